@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/link_key.hpp"
+
+namespace edgelink {
+
+// A stream of click batches.
+inline constexpr std::string_view kClickStreamKey = "edgelink:clicks";
+// A hash from each edge's name to its latest heartbeat, as JSON.
+inline constexpr std::string_view kHeartbeatsKey = "edgelink:edges";
+inline constexpr std::string_view kLinkKeyPrefix = "edgelink:link:";
+
+// Holds the link's encoded record, always with a lifetime.
+inline std::string redis_link_key(LinkKey key) {
+  return std::string(kLinkKeyPrefix) + joined(key);
+}
+
+inline constexpr std::size_t kClusterSlots = 16384;
+
+// The Redis Cluster slot of a key, hash tags included.
+std::uint16_t cluster_slot(std::string_view key) noexcept;
+
+}  // namespace edgelink

@@ -1,0 +1,17 @@
+# Adds every source under the given folders to a target. With EDGELINK_UNITY the files of one folder
+# compile as one unit, so file-local names must be unique within their folder.
+function(edgelink_add_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.c")
+    target_sources(${target} PRIVATE ${sources})
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH parent)
+      file(RELATIVE_PATH parent "${PROJECT_SOURCE_DIR}" "${parent}")
+      string(MAKE_C_IDENTIFIER "${parent}" group)
+      if(source MATCHES "\\.cpp$")
+        set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+      endif()
+    endforeach()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${EDGELINK_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()

@@ -1,0 +1,1 @@
+#include "nginx-module/cache/link_cache.hpp"

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "common/link_key.hpp"
+#include "common/link_record.hpp"
+
+namespace edgelink {
+
+// Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
+inline constexpr std::uint32_t kCacheLayoutVersion = 1;
+
+struct CacheOptions {
+  bool admission = false;         // guard admission with a frequency filter
+  std::uint64_t max_entries = 0;  // a cap on cached links; 0 for none
+
+  bool operator==(const CacheOptions&) const = default;
+};
+
+// A key with its hash_key(key, the zone's seed).
+struct HashedKey {
+  LinkKey key;
+  std::uint64_t hash = 0;
+};
+
+// A copy of an entry. `link.target` points into `target_buffer`, which is never initialised.
+struct CachedLink {
+  LinkRecord link;
+  std::int64_t fresh_until_ms;  // never later than what was stored, and at most 1 s earlier
+  std::array<char, kMaxTargetBytes> target_buffer;
+};
+
+// Decides under the shard's lock whether an answer may enter. It must be quick and take no lock.
+class StoreGuard {
+ public:
+  virtual bool allows() const noexcept = 0;
+
+ protected:
+  ~StoreGuard() = default;
+};
+
+struct CacheStats {
+  std::uint64_t links = 0;
+  std::uint64_t missing = 0;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t capacity_bytes = 0;
+  std::uint64_t evictions = 0;
+  std::uint64_t shard_resets = 0;
+};
+
+// One process's view of the sharded LRU in shared memory. Times are Unix milliseconds.
+class LinkCache {
+ public:
+  enum class Found { kNothing, kLink, kMissing };
+  enum class Stored { kYes, kNotAdmitted, kRefusedByGuard };
+
+  static constexpr std::size_t kMinBytes = 128 * 1024;
+
+  // Lays out an empty cache in `memory`, which is 64-byte aligned and at least kMinBytes long.
+  static void format(std::span<std::byte> memory, const CacheOptions& options) noexcept;
+
+  // `memory` has been formatted, perhaps by another process at another address.
+  explicit LinkCache(std::span<std::byte> memory) noexcept;
+
+  // A link is found even when it has lapsed, to serve during an outage. A lapsed "not found" is
+  // not.
+  Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept;
+
+  // Replaces any entry for the key, of either sort. If the guard refuses, nothing changes.
+  Stored store(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
+               const StoreGuard& guard) noexcept;
+  Stored store_missing(const HashedKey& key, std::int64_t fresh_until_ms,
+                       const StoreGuard& guard) noexcept;
+
+  // Always takes the shard's lock, so that it orders after any guard that has already said yes.
+  void drop(const HashedKey& key) noexcept;
+
+  // These take each shard's lock in turn, briefly however large the cache is.
+  void drop_all_missing() noexcept;
+  // Makes every link lapse by `now_ms`, and drops every "not found".
+  void lapse_all(std::int64_t now_ms) noexcept;
+  void clear() noexcept;
+  CacheStats stats() noexcept;
+
+ private:
+  std::span<std::byte> memory_;
+};
+
+}  // namespace edgelink
