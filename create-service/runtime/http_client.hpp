@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace edgelink {
+
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+struct OutgoingRequest {
+  std::string method = "GET";
+  std::string url;  // http or https; the path is sent as it is
+  HttpHeaders headers;
+  std::string body;
+  std::chrono::milliseconds timeout{10'000};  // for the whole exchange
+  std::size_t max_reply_bytes = 1 << 20;      // of the body, once decompressed
+  int max_redirects = 0;                      // never from https to http
+  std::string ca_file;                        // empty: the system's roots. TLS is always verified.
+  std::function<bool()> cancelled;            // asked at least once a second
+};
+
+struct HttpReply {
+  int status = 0;
+  HttpHeaders headers;  // names in lower case
+  std::string body;
+
+  bool is_success() const { return status >= 200 && status < 300; }
+  // The first header of that name, in any case; empty if there is none.
+  std::string_view header(std::string_view name) const;
+};
+
+// No whole reply came. The message names the cause, but not the URL, which may hold a secret.
+struct HttpError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Outgoing HTTP through libcurl, keeping connections open between calls. Thread-safe. It honours
+// http_proxy, https_proxy and no_proxy, but never uses a proxy for loopback.
+class HttpClient {
+ public:
+  HttpClient();
+  ~HttpClient();
+
+  // Any status is a reply. Throws HttpError.
+  HttpReply send(const OutgoingRequest& request);
+
+ private:
+  struct Handles;
+  std::unique_ptr<Handles> handles_;
+};
+
+}  // namespace edgelink
