@@ -1,0 +1,137 @@
+#include "create-service/import-export/input_stream.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <new>
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kReadBytes = 64 * 1024;
+
+}  // namespace
+
+struct InputStream::Gzip {
+  Gzip() {
+    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gzip() { inflateEnd(&stream); }
+  Gzip(const Gzip&) = delete;
+  Gzip& operator=(const Gzip&) = delete;
+
+  z_stream stream{};
+  std::array<char, kReadBytes> packed{};
+  bool between_members = false;
+};
+
+InputStream::InputStream(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
+  struct stat status{};
+  if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) total_bytes_ = status.st_size;
+}
+
+InputStream::~InputStream() {
+  ::close(descriptor_);
+}
+
+std::size_t InputStream::read(std::span<char> buffer) {
+  if (!first_bytes_) detect_gzip();
+  return gzip_ ? unpack(buffer) : read_stored(buffer);
+}
+
+void InputStream::detect_gzip() {
+  std::string first;
+  char byte = 0;
+  while (first.size() < 2 && read_stored({&byte, 1}) == 1) {
+    first += byte;
+  }
+  if (first == "\x1f\x8b") gzip_ = std::make_unique<Gzip>();
+  first_bytes_ = first;
+}
+
+std::size_t InputStream::read_stored(std::span<char> buffer) {
+  if (first_bytes_ && !first_bytes_->empty()) {
+    const std::size_t size = first_bytes_->copy(buffer.data(), buffer.size());
+    first_bytes_->erase(0, size);
+    return size;
+  }
+  for (;;) {
+    const ssize_t size = ::read(descriptor_, buffer.data(), buffer.size());
+    if (size >= 0) {
+      bytes_read_.fetch_add(static_cast<std::uint64_t>(size), std::memory_order_relaxed);
+      return static_cast<std::size_t>(size);
+    }
+    if (errno != EINTR) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
+  }
+}
+
+std::size_t InputStream::unpack(std::span<char> buffer) {
+  z_stream& stream = gzip_->stream;
+  const auto room = static_cast<uInt>(std::min<std::size_t>(buffer.size(), 1U << 30));
+  stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+  stream.avail_out = room;
+  while (room > 0 && stream.avail_out == room) {
+    if (stream.avail_in == 0) {
+      stream.next_in = reinterpret_cast<Bytef*>(gzip_->packed.data());
+      stream.avail_in = static_cast<uInt>(read_stored(gzip_->packed));
+      if (stream.avail_in == 0 && gzip_->between_members) break;
+    }
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    if (result == Z_BUF_ERROR) throw InputError(name_ + " is cut short: its gzip data has no end");
+    if (result != Z_OK && result != Z_STREAM_END) {
+      throw InputError(name_ + " has damaged gzip data");
+    }
+    // `cat a.gz b.gz` is a gzip file too.
+    gzip_->between_members = result == Z_STREAM_END;
+    if (gzip_->between_members) inflateReset(&stream);
+  }
+  return room - stream.avail_out;
+}
+
+LineReader::LineReader(ByteSource& source, std::size_t max_line_bytes)
+    : source_(source), max_line_bytes_(max_line_bytes), buffer_(kReadBytes, '\0') {}
+
+bool LineReader::refill() {
+  start_ = no_lf_before_ = 0;
+  end_ = source_.read(buffer_);
+  return end_ > 0;
+}
+
+// Returns end_ if the buffer holds no line end.
+std::size_t LineReader::find_line_end() {
+  const std::string_view filled(buffer_.data(), end_);
+  no_lf_before_ = std::min(filled.find('\n', std::max(start_, no_lf_before_)), end_);
+  return std::min(filled.substr(0, no_lf_before_).find('\r', start_), no_lf_before_);
+}
+
+std::optional<Line> LineReader::next() {
+  const auto bounded = [this](std::string_view text) {
+    return Line{text.substr(0, max_line_bytes_), ++number_, text.size() > max_line_bytes_};
+  };
+  spanning_.clear();
+  while (start_ < end_ || refill()) {
+    if (after_cr_ && buffer_[start_] == '\n') ++start_;
+    const std::size_t stop = find_line_end();
+    const std::string_view piece(buffer_.data() + start_, stop - start_);
+    const bool complete = stop < end_;
+    after_cr_ = complete && buffer_[stop] == '\r';
+    start_ = complete ? stop + 1 : end_;
+    if (complete && spanning_.empty()) return bounded(piece);
+    spanning_.append(piece.substr(0, max_line_bytes_ + 1 - spanning_.size()));
+    if (complete) return bounded(spanning_);
+  }
+  if (spanning_.empty()) return std::nullopt;
+  return bounded(spanning_);
+}
+
+}  // namespace edgelink

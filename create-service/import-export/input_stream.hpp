@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace edgelink {
+
+// A file that cannot be read, or not without guessing. The message is for the user.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+  // Fills some of `buffer` and says how much. 0 is the end.
+  virtual std::size_t read(std::span<char> buffer) = 0;
+};
+
+// A file, or standard input for "-", unpacked if it is gzipped. Throws InputError, also for gzip
+// data that is damaged or cut short.
+class InputStream final : public ByteSource {
+ public:
+  explicit InputStream(const std::string& path);
+  ~InputStream() override;
+  InputStream(const InputStream&) = delete;
+  InputStream& operator=(const InputStream&) = delete;
+
+  std::size_t read(std::span<char> buffer) override;
+
+  // The path, or "standard input".
+  const std::string& name() const { return name_; }
+  // Both count the file as stored, before unpacking. A pipe has no total. Any thread may ask.
+  std::uint64_t bytes_read() const { return bytes_read_.load(std::memory_order_relaxed); }
+  std::optional<std::uint64_t> total_bytes() const { return total_bytes_; }
+
+ private:
+  struct Gzip;
+
+  std::size_t read_stored(std::span<char> buffer);
+  std::size_t unpack(std::span<char> buffer);
+  void detect_gzip();
+
+  std::string name_;
+  int descriptor_;
+  std::optional<std::uint64_t> total_bytes_;
+  std::atomic<std::uint64_t> bytes_read_ = 0;
+  std::optional<std::string> first_bytes_;  // read to recognise gzip, and not yet handed out
+  std::unique_ptr<Gzip> gzip_;
+};
+
+struct Line {
+  std::string_view text;  // without its line end; valid until the next call
+  std::uint64_t number = 0;
+  bool too_long = false;  // `text` is only the line's start
+};
+
+// Splits at LF, CRLF or CR, in memory bounded by `max_line_bytes`.
+//   InputStream input(path);
+//   LineReader lines(input);
+//   while (const auto line = lines.next()) ...
+class LineReader {
+ public:
+  explicit LineReader(ByteSource& source, std::size_t max_line_bytes = 64 * 1024);
+
+  std::optional<Line> next();
+
+ private:
+  bool refill();
+  std::size_t find_line_end();
+
+  ByteSource& source_;
+  std::size_t max_line_bytes_;
+  std::string buffer_;
+  std::size_t start_ = 0;  // buffer_[start_, end_) is unread
+  std::size_t end_ = 0;
+  std::size_t no_lf_before_ = 0;  // spares a file of CR-ended lines a search to the buffer's end
+  std::string spanning_;          // a line that crosses a refill
+  std::uint64_t number_ = 0;
+  bool after_cr_ = false;
+};
+
+}  // namespace edgelink
