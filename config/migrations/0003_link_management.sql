@@ -49,9 +49,11 @@ CREATE TABLE idempotency_keys (
 
 CREATE INDEX idempotency_keys_expiring ON idempotency_keys (expires_at);
 
--- The shuffled counter. Its row appears when it is first used; key_check tells a changed key.
-CREATE TABLE code_counter (
+-- The shuffled counter. Each step reserves a block of values for one instance.
+CREATE SEQUENCE code_counter START 1 INCREMENT 1000;
+
+-- Its row appears when the counter is first used, and tells a changed key.
+CREATE TABLE code_counter_key (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    key_check text NOT NULL,
-    next_value bigint NOT NULL DEFAULT 1
+    key_check text NOT NULL
 );
