@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace edgelink {
+
+// Turns what a user typed into the ASCII form that a browser would request (the WHATWG URL
+// Standard's serialisation), in `target`, whose capacity is reused. Returns why it cannot be a
+// target ("must not contain a user name or password"), or nullptr if it can.
+//
+// Write paths call LinkPolicy::check_target(), which does this first.
+const char* normalise_target(std::string_view input, std::string& target);
+
+// The same for a host alone: "Bücher.Example." becomes "xn--bcher-kva.example". The result
+// compares equal to target_host() of a target on that host.
+const char* normalise_host_name(std::string_view input, std::string& host);
+
+// The parts of a normalised target. They point into it.
+struct TargetParts {
+  std::string_view host;   // without final dots; an IPv6 address keeps its brackets
+  std::uint16_t port = 0;  // 80 or 443 if the target names none
+  bool default_port = true;
+  std::string_view path_and_query;  // starts with '/'
+};
+
+TargetParts split_target(std::string_view target) noexcept;
+
+inline std::string_view target_host(std::string_view target) noexcept {
+  return split_target(target).host;
+}
+
+}  // namespace edgelink
