@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "create-service/runtime/json_fwd.hpp"
+#include "create-service/runtime/problem.hpp"
+#include "create-service/runtime/rate.hpp"
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+// Whose key a request bore.
+struct Caller {
+  std::string key_id;  // public, as `keys list` shows it
+  std::string owner;
+  bool admin = false;
+  std::optional<Rate> rate;  // unset: the default limit applies
+};
+
+// Path and query values are percent-decoded, valid UTF-8 and free of NUL. None is given twice.
+struct Request {
+  std::string id;
+  std::string method;
+  std::string path;  // as sent, without the query
+  Headers path_parameters;
+  Headers query_parameters;
+  Headers headers;  // names in lower case
+  std::string body;
+  std::string client_address;  // the peer's, or what a trusted proxy forwarded
+  Caller caller;               // empty on a public route
+
+  // What "{name}" in the route's path matched.
+  const std::string& parameter(std::string_view name) const;
+  std::optional<std::string_view> header(std::string_view lower_case_name) const;
+
+  // A bad value is a 400 Problem.
+  std::optional<std::string_view> query(std::string_view name) const;
+  std::optional<std::int64_t> query_integer(std::string_view name, std::int64_t min,
+                                            std::int64_t max) const;
+  std::optional<Time> query_time(std::string_view name) const;
+
+  // Throws a 400 Problem if the query has any other parameter.
+  void allow_query(std::initializer_list<std::string_view> names) const;
+};
+
+// The server adds X-Request-Id, nosniff and, unless there is one, "Cache-Control: no-store".
+struct Response {
+  int status = 200;
+  std::string content_type;
+  std::string body;
+  Headers headers;
+};
+
+Response json_response(const Json& body, int status = 200);
+
+// The RFC 9457 document: type, title, status, detail and, if one is at fault, field.
+Json problem_json(const Problem& problem);
+
+}  // namespace edgelink

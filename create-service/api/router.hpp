@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "create-service/api/request.hpp"
+
+namespace edgelink {
+
+class Exchange;
+class Service;
+
+// The way back to one client, usable from any thread. Copies share the answer, and the first one
+// given counts; if the last copy goes without any, the client gets a 500. The Request stays valid
+// while a copy lives.
+class Reply {
+ public:
+  explicit Reply(std::shared_ptr<Exchange> exchange) : exchange_(std::move(exchange)) {}
+
+  void send(Response response) const;
+
+  // Answers as if the handler had thrown it.
+  void fail(const std::exception_ptr& error) const;
+
+  // Carries on where blocking is allowed. What `work` throws goes to fail().
+  void on_worker(std::function<void()> work) const;
+
+ private:
+  std::shared_ptr<Exchange> exchange_;
+};
+
+enum class Access { kPublic, kKey, kAdmin };
+
+// Has one of the two handlers. Either may throw Problem or Unavailable. A GET route answers HEAD
+// too, and one under /api/links also answers under /links.
+struct Route {
+  std::string_view method;
+  std::string_view path;  // "/api/links/{code}/stats"; a literal segment beats a parameter
+  Access access = Access::kKey;
+  std::size_t max_body_bytes = 64 * 1024;
+  // Runs on a worker, and may block.
+  std::function<Response(Service&, const Request&)> handler;
+  // Usually runs on the network thread, so it must not block.
+  std::function<void(Service&, const Request&, const Reply&)> async_handler;
+};
+
+class Router {
+ public:
+  explicit Router(std::vector<Route> routes) : routes_(std::move(routes)) {}
+
+  // Finds the route for the request's method and path, and fills in its path parameters. Throws a
+  // 400, 404 or 405 Problem.
+  const Route& match(Request& request) const;
+
+ private:
+  std::vector<Route> routes_;
+};
+
+}  // namespace edgelink

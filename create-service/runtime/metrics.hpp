@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace edgelink {
+
+// Label values, in the order of the metric's label names. Never use text from a request.
+using Labels = std::initializer_list<std::string_view>;
+
+// A Prometheus metric. Define it at namespace scope and list it in its Feature:
+//   inline Counter purges{"edgelink_purges_total", "Purge calls made.", {"cdn", "result"}};
+//   purges.add({cdn, "ok"});
+class Metric {
+ public:
+  Metric(const Metric&) = delete;
+  Metric& operator=(const Metric&) = delete;
+
+  // Appends the text exposition format.
+  void write(std::string& out) const;
+
+  // A counter's or a gauge's value, or the sum of a histogram's observations.
+  double value(Labels labels = {}) const;
+
+  const std::string_view type;
+  const std::string_view name;
+  const std::string_view help;
+  const std::vector<std::string_view> label_names;
+
+ protected:
+  Metric(std::string_view type, std::string_view name, std::string_view help, Labels label_names,
+         std::vector<double> bounds = {});
+  ~Metric() = default;
+
+  struct Series {
+    double value = 0;
+    std::vector<std::uint64_t> buckets;
+  };
+
+  std::string label_text(Labels labels) const;
+
+  const std::vector<double> bounds_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Series> series_;
+};
+
+class Counter : public Metric {
+ public:
+  Counter(std::string_view name, std::string_view help, Labels label_names = {})
+      : Metric("counter", name, help, label_names) {}
+
+  void add(Labels labels, std::uint64_t amount = 1);
+  void add(std::uint64_t amount = 1) { add({}, amount); }
+};
+
+// A scrape does no I/O, so a gauge about a backend is set by a job.
+class Gauge : public Metric {
+ public:
+  Gauge(std::string_view name, std::string_view help, Labels label_names = {})
+      : Metric("gauge", name, help, label_names) {}
+
+  void set(Labels labels, double value);
+  void set(double value) { set({}, value); }
+};
+
+class Histogram : public Metric {
+ public:
+  // `bounds` are the buckets' upper bounds, ascending. The default suits latencies in seconds.
+  Histogram(std::string_view name, std::string_view help, Labels label_names = {},
+            std::initializer_list<double> bounds = {.001, .0025, .005, .01, .025, .05, .1, .25, .5,
+                                                    1, 2.5, 5})
+      : Metric("histogram", name, help, label_names, bounds) {}
+
+  void observe(Labels labels, double value);
+  void observe(double value) { observe({}, value); }
+};
+
+}  // namespace edgelink

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace edgelink {
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+// A refusal that its cause may read. The API sends it as an RFC 9457 document; a command prints
+// what() and fails. The API answers any other exception with a bare 500.
+class Problem : public std::runtime_error {
+ public:
+  Problem(int status, const std::string& detail, std::string field = {}, Headers headers = {})
+      : std::runtime_error(detail),
+        status(status),
+        field(std::move(field)),
+        headers(std::move(headers)) {}
+
+  int status;
+  std::string field;
+  Headers headers;
+};
+
+// A 400. `cause` continues the sentence: bad_field("url", "is longer than 8000 bytes").
+inline Problem bad_field(std::string_view field, std::string_view cause) {
+  return {400, std::string(field).append(" ").append(cause), std::string(field)};
+}
+
+// A backend cannot be reached, so trying again later may work. The API logs what() and answers 503
+// without it, since it may name hosts.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace edgelink
