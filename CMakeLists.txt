@@ -42,6 +42,10 @@ include(config/cmake/sources.cmake)
 add_library(edgelink_common STATIC)
 edgelink_add_folders(edgelink_common common)
 
+# Starts real servers, for `edgelink up` and for the test harness.
+add_library(edgelink_process STATIC)
+edgelink_add_folders(edgelink_process create-service/process)
+
 add_subdirectory(nginx-module)
 add_subdirectory(create-service)
 if(EDGELINK_TESTS)
