@@ -1,0 +1,97 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/click_visit.hpp"
+#include "common/link_key.hpp"
+
+namespace edgelink {
+
+inline constexpr std::size_t kMaxClickBatchBytes = 256 * 1024;
+// The one field of an entry in the click stream.
+inline constexpr std::string_view kClickBatchField = "batch";
+
+// A hash from each worker's writer id to the Unix time, in milliseconds, before which all of its
+// clicks are in the stream, or to kWriterFinished once it has sent its last.
+inline constexpr std::string_view kClickWritersKey = "edgelink:click-writers";
+inline constexpr std::string_view kWriterFinished = "finished";
+// How long a worker keeps a batch that Redis does not take.
+inline constexpr std::int64_t kClickHoldMs = 5 * 60'000;
+
+// The same in every copy of a batch, and different in every other batch.
+struct ClickBatchId {
+  std::int64_t sealed_ms = 0;  // Unix time
+  std::int64_t writer = 0;     // random, for one worker's lifetime
+  std::int64_t sequence = 0;
+
+  auto operator<=>(const ClickBatchId&) const = default;
+};
+
+// Some clicks that are alike. It owns no bytes.
+struct ClickRow {
+  LinkKey key;
+  std::uint32_t minute = 0;  // since the Unix epoch
+  Device device = Device::kUnknown;
+  Country country{};
+  std::string_view referrer;  // from referrer_host()
+  std::uint32_t count = 1;
+
+  bool operator==(const ClickRow&) const = default;
+
+  // Only the link, the minute and whether it was a bot.
+  ClickRow without_breakdown() const {
+    return {.key = key,
+            .minute = minute,
+            .device = device == Device::kBot ? Device::kBot : Device::kUnknown,
+            .count = count};
+  }
+};
+
+// One visit as a row, whose referrer points into `buffer`. Bots have no breakdown.
+inline ClickRow click_row(LinkKey key, const Visit& visit, std::int64_t time_ms,
+                          AgentClassifier& agents, ReferrerBuffer& buffer) noexcept {
+  ClickRow row{.key = key,
+               .minute = static_cast<std::uint32_t>(time_ms / 60'000),
+               .device = agents.classify(visit.user_agent)};
+  if (row.device == Device::kBot) return row;
+  if (!visit.country.empty()) row.country = parse_country(visit.country);
+  if (!visit.referer.empty()) row.referrer = referrer_host(visit.referer, buffer);
+  return row;
+}
+
+struct ClickBatch {
+  ClickBatchId id;
+  std::vector<ClickRow> rows;
+};
+
+// The rows point into `bytes`. Throws std::invalid_argument, saying what is wrong with the batch.
+ClickBatch decode_click_batch(std::string_view bytes);
+
+// Sums rows in fixed memory. They are kept in their encoded form, so sealing is one copy.
+class ClickBatchBuilder {
+ public:
+  explicit ClickBatchBuilder(std::uint64_t hash_seed = 0);
+
+  // False, with nothing added, if the batch is full. The row's key must be a valid one.
+  bool add(const ClickRow& row) noexcept;
+
+  // The sum of the rows' counts, bots included.
+  std::uint64_t clicks() const noexcept { return clicks_; }
+
+  std::string encode(const ClickBatchId& id) const;
+  void clear() noexcept;
+
+ private:
+  std::uint64_t hash_seed_;
+  std::uint64_t clicks_ = 0;
+  std::size_t used_ = 0;
+  std::vector<char> rows_;
+  std::vector<std::uint32_t> slots_;  // some bits of a row's hash above its offset; 0 is free
+};
+
+}  // namespace edgelink

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/click_batch.hpp"
+
+namespace edgelink {
+
+class ClickTransport {
+ public:
+  virtual ~ClickTransport() = default;
+
+  // Sends one Redis command, whose key is command[1]. Its bytes last only until `done` is called or
+  // this returns. `done` is called exactly once, now or later, unless the counter is gone or this
+  // throws; its argument is whether Redis answered without an error.
+  virtual void send(std::span<const std::string_view> command, std::function<void(bool)> done) = 0;
+};
+
+struct ClickOptions {
+  std::vector<std::string> extra_bots;
+  std::size_t max_held_bytes = 16 << 20;
+};
+
+// Clicks that met trouble, bots included.
+struct ClickLosses {
+  std::uint64_t dropped = 0;
+  std::uint64_t without_breakdown = 0;
+};
+
+// Sums one worker's clicks and sends them to the click stream. Construct it after the fork: it
+// draws the id that tells its batches from other workers'. Times are Unix milliseconds.
+class ClickCounter {
+ public:
+  ClickCounter(const ClickOptions& options, ClickTransport& transport);
+  ClickCounter(const ClickCounter&) = delete;
+  ClickCounter& operator=(const ClickCounter&) = delete;
+
+  // Never calls the transport, and allocates only when a batch fills up.
+  void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept;
+
+  // Call once a second, with or without clicks. It also retries what failed.
+  void flush(std::int64_t now_ms) noexcept;
+
+  // Call in place of flush() once the worker is exiting, as often as wanted.
+  void finish(std::int64_t now_ms) noexcept;
+
+  // Whether Redis has yet to confirm something: an exiting worker should wait briefly.
+  bool pending() const noexcept { return open_.clicks() > 0 || !held_.empty() || report_due_; }
+
+  // Drops what is unconfirmed, as the last thing before exit.
+  void abandon() noexcept;
+
+  // The losses since the last call.
+  ClickLosses take_losses() noexcept { return std::exchange(losses_, {}); }
+
+ private:
+  struct HeldBatch {
+    ClickBatchId id;
+    std::uint64_t clicks = 0;
+    std::string bytes;
+    bool has_breakdown = true;
+  };
+
+  void seal(std::int64_t now_ms) noexcept;
+  void fit_in_memory();
+  void give_up_breakdown(HeldBatch& batch);
+  void release_oldest() noexcept;
+  void drop_oldest() noexcept;
+  void send_all() noexcept;
+  void send_oldest_batch();
+  void send_report();
+  void on_reply(bool accepted) noexcept;
+
+  AgentClassifier agents_;
+  std::int64_t writer_;
+  ClickBatchBuilder open_;
+
+  ClickTransport& transport_;
+  std::size_t max_held_bytes_;
+  std::deque<HeldBatch> held_;
+  std::size_t held_bytes_ = 0;
+  std::size_t mean_batch_bytes_ = 0;
+  std::int64_t sequence_ = 0;
+  std::int64_t sealed_through_ms_ = 0;
+  ClickLosses losses_;
+
+  bool finished_ = false;
+  bool report_due_ = false;  // the service has not been told of sealed_through_ms_ or finished_
+  bool awaiting_reply_ = false;
+  bool failed_since_flush_ = false;
+  bool in_send_all_ = false;
+};
+
+}  // namespace edgelink
