@@ -14,7 +14,7 @@ namespace edgelink {
 inline constexpr std::uint32_t kCacheLayoutVersion = 1;
 
 struct CacheOptions {
-  bool admission = false;         // guard admission with a frequency filter
+  bool admission = false;         // keep links that are asked for once from evicting the others
   std::uint64_t max_entries = 0;  // a cap on cached links; 0 for none
 
   bool operator==(const CacheOptions&) const = default;
@@ -29,7 +29,7 @@ struct HashedKey {
 // A copy of an entry. `link.target` points into `target_buffer`, which is never initialised.
 struct CachedLink {
   LinkRecord link;
-  std::int64_t fresh_until_ms;  // never later than what was stored, and at most 1 s earlier
+  std::int64_t fresh_until_ms;  // as stored, unless lapse_all() has brought it forward
   std::array<char, kMaxTargetBytes> target_buffer;
 };
 
@@ -55,6 +55,7 @@ struct CacheStats {
 class LinkCache {
  public:
   enum class Found { kNothing, kLink, kMissing };
+  // kNotAdmitted is only for a key or record outside the limits in common/.
   enum class Stored { kYes, kNotAdmitted, kRefusedByGuard };
 
   static constexpr std::size_t kMinBytes = 128 * 1024;

@@ -1,0 +1,100 @@
+#include "nginx-module/cache/entry.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "common/code.hpp"
+
+namespace edgelink::cache {
+namespace {
+
+constexpr std::int64_t kLatestFreshUntilMs = (std::int64_t{1} << 43) - 1;  // the year 2248
+static_assert(kMaxTargetBytes < (1 << 13) && kMaxCodeBytes < 256 && kMaxDomainBytes < 256);
+
+void put(Arena::Cursor& cursor, const void* source, std::size_t bytes) {
+  cursor.advance(bytes, [source](std::byte* piece, std::size_t size, std::size_t offset) {
+    std::memcpy(piece, static_cast<const char*>(source) + offset, size);
+    return true;
+  });
+}
+
+bool get(Arena::Cursor& cursor, void* destination, std::size_t bytes) {
+  return cursor.advance(bytes, [=](const std::byte* piece, std::size_t size, std::size_t offset) {
+    // Not memcpy, which GCC turns into a slow `rep movs` when it knows a bound on the size.
+    std::memmove(static_cast<char*>(destination) + offset, piece, size);
+    return true;
+  });
+}
+
+template <typename T>
+bool get_optional(Arena::Cursor& cursor, bool present, std::optional<T>& value) {
+  value.reset();
+  return !present || get(cursor, &value.emplace(), sizeof(T));
+}
+
+bool matches(Arena::Cursor& cursor, std::string_view text) {
+  return cursor.advance(text.size(), [=](const std::byte* piece, std::size_t size, std::size_t at) {
+    return std::memcmp(piece, text.data() + at, size) == 0;
+  });
+}
+
+}  // namespace
+
+std::size_t Entry::stored_bytes() const noexcept {
+  return sizeof(Entry) + domain_bytes + code_bytes + (has_expiry ? sizeof(std::int64_t) : 0) +
+         (has_cdn_ttl ? sizeof(std::uint32_t) : 0) + target_bytes;
+}
+
+bool is_storable(LinkKey key, const LinkRecord& link) noexcept {
+  return key.domain.size() <= kMaxDomainBytes && key.code.size() <= kMaxCodeBytes &&
+         link.target.size() <= kMaxTargetBytes &&
+         (link.status == 0 || is_redirect_status(link.status));
+}
+
+Entry make_entry(const HashedKey& key, const LinkRecord& link,
+                 std::int64_t fresh_until_ms) noexcept {
+  Entry entry{};
+  entry.hash = static_cast<std::uint32_t>(key.hash);
+  entry.fresh_until_ms = std::clamp<std::int64_t>(fresh_until_ms, 0, kLatestFreshUntilMs);
+  entry.target_bytes = link.target.size();
+  entry.code_bytes = key.key.code.size();
+  entry.domain_bytes = static_cast<std::uint8_t>(key.key.domain.size());
+  entry.status_past_300 = link.status == 0 ? 0 : link.status - 300;
+  entry.forward_query = link.forward_query;
+  entry.has_expiry = link.expires_at_ms.has_value();
+  entry.has_cdn_ttl = link.cdn_ttl.has_value();
+  return entry;
+}
+
+void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
+                 const LinkRecord& link) noexcept {
+  Arena::Cursor cursor(arena, cell);
+  put(cursor, &entry, sizeof entry);
+  put(cursor, key.domain.data(), key.domain.size());
+  put(cursor, key.code.data(), key.code.size());
+  if (link.expires_at_ms) put(cursor, &*link.expires_at_ms, sizeof *link.expires_at_ms);
+  if (link.cdn_ttl) put(cursor, &*link.cdn_ttl, sizeof *link.cdn_ttl);
+  put(cursor, link.target.data(), link.target.size());
+}
+
+[[gnu::flatten]] bool read_entry(const Arena& arena, Cell cell, const Entry& entry, LinkKey key,
+                                 CachedLink* out) noexcept {
+  if (entry.domain_bytes != key.domain.size() || entry.code_bytes != key.code.size()) return false;
+  Arena::Cursor cursor(arena, cell);
+  if (!cursor.advance(sizeof entry, [](auto...) { return true; })) return false;
+  if (!matches(cursor, key.domain) || !matches(cursor, key.code)) return false;
+  if (out == nullptr) return true;
+
+  const std::size_t target_bytes = std::min<std::size_t>(entry.target_bytes, kMaxTargetBytes);
+  out->fresh_until_ms = static_cast<std::int64_t>(entry.fresh_until_ms);
+  out->link.target = {out->target_buffer.data(), target_bytes};
+  out->link.status = entry.status_past_300 == 0 ? 0 : 300 + entry.status_past_300;
+  out->link.forward_query = entry.forward_query;
+  return get_optional(cursor, entry.has_expiry, out->link.expires_at_ms) &&
+         get_optional(cursor, entry.has_cdn_ttl, out->link.cdn_ttl) &&
+         get(cursor, out->target_buffer.data(), target_bytes);
+}
+
+}  // namespace edgelink::cache

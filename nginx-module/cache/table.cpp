@@ -1,0 +1,104 @@
+#include "nginx-module/cache/table.hpp"
+
+#include <algorithm>
+
+namespace edgelink::cache {
+namespace {
+
+// The index and the ghosts are sized for entries of this length. Shorter ones make longer chains.
+constexpr std::size_t kTypicalEntryBytes = 160;
+constexpr std::size_t kBucketsPerEntry = 2;
+
+// An entry in one piece is quicker to read, and worth a few more evictions while less than this
+// share of the arena is free.
+constexpr unsigned kTidyEvictions = 4;
+constexpr std::size_t kArenaPerSpareByte = 32;
+
+}  // namespace
+
+Table::Parts Table::divide(std::span<std::byte> memory, bool admission,
+                           std::uint32_t max_entries) noexcept {
+  const auto entries = std::min<std::size_t>(memory.size() / kTypicalEntryBytes, max_entries);
+  const auto buckets = carve(memory, entries * kBucketsPerEntry * sizeof(Cell));
+  const auto ghosts = carve(memory, admission ? entries * sizeof(std::uint16_t) : 0);
+  return {buckets, ghosts, memory};
+}
+
+Table::Table(std::span<std::byte> memory, bool admission, std::uint32_t max_entries) noexcept
+    : Table(divide(memory, admission, max_entries), max_entries) {}
+
+Table::Table(const Parts& parts, std::uint32_t max_entries) noexcept
+    : buckets_(parts.buckets),
+      arena_(parts.arena),
+      max_entries_(max_entries),
+      order_(parts.ghosts, parts.arena.size(), max_entries) {
+  reset();
+}
+
+void Table::reset() noexcept {
+  std::fill(buckets_.begin(), buckets_.end(), kNoCell);
+  arena_.reset();
+  order_.reset();
+}
+
+Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
+  const auto hash = static_cast<std::uint32_t>(key.hash);
+  Cell cell = snapshot<Cell>(&buckets_.pick(hash));
+  // A half-written chain may be a loop.
+  for (auto steps = arena_.capacity_bytes() / sizeof(Entry); steps > 0; --steps) {
+    if (!arena_.contains(cell)) break;
+    const std::byte* head = arena_.head(cell);
+    __builtin_prefetch(head + kCacheLineBytes);
+    __builtin_prefetch(head + 2 * kCacheLineBytes);
+    const auto entry = snapshot<Entry>(head);
+    if (entry.hash == hash && read_entry(arena_, cell, entry, key.key, out)) return {cell, entry};
+    cell = entry.next_in_bucket;
+  }
+  return {};
+}
+
+void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link) noexcept {
+  const Match replaced = find(key, nullptr);
+  if (replaced.cell != kNoCell) remove(replaced.cell);
+  make_room(entry.stored_bytes());
+  const Cell cell = arena_.allocate(entry.stored_bytes());
+  write_entry(arena_, cell, entry, key.key, link);
+  Cell& bucket = buckets_.pick(entry.hash);
+  entry_at(arena_, cell).next_in_bucket = bucket;
+  bucket = cell;
+  order_.add(arena_, cell, replaced.cell != kNoCell ? &replaced.entry : nullptr);
+}
+
+void Table::erase(const HashedKey& key) noexcept {
+  if (size() == 0) return;
+  if (const Cell cell = find(key, nullptr).cell; cell != kNoCell) remove(cell);
+}
+
+void Table::make_room(std::size_t bytes) noexcept {
+  unsigned reprieves = EvictionOrder::kReprievesPerInsert;
+  const auto evict = [&] {
+    remove(order_.choose_victim(arena_, reprieves));
+    ++evictions_;
+  };
+  while (size() >= max_entries_ || !arena_.can_hold(bytes)) {
+    evict();
+  }
+  const std::size_t spare_bytes = arena_.capacity_bytes() / kArenaPerSpareByte;
+  for (unsigned i = 0; i < kTidyEvictions; ++i) {
+    if (arena_.can_hold_whole(bytes) || arena_.free_bytes() >= spare_bytes) break;
+    evict();
+  }
+}
+
+void Table::remove(Cell cell) noexcept {
+  const Entry& entry = entry_at(arena_, cell);
+  Cell* link = &buckets_.pick(entry.hash);
+  while (*link != cell) {
+    link = &entry_at(arena_, *link).next_in_bucket;
+  }
+  *link = entry.next_in_bucket;
+  order_.remove(arena_, cell);
+  arena_.release(cell);
+}
+
+}  // namespace edgelink::cache
