@@ -28,11 +28,12 @@ enum class CodeOrigin {
 // changes to blocklist files and blocks by itself. Thread-safe; get it from the Service.
 class LinkPolicy {
  public:
-  // Loads the blocklists and blocks. Throws if one cannot be read.
+  // Reads the blocklists, and throws BadSetting if it cannot. The first check reads the blocks, and
+  // throws Unavailable if it cannot.
   explicit LinkPolicy(Service& service);
   ~LinkPolicy();
 
-  // Normalises `input` into `target`, whose capacity is reused, and checks it. No input or output.
+  // Normalises `input` into `target`, whose capacity is reused, and checks it in memory.
   std::optional<Refusal> check_target(std::string_view input, std::string& target) const;
 
   std::optional<Refusal> check_code(std::string_view code, CodeOrigin origin) const;

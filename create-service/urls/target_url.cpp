@@ -166,7 +166,7 @@ TargetParts split_target(std::string_view target) noexcept {
   TargetParts parts{.host = without_final_dots(authority.substr(0, colon)),
                     .port = static_cast<std::uint16_t>(secure ? 443 : 80),
                     .default_port = colon == authority.npos,
-                    .path_and_query = target.substr(authority.size())};
+                    .path_and_query = target.substr(authority.size(), target.find('#') - authority.size())};
   if (!parts.default_port) {
     parts.port = parse_number<std::uint16_t>(authority.substr(colon + 1)).value_or(0);
   }

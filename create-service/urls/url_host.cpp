@@ -58,11 +58,16 @@ std::optional<std::string> ipv4_text(std::string_view host) {
 }
 
 // Not inet_ntop(), which writes some addresses with a dotted tail where browsers do not.
-bool append_ipv6(std::string_view input, std::string& out) {
+const char* append_ipv6(std::string_view input, std::string& out) {
   std::array<std::uint16_t, 8> pieces{};
-  if (input.find('\0') != input.npos ||
-      inet_pton(AF_INET6, std::string(input).c_str(), pieces.data()) != 1) {
-    return false;
+  const std::string address(input.substr(1, input.size() - 2));
+  if (!input.ends_with(']') || input.find('\0') != input.npos ||
+      inet_pton(AF_INET6, address.c_str(), pieces.data()) != 1) {
+    return "has an invalid IPv6 address";
+  }
+  // A second spelling of an IPv4 host would get round whatever names the first.
+  if (pieces == std::array<std::uint16_t, 8>{0, 0, 0, 0, 0, 0xFFFF, pieces[6], pieces[7]}) {
+    return "has an IPv4 address in IPv6 form (write the IPv4 address)";
   }
   std::size_t gap_start = pieces.size();
   std::size_t gap_length = 1;
@@ -86,7 +91,7 @@ bool append_ipv6(std::string_view input, std::string& out) {
     if (i + 1 < pieces.size()) out += ':';
   }
   out += ']';
-  return true;
+  return nullptr;
 }
 
 const UIDNA* browser_idna() {
@@ -144,10 +149,7 @@ const char* append_domain(std::string_view input, std::string& out) {
 }  // namespace
 
 const char* append_url_host(std::string_view input, std::string& out) {
-  if (input.starts_with('[')) {
-    const bool valid = input.ends_with(']') && append_ipv6(input.substr(1, input.size() - 2), out);
-    return valid ? nullptr : "has an invalid IPv6 address";
-  }
+  if (input.starts_with('[')) return append_ipv6(input, out);
   const std::size_t start = out.size();
   if (const char* fault = append_domain(input, out)) return fault;
   const std::string_view host = std::string_view(out).substr(start);

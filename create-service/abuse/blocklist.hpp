@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "create-service/abuse/hash_set.hpp"
+#include "create-service/urls/target_url.hpp"
+
+namespace edgelink {
+
+// A host with its subdomains, or one address on them. Both parts are normalised.
+struct BlocklistEntry {
+  std::string_view host;
+  std::string_view path_and_query = "/";  // ending in '/', it covers everything beneath
+};
+
+// Entries kept as hashes, so that a million take about 10 MB.
+class Blocklist {
+ public:
+  class Builder {
+   public:
+    void add(BlocklistEntry entry);
+    Blocklist finish() &&;
+
+   private:
+    std::vector<std::uint64_t> hashes_;
+    std::size_t entries_ = 0;
+  };
+
+  // The host of the entry that covers the target: its own host, or a parent domain.
+  std::optional<std::string_view> match(const TargetParts& target) const;
+
+  bool has(BlocklistEntry entry) const;
+  std::size_t entries() const { return entries_; }
+  // The same for the same entries, in any order and any process.
+  std::uint64_t digest() const;
+
+ private:
+  bool covers_path(std::uint64_t host_hash, std::string_view path_and_query) const;
+
+  HashSet hashes_;
+  std::size_t entries_ = 0;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "create-service/runtime/rate.hpp"
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+class Redis;
+
+struct Quota {
+  std::string_view name;  // the kind of limit, as headers and metrics call it
+  std::string subject;    // whom it limits
+  Rate rate;
+};
+
+struct WindowUse {
+  std::int64_t used = 0;
+  Duration ends_in{0};
+};
+
+struct Taking {
+  bool granted = false;
+  std::vector<WindowUse> uses;  // one for each quota, with what was granted
+};
+
+// Counts in windows that open with their first use. The counts live in Redis. Each instance keeps
+// the last that it saw, and goes on from them by itself while Redis is down.
+class WindowCounters {
+ public:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::size_t kMaxLocalWindows = 50'000;
+
+  // `redis` may be null.
+  explicit WindowCounters(Redis* redis) : redis_(redis) {}
+
+  // Adds `count` to every quota if each has room for `needed`, and otherwise to none.
+  Taking take(const std::vector<Quota>& quotas, std::int64_t count, std::int64_t needed,
+              Clock::time_point now = Clock::now());
+
+ private:
+  struct Window {
+    std::int64_t used = 0;
+    Clock::time_point ends_at;
+  };
+
+  std::optional<Taking> take_shared(const std::vector<Quota>& quotas, std::int64_t count,
+                                    std::int64_t needed);
+  Taking take_local(const std::vector<Quota>& quotas, std::int64_t count, std::int64_t needed,
+                    Clock::time_point now);
+  void remember(const Quota& quota, WindowUse use, Clock::time_point now);
+
+  Redis* redis_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Window> windows_;
+};
+
+}  // namespace edgelink
