@@ -3,7 +3,9 @@
 namespace edgelink {
 
 Feature links_feature() {
-  return {};
+  return {.settings = {{.name = "domains",
+                        .type = SettingType::kTextList,
+                        .help = "Base URLs of the short domains besides the default one."}}};
 }
 
 }  // namespace edgelink

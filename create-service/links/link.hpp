@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/link_key.hpp"
+#include "create-service/runtime/json_fwd.hpp"
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+class Domains;
+class Row;
+
+inline constexpr std::size_t kMaxTitleBytes = 1000;
+inline constexpr std::size_t kMaxTags = 32;
+inline constexpr std::size_t kMaxTagBytes = 100;
+inline constexpr std::size_t kMaxReasonBytes = 1000;
+
+enum class LinkState { kActive, kDisabled, kExpired };
+
+// A row of `links`.
+struct Link {
+  std::string domain;
+  std::string code;
+  std::string url;  // empty once cleanup has dropped an expired link's target
+  std::string owner;
+  Time created_at;
+  std::optional<Time> expires_at;
+  std::optional<Time> disabled_at;
+  std::optional<std::string> disabled_by;
+  std::optional<std::string> disabled_reason;
+  std::optional<std::int64_t> status;
+  std::optional<std::int64_t> cdn_ttl;
+  bool forward_query = false;
+  std::optional<std::string> title;
+  std::vector<std::string> tags;
+
+  LinkKey key() const { return {domain, code}; }
+  LinkState state(Time now) const;
+};
+
+// What to select, first in the row, for link_from_row().
+inline constexpr const char* kLinkColumns =
+    "domain, code, url, owner, created_at, expires_at, disabled_at, disabled_by, disabled_reason, "
+    "status, cdn_ttl, forward_query, title, tags";
+
+Link link_from_row(const Row& row);
+
+// "active", "disabled" or "expired".
+std::string_view state_name(LinkState state);
+
+// The link as the API and --json show it.
+Json link_json(const Link& link, const Domains& domains);
+
+// Each returns why the value is refused, to follow the field's name ("is longer than 1000 bytes"),
+// or nullptr if it is fine.
+const char* title_fault(std::string_view title);
+const char* tags_fault(const std::vector<std::string>& tags);
+const char* status_fault(std::int64_t status);
+const char* cdn_ttl_fault(std::int64_t seconds);
+const char* reason_fault(std::string_view reason);
+
+}  // namespace edgelink
