@@ -9,6 +9,8 @@
 
 namespace edgelink {
 
+class RedisTopology;
+
 // A blocking, thread-safe client of one Redis, a Sentinel group or a Cluster. It connects on first
 // use, and finds a new primary by itself. While a server is down or hung, one caller at a time
 // tries it again after a back-off, and the others get RedisUnavailable at once.
@@ -17,7 +19,7 @@ namespace edgelink {
 // and WATCH are not for it; a script whose keys share a slot is.
 class Redis {
  public:
-  // Bounds a whole call, connecting included. Add to it what a blocking command waits.
+  // For each server asked, connecting included. Add to it what a blocking command waits.
   using Timeout = std::chrono::milliseconds;
   static constexpr Timeout kDefaultTimeout{2000};
 
@@ -26,7 +28,7 @@ class Redis {
   ~Redis();
 
   // Throws RedisError for an error reply, and RedisUnavailable.
-  RedisReply run(RedisCommand command, Timeout timeout = kDefaultTimeout);
+  RedisReply run(const RedisCommand& command, Timeout timeout = kDefaultTimeout);
 
   // One round trip per server. Replies are in the commands' order, and may be errors. Keys may lie
   // in any slots. Throws RedisUnavailable, once every server that answers has run its share.
@@ -43,8 +45,7 @@ class Redis {
                                                 Timeout timeout = kDefaultTimeout);
 
  private:
-  class Client;
-  std::unique_ptr<Client> client_;
+  std::unique_ptr<RedisTopology> topology_;
 };
 
 }  // namespace edgelink
