@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+#include <span>
+
+#include "nginx-module/cache/link_cache.hpp"
+
+namespace edgelink {
+
+struct OpenGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
+  bool allows() const noexcept override { return true; }
+};
+
+// A cache outside NGINX, in memory of its own that forked children share. Pages are only paid for
+// once they are touched.
+class StandaloneCache : public LinkCache {
+ public:
+  explicit StandaloneCache(std::size_t bytes, const CacheOptions& options = {})
+      : StandaloneCache(formatted_mapping(bytes, options)) {}
+  StandaloneCache(const StandaloneCache&) = delete;
+  StandaloneCache& operator=(const StandaloneCache&) = delete;
+  ~StandaloneCache() { munmap(mapping_.data(), mapping_.size()); }
+
+  std::span<std::byte> memory() const { return mapping_; }
+
+ private:
+  explicit StandaloneCache(std::span<std::byte> mapping) : LinkCache(mapping), mapping_(mapping) {}
+
+  static std::span<std::byte> formatted_mapping(std::size_t bytes, const CacheOptions& options) {
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    const std::span mapping(static_cast<std::byte*>(start), bytes);
+    format(mapping, options);
+    return mapping;
+  }
+
+  std::span<std::byte> mapping_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,10 @@
+# The programs that scripts/bench runs. Each .cpp file here is one, built only when asked for.
+find_package(benchmark QUIET)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL "${source}")
+  target_link_libraries(bench_${name} PRIVATE edgelink_edge
+                        $<TARGET_NAME_IF_EXISTS:benchmark::benchmark>)
+endforeach()
