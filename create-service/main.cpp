@@ -1,5 +1,5 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/cli/command_line.hpp"
 
-int main() {
-  return edgelink::all_features().empty() ? 1 : 0;
+int main(int argc, char** argv) {
+  return edgelink::run_command_line(argc, argv);
 }

@@ -69,6 +69,9 @@ class Connection {
   // Quotes a name for use in SQL.
   std::string identifier(std::string_view name) const;
 
+  // What to store for a role, so that its password reaches neither the server nor its log.
+  std::string password_verifier(const std::string& role, const std::string& password) const;
+
   // Whether the connection is encrypted.
   bool uses_tls() const;
 

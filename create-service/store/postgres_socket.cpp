@@ -1,0 +1,168 @@
+#include "create-service/store/postgres_socket.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "common/text.hpp"
+#include "create-service/runtime/log.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+namespace {
+
+// PgBouncer carries the first two from one transaction to the next. It would leak the third to
+// other clients, and shows itself by a process id of its own making. That setting ends statements
+// which we have given up on, so that they cannot pile up behind a lock.
+constexpr const char* kSessionSetup = R"(
+  SELECT set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false),
+         (SELECT set_config(name, '1000', false) FROM pg_settings
+          WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1))";
+
+// Blocks, because only then does libpq move past a silent host. `conninfo` overrides the defaults.
+PGconn* connect_to_primary(const std::string& conninfo) {
+  const std::array<const char*, 6> names{"connect_timeout",  "target_session_attrs",
+                                         "application_name", "dbname",
+                                         "client_encoding",  nullptr};
+  const std::array<const char*, 6> values{"2",    "read-write", "edgelink", conninfo.c_str(),
+                                          "UTF8", nullptr};
+  return PQconnectdbParams(names.data(), values.data(), 1);
+}
+
+std::string on_one_line(std::string_view message) {
+  std::string line;
+  while (!message.empty()) {
+    line.append(line.empty() ? "" : " ").append(trimmed(take_until(message, '\n')));
+  }
+  return line;
+}
+
+bool is_failure(const Result& result) {
+  return PQresultStatus(result.native()) == PGRES_FATAL_ERROR;
+}
+
+// Connection faults, lack of resources, shutdowns, I/O errors, and a primary that was demoted.
+bool means_unavailable(std::string_view state) {
+  return state.empty() || state.starts_with("08") || state.starts_with("53") ||
+         state.starts_with("57") || state.starts_with("58") || state == "25006";
+}
+
+void log_server_notice(void* /*unused*/, const char* message) {
+  log_debug("PostgreSQL notice", {{"notice", trimmed(message)}});
+}
+
+}  // namespace
+
+PostgresSocket::PostgresSocket(const std::string& conninfo, Duration timeout,
+                               const std::atomic<bool>& interrupted)
+    : connection_(connect_to_primary(conninfo), PQfinish),
+      timeout_(timeout),
+      interrupted_(interrupted) {
+  if (PQstatus(native()) != CONNECTION_OK) fail(PQerrorMessage(native()));
+  PQsetNoticeProcessor(native(), log_server_notice, nullptr);
+  PQsetnonblocking(native(), 1);
+  send(kSessionSetup, {PQbackendPID(native())});
+  check(finish_statement());
+}
+
+void PostgresSocket::fail(std::string_view cause) {
+  has_failed_ = true;
+  throw Unavailable("PostgreSQL is unavailable: " + on_one_line(cause));
+}
+
+short PostgresSocket::wait_for(short events) {
+  constexpr Duration kInterruptCheck(100);
+  const auto deadline = std::chrono::steady_clock::now() + timeout_;
+  pollfd socket{.fd = PQsocket(native()), .events = events};
+  if (socket.fd < 0) fail("the connection was lost");
+  while (poll(&socket, 1, static_cast<int>(std::min(timeout_, kInterruptCheck).count())) <= 0) {
+    if (interrupted_) fail("the service is stopping");
+    if (std::chrono::steady_clock::now() >= deadline) {
+      fail("no answer within " + format_duration(timeout_));
+    }
+  }
+  return socket.revents;
+}
+
+void PostgresSocket::refuse_if_unusable() {
+  if (has_failed_) fail("the connection was lost");
+  if (PQtransactionStatus(native()) == PQTRANS_ACTIVE && PQpipelineStatus(native()) == PQ_PIPELINE_OFF) {
+    throw std::logic_error("the connection is still in the middle of a statement");
+  }
+}
+
+void PostgresSocket::send_script(const std::string& sql) {
+  refuse_if_unusable();
+  check_sent(PQsendQuery(native(), sql.c_str()));
+}
+
+void PostgresSocket::send(const std::string& sql, const Params& params) {
+  refuse_if_unusable();
+  std::vector<const char*> values;
+  values.reserve(params.size());
+  for (const Param& param : params) {
+    values.push_back(param.text() ? param.text()->c_str() : nullptr);
+  }
+  check_sent(PQsendQueryParams(native(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                               values.data(), nullptr, nullptr, 0));
+}
+
+void PostgresSocket::check_sent(int libpq_status) {
+  if (libpq_status != 1) fail(PQerrorMessage(native()));
+}
+
+void PostgresSocket::flush() {
+  while (const int status = PQflush(native())) {
+    check_sent(status);
+    // The server may be unable to read until we have read.
+    if ((wait_for(POLLIN | POLLOUT) & POLLIN) != 0) check_sent(PQconsumeInput(native()));
+  }
+}
+
+void PostgresSocket::receive() {
+  wait_for(POLLIN);
+  check_sent(PQconsumeInput(native()));
+}
+
+std::optional<Result> PostgresSocket::next_result() {
+  flush();
+  while (PQisBusy(native()) != 0) {
+    receive();
+  }
+  PGresult* result = PQgetResult(native());
+  return result == nullptr ? std::nullopt : std::optional(Result(result));
+}
+
+Result PostgresSocket::finish_statement() {
+  Result outcome(nullptr);
+  while (const std::optional<Result> result = next_result()) {
+    if (outcome.native() == nullptr || !is_failure(outcome)) outcome = *result;
+    const ExecStatusType status = PQresultStatus(result->native());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) break;
+  }
+  return outcome;
+}
+
+void PostgresSocket::check(const Result& result) {
+  if (!is_failure(result)) return;
+  const auto field = [&](int code) {
+    const char* text = PQresultErrorField(result.native(), code);
+    return std::string(text == nullptr ? "" : text);
+  };
+  const std::string state = field(PG_DIAG_SQLSTATE);
+  const std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
+  if (means_unavailable(state)) fail(message.empty() ? PQerrorMessage(native()) : message);
+  const bool lacks_table = state == "42P01";
+  throw SqlError("PostgreSQL: " + message + (lacks_table ? "; run `edgelink migrate`" : ""), state);
+}
+
+bool PostgresSocket::is_reusable() {
+  // An idle server sends nothing but its last words.
+  pollfd socket{.fd = PQsocket(native()), .events = POLLIN};
+  return !has_failed_ && PQtransactionStatus(native()) == PQTRANS_IDLE &&
+         PQpipelineStatus(native()) == PQ_PIPELINE_OFF && poll(&socket, 1, 0) == 0;
+}
+
+}  // namespace edgelink

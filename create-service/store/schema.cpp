@@ -1,0 +1,96 @@
+#include "create-service/store/schema.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+
+#include "common/text.hpp"
+#include "create-service/runtime/embedded.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kMigrationTimeout = std::chrono::hours(24);
+// Read committed, so that whoever waited for the lock sees what its holder did.
+constexpr const char* kBeginSchemaChange =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint)";
+
+std::vector<Migration> known_migrations() {
+  constexpr std::string_view kFolder = "config/migrations/";
+  std::vector<Migration> migrations;
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (!file.name.starts_with(kFolder)) continue;
+    const std::string_view name = file.name.substr(kFolder.size());
+    migrations.push_back({parse_number<int>(name.substr(0, 4)).value(), name, file.contents});
+  }
+  std::sort(migrations.begin(), migrations.end(),
+            [](const Migration& a, const Migration& b) { return a.version < b.version; });
+  return migrations;
+}
+
+}  // namespace
+
+SchemaState read_schema_state(Connection& connection) {
+  SchemaState state{.pending = known_migrations()};
+  if (connection.query("SELECT to_regclass('schema_migrations')")[0].is_null(0)) return state;
+  for (const Row row : connection.query("SELECT version FROM schema_migrations")) {
+    const auto is_this = [&](const Migration& known) { return known.version == row.integer(0); };
+    if (std::erase_if(state.pending, is_this) == 0) state.is_newer = true;
+  }
+  return state;
+}
+
+void require_current_schema(Connection& connection) {
+  const SchemaState state = read_schema_state(connection);
+  if (!state.pending.empty()) {
+    throw Problem(503, "the database lacks migration " + std::string(state.pending[0].name) +
+                           "; run `edgelink migrate`");
+  }
+}
+
+std::vector<Migration> migrate(Connection& connection) {
+  connection.set_timeout(kMigrationTimeout);
+  Transaction transaction(connection, kBeginSchemaChange);
+  connection.run_script(R"(
+    CREATE TABLE IF NOT EXISTS schema_migrations (
+        version integer PRIMARY KEY,
+        name text NOT NULL,
+        applied_at timestamptz NOT NULL DEFAULT now()))");
+  const SchemaState state = read_schema_state(connection);
+  if (state.is_newer) {
+    throw std::runtime_error("the database's schema is newer than edgelink " +
+                             std::string(program_version()) + " knows; upgrade edgelink");
+  }
+  for (const Migration& migration : state.pending) {
+    try {
+      connection.run_script(std::string(migration.sql));
+    } catch (const SqlError& error) {
+      throw std::runtime_error(std::string(migration.name) +
+                               " failed, so nothing was changed: " + error.what());
+    }
+    connection.query("INSERT INTO schema_migrations (version, name) VALUES ($1, $2)",
+                     {migration.version, migration.name});
+  }
+  transaction.commit();
+  return state.pending;
+}
+
+void grant_edge_role(Connection& connection, const std::string& role, const std::string& password) {
+  const std::string name = connection.identifier(role);
+  Transaction transaction(connection, kBeginSchemaChange);
+  if (connection.query("SELECT FROM pg_roles WHERE rolname = $1", {role}).empty()) {
+    connection.run_script("CREATE ROLE " + name + " LOGIN");
+  }
+  if (!password.empty()) {
+    connection.run_script("ALTER ROLE " + name + " PASSWORD '" +
+                          connection.password_verifier(role, password) + "'");
+  }
+  const Result place = connection.query("SELECT current_database(), current_schema()");
+  connection.run_script(
+      "GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) + " TO " + name +
+      "; GRANT USAGE ON SCHEMA " + connection.identifier(place[0].text(1)) + " TO " + name +
+      "; GRANT SELECT ON link_records, link_changes, link_log_head TO " + name);
+  transaction.commit();
+}
+
+}  // namespace edgelink
