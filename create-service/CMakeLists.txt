@@ -12,7 +12,7 @@ edgelink_add_folders(edgelink_service
                      abuse api cli clicks console doctor import-export keys links purge runtime
                      store tune up urls)
 target_link_libraries(edgelink_service PUBLIC
-                      edgelink_cache Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json
+                      edgelink_cache edgelink_process Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json
                       OpenSSL::SSL OpenSSL::Crypto PkgConfig::hiredis PkgConfig::libpq
                       PkgConfig::service_libraries "${LIBCSV}")
 

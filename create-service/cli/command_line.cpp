@@ -54,8 +54,6 @@ class CommandLine {
       root_.parse(argc, argv);
     } catch (const CLI::Success& done) {
       return root_.exit(done);
-    } catch (const CLI::CallForVersion& done) {
-      return root_.exit(done);
     } catch (const CLI::ParseError& error) {
       throw UsageError(error.what());
     }
