@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
@@ -21,7 +22,8 @@ namespace {
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  for (const std::string& text : strings)
+    pointers.push_back(const_cast<char*>(text.c_str()));
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -35,7 +37,8 @@ bool prepare_child(const ChildOptions& options, pid_t parent) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (const int number : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM}) std::signal(number, SIG_DFL);
+  for (const int number : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM})
+    std::signal(number, SIG_DFL);
   if (setpgid(0, 0) != 0 || !redirect(options.input, STDIN_FILENO) ||
       !redirect(options.output, STDOUT_FILENO) || !redirect(options.errors, STDERR_FILENO)) {
     return false;
@@ -72,7 +75,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
     _exit(write(report[1], &error, sizeof error) > 0 ? 127 : 126);
   }
   close(report[1]);
-  while (read(report[0], &error, sizeof error) < 0 && errno == EINTR) continue;
+  while (read(report[0], &error, sizeof error) < 0 && errno == EINTR)
+    continue;
   close(report[0]);
   if (error == 0) return;
   if (pid_ > 0) reap(0);
@@ -81,7 +85,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
 
 void ChildProcess::reap(int flags) {
   siginfo_t ended{};
-  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR) continue;
+  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR)
+    continue;
   if (ended.si_pid == 0) return;
   // Until it is reaped its id cannot be reused, so the group is surely still its own.
   ::kill(-pid_, SIGKILL);
@@ -104,31 +109,41 @@ void ChildProcess::kill() {
   reap(0);
 }
 
-std::vector<pid_t> children_of(pid_t parent) {
+std::vector<pid_t> children_of(const std::vector<pid_t>& parents) {
   std::vector<pid_t> children;
   std::error_code gone;
   for (std::filesystem::directory_iterator entry("/proc", gone), end; entry != end;
        entry.increment(gone)) {
     const auto pid = parse_number<pid_t>(entry->path().filename().native());
-    std::string stat;  // "pid (name) state parent ..."
-    if (!pid || !std::getline(std::ifstream(entry->path() / "stat"), stat)) continue;
-    const std::size_t name_end = stat.rfind(')');
-    if (name_end == std::string::npos) continue;
-    std::string_view fields = std::string_view(stat).substr(name_end + 2);
-    const bool zombie = take_until(fields, ' ') == "Z";
-    if (!zombie && parse_number<pid_t>(take_until(fields, ' ')) == parent) children.push_back(*pid);
+    const std::optional<pid_t> parent = pid ? parent_of(*pid) : std::nullopt;
+    if (parent && std::find(parents.begin(), parents.end(), *parent) != parents.end()) {
+      children.push_back(*pid);
+    }
   }
   return children;
 }
 
+std::optional<pid_t> parent_of(pid_t pid) {
+  std::string stat;  // "pid (name) state parent ..."
+  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), stat);
+  const std::size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  std::string_view fields = std::string_view(stat).substr(name_end + 2);
+  if (take_until(fields, ' ') == "Z") return std::nullopt;
+  return parse_number<pid_t>(take_until(fields, ' '));
+}
+
 std::vector<pid_t> signal_tree(pid_t root, int number) {
-  std::vector<pid_t> tree{root};
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    // Stopped first, so that it starts no child that would be missed.
-    if (number == SIGKILL || number == SIGSTOP) ::kill(tree[next], SIGSTOP);
-    for (const pid_t child : children_of(tree[next])) tree.push_back(child);
+  std::vector<pid_t> tree;
+  for (std::vector<pid_t> level{root}; !level.empty(); level = children_of(level)) {
+    for (const pid_t pid : level) {
+      // Stopped first, so that it starts no child that would be missed.
+      if (number == SIGKILL || number == SIGSTOP) ::kill(pid, SIGSTOP);
+      tree.push_back(pid);
+    }
   }
-  for (const pid_t pid : tree) ::kill(pid, number);
+  for (const pid_t pid : tree)
+    ::kill(pid, number);
   return tree;
 }
 

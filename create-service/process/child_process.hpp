@@ -42,7 +42,9 @@ class ChildProcess {
   std::optional<int> status_;
 };
 
-std::vector<pid_t> children_of(pid_t parent);
+// Neither counts a zombie as a process.
+std::optional<pid_t> parent_of(pid_t pid);
+std::vector<pid_t> children_of(const std::vector<pid_t>& parents);
 
 // Signals a process and all its descendants, whatever groups they are in, and returns their ids.
 std::vector<pid_t> signal_tree(pid_t root, int number);

@@ -18,7 +18,8 @@ std::optional<Account> unprivileged_account() {
   for (const char* name : {"postgres", "nobody"}) {
     if (const passwd* entry = getpwnam(name)) return Account{name, entry->pw_uid, entry->pw_gid};
   }
-  throw std::runtime_error("PostgreSQL cannot run as root, and there is no postgres or nobody user");
+  throw std::runtime_error(
+      "PostgreSQL cannot run as root, and there is no postgres or nobody user");
 }
 
 void hand_over(const std::string& path, const std::optional<Account>& account) {

@@ -29,6 +29,7 @@ class Server {
   explicit Server(std::uint16_t port = 0) : port_(port != 0 ? port : free_port()) {}
   ~Server() = default;
 
+  bool started() const { return process_ != nullptr; }
   // Throws, with the log, if the process ends before it is ready.
   void launch(const Arguments& command, const ProcessOptions& options,
               const std::function<bool()>& ready);

@@ -11,6 +11,10 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+inline std::string last_bytes(const std::string& text, std::size_t size) {
+  return text.size() > size ? text.substr(text.size() - size) : text;
+}
+
 std::size_t count_of(std::string_view text, std::string_view part);
 std::vector<std::string> lines_of(std::string_view text);
 // Replaces every occurrence.
