@@ -48,6 +48,7 @@ edgelink_add_folders(edgelink_process create-service/process)
 
 add_subdirectory(nginx-module)
 add_subdirectory(create-service)
+target_link_libraries(edgelink_service PUBLIC edgelink_process)
 if(EDGELINK_TESTS)
   enable_testing()
   add_subdirectory(tests)
