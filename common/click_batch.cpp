@@ -88,7 +88,8 @@ ClickBatch decode_click_batch(std::string_view bytes) {
   std::string_view rest = bytes;
   BatchHeader header;
   std::memcpy(&header, take_batch_bytes(rest, sizeof header).data(), sizeof header);
-  if (header.checksum != batch_checksum(bytes)) throw std::invalid_argument("its checksum is wrong");
+  if (header.checksum != batch_checksum(bytes))
+    throw std::invalid_argument("its checksum is wrong");
 
   ClickBatch batch{.id = {header.sealed_ms, header.writer, header.sequence}};
   while (!rest.empty()) {

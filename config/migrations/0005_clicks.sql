@@ -26,7 +26,7 @@ CREATE TABLE click_minutes (
     domain text COLLATE "C" NOT NULL,
     code text COLLATE "C" NOT NULL,
     PRIMARY KEY (minute, domain, code)
-) WITH (fillfactor = 80);
+) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.05);
 
 -- The text columns after `code` are tallies: 'label=count' pairs with spaces between them.
 CREATE TABLE click_days (
@@ -64,7 +64,8 @@ CREATE TABLE click_batches (
 -- What each edge worker last reported, kept here because Redis may forget it.
 CREATE TABLE click_writers (
     writer bigint PRIMARY KEY,
-    sent_through_ms bigint NOT NULL
+    sent_through_ms bigint NOT NULL,  -- the largest bigint once it has finished
+    silent_ms bigint NOT NULL DEFAULT 0  -- counts only time in which Redis was being read
 );
 
 CREATE TABLE click_batches_set_aside (
@@ -74,11 +75,22 @@ CREATE TABLE click_batches_set_aside (
     batch bytea NOT NULL
 );
 
--- CDN logs that have been counted, by the SHA-256 of their lines.
+-- CDN logs that have been read. A file is known by the hashes of its first request and of all of
+-- them, whatever its name or compression.
 CREATE TABLE click_log_files (
-    digest text COLLATE "C" PRIMARY KEY,
+    first_digest bytea NOT NULL,
+    digest bytea NOT NULL,
+    requests bigint NOT NULL,
     name text NOT NULL,
     imported_at timestamptz NOT NULL DEFAULT now(),
-    lines bigint NOT NULL,
-    last_request_at timestamptz
+    last_request_at timestamptz NOT NULL,
+    PRIMARY KEY (first_digest, digest)
+);
+
+CREATE INDEX click_log_files_newest ON click_log_files (last_request_at);
+
+-- Their hits wait here to be counted, so that a long file never keeps the edges' clicks waiting.
+CREATE TABLE click_log_batches (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    batch bytea NOT NULL
 );

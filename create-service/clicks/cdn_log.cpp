@@ -1,0 +1,231 @@
+#include "create-service/clicks/cdn_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "common/link_record.hpp"
+#include "common/text.hpp"
+#include "common/utf8.hpp"
+#include "create-service/runtime/json.hpp"
+#include "create-service/runtime/problem.hpp"
+
+namespace edgelink {
+namespace {
+
+// Each member but the last two lists a field's names, the preferred first, with commas between.
+struct LogDialect {
+  std::string_view cache;
+  std::string_view time;
+  std::string_view method;
+  std::string_view status;
+  std::string_view path;
+  std::string_view host;
+  std::string_view user_agent;
+  std::string_view referer;
+  std::string_view country;
+  // The lower-case values of `cache` with which a request cannot have reached an edge.
+  std::string_view hits;
+  bool escapes_values = false;
+};
+
+// "updating" and "revalidated" are no hits here, because an edge may have counted the request.
+constexpr LogDialect kCloudflareLog{.cache = "CacheCacheStatus",
+                                    .time = "EdgeStartTimestamp,EdgeEndTimestamp",
+                                    .method = "ClientRequestMethod",
+                                    .status = "EdgeResponseStatus",
+                                    .path = "ClientRequestURI,ClientRequestPath",
+                                    .host = "ClientRequestHost",
+                                    .user_agent = "ClientRequestUserAgent",
+                                    .referer = "ClientRequestReferer",
+                                    .country = "ClientCountry",
+                                    .hits = "hit,stream_hit,stale"};
+
+// Nor is "RefreshHit".
+constexpr LogDialect kCloudFrontLog{.cache = "x-edge-response-result-type,x-edge-result-type",
+                                    .time = "timestamp(ms),timestamp,time",
+                                    .method = "cs-method",
+                                    .status = "sc-status",
+                                    .path = "cs-uri-stem",
+                                    .host = "x-host-header",
+                                    .user_agent = "cs(User-Agent)",
+                                    .referer = "cs(Referer)",
+                                    .country = "c-country",
+                                    .hits = "hit,originshieldhit",
+                                    .escapes_values = true};
+
+constexpr LogDialect kVarnishLog{.cache = "cache",
+                                 .time = "time",
+                                 .method = "method",
+                                 .status = "status",
+                                 .path = "path",
+                                 .host = "host",
+                                 .user_agent = "user_agent",
+                                 .referer = "referer",
+                                 .country = "country",
+                                 .hits =
+                                     "hit,hit-cluster,hit-wait,hit-cluster-wait,hit-stale,"
+                                     "hit-stale-cluster,hit-stale-wait,hit-stale-cluster-wait"};
+
+// A line's value for one name, if it has that field.
+using LogFieldLookup = std::function<std::optional<std::string>(std::string_view)>;
+
+std::optional<std::string> any_field(const LogFieldLookup& lookup, std::string_view names) {
+  while (!names.empty()) {
+    if (auto value = lookup(take_until(names, ','))) return value == "-" ? "" : value;
+  }
+  return std::nullopt;
+}
+
+std::string required_field(const LogFieldLookup& lookup, std::string_view names) {
+  if (const auto value = any_field(lookup, names)) return std::string(trimmed(*value));
+  throw UnreadableLine(fmt::format("has no field {}", take_until(names, ',')));
+}
+
+bool is_listed(std::string_view value, std::string_view list) {
+  while (!list.empty()) {
+    if (take_until(list, ',') == value) return true;
+  }
+  return false;
+}
+
+// RFC 3339, or Unix time in seconds, milliseconds, microseconds or nanoseconds. No two of those
+// look alike between the years 2001 and 2286.
+std::optional<Time> parse_log_time(std::string_view text) {
+  if (const auto time = parse_rfc3339(text)) return time;
+  const std::string_view whole = take_until(text, '.');
+  if (whole.size() < 10 || whole.size() % 3 != 1 || !parse_number<std::uint64_t>(whole) ||
+      text.find_first_not_of("0123456789") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  return Time(std::chrono::seconds(*parse_number<std::int64_t>(whole.substr(0, 10))));
+}
+
+Time logged_time(const LogFieldLookup& lookup, const LogDialect& dialect) {
+  const std::string text = required_field(lookup, dialect.time);
+  auto time = parse_log_time(text);
+  const auto date = time ? std::nullopt : lookup("date");
+  if (date) time = parse_rfc3339(*date + "T" + text + "Z");
+  if (!time || *time < Time()) {
+    throw UnreadableLine(
+        fmt::format("has the time '{:.60}', which is neither RFC 3339 nor Unix time",
+                    date ? *date + " " + text : text));
+  }
+  if (*time > current_time() + std::chrono::days(1)) throw UnreadableLine("is dated in the future");
+  return *time;
+}
+
+LoggedRequest logged_request(const LogFieldLookup& lookup, const LogDialect& dialect) {
+  const std::string cache = ascii_lower(required_field(lookup, dialect.cache));
+  const std::string status_text = required_field(lookup, dialect.status);
+  const auto status = parse_number<int>(status_text);
+  // A visitor who left before the answer has none.
+  if (!status && !status_text.empty()) {
+    throw UnreadableLine(fmt::format("has the status '{:.60}', which is no number", status_text));
+  }
+  const bool is_get = required_field(lookup, dialect.method) == "GET";
+  const auto unescaped = [&](const std::string& value) {
+    return dialect.escapes_values ? percent_decoded(value) : value;
+  };
+  const auto optional = [&](std::string_view names) {
+    return unescaped(any_field(lookup, names).value_or(""));
+  };
+  const std::string target = required_field(lookup, dialect.path);
+  std::string host = ascii_lower(trimmed(optional(dialect.host)));
+  if (!host.ends_with(']')) host.resize(std::min(host.size(), host.rfind(':')));
+  if (host.ends_with('.')) host.pop_back();
+  return {.time = logged_time(lookup, dialect),
+          .is_cached_click =
+              is_get && is_redirect_status(status.value_or(0)) && is_listed(cache, dialect.hits),
+          .host = host,
+          .path = percent_decoded(unescaped(target.substr(0, target.find('?')))),
+          .user_agent = optional(dialect.user_agent),
+          .referer = optional(dialect.referer),
+          .country = optional(dialect.country)};
+}
+
+// Loggers copy a visitor's headers byte for byte, and JSON takes only UTF-8.
+std::string with_bad_bytes_replaced(std::string_view line) {
+  std::string text(line);
+  for (std::size_t i = 0; i < text.size();) {
+    const std::size_t length = utf8_sequence_length(line.substr(i));
+    if (length == 0) text[i] = '?';
+    i += std::max<std::size_t>(length, 1);
+  }
+  return text;
+}
+
+LoggedRequest parse_json_line(std::string_view line) {
+  Json object;
+  try {
+    object = parse_json(with_bad_bytes_replaced(line));
+  } catch (const Problem&) {
+    throw UnreadableLine("is not one whole JSON object; each request takes one line");
+  }
+  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
+    const auto member = object.find(name);
+    if (member == object.end()) return std::nullopt;
+    if (member->is_null()) return "";
+    return member->is_string() ? member->get<std::string>() : json_text(*member);
+  };
+  for (const LogDialect* dialect : {&kCloudflareLog, &kCloudFrontLog, &kVarnishLog}) {
+    if (any_field(lookup, dialect->cache)) return logged_request(lookup, *dialect);
+  }
+  throw UnreadableLine(
+      "does not say whether it was a cache hit: it needs the field CacheCacheStatus (Cloudflare), "
+      "x-edge-result-type (CloudFront) or cache (Varnish, Fastly)");
+}
+
+LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::string>& columns) {
+  const auto fields = static_cast<std::size_t>(std::count(line.begin(), line.end(), '\t')) + 1;
+  if (fields != columns.size()) {
+    throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}",
+                                     fields, columns.size()));
+  }
+  std::vector<std::string_view> values(fields);
+  for (std::string_view& value : values) {
+    value = take_until(line, '\t');
+  }
+  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
+    const auto column = std::find(columns.begin(), columns.end(), name);
+    if (column == columns.end()) return std::nullopt;
+    return std::string(values[static_cast<std::size_t>(column - columns.begin())]);
+  };
+  return logged_request(lookup, kCloudFrontLog);
+}
+
+}  // namespace
+
+std::optional<LoggedRequest> CdnLogParser::parse(std::string_view line) {
+  constexpr std::string_view kHeading = "#Fields:";
+  if (trimmed(line).empty()) return std::nullopt;
+  if (line.starts_with(kHeading)) take_heading(line.substr(kHeading.size()));
+  if (line.starts_with('#')) return std::nullopt;
+
+  // Fastly puts a syslog prefix, "<134>...", before each line unless it is told not to.
+  const std::size_t start = line.starts_with('<') ? line.find('{') : line.find_first_not_of(" \t");
+  if (start != std::string_view::npos && line[start] == '{') {
+    return parse_json_line(line.substr(start));
+  }
+  if (line.find("\tcs-uri-stem\t") != std::string_view::npos && columns_.empty()) {
+    take_heading(line);
+    return std::nullopt;
+  }
+  if (columns_.empty()) {
+    throw UnreadableLine("is not a JSON object, and no CloudFront #Fields heading came before it");
+  }
+  return parse_tabbed_line(line, columns_);
+}
+
+void CdnLogParser::take_heading(std::string_view names) {
+  std::string spaced(names);
+  std::replace(spaced.begin(), spaced.end(), '\t', ' ');
+  columns_.clear();
+  for (std::string_view rest = spaced; !rest.empty();) {
+    const std::string_view name = take_until(rest, ' ');
+    if (!name.empty()) columns_.emplace_back(name);
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+// One line of a CDN's log.
+struct LoggedRequest {
+  Time time;
+  bool is_cached_click = false;  // a GET that was redirected from the cache, without the edge
+  std::string host;              // in lower case, without a port; empty if the log has none
+  std::string path;              // percent-decoded, without the query
+  std::string user_agent;
+  std::string referer;
+  std::string country;
+};
+
+// The message continues "line 7 ...".
+class UnreadableLine : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Reads one file's lines in order, telling each one's format by itself. docs/clicks.md lists them.
+class CdnLogParser {
+ public:
+  // Empty for a blank line, a comment or a heading. Throws UnreadableLine.
+  std::optional<LoggedRequest> parse(std::string_view line);
+
+ private:
+  void take_heading(std::string_view names);
+
+  std::vector<std::string> columns_;  // of tab-separated lines
+};
+
+}  // namespace edgelink

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+class Connection;
+class Redis;
+
+// What the edges' workers say they have sent, which decides how far the counts are complete.
+class EdgeWriters {
+ public:
+  // Read this before the stream, so that the stream holds all that it vouches for.
+  explicit EdgeWriters(Redis& redis);
+
+  // Stores the reports, and returns the Unix time in milliseconds before which every click was in
+  // the stream by then. `round` is how much longer the silent workers have now been waited for.
+  std::int64_t record(Connection& connection, Duration round) const;
+
+  // After the commit: takes the workers that are gone out of Redis.
+  void forget_departed(Redis& redis) const;
+
+ private:
+  std::int64_t read_at_ms_;
+  std::vector<std::int64_t> writers_;
+  std::vector<std::int64_t> sent_through_ms_;
+  std::vector<std::string> departed_;
+};
+
+}  // namespace edgelink

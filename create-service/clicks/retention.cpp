@@ -1,0 +1,80 @@
+#include "create-service/clicks/retention.hpp"
+
+#include <fmt/format.h>
+
+#include "create-service/clicks/click_store.hpp"
+#include "create-service/runtime/service.hpp"
+#include "create-service/runtime/stop.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kRowsPerPrune = 20'000;
+constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
+
+// In short transactions, each of which starts where the last ended and not among its dead rows.
+void prune_before(Service& service, std::string_view table, std::string_view column,
+                  const Param& horizon, std::string from, const std::stop_token& stop) {
+  const std::string sql = fmt::format(R"(
+      WITH deleted AS (
+          DELETE FROM {0} WHERE ctid = ANY (ARRAY(
+              SELECT ctid FROM {0} WHERE {1} >= $1 AND {1} < $2 ORDER BY {1} LIMIT $3))
+          RETURNING {1})
+      SELECT count(*), max({1}) FROM deleted)",
+                                      table, column);
+  do {
+    Connection connection = service.get<Database>().connection();
+    ClickTransaction transaction(connection);
+    const Result deleted = connection.query(sql, {from, horizon, kRowsPerPrune});
+    transaction.commit();
+    if (deleted[0].integer(0) < kRowsPerPrune) return;
+    from = deleted[0].text(1);
+  } while (pause_for(Duration(50), stop));
+}
+
+// Measured from how far the counts are complete, so a backlog of any age can still be counted.
+std::int64_t retire_batch_ids(Service& service) {
+  const Result retired = service.get<Database>().query(
+      "UPDATE click_progress SET ids_pruned_before_ms = greatest(ids_pruned_before_ms, "
+      "least(complete_through_ms, extract(epoch FROM now()) * 1000) - $1) "
+      "RETURNING ids_pruned_before_ms",
+      {kBatchIdsKeptMs});
+  return retired[0].integer(0);
+}
+
+}  // namespace
+
+std::vector<Setting> click_retention_settings() {
+  return {
+      {.name = "clicks.keep_minutes",
+       .type = SettingType::kDuration,
+       .fallback = "2d",
+       .help = "How long counts by the minute are kept. Their clicks stay in the hours and days.",
+       .min = 3'600'000},
+      {.name = "clicks.keep_days",
+       .type = SettingType::kDuration,
+       .fallback = "1825d",
+       .help = "How long counts by the hour and day, referrers, countries and devices are kept. "
+               "Their clicks stay in each link's total.",
+       .min = 24 * 3'600'000},
+  };
+}
+
+Time oldest_click_minute(const Settings& settings, Time now) {
+  return std::chrono::floor<std::chrono::minutes>(now - settings.duration("clicks.keep_minutes"));
+}
+
+Time oldest_click_day(const Settings& settings, Time now) {
+  return std::chrono::floor<std::chrono::days>(now - settings.duration("clicks.keep_days"));
+}
+
+void prune_clicks(Service& service, const std::stop_token& stop) {
+  const Settings& settings = service.settings();
+  const Time now = current_time();
+  prune_before(service, "click_minutes", "minute", oldest_click_minute(settings, now), "-infinity",
+               stop);
+  prune_before(service, "click_days", "day", oldest_click_day(settings, now), "-infinity", stop);
+  prune_before(service, "click_batches", "sealed_ms", retire_batch_ids(service), "0", stop);
+}
+
+}  // namespace edgelink

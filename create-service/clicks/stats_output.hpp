@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "create-service/clicks/stats.hpp"
+#include "create-service/runtime/json_fwd.hpp"
+
+namespace edgelink {
+
+Json stats_json(const LinkStats& stats);
+std::string stats_csv(const LinkStats& stats);
+// With bar charts, for a terminal.
+std::string stats_chart(const LinkStats& stats);
+
+Json top_links_json(const TopLinks& top);
+std::string top_links_csv(const TopLinks& top);
+
+}  // namespace edgelink

@@ -1,0 +1,47 @@
+#include "create-service/clicks/tally.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/text.hpp"
+
+namespace edgelink {
+
+void Tally::add_text(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view label = take_until(text, '=');
+    add(label, parse_number<std::int64_t>(take_until(text, ' ')).value_or(0));
+  }
+}
+
+std::vector<LabelCount> Tally::top(std::size_t limit) const {
+  std::vector<LabelCount> ranked;
+  ranked.reserve(counts_.size());
+  std::int64_t others = 0;
+  for (const auto& [label, count] : counts_) {
+    if (label == kOthersLabel) {
+      others = count;
+    } else {
+      ranked.push_back({std::string(label), count});
+    }
+  }
+  std::sort(ranked.begin(), ranked.end(), [](const LabelCount& a, const LabelCount& b) {
+    return std::tie(b.count, a.label) < std::tie(a.count, b.label);
+  });
+  for (; ranked.size() > limit; ranked.pop_back()) {
+    others += ranked.back().count;
+  }
+  if (others > 0) ranked.push_back({std::string(kOthersLabel), others});
+  return ranked;
+}
+
+std::string Tally::text(std::size_t limit) const {
+  std::string text;
+  for (const auto& [label, count] : top(limit)) {
+    if (!text.empty()) text += ' ';
+    text.append(label).append(1, '=').append(std::to_string(count));
+  }
+  return text;
+}
+
+}  // namespace edgelink

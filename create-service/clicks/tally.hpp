@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace edgelink {
+
+// Labels that no host name or country can equal.
+inline constexpr std::string_view kDirectLabel = "(direct)";
+inline constexpr std::string_view kUnknownLabel = "(unknown)";
+inline constexpr std::string_view kOthersLabel = "(others)";
+
+struct LabelCount {
+  std::string label;
+  std::int64_t count = 0;
+
+  bool operator==(const LabelCount&) const = default;
+};
+
+// Counts by label. It keeps views of the labels and texts that it is given.
+class Tally {
+ public:
+  static constexpr std::size_t kEveryLabel = std::numeric_limits<std::size_t>::max();
+
+  void add(std::string_view label, std::int64_t count) { counts_[label] += count; }
+  // Adds what text() wrote.
+  void add_text(std::string_view text);
+
+  // The largest first. Those beyond `limit` are summed, last, under kOthersLabel.
+  std::vector<LabelCount> top(std::size_t limit = kEveryLabel) const;
+  // top() as the database holds it: "t.co=12 (direct)=3".
+  std::string text(std::size_t limit = kEveryLabel) const;
+
+ private:
+  std::unordered_map<std::string_view, std::int64_t> counts_;
+};
+
+}  // namespace edgelink
