@@ -1,9 +1,99 @@
 #include "create-service/runtime/feature.hpp"
 
+#include "create-service/abuse/blocks.hpp"
+#include "create-service/abuse/commands.hpp"
+#include "create-service/abuse/link_policy.hpp"
+#include "create-service/abuse/metrics.hpp"
+#include "create-service/abuse/rate_limits.hpp"
+#include "create-service/abuse/recheck.hpp"
+
 namespace edgelink {
+namespace {
+
+std::vector<Setting> abuse_settings() {
+  using enum SettingType;
+  return {
+      {"abuse.creates_per_key", kRate, "10000/m",
+       "How many links a key may create, unless `keys add --rate` gave it its own limit."},
+      {"abuse.creates_per_address", kRate, "20000/m",
+       "How many links one client address, or one IPv6 /64, may create with keys that are not "
+       "unlimited."},
+      {"abuse.failed_authentications", kRate, "30/m",
+       "How many requests with a bad key one client address may send."},
+      {"abuse.reserved_aliases", kTextList, "",
+       "Aliases that nobody may take, in any letter case, besides the built-in ones. One that ends "
+       "in `/` reserves every code beneath it."},
+      {"abuse.brands", kTextList, "", "Names that only an admin's alias may resemble."},
+      {"abuse.wide_aliases", kBoolean, "false",
+       "Whether the API takes aliases with `.`, `~`, `/` and non-ASCII characters, as imports do."},
+      {"abuse.blocklists", kTextList, "",
+       "Files of domains and URLs that no link may lead to. Each is read again when it changes."},
+      {"abuse.allowed_hosts", kTextList, "",
+       "Hosts, with their subdomains, that blocklists and Web Risk do not apply to."},
+      {.name = "abuse.recheck_after",
+       .type = kDuration,
+       .fallback = "1h",
+       .help = "How old a new link is when it is checked a second time.",
+       .max = 24 * 3600 * 1000},
+      {.name = "abuse.recheck_popular",
+       .type = kInteger,
+       .fallback = "1000",
+       .help =
+           "How many of the links most clicked today and yesterday are checked again; 0 for none.",
+       .max = 100'000},
+      {.name = "abuse.recheck_interval",
+       .type = kDuration,
+       .fallback = "1h",
+       .help = "How often the popular links are checked again.",
+       .min = 1000},
+      {.name = "web_risk.api_key",
+       .help = "A Google Web Risk key. Without one, nothing is looked up.",
+       .secret = true},
+      {.name = "web_risk.when_down",
+       .fallback = "allow",
+       .help = "What becomes of a create when Web Risk gives no verdict: `allow` leaves the link "
+               "to the re-check, and `refuse` answers 503.",
+       .choices = {"allow", "refuse"}},
+      {.name = "web_risk.threat_types",
+       .type = kTextList,
+       .fallback = "MALWARE,SOCIAL_ENGINEERING,UNWANTED_SOFTWARE",
+       .help = "The lists to ask about.",
+       .choices = {"MALWARE", "SOCIAL_ENGINEERING", "UNWANTED_SOFTWARE",
+                   "SOCIAL_ENGINEERING_EXTENDED_COVERAGE"}},
+      {.name = "web_risk.timeout",
+       .type = kDuration,
+       .fallback = "1s",
+       .help = "How long one lookup may take. A batch gets ten times as long.",
+       .min = 1,
+       .max = 60'000},
+      {"web_risk.url", kText, "https://webrisk.googleapis.com", "Where Web Risk's API is."}};
+}
+
+}  // namespace
 
 Feature abuse_feature() {
-  return {};
+  using namespace abuse_metrics;
+  std::vector<Command> commands = block_commands();
+  commands.push_back(blocklist_command());
+  return {.settings = abuse_settings(),
+          .commands = std::move(commands),
+          .metrics = {&refusals, &rate_limited, &rate_limit_fallbacks, &blocklist_entries,
+                      &blocklist_failing, &web_risk_lookups, &rechecked_links, &recheck_disables},
+          .jobs = recheck_jobs(),
+          .check_settings =
+              [](Service& service) {
+                service.get<LinkPolicy>();
+                service.get<RateLimits>();
+              },
+          .start = [](Service& service) { service.get<Blocks>().refresh(); },
+          .guard = {.before_lookup =
+                        [](Service& service, const Request& request) {
+                          service.get<RateLimits>().admit_authentication(request);
+                        },
+                    .after_failure =
+                        [](Service& service, const Request& request) {
+                          service.get<RateLimits>().count_failed_authentication(request);
+                        }}};
 }
 
 }  // namespace edgelink

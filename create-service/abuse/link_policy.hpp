@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "create-service/runtime/problem.hpp"
+
 namespace edgelink {
 
 class Service;
@@ -16,6 +18,8 @@ struct Refusal {
   std::string_view field;   // "url", "alias" or "owner"; static storage
   std::string_view reason;  // a stable word such as "blocklisted"; static storage
   std::string detail;       // follows the field's name: "must not contain a user name or password"
+
+  Problem problem() const;
 };
 
 enum class CodeOrigin {
@@ -42,6 +46,8 @@ class LinkPolicy {
   bool is_reserved(std::string_view code) const;
 
   std::optional<Refusal> check_owner(std::string_view owner) const;
+
+  bool has_reputation_lookup() const;
 
   // Asks Web Risk, if it is configured, about targets that passed check_target(): one result for
   // each. It waits on the network, so call it outside a transaction. Imports skip it.

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
-#include <vector>
 
 #include "create-service/abuse/window_counters.hpp"
 #include "create-service/api/request.hpp"
@@ -23,12 +21,13 @@ class RateLimits {
   // the RateLimit headers for the reply, or throws a 429 Problem. May wait briefly for Redis.
   Headers take_creates(const Request& request, std::int64_t count);
 
-  // Throws a 429 Problem if the request's address has failed too often.
+  // Throws a 429 Problem if the request's address has failed too often. It asks Redis nothing:
+  // this instance learns the shared count whenever it counts a failure.
   void admit_authentication(const Request& request);
   void count_failed_authentication(const Request& request);
 
  private:
-  Headers take(const std::vector<Quota>& quotas, std::int64_t count, std::int64_t needed);
+  Quota authentication_quota(const Request& request) const;
 
   Rate per_key_;
   Rate per_address_;

@@ -42,9 +42,13 @@ class WindowCounters {
   // `redis` may be null.
   explicit WindowCounters(Redis* redis) : redis_(redis) {}
 
-  // Adds `count` to every quota if each has room for `needed`, and otherwise to none.
-  Taking take(const std::vector<Quota>& quotas, std::int64_t count, std::int64_t needed,
+  // Adds `count` to every quota if each has room for it, and otherwise to none.
+  Taking take(const std::vector<Quota>& quotas, std::int64_t count,
               Clock::time_point now = Clock::now());
+
+  // Whether take() would grant `count`, for all that this instance knows.
+  Taking known_room(const std::vector<Quota>& quotas, std::int64_t count,
+                    Clock::time_point now = Clock::now());
 
  private:
   struct Window {
@@ -52,11 +56,12 @@ class WindowCounters {
     Clock::time_point ends_at;
   };
 
-  std::optional<Taking> take_shared(const std::vector<Quota>& quotas, std::int64_t count,
-                                    std::int64_t needed);
-  Taking take_local(const std::vector<Quota>& quotas, std::int64_t count, std::int64_t needed,
-                    Clock::time_point now);
+  std::optional<Taking> take_shared(const std::vector<Quota>& quotas, std::int64_t count);
+  // These three need the lock.
+  Taking local_room(const std::vector<Quota>& quotas, std::int64_t count,
+                    Clock::time_point now) const;
   void remember(const Quota& quota, WindowUse use, Clock::time_point now);
+  void forget_least_used(Clock::time_point now);
 
   Redis* redis_;
   std::mutex mutex_;

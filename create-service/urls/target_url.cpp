@@ -163,10 +163,11 @@ TargetParts split_target(std::string_view target) noexcept {
   target.remove_prefix(std::min<std::size_t>(secure ? 8 : 7, target.size()));
   const std::string_view authority = target.substr(0, target.find('/'));
   const std::size_t colon = port_colon(authority);
-  TargetParts parts{.host = without_final_dots(authority.substr(0, colon)),
-                    .port = static_cast<std::uint16_t>(secure ? 443 : 80),
-                    .default_port = colon == authority.npos,
-                    .path_and_query = target.substr(authority.size(), target.find('#') - authority.size())};
+  TargetParts parts{
+      .host = without_final_dots(authority.substr(0, colon)),
+      .port = static_cast<std::uint16_t>(secure ? 443 : 80),
+      .default_port = colon == authority.npos,
+      .path_and_query = target.substr(authority.size(), target.find('#') - authority.size())};
   if (!parts.default_port) {
     parts.port = parse_number<std::uint16_t>(authority.substr(colon + 1)).value_or(0);
   }

@@ -1,0 +1,82 @@
+#include "create-service/abuse/alias_rules.hpp"
+
+#include <unicode/unistr.h>
+
+#include <algorithm>
+
+#include "common/code.hpp"
+#include "common/text.hpp"
+#include "create-service/runtime/settings.hpp"
+
+namespace edgelink {
+namespace {
+
+bool is_plain_alias(std::string_view code) {
+  return std::all_of(code.begin(), code.end(), [](char c) {
+    const char lower = ascii_lower(c);
+    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  });
+}
+
+std::string case_folded(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; })) {
+    return ascii_lower(text);
+  }
+  std::string folded;
+  return icu::UnicodeString::fromUTF8({text.data(), static_cast<int>(text.size())})
+      .foldCase()
+      .toUTF8String(folded);
+}
+
+BrandNames configured_brands(const Settings& settings) {
+  try {
+    return BrandNames(settings.text_list("abuse.brands"));
+  } catch (const std::invalid_argument& error) {
+    settings.refuse("abuse.brands", std::string("cannot be used: ") + error.what());
+  }
+}
+
+}  // namespace
+
+AliasRules::AliasRules(const Settings& settings)
+    : wide_(settings.boolean("abuse.wide_aliases")),
+      reserved_{".well-known/", "admin", "api",     "api/",   "favicon.ico",
+                "healthz",      "login", "metrics", "readyz", "robots.txt"},
+      brands_(configured_brands(settings)) {
+  const std::vector<std::string>& more = settings.text_list("abuse.reserved_aliases");
+  std::transform(more.begin(), more.end(), std::back_inserter(reserved_), case_folded);
+  std::sort(reserved_.begin(), reserved_.end());
+}
+
+bool AliasRules::is_reserved(std::string_view code) const {
+  const std::string folded = case_folded(code);
+  const auto listed = [&](std::string_view name) {
+    return std::binary_search(reserved_.begin(), reserved_.end(), name);
+  };
+  for (std::size_t slash = folded.find('/'); slash != folded.npos;
+       slash = folded.find('/', slash + 1)) {
+    if (listed(std::string_view(folded).substr(0, slash + 1))) return true;
+  }
+  return listed(folded);
+}
+
+std::optional<Refusal> AliasRules::check(std::string_view code, CodeOrigin origin) const {
+  const auto refusal = [](std::string_view reason, std::string detail) {
+    return Refusal{.field = "alias", .reason = reason, .detail = std::move(detail)};
+  };
+  const char* fault = code_fault(code);
+  if (fault == nullptr && is_reserved(code)) return refusal("reserved_alias", "is reserved");
+  if (origin != CodeOrigin::kImport && !wide_ && !is_plain_alias(code)) {
+    return refusal("invalid_alias", "may have only the characters A-Z, a-z, 0-9, _ and -");
+  }
+  if (fault != nullptr) return refusal("invalid_alias", fault);
+  if (origin != CodeOrigin::kAlias) return std::nullopt;
+  if (const auto brand = brands_.resembled_by(code)) {
+    return refusal("brand_alias", std::string("resembles the protected name \"")
+                                      .append(*brand)
+                                      .append("\", so only an admin may use it"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace edgelink

@@ -1,0 +1,132 @@
+#include "create-service/abuse/blocklists.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "create-service/abuse/blocklist_file.hpp"
+#include "create-service/abuse/metrics.hpp"
+#include "create-service/import-export/input_stream.hpp"
+#include "create-service/runtime/log.hpp"
+#include "create-service/runtime/service.hpp"
+
+namespace edgelink {
+namespace {
+
+// Changes when the file is written, replaced, removed or given other permissions.
+std::string file_stamp(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+Blocklist allowed_hosts(const Settings& settings) {
+  Blocklist::Builder builder;
+  std::string host;
+  for (const std::string& name : settings.text_list("abuse.allowed_hosts")) {
+    if (const char* fault = normalise_host_name(name, host)) {
+      settings.refuse("abuse.allowed_hosts", fmt::format("lists \"{}\", which {}", name, fault));
+    }
+    builder.add({host});
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace
+
+void BlocklistGains::add(std::string_view host) {
+  if (too_many) return;
+  hosts.emplace(host);
+  if (hosts.size() > kMaxHosts) *this = {.too_many = true};
+}
+
+void BlocklistGains::add(const BlocklistGains& more) {
+  if (more.too_many) *this = more;
+  for (const std::string& host : more.hosts) {
+    add(host);
+  }
+}
+
+Blocklists::Blocklists(Service& service) : allowed_(allowed_hosts(service.settings())) {
+  for (const std::string& path : service.settings().text_list("abuse.blocklists")) {
+    const std::string stamp = file_stamp(path);
+    try {
+      load(files_.emplace_back(File{path, stamp, stamp}), false);
+    } catch (const InputError& error) {
+      service.settings().refuse("abuse.blocklists", std::string("cannot be used: ") + error.what());
+    }
+  }
+  first_digest_ = digest();
+}
+
+void Blocklists::load(File& file, bool note_gains) {
+  BlocklistGains gains;
+  Blocklist::Builder builder;
+  const SkippedLines skipped = read_blocklist_file(file.path, [&](BlocklistEntry entry) {
+    builder.add(entry);
+    if (note_gains && !gains.too_many && !file.list.has(entry)) gains.add(entry.host);
+  });
+  if (skipped.count > 0) {
+    log_warning("skipped unusable lines of a blocklist",
+                {{"file", file.path}, {"lines", skipped.count}, {"first", skipped.first}});
+  }
+  Blocklist list = std::move(builder).finish();
+  const std::uint64_t list_digest = list.digest();
+  const auto entries = static_cast<double>(list.entries());
+  {
+    const std::unique_lock lock(mutex_);
+    std::swap(file.list, list);
+    file.digest = list_digest;
+    gains_.add(gains);
+  }
+  abuse_metrics::blocklist_entries.set({file.path}, entries);
+  abuse_metrics::blocklist_failing.set({file.path}, 0);
+}
+
+void Blocklists::reload_changed() {
+  for (File& file : files_) {
+    const std::string stamp = file_stamp(file.path);
+    const bool still = std::exchange(file.stamp_seen, stamp) == stamp;
+    if (!still || std::exchange(file.stamp_read, stamp) == stamp) continue;
+    try {
+      load(file, true);
+      log_info("reloaded a blocklist", {{"file", file.path}, {"entries", file.list.entries()}});
+    } catch (const InputError& error) {
+      abuse_metrics::blocklist_failing.set({file.path}, 1);
+      log_error("cannot reload a blocklist; its earlier entries stay", {{"cause", error.what()}});
+    }
+  }
+}
+
+std::optional<BlocklistMatch> Blocklists::match(const TargetParts& target) const {
+  if (files_.empty()) return std::nullopt;
+  const std::shared_lock lock(mutex_);
+  for (const File& file : files_) {
+    const auto host = file.list.match(target);
+    if (host && !is_allowed(target)) return BlocklistMatch{file.path, *host};
+  }
+  return std::nullopt;
+}
+
+std::int64_t Blocklists::digest() const {
+  const std::shared_lock lock(mutex_);
+  std::uint64_t sum = 3 * allowed_.digest();
+  for (const File& file : files_) {
+    sum += file.digest;
+  }
+  return static_cast<std::int64_t>(sum);
+}
+
+BlocklistGains Blocklists::take_gains() {
+  const std::unique_lock lock(mutex_);
+  return std::exchange(gains_, {});
+}
+
+void Blocklists::put_back(const BlocklistGains& gains) {
+  const std::unique_lock lock(mutex_);
+  gains_.add(gains);
+}
+
+}  // namespace edgelink

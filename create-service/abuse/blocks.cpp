@@ -1,0 +1,68 @@
+#include "create-service/abuse/blocks.hpp"
+
+#include "common/text.hpp"
+#include "create-service/runtime/service.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+
+Block Block::from_row(const Row& row) {
+  return {.id = row.integer("id"),
+          .kind = std::string(row.text("kind")),
+          .subject = std::string(row.text("subject")),
+          .reason = std::string(row.text("reason")),
+          .blocked_by = std::string(row.text("blocked_by")),
+          .created_at = row.time("created_at")};
+}
+
+std::vector<Block> all_blocks(Database& database) {
+  std::vector<Block> blocks;
+  for (const Row row : database.query("SELECT * FROM blocks ORDER BY id")) {
+    blocks.push_back(Block::from_row(row));
+  }
+  return blocks;
+}
+
+Blocks::Blocks(Service& service) : database_(service.get<Database>()) {}
+
+void Blocks::refresh() {
+  const std::lock_guard one_at_a_time(refreshing_);
+  // Ids are never reused, so any mix of new and lifted blocks changes this.
+  const std::string version(
+      database_.query("SELECT concat(count(*), ' ', sum(id)) FROM blocks")[0].text(0));
+  if (version == version_) return;
+  BySubject hosts;
+  BySubject owners;
+  for (const Block& block : all_blocks(database_)) {
+    (block.kind == "host" ? hosts : owners).emplace(block.subject, block);
+  }
+  const std::unique_lock lock(mutex_);
+  hosts_.swap(hosts);
+  owners_.swap(owners);
+  count_ = static_cast<std::int64_t>(hosts_.size() + owners_.size());
+  version_ = version;
+}
+
+bool Blocks::has_any() {
+  if (!is_loaded()) refresh();
+  return count_ > 0;
+}
+
+std::optional<Block> Blocks::on_host(std::string_view host) {
+  if (!has_any()) return std::nullopt;
+  const std::shared_lock lock(mutex_);
+  for (; !host.empty(); take_until(host, '.')) {
+    if (const auto found = hosts_.find(host); found != hosts_.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+std::optional<Block> Blocks::on_owner(std::string_view owner) {
+  if (!has_any()) return std::nullopt;
+  const std::shared_lock lock(mutex_);
+  const auto found = owners_.find(owner);
+  if (found == owners_.end()) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace edgelink

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "create-service/cli/command.hpp"
+
+namespace edgelink {
+
+// block host, block owner, block list and block lift.
+std::vector<Command> block_commands();
+
+// blocklist show.
+Command blocklist_command();
+
+}  // namespace edgelink

@@ -1,0 +1,109 @@
+#include "create-service/abuse/web_risk.hpp"
+
+#include <algorithm>
+#include <array>
+#include <future>
+
+#include "common/text.hpp"
+#include "create-service/abuse/blocklists.hpp"
+#include "create-service/abuse/metrics.hpp"
+#include "create-service/runtime/json.hpp"
+#include "create-service/runtime/log.hpp"
+#include "create-service/runtime/service.hpp"
+#include "create-service/urls/target_url.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kParallelLookups = 16;
+constexpr int kTimeoutsPerBatch = 10;
+constexpr std::chrono::seconds kPauseAfterFailure{1};
+constexpr std::array<std::string_view, 4> kResultNames = {"clean", "threat", "rejected",
+                                                          "unavailable"};
+
+// Throws HttpError for anything but Web Risk's own answer, which a proxy's page must not pass for.
+Reputation reputation_in(const HttpReply& reply) {
+  if (reply.status >= 400 && reply.status < 500 && reply.status != 429) {
+    log_error("Web Risk rejected a lookup; check web_risk.api_key", {{"status", reply.status}});
+    return {Reputation::Kind::kRejected};
+  }
+  if (reply.status != 200) throw HttpError("status " + std::to_string(reply.status));
+  try {
+    const Json body = parse_json(reply.body);
+    if (body.is_object() && body.empty()) return {Reputation::Kind::kClean};
+    Reputation reputation{Reputation::Kind::kThreat};
+    for (const Json& type : body.at("threat").at("threatTypes")) {
+      if (reputation.threats.size() > 100) break;
+      if (!reputation.threats.empty()) reputation.threats += ", ";
+      reputation.threats += percent_encoded(type.get<std::string>().substr(0, 50));
+    }
+    if (reputation.threats.empty()) reputation.kind = Reputation::Kind::kClean;
+    return reputation;
+  } catch (const std::exception&) {
+    throw HttpError("the reply is not Web Risk's");
+  }
+}
+
+}  // namespace
+
+WebRisk::WebRisk(Service& service)
+    : blocklists_(service.get<Blocklists>()),
+      api_key_(service.settings().text("web_risk.api_key")),
+      timeout_(service.settings().duration("web_risk.timeout")) {
+  const Settings& settings = service.settings();
+  if (const char* fault = normalise_target(settings.text("web_risk.url"), url_prefix_)) {
+    settings.refuse("web_risk.url", fault);
+  }
+  if (!url_prefix_.ends_with('/')) url_prefix_ += '/';
+  url_prefix_ += "v1/uris:search?";
+  if (settings.text_list("web_risk.threat_types").empty()) {
+    settings.refuse("web_risk.threat_types", "must name at least one type");
+  }
+  for (const std::string& type : settings.text_list("web_risk.threat_types")) {
+    url_prefix_ += "threatTypes=" + type + "&";
+  }
+  url_prefix_ += "uri=";
+}
+
+Reputation WebRisk::ask(std::string_view target) {
+  if (Clock::now() < resume_at_.load()) return {};
+  try {
+    // The key goes in a header, since proxies log URLs. No server ever sees a fragment.
+    return reputation_in(http_.send({.url = url_prefix_ + percent_encoded(take_until(target, '#')),
+                                     .headers = {{"X-Goog-Api-Key", api_key_}},
+                                     .timeout = timeout_,
+                                     .max_reply_bytes = 64 * 1024}));
+  } catch (const HttpError& error) {
+    resume_at_ = Clock::now() + kPauseAfterFailure;
+    log_warning("Web Risk is unavailable", {{"cause", error.what()}});
+    return {};
+  }
+}
+
+std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& targets) {
+  std::vector<Reputation> answers(targets.size());
+  const Clock::time_point deadline = Clock::now() + kTimeoutsPerBatch * timeout_;
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < targets.size(); i = next++) {
+      if (blocklists_.is_allowed(split_target(targets[i]))) {
+        answers[i].kind = Reputation::Kind::kClean;
+        continue;
+      }
+      if (Clock::now() < deadline) answers[i] = ask(targets[i]);
+      abuse_metrics::web_risk_lookups.add(
+          {kResultNames[static_cast<std::size_t>(answers[i].kind)]});
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t i = 1; i < std::min(kParallelLookups, targets.size()); ++i) {
+    others.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (std::future<void>& other : others) {
+    other.get();
+  }
+  return answers;
+}
+
+}  // namespace edgelink

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/runtime/http_client.hpp"
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+class Blocklists;
+class Service;
+
+struct Reputation {
+  enum class Kind {
+    kClean,
+    kThreat,
+    kRejected,     // Web Risk would not take the question: a bad key, or a URL it cannot read
+    kUnavailable,  // it is down, slow or over quota
+  };
+
+  Kind kind = Kind::kUnavailable;
+  std::string threats;  // "MALWARE, SOCIAL_ENGINEERING"
+
+  bool is_known() const { return kind == Kind::kClean || kind == Kind::kThreat; }
+};
+
+// Google Web Risk's Lookup API: service.get<WebRisk>().
+class WebRisk {
+ public:
+  // Throws BadSetting.
+  explicit WebRisk(Service& service);
+
+  bool is_configured() const { return !api_key_.empty(); }
+
+  // One answer for each target, several lookups at a time. After a failure it asks nothing for a
+  // second, so that an outage costs creates one timeout and not one each.
+  std::vector<Reputation> look_up(const std::vector<std::string_view>& targets);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Reputation ask(std::string_view target);
+
+  const Blocklists& blocklists_;
+  std::string api_key_;
+  std::string url_prefix_;
+  Duration timeout_;
+  HttpClient http_;
+  std::atomic<Clock::time_point> resume_at_{};
+};
+
+}  // namespace edgelink
