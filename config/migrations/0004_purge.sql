@@ -18,7 +18,8 @@ CREATE TABLE purge_cdns (
     consumer text COLLATE "C" PRIMARY KEY REFERENCES log_cursors ON DELETE CASCADE,
     name text COLLATE "C" NOT NULL UNIQUE,
     kind text NOT NULL,
-    domains text[],  -- NULL: all of them
+    domains text[] NOT NULL,  -- empty: all of them
+    aliases boolean NOT NULL,
     seen_at timestamptz NOT NULL DEFAULT now(),  -- in a running instance's settings
     retired boolean NOT NULL DEFAULT false,
     bucket_full_at timestamptz NOT NULL DEFAULT now(),
@@ -28,6 +29,11 @@ CREATE TABLE purge_cdns (
     last_error text,
     succeeded_at timestamptz
 ) WITH (fillfactor = 10);
+
+CREATE FUNCTION cdn_purges(cdn purge_cdns, kind link_change_kind, domain text)
+RETURNS boolean LANGUAGE sql STABLE
+RETURN (kind IN ('disable', 'restore', 'purge') OR (kind = 'alias' AND cdn.aliases))
+       AND (cdn.domains = '{}' OR domain = ANY (cdn.domains));
 
 -- Changes move here from the log as the cursor passes them, so that a disable can overtake aliases.
 -- Steps 1 and 2 are the two purges. Step 3 waits for a CDN that reports completion by a receipt.

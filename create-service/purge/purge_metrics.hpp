@@ -26,4 +26,7 @@ inline Counter purge_failures{"edgelink_purge_failures_total",
                               "refused or unavailable.",
                               {"cdn", "cause"}};
 
+inline Gauge known_edges{
+    "edgelink_edges", "Edges known by their heartbeats, by state: beating or silent.", {"state"}};
+
 }  // namespace edgelink

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "create-service/runtime/json_fwd.hpp"
+#include "create-service/runtime/time.hpp"
+
+namespace edgelink {
+
+class Service;
+
+struct PurgeBacklog {
+  std::string name;
+  std::string kind;
+  bool retired = false;        // no running instance has it in its settings any more
+  std::int64_t waiting = 0;    // links that await their first purge
+  std::int64_t finishing = 0;  // those that await the second, or news of it
+  Duration oldest_age{0};
+  std::int64_t failures = 0;  // calls in a row
+  std::string last_failure;   // a cause_name(); empty after a success
+  std::string last_error;
+  std::optional<Time> retry_at;
+  std::optional<Time> succeeded_at;
+};
+
+// Of every CDN that any instance has purged, by name. Throws Unavailable.
+std::vector<PurgeBacklog> purge_backlogs(Service& service);
+
+Json backlog_json(const PurgeBacklog& backlog);
+
+// Sets the gauges, and retires the CDNs that have left every instance's settings.
+void review_purge_backlogs(Service& service);
+
+}  // namespace edgelink

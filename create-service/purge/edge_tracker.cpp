@@ -1,0 +1,112 @@
+#include "create-service/purge/edge_tracker.hpp"
+
+#include <algorithm>
+
+#include "create-service/runtime/json.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kSilentAfter = std::chrono::seconds(10);
+constexpr std::int64_t kBeatWindowMs = 60'000;
+// After a longer gap between readings, a changed value may itself be old.
+constexpr Duration kLongestReadingGap = std::chrono::seconds(3);
+constexpr std::size_t kMaxHeartbeatBytes = 16 * 1024;
+constexpr std::int64_t kLatestHeartbeatMs = 253'402'300'799'000;  // the end of the year 9999
+
+std::int64_t heartbeat_counter(const Heartbeat& heartbeat, const std::string& name) {
+  const auto found = heartbeat.counters.find(name);
+  return found == heartbeat.counters.end() ? 0 : std::max<std::int64_t>(found->second, 0);
+}
+
+std::optional<double> quotient_if_any(std::int64_t amount, std::int64_t per) {
+  if (per <= 0) return std::nullopt;
+  return static_cast<double>(amount) / static_cast<double>(per);
+}
+
+}  // namespace
+
+std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
+  if (text.size() > kMaxHeartbeatBytes) return std::nullopt;
+  const Json json = parse_json(text);
+  if (json.at("version") != 1) return std::nullopt;
+  Heartbeat heartbeat{.database_id = json.at("database_id"),
+                      .log_seq = json.at("log_seq"),
+                      .log_lag_ms = json.at("log_lag_ms"),
+                      .time_ms = json.at("time_ms"),
+                      .ready = json.at("ready")};
+  if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
+  for (const auto& counter : json.at("counters").items()) {
+    heartbeat.counters.emplace(counter.key(), counter.value());
+  }
+  return heartbeat;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::string>& heartbeats,
+                                            Time now) {
+  std::erase_if(tracks_, [&](const auto& track) { return !heartbeats.contains(track.first); });
+  const bool continuous = now - updated_at_ <= kLongestReadingGap;
+  updated_at_ = now;
+
+  std::vector<EdgeStatus> edges;
+  for (const auto& [name, text] : heartbeats) {
+    const auto [position, is_new] = tracks_.try_emplace(name);
+    Track& track = position->second;
+    if (is_new || track.text != text) {
+      track.text = text;
+      track.heartbeat = parse_heartbeat(text);
+      track.heard_at = now;
+      if (is_new || !continuous) {
+        track.first_seen_at = now;
+        if (track.heartbeat) track.heard_at = std::min(now, from_unix_ms(track.heartbeat->time_ms));
+      } else if (track.heartbeat) {
+        add_beat(track, now);
+      }
+    }
+    edges.push_back(status_of(name, track, now));
+  }
+  return edges;
+}
+
+void EdgeTracker::add_beat(Track& track, Time now) {
+  const Beat beat{.skew = Duration(track.heartbeat->time_ms - unix_ms(now)),
+                  .time_ms = track.heartbeat->time_ms,
+                  .requests = heartbeat_counter(*track.heartbeat, "requests"),
+                  .hits = heartbeat_counter(*track.heartbeat, "hits")};
+  // A restart sets the counters back, and so may a clock.
+  std::erase_if(track.beats, [&](const Beat& old) {
+    return old.requests > beat.requests || old.hits > beat.hits || old.time_ms > beat.time_ms ||
+           old.time_ms < beat.time_ms - kBeatWindowMs;
+  });
+  track.beats.push_back(beat);
+}
+
+EdgeStatus EdgeTracker::status_of(const std::string& name, const Track& track, Time now) {
+  EdgeStatus edge{.name = name,
+                  .heartbeat = track.heartbeat,
+                  .heard_at = track.heard_at,
+                  .watched_for = std::chrono::floor<Duration>(now - track.first_seen_at),
+                  .silent = now - track.heard_at > kSilentAfter};
+  if (!track.beats.empty()) {
+    // Each reading comes some time after its beat, so the promptest is the truest.
+    edge.clock_skew =
+        std::max_element(track.beats.begin(), track.beats.end(), [](const Beat& a, const Beat& b) {
+          return a.skew < b.skew;
+        })->skew;
+    const Beat& first = track.beats.front();
+    const Beat& last = track.beats.back();
+    edge.hit_rate = quotient_if_any(last.hits - first.hits, last.requests - first.requests);
+    const auto per_ms =
+        quotient_if_any(last.requests - first.requests, last.time_ms - first.time_ms);
+    if (per_ms && !edge.silent) edge.requests_per_second = *per_ms * 1000;
+  }
+  if (!edge.hit_rate && track.heartbeat) {
+    edge.hit_rate = quotient_if_any(heartbeat_counter(*track.heartbeat, "hits"),
+                                    heartbeat_counter(*track.heartbeat, "requests"));
+  }
+  return edge;
+}
+
+}  // namespace edgelink

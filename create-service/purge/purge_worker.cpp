@@ -1,0 +1,211 @@
+#include "create-service/purge/purge_worker.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "common/purge_tag.hpp"
+#include "create-service/cli/command.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/purge/purge_allowance.hpp"
+#include "create-service/purge/purge_metrics.hpp"
+#include "create-service/purge/purge_queue.hpp"
+#include "create-service/runtime/backoff.hpp"
+#include "create-service/runtime/log.hpp"
+#include "create-service/runtime/service.hpp"
+#include "create-service/runtime/stop.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kFirstPurgeBackoff{250};
+constexpr Duration kLongestPurgeBackoff{15'000};
+constexpr Duration kProgressInterval{2000};
+constexpr std::size_t kMaxPurgeErrorBytes = 300;
+
+class PurgeWorker {
+ public:
+  PurgeWorker(Service& service, const Cdn& cdn, std::stop_token stop)
+      : cdn_(cdn),
+        domains_(service.get<Domains>()),
+        queue_(service.get<Database>(), cdn, service.settings().duration("purge.delay"),
+               service.settings().duration("purge.repeat_delay")),
+        timeout_(service.settings().duration("purge.timeout")),
+        stop_(std::move(stop)),
+        batch_limit_(cdn.batch) {}
+
+  void run() {
+    while (!stop_.stop_requested()) {
+      try {
+        if (!step()) pause_for(kLogPollInterval, stop_);
+      } catch (const std::exception& error) {
+        if (stop_.stop_requested()) return;
+        log_warning("cannot follow the purge queue", {{"cdn", cdn_.name}, {"error", error.what()}});
+        pause_for(std::chrono::seconds(1), stop_);
+      }
+    }
+  }
+
+ private:
+  // Returns whether there may be more to do at once.
+  bool step() {
+    const auto state = enrolled_ ? queue_.state() : std::nullopt;
+    if (!state) {
+      queue_.enrol();
+      enrolled_ = true;
+      return true;
+    }
+    if (state->log_has_gap) {
+      const std::int64_t links = queue_.bridge_gap();
+      log_gaps.add({queue_.cursor().consumer()});
+      log_error("the change log was pruned past a CDN's cursor; purging from the links' history",
+                {{"cdn", cdn_.name}, {"links", links}});
+      return true;
+    }
+    const bool more_news = state->log_has_news && queue_.pull();
+    if (!state->is_due || !queue_.cursor().claim()) return more_news;
+    const bool called = call_under_lease();
+    queue_.cursor().release();
+    return called || more_news;
+  }
+
+  bool call_under_lease() {
+    // Another instance may have made a call, or failed one, since the last look.
+    const auto state = queue_.state();
+    if (!state || !state->is_due) return false;
+    std::vector<QueuedPurge> purges = queue_.due_purges(batch_limit_);
+    const auto urgent = std::count_if(purges.begin(), purges.end(),
+                                      [](const QueuedPurge& purge) { return purge.urgent; });
+    purges.resize(allowed_tags(cdn_, state->seconds_until_full, static_cast<std::size_t>(urgent),
+                               purges.size()));
+    if (purges.empty()) return follow_receipt();
+    try {
+      purge(purges);
+    } catch (const PurgeFailure& failure) {
+      if (!stop_.stop_requested()) back_off(purges, report(failure), state->failures + 1);
+    }
+    return true;
+  }
+
+  void purge(const std::vector<QueuedPurge>& purges) {
+    PurgeBatch batch;
+    for (const QueuedPurge& purge : purges) {
+      const LinkKey key{purge.domain, purge.code};
+      batch.tags.push_back(purge_tag_text(key));
+      batch.urls.push_back(domains_.short_url(key));
+    }
+    const HttpReply reply = send(cdn_.purger->purge_request(batch));
+    queue_.note_accepted(purges, cdn_.purger->accept(batch, reply));
+    purged_tags.add({cdn_.name}, purges.size());
+    if (purges.size() < batch_limit_) batch_limit_ = cdn_.batch;
+  }
+
+  // A refusal halves the batch until the backlog is gone. That finds a limit lower than the one
+  // configured, and singles out a link that is always refused, which then waits apart.
+  void back_off(const std::vector<QueuedPurge>& purges, const PurgeFailure& failure, int failures) {
+    Duration pause = jittered_backoff(failures, kFirstPurgeBackoff, kLongestPurgeBackoff);
+    Duration pause_links{0};
+    if (failure.cause == PurgeFailure::Cause::kRefused && purges.size() > 1) {
+      batch_limit_ = purges.size() / 2;
+      pause = kFirstPurgeBackoff;
+    } else if (failure.cause == PurgeFailure::Cause::kRefused) {
+      batch_limit_ = cdn_.batch;
+      pause_links = kLongestPurgeBackoff;
+      pause = std::min(pause, 4 * kFirstPurgeBackoff);
+    }
+    queue_.note_failed(purges, failure, std::max(pause, failure.retry_after), pause_links);
+  }
+
+  // A failure here does not pause the CDN: purges matter more than news of them.
+  bool follow_receipt() {
+    const std::optional<std::string> receipt = queue_.due_receipt();
+    if (!receipt) return false;
+    auto progress = Purger::Progress::kUnknownReceipt;  // if the CDN has changed its kind
+    Duration pause = kProgressInterval;
+    try {
+      if (auto request = cdn_.purger->progress_request(*receipt)) {
+        progress = cdn_.purger->progress(send(std::move(*request)));
+      }
+    } catch (const PurgeFailure& failure) {
+      if (stop_.stop_requested()) return false;
+      progress = Purger::Progress::kRunning;
+      pause = std::max(kLongestPurgeBackoff, report(failure).retry_after);
+    }
+    queue_.note_progress(*receipt, progress, pause);
+    return false;
+  }
+
+  HttpReply send(OutgoingRequest request) {
+    auto renew_at = std::chrono::steady_clock::now() + LogCursor::kLease / 3;
+    request.timeout = timeout_;
+    request.ca_file = cdn_.ca_file;
+    request.cancelled = [&] {
+      if (const auto now = std::chrono::steady_clock::now(); now >= renew_at) {
+        renew_at = now + LogCursor::kLease / 3;
+        renew_lease();
+      }
+      return stop_.stop_requested();
+    };
+    try {
+      return http_.send(request);
+    } catch (const HttpError& error) {
+      throw PurgeFailure(PurgeFailure::Cause::kUnavailable, error.what());
+    }
+  }
+
+  void renew_lease() const noexcept {
+    try {
+      queue_.cursor().claim();
+    } catch (const std::exception& error) {
+      log_debug("cannot renew a purge lease", {{"cdn", cdn_.name}, {"error", error.what()}});
+    }
+  }
+
+  // Logs and counts it, and returns it with a message that is safe to store and show.
+  PurgeFailure report(const PurgeFailure& failure) const {
+    std::string message = failure.what();
+    for (const std::string& secret : cdn_.secrets) {
+      for (std::size_t at = 0;
+           !secret.empty() && (at = message.find(secret, at)) != std::string::npos; at += 3) {
+        message.replace(at, secret.size(), "***");
+      }
+    }
+    message = printable(message.substr(0, kMaxPurgeErrorBytes));
+    const std::string_view cause = cause_name(failure.cause);
+    purge_failures.add({cdn_.name, cause});
+    if (failure.cause == PurgeFailure::Cause::kCredentials) {
+      log_error("a CDN refuses the purge credentials; its purges stay queued",
+                {{"cdn", cdn_.name}, {"error", message}});
+    } else {
+      log_warning("a purge failed and will be tried again",
+                  {{"cdn", cdn_.name}, {"cause", cause}, {"error", message}});
+    }
+    return {failure.cause, message, failure.retry_after};
+  }
+
+  const Cdn& cdn_;
+  const Domains& domains_;
+  const PurgeQueue queue_;
+  const Duration timeout_;
+  const std::stop_token stop_;
+  HttpClient http_;
+  std::size_t batch_limit_;
+  bool enrolled_ = false;
+};
+
+}  // namespace
+
+std::vector<std::jthread> start_purge_workers(Service& service) {
+  std::vector<std::jthread> workers;
+  for (const Cdn& cdn : service.get<Cdns>().all) {
+    workers.emplace_back([&service, &cdn](std::stop_token stop) {
+      PurgeWorker(service, cdn, std::move(stop)).run();
+    });
+  }
+  return workers;
+}
+
+}  // namespace edgelink

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/links/link.hpp"
+#include "create-service/purge/edge_tracker.hpp"
+
+namespace edgelink {
+
+class Service;
+
+// How far one CDN has got with some links.
+struct CdnProgress {
+  std::string name;
+  std::string kind;
+  // "pending"; "purged" once; "confirming" the second purge; "done". That of the slowest link.
+  std::string state;
+  std::string error;  // of its last call, if that failed
+};
+
+// For the changes to these codes up to `seq`, on each CDN that serves the domain.
+std::vector<CdnProgress> cdn_progress(Service& service, const std::string& domain,
+                                      const std::vector<std::string>& codes, std::int64_t seq);
+
+Json cdn_progress_json(const CdnProgress& cdn);
+
+// How far a link's latest disable, restore or purge has got.
+struct Takedown {
+  struct EdgeProgress {
+    EdgeStatus edge;
+    std::string_view state;  // "pending", "silent" or "done"
+  };
+
+  Link link;
+  std::int64_t seq = 0;
+  std::string_view redis_state;  // "done", "unreachable" or "not_configured"
+  std::string redis_error;
+  std::vector<EdgeProgress> edges;
+  std::vector<CdnProgress> cdns;
+
+  bool is_complete() const;
+};
+
+// Rewrites the link's record in Redis if that is out of date. Throws Unavailable.
+Takedown inspect_takedown(Service& service, Link link);
+
+// Errors and Varnish nodes' names hold internal addresses, so only admins get them.
+Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin);
+
+}  // namespace edgelink
