@@ -36,4 +36,9 @@ class JsonFields {
   const Json& object_;
 };
 
+// The value of a field or a query parameter, or a 400 Problem that says what it must be.
+std::int64_t integer_field(std::string_view name, std::optional<std::int64_t> number,
+                           std::int64_t min, std::int64_t max);
+Time time_field(std::string_view name, std::string_view text);
+
 }  // namespace edgelink

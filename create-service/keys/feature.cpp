@@ -97,10 +97,9 @@ Feature keys_feature() {
               {.name = "keys revoke",
                .summary = "Revoke an API key.",
                .details = "Every instance refuses it within a second. Its links are unaffected.",
-               .options = {{.name = "ID",
-                            .help = "The key's id, or the key itself.",
-                            .required = true},
-                           json_option()},
+               .options =
+                   {{.name = "ID", .help = "The key's id, or the key itself.", .required = true},
+                    json_option()},
                .run = run_keys_revoke},
           },
       .routes = {{.method = "GET", .path = "/api/me", .handler = describe_caller}},

@@ -160,8 +160,9 @@ class SettingsReader {
                              : is_accepted(value.text);
     if (!has_right_type || !is_good) {
       const char* example = setting.type == SettingType::kDuration ? R"(, such as "250ms" or "7d")"
-                            : setting.type == SettingType::kRate ? R"(, such as "100/h" or "unlimited")"
-                                                                 : "";
+                            : setting.type == SettingType::kRate
+                                ? R"(, such as "100/h" or "unlimited")"
+                                : "";
       throw BadSetting(value.origin + " must be " + accepted_values(setting) + example);
     }
     value.is_set = true;

@@ -139,9 +139,11 @@ std::string Connection::identifier(std::string_view name) const {
   return quoted.get();
 }
 
-std::string Connection::password_verifier(const std::string& role, const std::string& password) const {
+std::string Connection::password_verifier(const std::string& role,
+                                          const std::string& password) const {
   const LibpqText verifier(
-      PQencryptPasswordConn(socket_->native(), password.c_str(), role.c_str(), "scram-sha-256"), PQfreemem);
+      PQencryptPasswordConn(socket_->native(), password.c_str(), role.c_str(), "scram-sha-256"),
+      PQfreemem);
   if (!verifier) throw std::runtime_error(PQerrorMessage(socket_->native()));
   return verifier.get();
 }

@@ -88,7 +88,8 @@ short PostgresSocket::wait_for(short events) {
 
 void PostgresSocket::refuse_if_unusable() {
   if (has_failed_) fail("the connection was lost");
-  if (PQtransactionStatus(native()) == PQTRANS_ACTIVE && PQpipelineStatus(native()) == PQ_PIPELINE_OFF) {
+  if (PQtransactionStatus(native()) == PQTRANS_ACTIVE &&
+      PQpipelineStatus(native()) == PQ_PIPELINE_OFF) {
     throw std::logic_error("the connection is still in the middle of a statement");
   }
 }

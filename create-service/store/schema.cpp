@@ -13,7 +13,8 @@ namespace {
 constexpr Duration kMigrationTimeout = std::chrono::hours(24);
 // Read committed, so that whoever waited for the lock sees what its holder did.
 constexpr const char* kBeginSchemaChange =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint)";
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT "
+    "pg_advisory_xact_lock(x'656467656c696e6b'::bigint)";
 
 std::vector<Migration> known_migrations() {
   constexpr std::string_view kFolder = "config/migrations/";
@@ -86,10 +87,10 @@ void grant_edge_role(Connection& connection, const std::string& role, const std:
                           connection.password_verifier(role, password) + "'");
   }
   const Result place = connection.query("SELECT current_database(), current_schema()");
-  connection.run_script(
-      "GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) + " TO " + name +
-      "; GRANT USAGE ON SCHEMA " + connection.identifier(place[0].text(1)) + " TO " + name +
-      "; GRANT SELECT ON link_records, link_changes, link_log_head TO " + name);
+  connection.run_script("GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) +
+                        " TO " + name + "; GRANT USAGE ON SCHEMA " +
+                        connection.identifier(place[0].text(1)) + " TO " + name +
+                        "; GRANT SELECT ON link_records, link_changes, link_log_head TO " + name);
   transaction.commit();
 }
 

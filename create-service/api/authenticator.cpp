@@ -1,0 +1,75 @@
+#include "create-service/api/authenticator.hpp"
+
+#include <utility>
+
+#include "common/text.hpp"
+#include "create-service/keys/key_store.hpp"
+#include "create-service/runtime/crypto.hpp"
+#include "create-service/runtime/feature.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kKeyLifetime(1000);
+constexpr std::size_t kMaxKnownKeys = 10'000;
+
+// Empty if the request bears no key.
+std::string bearer_hash(const Request& request) {
+  std::string_view credentials = request.header("authorization").value_or("");
+  if (ascii_lower(take_until(credentials, ' ')) != "bearer") return {};
+  return trimmed(credentials).empty() ? "" : sha256(trimmed(credentials));
+}
+
+Problem unauthorised(const std::string& detail) {
+  return {401, detail, "Authorization", {{"WWW-Authenticate", "Bearer realm=\"edgelink\""}}};
+}
+
+}  // namespace
+
+bool Authenticator::recognise(Request& request) {
+  const std::string hash = bearer_hash(request);
+  const std::lock_guard lock(mutex_);
+  const auto found = by_hash_.find(hash);
+  if (found == by_hash_.end()) return false;
+  KnownKey& key = found->second;
+  const auto age = Clock::now() - key.read_at;
+  if (age >= kKeyLifetime) return false;
+  // One request reads a busy key again early, so that the others never have to.
+  if (age >= kKeyLifetime / 2 && !std::exchange(key.is_refreshing, true)) return false;
+  request.caller = key.caller;
+  return true;
+}
+
+bool Authenticator::was_good(const std::string& hash) {
+  const std::lock_guard lock(mutex_);
+  return by_hash_.contains(hash);
+}
+
+void Authenticator::look_up(Request& request) {
+  const std::string hash = bearer_hash(request);
+  // A key in use is not locked out by a neighbour's failures.
+  if (!was_good(hash)) {
+    for (const Feature& feature : all_features()) {
+      if (feature.guard.before_lookup) feature.guard.before_lookup(service_, request);
+    }
+  }
+  const auto read_at = Clock::now();
+  const auto caller = hash.empty() ? std::nullopt : find_caller(service_.get<Database>(), hash);
+  {
+    const std::lock_guard lock(mutex_);
+    by_hash_.erase(hash);
+    if (caller) {
+      if (by_hash_.size() == kMaxKnownKeys) by_hash_.erase(by_hash_.begin());
+      by_hash_[hash] = {*caller, read_at};
+      request.caller = *caller;
+      return;
+    }
+  }
+  for (const Feature& feature : all_features()) {
+    if (feature.guard.after_failure) feature.guard.after_failure(service_, request);
+  }
+  throw unauthorised(hash.empty() ? "send an API key as \"Authorization: Bearer KEY\""
+                                  : "the API key is unknown or has been revoked");
+}
+
+}  // namespace edgelink

@@ -1,0 +1,128 @@
+#include "create-service/api/exchange.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "create-service/api/api_metrics.hpp"
+#include "create-service/runtime/crypto.hpp"
+#include "create-service/runtime/json.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+namespace {
+
+// A proxy's or client's own id is kept, so that one request can be followed through both logs.
+std::string request_id_for(const Request& request) {
+  constexpr std::size_t kMaxBytes = 64;
+  const std::string_view given = request.header("x-request-id").value_or("");
+  const bool is_plain = std::all_of(given.begin(), given.end(), [](char c) {
+    return c == '-' || c == '_' || c == '.' || kBase62.find(c) != std::string_view::npos;
+  });
+  return is_plain && !given.empty() && given.size() <= kMaxBytes ? std::string(given)
+                                                                 : random_text(15);
+}
+
+void add_default_header(Response& response, std::string_view name, std::string_view value) {
+  const auto has_name = [&](const auto& header) { return header.first == name; };
+  if (std::none_of(response.headers.begin(), response.headers.end(), has_name)) {
+    response.headers.emplace_back(name, value);
+  }
+}
+
+// What the client is told about an exception. The rest goes to the log.
+Problem problem_for(const std::exception_ptr& error) {
+  std::string cause;
+  try {
+    std::rethrow_exception(error);
+  } catch (const Problem& problem) {
+    return problem;
+  } catch (const Unavailable& unavailable) {
+    log_warning("backend unavailable", {{"error", unavailable.what()}});
+    return {503, "a database is unavailable or overloaded; try again shortly"};
+  } catch (const SqlError& refusal) {
+    if (refusal.is_conflict()) return {503, "the request conflicted with another; try again"};
+    cause = refusal.what();
+  } catch (const std::exception& other) {
+    cause = other.what();
+  } catch (...) {
+    cause = "an unknown exception";
+  }
+  log_error("request failed", {{"error", cause}});
+  return {500, "an internal error; the service's log has it under this request's X-Request-Id"};
+}
+
+}  // namespace
+
+Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection)
+    : request(std::move(request)), context_(context), connection_(std::move(connection)) {
+  this->request.id = request_id_for(this->request);
+}
+
+Exchange::~Exchange() {
+  if (!is_answered_) attempt([] { throw std::logic_error("the handler gave no answer"); });
+}
+
+void Exchange::send(Response response) {
+  if (is_answered_.exchange(true)) return;
+  const auto elapsed = std::chrono::steady_clock::now() - started_;
+  const std::string_view method = route == nullptr ? "other" : route->method;
+  const std::string_view path = route == nullptr ? "none" : route->path;
+  api_requests.add({method, path, std::to_string(response.status)});
+  api_latency.observe({method, path}, std::chrono::duration<double>(elapsed).count());
+  if (context_.logs_every_request) {
+    const LogScope scope(request.id);
+    log_info("request",
+             {{"method", request.method},
+              {"path", request.path},
+              {"status", response.status},
+              {"duration_us", std::chrono::floor<std::chrono::microseconds>(elapsed).count()},
+              {"client", request.client_address},
+              {"key_id", request.caller.key_id}});
+  }
+
+  response.headers.emplace_back("X-Request-Id", request.id);
+  add_default_header(response, "Cache-Control", "no-store");
+  add_default_header(response, "X-Content-Type-Options", "nosniff");
+  if (response.status == 503) add_default_header(response, "Retry-After", "1");
+  std::exchange(connection_, nullptr)->respond(std::move(response));
+}
+
+void Exchange::fail(const std::exception_ptr& error) {
+  const LogScope scope(request.id);
+  const Problem problem = problem_for(error);
+  if (problem.status < 500) {
+    // Not the detail, which may quote a target and the secrets in it.
+    log_warning("request refused", {{"method", request.method},
+                                    {"path", request.path},
+                                    {"status", problem.status},
+                                    {"field", problem.field},
+                                    {"client", request.client_address}});
+  }
+  Response response = json_response(problem_json(problem), problem.status);
+  response.content_type = "application/problem+json";
+  response.headers = problem.headers;
+  send(std::move(response));
+}
+
+void Reply::send(Response response) const {
+  exchange_->send(std::move(response));
+}
+
+void Reply::fail(const std::exception_ptr& error) const {
+  exchange_->fail(error);
+}
+
+void Reply::on_worker(std::function<void()> work) const {
+  if (exchange_->is_answered_) return;
+  Exchange::Context& context = exchange_->context_;
+  const auto deadline = std::chrono::steady_clock::now() + context.longest_wait;
+  context.workers.submit([exchange = exchange_, work = std::move(work), deadline] {
+    exchange->attempt([&] {
+      if (std::chrono::steady_clock::now() > deadline) throw Unavailable("every worker is busy");
+      work();
+    });
+  });
+}
+
+}  // namespace edgelink

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+
+#include "create-service/api/http_server.hpp"
+#include "create-service/api/router.hpp"
+#include "create-service/api/worker_pool.hpp"
+#include "create-service/runtime/log.hpp"
+
+namespace edgelink {
+
+// One request, from its headers until it is answered, counted and logged. Reply is its public face.
+class Exchange {
+ public:
+  struct Context {
+    WorkerPool workers;
+    Duration longest_wait;  // for a worker
+    bool logs_every_request;
+  };
+
+  Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection);
+  ~Exchange();
+
+  void send(Response response);
+  void fail(const std::exception_ptr& error);
+
+  // Runs `step` with the request's id in the log, and fails the request if it throws.
+  template <typename Step>
+  void attempt(const Step& step) noexcept;
+
+  Request request;
+  const Route* route = nullptr;
+
+ private:
+  friend class Reply;
+
+  Context& context_;
+  std::shared_ptr<HttpConnection> connection_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::atomic<bool> is_answered_{false};
+};
+
+template <typename Step>
+void Exchange::attempt(const Step& step) noexcept {
+  try {
+    const LogScope scope(request.id);
+    step();
+  } catch (...) {
+    fail(std::current_exception());
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "create-service/runtime/json_fwd.hpp"
+
+namespace edgelink {
+
+// Every folder's openapi.json as one document, with the copies of /api/links under /links.
+Json openapi_document();
+
+}  // namespace edgelink
