@@ -26,8 +26,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${EDGELINK_WERROR}>:-Werror>)
 if(EDGELINK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    set(EDGELINK_FUZZ ON)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+  endif()
 endif()
 include_directories("${PROJECT_SOURCE_DIR}")
 

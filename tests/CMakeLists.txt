@@ -21,36 +21,76 @@ const char* const edgelink_build_directory = "@PROJECT_BINARY_DIR@";
 ]])
 target_sources(edgelink_harness PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/paths.c")
 
+# What test programs of one kind link, and the headers that are precompiled for them all. Test code
+# is not optimised, which would take longer than running it.
+function(edgelink_add_test_kind kind)
+  add_custom_target(${kind}_tests)
+  add_library(${kind}_support OBJECT "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+  target_compile_options(${kind}_support PUBLIC -O0)
+  target_link_libraries(${kind}_support PUBLIC ${ARGN} edgelink_harness GTest::gtest_main)
+  if(EDGELINK_UNITY)
+    # As the programs are, or they could not use its header.
+    target_compile_options(${kind}_support PRIVATE -fPIE)
+    set_target_properties(${kind}_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_precompile_headers(${kind}_support PRIVATE
+                              "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
+  endif()
+endfunction()
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+edgelink_add_test_kind(unit edgelink_edge edgelink_service rapidcheck)
+edgelink_add_test_kind(system)
+
 # Each folder under unit/ and system/ is one test program, named after its path.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
      unit/* system/*)
 foreach(folder IN LISTS folders)
-  file(GLOB_RECURSE sources "${folder}/*.cpp")
+  file(GLOB_RECURSE sources "${folder}/*.cpp" "${folder}/*.c")
   if(NOT sources)
     continue()
   endif()
   string(MAKE_C_IDENTIFIER "${folder}" name)
+  cmake_path(GET folder PARENT_PATH kind)
   add_executable(${name})
   edgelink_add_folders(${name} ${folder})
-  target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE edgelink_harness GTest::gtest_main)
-  if(folder MATCHES "^unit/")
-    target_link_libraries(${name} PRIVATE edgelink_edge $<TARGET_NAME_IF_EXISTS:edgelink_service>
-                          rapidcheck)
-  else()
+  target_link_libraries(${name} PRIVATE ${kind}_support)
+  list(FILTER sources INCLUDE REGEX "\\.c$")
+  foreach(source IN LISTS sources)
+    set_source_files_properties("${source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_FLAGS
+                                "-D_GNU_SOURCE -include tests/harness/cmocka_bridge.h")
+  endforeach()
+  if(EDGELINK_UNITY)
+    target_precompile_headers(${name} REUSE_FROM ${kind}_support)
+  endif()
+  if(kind STREQUAL "system")
     foreach(product edgelink ngx_http_edgelink_module)
       if(TARGET ${product})
         add_dependencies(${name} ${product})
       endif()
     endforeach()
   endif()
+  add_dependencies(${kind}_tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endforeach()
 
-# These bring their own targets.
-foreach(folder bench fuzz)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_custom_target(sanitized_tests DEPENDS unit_tests $<TARGET_NAME_IF_EXISTS:ngx_http_edgelink_module>)
+
+# Each fuzz/NAME.cpp is a libFuzzer target, fuzz_NAME, with any seeds in fuzz/NAME/.
+if(EDGELINK_FUZZ)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+  foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM stem)
+    add_executable(fuzz_${stem} "${source}")
+    target_link_libraries(fuzz_${stem} PRIVATE edgelink_edge edgelink_service -fsanitize=fuzzer)
+    add_dependencies(sanitized_tests fuzz_${stem})
+    # New inputs go to the first folder named, which keeps them out of the checkout.
+    set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus/${stem}")
+    file(MAKE_DIRECTORY "${corpus}")
+    file(GLOB seeds LIST_DIRECTORIES true "fuzz/${stem}")
+    add_test(NAME fuzz_${stem} COMMAND fuzz_${stem} -seed=1 -max_total_time=5 "${corpus}" ${seeds})
+    set_tests_properties(fuzz_${stem} PROPERTIES LABELS fuzz)
+  endforeach()
+endif()
+
+add_subdirectory(bench)

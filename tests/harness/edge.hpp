@@ -11,8 +11,8 @@
 
 namespace edgelink::test {
 
-// Text goes into nginx.conf as it is. Unless `http` sets them, the zone is 4m and the module's three
-// timeouts are raised to tens of seconds, so that a busy machine fails no test.
+// Text goes into nginx.conf as it is. Unless `http` sets them, the zone is 4m and the module's
+// three timeouts are raised to tens of seconds, so that a busy machine fails no test.
 struct EdgeOptions {
   std::string postgres;  // a conninfo; empty leaves the directive out
   std::string redis;     // a URL; likewise

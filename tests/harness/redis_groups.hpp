@@ -19,7 +19,8 @@ class RedisSentinel {
   Redis& replica();
   Redis& sentinel(std::size_t index = 0) { return sentinels_.at(index); }
 
-  // Promotes the replica and returns when the sentinels name it. Kill the primary first for a crash.
+  // Promotes the replica and returns when the sentinels name it. Kill the primary first for a
+  // crash.
   void fail_over();
 
  private:

@@ -54,9 +54,8 @@ TEST(HarnessProcess, DISABLED_DiesWithAFrozenServer) {
 }
 
 TEST(HarnessProcess, NothingOutlivesAKilledTest) {
-  const Outcome victim =
-      run({std::filesystem::read_symlink("/proc/self/exe"), "--gtest_also_run_disabled_tests",
-           "--gtest_filter=*DiesWithAFrozen*"});
+  const Outcome victim = run({build_path("system_harness"), "--gtest_also_run_disabled_tests",
+                              "--gtest_filter=*DiesWithAFrozen*"});
   ASSERT_EQ(victim.status, 128 + SIGKILL);
   const std::vector<std::string> left = lines_of(victim.err);
   EXPECT_TRUE(eventually([&] { return !process_exists(std::stoi(left.at(0))); }));
