@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/code.hpp"
+#include "create-service/abuse/link_policy.hpp"
 #include "create-service/api/request.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link_metrics.hpp"
@@ -99,6 +100,17 @@ StateChange disable_links(Connection& connection, const std::vector<LinkKey>& ke
 StateChange restore_links(Connection& connection, const std::vector<LinkKey>& keys,
                           const Attribution& attribution) {
   return change_state(connection, "restore", keys, attribution);
+}
+
+Link restore_link(Service& service, const Link& link, const Attribution& attribution) {
+  if (link.disabled_at && !link.url.empty()) {
+    std::string target;
+    const auto refusal = service.get<LinkPolicy>().check_target(link.url, target);
+    if (refusal) throw refusal->problem();
+  }
+  Connection connection = service.get<Database>().connection();
+  restore_links(connection, {link.key()}, attribution);
+  return find_link(connection, link.key()).value();
 }
 
 Json link_history_json(Connection& connection, LinkKey key) {

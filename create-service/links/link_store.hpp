@@ -51,6 +51,10 @@ StateChange disable_links(Connection& connection, const std::vector<LinkKey>& ke
 StateChange restore_links(Connection& connection, const std::vector<LinkKey>& keys,
                           const Attribution& attribution);
 
+// Restores one link and returns it as it now is. A target that could not be created today, such as
+// a blocklisted one, is a 400 Problem. It borrows a connection.
+Link restore_link(Service& service, const Link& link, const Attribution& attribution);
+
 // The latest 1,000 disables and restores, newest first, as the API shows them.
 Json link_history_json(Connection& connection, LinkKey key);
 

@@ -1,0 +1,122 @@
+#include "create-service/links/create_group.hpp"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "create-service/links/array_of.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/links/link_metrics.hpp"
+#include "create-service/links/link_placement.hpp"
+#include "create-service/links/pipelined_transaction.hpp"
+#include "create-service/runtime/service.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kDeadlockAttempts = 4;
+
+using KeyName = std::pair<std::string, std::string>;
+using RepliesByKey = std::map<KeyName, StoredReply>;
+
+KeyName name_of(const IdempotencyKey& key) {
+  return {key.owner, key.key};
+}
+
+// Claims the orders' keys, and returns the replies that some already have.
+RepliesByKey claim_order_keys(PipelinedTransaction& transaction,
+                              const std::vector<CreateOrder>& orders, Duration lifetime) {
+  std::set<KeyName> names;
+  std::vector<IdempotencyKey> keys;
+  for (const CreateOrder& order : orders) {
+    if (order.key && names.insert(name_of(*order.key)).second) keys.push_back(*order.key);
+  }
+  RepliesByKey replies;
+  if (keys.empty()) return replies;
+  for (StoredReply& reply :
+       stored_replies(transaction.run({claim_keys(keys, lifetime), find_replies(keys)}))) {
+    KeyName name = name_of(reply.key);
+    replies.emplace(std::move(name), std::move(reply));
+  }
+  return replies;
+}
+
+Statement log_creates(const std::vector<NewLink*>& created) {
+  return {"SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
+          {array_of(created, [](NewLink* made) { return made->is_alias ? "alias" : "create"; }),
+           array_of(created, [](NewLink* made) { return made->link.domain; }),
+           array_of(created, [](NewLink* made) { return made->link.code; })}};
+}
+
+void count_outcomes(const CreateOrder& order, bool is_retry, const Response& response) {
+  if (is_retry && response.status == 422) {
+    create_refusals.add({"422"}, order.links.size());
+  } else if (is_retry) {
+    create_repeats.add({"idempotency_key"}, order.links.size());
+  } else {
+    for (const NewLink& link : order.links) {
+      if (link.problem) create_refusals.add({std::to_string(link.status())});
+      if (link.outcome == NewLink::Outcome::kReused) create_repeats.add({"reuse"});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> orders,
+                                   Duration lock_timeout) {
+  Connection connection = service.get<Database>().connection();
+  PipelinedTransaction transaction(connection, lock_timeout);
+  RepliesByKey replies =
+      claim_order_keys(transaction, orders, service.settings().duration("links.idempotency_ttl"));
+
+  // An order is a retry if its key has a reply, or is about to get one from an order ahead of it.
+  std::vector<bool> is_retry;
+  std::vector<NewLink*> links;
+  for (CreateOrder& order : orders) {
+    is_retry.push_back(order.key && !replies.try_emplace(name_of(*order.key)).second);
+    for (NewLink& link : order.links) {
+      if (!is_retry.back() && link.is_pending()) links.push_back(&link);
+    }
+  }
+  place_links(service, transaction, links);
+
+  std::vector<Response> responses;
+  std::vector<StoredReply> new_replies;
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    const auto& key = orders[i].key;
+    responses.push_back(is_retry[i] ? replay(replies.at(name_of(*key)), *key)
+                                    : order_response(orders[i], service.get<Domains>()));
+    if (!key || is_retry[i]) continue;
+    new_replies.push_back({*key, responses[i].status, responses[i].body});
+    replies[name_of(*key)] = new_replies.back();
+  }
+
+  const std::size_t asked_for = links.size();
+  std::erase_if(links, [](NewLink* link) { return link->outcome != NewLink::Outcome::kCreated; });
+  std::vector<Statement> last;
+  if (!new_replies.empty()) last.push_back(store_replies(new_replies));
+  if (!links.empty()) last.push_back(log_creates(links));
+  transaction.commit(std::move(last));
+
+  create_group_links.observe(static_cast<double>(asked_for));
+  link_writes.add({"create"}, links.size());
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    count_outcomes(orders[i], is_retry[i], responses[i]);
+  }
+  return responses;
+}
+
+Response write_order(Service& service, const CreateOrder& order) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return write_orders(service, {order}, Duration::zero()).front();
+    } catch (const SqlError& error) {
+      if (!error.is_conflict()) throw;
+      if (attempt == kDeadlockAttempts) throw Unavailable(error.what());
+    }
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,150 @@
+#include "create-service/links/link_list.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "create-service/links/domains.hpp"
+#include "create-service/links/list_cursor.hpp"
+#include "create-service/runtime/json.hpp"
+#include "create-service/runtime/service.hpp"
+#include "create-service/store/postgres.hpp"
+#include "create-service/urls/target_url.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kMaxExaminedLinks = 10'000;
+constexpr std::string_view kListOrder = "owner DESC, created_at DESC, code DESC, domain DESC";
+
+// Only an index that gives the order can stop early, whatever the statistics say. The cost that
+// this puts on sorting would start the JIT compiler.
+constexpr const char* kPreferOrderedIndexes =
+    "SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)";
+
+// Splits a query's filters into those that an index answers and those checked link by link.
+class ListStatement {
+ public:
+  ListStatement(const LinkQuery& query, const Domains& domains) : limit_(query.limit) {
+    add_range(query);
+    if (query.host) add_host(*query.host);
+    if (query.state) add_state(*query.state);
+    if (query.domain) checked_ += " AND domain = " + bind(domains.key_of(*query.domain));
+    if (query.tag) checked_ += " AND " + bind(*query.tag) + " = ANY (tags)";
+    if (query.text) {
+      checked_ += " AND strpos(lower(concat_ws(chr(10), code, url, title) COLLATE \"default\"), " +
+                  ("lower(" + bind(*query.text) + ")) > 0");
+    }
+  }
+
+  // Gives up to limit + 1 rows: the links that match, and the last one examined if there are more.
+  Statement finish() && {
+    const std::int64_t examined = checked_.empty() ? limit_ + 1 : kMaxExaminedLinks;
+    return {fmt::format(R"(
+      SELECT * FROM (
+        SELECT {0}, (true {1}) IS TRUE AS matches,
+               row_number() OVER (ORDER BY {2} ROWS UNBOUNDED PRECEDING) = {3} AS is_last
+        FROM ({4} LIMIT {3}) AS candidates) AS examined
+      WHERE matches OR is_last ORDER BY {2} LIMIT {5})",
+                        kLinkColumns, checked_, kListOrder, examined, candidates(), limit_ + 1),
+            std::move(params_)};
+  }
+
+ private:
+  std::string bind(Param value) {
+    params_.push_back(std::move(value));
+    return '$' + std::to_string(params_.size());
+  }
+
+  void add_range(const LinkQuery& query) {
+    const bool one_owner = query.owner != kEveryOwner;
+    if (one_owner) indexed_ += " AND owner = " + bind(query.owner);
+    std::string& dates = one_owner ? indexed_ : checked_;
+    if (query.created_after) dates += " AND created_at >= " + bind(*query.created_after);
+    if (query.created_before) dates += " AND created_at < " + bind(*query.created_before);
+    if (query.cursor.empty()) return;
+    const ListPosition after = decode_cursor(query.cursor);
+    const std::string rest =
+        fmt::format("{}, {}, {}", bind(after.created_at), bind(after.code), bind(after.domain));
+    indexed_ += one_owner ? fmt::format(" AND (created_at, code, domain) < ({})", rest)
+                          : fmt::format(" AND (owner, created_at, code, domain) < ({}, {})",
+                                        bind(after.owner), rest);
+  }
+
+  void add_host(std::string_view name) {
+    std::string host;
+    if (normalise_host_name(name, host) != nullptr || host.empty()) {
+      throw bad_field("host", "must be a host name, without a scheme or a port");
+    }
+    indexed_ += " AND target_host_key(url) COLLATE \"C\" = host_key(" + bind(host) + ")";
+    by_host_ = true;
+  }
+
+  void add_state(std::string_view state) {
+    if (state == state_name(LinkState::kActive)) {
+      checked_ +=
+          " AND disabled_at IS NULL AND url IS NOT NULL"
+          " AND (expires_at IS NULL OR expires_at > now())";
+    } else if (state == state_name(LinkState::kDisabled)) {
+      (by_host_ ? checked_ : indexed_) += " AND disabled_at IS NOT NULL";
+    } else if (state == state_name(LinkState::kExpired)) {
+      checked_ += " AND disabled_at IS NULL AND (url IS NULL OR expires_at <= now())";
+      only_expired_ = !by_host_;
+    } else {
+      throw bad_field("state", "must be active, disabled or expired");
+    }
+  }
+
+  std::string candidates() const {
+    if (!only_expired_) {
+      return fmt::format("SELECT * FROM links WHERE true {} ORDER BY {}", indexed_, kListOrder);
+    }
+    // Those that cleanup has reached, and the few that it has not.
+    return fmt::format(R"(
+      (SELECT * FROM links WHERE url IS NULL {0} ORDER BY {1}) UNION ALL
+      (SELECT * FROM (SELECT * FROM links WHERE expires_at <= now() AND url IS NOT NULL OFFSET 0)
+                     AS due WHERE true {0} ORDER BY {1})
+      ORDER BY {1})",
+                       indexed_, kListOrder);
+  }
+
+  std::int64_t limit_;
+  Params params_;
+  std::string indexed_;
+  std::string checked_;
+  bool by_host_ = false;
+  bool only_expired_ = false;
+};
+
+std::string cursor_after(const Link& link) {
+  return encode_cursor({link.owner, link.created_at, link.code, link.domain});
+}
+
+}  // namespace
+
+LinkPage list_links(Service& service, const LinkQuery& query) {
+  Statement statement = ListStatement(query, service.get<Domains>()).finish();
+  const auto results =
+      service.get<Database>().connection().batch({{kPreferOrderedIndexes}, std::move(statement)});
+  LinkPage page;
+  for (const Row& row : results[1]) {
+    if (std::cmp_equal(page.links.size(), query.limit)) {
+      page.next_cursor = cursor_after(page.links.back());
+      break;
+    }
+    Link link = link_from_row(row);
+    if (row.boolean("is_last")) page.next_cursor = cursor_after(link);
+    if (row.boolean("matches")) page.links.push_back(std::move(link));
+  }
+  return page;
+}
+
+Json page_json(const LinkPage& page, const Domains& domains) {
+  Json json = {{"links", Json::array()}, {"next_cursor", json_or_null(page.next_cursor)}};
+  for (const Link& link : page.links) {
+    json["links"].push_back(link_json(link, domains));
+  }
+  return json;
+}
+
+}  // namespace edgelink

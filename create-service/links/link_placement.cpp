@@ -1,0 +1,168 @@
+#include "create-service/links/link_placement.hpp"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "create-service/abuse/link_policy.hpp"
+#include "create-service/links/array_of.hpp"
+#include "create-service/links/code_generator.hpp"
+#include "create-service/links/link_metrics.hpp"
+#include "create-service/runtime/service.hpp"
+
+namespace edgelink {
+namespace {
+
+using NewLinks = std::vector<NewLink*>;
+
+// After this many rounds with a collision, the counter is in a run of codes that an import brought
+// from another database. It then jumps twice as far each round.
+constexpr int kPatientRounds = 32;
+constexpr int kMaxCollisionRounds = 56;
+
+// Sorted, so that instances cannot deadlock.
+constexpr const char* kInsertLinks = R"(
+INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags)
+SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
+       nullif(tags, '{}')::text[]
+FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
+            $7::integer[], $8::boolean[], $9::text[], $10::text[])
+     AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags)
+ORDER BY domain COLLATE "C", code COLLATE "C"
+ON CONFLICT DO NOTHING
+RETURNING domain || '/' || code, created_at)";
+
+// Creates that would reuse one target take turns. Targets share 64 locks, which keeps a large batch
+// within PostgreSQL's lock table.
+constexpr const char* kLockTargets = R"(
+SELECT pg_advisory_xact_lock(hashtext('edgelink reuse'), bucket)
+FROM (SELECT DISTINCT (target_hash(owner, url) & 63)::integer AS bucket
+      FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1) AS buckets)";
+
+// OFFSET 0 leaves the planner no index but the hash's. Of many matches, 100 are compared.
+const std::string kFindReusable = std::string("SELECT found.*, wanted.place FROM ") + R"(
+unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::integer[], $6::smallint[], $7::integer[],
+       $8::boolean[]) WITH ORDINALITY
+  AS wanted (owner, url, domain, alias, min_length, status, cdn_ttl, forward_query, place),
+LATERAL (
+  SELECT * FROM (
+    SELECT )" + kLinkColumns + R"(
+    FROM (SELECT * FROM links
+          WHERE target_hash(owner, url) = target_hash(wanted.owner, wanted.url) OFFSET 0) AS link
+    WHERE owner = wanted.owner AND url = wanted.url AND domain = wanted.domain
+      AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
+      AND (wanted.alias = '' OR code = wanted.alias) AND length(code) >= wanted.min_length
+      AND (wanted.status IS NULL OR status = wanted.status)
+      AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
+      AND (forward_query OR NOT wanted.forward_query)
+    LIMIT 100) AS matches
+  ORDER BY expires_at DESC NULLS FIRST, created_at, code LIMIT 1) AS found)";
+
+template <typename Field>
+Param link_array(const NewLinks& links, Field Link::* field) {
+  return array_of(links,
+                  [&](const NewLink* wanted) -> const Field& { return wanted->link.*field; });
+}
+
+void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
+  std::erase_if(links, [](const NewLink* wanted) { return !wanted->reuse; });
+  if (links.empty()) return;
+  const Param owners = link_array(links, &Link::owner);
+  const Param urls = link_array(links, &Link::url);
+  const Param aliases = array_of(
+      links, [](const NewLink* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
+  const Param min_lengths = array_of(links, [](const NewLink* wanted) {
+    return wanted->length > kGeneratedCodeLength ? wanted->length : 0;
+  });
+  const Result found =
+      transaction.run({{kLockTargets, {owners, urls}},
+                       {kFindReusable,
+                        {owners, urls, link_array(links, &Link::domain), aliases, min_lengths,
+                         link_array(links, &Link::status), link_array(links, &Link::cdn_ttl),
+                         link_array(links, &Link::forward_query)}}});
+  for (const Row& row : found) {
+    NewLink& wanted = *links.at(row.integer("place") - 1);
+    wanted.link = link_from_row(row);
+    wanted.outcome = NewLink::Outcome::kReused;
+  }
+}
+
+// Leaves out, until the next round, a link that might reuse one ahead of it.
+NewLinks next_to_insert(const NewLinks& links) {
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> targets;
+  NewLinks chosen;
+  for (NewLink* wanted : links) {
+    if (!wanted->is_pending()) continue;
+    const Link& link = wanted->link;
+    const bool is_first = targets.emplace(link.url, link.owner, link.domain).second;
+    if (is_first || !wanted->reuse) chosen.push_back(wanted);
+  }
+  return chosen;
+}
+
+void draw_codes(Service& service, Connection& connection, const NewLinks& links) {
+  auto& generator = service.get<CodeGenerator>();
+  const auto& policy = service.get<LinkPolicy>();
+  for (NewLink* wanted : links) {
+    if (wanted->is_alias) continue;
+    do {
+      wanted->link.code = generator.draw(connection, wanted->length);
+    } while (policy.is_reserved(wanted->link.code));
+  }
+}
+
+// Returns how many generated codes were taken. Those links stay pending.
+std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& links) {
+  std::unordered_map<std::string, NewLink*> by_key;
+  NewLinks rows;
+  for (NewLink* wanted : links) {
+    if (by_key.emplace(joined(wanted->link.key()), wanted).second) rows.push_back(wanted);
+  }
+  const Result inserted =
+      transaction.run({{kInsertLinks,
+                        {link_array(rows, &Link::domain), link_array(rows, &Link::code),
+                         link_array(rows, &Link::url), link_array(rows, &Link::owner),
+                         link_array(rows, &Link::expires_at), link_array(rows, &Link::status),
+                         link_array(rows, &Link::cdn_ttl), link_array(rows, &Link::forward_query),
+                         link_array(rows, &Link::title), link_array(rows, &Link::tags)}}});
+  for (const Row& row : inserted) {
+    NewLink& wanted = *by_key.at(std::string(row.text(0)));
+    wanted.link.created_at = row.time(1);
+    wanted.outcome = NewLink::Outcome::kCreated;
+  }
+  std::size_t collisions = 0;
+  for (NewLink* wanted : links) {
+    if (!wanted->is_pending()) continue;
+    if (wanted->is_alias) {
+      wanted->refuse({409, "alias is already taken", "alias"});
+    } else {
+      ++collisions;
+    }
+  }
+  return collisions;
+}
+
+}  // namespace
+
+void place_links(Service& service, PipelinedTransaction& transaction, NewLinks links) {
+  for (int collision_rounds = 0; !links.empty();) {
+    reuse_existing(transaction, links);
+    const NewLinks chosen = next_to_insert(links);
+    if (chosen.empty()) return;
+    draw_codes(service, transaction.connection(), chosen);
+    if (const std::size_t collisions = insert_links(transaction, chosen)) {
+      code_collisions.add(collisions);
+      if (++collision_rounds == kMaxCollisionRounds) throw Unavailable("found no free code");
+      if (collision_rounds >= kPatientRounds) {
+        service.get<CodeGenerator>().skip(
+            transaction.connection(), std::int64_t{1000} << (collision_rounds - kPatientRounds));
+      }
+    }
+    std::erase_if(links, [](const NewLink* wanted) { return !wanted->is_pending(); });
+  }
+}
+
+}  // namespace edgelink
