@@ -52,6 +52,16 @@ bool is_listable_name(std::string_view host) {
          });
 }
 
+bool is_row_id(std::string_view field) {
+  return parse_number<long>(trimmed(field, " \"")).has_value();
+}
+
+bool is_address(std::string_view word) {
+  std::string host;
+  return word.find_first_of(".:") != word.npos &&
+         normalise_host_name(word.substr(0, word.find('%')), host) == nullptr && is_ip_host(host);
+}
+
 bool has_scheme(std::string_view text) {
   return text.find("://") != text.npos;
 }
@@ -69,9 +79,12 @@ const char* BlocklistLineReader::read(std::string_view line) {
   if (trimmed(line, " \t,;\"").empty() || read_header(line) || is_comment(trimmed(line))) {
     return nullptr;
   }
+  if (header_ && line.find(header_->delimiter) != line.npos)
+    return read_row(line, header_->delimiter);
   const char delimiter = row_delimiter(line);
-  // Hosts files have tabs too.
-  const bool is_row = delimiter == '\t' ? column_ || has_scheme(line) : delimiter != '\0';
+  // Hosts files have tabs too, but do not start with an id.
+  const bool is_row =
+      delimiter == '\t' ? is_row_id(line.substr(0, line.find('\t'))) : delimiter != '\0';
   return is_row ? read_row(line, delimiter) : read_words(trimmed(line));
 }
 
@@ -87,7 +100,7 @@ bool BlocklistLineReader::read_header(std::string_view line) {
       return trimmed(field) == name;
     });
     if (found == fields.end()) continue;
-    if (fields.size() > 1) column_ = found - fields.begin();
+    if (fields.size() > 1) header_ = {delimiter, static_cast<std::size_t>(found - fields.begin())};
     return true;
   }
   return false;
@@ -95,10 +108,10 @@ bool BlocklistLineReader::read_header(std::string_view line) {
 
 const char* BlocklistLineReader::read_row(std::string_view line, char delimiter) {
   const std::vector<std::string> fields = row_fields(line, delimiter);
-  const bool is_urlhaus = fields.size() > kUrlhausColumn && parse_number<long>(fields[0]);
-  const std::size_t column = column_.value_or(is_urlhaus ? kUrlhausColumn : 0);
+  const bool is_urlhaus = fields.size() > kUrlhausColumn && is_row_id(fields[0]);
+  const std::size_t column = header_ ? header_->column : is_urlhaus ? kUrlhausColumn : 0;
   if (column >= fields.size()) return "has too few fields";
-  if (!column_ && !is_urlhaus &&
+  if (!header_ && !is_urlhaus &&
       std::any_of(fields.begin() + 1, fields.end(), [](const auto& f) { return !f.empty(); })) {
     return "has several fields, and no header names one of them url or domain";
   }
@@ -112,8 +125,7 @@ const char* BlocklistLineReader::read_words(std::string_view line) {
   line = trimmed(line.substr(0, line.find('#')));
   const std::string_view first = take_word(line);
   if (line.empty()) return read_item(first);
-  if (normalise_host_name(first.substr(0, first.find('%')), normalised_) != nullptr ||
-      !is_ip_host(normalised_)) {
+  if (!is_address(first)) {
     return "has several words, but does not start with an address as a hosts file does";
   }
   const char* fault = nullptr;
@@ -130,6 +142,7 @@ const char* BlocklistLineReader::read_item(std::string_view item) {
   if (has_scheme(item)) {
     if (const char* fault = normalise_target(item, normalised_)) return fault;
     const TargetParts parts = split_target(normalised_);
+    if (parts.host.empty()) return "has no host";
     on_entry_({parts.host, parts.path_and_query});
   } else {
     if (item.starts_with("||") && item.ends_with('^')) item = item.substr(2, item.size() - 3);

@@ -22,13 +22,18 @@ class BlocklistLineReader {
   const char* read(std::string_view line);
 
  private:
+  struct Header {
+    char delimiter;
+    std::size_t column;  // of the entries
+  };
+
   bool read_header(std::string_view line);
   const char* read_row(std::string_view line, char delimiter);
   const char* read_words(std::string_view line);
   const char* read_item(std::string_view item);
 
   OnEntry on_entry_;
-  std::optional<std::size_t> column_;  // of the entries, once a header has named it
+  std::optional<Header> header_;
   bool has_entries_ = false;
   std::string normalised_;
 };

@@ -16,7 +16,7 @@ namespace {
 
 // Changes when the file is written, replaced, removed or given other permissions.
 std::string file_stamp(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);
