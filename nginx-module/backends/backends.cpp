@@ -1,0 +1,95 @@
+#include "nginx-module/backends/backends.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "common/redis_keys.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kRedisTtlJitterPercent = 10;
+
+Answer answer_in(LinkKey key, const redisReply* reply) noexcept {
+  if (reply == nullptr) return {Answer::Kind::kFailed};
+  if (reply->type == REDIS_REPLY_NIL) return {Answer::Kind::kAbsent};
+  if (reply->type == REDIS_REPLY_ERROR && !text_of(*reply).starts_with("WRONGTYPE")) {
+    return {Answer::Kind::kFailed};
+  }
+  const std::optional<VersionedRecord> record = decode_record(key, text_of(*reply));
+  return record ? Answer{Answer::Kind::kRecord, Tier::kRedis, *record}
+                : Answer{Answer::Kind::kCorrupt};
+}
+
+}  // namespace
+
+Backends::Backends(EventLoop& loop, const BackendConfig& config, const LogPosition& log,
+                   std::function<void()> resume_lookups)
+    : loop_(loop),
+      config_(config),
+      log_(log),
+      started_at_ms_(loop.clock.steady_ms()),
+      resume_(std::move(resume_lookups)),
+      postgres_(loop, config, log) {
+  if (config.redis) redis_ = make_redis_client({loop, *config.redis, config.redis_timeout_ms});
+  for (const RedisServer& replica : config.redis_replicas) {
+    redis_replicas_.push_back(make_redis_client({loop, replica, config.redis_timeout_ms}));
+  }
+}
+
+Transport::Asked Backends::ask(Tier tier, Question& question) noexcept {
+  Asked asked = Asked::kUnavailable;
+  guarded(ngx_cycle->log, [&] {
+    asked = tier == Tier::kRedis ? ask_redis(question) : postgres_.ask(tier, question);
+  });
+  return asked;
+}
+
+Transport::Asked Backends::ask_redis(Question& question) {
+  if (!redis_) return Asked::kNoSuchTier;
+  const std::string key = redis_link_key(question.key());
+  const std::array<std::string_view, 2> command{"GET", key};
+  const auto on_reply = [&question](const redisReply* reply) {
+    question.answer(answer_in(question.key(), reply));
+  };
+  for (std::size_t tried = 0; tried < redis_replicas_.size(); ++tried) {
+    RedisClient& replica = *redis_replicas_[next_redis_replica_++ % redis_replicas_.size()];
+    if (replica.send(command, on_reply)) return Asked::kYes;
+  }
+  return redis_->send(command, on_reply) ? Asked::kYes : Asked::kUnavailable;
+}
+
+void Backends::refill(LinkKey key, const VersionedRecord& record, bool overwrite) noexcept {
+  if (!redis_) return;
+  guarded(ngx_cycle->log, [&] {
+    const std::string name = redis_link_key(key);
+    const std::string value = encode_record(key, record);
+    const std::string ttl =
+        std::to_string(loop_.jitter.shorten(config_.redis_ttl_ms, kRedisTtlJitterPercent));
+    // NX, because what the service has written meanwhile is newer.
+    const std::array<std::string_view, 6> command{"SET", name, value, "PX", ttl, "NX"};
+    redis_->send(RedisCommand(command).first(overwrite ? 5 : 6), {});
+  });
+}
+
+// Without this pause, every reload would send its first misses past Redis to the primary.
+bool Backends::is_starting() const noexcept {
+  const std::int64_t age_ms = loop_.clock.steady_ms() - started_at_ms_;
+  if (age_ms < config_.redis_timeout_ms && redis_) {
+    const auto connecting = [](const auto& client) { return client->is_on_first_attempt(); };
+    if (connecting(redis_) ||
+        std::any_of(redis_replicas_.begin(), redis_replicas_.end(), connecting)) {
+      return true;
+    }
+  }
+  return age_ms < config_.postgres_timeout_ms && !log_.is_ready() &&
+         postgres_.pool().accepts(Tier::kPrimary);
+}
+
+bool Backends::is_breaker_open(Tier tier) const noexcept {
+  if (tier == Tier::kRedis) return redis_ && !redis_->is_ready() && !redis_->is_on_first_attempt();
+  return postgres_.pool().has(tier) && !postgres_.pool().accepts(tier);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "nginx-module/backends/postgres_links.hpp"
+#include "nginx-module/backends/redis_client.hpp"
+#include "nginx-module/lookup/transport.hpp"
+
+namespace edgelink {
+
+// One worker's connections for lookups: the Transport on NGINX's event loop.
+class Backends final : public Transport {
+ public:
+  Backends(EventLoop& loop, const BackendConfig& config, const LogPosition& log,
+           std::function<void()> resume_lookups);
+
+  Asked ask(Tier tier, Question& question) noexcept override;
+  void refill(LinkKey key, const VersionedRecord& record, bool overwrite) noexcept override;
+  bool is_starting() const noexcept override;
+  void resume_after(std::int64_t delay_ms) noexcept override { resume_.set_within(delay_ms); }
+
+  // The Redis that takes writes; null if there is none.
+  RedisClient* redis() const noexcept { return redis_.get(); }
+  // Whether the tier is configured but cannot be asked.
+  bool is_breaker_open(Tier tier) const noexcept;
+
+ private:
+  Asked ask_redis(Question& question);
+
+  EventLoop& loop_;
+  const BackendConfig& config_;
+  const LogPosition& log_;
+  const std::int64_t started_at_ms_;
+  Timer resume_;
+  std::unique_ptr<RedisClient> redis_;
+  std::vector<std::unique_ptr<RedisClient>> redis_replicas_;
+  std::size_t next_redis_replica_ = 0;
+  PostgresLinks postgres_;
+};
+
+}  // namespace edgelink

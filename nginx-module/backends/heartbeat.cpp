@@ -1,0 +1,34 @@
+#include "nginx-module/backends/heartbeat.hpp"
+
+namespace edgelink {
+
+std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock) {
+  const LogPosition& log = zone.log();
+  const ZoneCounters& counters = zone.counters();
+  const auto answers = [&](auto wanted) { return total_answers(counters, wanted); };
+  const auto with_status = [&](unsigned wanted) {
+    return answers([&](unsigned status, Source) { return status == wanted; });
+  };
+
+  std::string json = R"({"version":1,"name":")" + std::string(name) + '"';
+  const auto add = [&](const char* member, auto number) {
+    json.append(json.back() == '{' ? "\"" : ",\"").append(member).append("\":");
+    json.append(std::to_string(number));
+  };
+  add("database_id", log.database_id.load());
+  add("log_seq", log.cursor.load());
+  add("log_lag_ms", log.lag_ms(clock.steady_ms()));
+  add("time_ms", clock.unix_ms());
+  json.append(log.is_ready() ? R"(,"ready":true)" : R"(,"ready":false)").append(R"(,"counters":{)");
+  add("requests", answers([](unsigned, Source) { return true; }));
+  add("hits", answers([](unsigned, Source source) { return source == Source::kShm; }));
+  add("redirects", answers([](unsigned status, Source) { return is_redirect_status(status); }));
+  add("not_found", with_status(404));
+  add("gone", with_status(410));
+  add("unavailable", with_status(503));
+  add("clicks_dropped", total_of(counters, &WorkerCounters::clicks_dropped));
+  add("cached_links", zone.cache().stats().links);
+  return json + "}}";
+}
+
+}  // namespace edgelink

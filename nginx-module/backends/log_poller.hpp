@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "nginx-module/backends/postgres_pool.hpp"
+#include "nginx-module/lookup/log_follower.hpp"
+
+namespace edgelink {
+
+// Runs in every worker. The one that holds the zone's lease reads the change log, on connections of
+// its own so that no flood of lookups can delay a takedown.
+class LogPoller {
+ public:
+  // `on_progress` is called after every poll, and told whether it applied a disable or a restore.
+  LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
+            std::function<void(bool revoked)> on_progress);
+  LogPoller(const LogPoller&) = delete;
+  LogPoller& operator=(const LogPoller&) = delete;
+  ~LogPoller();
+
+  bool holds_lease() const noexcept { return holds_lease_; }
+
+ private:
+  void tick();
+  void poll_if_due();
+  void on_rows(const PollRequest& request, const PostgresRows& rows);
+
+  EventLoop& loop_;
+  const BackendConfig& config_;
+  Zone& zone_;
+  const std::function<void(bool)> on_progress_;
+  LogFollower follower_;
+  FaultLog warnings_{"change log"};
+  bool holds_lease_ = false;
+  std::int64_t held_lease_at_ms_ = 0;
+  bool due_ = false;
+  bool polling_ = false;
+  Timer tick_{[this] { tick(); }};
+  Timer poll_soon_{[this] { poll_if_due(); }};
+  std::optional<PostgresPool> pool_;
+};
+
+}  // namespace edgelink

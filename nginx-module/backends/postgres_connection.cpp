@@ -1,0 +1,185 @@
+#include "nginx-module/backends/postgres_connection.hpp"
+
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kPostgresConnectMs = 3000;
+// An idle replica is probed often, since that is how its promotion is noticed.
+constexpr std::int64_t kProbeReplicaMs = 500;
+constexpr std::int64_t kProbePrimaryMs = 5000;
+constexpr int kBinaryResults = 1;
+
+// A pooler hands out a process id of its own, and gets no row here: its sessions are shared, so
+// they can hold neither settings nor prepared statements. The planner settings keep a plan that was
+// made on an empty table right when it has grown, and the timeout ends what an edge has abandoned.
+constexpr const char* kConfigureSql = R"(
+SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+       set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false),
+       set_config('statement_timeout', $2, false)
+WHERE pg_backend_pid() = $1::bigint)";
+
+// Before 15.19, libpq could leave decrypted bytes behind, for which no event would ever come.
+bool has_buffered_input(PGconn* connection) {
+  const auto* session = static_cast<SSL*>(PQsslStruct(connection, "OpenSSL"));
+  return session != nullptr && SSL_pending(session) > 0;
+}
+
+std::string statement_fault(const PGresult* result) {
+  const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  const bool no_such_table = state != nullptr && std::string_view(state) == "42P01";
+  return std::string(message != nullptr ? message : PQresultErrorMessage(result)) +
+         (no_such_table ? "; run `edgelink migrate`" : "");
+}
+
+}  // namespace
+
+PostgresConnection::PostgresConnection(const PostgresContext& context, const PostgresServer& server)
+    : context_(context),
+      server_(server),
+      faults_("PostgreSQL at " + server.label + " (" + context.statement.purpose + ")"),
+      lookup_(context.loop, server.host_to_resolve,
+              [this](const std::string& address, const std::string& error) {
+                error.empty() ? connect(address) : fail(error);
+              }),
+      expected_until_ms_(context.loop.clock.steady_ms() + context.timeout_ms),
+      is_primary_(!server.listed_as_replica) {
+  timer_.set(0);
+}
+
+bool PostgresConnection::is_expected() const noexcept {
+  return !is_ready() && context_.loop.clock.steady_ms() < expected_until_ms_;
+}
+
+void PostgresConnection::on_timer() {
+  if (step_ == Step::kBackingOff) return begin_connecting();
+  if (step_ == Step::kIdle) return run(context_.statement.probe, {});
+  fail("timed out");
+}
+
+void PostgresConnection::begin_connecting() {
+  step_ = Step::kConnecting;
+  timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
+  server_.host_to_resolve.empty() ? connect("") : lookup_.start();
+}
+
+void PostgresConnection::connect(const std::string& address) {
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : server_.options) {
+    names.push_back(name.c_str());
+    values.push_back(name == "hostaddr" && !address.empty() ? address.c_str() : value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
+  if (PQstatus(connection_.get()) == CONNECTION_BAD) return fail(PQerrorMessage(connection_.get()));
+  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+  if (!socket_.watch(PQsocket(connection_.get()), false, true)) fail("no free connection slot");
+}
+
+void PostgresConnection::continue_connecting() {
+  socket_.stop();  // libpq may replace its socket
+  const PostgresPollingStatusType status = PQconnectPoll(connection_.get());
+  if (status == PGRES_POLLING_FAILED) return fail(PQerrorMessage(connection_.get()));
+  if (status == PGRES_POLLING_OK) return configure_session();
+  const bool reading = status == PGRES_POLLING_READING;
+  if (!socket_.watch(PQsocket(connection_.get()), reading, !reading)) {
+    fail("no free connection slot");
+  }
+}
+
+void PostgresConnection::configure_session() {
+  PQsetnonblocking(connection_.get(), 1);
+  const std::string process_id = std::to_string(PQbackendPID(connection_.get()));
+  const std::string timeout_ms = std::to_string(kPostgresConnectMs + context_.timeout_ms);
+  const PostgresParameters values{process_id.c_str(), timeout_ms.c_str()};
+  await(Step::kConfiguring, PQsendQueryParams(connection_.get(), kConfigureSql, values.size(),
+                                              nullptr, values.data(), nullptr, nullptr, 0));
+}
+
+void PostgresConnection::run(const PostgresParameters& parameters, Done done) {
+  done_ = std::move(done);
+  if (is_ready()) timer_.set(context_.timeout_ms);
+  const int count = static_cast<int>(parameters.size());
+  await(Step::kRunning,
+        is_prepared_ ? PQsendQueryPrepared(connection_.get(), "edgelink", count, parameters.data(),
+                                           nullptr, nullptr, kBinaryResults)
+                     : PQsendQueryParams(connection_.get(), context_.statement.sql, count, nullptr,
+                                         parameters.data(), nullptr, nullptr, kBinaryResults));
+}
+
+void PostgresConnection::await(Step step, int sent) {
+  step_ = step;
+  const int unflushed = sent == 1 ? PQflush(connection_.get()) : -1;
+  if (unflushed < 0) return fail(PQerrorMessage(connection_.get()));
+  if (!socket_.watch(PQsocket(connection_.get()), true, unflushed == 1)) {
+    fail("no free connection slot");
+  }
+}
+
+void PostgresConnection::on_socket() {
+  if (step_ == Step::kConnecting) return continue_connecting();
+  do {
+    if (PQconsumeInput(connection_.get()) != 1) return fail(PQerrorMessage(connection_.get()));
+  } while (has_buffered_input(connection_.get()));
+  await(step_, 1);
+  while (connection_ && PQisBusy(connection_.get()) == 0 && step_ != Step::kIdle) {
+    PostgresResult next(PQgetResult(connection_.get()), &PQclear);
+    if (!next) return on_result(PostgresResult(result_.release(), &PQclear));
+    result_ = std::move(next);
+  }
+}
+
+void PostgresConnection::on_result(const PostgresResult& result) {
+  const ExecStatusType status = PQresultStatus(result.get());
+  if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) {
+    return fail(statement_fault(result.get()));
+  }
+  const PostgresRows rows(result.get());
+  if (step_ == Step::kConfiguring && rows.count() == 1) {
+    return await(Step::kPreparing,
+                 PQsendPrepare(connection_.get(), "edgelink", context_.statement.sql, 0, nullptr));
+  }
+  if (step_ != Step::kRunning) {
+    is_prepared_ = step_ == Step::kPreparing;
+    return run(context_.statement.probe, {});
+  }
+  if (rows.count() == 0) return fail("link_log_head is empty");
+
+  is_primary_ = rows.from_primary();
+  database_id_ = rows.database_id();
+  head_seq_ = rows.head_seq();
+  step_ = Step::kIdle;
+  timer_.set(is_primary_ ? kProbePrimaryMs : kProbeReplicaMs);
+  if (!is_ready()) {
+    breaker_.close(context_.loop.clock.steady_ms());
+    faults_.recovered();
+  }
+  context_.on_change();
+  if (const Done done = std::exchange(done_, {})) done(&rows);
+}
+
+void PostgresConnection::fail(std::string_view cause) {
+  EventLoop& loop = context_.loop;
+  guarded(ngx_cycle->log, [&] { faults_.fault(cause); });
+  loop.counters.backends[index_of(is_primary_ ? Tier::kPrimary : Tier::kReplica)].errors.add();
+  lookup_.cancel();
+  socket_.stop();
+  result_.reset();
+  connection_.reset();
+  step_ = Step::kBackingOff;
+  const std::int64_t now = loop.clock.steady_ms();
+  const std::int64_t back_off_ms = breaker_.open(now, loop.jitter);
+  expected_until_ms_ = back_off_ms == 0 ? now + context_.timeout_ms : 0;
+  timer_.set(back_off_ms);
+  context_.on_change();
+  if (const Done done = std::exchange(done_, {})) done(nullptr);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "nginx-module/backends/backend_config.hpp"
+#include "nginx-module/backends/fault_log.hpp"
+#include "nginx-module/backends/host_lookup.hpp"
+#include "nginx-module/backends/postgres_rows.hpp"
+#include "nginx-module/backends/socket_watch.hpp"
+#include "nginx-module/lookup/breaker.hpp"
+
+namespace edgelink {
+
+using PostgresParameters = std::array<const char*, 2>;
+
+// The one statement that a connection runs.
+struct PostgresStatement {
+  const char* purpose;  // for logs
+  const char* sql;
+  PostgresParameters probe;  // arguments with which it does next to nothing
+};
+
+struct PostgresContext {
+  EventLoop& loop;
+  const PostgresStatement& statement;
+  std::int64_t timeout_ms;
+  // Called when a connection has become idle or has failed.
+  std::function<void()> on_change;
+};
+
+// A non-blocking libpq connection, which keeps itself connected and knows its server's role.
+class PostgresConnection {
+ public:
+  // The rows are null if the statement failed.
+  using Done = std::function<void(const PostgresRows* rows)>;
+
+  PostgresConnection(const PostgresContext& context, const PostgresServer& server);
+
+  const PostgresServer& server() const noexcept { return server_; }
+  bool is_ready() const noexcept { return breaker_.is_closed(); }
+  bool is_idle() const noexcept { return is_ready() && step_ == Step::kIdle; }
+  // Not ready, but worth waiting for: it began connecting a moment ago, after one failure at most.
+  bool is_expected() const noexcept;
+
+  // As of the latest reply; before any, as configured.
+  bool is_primary() const noexcept { return is_primary_; }
+  std::int64_t database_id() const noexcept { return database_id_; }
+  std::int64_t head_seq() const noexcept { return head_seq_; }
+
+  // Only when idle. `done` is called exactly once, perhaps before this returns.
+  void run(const PostgresParameters& parameters, Done done);
+
+ private:
+  enum class Step { kBackingOff, kConnecting, kConfiguring, kPreparing, kRunning, kIdle };
+
+  void on_timer();
+  void begin_connecting();
+  void connect(const std::string& address);
+  void continue_connecting();
+  void configure_session();
+  void await(Step step, int sent);
+  void on_socket();
+  void on_result(const PostgresResult& result);
+  void fail(std::string_view cause);
+
+  const PostgresContext& context_;
+  const PostgresServer& server_;
+  Breaker breaker_;
+  FaultLog faults_;
+  HostLookup lookup_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, &PQfinish};
+  SocketWatch socket_{[this] { on_socket(); }};
+  Timer timer_{[this] { on_timer(); }};
+  Step step_ = Step::kBackingOff;
+  PostgresResult result_{nullptr, &PQclear};
+  Done done_;
+  bool is_prepared_ = false;
+  std::int64_t expected_until_ms_ = 0;
+  bool is_primary_;
+  std::int64_t database_id_ = 0;
+  std::int64_t head_seq_ = 0;
+};
+
+}  // namespace edgelink

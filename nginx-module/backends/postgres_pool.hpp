@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+
+#include "nginx-module/backends/postgres_connection.hpp"
+#include "nginx-module/lookup/log_position.hpp"
+
+namespace edgelink {
+
+// One connection to each configured server, sorted into tiers by what each says that it is.
+class PostgresPool {
+ public:
+  PostgresPool(PostgresContext context, const std::vector<PostgresServer>& servers,
+               const LogPosition& log);
+
+  // Whether the tier has any server, well or not.
+  bool has(Tier tier) const noexcept;
+  // Whether the tier has a server that answers, or one worth waiting for.
+  bool accepts(Tier tier) const noexcept;
+  // Null if there is none. Replicas take turns.
+  PostgresConnection* idle(Tier tier) noexcept;
+
+ private:
+  bool belongs_to(const PostgresConnection& connection, Tier tier) const noexcept;
+  PostgresConnection* primary() noexcept;
+
+  const PostgresContext context_;
+  const LogPosition& log_;
+  std::deque<PostgresConnection> connections_;
+  std::size_t next_replica_ = 0;
+};
+
+}  // namespace edgelink

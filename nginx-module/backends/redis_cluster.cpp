@@ -1,0 +1,144 @@
+#include "nginx-module/backends/redis_cluster.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "common/redis_keys.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kMaxRedirects = 3;
+constexpr std::size_t kMaxClusterNodes = 1000;
+constexpr std::int64_t kClusterStartingMs = 2;
+constexpr std::int64_t kClusterTroubledMs = 200;
+constexpr std::int64_t kClusterSettledMs = 5000;
+
+bool is_array_of_at_least(const redisReply& reply, std::size_t elements) {
+  return reply.type == REDIS_REPLY_ARRAY && reply.elements >= elements;
+}
+
+std::optional<RedisEndpoint> endpoint_in(const redisReply& node, const std::string& replying_host) {
+  if (!is_array_of_at_least(node, 2)) return std::nullopt;
+  const std::string_view host = text_of(*node.element[0]);
+  return RedisEndpoint{host.empty() ? replying_host : std::string(host),
+                       static_cast<std::uint16_t>(node.element[1]->integer)};
+}
+
+}  // namespace
+
+RedisCluster::RedisCluster(const RedisContext& context)
+    : context_(context), owners_(kClusterSlots), informants_(context.server.address.endpoints) {
+  refresh_.set(0);
+}
+
+bool RedisCluster::is_ready() const noexcept {
+  return has_map_ && std::all_of(nodes_.begin(), nodes_.end(),
+                                 [](const auto& node) { return node->is_ready(); });
+}
+
+bool RedisCluster::is_on_first_attempt() const noexcept {
+  return nodes_.empty() || std::any_of(nodes_.begin(), nodes_.end(), [this](const auto& node) {
+           return node->is_on_first_attempt() || (!has_map_ && node->is_ready());
+         });
+}
+
+bool RedisCluster::send(RedisCommand command, RedisCallback done) {
+  RedisConnection* owner = owners_[cluster_slot(command[1])];
+  if (owner == nullptr || !owner->is_ready()) {
+    refresh_.set_within(kClusterTroubledMs);
+    return false;
+  }
+  return send_to(
+      *owner, std::make_shared<Errand>(Errand{{command.begin(), command.end()}, std::move(done)}));
+}
+
+bool RedisCluster::send_to(RedisConnection& node, const std::shared_ptr<Errand>& errand) {
+  const std::vector<std::string_view> command(errand->words.begin(), errand->words.end());
+  return node.send(command, [this, &node, errand](const redisReply* reply) {
+    if (reply != nullptr && reply->type == REDIS_REPLY_ERROR) {
+      bool followed = false;
+      guarded(ngx_cycle->log, [&] {
+        const std::optional<RedisRedirect> redirect = parse_redis_redirect(text_of(*reply));
+        followed = redirect && follow(*redirect, node, errand);
+      });
+      if (followed) return;
+    }
+    if (errand->done) errand->done(reply);
+  });
+}
+
+// A node that is not connected yet costs this command, and serves the next ones.
+bool RedisCluster::follow(const RedisRedirect& redirect, const RedisConnection& from,
+                          const std::shared_ptr<Errand>& errand) {
+  if (++errand->redirects > kMaxRedirects || nodes_.size() >= kMaxClusterNodes) return false;
+  RedisEndpoint endpoint = redirect.endpoint;
+  if (endpoint.host.empty()) endpoint.host = from.endpoint().host;
+  RedisConnection& node = node_at(endpoint);
+  if (redirect.ask) {
+    return node.send(std::array<std::string_view, 1>{"ASKING"}, {}) && send_to(node, errand);
+  }
+  owners_[redirect.slot] = &node;
+  refresh_.set_within(kClusterTroubledMs);
+  return send_to(node, errand);
+}
+
+RedisConnection& RedisCluster::node_at(const RedisEndpoint& endpoint) {
+  for (const auto& node : nodes_) {
+    if (node->endpoint() == endpoint) return *node;
+  }
+  return *nodes_.emplace_back(
+      std::make_unique<RedisConnection>(context_, endpoint, RedisConnection::Role::kAnyServer));
+}
+
+void RedisCluster::ask_for_map() {
+  refresh_.set(is_ready() ? kClusterSettledMs : kClusterTroubledMs);
+  for (std::size_t tried = 0; tried < nodes_.size(); ++tried) {
+    RedisConnection& node = *nodes_[next_informant_++ % nodes_.size()];
+    const auto on_reply = [this, &node](const redisReply* reply) {
+      if (reply != nullptr && is_array_of_at_least(*reply, 1)) {
+        adopt_map(*reply, node.endpoint().host);
+      }
+    };
+    if (node.send(std::array<std::string_view, 2>{"CLUSTER", "SLOTS"}, on_reply)) return;
+  }
+  for (const RedisEndpoint& informant : informants_) {
+    node_at(informant);
+  }
+  if (!has_map_ && is_on_first_attempt()) refresh_.set(kClusterStartingMs);
+}
+
+// Each range is: first slot, last slot, primary, replicas...
+void RedisCluster::adopt_map(const redisReply& ranges, const std::string& replying_host) {
+  std::vector<RedisConnection*> owners(kClusterSlots);
+  informants_ = context_.server.address.endpoints;
+  for (const redisReply* range : std::span(ranges.element, ranges.elements)) {
+    if (!is_array_of_at_least(*range, 3)) continue;
+    const long long first = range->element[0]->integer;
+    const long long last = range->element[1]->integer;
+    const auto primary = endpoint_in(*range->element[2], replying_host);
+    if (!primary || first < 0 || first > last || last >= std::ssize(owners)) continue;
+    std::fill(owners.begin() + first, owners.begin() + last + 1, &node_at(*primary));
+    for (const redisReply* node : std::span(range->element, range->elements).subspan(3)) {
+      const auto replica = endpoint_in(*node, replying_host);
+      if (replica && std::count(informants_.begin(), informants_.end(), *replica) == 0) {
+        informants_.push_back(*replica);
+      }
+    }
+  }
+  owners_ = std::move(owners);
+  has_map_ = true;
+  tidy_.post();
+}
+
+void RedisCluster::drop_idle_nodes() {
+  for (std::size_t i = nodes_.size(); i-- > 0;) {
+    if (std::find(owners_.begin(), owners_.end(), nodes_[i].get()) != owners_.end()) continue;
+    const std::unique_ptr<RedisConnection> idle = std::move(nodes_[i]);
+    nodes_.erase(nodes_.begin() + static_cast<std::ptrdiff_t>(i));
+    idle->retire();
+  }
+}
+
+}  // namespace edgelink

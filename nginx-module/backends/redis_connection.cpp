@@ -1,0 +1,182 @@
+#include "nginx-module/backends/redis_connection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "common/redis_keys.hpp"
+#include "common/text.hpp"
+
+namespace edgelink {
+namespace {
+
+// Nobody waits for a connection being made, so it may take longer than a lookup.
+constexpr std::int64_t kRedisConnectMs = 2000;
+constexpr std::size_t kMaxArguments = 16;
+
+std::string error_text(const redisReply& reply) {
+  return is_success(&reply) ? "" : std::string(text_of(reply));
+}
+
+// Only the error's first word: the rest can quote the password.
+std::string authentication_fault(const redisReply& reply) {
+  std::string_view text = text_of(reply);
+  return is_success(&reply) ? "" : "authentication failed: " + std::string(take_until(text, ' '));
+}
+
+std::string role_fault(const redisReply& reply) {
+  if (reply.type != REDIS_REPLY_ARRAY || reply.elements == 0) return "ROLE: " + error_text(reply);
+  return text_of(*reply.element[0]) == "master" ? "" : "it is not the primary";
+}
+
+// A cluster node that sends the probe elsewhere is healthy.
+std::string probe_fault(const redisReply& reply) {
+  const std::string error = error_text(reply);
+  return parse_redis_redirect(error) || error.starts_with("CLUSTERDOWN") ? "" : error;
+}
+
+}  // namespace
+
+RedisConnection::RedisConnection(const RedisContext& context, RedisEndpoint endpoint, Role role)
+    : context_(context),
+      role_(role),
+      stream_(context.loop, std::move(endpoint), context.server.tls, *this),
+      faults_((role == Role::kSentinel ? "Sentinel at " : "Redis at ") +
+              stream_.endpoint().text()) {
+  reconnect_.set(0);
+}
+
+RedisConnection::~RedisConnection() {
+  // A worker that is told to stop at once still gets its last clicks out.
+  pending_.clear();
+  guarded(ngx_cycle->log, [this] { stream_.flush(); });
+}
+
+void RedisConnection::connect() {
+  reader_.reset(redisReaderCreate());
+  if (!reader_) return on_broken("out of memory");
+  const RedisAddress& address = context_.server.address;
+  const bool sentinel = role_ == Role::kSentinel;
+  const std::vector<std::string> auth =
+      (sentinel ? address.sentinel_credentials : address.credentials).auth_command();
+  if (!auth.empty()) {
+    greet(std::vector<std::string_view>(auth.begin(), auth.end()), authentication_fault);
+  }
+  if (!sentinel && address.database != 0) {
+    const std::string database = std::to_string(address.database);
+    greet(std::array<std::string_view, 2>{"SELECT", database}, error_text);
+  }
+  if (role_ == Role::kPrimary) greet(std::array<std::string_view, 1>{"ROLE"}, role_fault);
+  if (sentinel) {
+    greet(std::array<std::string_view, 1>{"PING"}, error_text);
+  } else {
+    greet(std::array<std::string_view, 2>{"GET", kLinkKeyPrefix}, probe_fault);
+  }
+  stream_.open();
+}
+
+// The connection is ready when the last of these commands has been answered without a fault.
+void RedisConnection::greet(RedisCommand command,
+                            std::function<std::string(const redisReply&)> find_fault) {
+  const auto check = [this, find_fault = std::move(find_fault)](const redisReply* reply) {
+    if (reply == nullptr) return;
+    if (const std::string fault = find_fault(*reply); !fault.empty()) return on_broken(fault);
+    if (!pending_.empty()) return;
+    breaker_.close(context_.loop.clock.steady_ms());
+    deadline_.cancel();
+    faults_.recovered();
+  };
+  enqueue(command, check, std::max(kRedisConnectMs, context_.timeout_ms));
+}
+
+bool RedisConnection::send(RedisCommand command, RedisCallback done) {
+  if (!is_ready() || pending_.size() >= kMaxPending || stream_.unsent_bytes() > kMaxBufferedBytes) {
+    return false;
+  }
+  enqueue(command, std::move(done), context_.timeout_ms);
+  return true;
+}
+
+void RedisConnection::enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms) {
+  std::array<const char*, kMaxArguments> starts{};
+  std::array<std::size_t, kMaxArguments> lengths{};
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    starts.at(i) = command[i].data();
+    lengths.at(i) = command[i].size();
+  }
+  char* bytes = nullptr;
+  const auto length = redisFormatCommandArgv(&bytes, static_cast<int>(command.size()),
+                                             starts.data(), lengths.data());
+  if (length < 0) throw std::bad_alloc();
+  const std::unique_ptr<char, decltype(&redisFreeCommand)> owned(bytes, &redisFreeCommand);
+
+  pending_.push_back({std::move(done), context_.loop.clock.steady_ms() + timeout_ms});
+  try {
+    stream_.write({bytes, static_cast<std::size_t>(length)});
+  } catch (...) {
+    pending_.pop_back();  // or every later reply would go to the wrong caller
+    throw;
+  }
+  if (!deadline_.is_set()) deadline_.set(timeout_ms);
+}
+
+void RedisConnection::on_bytes(std::string_view bytes) {
+  partial_reply_bytes_ += bytes.size();
+  if (partial_reply_bytes_ > kMaxBufferedBytes) return on_broken("a reply is larger than 8 MiB");
+  redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
+  while (reader_) {
+    void* parsed = nullptr;
+    if (redisReaderGetReply(reader_.get(), &parsed) != REDIS_OK) {
+      return on_broken("its replies are not in the Redis protocol");
+    }
+    if (parsed == nullptr) return;
+    const std::unique_ptr<redisReply, decltype(&freeReplyObject)> reply(
+        static_cast<redisReply*>(parsed), &freeReplyObject);
+    if (pending_.empty()) return on_broken("it sent a reply that nobody asked for");
+    partial_reply_bytes_ = 0;
+    const RedisCallback done = std::move(pending_.front().done);
+    pending_.pop_front();
+    if (is_ready() && !is_success(reply.get()) && !parse_redis_redirect(text_of(*reply))) {
+      context_.loop.counters.backends[index_of(Tier::kRedis)].errors.add();
+      faults_.fault(text_of(*reply));
+    }
+    if (done) done(reply.get());
+  }
+}
+
+// One timer serves the whole queue, whose deadlines are in order.
+void RedisConnection::check_deadline() {
+  if (pending_.empty()) return;
+  const std::int64_t left = pending_.front().deadline_ms - context_.loop.clock.steady_ms();
+  if (left > 0) return deadline_.set(left);
+  on_broken("timed out");
+}
+
+void RedisConnection::on_broken(std::string_view cause) {
+  EventLoop& loop = context_.loop;
+  loop.counters.backends[index_of(Tier::kRedis)].errors.add();
+  reconnect_.set(breaker_.open(loop.clock.steady_ms(), loop.jitter));
+  faults_.fault(cause);
+  disconnect();
+}
+
+void RedisConnection::retire() {
+  breaker_.open(context_.loop.clock.steady_ms(), context_.loop.jitter);
+  reconnect_.cancel();
+  disconnect();
+}
+
+void RedisConnection::disconnect() {
+  stream_.close();
+  reader_.reset();
+  partial_reply_bytes_ = 0;
+  deadline_.cancel();
+  while (!pending_.empty()) {
+    const RedisCallback done = std::move(pending_.front().done);
+    pending_.pop_front();
+    if (done) guarded(ngx_cycle->log, [&] { done(nullptr); });
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,171 @@
+#include "nginx-module/backends/stream.hpp"
+
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kStreamPoolBytes = 1024;
+
+void keep_log_text(ngx_log_t* log, ngx_uint_t /*level*/, u_char* line, size_t length) {
+  const std::string_view text = view({length, line});
+  // Past the time, the level and the process id.
+  const std::size_t start = text.find(": ", text.find('#')) + 2;
+  guarded(ngx_cycle->log, [&] { static_cast<std::string*>(log->wdata)->assign(text, start); });
+}
+
+}  // namespace
+
+Stream::Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls, Listener& listener)
+    : endpoint_(std::move(endpoint)),
+      tls_(tls),
+      listener_(listener),
+      lookup_(loop, endpoint_.host, [this](const std::string& address, const std::string& error) {
+        if (error.empty()) {
+          connect(RedisEndpoint{address, endpoint_.port}.text());
+        } else {
+          fail(error);
+        }
+      }) {
+  log_.log_level = NGX_LOG_ERR;
+  log_.writer = keep_log_text;
+  log_.wdata = &logged_;
+  log_.file = ngx_cycle->log->file;
+}
+
+void Stream::open() {
+  if (endpoint_.is_unix_socket()) {
+    connect("unix:" + endpoint_.host);
+  } else {
+    lookup_.start();
+  }
+}
+
+void Stream::connect(const std::string& address) {
+  logged_.clear();
+  pool_ = ngx_create_pool(kStreamPoolBytes, &log_);
+  if (pool_ == nullptr) return fail("out of memory");
+  ngx_url_t url{};
+  url.url = borrowed(copy_to_pool(pool_, address));
+  url.no_resolve = 1;
+  if (ngx_parse_url(pool_, &url) != NGX_OK || url.naddrs == 0) return fail("unusable address");
+
+  ngx_peer_connection_t peer{};
+  peer.sockaddr = url.addrs[0].sockaddr;
+  peer.socklen = url.addrs[0].socklen;
+  peer.name = &url.addrs[0].name;
+  peer.get = ngx_event_get_peer;
+  peer.log = &log_;
+  peer.log_error = NGX_ERROR_ERR;
+  const ngx_int_t status = ngx_event_connect_peer(&peer);
+  if (status != NGX_OK && status != NGX_AGAIN) return fail("cannot connect");
+
+  connection_ = peer.connection;
+  connection_->data = this;
+  connection_->pool = pool_;
+  connection_->read->handler = connection_->write->handler = on_event;
+  if (!endpoint_.is_unix_socket()) ngx_tcp_nodelay(connection_);
+  if (status == NGX_OK) on_event(connection_->write);
+}
+
+void Stream::on_event(ngx_event_t* event) noexcept {
+  auto* stream = static_cast<Stream*>(static_cast<ngx_connection_t*>(event->data)->data);
+  guarded(ngx_cycle->log, [&] {
+    if (!stream->established_) {
+      stream->tls_ != nullptr ? stream->start_tls() : stream->begin_traffic();
+    } else if (event->write != 0) {
+      stream->flush();
+    } else {
+      stream->read();
+    }
+  });
+}
+
+void Stream::start_tls() {
+  if (ngx_ssl_create_connection(tls_, connection_, NGX_SSL_CLIENT) != NGX_OK) {
+    return fail("cannot start TLS");
+  }
+  SSL* session = connection_->ssl->connection;
+  const char* host = endpoint_.host.c_str();
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host) != 1 &&
+      (SSL_set1_host(session, host) != 1 || SSL_set_tlsext_host_name(session, host) != 1)) {
+    return fail("the host cannot be named in TLS");
+  }
+  connection_->ssl->handler = [](ngx_connection_t* connection) {
+    guarded(ngx_cycle->log, [&] { static_cast<Stream*>(connection->data)->begin_traffic(); });
+  };
+  if (ngx_ssl_handshake(connection_) != NGX_AGAIN) begin_traffic();
+}
+
+void Stream::begin_traffic() {
+  if (tls_ != nullptr && connection_->ssl->handshaked == 0) {
+    const long verdict = SSL_get_verify_result(connection_->ssl->connection);
+    if (verdict == X509_V_OK) return fail("the TLS handshake failed");
+    logged_.clear();
+    return fail(std::string("certificate refused: ") + X509_verify_cert_error_string(verdict));
+  }
+  established_ = true;
+  connection_->read->handler = connection_->write->handler = on_event;
+  flush();
+  if (connection_ != nullptr && connection_->read->ready != 0) read();
+}
+
+void Stream::write(std::string_view bytes) {
+  output_.append(bytes);
+  if (established_) flush_soon_.post();
+}
+
+void Stream::flush() {
+  if (!established_) return;
+  std::size_t sent = 0;
+  while (sent < output_.size()) {
+    const ssize_t count = connection_->send(
+        connection_, reinterpret_cast<u_char*>(output_.data() + sent), output_.size() - sent);
+    if (count == NGX_ERROR) return fail("cannot write");
+    if (count <= 0) break;
+    sent += static_cast<std::size_t>(count);
+  }
+  output_.erase(0, sent);
+  if (ngx_handle_write_event(connection_->write, 0) != NGX_OK) fail("cannot wait to write");
+}
+
+void Stream::read() {
+  std::array<u_char, 16384> buffer;
+  // Events are edge-triggered, so the socket must be drained.
+  do {
+    const ssize_t count = connection_->recv(connection_, buffer.data(), buffer.size());
+    if (count == NGX_AGAIN) break;
+    if (count <= 0) return fail("the server closed the connection");
+    listener_.on_bytes(view({static_cast<std::size_t>(count), buffer.data()}));
+    if (connection_ == nullptr) return;
+  } while (connection_->read->ready != 0);
+  if (ngx_handle_read_event(connection_->read, 0) != NGX_OK) fail("cannot wait to read");
+}
+
+void Stream::fail(std::string_view fallback_cause) {
+  const std::string cause = logged_.empty() ? std::string(fallback_cause) : logged_;
+  close();
+  listener_.on_broken(cause);
+}
+
+void Stream::close() noexcept {
+  lookup_.cancel();
+  flush_soon_.cancel();
+  if (connection_ != nullptr) {
+    if (connection_->ssl != nullptr) {
+      connection_->ssl->no_wait_shutdown = 1;
+      connection_->ssl->no_send_shutdown = 1;
+      ngx_ssl_shutdown(connection_);
+    }
+    ngx_close_connection(std::exchange(connection_, nullptr));
+  }
+  if (pool_ != nullptr) ngx_destroy_pool(std::exchange(pool_, nullptr));
+  established_ = false;
+  output_.clear();
+  logged_.clear();
+}
+
+}  // namespace edgelink

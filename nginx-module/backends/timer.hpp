@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+#include "nginx-module/backends/nginx.hpp"
+
+namespace edgelink {
+
+// Calls an action later, from the event loop. The action may destroy the timer only if it touches
+// none of its own captures afterwards.
+class Timer {
+ public:
+  explicit Timer(std::function<void()> action) : action_(std::move(action)) {
+    event_.data = this;
+    event_.log = ngx_cycle->log;
+    event_.cancelable = 1;
+    event_.handler = [](ngx_event_t* event) {
+      guarded(event->log, static_cast<Timer*>(event->data)->action_);
+    };
+  }
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  bool is_set() const noexcept { return event_.timer_set != 0; }
+
+  void set(std::int64_t delay_ms) noexcept {
+    // NGINX would keep a deadline that is within 300 ms of the new one.
+    if (is_set()) ngx_del_timer(&event_);
+    ngx_add_timer(&event_, static_cast<ngx_msec_t>(std::max<std::int64_t>(delay_ms, 0)));
+  }
+
+  // Like set(), but keeps a deadline that is sooner.
+  void set_within(std::int64_t delay_ms) noexcept {
+    if (!is_set() || static_cast<ngx_msec_int_t>(event_.timer.key - ngx_current_msec) > delay_ms) {
+      set(delay_ms);
+    }
+  }
+
+  // Runs once this turn of the loop has handled its sockets, so that their work can be batched.
+  void post() noexcept {
+    ngx_event_t* event = &event_;
+    ngx_post_event(event, &ngx_posted_events);
+  }
+
+  void cancel() noexcept {
+    ngx_event_t* event = &event_;
+    if (is_set()) ngx_del_timer(event);
+    if (event->posted != 0) {
+      ngx_delete_posted_event(event);
+    }
+  }
+
+  // Whether a graceful exit waits for it.
+  void delay_exit(bool delay) noexcept { event_.cancelable = delay ? 0 : 1; }
+
+ private:
+  ngx_event_t event_{};
+  std::function<void()> action_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,61 @@
+#include "nginx-module/http/cache_headers.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace edgelink {
+namespace {
+
+void add_stale_directives(HeaderText& header, const Freshness& freshness) {
+  if (freshness.stale_while_revalidate > 0) {
+    header << ", stale-while-revalidate=" << freshness.stale_while_revalidate;
+  }
+  if (freshness.stale_if_error > 0) header << ", stale-if-error=" << freshness.stale_if_error;
+}
+
+}  // namespace
+
+void Freshness::end_within(std::int64_t seconds) noexcept {
+  max_age = std::min(max_age, seconds);
+  s_maxage = std::min(s_maxage, seconds);
+  const std::int64_t left = seconds - std::max(max_age, s_maxage);
+  stale_while_revalidate = std::min(stale_while_revalidate, left);
+  stale_if_error = std::min(stale_if_error, left);
+}
+
+HeaderText& HeaderText::operator<<(std::string_view text) noexcept {
+  size_ += text.copy(bytes_.data() + size_, bytes_.size() - size_);
+  return *this;
+}
+
+HeaderText& HeaderText::operator<<(std::int64_t number) noexcept {
+  size_ = std::to_chars(bytes_.data() + size_, bytes_.data() + bytes_.size(), number).ptr -
+          bytes_.data();
+  return *this;
+}
+
+CacheHeaders::CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) noexcept {
+  if (freshness.s_maxage == 0) {
+    cache_control << "private, max-age=" << freshness.max_age;
+    return;
+  }
+  cache_control << "public, max-age=" << freshness.max_age << ", s-maxage=" << freshness.s_maxage;
+  switch (cdn.stale) {
+    case CdnProfile::Stale::kInOwnHeader:
+      if (cdn.always_sends_own_header || freshness.stale_while_revalidate > 0 ||
+          freshness.stale_if_error > 0) {
+        add_stale_directives(own_header << "max-age=" << freshness.s_maxage, freshness);
+      }
+      break;
+    case CdnProfile::Stale::kInCacheControl:
+      add_stale_directives(cache_control, freshness);
+      break;
+    case CdnProfile::Stale::kGraceOnly:
+      cache_control << ", stale-while-revalidate=" << freshness.stale_while_revalidate;
+      break;
+    case CdnProfile::Stale::kUnsupported:
+      break;
+  }
+}
+
+}  // namespace edgelink

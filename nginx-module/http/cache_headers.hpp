@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace edgelink {
+
+// What one CDN honours. No profile sends its own freshness header on an answer that must not be
+// cached, since its mere presence makes some CDNs ignore Cache-Control.
+struct CdnProfile {
+  enum class Stale {
+    kUnsupported,
+    kInOwnHeader,  // s-maxage would forbid stale serving, and browsers would serve stale too
+    kInCacheControl,
+    kGraceOnly,  // Varnish ignores stale-if-error, and grants 10 s of grace unless told otherwise
+  };
+
+  std::string_view name;
+  std::string_view tag_header;
+  Stale stale;
+  std::string_view own_header;
+  bool always_sends_own_header = false;
+  std::string_view country_header;  // lower case
+};
+
+inline constexpr std::array<CdnProfile, 6> kCdnProfiles{{
+    {"generic", "Cache-Tag", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control"},
+    {"cloudflare", "Cache-Tag", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control", true,
+     "cf-ipcountry"},
+    {"fastly", "Surrogate-Key", CdnProfile::Stale::kInOwnHeader, "Surrogate-Control", true},
+    {"cloudfront", "X-Amz-Meta-Cache-Tag", CdnProfile::Stale::kInCacheControl, "", false,
+     "cloudfront-viewer-country"},
+    {"varnish", "xkey", CdnProfile::Stale::kGraceOnly},
+    {"bunny", "CDN-Tag", CdnProfile::Stale::kUnsupported, "", false, "cdn-requestcountrycode"},
+}};
+
+// How long caches downstream may keep an answer, in seconds.
+struct Freshness {
+  std::int64_t max_age = 0;
+  std::int64_t s_maxage = 0;
+  std::int64_t stale_while_revalidate = 0;
+  std::int64_t stale_if_error = 0;
+
+  // Has every cache let go within `seconds`, stale serving included.
+  void end_within(std::int64_t seconds) noexcept;
+};
+
+class HeaderText {
+ public:
+  HeaderText& operator<<(std::string_view text) noexcept;
+  HeaderText& operator<<(std::int64_t number) noexcept;
+  std::string_view view() const noexcept { return {bytes_.data(), size_}; }
+
+ private:
+  std::array<char, 160> bytes_;
+  std::size_t size_ = 0;
+};
+
+struct CacheHeaders {
+  CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) noexcept;
+
+  HeaderText cache_control;
+  HeaderText own_header;  // empty: not sent
+};
+
+}  // namespace edgelink

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "nginx-module/backends/nginx.hpp"
+
+namespace edgelink {
+
+// The content handler of an `edgelink` location.
+ngx_int_t handle_link_request(ngx_http_request_t* r) noexcept;
+
+}  // namespace edgelink

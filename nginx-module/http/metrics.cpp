@@ -1,0 +1,176 @@
+#include "nginx-module/http/metrics.hpp"
+
+#include <array>
+#include <charconv>
+#include <string>
+
+#include "nginx-module/http/response.hpp"
+#include "nginx-module/http/worker.hpp"
+
+namespace edgelink {
+namespace {
+
+std::string decimal(double value) {
+  std::array<char, 64> digits{};
+  const char* end =
+      std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed)
+          .ptr;
+  return {digits.data(), static_cast<std::size_t>(end - digits.data())};
+}
+
+double seconds(std::uint64_t milliseconds) {
+  return static_cast<double>(milliseconds) / 1000;
+}
+
+std::string label(std::string_view name, std::string_view value) {
+  return std::string(name) + "=\"" + std::string(value) + '"';
+}
+
+// Prometheus's text format. Samples belong to the family that was begun last.
+class Exposition {
+ public:
+  Exposition& family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = name;
+    text_.append("# HELP ").append(name).append(" ").append(help).append("\n");
+    text_.append("# TYPE ").append(name).append(" ").append(type).append("\n");
+    return *this;
+  }
+
+  template <typename Number>
+  void sample(Number value, const std::string& labels = {}, std::string_view suffix = {}) {
+    text_.append(name_).append(suffix).append(labels.empty() ? "" : '{' + labels + '}');
+    text_.append(" ").append(decimal(static_cast<double>(value))).append("\n");
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string_view name_;
+  std::string text_;
+};
+
+void expose_answers(Exposition& out, const ZoneCounters& counters) {
+  out.family("edgelink_answers_total", "counter", "Answers, by status and source.");
+  for (std::size_t source = 0; source < kSourceNames.size(); ++source) {
+    for (std::size_t status = 0; status < kAnswerStatuses.size(); ++status) {
+      out.sample(total(counters,
+                       [&](const auto& worker) {
+                         return worker.answers[source].by_status[status].value();
+                       }),
+                 label("status", std::to_string(kAnswerStatuses[status])) + ',' +
+                     label("source", kSourceNames[source]));
+    }
+  }
+}
+
+void expose_latency(Exposition& out, const ZoneCounters& counters) {
+  out.family("edgelink_answer_duration_seconds", "histogram",
+             "Time from a request's first byte to its answer, in whole milliseconds, by source.");
+  for (std::size_t source = 0; source < kSourceNames.size(); ++source) {
+    const std::string source_label = label("source", kSourceNames[source]);
+    std::uint64_t count = 0;
+    for (std::size_t bucket = 0; bucket <= kLatencyBoundsMs.size(); ++bucket) {
+      count += total(counters, [&](const auto& worker) {
+        return worker.answers[source].by_latency[bucket].value();
+      });
+      const std::string bound =
+          bucket < kLatencyBoundsMs.size() ? decimal(seconds(kLatencyBoundsMs[bucket])) : "+Inf";
+      out.sample(count, source_label + ',' + label("le", bound), "_bucket");
+    }
+    out.sample(
+        seconds(total(counters,
+                      [&](const auto& worker) { return worker.answers[source].total_ms.value(); })),
+        source_label, "_sum");
+    out.sample(count, source_label, "_count");
+  }
+}
+
+void expose_backends(Exposition& out, const ZoneCounters& counters, std::int64_t steady_ms) {
+  using Backend = WorkerCounters::Backend;
+  const auto by_tier = [&](Exposition& family, auto pick) {
+    for (std::size_t tier = 0; tier < kTierNames.size(); ++tier) {
+      family.sample(
+          total(counters, [&](const auto& worker) { return pick(worker.backends[tier]); }),
+          label("backend", kTierNames[tier]));
+    }
+  };
+  by_tier(out.family("edgelink_backend_lookups_total", "counter", "Codes asked of a backend."),
+          [](const Backend& backend) { return backend.questions.value(); });
+  by_tier(out.family("edgelink_backend_skipped_total", "counter",
+                     "Codes not asked of a backend, as its breaker was open or its queue full."),
+          [](const Backend& backend) { return backend.skipped.value(); });
+  by_tier(out.family("edgelink_backend_refused_answers_total", "counter",
+                     "Records not used because they were outdated, foreign or corrupt."),
+          [](const Backend& backend) { return backend.refused_answers.value(); });
+  by_tier(out.family("edgelink_backend_errors_total", "counter",
+                     "Timeouts, failed connections and error replies."),
+          [](const Backend& backend) { return backend.errors.value(); });
+  by_tier(
+      out.family("edgelink_backend_breaker_open", "gauge", "Workers that cannot reach a backend."),
+      [&](const Backend& backend) { return backend.open_until_ms > steady_ms ? 1U : 0U; });
+}
+
+void expose_counts(Exposition& out, const ZoneCounters& counters) {
+  const auto counter = [&](std::string_view name, SharedCount WorkerCounters::* count,
+                           std::string_view help) {
+    out.family(name, "counter", help).sample(total_of(counters, count));
+  };
+  counter("edgelink_lookups_total", &WorkerCounters::lookups, "Lookups begun behind the zone.");
+  counter("edgelink_lookups_coalesced_total", &WorkerCounters::coalesced,
+          "Requests that joined a lookup in flight.");
+  counter("edgelink_lookups_refreshed_total", &WorkerCounters::refreshes,
+          "Lookups begun for a link that was about to lapse.");
+  counter("edgelink_log_changes_applied_total", &WorkerCounters::changes_applied,
+          "Entries of the change log applied to the zone.");
+  counter("edgelink_zone_resets_total", &WorkerCounters::zone_resets,
+          "Times the zone was emptied for lost commits or another database.");
+  counter("edgelink_clicks_dropped_total", &WorkerCounters::clicks_dropped,
+          "Clicks given up because Redis did not take them in time.");
+  counter("edgelink_clicks_without_breakdown_total", &WorkerCounters::clicks_without_breakdown,
+          "Clicks that lost their referrer, device and country to save memory.");
+}
+
+void expose_zone(Exposition& out, Zone& zone, std::int64_t steady_ms) {
+  const CacheStats stats = zone.cache().stats();
+  out.family("edgelink_zone_entries", "gauge", "Entries in the zone, by kind.");
+  out.sample(stats.links, label("kind", "link"));
+  out.sample(stats.missing, label("kind", "not_found"));
+  out.family("edgelink_zone_used_bytes", "gauge", "Bytes that links take in the zone.")
+      .sample(stats.used_bytes);
+  out.family("edgelink_zone_capacity_bytes", "gauge", "Bytes that links can take in the zone.")
+      .sample(stats.capacity_bytes);
+  out.family("edgelink_zone_evictions_total", "counter", "Links evicted to make room.")
+      .sample(stats.evictions);
+  out.family("edgelink_zone_shard_resets_total", "counter",
+             "Shards emptied because a worker died holding their lock.")
+      .sample(stats.shard_resets);
+  out.family("edgelink_zone_ready", "gauge", "1 once the zone has loaded the revocations.")
+      .sample(zone.log().is_ready());
+  out.family("edgelink_log_lag_seconds", "gauge",
+             "Time since the zone last had all of the primary's changes.")
+      .sample(seconds(std::max<std::int64_t>(zone.log().lag_ms(steady_ms), 0)));
+}
+
+}  // namespace
+
+ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
+  if ((r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) == 0) return NGX_HTTP_NOT_ALLOWED;
+  ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
+  guarded(r->connection->log, [&] {
+    Worker& worker = Worker::current();
+    const ZoneCounters& counters = worker.zone.counters();
+    const std::int64_t now = worker.loop.clock.steady_ms();
+    Exposition out;
+    expose_answers(out, counters);
+    expose_latency(out, counters);
+    expose_backends(out, counters, now);
+    expose_counts(out, counters);
+    expose_zone(out, worker.zone, now);
+    add_header(r, "Cache-Control", "no-store");
+    status = send_body(r, NGX_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                       copy_to_pool(r->pool, out.text()));
+  });
+  return status;
+}
+
+}  // namespace edgelink

@@ -1,0 +1,104 @@
+// The module as NGINX sees it: its hooks into configuration and into each worker's life.
+#include <algorithm>
+
+#include "common/purge_tag.hpp"
+#include "nginx-module/http/config.hpp"
+#include "nginx-module/http/directives.hpp"
+#include "nginx-module/http/variables.hpp"
+#include "nginx-module/http/worker.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr ngx_msec_t kDefaultResolverTimeoutMs = 30'000;
+
+template <typename Config>
+void* create_config(ngx_conf_t* cf) noexcept {
+  void* config = nullptr;
+  guarded(cf->log, [&] { config = &make_in_pool<Config>(cf->pool); });
+  return config;
+}
+
+char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
+  const bool merged = guarded(cf->log, [&] {
+    static_cast<LocationConfig*>(inner)->inherit(*static_cast<LocationConfig*>(outer));
+  });
+  return merged ? NGX_CONF_OK
+                : static_cast<char*>(NGX_CONF_ERROR);  // NOLINT(performance-no-int-to-ptr)
+}
+
+const char* missing_directive(const MainConfig& config) {
+  const std::vector<PostgresServer>& servers = config.backends.postgres;
+  if (config.zone == nullptr) return "edgelink_zone";
+  if (std::all_of(servers.begin(), servers.end(),
+                  [](const PostgresServer& server) { return server.listed_as_replica; })) {
+    return "edgelink_postgres";
+  }
+  if (!config.backends.redis && !config.backends.redis_replicas.empty()) return "edgelink_redis";
+  return nullptr;
+}
+
+// The host's name, and a mark that tells two instances on one host apart.
+std::string default_edge_name(const ngx_cycle_t& cycle) {
+  std::string name(view(cycle.hostname).substr(0, 100));
+  std::erase_if(name, [](char c) { return c <= ' ' || c == '"' || c == '\\' || c > '~'; });
+  return name + '-' + purge_tag_text({.code = view(cycle.conf_file)}).substr(0, 6);
+}
+
+ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
+  MainConfig& config = main_config(cf);
+  // Loaded but unused, as it is right after the package is installed.
+  if (!config.has_locations && config.zone == nullptr) return NGX_OK;
+  if (const char* missing = missing_directive(config)) {
+    ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "edgelink needs \"%s\" in the http block", missing);
+    return NGX_ERROR;
+  }
+  const ngx_http_core_loc_conf_t& core = core_location(cf);
+  if (core.resolver != nullptr && core.resolver->connections.nelts > 0) {
+    config.resolver = core.resolver;
+    config.resolver_timeout = core.resolver_timeout == NGX_CONF_UNSET_MSEC
+                                  ? kDefaultResolverTimeoutMs
+                                  : core.resolver_timeout;
+  }
+  const bool named = guarded(cf->log, [&] {
+    if (config.name.empty()) config.name = default_edge_name(*cf->cycle);
+  });
+  return named ? index_variables(cf, config) : NGX_ERROR;
+}
+
+ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
+  // Not the cache manager or loader.
+  if (ngx_process != NGX_PROCESS_WORKER && ngx_process != NGX_PROCESS_SINGLE) return NGX_OK;
+  const auto* http = reinterpret_cast<ngx_http_conf_ctx_t*>(cycle->conf_ctx[ngx_http_module.index]);
+  if (http == nullptr) return NGX_OK;
+  const auto& config =
+      *static_cast<MainConfig*>(http->main_conf[ngx_http_edgelink_module.ctx_index]);
+  if (config.zone == nullptr) return NGX_OK;
+  return guarded(cycle->log, [&] { Worker::start(config); }) ? NGX_OK : NGX_ERROR;
+}
+
+ngx_http_module_t http_hooks{
+    .preconfiguration = declare_variables,
+    .postconfiguration = finish_configuration,
+    .create_main_conf = create_config<MainConfig>,
+    .create_loc_conf = create_config<LocationConfig>,
+    .merge_loc_conf = merge_location,
+};
+
+}  // namespace
+}  // namespace edgelink
+
+ngx_module_t ngx_http_edgelink_module = {
+    NGX_MODULE_V1,
+    &edgelink::http_hooks,
+    edgelink::directives,
+    NGX_HTTP_MODULE,
+    nullptr,  // init master
+    nullptr,  // init module
+    edgelink::start_worker,
+    nullptr,  // init thread
+    nullptr,  // exit thread
+    [](ngx_cycle_t* /*cycle*/) noexcept { edgelink::Worker::stop(); },
+    nullptr,  // exit master
+    NGX_MODULE_V1_PADDING,
+};

@@ -1,0 +1,184 @@
+#include "nginx-module/http/reply.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "common/purge_tag.hpp"
+#include "common/text.hpp"
+#include "nginx-module/http/pages.hpp"
+#include "nginx-module/http/response.hpp"
+#include "nginx-module/http/variables.hpp"
+#include "nginx-module/http/visit.hpp"
+#include "nginx-module/http/worker.hpp"
+
+namespace edgelink {
+namespace {
+
+// An edge that may have missed a takedown keeps serving, but lets nobody keep its answers for long.
+constexpr std::int64_t kLogBehindMs = 5000;
+constexpr std::int64_t kLifetimeWhenBehind = 5;
+constexpr std::string_view kRetryOutageAfter = "1";
+
+// What one answer is made of.
+struct Reply {
+  unsigned status = 0;
+  Source source = Source::kNone;
+  std::optional<Freshness> freshness;  // none: no-store
+  std::string_view target;             // in the request's pool
+  std::string_view retry_after;
+};
+
+// The query goes between the target's own query and its fragment, where it cannot touch the host.
+// One that would make the result too long is left off.
+std::string_view with_query(ngx_pool_t* pool, std::string_view target, std::string_view query) {
+  const std::string_view head = target.substr(0, target.find('#'));
+  std::string location(head);
+  if (head.find('?') == std::string_view::npos) {
+    location += '?';
+  } else if (!head.ends_with('?') && !head.ends_with('&')) {
+    location += '&';
+  }
+  location.append(percent_encoded(query, "!$%&'()*+,/:;=?@[]^`{|}"));
+  location.append(target.substr(head.size()));
+  return copy_to_pool(pool, location.size() <= kMaxTargetBytes ? location : target);
+}
+
+Reply live_reply(const LinkRequest& request, const LinkRecord& link, std::int64_t now_ms) {
+  const LocationConfig& location = request.location;
+  ngx_http_request_t* r = request.r;
+  Freshness freshness{*location.max_age, link.cdn_ttl ? *link.cdn_ttl : *location.s_maxage,
+                      *location.stale_while_revalidate, *location.stale_if_error};
+  const bool forwards = link.forward_query && r->args.len > 0;
+  // A CDN that leaves the query out of its key would give one visitor's to the next.
+  if (forwards) freshness.s_maxage = 0;
+  if (link.cdn_ttl == 0) freshness.max_age = 0;
+  if (link.expires_at_ms) freshness.end_within((*link.expires_at_ms - now_ms) / 1000);
+  const unsigned redirect_status = link.status != 0 ? link.status : *location.status;
+  return {.status = request.preview ? NGX_HTTP_OK : redirect_status,
+          .freshness = freshness,
+          .target = forwards ? with_query(r->pool, link.target, view(r->args))
+                             : copy_to_pool(r->pool, link.target)};
+}
+
+Reply reply_for(const LinkRequest& request, const Outcome& outcome, const Worker& worker) {
+  const std::int64_t now_ms = worker.loop.clock.unix_ms();
+  Reply reply;
+  if (outcome.kind == Outcome::Kind::kUnavailable) {
+    return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
+  }
+  if (outcome.kind == Outcome::Kind::kNotFound) {
+    reply = {.status = NGX_HTTP_NOT_FOUND,
+             .freshness = Freshness{.s_maxage = *request.location.negative_s_maxage}};
+  } else if (outcome.link.is_live(now_ms)) {
+    reply = live_reply(request, outcome.link, now_ms);
+  } else {
+    reply = {.status = 410, .freshness = Freshness{.s_maxage = *request.location.gone_s_maxage}};
+  }
+  reply.source = outcome.source;
+  if (outcome.unverified) {
+    reply.freshness.reset();
+  } else if (outcome.source == Source::kStale ||
+             worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs) {
+    reply.freshness->stale_while_revalidate = reply.freshness->stale_if_error = 0;
+    reply.freshness->end_within(kLifetimeWhenBehind);
+  }
+  return reply;
+}
+
+// When error_page leads from one of the module's locations to another, only the last answer counts.
+void forget_earlier_answer(ngx_http_request_t* r) {
+  for_each_header(r->headers_out.headers, [](ngx_table_elt_t& header) {
+    const std::string_view name = view(header.key);
+    const auto sent_for = [&](const CdnProfile& cdn) {
+      return name == cdn.tag_header || name == cdn.own_header;
+    };
+    if (name == "Cache-Control" || name == "Cache-Status" || name == "Retry-After" ||
+        std::any_of(kCdnProfiles.begin(), kCdnProfiles.end(), sent_for)) {
+      header.hash = 0;
+    }
+  });
+}
+
+void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source source) {
+  const bool hit = source == Source::kShm || source == Source::kStale;
+  HeaderText text;
+  text << cache_name << (hit ? "; hit" : "; fwd=uri-miss")
+       << "; detail=" << kSourceNames[index_of(source)];
+  add_header(r, "Cache-Status", copy_to_pool(r->pool, text.view()));
+}
+
+void add_cache_headers(const LinkRequest& request, const Reply& reply) {
+  ngx_http_request_t* r = request.r;
+  const CdnProfile& cdn = *request.location.cdn;
+  if (reply.freshness) {
+    const CacheHeaders headers(cdn, *reply.freshness);
+    add_header(r, "Cache-Control", copy_to_pool(r->pool, headers.cache_control.view()));
+    if (!headers.own_header.view().empty()) {
+      add_header(r, cdn.own_header, copy_to_pool(r->pool, headers.own_header.view()));
+    }
+  } else {
+    add_header(r, "Cache-Control", "no-store");
+  }
+  if (!request.key.key.code.empty()) {
+    const PurgeTag tag = purge_tag(request.key.key);
+    add_header(r, cdn.tag_header, copy_to_pool(r->pool, {tag.data(), tag.size()}));
+  }
+  if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after);
+  if (!request.location.cache_status_name->empty() && reply.source != Source::kNone) {
+    add_cache_status(r, *request.location.cache_status_name, reply.source);
+  }
+}
+
+ngx_int_t send_redirect(ngx_http_request_t* r, const Reply& reply) {
+  r->headers_out.status = reply.status;
+  r->headers_out.location = add_header(r, "Location", reply.target);
+  r->headers_out.content_length_n = 0;
+  r->header_only = 1;
+  return ngx_http_send_header(r);
+}
+
+ngx_int_t send_reply(const LinkRequest& request, const Reply& reply, Worker& worker) {
+  ngx_http_request_t* r = request.r;
+  const std::int64_t now_ms = worker.loop.clock.unix_ms();
+  const std::int64_t started_ms = r->start_sec * 1000 + static_cast<std::int64_t>(r->start_msec);
+  worker.loop.counters.count_answer(reply.status, reply.source, now_ms - started_ms);
+  set_variables(r, worker.config, kSourceNames[index_of(reply.source)], request.key.key.code,
+                reply.target);
+  if (r->internal != 0) forget_earlier_answer(r);
+  add_cache_headers(request, reply);
+  if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target);
+  if (reply.target.empty()) return send_error_page(r, reply.status);
+  count_click(request, worker, now_ms);
+  return send_redirect(r, reply);
+}
+
+template <typename MakeReply>
+ngx_int_t send_guarded(const LinkRequest& request, MakeReply make_reply) noexcept {
+  ngx_int_t status = NGX_ERROR;
+  guarded(request.r->connection->log,
+          [&] { status = send_reply(request, make_reply(), Worker::current()); });
+  return status;
+}
+
+}  // namespace
+
+ngx_int_t reply(const LinkRequest& request, const Outcome& outcome) noexcept {
+  return send_guarded(request, [&] { return reply_for(request, outcome, Worker::current()); });
+}
+
+ngx_int_t reply_over_budget(const LinkRequest& request, std::int64_t wait_ms) noexcept {
+  return send_guarded(request, [&] {
+    const std::string seconds = std::to_string((wait_ms + 999) / 1000);
+    return Reply{.status = NGX_HTTP_TOO_MANY_REQUESTS,
+                 .retry_after = copy_to_pool(request.r->pool, seconds)};
+  });
+}
+
+ngx_int_t reply_wrong_method(const LinkRequest& request) noexcept {
+  return send_guarded(request, [&] {
+    add_header(request.r, "Allow", "GET, HEAD");
+    return Reply{.status = NGX_HTTP_NOT_ALLOWED};
+  });
+}
+
+}  // namespace edgelink

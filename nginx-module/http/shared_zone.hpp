@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "nginx-module/http/config.hpp"
+
+namespace edgelink {
+
+// Asks NGINX for the shared memory, which it keeps across reloads while the size and options last.
+void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes);
+
+std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept;
+
+}  // namespace edgelink

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "nginx-module/http/config.hpp"
+
+namespace edgelink {
+
+ngx_int_t declare_variables(ngx_conf_t* cf) noexcept;
+ngx_int_t index_variables(ngx_conf_t* cf, MainConfig& config) noexcept;
+
+// The values must outlive the request. They are kept through error_page and other internal
+// redirects, which a module's context is not.
+void set_variables(ngx_http_request_t* r, const MainConfig& config, std::string_view source,
+                   std::string_view code, std::string_view target) noexcept;
+
+}  // namespace edgelink

@@ -1,0 +1,47 @@
+#include "nginx-module/http/visit.hpp"
+
+#include "nginx-module/http/response.hpp"
+
+namespace edgelink {
+namespace {
+
+// A CDN sets it on a background refresh, which its own log counts as a hit.
+constexpr std::string_view kRefreshHeader = "edgelink-refresh";
+
+// Where neither the location nor its CDN profile names a header, any CDN's will do.
+bool is_country_header(std::string_view name, std::string_view configured) {
+  if (!configured.empty()) return name == configured;
+  for (const CdnProfile& cdn : kCdnProfiles) {
+    if (!cdn.country_header.empty() && name == cdn.country_header) return true;
+  }
+  return false;
+}
+
+std::string_view value_of(const ngx_table_elt_t* header) {
+  return header != nullptr ? view(header->value) : std::string_view();
+}
+
+}  // namespace
+
+void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms) noexcept {
+  ngx_http_request_t* r = request.r;
+  const LocationConfig& location = request.location;
+  if (!worker.clicks || !*location.clicks || r->method != NGX_HTTP_GET || r != r->main) return;
+
+  const std::string_view country_header =
+      location.country_header->empty() ? location.cdn->country_header : *location.country_header;
+  Visit visit{value_of(r->headers_in.user_agent), value_of(r->headers_in.referer)};
+  bool is_refresh = false;
+  for_each_header(r->headers_in.headers, [&](const ngx_table_elt_t& header) {
+    const std::string_view name = view({header.key.len, header.lowcase_key});
+    is_refresh |= name == kRefreshHeader;
+    if (is_country_header(name, country_header)) visit.country = view(header.value);
+  });
+  if (is_refresh) return;
+  if (visit.country.empty() && worker.config.countries) {
+    visit.country = worker.config.countries->country_of(r->connection->sockaddr);
+  }
+  worker.clicks->count(request.key.key, visit, now_ms);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,67 @@
+#include "nginx-module/http/worker.hpp"
+
+#include <array>
+#include <string>
+
+#include "common/redis_keys.hpp"
+#include "nginx-module/backends/heartbeat.hpp"
+#include "nginx-module/http/shared_zone.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kHealthEveryMs = 1000;
+
+std::uint32_t process_seed(const Zone& zone) {
+  return static_cast<std::uint32_t>(hash_bytes(std::to_string(ngx_pid), zone.hash_seed()));
+}
+
+}  // namespace
+
+Worker::Worker(const MainConfig& main)
+    : config(main),
+      zone(zone_memory(*main.zone)),
+      loop{{},
+           Jitter(process_seed(zone)),
+           zone.counters()[ngx_worker % zone.counters().size()],
+           main.resolver,
+           main.resolver_timeout},
+      backends(loop, main.backends, zone.log(), [this] { lookups.resume(); }),
+      lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
+      poller_(loop, main.backends, zone, [this](bool revoked) {
+        // Someone may be waiting to see the takedown arrive here.
+        if (revoked || !announced_ready_) send_heartbeat();
+      }) {
+  if (RedisClient* redis = backends.redis()) clicks.emplace(loop, main.clicks, *redis);
+  health_.set(kHealthEveryMs);
+}
+
+void Worker::start(const MainConfig& main) {
+  current_ = new Worker(main);
+}
+
+void Worker::stop() noexcept {
+  delete std::exchange(current_, nullptr);
+}
+
+void Worker::report_health() {
+  health_.set(kHealthEveryMs);
+  if (ngx_exiting != 0) return;
+  const std::int64_t until = loop.clock.steady_ms() + 2 * kHealthEveryMs;
+  for (const Tier tier : {Tier::kRedis, Tier::kReplica, Tier::kPrimary}) {
+    loop.counters.backends[index_of(tier)].open_until_ms =
+        backends.is_breaker_open(tier) ? until : 0;
+  }
+  if (poller_.holds_lease()) send_heartbeat();
+}
+
+void Worker::send_heartbeat() {
+  RedisClient* redis = backends.redis();
+  if (redis == nullptr || ngx_exiting != 0) return;
+  const std::string json = heartbeat_json(config.name, zone, loop.clock);
+  const std::array<std::string_view, 4> command{"HSET", kHeartbeatsKey, config.name, json};
+  announced_ready_ |= redis->is_ready() && zone.log().is_ready();
+  redis->send(command, {});
+}
+
+}  // namespace edgelink

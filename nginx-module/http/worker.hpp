@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "nginx-module/backends/backends.hpp"
+#include "nginx-module/backends/click_sender.hpp"
+#include "nginx-module/backends/log_poller.hpp"
+#include "nginx-module/http/config.hpp"
+
+namespace edgelink {
+
+// Everything that one worker process owns. It is made after the fork and ends with the process, so
+// nothing outlives its configuration.
+class Worker {
+ public:
+  explicit Worker(const MainConfig& main);
+
+  static void start(const MainConfig& main);
+  static void stop() noexcept;
+  // A configuration with one of the module's locations always has one.
+  static Worker& current() noexcept { return *current_; }
+
+  const MainConfig& config;
+  Zone zone;
+  EventLoop loop;
+  Backends backends;
+  Lookups lookups;
+  std::optional<ClickSender> clicks;
+
+ private:
+  void report_health();
+  void send_heartbeat();
+
+  static inline Worker* current_ = nullptr;
+
+  LogPoller poller_;
+  bool announced_ready_ = false;
+  Timer health_{[this] { report_health(); }};
+};
+
+}  // namespace edgelink

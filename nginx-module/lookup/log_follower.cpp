@@ -1,0 +1,119 @@
+#include "nginx-module/lookup/log_follower.hpp"
+
+#include <algorithm>
+
+namespace edgelink {
+namespace {
+
+using Phase = LogPosition::Phase;
+
+// A lease is its end time above the holder's process id, which Linux keeps within 22 bits.
+constexpr int kProcessIdBits = 22;
+constexpr std::int64_t kProcessIdMask = (1 << kProcessIdBits) - 1;
+
+}  // namespace
+
+bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t patience_ms) noexcept {
+  const std::int64_t now = clock_.steady_ms();
+  const std::int64_t me = process_id_ & kProcessIdMask;
+  std::int64_t lease = zone_.log().lease;
+  const bool held_by_another =
+      lease != 0 && (lease & kProcessIdMask) != me && now < (lease >> kProcessIdBits) + patience_ms;
+  return !held_by_another &&
+         zone_.log().lease.compare_exchange_strong(lease, (now + length_ms) << kProcessIdBits | me);
+}
+
+PollRequest LogFollower::next_request() const noexcept {
+  const LogPosition& log = zone_.log();
+  const std::int64_t epoch = log.epoch;
+  const Phase phase = log.phase;
+  return {.after_seq = phase == Phase::kEmpty ? 0 : log.cursor.load(),
+          .revocations_only = phase != Phase::kReady,
+          .epoch = epoch,
+          .sent_at_ms = clock_.steady_ms()};
+}
+
+LogFollower::Applied LogFollower::apply(const PollRequest& request,
+                                        const PollReply& reply) noexcept {
+  LogPosition& log = zone_.log();
+  const PollRequest current = next_request();
+  if (request.epoch != current.epoch || request.after_seq != current.after_seq ||
+      request.revocations_only != current.revocations_only) {
+    return {};  // another worker moved on while this reply was on its way
+  }
+
+  Applied applied;
+  if (log.phase == Phase::kEmpty) {
+    start_over(reply);
+  } else if (const char* fault = find_broken_history(request, reply)) {
+    log.phase = Phase::kEmpty;
+    zone_.cache().clear();
+    counters_.zone_resets.add();
+    return {.poll_again = true, .warning = fault};
+  } else if (reply.database_id != log.database_id || reply.head_seq < request.after_seq) {
+    return {};  // a replica that lags, or that belongs to another database
+  } else if (reply.pruned_through > request.after_seq) {
+    raise_to(log.floor, reply.pruned_through);
+    zone_.cache().lapse_all(clock_.unix_ms());
+    applied.warning =
+        "the change log was pruned past this edge; every link will be looked up again";
+  }
+
+  applied.poll_again = reply.changes.size() >= PollRequest::kMaxChanges;
+  const std::int64_t through = applied.poll_again ? reply.changes.back().seq : reply.head_seq;
+  raise_to(log.polled_through, through);
+  applied.revoked = apply_changes(reply.changes);
+  std::int64_t cursor = request.after_seq;
+  if (log.cursor.compare_exchange_strong(cursor, through) && !applied.poll_again) {
+    Phase loading = Phase::kLoadingRevocations;
+    log.phase.compare_exchange_strong(loading, Phase::kReady);
+    if (reply.from_primary) raise_to(log.caught_up_at_ms, request.sent_at_ms);
+  }
+  return applied;
+}
+
+// Only the primary is believed about this: a replica may simply be behind.
+const char* LogFollower::find_broken_history(const PollRequest& request,
+                                             const PollReply& reply) noexcept {
+  LogPosition& log = zone_.log();
+  if (!reply.from_primary) return nullptr;
+  if (reply.database_id != log.database_id) return "this is another database; the zone was emptied";
+  if (reply.has_cursor_row || request.after_seq <= reply.pruned_through) return nullptr;
+  // Seqs follow the clock, so no lost commit has one above the present.
+  raise_to(log.secondhand_floor, std::max(request.after_seq, reply.clock_us) + 1);
+  return "the primary lacks changes that this edge had applied; the zone was emptied";
+}
+
+void LogFollower::start_over(const PollReply& reply) noexcept {
+  LogPosition& log = zone_.log();
+  ++log.epoch;
+  zone_.cache().clear();
+  zone_.revoked_seq().clear();
+  if (log.database_id.exchange(reply.database_id) != reply.database_id) log.secondhand_floor = 0;
+  log.floor = reply.pruned_through;
+  log.polled_through = 0;
+  log.cursor = 0;
+  log.phase = Phase::kLoadingRevocations;
+}
+
+bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexcept {
+  using Effect = LoggedChange::Effect;
+  bool revoked = false;
+  bool imported = false;
+  for (const LoggedChange& change : changes) {
+    imported |= change.effect == Effect::kImported;
+    if (change.effect != Effect::kCreated && change.effect != Effect::kRevoked) continue;
+    const HashedKey key = zone_.hashed(change.key);
+    if (change.effect == Effect::kRevoked) {
+      // First, so that an answer racing the drop is either refused or dropped.
+      raise_to(zone_.revoked_seq()[key.hash], change.seq);
+      revoked = true;
+    }
+    zone_.cache().drop(key);
+  }
+  if (imported) zone_.cache().drop_all_missing();
+  counters_.changes_applied.add(changes.size());
+  return revoked;
+}
+
+}  // namespace edgelink

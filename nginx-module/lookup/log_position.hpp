@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "nginx-module/lookup/shared_table.hpp"
+
+namespace edgelink {
+
+// What a zone has learnt from the change log. LogFollower writes it, and Lookups checks answers
+// against it.
+struct LogPosition {
+  enum class Phase : std::uint32_t { kEmpty, kLoadingRevocations, kReady };
+
+  std::atomic<Phase> phase{Phase::kEmpty};
+  // Counts the times that the zone started over; an answer from before the latest one is void.
+  SharedNumber epoch{0};
+  SharedNumber database_id{0};
+  // Every change up to here has been applied.
+  SharedNumber cursor{0};
+  // Changes up to here are being applied, so an older "not found" might outlive its drop.
+  SharedNumber polled_through{0};
+  // Revocations up to here are unknown, because the log was pruned.
+  SharedNumber floor{0};
+  // Redis records and replicas from before here may hold commits that a failover lost.
+  SharedNumber secondhand_floor{0};
+  // When the last poll that reached the primary's head was sent, by the steady clock.
+  SharedNumber caught_up_at_ms{0};
+  // Who polls, and until when.
+  SharedNumber lease{0};
+
+  bool is_ready() const noexcept { return phase == Phase::kReady; }
+  std::int64_t lag_ms(std::int64_t steady_ms) const noexcept {
+    return steady_ms - caught_up_at_ms.load(std::memory_order_relaxed);
+  }
+};
+
+}  // namespace edgelink

@@ -1,0 +1,217 @@
+#include "nginx-module/lookup/lookups.hpp"
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <utility>
+
+#include "nginx-module/lookup/answer_check.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kLifetimeJitterPercent = 10;
+// A hit in the last fifth of a link's lifetime refreshes it.
+constexpr std::int64_t kRefreshShare = 5;
+constexpr std::int64_t kStartingPauseMs = 2;
+constexpr std::int64_t kRetryPauseMs = 20;
+
+using TierOrder = std::array<Tier, 3>;
+constexpr TierOrder kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
+// A zone that has not loaded the revocations cannot tell whether a copy is outdated.
+constexpr TierOrder kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis};
+
+}  // namespace
+
+// One key's lookup. It always has a question out, or is paused.
+struct Lookups::Flight final : Question {
+  Flight(Lookups& lookups, const HashedKey& asked, const LookupPolicy& asked_policy)
+      : owner(lookups),
+        name(joined(asked.key)),
+        hashed{split_key(name), asked.hash},
+        policy(asked_policy) {}
+
+  LinkKey key() const noexcept override { return hashed.key; }
+  void answer(const Answer& answer) noexcept override { owner.on_answer(*this, answer); }
+
+  Lookups& owner;
+  const std::string name;
+  const HashedKey hashed;
+  const LookupPolicy policy;
+  WaiterQueue waiters;
+  const TierOrder* order = nullptr;
+  std::size_t tiers_tried = 0;
+  int retries = 0;
+  bool retry_primary = false;
+  bool redis_is_wrong = false;
+  std::int64_t epoch_when_asked = 0;
+  std::int64_t cursor_when_asked = 0;
+};
+
+Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
+                 std::uint32_t seed)
+    : zone_(zone), counters_(counters), clock_(clock), transport_(transport), jitter_(seed) {}
+
+Lookups::~Lookups() = default;
+
+std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy& policy,
+                                       CachedLink& buffer) noexcept {
+  const std::int64_t now = clock_.unix_ms();
+  const LinkCache::Found found = zone_.cache().find(key, now, buffer);
+  if (found == LinkCache::Found::kMissing) return Outcome{Outcome::Kind::kNotFound, Source::kShm};
+  if (found == LinkCache::Found::kNothing || buffer.fresh_until_ms <= now) return std::nullopt;
+  if (buffer.fresh_until_ms - now < policy.link_ttl_ms / kRefreshShare && !flights_.contains(key) &&
+      launch(key, policy) != nullptr) {
+    counters_.refreshes.add();
+  }
+  return Outcome{Outcome::Kind::kLink, Source::kShm, buffer.link};
+}
+
+bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& waiter) noexcept {
+  const auto running = flights_.find(key);
+  Flight* flight = running == flights_.end() ? launch(key, policy) : running->second.get();
+  if (flight == nullptr) return false;
+  if (running != flights_.end()) counters_.coalesced.add();
+  flight->waiters.push(waiter);
+  return true;
+}
+
+Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
+                          CachedLink& buffer) noexcept {
+  // Read afresh, never remembered from the miss: the link may have been disabled since.
+  const std::int64_t now = clock_.unix_ms();
+  if (zone_.cache().find(key, now, buffer) != LinkCache::Found::kLink ||
+      now >= buffer.fresh_until_ms + policy.stale_ms) {
+    return {};
+  }
+  const Source source = now < buffer.fresh_until_ms ? Source::kShm : Source::kStale;
+  return {Outcome::Kind::kLink, source, buffer.link};
+}
+
+void Lookups::resume() noexcept {
+  for (Flight* flight : std::exchange(paused_, {})) {
+    if (!advance(*flight)) finish(*flight, {});
+  }
+}
+
+Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy) noexcept {
+  if (flights_.size() >= kMaxInFlight) return nullptr;
+  try {
+    auto owned = std::make_unique<Flight>(*this, key, policy);
+    Flight* flight = owned.get();
+    const auto entry = flights_.emplace(flight->hashed, std::move(owned)).first;
+    if (advance(*flight)) {
+      counters_.lookups.add();
+      return flight;
+    }
+    flights_.erase(entry);
+    return nullptr;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+// Asks the next tier that will listen. False if there is none.
+bool Lookups::advance(Flight& flight) noexcept {
+  if (flight.order == nullptr) {
+    if (transport_.is_starting()) return pause(flight, kStartingPauseMs);
+    flight.order = zone_.log().is_ready() ? &kNearestFirst : &kPrimaryFirst;
+  }
+  while (flight.tiers_tried < flight.order->size()) {
+    if (ask(flight, (*flight.order)[flight.tiers_tried++])) return true;
+  }
+  return std::exchange(flight.retry_primary, false) && ask(flight, Tier::kPrimary);
+}
+
+bool Lookups::ask(Flight& flight, Tier tier) noexcept {
+  const LogPosition& log = zone_.log();
+  flight.epoch_when_asked = log.epoch;
+  flight.cursor_when_asked = log.is_ready() ? log.cursor.load() : 0;
+  const Transport::Asked asked = transport_.ask(tier, flight);
+  WorkerCounters::Backend& counts = counters_.backends[index_of(tier)];
+  if (asked == Transport::Asked::kYes) counts.questions.add();
+  if (asked == Transport::Asked::kUnavailable) counts.skipped.add();
+  return asked == Transport::Asked::kYes;
+}
+
+bool Lookups::pause(Flight& flight, std::int64_t delay_ms) noexcept {
+  try {
+    paused_.push_back(&flight);
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  transport_.resume_after(delay_ms);
+  return true;
+}
+
+// Waiters leave at their deadlines, which is what ends the retries.
+bool Lookups::is_worth_retrying(const Flight& flight, const Answer& answer) noexcept {
+  if (flight.waiters.empty() || answer.kind == Answer::Kind::kCorrupt) return false;
+  if (answer.kind != Answer::Kind::kFailed) return true;
+  CachedLink buffer;
+  return fallback(flight.hashed, flight.policy, buffer).kind != Outcome::Kind::kLink;
+}
+
+void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
+  if (const std::optional<Outcome> outcome = accept(flight, answer)) {
+    finish(flight, *outcome);
+    return;
+  }
+  if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
+    counters_.backends[index_of(answer.tier)].refused_answers.add();
+    flight.redis_is_wrong |= answer.tier == Tier::kRedis;
+  }
+  const bool tiers_left = flight.tiers_tried < flight.order->size();
+  if (answer.tier == Tier::kPrimary || (answer.tier == Tier::kReplica && !tiers_left)) {
+    flight.retry_primary = is_worth_retrying(flight, answer);
+  }
+  // A fill that lost a race with a disable succeeds at the next try. Anything else needs time.
+  const bool slow_down = !tiers_left && flight.retry_primary && ++flight.retries > 1;
+  if (!(slow_down ? pause(flight, kRetryPauseMs) : advance(flight))) finish(flight, {});
+}
+
+std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noexcept {
+  const bool from_primary = answer.tier == Tier::kPrimary;
+  const bool found = answer.kind == Answer::Kind::kRecord;
+  // A primary that is behind what the zone had already applied has been replaced by another.
+  const bool known_absent = answer.kind == Answer::Kind::kAbsent && from_primary &&
+                            answer.record.read_seq >= flight.cursor_when_asked;
+  if (!found && !known_absent) return std::nullopt;
+
+  const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
+                        static_cast<Source>(answer.tier), answer.record.link};
+  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.epoch_when_asked);
+  if (!zone_.log().is_ready()) {
+    if (zone_.log().database_id != 0 && !check.may_use()) return std::nullopt;
+    return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
+  }
+
+  const std::int64_t ttl_ms = found ? flight.policy.link_ttl_ms : flight.policy.not_found_ttl_ms;
+  const std::int64_t fresh_until =
+      clock_.unix_ms() + jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
+  if (!found) {
+    if (!check.may_use()) return std::nullopt;
+    if (ttl_ms > 0) zone_.cache().store_missing(flight.hashed, fresh_until, check);
+    return outcome;
+  }
+  // News of a disable can come before the poll; from here on nothing older may undo it.
+  if (outcome.link.target.empty() && check.may_use()) {
+    raise_to(zone_.revoked_seq()[flight.hashed.hash], answer.record.read_seq);
+  }
+  if (zone_.cache().store(flight.hashed, outcome.link, fresh_until, check) ==
+      LinkCache::Stored::kRefusedByGuard) {
+    return std::nullopt;
+  }
+  if (answer.tier != Tier::kRedis) {
+    transport_.refill(flight.hashed.key, answer.record, flight.redis_is_wrong);
+  }
+  return outcome;
+}
+
+void Lookups::finish(Flight& flight, const Outcome& outcome) noexcept {
+  // Out of the table first: finishing a request can start another lookup of the same key.
+  const auto keep_alive = flights_.extract(flight.hashed);
+  flight.waiters.finish_all(outcome);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "nginx-module/lookup/clock.hpp"
+#include "nginx-module/lookup/jitter.hpp"
+#include "nginx-module/lookup/transport.hpp"
+#include "nginx-module/lookup/waiter.hpp"
+#include "nginx-module/lookup/zone.hpp"
+
+namespace edgelink {
+
+struct LookupPolicy {
+  std::int64_t link_ttl_ms = 0;
+  std::int64_t not_found_ttl_ms = 0;
+  std::int64_t stale_ms = 0;  // how long after lapsing a link is still served in an outage
+};
+
+// One worker's way from a key to an outcome: the zone, then each tier in turn, with one lookup in
+// flight per key.
+class Lookups {
+ public:
+  static constexpr std::size_t kMaxInFlight = 16384;
+
+  Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
+          std::uint32_t seed);
+  Lookups(const Lookups&) = delete;
+  Lookups& operator=(const Lookups&) = delete;
+  ~Lookups();
+
+  // The zone's answer, if it is fresh. A link that is about to lapse is refreshed behind it.
+  std::optional<Outcome> cached(const HashedKey& key, const LookupPolicy& policy,
+                                CachedLink& buffer) noexcept;
+
+  // False if no backend can be asked. Otherwise the waiter is finished later, unless it leaves.
+  bool start(const HashedKey& key, const LookupPolicy& policy, Waiter& waiter) noexcept;
+
+  // For when a lookup has failed: the lapsed link if there is one, else kUnavailable.
+  Outcome fallback(const HashedKey& key, const LookupPolicy& policy, CachedLink& buffer) noexcept;
+
+  // Goes on with the lookups that were paused.
+  void resume() noexcept;
+
+  std::size_t in_flight() const noexcept { return flights_.size(); }
+
+ private:
+  struct Flight;
+  struct ByHash {
+    std::size_t operator()(const HashedKey& key) const noexcept { return key.hash; }
+    bool operator()(const HashedKey& a, const HashedKey& b) const noexcept {
+      return a.key == b.key;
+    }
+  };
+
+  Flight* launch(const HashedKey& key, const LookupPolicy& policy) noexcept;
+  bool advance(Flight& flight) noexcept;
+  bool ask(Flight& flight, Tier tier) noexcept;
+  bool pause(Flight& flight, std::int64_t delay_ms) noexcept;
+  bool is_worth_retrying(const Flight& flight, const Answer& answer) noexcept;
+  void on_answer(Flight& flight, const Answer& answer) noexcept;
+  std::optional<Outcome> accept(Flight& flight, const Answer& answer) noexcept;
+  void finish(Flight& flight, const Outcome& outcome) noexcept;
+
+  Zone& zone_;
+  WorkerCounters& counters_;
+  const Clock& clock_;
+  Transport& transport_;
+  Jitter jitter_;
+  // A key points into its flight.
+  std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash> flights_;
+  std::vector<Flight*> paused_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "nginx-module/lookup/outcome.hpp"
+
+namespace edgelink {
+
+// A node of a circular list, which leaves the list when it is destroyed.
+class WaiterLink {
+ public:
+  WaiterLink() = default;
+  WaiterLink(const WaiterLink&) = delete;
+  WaiterLink& operator=(const WaiterLink&) = delete;
+  ~WaiterLink() { leave(); }
+
+  void leave() noexcept {
+    previous_->next_ = next_;
+    next_->previous_ = previous_;
+    previous_ = next_ = this;
+  }
+
+ private:
+  friend class WaiterQueue;
+
+  WaiterLink* previous_ = this;
+  WaiterLink* next_ = this;
+};
+
+// A request that waits for a lookup. It may leave at any time, and keeps its own deadline.
+class Waiter : public WaiterLink {
+ public:
+  virtual void finish(const Outcome& outcome) noexcept = 0;
+
+ protected:
+  ~Waiter() = default;
+};
+
+class WaiterQueue {
+ public:
+  bool empty() const noexcept { return ends_.next_ == &ends_; }
+
+  void push(Waiter& waiter) noexcept {
+    waiter.previous_ = ends_.previous_;
+    waiter.next_ = &ends_;
+    ends_.previous_->next_ = &waiter;
+    ends_.previous_ = &waiter;
+  }
+
+  // One at a time, since finishing one may destroy others.
+  void finish_all(const Outcome& outcome) noexcept {
+    while (!empty()) {
+      auto* waiter = static_cast<Waiter*>(ends_.next_);
+      waiter->leave();
+      waiter->finish(outcome);
+    }
+  }
+
+ private:
+  WaiterLink ends_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,52 @@
+#include "nginx-module/lookup/zone.hpp"
+
+#include <memory>
+#include <new>
+
+namespace edgelink {
+namespace {
+
+static_assert(sizeof(ZoneHeader) <= 48 * 1024);
+
+ZoneHeader* header_in(std::span<std::byte> memory) {
+  return reinterpret_cast<ZoneHeader*>(memory.data());
+}
+
+std::size_t table_bytes(std::span<std::byte> memory) {
+  return memory.size() / Zone::kTableShare / 64 * 64;
+}
+
+std::span<SharedNumber> table_in(std::span<std::byte> memory, std::size_t index) {
+  const std::size_t bytes = table_bytes(memory);
+  return {reinterpret_cast<SharedNumber*>(&memory[sizeof(ZoneHeader) + index * bytes]),
+          bytes / sizeof(SharedNumber)};
+}
+
+std::span<std::byte> cache_in(std::span<std::byte> memory) {
+  return memory.subspan(sizeof(ZoneHeader) + 2 * table_bytes(memory));
+}
+
+}  // namespace
+
+void Zone::format(std::span<std::byte> memory, const CacheOptions& options, std::uint64_t hash_seed,
+                  std::int64_t steady_ms) noexcept {
+  auto* header = new (memory.data()) ZoneHeader{.hash_seed = hash_seed};
+  header->log.caught_up_at_ms = steady_ms;
+  for (const auto table : {table_in(memory, 0), table_in(memory, 1)}) {
+    std::uninitialized_value_construct(table.begin(), table.end());
+  }
+  LinkCache::format(cache_in(memory), options);
+}
+
+bool Zone::has_current_layout(std::span<std::byte> memory) noexcept {
+  return header_in(memory)->layout_version == kZoneLayoutVersion;
+}
+
+Zone::Zone(std::span<std::byte> memory) noexcept
+    : header_(header_in(memory)),
+      hash_seed_(header_->hash_seed),
+      revoked_seq_(table_in(memory, 0)),
+      not_found_debts_(table_in(memory, 1)),
+      cache_(cache_in(memory)) {}
+
+}  // namespace edgelink
