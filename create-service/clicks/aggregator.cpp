@@ -18,7 +18,6 @@ namespace {
 
 // A link costs the same however often it was clicked in a round, so a busy stream is read less
 // often.
-constexpr Duration kShortestRound{1000};
 constexpr Duration kLongestRound{5000};
 constexpr int kRoundPerWork = 12;
 
@@ -171,7 +170,8 @@ Duration aggregate_round(Service& service, Redis& redis, KnownCompleteness& comp
   const AddedClicks added = transaction.add(std::move(rows), ClickSource::kEdge);
 
   const auto work = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
-  const Duration round = std::clamp(work * kRoundPerWork, kShortestRound, kLongestRound);
+  const Duration round = std::clamp(work * kRoundPerWork,
+                                    service.settings().duration("clicks.interval"), kLongestRound);
   const Duration rest = head.is_whole_stream ? std::max(round - work, Duration()) : Duration();
   const std::int64_t sent_through_ms = writers.record(connection, work + rest);
   const Result updated = connection.query(
@@ -193,6 +193,15 @@ Duration aggregate_round(Service& service, Redis& redis, KnownCompleteness& comp
 }
 
 }  // namespace
+
+Setting click_interval_setting() {
+  return {.name = "clicks.interval",
+          .type = SettingType::kDuration,
+          .fallback = "1s",
+          .help = "How often the edges' clicks are counted. Under load it stretches to 5s.",
+          .min = 10,
+          .max = kLongestRound.count()};
+}
 
 void aggregate_clicks(Service& service, const std::stop_token& stop) {
   Redis* const redis = configured_redis(service);

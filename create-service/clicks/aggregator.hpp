@@ -2,9 +2,13 @@
 
 #include <stop_token>
 
+#include "create-service/runtime/settings.hpp"
+
 namespace edgelink {
 
 class Service;
+
+Setting click_interval_setting();
 
 // Counts the batches in the click stream if a round is due, and then waits for the next to be.
 // Any number of instances may call it.

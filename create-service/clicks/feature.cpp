@@ -22,6 +22,7 @@ Feature clicks_feature() {
           {.name = "click_log_hits",
            .interval = std::chrono::minutes(1),
            .run = count_staged_hits}}};
+  feature.settings.push_back(click_interval_setting());
   feature.settings.push_back(
       {.name = "clicks.bots",
        .type = SettingType::kTextList,

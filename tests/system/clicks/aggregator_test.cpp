@@ -1,0 +1,158 @@
+#include "tests/harness/redis_groups.hpp"
+#include "tests/system/clicks/click_fixture.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using Aggregator = ClickTest;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST_F(Aggregator, KeepsOneRowPerLinkPerMinuteAndCountsAResentBatchOnce) {
+  const std::uint32_t minute = wall_minute();
+  const std::vector<ClickRow> rows{{{"", "promo"}, minute - 1, Device::kMobile, {}, "t.co", 2},
+                                   {{"", "promo"}, minute, Device::kMobile, {}, "t.co", 3},
+                                   {{"", "promo"}, minute, Device::kBot, {}, "", 4},
+                                   {{"", "missing"}, minute, Device::kMobile, {}, "", 7}};
+  const std::string first = batch(rows);
+  send(first);
+  send(first);
+  drain();
+  send(first);
+  send(batch(rows));
+  drain();
+  EXPECT_EQ(postgres().sql("SELECT code, clicks, bots FROM click_minutes ORDER BY minute"),
+            (Rows{{"promo", "4", "0"}, {"promo", "6", "8"}}));
+  EXPECT_EQ(listed(stats()["referrers"]), "t.co=10");
+  EXPECT_EQ(total(), 10);
+  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 2);
+  EXPECT_EQ(service().metric(R"(edgelink_clicks_counted_total{kind="unknown_link"})"), 14);
+}
+
+TEST_F(Aggregator, ACrashBetweenCommitAndAcknowledgementCountsNothingTwice) {
+  redis().command({"ACL", "SETUSER", "default", "-xdel"});
+  send(promo_batch(5));
+  service();
+  ASSERT_TRUE(eventually([&] { return total() == 5; }));
+  service().kill();
+  ASSERT_EQ(redis().command({"XLEN", std::string(kClickStreamKey)}).integer, 1);
+
+  redis().command({"ACL", "SETUSER", "default", "+xdel"});
+  service().start();
+  drain();
+  EXPECT_EQ(total(), 5);
+}
+
+TEST_F(Aggregator, ACrashBeforeTheCommitLosesNothing) {
+  SqlSession blocker(postgres().conninfo());
+  blocker.sql("BEGIN; LOCK click_days IN EXCLUSIVE MODE");
+  send(promo_batch(5));
+  service();
+  wait_until("a blocked round", [&] {
+    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
+  });
+  service().kill();
+  blocker.sql("COMMIT");
+  service().start();
+  drain();
+  EXPECT_EQ(total(), 5);
+  EXPECT_EQ(stats()["range"]["clicks"], 5);
+}
+
+TEST_F(Aggregator, TwoInstancesBehindPgBouncerCountEachBatchOnce) {
+  const PgBouncer bouncer(postgres());
+  service_options.postgres = bouncer.conninfo();
+  const Service second(connected(service_options));
+  service();
+  int sent = 0;
+  wait_until("three rounds with clicks", [&] {
+    const std::string bytes = promo_batch(1);
+    send(bytes);
+    send(bytes);
+    ++sent;
+    return postgres().number("SELECT count(DISTINCT xmin::text) FROM click_batches") >= 3;
+  });
+  drain();
+  EXPECT_EQ(total(), sent);
+  EXPECT_EQ(stats()["range"]["clicks"], sent);
+}
+
+TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {
+  postgres().sql("UPDATE click_progress SET ids_pruned_before_ms = 1000");
+  send("\x01 not a batch, but longer than a header");
+  send("\x02");
+  redis().command({"XADD", std::string(kClickStreamKey), "*", "other", "field"});
+  send(promo_batch(100, 999));
+  send(batch({{.key = {"", "promo"}, .minute = 0xFFFFFFFF}}));
+  send(promo_batch(3));
+  drain();
+  EXPECT_EQ(total(), 3);
+  EXPECT_THAT(lines_of(postgres().value("SELECT string_agg(reason, E'\\n' ORDER BY "
+                                        "string_to_array(entry_id, '-')::bigint[]) "
+                                        "FROM click_batches_set_aside")),
+              ElementsAre(HasSubstr("checksum"), HasSubstr("version is 2"), HasSubstr("cut short"),
+                          HasSubstr("too old"), HasSubstr("ahead")));
+  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="set_aside"})"), 5);
+}
+
+TEST_F(Aggregator, ARedisRestoredFromASnapshotCountsNothingTwice) {
+  send(promo_batch(5));
+  redis().save_snapshot();
+  drain();
+  redis().restart();
+  send(promo_batch(1));
+  drain();
+  EXPECT_EQ(total(), 6);
+  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 1);
+}
+
+TEST_F(Aggregator, AsOfWaitsForTheSlowestWorkerEvenIfRedisForgetsIt) {
+  const std::string writers(kClickWritersKey);
+  const std::int64_t slow = wall_ms() - 30'000;
+  redis().command(
+      {"HSET", writers, "1", std::to_string(slow), "2", "finished", "3", "12", "x", "y"});
+  service();
+  ASSERT_TRUE(eventually([&] { return redis().command({"HLEN", writers}).integer == 1; }));
+  EXPECT_EQ(complete_through_ms(), slow);
+
+  redis().command({"FLUSHALL"});
+  send(promo_batch(1));
+  drain();
+  EXPECT_EQ(complete_through_ms(), slow);
+  EXPECT_GE(service().metric("edgelink_click_lag_seconds"), 30);
+
+  postgres().sql("UPDATE click_writers SET silent_ms = 6 * 60000");
+  EXPECT_TRUE(eventually([&] { return complete_through_ms() > slow + 20'000; }));
+}
+
+TEST_F(Aggregator, PrunesOldRowsAndKeepsTheirClicksInDaysAndTotals) {
+  service_options.settings = "[clicks]\nkeep_minutes = '1h'\nkeep_days = '10d'";
+  const std::uint32_t now = wall_minute();
+  send(batch({{.key = {"", "promo"}, .minute = now, .count = 1},
+              {.key = {"", "promo"}, .minute = now - 2 * kDayMinutes, .count = 10},
+              {.key = {"", "promo"}, .minute = now - 12 * kDayMinutes, .count = 100}}));
+  drain();
+  postgres().sql("INSERT INTO click_batches SELECT n, 1, 1 FROM generate_series(1, 20001) AS n");
+  service().restart();
+  ASSERT_TRUE(
+      eventually([&] { return postgres().number("SELECT count(*) FROM click_batches") == 1; }));
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_minutes"), 1);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_days"), 11);
+  const Json reply = stats("interval=hour&from=2000-01-01");
+  EXPECT_EQ(reply["clicks"], 111);
+  EXPECT_EQ(reply["range"]["clicks"], 11);
+}
+
+TEST_F(Aggregator, WorksOnRedisCluster) {
+  RedisCluster cluster;
+  service_options.redis = cluster.url();
+  cluster.command(xadd(promo_batch(4)));
+  service();
+  EXPECT_TRUE(eventually([&] {
+    return cluster.command({"XLEN", std::string(kClickStreamKey)}).integer == 0;
+  }));
+  EXPECT_EQ(total(), 4);
+}
+
+}  // namespace
+}  // namespace edgelink::test

@@ -1,0 +1,135 @@
+#include "tests/system/clicks/click_fixture.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using testing::HasSubstr;
+
+class LogImport : public ClickTest {
+ protected:
+  // A Cloudflare line for a new request, a hit on "promo" unless `changes` say otherwise.
+  std::string line(const Json& changes = Json::object()) {
+    Json fields{{"RayID", std::to_string(++requests_)},
+                {"EdgeStartTimestamp", wall_ms() - 60'000},
+                {"CacheCacheStatus", "hit"},
+                {"EdgeResponseStatus", 302},
+                {"ClientRequestMethod", "GET"},
+                {"ClientRequestHost", "s.example"},
+                {"ClientRequestURI", "/promo"},
+                {"ClientRequestUserAgent", kPhoneAgent},
+                {"ClientRequestReferer", "https://t.co/"},
+                {"ClientCountry", "nz"}};
+    fields.update(changes);
+    return fields.dump() + "\n";
+  }
+
+  Outcome import(const std::string& contents, Arguments options = {}) {
+    options.insert(options.begin(), {"clicks", "import", files.write("cdn.log", contents)});
+    return cli(options);
+  }
+
+  std::string gzipped(const std::string& contents) { return run_ok({"gzip"}, {.input = contents}); }
+
+  TempDir files;
+
+ private:
+  int requests_ = 0;
+};
+
+TEST_F(LogImport, CountsOnlyCacheHitsAndAccountsForEveryLine) {
+  service_options.settings = "[clicks]\nbots = ['acme-probe']";
+  const Outcome outcome = import(
+      line() + line({{"ClientRequestURI", "/promo/?fbclid=1"}}) + "{broken\n" +
+      line({{"ClientRequestUserAgent", "Acme-Probe/1"}}) + line({{"CacheCacheStatus", "miss"}}) +
+      line({{"ClientRequestMethod", "HEAD"}}) + line({{"ClientRequestHost", "www.example"}}) +
+      line({{"ClientRequestURI", "/missing"}}));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cdn.log: line 3 is not one whole JSON object"));
+  for (const char* part : {"7 requests", "bots: 1", "from the cache: 2", "'www.example'",
+                           "cannot be read: 1", "no such link: 1"}) {
+    EXPECT_THAT(outcome.out, HasSubstr(part));
+  }
+  const Json reply = stats();
+  EXPECT_EQ(reply["clicks"], 2);
+  EXPECT_EQ(reply["cdn_clicks"], 2);
+  EXPECT_EQ(reply["bots"], 1);
+  EXPECT_EQ(listed(reply["countries"]), "NZ=2");
+  EXPECT_THAT(reply["note"].get<std::string>(),
+              HasSubstr(reply["cdn_logs_through"].get<std::string>()));
+}
+
+TEST_F(LogImport, CountsAFileOnceInAnyWrapping) {
+  const std::string log = line() + line() + line({{"CacheCacheStatus", "miss"}});
+  EXPECT_EQ(import(gzipped(log)).status, 0);
+  EXPECT_THAT(import(log).out, HasSubstr("already imported: 3"));
+  EXPECT_EQ(import("\xEF\xBB\xBF" + replaced(log, "\n", "\r\n")).status, 0);
+  const Outcome piped = cli({"clicks", "import", "-", "--json"}, log);
+  EXPECT_EQ(Json::parse(piped.out)["files"][0]["already_imported"], 3);
+  EXPECT_EQ(total(), 2);
+}
+
+TEST_F(LogImport, CountsAFileOnceWhenGivenSeveralTimesAtOnce) {
+  const std::string path = files.write("cdn.log", line() + line());
+  std::vector<std::unique_ptr<Process>> imports(4);
+  for (auto& process : imports) {
+    process = service().start_cli({"clicks", "import", path, path});
+  }
+  for (auto& process : imports) {
+    EXPECT_EQ(process->wait().status, 0);
+  }
+  EXPECT_EQ(total(), 2);
+}
+
+TEST_F(LogImport, CountsOnlyTheNewLinesOfAGrowingFile) {
+  // Long referrers, so that the part already imported fills more than one batch.
+  std::string log;
+  for (int i = 0; i < 2500; ++i) {
+    log += line({{"ClientRequestReferer", "https://" + std::string(95, 'a') + std::to_string(i)}});
+  }
+  EXPECT_EQ(import(log.substr(0, log.size() - 10)).status, 1);
+  EXPECT_EQ(total(), 2499);
+  EXPECT_EQ(import(log + line()).status, 0);
+  EXPECT_EQ(total(), 2501);
+}
+
+TEST_F(LogImport, RefusesAFileThatOverlapsAnotherOrIsCutShort) {
+  const std::string first = line();
+  import(first + line());
+  EXPECT_EQ(import(first).status, 1);
+  const std::string other = first + line() + line();
+  EXPECT_THAT(import(other).err, HasSubstr("--allow-overlap"));
+  const std::string packed = gzipped(line() + line());
+  EXPECT_EQ(import(packed.substr(0, packed.size() - 4)).status, 1);
+  EXPECT_EQ(total(), 2);
+  EXPECT_EQ(import(other, {"--allow-overlap"}).status, 0);
+  EXPECT_EQ(import(packed).status, 0);
+  EXPECT_EQ(total(), 7);
+}
+
+TEST_F(LogImport, FindsEachHostsDomainAndPath) {
+  service_options.settings = "domains = ['https://b.example/go']";
+  postgres().insert_link({.code = "promo", .url = "https://example.com/", .domain = "b.example"});
+  import(line({{"ClientRequestHost", "b.example"},
+               { "ClientRequestURI",
+                 "/go/promo" }}) +
+         line(
+             {{ "ClientRequestHost",
+                "b.example" }}));
+  const std::string by_address = line({{"ClientRequestHost", "127.0.0.1:6081"}});
+  import(by_address + by_address);
+  import(by_address + by_address, {"--domain", "s.example"});
+  EXPECT_EQ(postgres().sql("SELECT domain, clicks FROM click_totals ORDER BY domain"),
+            (Rows{{"", "2"}, {"b.example", "1"}}));
+}
+
+TEST_F(LogImport, TheServiceFinishesAnInterruptedImport) {
+  postgres().sql("ALTER TABLE click_days RENAME TO hidden");
+  EXPECT_EQ(import(line() + line()).status, 1);
+  postgres().sql("ALTER TABLE hidden RENAME TO click_days");
+  EXPECT_EQ(total(), 0);
+  service();
+  EXPECT_TRUE(eventually([&] { return total() == 2; }));
+}
+
+}  // namespace
+}  // namespace edgelink::test
