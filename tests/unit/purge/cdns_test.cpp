@@ -1,0 +1,101 @@
+#include "create-service/purge/cdns.hpp"
+
+#include <gmock/gmock.h>
+
+#include "create-service/purge/purge_allowance.hpp"
+#include "create-service/runtime/backoff.hpp"
+#include "create-service/runtime/service.hpp"
+
+namespace edgelink {
+namespace {
+
+// Nothing here sends a request.
+std::vector<Cdn> cdns_in(const std::string& toml) {
+  Service service(
+      parse_settings("base_url = 'https://s.example'\ndomains = ['https://b.example']\n" + toml));
+  return service.get<Cdns>().all;
+}
+
+TEST(CdnSettings, GiveEachVarnishNodeAQueueOfItsOwn) {
+  const auto cdns = cdns_in(R"([[cdn]]
+      kind = 'varnish'
+      nodes = ['http://one.example:6081/', 'http://[::1]:6081']
+      domains = ['S.example', 'b.example'])");
+  ASSERT_EQ(cdns.size(), 2U);
+  EXPECT_EQ(cdns[0].name, "varnish@one.example:6081");
+  EXPECT_EQ(cdns[1].purger->purge_request({.tags = {"a"}}).url, "http://[::1]:6081/");
+  EXPECT_THAT(cdns[1].domains, ::testing::ElementsAre("", "b.example"));
+}
+
+TEST(CdnSettings, DefaultToEachVendorsApi) {
+  const auto url = [](const std::string& fields) {
+    return cdns_in("[[cdn]]\nid = 'ID'\n" + fields)
+        .at(0)
+        .purger->purge_request({.tags = {"a"}})
+        .url;
+  };
+  EXPECT_EQ(url("kind = 'cloudflare'\ntoken = 't'"),
+            "https://api.cloudflare.com/client/v4/zones/ID/purge_cache");
+  EXPECT_EQ(url("kind = 'fastly'\ntoken = 't'"), "https://api.fastly.com/service/ID/purge");
+  EXPECT_EQ(url("kind = 'bunny'\ntoken = 't'"), "https://api.bunny.net/pullzone/ID/purgeCache");
+  EXPECT_EQ(url("kind = 'cloudfront'\naccess_key_id = 'k'\nsecret = 's'"),
+            "https://cloudfront.amazonaws.com/2020-05-31/distribution/ID/invalidation");
+}
+
+TEST(CdnSettings, NameTheirFaults) {
+  const std::string fastly = "[[cdn]]\nkind = 'fastly'\nid = 'x'\ntoken = 't'\n";
+  const std::pair<std::string, std::string> cases[] = {
+      {"[[cdn]]\nkind = 'fastly'\nid = 'x'", "is required for kind \"fastly\""},
+      {"[[cdn]]\nkind = 'varnish'", "is required for kind \"varnish\""},
+      {"[[cdn]]\nkind = 'varnish'\nnodes = ['cache:6081']", "must be an http://"},
+      {"[[cdn]]\nkind = 'varnish'\nnodes = ['http://u:p@cache']", "with nothing more"},
+      {"[[cdn]]\nkind = 'bunny'\nid = '1/2'\ntoken = 't'", "at most 64 letters"},
+      {"[[cdn]]\nkind = 'bunny'\nid = '1'\ntoken = 'Bearer t'", "without spaces"},
+      {"[purge]\nwebhook = 'ftp://hook.example'", "must be an http://"},
+      {fastly + "secret = 's'", "has no meaning"},
+      {fastly + "batch = 257", "at most 256"},
+      {fastly + "rate = 'fast'", "must be like"},
+      {fastly + "domains = ['c.example']", "only the hosts of"},
+      {fastly + "ca_file = '/no/such/file'", "cannot be read"},
+      {fastly + fastly, "another named fastly"}};
+  for (const auto& fault : cases) {
+    EXPECT_THAT([&] { cdns_in(fault.first); },
+                ::testing::ThrowsMessage<BadSetting>(::testing::HasSubstr(fault.second)))
+        << fault.first;
+  }
+}
+
+TEST(PurgeAllowance, KeepsHalfOfTheCallsForUrgentPurges) {
+  const Cdn cdn{.rate = *parse_rate("10/100s"), .rate_counts_calls = true};
+  EXPECT_EQ(allowed_tags(cdn, 40, 0, 100), 100U);
+  EXPECT_EQ(allowed_tags(cdn, 41, 0, 100), 0U);
+  EXPECT_EQ(allowed_tags(cdn, 90, 1, 100), 100U) << "the others ride along";
+  EXPECT_EQ(allowed_tags(cdn, 91, 1, 100), 0U);
+  EXPECT_EQ(refill_seconds(cdn, 100), 10);
+}
+
+TEST(PurgeAllowance, CountsTagsAndAlwaysPassesSomeOnceFull) {
+  const Cdn cdn{.rate = *parse_rate("150/150s")};
+  EXPECT_EQ(allowed_tags(cdn, 0, 0, 150), 75U);
+  EXPECT_EQ(allowed_tags(cdn, 0, 256, 256), 150U);
+  EXPECT_EQ(allowed_tags(cdn, 147, 3, 150), 3U);
+  EXPECT_EQ(allowed_tags(cdn, 148, 3, 150), 0U);
+  EXPECT_EQ(allowed_tags({.rate = *parse_rate("1/h")}, 0, 0, 5), 1U);
+  EXPECT_EQ(allowed_tags({}, 0, 0, 5), 5U);
+}
+
+TEST(Backoff, DoublesWithJitterUpToItsLimit) {
+  const Duration first(250);
+  const Duration longest(15'000);
+  std::vector<Duration> late;
+  for (int failures = 7; failures < 200; ++failures) {
+    late.push_back(jittered_backoff(failures, first, longest));
+  }
+  using namespace ::testing;
+  EXPECT_THAT(jittered_backoff(3, first, longest), AllOf(Ge(Duration(500)), Le(Duration(1000))));
+  EXPECT_THAT(late, Each(AllOf(Ge(longest / 2), Le(longest))));
+  EXPECT_THAT(late, Contains(Ne(late.front())));
+}
+
+}  // namespace
+}  // namespace edgelink

@@ -1,0 +1,125 @@
+#include <gmock/gmock.h>
+
+#include <ctime>
+
+#include "create-service/purge/aws_signature.hpp"
+#include "create-service/purge/purger.hpp"
+
+namespace edgelink {
+namespace {
+
+using std::chrono::seconds;
+
+// The expected values are from AWS's published Signature Version 4 test suite.
+TEST(AwsSignature, MatchesThePublishedExamples) {
+  const auto authorization = [](OutgoingRequest request) {
+    request.url = "https://example.amazonaws.com/";
+    const AwsSigner signer{.access_key_id = "AKIDEXAMPLE",
+                           .secret_access_key = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY",
+                           .region = "us-east-1",
+                           .service = "service"};
+    signer.sign(request, *parse_rfc3339("2015-08-30T12:36:00.25Z"));
+    return request.headers.back().second;
+  };
+  const std::string start =
+      "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/20150830/us-east-1/service/aws4_request, ";
+  EXPECT_EQ(authorization({}),
+            start +
+                "SignedHeaders=host;x-amz-date, "
+                "Signature=5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31");
+  EXPECT_EQ(authorization({.method = "POST"}),
+            start +
+                "SignedHeaders=host;x-amz-date, "
+                "Signature=5da7c1a2acd57cee7505fc6676e4e544621c30862966e37dddb68e92efbe5d6b");
+  EXPECT_EQ(authorization({.method = "POST",
+                           .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
+                           .body = "Param1=value1"}),
+            start +
+                "SignedHeaders=content-type;host;x-amz-date, "
+                "Signature=ff11897932ad3f4e8b18135d722051e5ac45fc38421b1da7b9d196a0fe09473a");
+}
+
+std::string verdict(std::unique_ptr<Purger> (*make)(PurgerAccount), int status,
+                    const std::string& body = "", const HttpHeaders& headers = {}) try {
+  return "accepted" + make({})->accept({.tags = {"a", "b"}}, {status, headers, body});
+} catch (const PurgeFailure& failure) {
+  return std::string(cause_name(failure.cause));
+}
+
+TEST(Purgers, KnowCloudflaresWaysOfSayingNo) {
+  const auto with_code = [](int status, int code) {
+    return verdict(make_cloudflare_purger, status,
+                   R"({"success":false,"errors":[{"code":)" + std::to_string(code) + "}]}");
+  };
+  EXPECT_EQ(verdict(make_cloudflare_purger, 200, R"({"success":true,"errors":[]})"), "accepted");
+  EXPECT_EQ(with_code(200, 1134), "rate_limited");
+  EXPECT_EQ(with_code(200, 1015), "refused");
+  EXPECT_EQ(with_code(400, 6003), "credentials");
+  EXPECT_EQ(with_code(403, 10000), "credentials");
+  EXPECT_EQ(with_code(429, 10000), "rate_limited");
+  EXPECT_EQ(verdict(make_cloudflare_purger, 500, R"({"success":true})"), "unavailable");
+  for (const char* body : {"", "<html>", "[]", "7", R"({"success":"true","errors":7})"}) {
+    EXPECT_EQ(verdict(make_cloudflare_purger, 200, body), "unavailable") << body;
+  }
+}
+
+TEST(Purgers, NeedFastlyToNameEveryKey) {
+  EXPECT_EQ(verdict(make_fastly_purger, 200, R"({"a":"1-2","b":"1-3"})"), "accepted");
+  EXPECT_EQ(verdict(make_fastly_purger, 200, R"({"a":"1-2"})"), "refused");
+  EXPECT_EQ(verdict(make_fastly_purger, 200, "<html>"), "refused");
+  EXPECT_EQ(verdict(make_fastly_purger, 401, R"({"msg":"no","detail":null})"), "credentials");
+}
+
+TEST(Purgers, KnowCloudFrontsWaysOfSayingNo) {
+  const auto with_code = [](int status, const std::string& code) {
+    return verdict(make_cloudfront_purger, status,
+                   "<ErrorResponse><Error><Code>" + code + "</Code></Error></ErrorResponse>");
+  };
+  EXPECT_EQ(verdict(make_cloudfront_purger, 201, "<Id>I1</Id><Status>InProgress</Status>"),
+            "acceptedI1");
+  EXPECT_EQ(verdict(make_cloudfront_purger, 200, "<html>"), "unavailable");
+  EXPECT_EQ(with_code(400, "TooManyInvalidationsInProgress"), "rate_limited");
+  EXPECT_EQ(with_code(400, "Throttling"), "rate_limited");
+  EXPECT_EQ(with_code(400, "ExpiredToken"), "credentials");
+  EXPECT_EQ(with_code(403, "AccessDenied"), "credentials");
+  EXPECT_EQ(with_code(404, "NoSuchDistribution"), "unavailable");
+  EXPECT_EQ(with_code(413, "BatchTooLarge"), "refused");
+}
+
+TEST(Purgers, TrustOnlyAVarnishThatRunsOurVcl) {
+  EXPECT_EQ(verdict(make_varnish_purger, 200, "", {{"edgelink-purged", "0"}}), "accepted");
+  EXPECT_EQ(verdict(make_varnish_purger, 200), "unavailable");
+  EXPECT_EQ(verdict(make_varnish_purger, 403), "credentials");
+}
+
+TEST(Purgers, TakeAny2xxFromAWebhook) {
+  EXPECT_EQ(verdict(make_webhook_purger, 200, "anything"), "accepted");
+  EXPECT_EQ(verdict(make_webhook_purger, 299), "accepted");
+  EXPECT_EQ(verdict(make_webhook_purger, 302), "unavailable");
+}
+
+TEST(Purgers, NeverAskBunnyToEmptyTheZone) {
+  EXPECT_THROW(make_bunny_purger({})->purge_request({}), std::logic_error);
+  EXPECT_THROW(make_bunny_purger({})->purge_request({.tags = {""}}), std::logic_error);
+}
+
+TEST(Purgers, ReadHowLongToWaitUpToAnHour) {
+  const auto wait = [](const HttpHeaders& headers) {
+    return PurgeFailure(PurgeFailure::Cause::kRateLimited, HttpReply{429, headers}, "").retry_after;
+  };
+  EXPECT_EQ(wait({}), seconds(0));
+  EXPECT_EQ(wait({{"retry-after", "40"}}), seconds(40));
+  EXPECT_EQ(wait({{"retry-after", "9223372036854775807"}}), seconds(3600));
+  EXPECT_EQ(wait({{"retry-after", "-5"}}), seconds(0));
+  EXPECT_EQ(wait({{"retry-after", "soon"}}), seconds(0));
+  EXPECT_EQ(wait({{"retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"}}), seconds(0));
+  EXPECT_EQ(wait({{"retry-after", "Fri, 01 Jan 2100 00:00:00 GMT"}}), seconds(3600));
+  const std::string reset = std::to_string(std::time(nullptr) + 7200);
+  EXPECT_EQ(wait({{"fastly-ratelimit-remaining", "0"}, {"fastly-ratelimit-reset", reset}}),
+            seconds(3600));
+  EXPECT_EQ(wait({{"fastly-ratelimit-remaining", "9"}, {"fastly-ratelimit-reset", reset}}),
+            seconds(0));
+}
+
+}  // namespace
+}  // namespace edgelink
