@@ -14,6 +14,12 @@ struct OpenGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-class
   bool allows() const noexcept override { return true; }
 };
 
+// About how much of an edgelink_zone is left for the cache by the module's other tables and by
+// NGINX's own.
+constexpr std::size_t cache_bytes_in_zone(std::size_t zone_bytes) {
+  return zone_bytes - zone_bytes / 64 - 48 * 1024 - zone_bytes / 170;
+}
+
 // A cache outside NGINX, in memory of its own that forked children share. Pages are only paid for
 // once they are touched.
 class StandaloneCache : public LinkCache {

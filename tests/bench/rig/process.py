@@ -93,9 +93,11 @@ class Process:
         return found
 
     def cpu_seconds(self) -> float:
-        """Of its living threads and descendants."""
+        """Of its threads and living descendants, and of the children that it has buried."""
         stats = (text for pid in self.family() for text in _read_tasks(pid, "schedstat"))
-        return sum(int(text.split()[0]) for text in stats) / 1e9
+        living = sum(int(text.split()[0]) for text in stats) / 1e9
+        ticks = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+        return living + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     def send(self, signal_number: int) -> None:
         self._child.send_signal(signal_number)

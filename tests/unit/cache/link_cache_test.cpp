@@ -97,8 +97,7 @@ TEST(LinkCache, UsesMemoryBeyondFourGigabytes) {
 
 TEST(CacheCapacity, FourMegabytesHold21000Links) {
   for (const bool admission : {false, true}) {
-    // The rest of a zone is the module's and NGINX's.
-    NumberedCache cache(4 * kMiB - 160 * 1024, {.admission = admission});
+    NumberedCache cache(cache_bytes_in_zone(4 * kMiB), {.admission = admission});
     cache.put_range(0, 21'000);
     EXPECT_EQ(cache.count_held(0, 21'000), 21'000);
   }

@@ -1,0 +1,23 @@
+"""How many links with 100-byte targets a zone holds, against Lua's shared dict."""
+
+from rig import peers
+from rig.bench import Bench
+from rig.load import visit
+from rig.scenes import Links, expecting
+
+
+def run(bench: Bench) -> None:
+    links = Links(bench, 450_000)
+    rows = []
+    for megabytes, target in ((4, 21_000), (64, 360_000)):
+        edge = bench.edge(links.postgres, zone=f"{megabytes}m")
+        wanted = min(target, links.count)
+        visit(bench, edge, range(wanted))
+        with expecting(bench, edge, "shm", 1):
+            visit(bench, edge, range(wanted))
+        visit(bench, edge, range(wanted - 1, min(target * 3 // 2, links.count)))
+        held = int(edge.metric("edgelink_cache_links"))
+        in_lua = int(peers.lua(bench, links.redis, 0, f"{megabytes}m").get("/capacity").body)
+        rows.append([f"{megabytes} MB", bench.report.judged(f"{held:,}", held >= target),
+                     f"at least {target:,}", f"{in_lua:,}"])
+    bench.report.table(["Zone", "Links held", "Target", "Lua's shared dict"], rows)

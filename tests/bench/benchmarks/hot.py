@@ -1,0 +1,27 @@
+"""CPU per cached redirect, against `return 302` and Lua's shared dict."""
+
+from rig import peers
+from rig.bench import Bench
+from rig.load import compare, under_wrk, visit
+from rig.scenes import Links, expecting
+
+
+def run(bench: Bench) -> None:
+    links = Links(bench)
+    edge = links.warm_edge()
+    constant = peers.constant(bench)
+    visit(bench, constant, range(1000), constant=True)
+    lua = peers.lua(bench, links.redis, links.count, "64m")
+    visit(bench, lua, range(links.count))
+
+    paths = links.hot_paths()
+    ours = under_wrk(bench, edge, paths)
+    with expecting(bench, edge, "shm"):
+        to_constant = compare(bench, ours, under_wrk(bench, constant, paths))
+        of_lua = compare(bench, under_wrk(bench, lua, paths), ours)
+    bench.report.row("edgelink / `return 302`", str(to_constant), "at most 1.10",
+                     to_constant.ratio <= 1.10)
+    bench.report.row("Lua with a shared dict / edgelink", str(of_lua), "at least 1.5",
+                     of_lua.ratio >= 1.5)
+    bench.report.bar_chart("CPU per cached redirect (edgelink = 1)", {
+        "return 302": 1 / to_constant.ratio, "edgelink": 1, "Lua shared dict": of_lua.ratio})
