@@ -8,7 +8,8 @@
 namespace edgelink::tune {
 
 struct LoggedRequest {
-  // kLink: answered for a link that exists, even a dead one. kUnknown: a 404 for a well-formed code.
+  // kLink: answered for a link that exists, even a dead one. kUnknown: a 404 for a well-formed
+  // code.
   enum class Kind { kLink, kUnknown, kOther };
 
   Kind kind = Kind::kOther;

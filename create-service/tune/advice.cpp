@@ -75,9 +75,9 @@ Advice advise(const Findings& findings) {
       fmt::format("edgelink_s_maxage {}s;  # a CDN would answer {} of redirects",
                   advice.cdn.s_maxage, percent_text(advice.cdn.hit_rate))};
   if (findings.scanner_share >= kScannerShareWorthABudget) {
-    advice.directives.push_back(
-        fmt::format("edgelink_404_budget 10/s;  # scanners are {}; behind a CDN, set up realip first",
-                    percent_text(findings.scanner_share)));
+    advice.directives.push_back(fmt::format(
+        "edgelink_404_budget 10/s;  # scanners are {}; behind a CDN, set up realip first",
+        percent_text(findings.scanner_share)));
   }
   advice.notes = notes_on(findings);
   return advice;

@@ -131,7 +131,8 @@ Findings Analysis::findings() const {
       counts_.code_requests());
 
   RequestHistogram histogram;
-  links_.for_each([&](const LinkState& link, double weight) { histogram[link.requests] += weight; });
+  links_.for_each(
+      [&](const LinkState& link, double weight) { histogram[link.requests] += weight; });
   findings.ranking = rank_links(histogram);
   findings.zipf = fit_zipf(findings.ranking);
   findings.zones = zone_findings();

@@ -65,8 +65,8 @@ std::string popularity_plot(const Findings& findings) {
   }
   double most_requests = points.front().y;
   if (const auto& zipf = findings.zipf) {
-    const double last_rank = std::min(points.back().x, std::pow(zipf->top_requests,
-                                                                1 / std::max(zipf->exponent, 0.01)));
+    const double last_rank =
+        std::min(points.back().x, std::pow(zipf->top_requests, 1 / std::max(zipf->exponent, 0.01)));
     most_requests = std::max(most_requests, zipf->top_requests);
     series.push_back({fmt::format("Zipf {:.2f}", zipf->exponent),
                       {{1, zipf->top_requests},

@@ -8,8 +8,8 @@
 namespace edgelink::tune {
 
 // A value for each key, in bounded memory. The first keys seen, which take in the popular ones, are
-// all kept. So are the later ones until there are too many, and then a share of them chosen by hash,
-// each standing for `weight` keys.
+// all kept. So are the later ones until there are too many, and then a share of them chosen by
+// hash, each standing for `weight` keys.
 template <typename Value>
 class KeySample {
  public:

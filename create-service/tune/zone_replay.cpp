@@ -54,9 +54,9 @@ bool ZoneReplay::is_hit(LinkCache& cache, const HashedKey& key, bool exists, std
     return false;
   }
   const bool hit = found == LinkCache::Found::kLink && now_ms < found_.fresh_until_ms;
-  // A hit near the end of an entry's life refreshes it, as on an edge.
-  if (!hit || found_.fresh_until_ms - now_ms < ttl_ms_ / 10) {
-    cache.store(key, {.target = target_}, now_ms + ttl_ms_, OpenGuard());
+  // As on an edge, a hit in the last fifth of a life renews it, and jitter takes 5% off the mean.
+  if (!hit || found_.fresh_until_ms - now_ms < ttl_ms_ / 5) {
+    cache.store(key, {.target = target_}, now_ms + ttl_ms_ - ttl_ms_ / 20, OpenGuard());
   }
   return hit;
 }

@@ -101,9 +101,9 @@ class Client {
     idle_.pop_back();
     connection.target = target_of(code_of(options_.constant_target ? 0 : number));
     connection.due = due;
-    const std::string request =
-        "GET /" + code_of(number) + " HTTP/1.1\r\nHost: 127.0.0.1:" + std::to_string(options_.port) +
-        "\r\nUser-Agent: " + options_.user_agent + "\r\n\r\n";
+    const std::string request = "GET /" + code_of(number) +
+                                " HTTP/1.1\r\nHost: 127.0.0.1:" + std::to_string(options_.port) +
+                                "\r\nUser-Agent: " + options_.user_agent + "\r\n\r\n";
     checked(send(connection.socket, request.data(), request.size(), MSG_NOSIGNAL), "send");
   }
 

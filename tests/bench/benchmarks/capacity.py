@@ -16,7 +16,7 @@ def run(bench: Bench) -> None:
         with expecting(bench, edge, "shm", 1):
             visit(bench, edge, range(wanted))
         visit(bench, edge, range(wanted - 1, min(target * 3 // 2, links.count)))
-        held = int(edge.metric("edgelink_cache_links"))
+        held = int(edge.metric("edgelink_zone_entries", 'kind="link"'))
         in_lua = int(peers.lua(bench, links.redis, 0, f"{megabytes}m").get("/capacity").body)
         rows.append([f"{megabytes} MB", bench.report.judged(f"{held:,}", held >= target),
                      f"at least {target:,}", f"{in_lua:,}"])

@@ -11,7 +11,7 @@ constexpr std::int64_t kLoggedAt = 1'893'553'445'000;  // 2030-01-02T03:04:05Z
 
 std::string line_for(const std::string& request, int status = 302, const std::string& more = "") {
   return "192.0.2.1 - - [02/Jan/2030:03:04:05 +0000] \"" + request + "\" " +
-         std::to_string(status) + R"( 0 "-" "Mozilla/5.0 [en] (X11)")" + more;
+         std::to_string(status) + R"( 0 "-" "Mozilla/5.0 [en]")" + more;
 }
 
 std::string reading_of(const std::string& line, const std::string& prefix = "/") {
@@ -42,7 +42,8 @@ TEST(AccessLog, SortsRequestsByTheirAnswer) {
   for (const int status : {200, 304, 429, 499, 503}) {
     EXPECT_EQ(reading_of(line_for("GET /a HTTP/1.1", status)), "other");
   }
-  for (const char* request : {"POST /a HTTP/1.1", "GET /a%20b HTTP/1.1", "GET /", "", "\\x16\\x03"}) {
+  for (const char* request :
+       {"POST /a HTTP/1.1", "GET /a%20b HTTP/1.1", "GET /", "", "\\x16\\x03"}) {
     EXPECT_EQ(reading_of(line_for(request, 404)), "other") << request;
   }
 }
@@ -57,12 +58,13 @@ TEST(AccessLog, TakesTheCodeAndTimeFromTheShippedFormat) {
 }
 
 TEST(AccessLog, ReadsRelatedFormats) {
-  for (const std::string line : {
-           R"(::1 - - [02/Jan/2030:03:04:05 +0000] "GET /a HTTP/1.0" 302 -)",
-           R"(::1 - ann lee [02/Jan/2030:08:34:05 +0530] "GET /a HTTP/1.1" 302 0 "-" "-" "10.0.0.1")",
-           R"(s.example:443 ::1 - - [01/Jan/2030:19:04:05 -0800] "GET /a?\" HTTP/1.1" 302 0 "" "\\")",
-           R"(::1 - - [2030-01-02T04:04:05+01:00]  "GET /a HTTP/1.1"  302  0 "-" "-" 0.001)",
-       }) {
+  for (
+      const std::string line : {
+          R"(::1 - - [02/Jan/2030:03:04:05 +0000] "GET /a HTTP/1.0" 302 -)",
+          R"(::1 - ann lee [02/Jan/2030:08:34:05 +0530] "GET /a HTTP/1.1" 302 0 "-" "-" "10.0.0.1")",
+          R"(s.example:443 ::1 - - [01/Jan/2030:19:04:05 -0800] "GET /a?\" HTTP/1.1" 302 0 "" "\\")",
+          R"(::1 - - [2030-01-02T04:04:05+01:00]  "GET /a HTTP/1.1"  302  0 "-" "-" 0.001)",
+      }) {
     ASSERT_EQ(reading_of(line), "link a") << line;
     EXPECT_EQ(AccessLogParser("/").parse(line)->time_ms, kLoggedAt) << line;
   }

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-
 #include "create-service/tune/advice.hpp"
 #include "tests/bench/numbered_cache.hpp"
 
