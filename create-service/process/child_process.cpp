@@ -49,6 +49,8 @@ bool prepare_child(const ChildOptions& options, pid_t parent) {
     return false;
   }
   close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  if (options.extra >= 0 && (!redirect(options.extra, 3) || fcntl(3, F_SETFD, 0) != 0))
+    return false;
   // After setuid, which clears it.
   return prctl(PR_SET_PDEATHSIG, options.signal_when_orphaned) == 0 && getppid() == parent;
 }

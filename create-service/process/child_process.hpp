@@ -15,6 +15,7 @@ struct ChildOptions {
   int input = -1;                        // descriptors; -1 is /dev/null
   int output = -1;
   int errors = -1;
+  int extra = -1;  // if any, it becomes descriptor 3
   std::string directory;
   std::optional<Account> account;
   int signal_when_orphaned = 0;  // sent to the child when the thread that started it ends

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "create-service/up/supervisor.hpp"
+
+namespace edgelink {
+
+struct PrivateEdge {
+  std::string module;
+  std::uint16_t port = 0;
+  std::string postgres;
+  std::string redis;
+  std::string api_url;
+};
+
+// Looks beside `program`, then under its prefix, then where Debian's package puts it. Throws,
+// naming those places, if it is in none.
+std::string find_module(const std::string& program);
+
+void start_private_edge(Supervisor& supervisor, const Workspace& workspace,
+                        const PrivateEdge& edge);
+
+}  // namespace edgelink

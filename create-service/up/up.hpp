@@ -1,0 +1,9 @@
+#pragma once
+
+#include "create-service/cli/command.hpp"
+
+namespace edgelink {
+
+int run_up(Service& service, const Arguments& arguments);
+
+}  // namespace edgelink
