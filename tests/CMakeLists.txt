@@ -93,4 +93,9 @@ if(EDGELINK_FUZZ)
   endforeach()
 endif()
 
-add_subdirectory(bench)
+# These bring their own targets.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()

@@ -19,7 +19,7 @@ struct PortTrial {
 };
 
 // `attach` is bind or connect.
-PortTrial try_loopback_port(std::uint16_t port, decltype(&bind) attach) {
+PortTrial try_loopback_port(std::uint16_t port, decltype(&connect) attach) {
   sockaddr_in address{
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* generic = reinterpret_cast<sockaddr*>(&address);

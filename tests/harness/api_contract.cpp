@@ -19,7 +19,22 @@ bool fits_template(std::string_view path, std::string_view pattern) {
   return path.empty() && pattern.empty();
 }
 
+// Valijson holds null against a format too, which is only meant for strings.
+void confine_formats(nlohmann::json& schema) {
+  if (!schema.is_structured()) return;
+  for (nlohmann::json& part : schema) confine_formats(part);
+  if (schema.contains("format") && schema["format"].is_string()) {
+    schema["allOf"].push_back(
+        {{"if", {{"type", "string"}}}, {"then", {{"format", schema["format"]}}}});
+    schema.erase("format");
+  }
+}
+
 }  // namespace
+
+ApiContract::ApiContract(nlohmann::json document) : document_(std::move(document)) {
+  confine_formats(document_);
+}
 
 const nlohmann::json* ApiContract::operation_for(const Request& request) const {
   std::string path = request.path.substr(0, request.path.find('?'));

@@ -10,7 +10,7 @@ namespace edgelink::test {
 // An OpenAPI document, to hold replies against.
 class ApiContract {
  public:
-  explicit ApiContract(nlohmann::json document) : document_(std::move(document)) {}
+  explicit ApiContract(nlohmann::json document);
 
   // How the reply departs from the document; empty if it does not. A route that the document lacks
   // may only refuse.

@@ -70,7 +70,7 @@ Environment nginx_environment(const EdgeOptions& options, const TempDir& directo
   Environment environment = options.environment;
   if (const char* runtime = std::getenv("EDGELINK_TEST_PRELOAD")) {
     const std::string report = "log_path=" + directory.path("sanitizer");
-    environment["LD_PRELOAD"] = runtime;
+    environment["LD_PRELOAD"].insert(0, std::string(runtime) + " ");
     // NGINX leaves its pools to the operating system when it exits.
     environment["ASAN_OPTIONS"] = "detect_leaks=0:" + report;
     environment["UBSAN_OPTIONS"] = "print_stacktrace=1:" + report;

@@ -67,12 +67,14 @@ TEST(HarnessApiContract, FindsEachKindOfDeparture) {
     "paths": {"/api/links/{code}": {"get": {"responses": {"200": {"content": {
       "application/json": {"schema": {"$ref": "#/components/schemas/Link"}}}}}}}},
     "components": {"schemas": {"Link": {
-      "type": "object", "required": ["code"], "properties": {"code": {"type": "string"}}}}}})"));
+      "type": "object", "required": ["code"], "properties": {"code": {"type": "string"},
+        "at": {"type": ["string", "null"], "format": "date-time"}}}}}})"));
   const auto violation = [&](const std::string& path, int status, const std::string& body) {
     return contract.violation({.path = path},
                               {status, {{"content-type", "application/json"}}, body});
   };
-  EXPECT_EQ(violation("/links/a?domain=b", 200, R"({"code": "a"})"), "");
+  EXPECT_EQ(violation("/links/a?domain=b", 200, R"({"code": "a", "at": null})"), "");
+  EXPECT_NE(violation("/api/links/a", 200, R"({"code": "a", "at": "noon"})"), "");
   EXPECT_NE(violation("/api/links/a", 200, R"({"code": 1})"), "");
   EXPECT_NE(violation("/api/links/a", 200, "{}"), "");
   EXPECT_NE(violation("/api/links/a", 410, "{}"), "");
