@@ -40,13 +40,11 @@ Response get_top_links(Service& service, const Request& request) {
   const bool csv = wants_csv(request);
   TopQuery query{.from = range_bound(request, "from"), .to = range_bound(request, "to")};
   query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
-  query.owner = request.query("owner");
-  if (!request.caller.admin) {
-    if (query.owner && query.owner != request.caller.owner) {
-      throw Problem(403, "only an admin key may see another owner's links", "owner");
-    }
-    query.owner = request.caller.owner;
+  const std::string_view owner = request.query("owner").value_or(request.caller.owner);
+  if (owner != request.caller.owner && !request.caller.admin) {
+    throw Problem(403, "only an admin key may see another owner's links", "owner");
   }
+  if (owner != "*" || !request.caller.admin) query.owner = owner;
   const TopLinks top = top_links(service, query);
   return csv ? csv_response(top_links_csv(top), "top-links.csv")
              : json_response(top_links_json(top));

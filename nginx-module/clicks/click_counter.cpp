@@ -55,10 +55,16 @@ void ClickCounter::finish(std::int64_t now_ms) noexcept {
 }
 
 void ClickCounter::abandon() noexcept {
-  losses_.dropped += open_.clicks();
-  open_.clear();
-  while (!held_.empty()) {
-    drop_oldest();
+  const auto ignore_reply = [](bool /*accepted*/) {};
+  try {
+    for (; !held_.empty(); drop_oldest()) {
+      send_batch(held_.front(), ignore_reply);
+    }
+    if (report_due_) send_report(ignore_reply);
+  } catch (...) {
+    while (!held_.empty()) {
+      drop_oldest();
+    }
   }
   report_due_ = false;
 }
@@ -122,7 +128,7 @@ void ClickCounter::send_all() noexcept {
   while (!awaiting_reply_ && !failed_since_flush_ && (!held_.empty() || report_due_)) {
     awaiting_reply_ = true;
     try {
-      held_.empty() ? send_report() : send_oldest_batch();
+      send_next();
     } catch (...) {
       on_reply(false);
     }
@@ -130,28 +136,35 @@ void ClickCounter::send_all() noexcept {
   in_send_all_ = false;
 }
 
-void ClickCounter::send_oldest_batch() {
-  const std::string max_length =
-      std::to_string(std::min(kMaxStreamEntries, kStreamBytes / (mean_batch_bytes_ + 1)));
-  const HeldBatch& batch = held_.front();
-  const std::string_view command[] = {"XADD", kClickStreamKey,  "MAXLEN",   "~", max_length,
-                                      "*",    kClickBatchField, batch.bytes};
-  transport_.send(command, [this, sequence = batch.id.sequence](bool accepted) {
+// A report follows the last held batch, so every click sealed by then is in the stream or dropped.
+void ClickCounter::send_next() {
+  if (held_.empty()) {
+    send_report([this, was_finished = finished_](bool accepted) {
+      if (accepted && was_finished == finished_) report_due_ = false;
+      on_reply(accepted);
+    });
+    return;
+  }
+  send_batch(held_.front(), [this, sequence = held_.front().id.sequence](bool accepted) {
     if (accepted && !held_.empty() && held_.front().id.sequence == sequence) release_oldest();
     on_reply(accepted);
   });
 }
 
-// Sent only when nothing is held, so every click sealed so far is in the stream or was dropped.
-void ClickCounter::send_report() {
+void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(bool)> done) {
+  const std::string max_length =
+      std::to_string(std::min(kMaxStreamEntries, kStreamBytes / (mean_batch_bytes_ + 1)));
+  const std::string_view command[] = {"XADD", kClickStreamKey,  "MAXLEN",   "~", max_length,
+                                      "*",    kClickBatchField, batch.bytes};
+  transport_.send(command, std::move(done));
+}
+
+void ClickCounter::send_report(std::function<void(bool)> done) {
   const std::string writer = std::to_string(writer_);
   const std::string progress =
       finished_ ? std::string(kWriterFinished) : std::to_string(sealed_through_ms_);
   const std::string_view command[] = {"HSET", kClickWritersKey, writer, progress};
-  transport_.send(command, [this, was_finished = finished_](bool accepted) {
-    if (accepted && was_finished == finished_) report_due_ = false;
-    on_reply(accepted);
-  });
+  transport_.send(command, std::move(done));
 }
 
 void ClickCounter::on_reply(bool accepted) noexcept {

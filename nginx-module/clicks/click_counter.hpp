@@ -55,7 +55,8 @@ class ClickCounter {
   // Whether Redis has yet to confirm something: an exiting worker should wait briefly.
   bool pending() const noexcept { return open_.clicks() > 0 || !held_.empty() || report_due_; }
 
-  // Drops what is unconfirmed, as the last thing before exit.
+  // Call after finish() when there is no more time to wait. It sends what is unconfirmed all at
+  // once, in case it still arrives, and counts it as dropped.
   void abandon() noexcept;
 
   // The losses since the last call.
@@ -75,8 +76,9 @@ class ClickCounter {
   void release_oldest() noexcept;
   void drop_oldest() noexcept;
   void send_all() noexcept;
-  void send_oldest_batch();
-  void send_report();
+  void send_next();
+  void send_batch(const HeldBatch& batch, std::function<void(bool)> done);
+  void send_report(std::function<void(bool)> done);
   void on_reply(bool accepted) noexcept;
 
   AgentClassifier agents_;

@@ -33,7 +33,8 @@ TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
   EXPECT_EQ(edge().get("/quiet/promo").status, 302);
   EXPECT_EQ(edge().get("/promo+").status, 200);
   EXPECT_EQ(edge().get("/dead").status, 410);
-  settle();
+  edge().stop();
+  drain();
   EXPECT_EQ(stats()["clicks"], 2);
   EXPECT_EQ(stats()["bots"], 21);
   EXPECT_EQ(total("dead"), 0);
@@ -62,7 +63,8 @@ TEST_F(EdgeClicks, HaveABreakdownThatOddHeadersDoNotSpoil) {
   edge().options().server = "";
   ASSERT_TRUE(edge().reload());
   visit(edge(), 1, {{"User-Agent", ""}, forwarded});
-  settle();
+  edge().stop();
+  drain();
   const Json reply = stats();
   EXPECT_EQ(listed(reply["referrers"]), "(direct)=4 t.co=4 (unknown)=1");
   EXPECT_EQ(listed(reply["countries"]), "DE=4 NZ=3 (unknown)=2");
@@ -88,6 +90,10 @@ TEST_F(EdgeClicks, AreExactAcrossWorkersEdgesReloadsQuitsAndServiceRestarts) {
 }
 
 TEST_F(EdgeClicks, SurviveAFastShutdown) {
+  edge();
+  wait_until("the worker's report", [&] {
+    return redis().command({"HLEN", std::string(kClickWritersKey)}).integer == 1;
+  });
   visit(edge(), 10);
   edge().process().stop(SIGTERM);
   settle();
@@ -106,7 +112,8 @@ TEST_F(EdgeClicks, AreServedWhileTheirRowIsLocked) {
   });
   EXPECT_EQ(stats()["clicks"], 1);
   holder.sql("COMMIT");
-  settle();
+  edge().stop();
+  drain();
   EXPECT_EQ(total(), 201);
 }
 
@@ -120,7 +127,7 @@ TEST_F(EdgeClicks, AreHeldWhileRedisIsAwayAndNeverHighAfterItsRestart) {
   visit(edge(), 5);
   redis().start();
   EXPECT_TRUE(eventually([&] { return total() >= 15; }));
-  settle();
+  drain();
   EXPECT_EQ(total(), 15);
 }
 
@@ -139,10 +146,11 @@ TEST_F(EdgeClicks, HoldAsOfBackWhileTheirEdgeIsCutOffAndCountOnceIfResent) {
   relay.cut();
   visit(edge(), 2);
   wait_until("some rounds without the worker",
-             [&] { return postgres().number("SELECT silent_ms FROM click_writers") >= 3000; });
+             [&] { return postgres().number("SELECT silent_ms FROM click_writers") >= 2500; });
   EXPECT_LE(complete_through_ms(), clicked_by);
   relay.resume();
-  settle();
+  ASSERT_TRUE(eventually([&] { return total() >= 3; }));
+  drain();
   EXPECT_EQ(total(), 3);
   EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 1);
 }

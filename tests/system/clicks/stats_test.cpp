@@ -107,7 +107,7 @@ TEST_F(Stats, AreOnlyForTheOwnerAndRankOnlyTheirLinks) {
   };
   EXPECT_EQ(top(ann, ""), "old=9 new=8");
   EXPECT_EQ(top(ann, range(midnight - kDayMinutes, midnight + 1)), "new=8");
-  EXPECT_EQ(top(api(), "limit=3"), "new=500 promo=11 old=9");
+  EXPECT_EQ(top(api(), "owner=*&limit=3"), "new=500 promo=11 old=9");
   EXPECT_EQ(top(api(), "owner=bob"), "new=500");
   EXPECT_THAT(ann.get("/api/stats/top?format=csv").body, HasSubstr(",'=1+1,9,0,"));
   EXPECT_EQ(ann.get("/api/stats/top?owner=bob").status, 403);

@@ -176,9 +176,21 @@ TEST_F(Counting, CountsWhatItAbandons) {
   click(2);
   tick();
   click(3);
+  counter.finish(now);
   counter.abandon();
   EXPECT_EQ(counter.take_losses().dropped, 5U);
   EXPECT_FALSE(counter.pending());
+}
+
+TEST_F(Counting, SendsWhatItAbandonsWithoutWaitingForReplies) {
+  redis.mode = Mode::kLosesReplies;
+  click(2);
+  tick();
+  click(3);
+  counter.finish(now);
+  counter.abandon();
+  EXPECT_EQ(redis.clicks(), 5U);
+  EXPECT_EQ(redis.report, kWriterFinished);
 }
 
 TEST_F(Counting, TwoWorkersNeverShareAnId) {
