@@ -93,7 +93,13 @@ bool is_listed(std::string_view value, std::string_view list) {
 // RFC 3339, or Unix time in seconds, milliseconds, microseconds or nanoseconds. No two of those
 // look alike between the years 2001 and 2286.
 std::optional<Time> parse_log_time(std::string_view text) {
-  if (const auto time = parse_rfc3339(text)) return time;
+  if (text.size() >= 20 && text[4] == '-') {
+    // As strftime writes it, too: "2030-01-31 12:00:00+0100".
+    std::string strict(text);
+    strict[10] = strict[10] == ' ' ? 'T' : strict[10];
+    if (strict.find_last_of("+-") == strict.size() - 5) strict.insert(strict.size() - 2, ":");
+    return parse_rfc3339(strict);
+  }
   const std::string_view whole = take_until(text, '.');
   if (whole.size() < 10 || whole.size() % 3 != 1 || !parse_number<std::uint64_t>(whole) ||
       text.find_first_not_of("0123456789") != std::string_view::npos) {
@@ -116,28 +122,36 @@ Time logged_time(const LogFieldLookup& lookup, const LogDialect& dialect) {
   return *time;
 }
 
-LoggedRequest logged_request(const LogFieldLookup& lookup, const LogDialect& dialect) {
-  const std::string cache = ascii_lower(required_field(lookup, dialect.cache));
+std::string skip_reason(const LogFieldLookup& lookup, const LogDialect& dialect) {
+  const std::string cache = required_field(lookup, dialect.cache);
+  const std::string method = required_field(lookup, dialect.method);
   const std::string status_text = required_field(lookup, dialect.status);
   const auto status = parse_number<int>(status_text);
   // A visitor who left before the answer has none.
   if (!status && !status_text.empty()) {
     throw UnreadableLine(fmt::format("has the status '{:.60}', which is no number", status_text));
   }
-  const bool is_get = required_field(lookup, dialect.method) == "GET";
+  if (!is_listed(ascii_lower(cache), dialect.hits)) {
+    return fmt::format("cache status '{:.30}'", cache);
+  }
+  if (ascii_lower(method) != "get") return fmt::format("method '{:.30}'", method);
+  if (!is_redirect_status(status.value_or(0))) return fmt::format("status {}", status.value_or(0));
+  return {};
+}
+
+LoggedRequest logged_request(const LogFieldLookup& lookup, const LogDialect& dialect) {
   const auto unescaped = [&](const std::string& value) {
     return dialect.escapes_values ? percent_decoded(value) : value;
   };
   const auto optional = [&](std::string_view names) {
-    return unescaped(any_field(lookup, names).value_or(""));
+    return unescaped(std::string(trimmed(any_field(lookup, names).value_or(""))));
   };
   const std::string target = required_field(lookup, dialect.path);
-  std::string host = ascii_lower(trimmed(optional(dialect.host)));
+  std::string host = ascii_lower(optional(dialect.host));
   if (!host.ends_with(']')) host.resize(std::min(host.size(), host.rfind(':')));
   if (host.ends_with('.')) host.pop_back();
   return {.time = logged_time(lookup, dialect),
-          .is_cached_click =
-              is_get && is_redirect_status(status.value_or(0)) && is_listed(cache, dialect.hits),
+          .skip_reason = skip_reason(lookup, dialect),
           .host = host,
           .path = percent_decoded(unescaped(target.substr(0, target.find('?')))),
           .user_agent = optional(dialect.user_agent),
@@ -178,7 +192,8 @@ LoggedRequest parse_json_line(std::string_view line) {
 }
 
 LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::string>& columns) {
-  const auto fields = static_cast<std::size_t>(std::count(line.begin(), line.end(), '\t')) + 1;
+  auto fields = static_cast<std::size_t>(std::count(line.begin(), line.end(), '\t')) + 1;
+  if (fields == columns.size() + 1 && line.ends_with('\t')) --fields;
   if (fields != columns.size()) {
     throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}",
                                      fields, columns.size()));

@@ -13,9 +13,10 @@ namespace edgelink {
 // One line of a CDN's log.
 struct LoggedRequest {
   Time time;
-  bool is_cached_click = false;  // a GET that was redirected from the cache, without the edge
-  std::string host;              // in lower case, without a port; empty if the log has none
-  std::string path;              // percent-decoded, without the query
+  // Why it is not a GET that was redirected from the cache, such as "status 404"; else empty.
+  std::string skip_reason;
+  std::string host;  // in lower case, without a port; empty if the log has none
+  std::string path;  // percent-decoded, without the query
   std::string user_agent;
   std::string referer;
   std::string country;

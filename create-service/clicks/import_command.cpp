@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/code.hpp"
 #include "common/text.hpp"
@@ -19,19 +20,20 @@ namespace {
 
 constexpr std::size_t kMaxCdnLogLineBytes = 256 * 1024;
 constexpr std::int64_t kUnreadableLinesShown = 100;
+constexpr std::size_t kSkipReasonsShown = 20;
 
-// Each request is in one of the first five.
+// Each request is in one of the first four.
 struct LogFileReport {
   std::int64_t clicks = 0;
   std::int64_t bots = 0;
-  std::int64_t not_cached_clicks = 0;
-  std::int64_t other_hosts = 0;
   std::int64_t imported_before = 0;
+  std::map<std::string, std::int64_t> skipped;  // by reason
+  std::int64_t requests = 0;
   std::int64_t unreadable = 0;
-  std::string other_host;
 
-  std::int64_t requests() const {
-    return clicks + bots + not_cached_clicks + other_hosts + imported_before;
+  void skip(const std::string& reason) {
+    const bool named = skipped.size() < kSkipReasonsShown || skipped.contains(reason);
+    ++skipped[named ? reason : "other reasons"];
   }
 };
 
@@ -64,9 +66,12 @@ class LogImporter {
         if (line->too_long) throw UnreadableLine("is longer than 256 KiB");
         const auto request = parser.parse(line->text);
         if (!request) continue;
+        ++report.requests;
         stage_request(*request, staging, report);
         if (staging.note_request(line->text, request->time)) {
-          report = {.imported_before = report.requests(), .unreadable = report.unreadable};
+          report = {.imported_before = report.requests,
+                    .requests = report.requests,
+                    .unreadable = report.unreadable};
         }
       } catch (const UnreadableLine& fault) {
         if (++report.unreadable > kUnreadableLinesShown) continue;
@@ -96,22 +101,18 @@ class LogImporter {
   }
 
   void stage_request(const LoggedRequest& request, LogStaging& staging, LogFileReport& report) {
+    if (!request.skip_reason.empty()) return report.skip(request.skip_reason);
     const Domain* const domain = domain_of(request);
-    if (request.is_cached_click && domain == nullptr) {
-      ++report.other_hosts;
-      report.other_host = request.host;
-      return;
+    if (domain == nullptr) {
+      return report.skip(
+          fmt::format("host '{:.100}', which is no short domain (see --domain)", request.host));
     }
-    std::optional<RequestedCode> named;
-    if (request.is_cached_click) {
-      const std::string prefix = percent_decoded(url_path(domain->base_url)) + "/";
-      const std::string_view path = request.path;
-      if (path.starts_with(prefix)) named = code_in_path(path.substr(prefix.size()));
-    }
-    if (!named || named->preview) {
-      ++report.not_cached_clicks;
-      return;
-    }
+    const std::string prefix = percent_decoded(url_path(domain->base_url)) + "/";
+    const std::string_view path = request.path;
+    const auto named =
+        path.starts_with(prefix) ? code_in_path(path.substr(prefix.size())) : std::nullopt;
+    if (!named || named->preview) return report.skip("a path that is no short link");
+
     ReferrerBuffer referrer;
     const ClickRow row = click_row({domain->key, named->code},
                                    {request.user_agent, request.referer, request.country},
@@ -128,17 +129,16 @@ class LogImporter {
 };
 
 void print_log_report(const std::string& path, const LogFileReport& report) {
-  fmt::print("{}: {} requests\n", printable(path), report.requests());
+  fmt::print("{}: {} requests\n", printable(path), report.requests);
   const auto line = [](std::int64_t count, std::string_view what) {
     if (count > 0) fmt::print("  {}: {}\n", what, count);
   };
   line(report.clicks, "clicks");
   line(report.bots, "bots");
   line(report.imported_before, "already imported");
-  line(report.not_cached_clicks, "not a GET redirected from the cache");
-  line(report.other_hosts,
-       fmt::format("left out, for a host such as '{}' that is no short domain (see --domain)",
-                   printable(report.other_host)));
+  for (const auto& [reason, count] : report.skipped) {
+    line(count, "left out for " + printable(reason));
+  }
   line(report.unreadable, "lines that cannot be read");
 }
 
@@ -154,12 +154,11 @@ int run_clicks_import(Service& service, const Arguments& arguments) {
       faultless = faultless && report.unreadable == 0;
       if (!as_json) print_log_report(path, report);
       files.push_back({{"file", path},
-                       {"requests", report.requests()},
+                       {"requests", report.requests},
                        {"clicks", report.clicks},
                        {"bots", report.bots},
                        {"already_imported", report.imported_before},
-                       {"not_cached_clicks", report.not_cached_clicks},
-                       {"other_hosts", report.other_hosts},
+                       {"left_out", report.skipped},
                        {"unreadable", report.unreadable}});
     } catch (const InputError& error) {
       faultless = false;

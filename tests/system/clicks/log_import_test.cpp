@@ -45,8 +45,8 @@ TEST_F(LogImport, CountsOnlyCacheHitsAndAccountsForEveryLine) {
       line({{"ClientRequestURI", "/missing"}}));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("cdn.log: line 3 is not one whole JSON object"));
-  for (const char* part : {"7 requests", "bots: 1", "from the cache: 2", "'www.example'",
-                           "cannot be read: 1", "no such link: 1"}) {
+  for (const char* part : {"7 requests", "bots: 1", "cache status 'miss': 1", "method 'HEAD': 1",
+                           "'www.example'", "cannot be read: 1", "no such link: 1"}) {
     EXPECT_THAT(outcome.out, HasSubstr(part));
   }
   const Json reply = stats();

@@ -39,12 +39,13 @@ LoggedRequest parsed_log_line(const std::string& line) {
 
 TEST(CdnLog, ReadsTheSameRequestFromEveryFormat) {
   for (const std::string& line :
-       {kCloudflareLine, kVarnishLine, kCloudFrontLine, kCloudFrontJsonLine,
+       {kCloudflareLine, kVarnishLine, kCloudFrontLine, kCloudFrontJsonLine, kCloudFrontLine + "\t",
+        replaced(kVarnishLine, "\"de\"", "\" de \""),
         "<134>2023-11-14T22:13:20Z cache-fra1 log[1]: " +
             replaced(kVarnishLine, "\"hit\"", "\"HIT-CLUSTER\"")}) {
     SCOPED_TRACE(line);
     const LoggedRequest request = parsed_log_line(line);
-    EXPECT_TRUE(request.is_cached_click);
+    EXPECT_EQ(request.skip_reason, "");
     EXPECT_EQ(request.time, kLoggedAt);
     EXPECT_EQ(request.host, "s.example");
     EXPECT_EQ(request.path, "/café");
@@ -56,7 +57,7 @@ TEST(CdnLog, ReadsTheSameRequestFromEveryFormat) {
 
 TEST(CdnLog, ReadsEveryUnitOfTime) {
   for (const char* time : {"1700000000", "1700000000.25", "1700000000000", "1700000000000000",
-                           "\"2023-11-14T23:13:20+01:00\""}) {
+                           "\"2023-11-14T23:13:20+01:00\"", "\"2023-11-14 21:13:20-0100\""}) {
     EXPECT_EQ(parsed_log_line(replaced(kCloudflareLine, "1700000000000000000", time)).time,
               kLoggedAt)
         << time;
@@ -70,7 +71,7 @@ TEST(CdnLog, OnlyARedirectedGetThatNoEdgeSawIsAClick) {
         replaced(kCloudflareLine, "302", "404"), replaced(kCloudFrontLine, "Hit", "RefreshHit"),
         replaced(kCloudFrontLine, "Hit", "Redirect"), replaced(kCloudFrontLine, "302", "000"),
         replaced(kVarnishLine, "hit", "hitmiss"), replaced(kVarnishLine, "hit", "HIT-SYNTH")}) {
-    EXPECT_FALSE(parsed_log_line(line).is_cached_click) << line;
+    EXPECT_NE(parsed_log_line(line).skip_reason, "") << line;
   }
 }
 
