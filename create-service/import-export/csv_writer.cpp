@@ -22,8 +22,8 @@ CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {
   if (row_started_) output_ += ',';
   row_started_ = true;
   // Semicolons and tabs too: a spreadsheet in another locale splits at them.
-  const bool quoted = text.find_first_of("\",;\t\r\n") != text.npos || text.starts_with(' ') ||
-                      text.ends_with(' ');
+  const bool quoted =
+      text.find_first_of("\",;\t\r\n") != text.npos || text.starts_with(' ') || text.ends_with(' ');
   if (quoted) output_ += '"';
   if (guarded) output_ += '\'';
   for (std::size_t quote = 0; (quote = text.find('"')) != text.npos;) {

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <utility>
 
 namespace edgelink {
 namespace {
@@ -116,11 +117,15 @@ std::size_t LineReader::find_line_end() {
 
 std::optional<Line> LineReader::next() {
   const auto bounded = [this](std::string_view text) {
-    return Line{text.substr(0, max_line_bytes_), ++number_, text.size() > max_line_bytes_};
+    return Line{text.substr(0, max_line_bytes_), ++number_, text.size() > max_line_bytes_,
+                std::exchange(last_break_, after_cr_ ? "\r" : "\n")};
   };
   spanning_.clear();
   while (start_ < end_ || refill()) {
-    if (after_cr_ && buffer_[start_] == '\n') ++start_;
+    if (after_cr_ && buffer_[start_] == '\n') {
+      ++start_;
+      last_break_ = "\r\n";
+    }
     const std::size_t stop = find_line_end();
     const std::string_view piece(buffer_.data() + start_, stop - start_);
     const bool complete = stop < end_;

@@ -60,7 +60,8 @@ class InputStream final : public ByteSource {
 struct Line {
   std::string_view text;  // without its line end; valid until the next call
   std::uint64_t number = 0;
-  bool too_long = false;  // `text` is only the line's start
+  bool too_long = false;          // `text` is only the line's start
+  std::string_view break_before;  // how the previous line ended; static storage
 };
 
 // Splits at LF, CRLF or CR, in memory bounded by `max_line_bytes`.
@@ -85,6 +86,7 @@ class LineReader {
   std::size_t no_lf_before_ = 0;  // spares a file of CR-ended lines a search to the buffer's end
   std::string spanning_;          // a line that crosses a refill
   std::uint64_t number_ = 0;
+  std::string_view last_break_;
   bool after_cr_ = false;
 };
 

@@ -1,0 +1,105 @@
+#include "create-service/import-export/formats/table_rows.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/text.hpp"
+#include "create-service/import-export/text/cells.hpp"
+
+namespace edgelink {
+namespace {
+
+class TableRows final : public RowSource {
+ public:
+  TableRows(TextLines& lines, TableLayout layout)
+      : layout_(std::move(layout)),
+        reader_(lines, layout_.separator),
+        url_column_(*layout_.columns.position(Field::kUrl)) {}
+
+  bool next(SourceRow& row) override {
+    do {
+      if (!reader_.next(record_)) return false;
+    } while (!is_data());
+    row = {.line = record_.line, .text = record_.text};
+    if (record_.fault != nullptr) {
+      row.fault = record_.fault;
+    } else if (layout_.format == Format::kCloudflare) {
+      fill_from_cloudflare(row);
+    } else {
+      layout_.columns.fill(record_.cells, row);
+    }
+    if (!row[Field::kExportVersion].empty()) {
+      remove_guards(row);
+    } else if (swallowed_a_row()) {
+      row.fault = "a quoted cell seems to hold other rows: look for a stray quote";
+    }
+    return true;
+  }
+
+ private:
+  bool is_data() const {
+    const Cells& cells = record_.cells;
+    if (record_.line == layout_.header_line) return false;
+    const bool has_target = url_column_ < cells.size() && looks_like_url(cells[url_column_]);
+    if (has_target) return true;
+    // Above the header only a row with a target is data: sorting moves a header down.
+    if (record_.line < layout_.header_line) return false;
+    if (record_.fault != nullptr) return true;
+    if (record_.line == 1 && ascii_lower(cells[0]).starts_with("sep=")) return false;
+    const bool comment =
+        cells[0].starts_with('#') && std::all_of(cells.begin() + 1, cells.end(), means_nothing);
+    return !comment && cells != layout_.columns.names();
+  }
+
+  void fill_from_cloudflare(SourceRow& row) {
+    Cells& cells = record_.cells;
+    cells.resize(std::max(cells.size(), layout_.columns.names().size()));
+    layout_.columns.fill(cells, row);
+    if (trimmed_cell(row[Field::kStatus]).empty()) row[Field::kStatus] = "301";
+  }
+
+  // Undoes CsvWriter, so that our own export comes back byte for byte.
+  static void remove_guards(SourceRow& row) {
+    for (std::string& field : row.fields) {
+      if (field.starts_with('\'')) field.erase(0, 1);
+    }
+  }
+
+  // Two stray quotes make valid CSV in which the rows between them are one cell.
+  bool swallowed_a_row() const {
+    if (record_.text.find_first_of("\r\n") == std::string::npos) return false;
+    return std::any_of(record_.cells.begin(), record_.cells.end(), [&](const std::string& cell) {
+      const std::size_t line_break = cell.find_first_of("\r\n");
+      return cell.find(layout_.separator + std::string("http"), line_break) != cell.npos;
+    });
+  }
+
+  TableLayout layout_;
+  CsvReader reader_;
+  std::size_t url_column_;
+  CsvRecord record_;
+};
+
+}  // namespace
+
+void warn_of_unused(const Columns& columns, Warnings& warnings) {
+  // What the known exports have that no link needs.
+  constexpr std::string_view kExpected =
+      "id uuid linkid ip userid bannedbyid updatedat archived leads conversions revenue crawlable "
+      "preservepathsuffix meta visitssummary visitssummarybots visitssummarynonbots";
+  std::string names;
+  for (const std::string& name : columns.unused()) {
+    if (is_one_of(column_key(name), kExpected)) continue;
+    names += (names.empty() ? "" : ", ") + quoted_cell(name);
+  }
+  if (names.empty()) return;
+  warnings.add("columns", "these columns are not imported: " + names +
+                              ". To use one, pass --column FIELD=NAME");
+}
+
+std::unique_ptr<RowSource> table_rows(TextLines& lines, TableLayout layout, Warnings& warnings) {
+  warn_of_unused(layout.columns, warnings);
+  return std::make_unique<TableRows>(lines, std::move(layout));
+}
+
+}  // namespace edgelink
