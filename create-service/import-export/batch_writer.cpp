@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "create-service/import-export/text/cells.hpp"
+#include "create-service/store/schema.hpp"
 
 namespace edgelink {
 namespace {
@@ -94,6 +95,7 @@ std::string click_rows(const Batch& batch) {
 }  // namespace
 
 BatchWriter::BatchWriter(Database& database, bool dry_run) : connection_(database.connection()) {
+  require_current_schema(connection_);
   connection_.set_timeout(kImportPatience);
   if (!dry_run) return;
   dry_run_.emplace(connection_);

@@ -96,10 +96,10 @@ int run_import(Service& service, const Arguments& arguments) {
   const ReadChoices choices{arguments.text("--encoding"), format_choices(arguments),
                             row_choices(arguments)};
   InputStream input(path);
+  BatchWriter writer(service.get<Database>(), dry_run);
   BatchReader reader(service, input, choices);
   ImportReport report({path, arguments.text("--rejects"), dry_run, arguments.has("--json")},
                       input.total_bytes());
-  BatchWriter writer(service.get<Database>(), dry_run);
   ImportCounts counts;
   const std::string_view format = format_title(reader.format());
   try {

@@ -1,0 +1,83 @@
+#include <set>
+
+#include "tests/system/import/import_test.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::HasSubstr;
+using Export = ImportTest;
+
+constexpr const char* kAwkwardLinks = R"sql(
+  INSERT INTO links (domain, code, url, owner, created_at, expires_at, disabled_at, disabled_by,
+                     disabled_reason, status, cdn_ttl, forward_query, title, tags) VALUES
+  ('', '007', 'https://example.com/a,b;c''', '@ana', '2020-01-02 03:04:05.678901Z', '2090-01-01Z',
+   NULL, NULL, NULL, 301, 0, true, E'=cmd()\r\n"two",https://x\r lines ', '{"a|b","c,d",NULL\ ,"''x"}'),
+  ('go.example', '-1/é', 'https://example.com/', '', '2020-01-01Z', NULL, NULL, NULL, NULL, NULL,
+   NULL, false, E' e\u0301\u00A0', '{"[]"}'),
+  ('retired.example', 'null', 'https://example.com/', 'NULL', '2020-01-01Z', NULL, NULL, NULL, NULL,
+   NULL, 31536000, false, 'NULL', NULL),
+  ('', 'phish', 'https://bad.example/', 'ben', '2020-01-01Z', NULL, '2021-01-01Z', 'cli:root',
+   '''+1, a report', NULL, NULL, false, '1e5', NULL),
+  ('', 'expired', 'https://example.com/', 'ben', '2020-01-01Z', '2020-06-01Z', NULL, NULL, NULL,
+   NULL, NULL, false, NULL, NULL),
+  ('', 'cleaned', NULL, 'ben', '2020-01-01Z', '2020-06-01Z', NULL, NULL, NULL, NULL, NULL, false,
+   NULL, NULL);
+  INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', '007', '@ana', 12345678901))sql";
+
+TEST_F(Export, ComesBackExactlyInBothForms) {
+  service_options.settings +=
+      "[abuse]\nblocklists = ['" + files.write("blocked.txt", "bad.example\n") + "']\n";
+  api().create("https://example.com/api", {{"tags", Json::array()}});
+  service().stop();  // or cleanup would drop the expired link's target
+  postgres().sql(kAwkwardLinks);
+  const std::vector<std::string> before = stored("links::text, clicks");
+  for (const Arguments& command : {Arguments{"export"}, Arguments{"export", "--bom"},
+                                   Arguments{"export", "--format", "jsonl"}}) {
+    const std::string exported = cli(command).out;
+    EXPECT_THAT(import_text(exported).out, HasSubstr("0 imported, 7 already there, 0 rejected"));
+    forget_links();
+    const Outcome outcome = import_text(exported);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(stored("links::text, clicks"), before);
+  }
+}
+
+TEST_F(Export, IsSafeInASpreadsheet) {
+  postgres().sql(kAwkwardLinks);
+  const std::string csv = cli({"export"}).out;
+  for (const char* guarded : {"\n'007,", ",'@ana,", ",\"'=cmd()", "\n'-1/é,", ",'1e5,"}) {
+    EXPECT_THAT(csv, HasSubstr(guarded));
+  }
+}
+
+TEST_F(Export, PagesThroughAnOwnerOrADomain) {
+  postgres().sql(
+      "INSERT INTO links (domain, code, url, owner) SELECT (ARRAY['', 'go.example'])"
+      "[1 + n % 2], n / 2, 'https://example.com/', CASE WHEN n < 4100 THEN 'ana' "
+      "ELSE 'ben' END FROM generate_series(0, 4199) AS n");
+  const auto count = [&](Arguments flags) {
+    flags.insert(flags.begin(), "export");
+    const std::vector<std::string> lines = lines_of(cli(flags).out);
+    EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), lines.size());
+    return lines.size() - 1;
+  };
+  EXPECT_EQ(count({}), 4200U);
+  EXPECT_EQ(count({"--owner", "ana"}), 4100U);
+  EXPECT_EQ(count({"--domain", "s.example"}), 2100U);
+  EXPECT_EQ(count({"--owner", "ben", "--domain", "go.example"}), 50U);
+  EXPECT_EQ(count({"--owner", "nobody"}), 0U);
+}
+
+TEST_F(Export, FailsLoudlyOnAFullDiskOrANewerVersion) {
+  const Outcome full = cli({"export", "--output", "/dev/full"});
+  EXPECT_EQ(full.status, 1);
+  EXPECT_THAT(full.err, HasSubstr("No space left"));
+
+  const Outcome newer = import_text("code,url,edgelink_export\na,https://example.com/,2\n");
+  EXPECT_EQ(newer.status, 1);
+  EXPECT_THAT(newer.err, HasSubstr("version 2"));
+}
+
+}  // namespace
+}  // namespace edgelink::test
