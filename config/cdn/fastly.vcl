@@ -11,6 +11,10 @@ if (fastly.ff.visits_this_service == 0 && req.restarts == 0) {
   set req.http.Fastly-Country = client.geo.country_code;
   unset req.http.Edgelink-Refresh;
 }
+if (req.method == "HEAD") {
+  # Fastly fetches with GET, which the edge would count as a click.
+  set req.http.Edgelink-Refresh = "1";
+}
 
 # Type: miss
 if (req.is_background_fetch) {

@@ -37,6 +37,11 @@ sub vcl_recv {
     set req.backend_hint = edges.backend();
     # No answer depends on a cookie, and one would make Varnish bypass its cache.
     unset req.http.Cookie;
+    # Varnish fetches with GET, which the edge would count as a click.
+    unset req.http.Edgelink-Refresh;
+    if (req.method == "HEAD") {
+        set req.http.Edgelink-Refresh = "1";
+    }
 }
 
 sub vcl_synth {
@@ -47,7 +52,6 @@ sub vcl_synth {
 
 sub vcl_backend_fetch {
     # The visitor behind a background refresh got a hit, so the edge must not count a click too.
-    unset bereq.http.Edgelink-Refresh;
     if (bereq.is_bgfetch) {
         set bereq.http.Edgelink-Refresh = "1";
     }
