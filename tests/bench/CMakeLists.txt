@@ -6,7 +6,11 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(bench_${name} EXCLUDE_FROM_ALL "${source}")
-  target_link_libraries(bench_${name} PRIVATE edgelink_edge edgelink_service
+  target_link_libraries(bench_${name} PRIVATE edgelink_edge
                         $<TARGET_NAME_IF_EXISTS:benchmark::benchmark>)
+  file(STRINGS "${source}" uses_service REGEX "#include \"create-service/")
+  if(uses_service)
+    target_link_libraries(bench_${name} PRIVATE edgelink_service)
+  endif()
   add_dependencies(edgelink_bench bench_${name})
 endforeach()

@@ -10,7 +10,8 @@ from rig.workload import zipf
 
 
 def medians(rounds: list[Latency]) -> Latency:
-    return Latency(*map(statistics.median, zip(*(vars(each).values() for each in rounds))))
+    return Latency(**{name: statistics.median(vars(each)[name] for each in rounds)
+                      for name in vars(rounds[0])})
 
 
 def run(bench: Bench) -> None:

@@ -46,7 +46,7 @@ class Bench(contextlib.ExitStack):
         self.build = build
         self.program = build / "edgelink"
         self.quick = quick
-        self.report = Report(name)
+        self.report = Report(name, judging=not quick)
         self.directory = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         self.directory.chmod(0o755)
 

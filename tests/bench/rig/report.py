@@ -11,8 +11,9 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 class Report:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, judging: bool) -> None:
         self.missed = False
+        self._judging = judging
         self._name = name
         self._rows: list[list[str]] = []
         self._blocks: list[str] = []
@@ -23,8 +24,10 @@ class Report:
 
     def judged(self, result: str, met: bool) -> str:
         """The result as a table shows it. A miss fails the run."""
-        self.missed |= not met
-        return result if met else f"{result} (**missed**)"
+        if met or not self._judging:
+            return result
+        self.missed = True
+        return f"{result} (**missed**)"
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """A table of another shape, after that of the rows."""
