@@ -1,5 +1,6 @@
 #include "common/text.hpp"
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -52,6 +53,17 @@ std::string to_hex(std::string_view bytes) {
     hex.append({kDigits[byte >> 4], kDigits[byte & 0xF]});
   }
   return hex;
+}
+
+std::string html_escaped(std::string_view text) {
+  constexpr std::string_view kSpecial = "&<>\"'";
+  constexpr std::array<std::string_view, 5> kEntities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
+  std::string escaped;
+  for (const char& c : text) {
+    const std::size_t special = kSpecial.find(c);
+    escaped += special == std::string_view::npos ? std::string_view(&c, 1) : kEntities[special];
+  }
+  return escaped;
 }
 
 std::string read_secret_file(const std::string& path) {

@@ -46,6 +46,9 @@ std::string percent_encoded(std::string_view text, std::string_view also_kept = 
 
 std::string to_hex(std::string_view bytes);
 
+// Safe as an element's text and inside a quoted attribute.
+std::string html_escaped(std::string_view text);
+
 // A file's contents without surrounding white space. Throws std::invalid_argument if it cannot be
 // read, is empty or is over 64 KiB.
 std::string read_secret_file(const std::string& path);

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "common/text.hpp"
 #include "nginx-module/http/response.hpp"
 
 namespace edgelink {
@@ -46,22 +47,6 @@ std::string content_security_policy() {
   return "default-src 'none'; style-src 'sha256-" +
          std::string(base64.begin(), base64.begin() + length) +
          "'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-}
-
-std::string html_escaped(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '&' || c == '<' || c == '>' || c == '"' || c == '\'') {
-      escaped += c == '&'   ? "&amp;"
-                 : c == '<' ? "&lt;"
-                 : c == '>' ? "&gt;"
-                 : c == '"' ? "&quot;"
-                            : "&#39;";
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
 }
 
 ngx_int_t send_page(ngx_http_request_t* r, unsigned status, std::string_view html) {
