@@ -70,7 +70,7 @@ foreach(folder IN LISTS folders)
     endforeach()
   endif()
   add_dependencies(${kind}_tests ${name})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endforeach()
 
