@@ -22,7 +22,8 @@ bool fits_template(std::string_view path, std::string_view pattern) {
 // Valijson holds null against a format too, which is only meant for strings.
 void confine_formats(nlohmann::json& schema) {
   if (!schema.is_structured()) return;
-  for (nlohmann::json& part : schema) confine_formats(part);
+  for (nlohmann::json& part : schema)
+    confine_formats(part);
   if (schema.contains("format") && schema["format"].is_string()) {
     schema["allOf"].push_back(
         {{"if", {{"type", "string"}}}, {"then", {{"format", schema["format"]}}}});

@@ -41,8 +41,9 @@ TEST_P(EveryConfiguration, RedirectsLogsAndKeepsItsMetricsPrivate) {
   EXPECT_THAT(fetch(loopback_url(metrics_port), {.path = "/metrics"}).body, HasSubstr("edgelink_"));
   EXPECT_FALSE(accepts_connections(metrics_port, "127.0.0.2"));
   ASSERT_TRUE(eventually([&] { return contains(access_log(), "/promo"); }));
-  EXPECT_THAT(access_log(),
-              ContainsRegex(R"("GET /promo HTTP/1.1" 302 0 "-" "-" primary "promo" [0-9.]+ [0-9.]+)"));
+  EXPECT_THAT(
+      access_log(),
+      ContainsRegex(R"("GET /promo HTTP/1.1" 302 0 "-" "-" primary "promo" [0-9.]+ [0-9.]+)"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Shipped, EveryConfiguration, ::testing::ValuesIn(configuration_names()),
@@ -73,7 +74,8 @@ TEST_P(EveryCdn, BelievesOnlyTheCdnAboutTheVisitor) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Shipped, EveryCdn,
-                         ::testing::Values("bunny", "cloudflare", "cloudfront", "fastly", "varnish"),
+                         ::testing::Values("bunny", "cloudflare", "cloudfront", "fastly",
+                                           "varnish"),
                          [](const auto& each) { return each.param; });
 
 TEST_F(ShippedConfiguration, TlsSpeaksHttp2AndPlainHttp) {
@@ -104,12 +106,15 @@ TEST_F(ShippedConfiguration, TheApiWorksThroughNginxWithoutItsMetrics) {
   const Headers headers{{"Host", "api.s.example"},
                         {"Authorization", "Bearer " + service().admin_key()},
                         {"Content-Type", "application/json"}};
-  const Response created = fetch(origin, {.method = "POST", .path = "/api/links", .headers = headers,
+  const Response created = fetch(origin, {.method = "POST",
+                                          .path = "/api/links",
+                                          .headers = headers,
                                           .body = Json{{"url", kTarget}}.dump()});
   ASSERT_EQ(created.status, 201) << created;
   EXPECT_EQ(visit("/" + created.json().value("code", "")).location(), kTarget);
   EXPECT_EQ(visit("/api/links/a%2Fb", headers).json().at("code"), "a/b");
-  for (const std::string path : {"/metrics", "/metrics/", "//metrics", "/%6Detrics", "/metrics?a"}) {
+  for (const std::string path :
+       {"/metrics", "/metrics/", "//metrics", "/%6Detrics", "/metrics?a"}) {
     EXPECT_EQ(visit(path, headers).status, 404) << path;
   }
 }
@@ -152,12 +157,13 @@ TEST_F(ShippedConfiguration, ReplicasAndClusterAnswerOverTls) {
   RedisCluster cluster({.password = "redis secret", .tls = localhost_certificate()}, 2);
   files.write("redis-password", "redis secret");
   const auto port = [](const Server& server) { return std::to_string(server.port()); };
-  changes = {{"db1.internal", "127.0.0.1 port=" + port(postgres())},
-             {"db2.internal", "127.0.0.1 port=" + port(*replica)},
-             {"db3.internal", "127.0.0.1 port=" + port(*replica)},
-             {"redis1.internal:6379", "127.0.0.1:" + port(cluster.node(0))},
-             {"redis2.internal:6379", "127.0.0.1:" + port(cluster.node(1))},
-             {"edgelink_zone 256m admission=on;", "edgelink_zone 4m admission=on; edgelink_cache_ttl 0;"}};
+  changes = {
+      {"db1.internal", "127.0.0.1 port=" + port(postgres())},
+      {"db2.internal", "127.0.0.1 port=" + port(*replica)},
+      {"db3.internal", "127.0.0.1 port=" + port(*replica)},
+      {"redis1.internal:6379", "127.0.0.1:" + port(cluster.node(0))},
+      {"redis2.internal:6379", "127.0.0.1:" + port(cluster.node(1))},
+      {"edgelink_zone 256m admission=on;", "edgelink_zone 4m admission=on; edgelink_cache_ttl 0;"}};
   load("replicas-and-cluster");
   const auto answered_from = [&](const std::string& source) {
     return eventually([&] {

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Clean Debian roots for the installation checks. A root has its own mounts and processes, so
+# nothing that runs in it outlives the command.
+
+roots=${EDGELINK_ROOTS:-/var/tmp/edgelink-roots}
+mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
+
+# Usage: new_root SUITE. Sets $root to a copy of a minimal system that is bootstrapped only once.
+# The copy is removed when the script ends.
+new_root() {
+  local base=$roots/$1.base
+  ((EUID == 0)) || fail "run it as root"
+  scripts/install-packages roots
+  if [[ ! -e $base/.complete ]]; then
+    say "Bootstrapping $1"
+    rm -rf "$base"
+    mkdir -p "$base"
+    debootstrap --variant=minbase "$1" "$base" "$mirror" >"$roots/$1.log"
+    touch "$base/.complete"
+  fi
+  root=$(mktemp -d "$roots/$1.XXXXXX")
+  trap 'rm -rf --one-file-system "$root"' EXIT
+  cp -a "$base/." "$root"
+  cp -L /etc/hosts /etc/resolv.conf "$root/etc/"
+  apt-config dump | grep -E '^Acquire::(https?::Proxy|Check-)' >"$root/etc/apt/apt.conf.d/host" || true
+  echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/throwaway"
+  install -D -t "$root/checks" scripts/lib/checks/*
+}
+
+# Usage: in_root COMMAND... If this machine has a ccache, the root can read it.
+in_root() {
+  local cache='' base=''
+  if command -v ccache >/dev/null; then
+    cache=$(ccache --get-config cache_dir)
+    base=$(ccache --get-config base_dir)
+  fi
+  # pivot_root, because Chromium's sandbox does not start in a chroot.
+  # shellcheck disable=SC2016
+  unshare --mount --pid --ipc --fork --kill-child sh -ec '
+    root=$1 cache=$2; shift 2
+    mount --bind "$root" "$root"; cd "$root"
+    mount -t proc proc proc
+    mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
+    mount -t tmpfs tmpfs dev/shm
+    mkdir -p ccache host
+    [ ! -d "$cache" ] || mount --bind -o ro "$cache" ccache
+    pivot_root . host; umount --lazy /host
+    "$@"; exit' sh "$root" "$cache" \
+    env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin LANG=C.UTF-8 \
+    DEBIAN_FRONTEND=noninteractive JOBS="${JOBS:-}" CCACHE_DIR=/ccache CCACHE_READONLY=1 \
+    CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_BASEDIR="$base" "$@"
+}
+
+# Usage: install_in_root APT ARGUMENT...
+install_in_root() {
+  in_root sh -c 'apt-get update -qq && apt-get install -qq --yes "$@" >/dev/null' sh "$@"
+}
+
+# Clones what is committed, for the user "tester", who may use sudo. The clone has this checkout's
+# path, which is what lets the ccache serve it.
+clone_into_root() {
+  install_in_root --no-install-recommends git sudo ccache
+  git clone --quiet --bare --no-local . "$root/srv/edgelink.git"
+  in_root useradd --create-home tester
+  echo 'tester ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/tester"
+  chmod 755 "$root/root"
+  in_root git clone --quiet file:///srv/edgelink.git "$PWD"
+  in_root chown -R tester: "$PWD"
+}
+
+# Usage: as_tester SHELL-COMMAND. Runs it in the clone.
+as_tester() {
+  in_root runuser -u tester -- env -C "$PWD" PATH=/usr/local/bin:/usr/bin bash -ec "$1"
+}
