@@ -123,7 +123,8 @@ std::vector<ZoneFinding> Analysis::zone_findings() const {
 Findings Analysis::findings() const {
   Findings findings = counts_;
   const auto link_requests = static_cast<double>(counts_.link_requests);
-  findings.seconds = std::max(static_cast<double>(now_ms_) / 1000, 1.0);
+  const std::int64_t whole_seconds = now_ms_ / 1000 + 1;  // the last one has begun
+  findings.seconds = static_cast<double>(whole_seconds);
   findings.distinct_links = std::min(links_.distinct_keys(), link_requests);
   // A scanner never repeats a code; a dead link on a popular page is asked for again and again.
   findings.scanner_share = share_of(

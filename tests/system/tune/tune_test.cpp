@@ -64,7 +64,7 @@ TEST_F(Tune, ReadsGzipStandardInputAndRotatedFilesInAnyOrder) {
   const std::string older = zipf_log();
   const std::string newer = log_line("late", 302, "05");
   const Json whole = findings({"-"}, older + newer);
-  EXPECT_EQ(whole["seconds"], 7200);
+  EXPECT_EQ(whole["seconds"], 7201);
   run_ok({"gzip", files_.write("access.log.1", older)});
   EXPECT_EQ(findings({files_.write("access.log", newer), "access.log.1.gz"}), whole);
 }

@@ -96,7 +96,7 @@ TEST(Analysis, ACdnFetchesOncePerLifetimeInEachOfItsCaches) {
       add(analysis, 1, i / 50 * 5000, Kind::kLink, "192.0.2." + std::to_string(i % 50));
     }
     const Findings findings = analysis.findings();
-    EXPECT_EQ(findings.seconds, 595);
+    EXPECT_EQ(findings.seconds, 596);
     EXPECT_EQ(findings.peak_per_second, 50);
     ASSERT_EQ(findings.cdn[2].s_maxage, 60);
     EXPECT_DOUBLE_EQ(findings.cdn[2].hit_rate, 1 - 10.0 * static_cast<double>(caches) / 6000);
@@ -119,7 +119,7 @@ TEST(Analysis, CarriesOnThroughLogsJoinedInTheWrongOrder) {
   for (const std::int64_t second : {9000, 9010, 9009, 9020, 1000, 1030}) {
     add(analysis, 1, second * 1000);
   }
-  EXPECT_EQ(analysis.findings().seconds, 50);
+  EXPECT_EQ(analysis.findings().seconds, 51);
   EXPECT_EQ(analysis.findings().jumps_back, 1);
 }
 
