@@ -16,9 +16,15 @@ namespace edgelink {
 namespace {
 
 constexpr int kDeadlockAttempts = 4;
+constexpr std::string_view kLockTimedOut = "55P03";
 
 using KeyName = std::pair<std::string, std::string>;
 using RepliesByKey = std::map<KeyName, StoredReply>;
+
+// The server must give up before we do, or it would go on waiting, and hold a connection.
+Duration longest_lock_wait(const Service& service) {
+  return service.settings().duration("postgres_timeout") * 4 / 5;
+}
 
 KeyName name_of(const IdempotencyKey& key) {
   return {key.owner, key.key};
@@ -98,7 +104,7 @@ std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> or
   std::vector<Statement> last;
   if (!new_replies.empty()) last.push_back(store_replies(new_replies));
   if (!links.empty()) last.push_back(log_creates(links));
-  transaction.commit(std::move(last));
+  transaction.commit(std::move(last), longest_lock_wait(service));
 
   create_group_links.observe(static_cast<double>(asked_for));
   link_writes.add({"create"}, links.size());
@@ -111,10 +117,11 @@ std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> or
 Response write_order(Service& service, const CreateOrder& order) {
   for (int attempt = 1;; ++attempt) {
     try {
-      return write_orders(service, {order}, Duration::zero()).front();
+      return write_orders(service, {order}, longest_lock_wait(service)).front();
     } catch (const SqlError& error) {
-      if (!error.is_conflict()) throw;
-      if (attempt == kDeadlockAttempts) throw Unavailable(error.what());
+      if (error.is_conflict() && attempt < kDeadlockAttempts) continue;
+      if (error.is_conflict() || error.state == kLockTimedOut) throw Unavailable(error.what());
+      throw;
     }
   }
 }

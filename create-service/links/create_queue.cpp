@@ -24,7 +24,8 @@ void send_answer(const QueuedCreate& create, Response response) {
 
 }  // namespace
 
-CreateQueue::CreateQueue(Service& service) : service_(service) {
+CreateQueue::CreateQueue(Service& service)
+    : service_(service), longest_wait_(service.settings().duration("postgres_timeout")) {
   // Built first, so that they outlive the writers.
   service.get<Database>();
   service.get<Domains>();
@@ -46,6 +47,7 @@ void CreateQueue::submit(QueuedCreate create) {
       throw Unavailable("too many creates are waiting for PostgreSQL");
     }
     waiting_bytes_ += create.bytes;
+    create.deadline = std::chrono::steady_clock::now() + longest_wait_;
     waiting_.push_back(std::move(create));
   }
   arrived_.notify_one();
@@ -65,6 +67,10 @@ std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
 }
 
 void CreateQueue::write(std::span<const QueuedCreate> group) {
+  const auto now = std::chrono::steady_clock::now();
+  for (; !group.empty() && group.front().deadline < now; group = group.subspan(1)) {
+    group.front().reply.fail(std::make_exception_ptr(Unavailable("a create waited too long")));
+  }
   if (group.empty()) return;
   try {
     std::vector<CreateOrder> orders;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -17,8 +18,9 @@ namespace edgelink {
 struct QueuedCreate {
   CreateOrder order;
   Reply reply;
-  Headers headers;        // added to the answer
-  std::size_t bytes = 0;  // roughly the memory that it holds
+  Headers headers;                                 // added to the answer
+  std::size_t bytes = 0;                           // roughly the memory that it holds
+  std::chrono::steady_clock::time_point deadline;  // for its transaction to start
 };
 
 // Lets concurrent creates share a transaction: whatever arrives while one group is being written
@@ -36,6 +38,7 @@ class CreateQueue {
   void write_apart(const QueuedCreate& create);
 
   Service& service_;
+  Duration longest_wait_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::deque<QueuedCreate> waiting_;

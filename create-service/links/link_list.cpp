@@ -15,7 +15,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kMaxExaminedLinks = 10'000;
-constexpr std::string_view kListOrder = "owner DESC, created_at DESC, code DESC, domain DESC";
+constexpr const char* kHostKey = R"(target_host_key(url) COLLATE "C")";
 
 // Only an index that gives the order can stop early, whatever the statistics say. The cost that
 // this puts on sorting would start the JIT compiler.
@@ -41,12 +41,12 @@ class ListStatement {
   Statement finish() && {
     const std::int64_t examined = checked_.empty() ? limit_ + 1 : kMaxExaminedLinks;
     return {fmt::format(R"(
-      SELECT * FROM (
-        SELECT {0}, (true {1}) IS TRUE AS matches,
+      SELECT {0}, matches, is_last FROM (
+        SELECT *, (true {1}) IS TRUE AS matches,
                row_number() OVER (ORDER BY {2} ROWS UNBOUNDED PRECEDING) = {3} AS is_last
         FROM ({4} LIMIT {3}) AS candidates) AS examined
       WHERE matches OR is_last ORDER BY {2} LIMIT {5})",
-                        kLinkColumns, checked_, kListOrder, examined, candidates(), limit_ + 1),
+                        kLinkColumns, checked_, order_, examined, candidates(), limit_ + 1),
             std::move(params_)};
   }
 
@@ -58,17 +58,27 @@ class ListStatement {
 
   void add_range(const LinkQuery& query) {
     const bool one_owner = query.owner != kEveryOwner;
-    if (one_owner) indexed_ += " AND owner = " + bind(query.owner);
+    if (one_owner) {
+      indexed_ += " AND owner = " + bind(query.owner);
+    } else {
+      order_.insert(0, "owner DESC, ");
+    }
     std::string& dates = one_owner ? indexed_ : checked_;
     if (query.created_after) dates += " AND created_at >= " + bind(*query.created_after);
-    if (query.created_before) dates += " AND created_at < " + bind(*query.created_before);
-    if (query.cursor.empty()) return;
-    const ListPosition after = decode_cursor(query.cursor);
+    std::optional<ListPosition> after;
+    if (!query.cursor.empty()) after = decode_cursor(query.cursor);
+    // Given two upper bounds, PostgreSQL may start from the further one, so it gets the nearer.
+    const bool date_is_nearer =
+        query.created_before && (!after || *query.created_before <= after->created_at);
+    if (date_is_nearer || (query.created_before && !one_owner)) {
+      dates += " AND created_at < " + bind(*query.created_before);
+    }
+    if (!after || (date_is_nearer && one_owner)) return;
     const std::string rest =
-        fmt::format("{}, {}, {}", bind(after.created_at), bind(after.code), bind(after.domain));
+        fmt::format("{}, {}, {}", bind(after->created_at), bind(after->code), bind(after->domain));
     indexed_ += one_owner ? fmt::format(" AND (created_at, code, domain) < ({})", rest)
                           : fmt::format(" AND (owner, created_at, code, domain) < ({}, {})",
-                                        bind(after.owner), rest);
+                                        bind(after->owner), rest);
   }
 
   void add_host(std::string_view name) {
@@ -76,7 +86,10 @@ class ListStatement {
     if (normalise_host_name(name, host) != nullptr || host.empty()) {
       throw bad_field("host", "must be a host name, without a scheme or a port");
     }
-    indexed_ += " AND target_host_key(url) COLLATE \"C\" = host_key(" + bind(host) + ")";
+    // With a plain "=", the host would drop out of the order, and the planner could take the
+    // owner's index for a common host, however far back that host's links begin.
+    indexed_ += fmt::format(" AND {} = ANY (ARRAY[host_key({})])", kHostKey, bind(host));
+    order_.insert(0, "host DESC, ");
     by_host_ = true;
   }
 
@@ -97,7 +110,8 @@ class ListStatement {
 
   std::string candidates() const {
     if (!only_expired_) {
-      return fmt::format("SELECT * FROM links WHERE true {} ORDER BY {}", indexed_, kListOrder);
+      return fmt::format("SELECT *, {} AS host FROM links WHERE true {} ORDER BY {}",
+                         by_host_ ? kHostKey : "NULL", indexed_, order_);
     }
     // Those that cleanup has reached, and the few that it has not.
     return fmt::format(R"(
@@ -105,11 +119,12 @@ class ListStatement {
       (SELECT * FROM (SELECT * FROM links WHERE expires_at <= now() AND url IS NOT NULL OFFSET 0)
                      AS due WHERE true {0} ORDER BY {1})
       ORDER BY {1})",
-                       indexed_, kListOrder);
+                       indexed_, order_);
   }
 
   std::int64_t limit_;
   Params params_;
+  std::string order_ = "created_at DESC, code DESC, domain DESC";
   std::string indexed_;
   std::string checked_;
   bool by_host_ = false;

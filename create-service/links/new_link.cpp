@@ -33,6 +33,7 @@ void read_link_options(const JsonFields& fields, Link& link) {
   link.cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl);
   link.forward_query = fields.boolean("forward_query").value_or(false);
   link.title = fields.text("title");
+  if (link.title && link.title->empty()) link.title.reset();
   if (link.title) throw_if_fault("title", title_fault(*link.title));
   if (auto tags = fields.text_list("tags")) link.tags = std::move(*tags);
   throw_if_fault("tags", tags_fault(link.tags));

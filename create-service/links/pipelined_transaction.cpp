@@ -1,5 +1,6 @@
 #include "create-service/links/pipelined_transaction.hpp"
 
+#include <string>
 #include <utility>
 
 #include "create-service/runtime/log.hpp"
@@ -28,9 +29,10 @@ Result PipelinedTransaction::run(std::vector<Statement> statements) {
   return connection_.batch(statements).back();
 }
 
-void PipelinedTransaction::commit(std::vector<Statement> last_statements) {
+void PipelinedTransaction::commit(std::vector<Statement> last_statements, Duration lock_timeout) {
   if (!open_ && last_statements.empty()) return;
-  last_statements.insert(last_statements.begin(), {"SET LOCAL lock_timeout = 0"});
+  last_statements.insert(last_statements.begin(),
+                         {"SET LOCAL lock_timeout = " + std::to_string(lock_timeout.count())});
   last_statements.push_back({"COMMIT"});
   run(std::move(last_statements));
   open_ = false;

@@ -11,7 +11,7 @@ namespace edgelink {
 // the server waits for this process. Rolls back unless committed.
 class PipelinedTransaction {
  public:
-  // A statement that waits longer than `lock_timeout` for a lock fails; zero sets no limit.
+  // A statement that waits longer than `lock_timeout` for a lock fails.
   PipelinedTransaction(Connection& connection, Duration lock_timeout)
       : connection_(connection), lock_timeout_(lock_timeout) {}
   PipelinedTransaction(const PipelinedTransaction&) = delete;
@@ -23,8 +23,8 @@ class PipelinedTransaction {
   // Returns the last statement's result.
   Result run(std::vector<Statement> statements);
 
-  // The lock timeout does not apply to these.
-  void commit(std::vector<Statement> last_statements);
+  // These have a lock timeout of their own.
+  void commit(std::vector<Statement> last_statements, Duration lock_timeout);
 
  private:
   Connection& connection_;
