@@ -1,0 +1,54 @@
+#include "create-service/links/domains.hpp"
+
+#include <gtest/gtest.h>
+
+#include "create-service/runtime/problem.hpp"
+#include "create-service/runtime/service.hpp"
+
+namespace edgelink {
+namespace {
+
+class ShortDomains : public ::testing::Test {
+ protected:
+  Service service{parse_settings(R"(
+    base_url = "HTTPS://S.Example:8443/r/"
+    domains = ["https://Bücher.example", "http://go.example"])")};
+  const Domains& domains = service.get<Domains>();
+};
+
+TEST_F(ShortDomains, HaveOneKeyHoweverTheyAreSpelt) {
+  EXPECT_EQ(domains.configured_key_of(""), "");
+  EXPECT_EQ(domains.configured_key_of("S.EXAMPLE."), "");
+  EXPECT_EQ(domains.configured_key_of("Go.Example"), "go.example");
+  EXPECT_EQ(domains.configured_key_of("BÜCHER.example"), "xn--bcher-kva.example");
+}
+
+TEST_F(ShortDomains, MakeShortUrls) {
+  EXPECT_EQ(domains.short_url({"", "abc"}), "https://s.example:8443/r/abc");
+  EXPECT_EQ(domains.short_url({"go.example", "docs/é"}), "http://go.example/docs/%C3%A9");
+}
+
+TEST_F(ShortDomains, StillNameTheLinksOfARetiredOne) {
+  EXPECT_EQ(domains.key_of("Old.example"), "old.example");
+  EXPECT_EQ(domains.short_url({"old.example", "a"}), "https://old.example/a");
+  EXPECT_THROW(domains.configured_key_of("old.example"), Problem);
+}
+
+TEST_F(ShortDomains, AreHostNames) {
+  for (const char* name : {"https://go.example", "go.example/x", "go.example:80", "a b", "."}) {
+    EXPECT_THROW(domains.key_of(name), Problem) << name;
+  }
+}
+
+TEST(ShortDomainSettings, AreChecked) {
+  for (const char* domains :
+       {"'go.example'", "'https://go.example/?a'", "'https://go.example/#a'", "'ftp://go.example'",
+        "'http://S.example:81'", "'https://go.example', 'http://GO.example'"}) {
+    Service service(
+        parse_settings(std::string("base_url = 'https://s.example'\ndomains = [") + domains + "]"));
+    EXPECT_THROW(service.get<Domains>(), BadSetting) << domains;
+  }
+}
+
+}  // namespace
+}  // namespace edgelink
