@@ -73,6 +73,7 @@ void Blocklists::load(File& file, bool note_gains) {
                 {{"file", file.path}, {"lines", skipped.count}, {"first", skipped.first}});
   }
   Blocklist list = std::move(builder).finish();
+  if (list.entries() == 0) log_warning("a blocklist is empty", {{"file", file.path}});
   const std::uint64_t list_digest = list.digest();
   const auto entries = static_cast<double>(list.entries());
   {

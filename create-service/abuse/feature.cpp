@@ -20,6 +20,12 @@ std::vector<Setting> abuse_settings() {
        "unlimited."},
       {"abuse.failed_authentications", kRate, "30/m",
        "How many requests with a bad key one client address may send."},
+      {.name = "abuse.redis_timeout",
+       .type = kDuration,
+       .fallback = "250ms",
+       .help = "How long a rate limit waits for Redis before this instance counts alone.",
+       .min = 1,
+       .max = 60'000},
       {"abuse.reserved_aliases", kTextList, "",
        "Aliases that nobody may take, in any letter case, besides the built-in ones. One that ends "
        "in `/` reserves every code beneath it."},

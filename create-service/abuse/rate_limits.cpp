@@ -89,7 +89,7 @@ RateLimits::RateLimits(Service& service)
     : per_key_(service.settings().rate("abuse.creates_per_key")),
       per_address_(service.settings().rate("abuse.creates_per_address")),
       failed_authentication_(service.settings().rate("abuse.failed_authentications")),
-      counters_(configured_redis(service)) {}
+      counters_(configured_redis(service), service.settings().duration("abuse.redis_timeout")) {}
 
 bool RateLimits::is_exempt(const Caller& caller) const {
   return caller.rate ? caller.rate->is_unlimited()

@@ -9,8 +9,6 @@
 namespace edgelink {
 namespace {
 
-constexpr Duration kSharedCountTimeout{500};
-
 // ARGV is the count, and each key's limit and window. The reply is whether the count was
 // granted, and each key's use and remaining time.
 constexpr const char* kTakeScript = R"(
@@ -72,7 +70,7 @@ std::optional<Taking> WindowCounters::take_shared(const std::vector<Quota>& quot
     command.push_back(std::to_string(Duration(quota.rate.window).count()));
   }
   try {
-    const RedisReply reply = redis_->run(std::move(command), kSharedCountTimeout);
+    const RedisReply reply = redis_->run(std::move(command), timeout_);
     if (reply.elements.size() != 1 + 2 * quotas.size()) throw RedisError("unexpected reply");
     Taking taking{.granted = reply.elements[0].integer == 1};
     for (std::size_t i = 1; i < reply.elements.size(); i += 2) {

@@ -40,7 +40,7 @@ class WindowCounters {
   static constexpr std::size_t kMaxLocalWindows = 50'000;
 
   // `redis` may be null.
-  explicit WindowCounters(Redis* redis) : redis_(redis) {}
+  explicit WindowCounters(Redis* redis, Duration timeout = {}) : redis_(redis), timeout_(timeout) {}
 
   // Adds `count` to every quota if each has room for it, and otherwise to none.
   Taking take(const std::vector<Quota>& quotas, std::int64_t count,
@@ -64,6 +64,7 @@ class WindowCounters {
   void forget_least_used(Clock::time_point now);
 
   Redis* redis_;
+  Duration timeout_;
   std::mutex mutex_;
   std::unordered_map<std::string, Window> windows_;
 };

@@ -1,0 +1,88 @@
+#include <string>
+
+#include "tests/system/abuse/abuse_test.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Blocklisting : public AbuseTest {
+ protected:
+  Blocklisting() {
+    service_options.settings = "abuse.blocklists = ['" + write_list("old.example\n") + "']";
+  }
+
+  std::string write_list(const std::string& contents) {
+    return files.write("threats.txt", contents);
+  }
+
+  void wait_for_scans() {
+    wait_until("scans to end", [&] {
+      return postgres().number(
+                 "SELECT count(*) FROM recheck_progress WHERE blocklist_digest <> 0 AND "
+                 "scan_passes = 0") == 1;
+    });
+  }
+
+  double scanned() { return service().metric(R"(edgelink_rechecked_links_total{pass="all"})"); }
+};
+
+TEST_F(Blocklisting, ANewEntryRefusesNewLinksAndDisablesOldOnesWithoutAScan) {
+  const std::string code = api().create("https://www.new.example/page");
+  insert_old_links("file", 3, "'https://files.example/' || i");
+  EXPECT_EQ(edge().get("/" + code).status, 302);
+  wait_for_scans();
+  const double scanned_at_start = scanned();
+
+  write_list("0.0.0.0 new.example\n\"7\",\"2030-01-01\",\"http://files.example/2\",\"online\"\n");
+  ASSERT_TRUE(eventually([&] { return edge().get("/" + code).status == 410; }));
+  EXPECT_EQ(api().get("/api/links/" + code).json()["disabled_reason"], "listed in threats.txt");
+  EXPECT_EQ(disabled_by("file2"), "blocklist");
+  EXPECT_EQ(disabled_count(), 2);
+  EXPECT_EQ(try_create("https://new.example/").status, 400);
+  EXPECT_EQ(try_create("https://old.example/").status, 201);
+  EXPECT_EQ(service().metric("edgelink_blocklist_entries"), 2);
+  wait_for_scans();
+  EXPECT_EQ(scanned(), scanned_at_start);
+
+  write_list("<html>\n");
+  ASSERT_TRUE(eventually([&] { return service().metric("edgelink_blocklist_failing") == 1; }));
+  EXPECT_EQ(try_create("https://new.example/").status, 400);
+}
+
+TEST_F(Blocklisting, ManyNewEntriesOrAChangeWhileStoppedScanEveryLink) {
+  service();
+  wait_for_scans();
+  insert_old_links("a", 4500, "'https://h' || i || '.example/'");
+  std::string many;
+  for (int i = 4001; i <= 15'000; ++i) {
+    many += "h" + std::to_string(i) + ".example\n";
+  }
+  write_list(many);
+  ASSERT_TRUE(eventually([&] { return disabled_count() == 500; }));
+  wait_for_scans();
+
+  service().stop();
+  write_list(many + "h999.example\n");
+  service().start();
+  ASSERT_TRUE(eventually([&] { return disabled_by("a999") == "blocklist"; }));
+  EXPECT_EQ(disabled_count(), 501);
+}
+
+TEST_F(Blocklisting, AMissingFileStopsTheStart) {
+  service_options.settings = "abuse.blocklists = ['" + files.path("absent.txt") + "']";
+  const Outcome outcome = cli({"serve"});
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("absent.txt"));
+}
+
+TEST_F(Blocklisting, ShowPrintsWhatIsRead) {
+  const Outcome outcome = cli({"blocklist", "show", "-"}, "A.example\nhttp://b.example/x\noops\n");
+  EXPECT_EQ(outcome.out, "a.example\nb.example/x\n");
+  EXPECT_THAT(outcome.err, HasSubstr("line 3 is not a domain name"));
+  EXPECT_EQ(outcome.status, 1);
+}
+
+}  // namespace
+}  // namespace edgelink::test

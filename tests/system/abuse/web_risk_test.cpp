@@ -1,0 +1,104 @@
+#include <string>
+
+#include "tests/harness/mock_server.hpp"
+#include "tests/system/abuse/abuse_test.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+Response threat_if_named_evil(const Request& request) {
+  return {
+      .status = 200,
+      .body =
+          contains(request.path, "evil")
+              ? R"({"threat": {"threatTypes": ["MALWARE"], "expireTime": "2030-01-01T00:00:00Z"}})"
+              : "{}"};
+}
+
+class WebRiskLookups : public AbuseTest {
+ protected:
+  // The one place that sets a key, so that no test can reach the real service.
+  void configure(const std::string& web_risk_settings, const std::string& abuse_settings = {}) {
+    service_options.settings = "[web_risk]\napi_key = 'sesame'\nurl = '" + web_risk.url() + "'\n" +
+                               web_risk_settings + "\n[abuse]\n" + abuse_settings;
+  }
+
+  void answer_with(const Response& response) {
+    web_risk.set_handler([response](const Request&) { return response; });
+  }
+
+  MockServer web_risk{threat_if_named_evil};
+};
+
+TEST_F(WebRiskLookups, AThreatIsRefused) {
+  configure("timeout = '30s'", "allowed_hosts = ['not-evil.example']");
+  EXPECT_EQ(try_create("https://example.com/?a=1&b#private").status, 201);
+  EXPECT_EQ(try_create("https://not-evil.example/").status, 201);
+  ASSERT_EQ(web_risk.requests().size(), 1U);
+  EXPECT_EQ(web_risk.requests()[0].path,
+            "/v1/uris:search?threatTypes=MALWARE&threatTypes=SOCIAL_ENGINEERING&"
+            "threatTypes=UNWANTED_SOFTWARE&uri=https%3A%2F%2Fexample.com%2F%3Fa%3D1%26b");
+  EXPECT_EQ(web_risk.requests()[0].header("X-Goog-Api-Key"), "sesame");
+
+  const Response refused = try_create("https://evil.example/");
+  EXPECT_EQ(refused.status, 400);
+  EXPECT_THAT(refused.body, HasSubstr("Web Risk as MALWARE"));
+
+  Json links;
+  for (int i = 0; i < 40; ++i) {
+    links.push_back({{"url", i % 4 == 0 ? "https://evil.example/" : "https://batch.example/"}});
+  }
+  EXPECT_EQ(count_of(api().post("/api/links/batch", {{"links", links}}).body, "MALWARE"), 10U);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM links WHERE url = 'https://batch.example/'"),
+            30);
+}
+
+TEST_F(WebRiskLookups, ALinkAllowedInAnOutageIsDisabledAfterIt) {
+  configure("timeout = '30s'", "recheck_after = '0s'");
+  answer_with({.status = 503});
+  const std::string code = api().create("https://evil.example/");
+  const std::string harmless = api().create("https://example.com/");
+  ASSERT_TRUE(eventually([&] {
+    return service().metric(R"(edgelink_web_risk_lookups_total{result="unavailable"})") > 2;
+  }));
+  web_risk.set_handler(threat_if_named_evil);
+  ASSERT_TRUE(eventually([&] {
+    postgres().sql("UPDATE recheck_progress SET recent_at = now() WHERE recent_at < now() + '6s'");
+    return disabled_by(code) == "web-risk";
+  }));
+  EXPECT_EQ(disabled_by(harmless), "");
+  EXPECT_FALSE(contains(service().log(), "sesame"));
+}
+
+TEST_F(WebRiskLookups, NothingButAVerdictPassesWhenRefusing) {
+  configure("when_down = 'refuse'\ntimeout = '200ms'");
+  for (const Response& answer :
+       {Response{.status = 403}, Response{.status = 429}, Response{.status = 200, .body = "<html>"},
+        Response{.status = 200, .body = R"({"error": 1})"},
+        Response{.status = MockServer::kNeverAnswer}}) {
+    answer_with(answer);
+    service().restart();
+    const Response reply = try_create("https://example.com/");
+    EXPECT_EQ(reply.status, 503) << answer;
+    EXPECT_TRUE(reply.has_header("Retry-After"));
+  }
+  web_risk.set_handler(threat_if_named_evil);
+  EXPECT_TRUE(eventually([&] { return try_create("https://example.com/").status == 201; }));
+}
+
+TEST_F(WebRiskLookups, OnlyTheMostClickedOldLinksAreAskedAbout) {
+  configure("timeout = '30s'", "recheck_popular = 2");
+  insert_old_links("a", 3, "'https://evil.example/' || i");
+  postgres().sql(
+      "INSERT INTO click_days SELECT i, 0, (now() AT TIME ZONE 'UTC')::date, '', 'a' || i, "
+      "'', '', '', '', '' FROM generate_series(1, 3) AS i");
+  service();
+  ASSERT_TRUE(eventually([&] { return disabled_count() == 2; }));
+  EXPECT_EQ(disabled_by("a1"), "");
+  EXPECT_EQ(web_risk.requests().size(), 2U);
+}
+
+}  // namespace
+}  // namespace edgelink::test
