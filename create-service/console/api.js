@@ -1,0 +1,70 @@
+// Calls to the API, with the key that this tab holds.
+
+const KEY_ITEM = "edgelink-key";
+const TIMEOUT_MS = 30000;
+
+export class ApiError extends Error {
+  /** @param {string} detail @param {number} [status] @param {string} [field] */
+  constructor(detail, status = 0, field = "") {
+    super(detail);
+    this.status = status;
+    this.field = field;
+  }
+}
+
+export const hasKey = () => sessionStorage.getItem(KEY_ITEM) !== null;
+
+/** @param {string | null} key */
+export function setKey(key) {
+  if (key === null) sessionStorage.removeItem(KEY_ITEM);
+  else sessionStorage.setItem(KEY_ITEM, key);
+}
+
+/**
+ * A query string without the empty values.
+ * @param {Record<string, string>} values
+ */
+export function queryOf(values) {
+  const text = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
+  return text && `?${text}`;
+}
+
+/** @param {LinkKey} link @param {string} [part] @param {Record<string, string>} [query] */
+export function linkPath({code, domain}, part = "", query = {}) {
+  return `links/${encodeURIComponent(code)}${part}${queryOf({...query, domain})}`;
+}
+
+/**
+ * Throws ApiError. A key that is refused also fires "key-refused" on the window.
+ * @param {string} path under api/
+ * @param {{method?: string, body?: object, headers?: Record<string, string>}} options
+ * @returns {Promise<any>}
+ */
+export async function api(path, {method = "GET", body, headers = {}} = {}) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  const unanswered = () => {
+    throw new ApiError("The service did not answer. Try again in a moment.");
+  };
+  try {
+    const response = await fetch(`api/${path}`, {
+      method,
+      body: body && JSON.stringify(body),
+      headers: {
+        ...headers,
+        ...(body && {"Content-Type": "application/json"}),
+        Authorization: `Bearer ${sessionStorage.getItem(KEY_ITEM)}`,
+      },
+      signal: timeout.signal,
+    }).catch(unanswered);
+    if (response.status === 204) return null;
+    if (response.ok) return await response.json().catch(unanswered);
+    // A proxy's error page is not a problem document.
+    const problem = await response.json().catch(() => ({}));
+    const detail = problem.detail || `The service answered ${response.status}.`;
+    if (response.status === 401) dispatchEvent(new CustomEvent("key-refused", {detail}));
+    throw new ApiError(detail, response.status, problem.field);
+  } finally {
+    clearTimeout(timer);
+  }
+}

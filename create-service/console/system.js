@@ -1,0 +1,54 @@
+// For admins: the edges, and the purges that CDNs still owe.
+
+import {api} from "./api.js";
+import {badge, byId, element, poll, showView} from "./dom.js";
+import {count, duration, moment} from "./format.js";
+
+/** @param {string[]} headings @param {(Node | string)[][]} rows @param {string} ifEmpty */
+function table(headings, rows, ifEmpty) {
+  if (rows.length === 0) return element("p", {class: "muted"}, ifEmpty);
+  const head = headings.map((heading) => element("th", {scope: "col"}, heading));
+  return element("table", {},
+    element("thead", {}, element("tr", {}, ...head)),
+    element("tbody", {}, ...rows.map((cells) => element("tr", {},
+      ...cells.map((cell, i) => element("td", {"data-label": headings[i]}, cell))))));
+}
+
+/** @param {{edges: Edge[]}} reply */
+function showEdges({edges}) {
+  byId("edges").replaceChildren(table(
+    ["Edge", "State", "Hit rate", "Requests/s", "Log lag", "Last heard"],
+    edges.map((edge) => [
+      edge.name,
+      badge(edge.state),
+      edge.hit_rate === null ? "–" : `${count(100 * edge.hit_rate)}%`,
+      edge.requests_per_second === null ? "–" : count(edge.requests_per_second),
+      edge.state === "ready" ? duration(edge.log_lag_ms) : "–",
+      moment(edge.heard_at),
+    ]),
+    "No edge has reported. Edges report through Redis."));
+}
+
+/** @param {{cdns: PurgeBacklog[]}} reply */
+function showPurges({cdns}) {
+  byId("purges").replaceChildren(table(
+    ["CDN", "State", "Waiting", "Finishing", "Oldest", "Last error"],
+    cdns.map((cdn) => [
+      cdn.name,
+      badge(cdn.retired ? "retired" : cdn.failures > 0 ? "failing" : "working"),
+      count(cdn.waiting),
+      count(cdn.finishing),
+      cdn.waiting + cdn.finishing > 0 ? duration(cdn.oldest_age_ms) : "–",
+      cdn.error || "–",
+    ]),
+    "No CDN is configured."));
+}
+
+/** @param {Visit} visit */
+export function showSystem({signal}) {
+  showView("system-view", "System");
+  poll({signal, everyMs: 2000, errorPlace: byId("edges-error"),
+    load: () => api("edges"), show: showEdges});
+  poll({signal, everyMs: 2000, errorPlace: byId("purges-error"),
+    load: () => api("purges"), show: showPurges});
+}
