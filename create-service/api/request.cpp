@@ -67,7 +67,7 @@ void Request::allow_query(std::initializer_list<std::string_view> names) const {
 }
 
 Response json_response(const Json& body, int status) {
-  return {.status = status, .content_type = "application/json", .body = json_text(body) + '\n'};
+  return {.status = status, .content_type = "application/json", .body = json_text(body)};
 }
 
 Json problem_json(const Problem& problem) {

@@ -23,6 +23,7 @@ Problem body_too_large(std::size_t max_bytes) {
 }  // namespace
 
 struct RequestReader::Parser : http::request_parser<http::string_body> {
+  std::size_t head_bytes = 0;  // Beast's own limit counts afresh with each piece that it is given
   std::size_t max_body_bytes = 0;
   bool has_failed = false;
 };
@@ -54,12 +55,14 @@ void RequestReader::parse() {
     used += parser_->put(boost::asio::const_buffer(&input_[used], input_.size() - used), error);
   }
   input_.erase(0, used);
+  if (!had_head) parser_->head_bytes += used;
   const bool needs_more = error == http::error::need_more;
-  if (!error || (needs_more && input_.size() <= kMaxHeadBytes)) return;
+  const std::size_t held = (had_head ? 0 : parser_->head_bytes) + (needs_more ? input_.size() : 0);
+  if ((!error || needs_more) && held <= kMaxHeadBytes) return;
 
   parser_->has_failed = true;
   if (error == http::error::body_limit) throw body_too_large(parser_->max_body_bytes);
-  if (error == http::error::header_limit || needs_more) {
+  if (error == http::error::header_limit || held > kMaxHeadBytes) {
     throw Problem(431, "the request line and headers are longer than 16384 bytes");
   }
   throw Problem(400, "the request is not valid HTTP/1.1: " + error.message());

@@ -21,11 +21,16 @@ ApiKey key_from(const Row& row) {
 
 }  // namespace
 
-NewKey add_key(Database& database, const std::string& owner, bool admin, std::optional<Rate> rate) {
+void check_owner_name(std::string_view owner) {
   if (owner.empty() || owner.size() > kMaxKeyOwnerBytes || trimmed(owner) != owner ||
       printable(owner) != owner) {
     throw bad_field("owner", "must be 1 to 128 bytes of printable text, with no space at its ends");
   }
+  if (owner == "*") throw bad_field("owner", "cannot be *, which stands for every owner");
+}
+
+NewKey add_key(Database& database, const std::string& owner, bool admin, std::optional<Rate> rate) {
+  check_owner_name(owner);
   const std::string id = random_text(10);
   const std::string secret = "elk_" + id + "_" + random_text(32);
   const Result result = database.query(

@@ -21,7 +21,9 @@ struct NewKey {
   std::string secret;  // "elk_<id>_<random>". Only its hash is stored.
 };
 
-// Throws a 400 Problem for an owner that is empty, over 128 bytes or not printable.
+// Throws a 400 Problem if it is empty, over 128 bytes, not printable, or "*", which means everyone.
+void check_owner_name(std::string_view owner);
+
 NewKey add_key(Database& database, const std::string& owner, bool admin, std::optional<Rate> rate);
 
 // Empty if no key has this SHA-256, or it is revoked.

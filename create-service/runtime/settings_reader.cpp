@@ -30,8 +30,10 @@ class SettingsReader {
     try {
       return read_table(toml::parse(text), declared, "");
     } catch (const toml::parse_error& error) {
+      // What it quotes may be part of a secret.
+      const std::string_view cause = error.description();
       throw BadSetting(fmt::format("{}:{}: not valid TOML: {}", file_, error.source().begin.line,
-                                   error.description()));
+                                   cause.substr(0, cause.find(", saw '"))));
     }
   }
 

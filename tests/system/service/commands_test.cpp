@@ -1,0 +1,129 @@
+#include "tests/harness/stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Outcome run_program(Arguments arguments, const Environment& environment = {}) {
+  arguments.insert(arguments.begin(), program_path());
+  return run(arguments, {.environment = environment});
+}
+
+TEST(CommandLine, ExplainsMistakesWithStatusTwo) {
+  EXPECT_THAT(run_program({"--version"}).out, ::testing::StartsWith("edgelink 1."));
+  EXPECT_THAT(run_program({"keys", "add", "--help"}).out, HasSubstr("--rate RATE"));
+  const std::vector<std::pair<Arguments, std::string>> mistakes{
+      {{}, "migrate"},
+      {{"keys"}, "revoke"},
+      {{"launch"}, "launch"},
+      {{"keys", "add"}, "OWNER is required"},
+      {{"keys", "add", "a", "b"}, "not expected: b"},
+      {{"keys", "add", "a", "--rate", "fast"}, "such as 100/h"},
+      {{"reference", "fish"}, "fish"}};
+  for (const auto& [arguments, advice] : mistakes) {
+    const Outcome outcome = run_program(arguments);
+    EXPECT_EQ(outcome.status, 2) << advice;
+    EXPECT_THAT(outcome.err, HasSubstr(advice));
+    EXPECT_EQ(outcome.out, "");
+  }
+}
+
+TEST(CommandLine, NamesABadSettingAndKeepsSecretsOut) {
+  const TempDir directory;
+  EXPECT_THAT(run_program({"migrate", "--config", directory.path("none")}).err,
+              HasSubstr("cannot read"));
+  EXPECT_THAT(run_program({"migrate", "--config", directory.path()}).err, HasSubstr("cannot read"));
+  EXPECT_THAT(
+      run_program({"serve"}, {{"EDGELINK_CONFIG", directory.write("a.toml", "\nport = 1")}}).err,
+      HasSubstr("a.toml:2: port is not a setting"));
+  for (const auto& [name, value] : Environment{{"EDGELINK_WORKERS", "hunter2"},
+                                               {"EDGELINK_LISTEN", "hunter2"},
+                                               {"EDGELINK_POSTGRES", "postgresql://u:hunter2@[::1"},
+                                               {"EDGELINK_REDIS", "http://u:hunter2@localhost"}}) {
+    const Outcome outcome = run_program({"serve"}, {{name, value}});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(name), Not(HasSubstr("hunter2"))));
+  }
+}
+
+using Configuring = StackTest;
+
+TEST_F(Configuring, TheEnvironmentOverridesTheFile) {
+  const TempDir directory;
+  const std::string good = directory.write("good", "postgres = '" + postgres().conninfo() + "'");
+  const std::string bad = directory.write("bad", "postgres = '" + conninfo_for(free_port()) + "'");
+  const std::string secret = directory.write("secret", postgres().conninfo() + "\n");
+  EXPECT_EQ(run_program({"--config", good, "migrate"}).status, 0);
+  EXPECT_EQ(run_program({"migrate", "--config", good}, {{"EDGELINK_CONFIG", bad}}).status, 0);
+  EXPECT_THAT(run_program({"migrate", "--config", bad}).err,
+              HasSubstr("PostgreSQL is unavailable"));
+  EXPECT_EQ(run_program({"migrate", "--config", bad}, {{"EDGELINK_POSTGRES_FILE", secret}}).status,
+            0);
+}
+
+TEST_F(Configuring, ATakenPortIsNamed) {
+  with_redis = false;
+  const Outcome second = service().cli({"serve"});
+  EXPECT_EQ(second.status, 1);
+  EXPECT_THAT(second.err, HasSubstr(std::to_string(service().port()) + ": Address already in use"));
+}
+
+class Migrating : public StackTest {
+ protected:
+  void SetUp() override { with_redis = false; }
+};
+
+TEST_F(Migrating, IsSafeSeveralTimesAtOnce) {
+  postgres_options.migrated = false;
+  const Service program(connected(ServiceOptions{.serve = false}));
+  EXPECT_THAT(program.cli({"serve"}).err, HasSubstr("run `edgelink migrate`"));
+  EXPECT_THAT(program.cli({"keys", "add", "a"}).err, HasSubstr("run `edgelink migrate`"));
+
+  const auto first = program.start_cli({"migrate"});
+  const auto second = program.start_cli({"migrate"});
+  const Outcome third = program.cli({"migrate"});
+  EXPECT_EQ(first->wait().status + second->wait().status + third.status, 0);
+  EXPECT_EQ(count_of(first->out() + second->out() + third.out, "Applied 0001"), 1U);
+  EXPECT_EQ(program.cli({"migrate"}).out, "The schema is up to date.\n");
+}
+
+TEST_F(Migrating, ChangesNothingIfOneStepFails) {
+  postgres_options.migrated = false;
+  postgres().sql("CREATE TABLE api_keys ()");
+  EXPECT_THAT(cli({"migrate"}).err, HasSubstr("0002_api_keys.sql failed"));
+  EXPECT_EQ(postgres().value("SELECT to_regclass('links')"), "");
+}
+
+TEST_F(Migrating, RefusesANewerSchemaWhichServeTolerates) {
+  postgres().sql("INSERT INTO schema_migrations VALUES (9999, 'from a later release')");
+  const Outcome outcome = cli({"migrate"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("newer"));
+  EXPECT_EQ(api().get("/readyz").status, 200);
+}
+
+TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
+  postgres_options.hba = "host all \"Edge-1\" samehost scram-sha-256";
+  postgres_options.settings = "log_statement = all";
+  const TempDir directory;
+  const Arguments command{"migrate", "--edge-role", "Edge-1", "--edge-password-file",
+                          directory.write("password", "hunter2\n")};
+  ASSERT_EQ(cli(command).status, 0);
+  ASSERT_EQ(cli(command).status, 0);
+  EXPECT_THAT(postgres().log(), AllOf(HasSubstr("ALTER ROLE"), Not(HasSubstr("hunter2"))));
+
+  EXPECT_ANY_THROW(SqlSession(postgres().conninfo("Edge-1") + " password=wrong"));
+  SqlSession edge_role(postgres().conninfo("Edge-1") + " password=hunter2");
+  EXPECT_EQ(edge_role.value("SELECT count(*) FROM link_records, link_changes, link_log_head"), "0");
+  for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM link_records",
+                          "SELECT log_link_changes('{tick}', '{\"\"}', '{\"\"}')"}) {
+    EXPECT_THAT([&] { edge_role.sql(sql); },
+                ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("permission denied")));
+  }
+}
+
+}  // namespace
+}  // namespace edgelink::test

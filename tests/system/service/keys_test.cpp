@@ -1,0 +1,71 @@
+#include "tests/harness/stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+using Keys = StackTest;
+
+TEST_F(Keys, AreShownOnceAndStoredHashed) {
+  const Outcome added = cli({"keys", "add", "zoë's team", "--rate", "100/h"});
+  ASSERT_THAT(added.out, ::testing::MatchesRegex("elk_[0-9A-Za-z]{10}_[0-9A-Za-z]{32}\n"));
+  const std::string key = lines_of(added.out).at(0);
+  const std::string id = key.substr(4, 10);
+  const std::string secret = key.substr(15);
+
+  EXPECT_EQ(service().api(key).get("/api/me").json(),
+            (Json{{"id", id}, {"owner", "zoë's team"}, {"admin", false}, {"rate", "100/h"}}));
+  EXPECT_EQ(postgres().value("SELECT id FROM api_keys WHERE hash = sha256($1)", {key}), id);
+  EXPECT_THAT(postgres().value("SELECT api_keys::text FROM api_keys"), Not(HasSubstr(secret)));
+
+  const Json admin = Json::parse(cli({"keys", "add", "root", "--admin", "--json"}).out);
+  EXPECT_EQ(service().api(admin["key"]).get("/api/me").json()["admin"], true);
+  const auto table = lines_of(cli({"keys", "list"}).out);
+  ASSERT_EQ(table.size(), 3U);
+  EXPECT_THAT(table[1], HasSubstr(id + "  zoë's team  owner  100/h"));
+  const Json listed = Json::parse(cli({"keys", "list", "--owner", "root", "--json"}).out);
+  ASSERT_EQ(listed.size(), 1U);
+  EXPECT_EQ(listed[0]["id"], admin["id"]);
+  EXPECT_FALSE(listed[0].contains("key"));
+
+  for (const std::string& owner : Arguments{"", "*", " a", "a\nb", "\xff", std::string(129, 'a')}) {
+    EXPECT_NE(cli({"keys", "add", owner}).status, 0) << owner;
+  }
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM api_keys"), 2);
+}
+
+TEST_F(Keys, RevocationReachesEveryInstance) {
+  Service other(connected(ServiceOptions{}));
+  const std::string revoked = service().add_key("a");
+  const std::string kept = service().add_key("a");
+  ASSERT_EQ(service().api(revoked).get("/api/me").status, 200);
+  ASSERT_EQ(other.api(revoked).get("/api/me").status, 200);
+
+  const Json first = Json::parse(cli({"keys", "revoke", revoked, "--json"}).out);
+  for (Service* instance : {&service(), &other}) {
+    EXPECT_TRUE(eventually([&] { return instance->api(revoked).get("/api/me").status == 401; }));
+    EXPECT_EQ(instance->api(kept).get("/api/me").status, 200);
+  }
+  EXPECT_EQ(Json::parse(cli({"keys", "revoke", first["id"], "--json"}).out), first);
+  EXPECT_EQ(cli({"keys", "revoke", "unknown"}).status, 1);
+}
+
+TEST_F(Keys, AreRequiredAndNeverLogged) {
+  service_options.settings = "log_requests = true\nlog_level = 'debug'";
+  const std::string key = service().add_key("a");
+  const ApiClient stranger = service().api("");
+  for (const std::string& header :
+       Arguments{"", "Bearer", "Basic " + key, "Bearer " + key + "x", key}) {
+    const Response response = stranger.get("/api/me", {{"Authorization", header}});
+    EXPECT_EQ(response.status, 401) << header;
+    EXPECT_THAT(response.header("WWW-Authenticate"), HasSubstr("Bearer"));
+  }
+  EXPECT_EQ(stranger.get("/api/me", {{"Authorization", "bearer  " + key}}).status, 200);
+  EXPECT_EQ(service().api(key).get("/api/edges").status, 403);
+  EXPECT_THAT(service().log(), Not(HasSubstr(key.substr(15))));
+}
+
+}  // namespace
+}  // namespace edgelink::test
