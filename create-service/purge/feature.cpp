@@ -1,5 +1,7 @@
 #include "create-service/runtime/feature.hpp"
 
+#include <algorithm>
+
 #include "create-service/purge/backlog.hpp"
 #include "create-service/purge/cdns.hpp"
 #include "create-service/purge/edges.hpp"
@@ -56,6 +58,14 @@ void purge_until_stopped(Service& service, const std::stop_token& stop) {
   }
 }
 
+// Counting a huge backlog is slow, and is then done less often.
+void review_backlogs_gently(Service& service, const std::stop_token& stop) {
+  const auto started = std::chrono::steady_clock::now();
+  review_purge_backlogs(service);
+  const auto taken = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - started);
+  pause_for(std::min<Duration>(20 * taken, std::chrono::seconds(15)), stop);
+}
+
 void check_purge_settings(Service& service) {
   configured_redis(service);
   service.get<Cdns>();
@@ -73,8 +83,7 @@ Feature purge_feature() {
       .routes = purge_routes(),
       .jobs = {{.name = "redis_records", .run = write_changed_records},
                {.name = "purge", .run = purge_until_stopped},
-               {.name = "purge_backlog",
-                .run = [](Service& service, auto&) { review_purge_backlogs(service); }},
+               {.name = "purge_backlog", .run = review_backlogs_gently},
                // Out of step with the heartbeats, so that some reading closely follows one.
                {.name = "edges",
                 .interval = Duration(730),

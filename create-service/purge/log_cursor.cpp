@@ -9,12 +9,11 @@ namespace edgelink {
 LogCursor::LogCursor(Database& database, std::string consumer)
     : database_(database), consumer_(std::move(consumer)), holder_(random_text(12)) {}
 
-bool LogCursor::create(Connection& connection) const {
-  const Result inserted = connection.query(
-      "INSERT INTO log_cursors (consumer, seq) VALUES ($1, first_log_cursor())"
-      " ON CONFLICT DO NOTHING",
-      {consumer_});
-  return inserted.affected() == 1;
+void LogCursor::create() const {
+  query_without_flush(database_, R"(
+      INSERT INTO log_cursors (consumer, seq) VALUES ($1, first_log_cursor())
+      ON CONFLICT DO NOTHING)",
+                      {consumer_});
 }
 
 std::optional<std::int64_t> LogCursor::claim() const {

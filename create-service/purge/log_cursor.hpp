@@ -23,8 +23,8 @@ class LogCursor {
 
   const std::string& consumer() const { return consumer_; }
 
-  // Returns false if it was there already.
-  bool create(Connection& connection) const;
+  // Does nothing if it is there already.
+  void create() const;
 
   // Takes or renews the lease and returns the position; empty if another instance holds it.
   std::optional<std::int64_t> claim() const;

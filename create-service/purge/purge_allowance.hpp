@@ -18,7 +18,7 @@ inline double seconds_per_token(const Cdn& cdn) {
 
 // How much longer the bucket takes to fill after a call with so many tags.
 inline double refill_seconds(const Cdn& cdn, std::size_t tags) {
-  return seconds_per_token(cdn) * static_cast<double>(cdn.rate_counts_calls ? 1 : tags);
+  return seconds_per_token(cdn) * static_cast<double>(cdn.rate_counts_calls && tags > 0 ? 1 : tags);
 }
 
 // How many of the `due` tags, whose first `urgent` are so, may go now. The lower half of the bucket

@@ -37,26 +37,24 @@ PurgeQueue::PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Durat
       repeat_delay_(repeat_delay) {}
 
 void PurgeQueue::enrol() const {
-  Connection connection = database_.connection();
-  connection.set_timeout(kBulkQueueTimeout);
-  Transaction transaction(connection);
-  const bool is_new = cursor_.create(connection);
-  // A shorter window than before must not inherit a longer one's debt.
-  connection.query(R"(
+  cursor_.create();
+  // A shorter rate window than before must not inherit a longer one's debt.
+  Statement describe{R"(
       INSERT INTO purge_cdns AS old (consumer, name, kind, domains, aliases)
       VALUES ($1, $2, $3, $4::text[], $5)
       ON CONFLICT (consumer) DO UPDATE
       SET kind = $3, domains = $4::text[], aliases = $5, seen_at = now(), retired = false,
           bucket_full_at = least(old.bucket_full_at, now() + $6::interval))",
-                   {cursor_.consumer(), cdn_.name, cdn_.kind, cdn_.domains, cdn_.aliases,
-                    Duration(cdn_.rate.window)});
-  if (is_new) {
-    connection.query(enqueue_sql(R"(
-        SELECT * FROM link_changes WHERE kind IN ('disable', 'restore', 'purge')
-          AND seq <= (SELECT seq FROM log_cursors WHERE consumer = $1))"),
-                     {cursor_.consumer(), delay_});
-  }
-  transaction.commit();
+                     {cursor_.consumer(), cdn_.name, cdn_.kind, cdn_.domains, cdn_.aliases,
+                      Duration(cdn_.rate.window)}};
+  // With nothing purged and nothing queued, it is new.
+  Statement queue_earlier{enqueue_sql(R"(
+      SELECT * FROM link_changes WHERE kind IN ('disable', 'restore', 'purge')
+        AND seq <= (SELECT seq FROM log_cursors WHERE consumer = $1)
+        AND (SELECT succeeded_at IS NULL FROM purge_cdns WHERE consumer = $1)
+        AND NOT EXISTS (SELECT FROM purge_queue WHERE consumer = $1))"),
+                          {cursor_.consumer(), delay_}};
+  write({std::move(describe), std::move(queue_earlier)}, kBulkQueueTimeout);
 }
 
 std::optional<PurgeQueue::State> PurgeQueue::state() const {
@@ -161,6 +159,7 @@ void PurgeQueue::note_failed(std::span<const QueuedPurge> purges, const PurgeFai
                              Duration pause_cdn, Duration pause_links) const {
   write({change_sent("UPDATE purge_queue SET due_at = now() + $6::interval", purges, "true",
                      {pause_links}),
+         spend(failure.cause == PurgeFailure::Cause::kRefused ? purges.size() : 0),
          {R"(UPDATE purge_cdns
              SET failures = failures + 1, last_failure = $2, last_error = $3,
                  retry_at = now() + $4::interval
@@ -181,12 +180,14 @@ void PurgeQueue::note_progress(const std::string& receipt, Purger::Progress prog
 }
 
 // Locks the cursor first, as pull() does, so that the two cannot deadlock over the queue's rows.
-void PurgeQueue::write(std::vector<Statement> statements) const {
+void PurgeQueue::write(std::vector<Statement> statements, std::optional<Duration> timeout) const {
   statements.insert(statements.begin(),
                     {"SELECT set_config('synchronous_commit', 'off', true) FROM log_cursors"
                      " WHERE consumer = $1 FOR NO KEY UPDATE",
                      {cursor_.consumer()}});
-  database_.connection().batch(statements);
+  Connection connection = database_.connection();
+  if (timeout) connection.set_timeout(*timeout);
+  connection.batch(statements);
 }
 
 Statement PurgeQueue::spend(std::size_t tags) const {

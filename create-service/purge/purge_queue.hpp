@@ -59,7 +59,7 @@ class PurgeQueue {
                      Duration ask_again_after) const;
 
  private:
-  void write(std::vector<Statement> statements) const;
+  void write(std::vector<Statement> statements, std::optional<Duration> timeout = {}) const;
   Statement spend(std::size_t tags) const;
   Statement change_sent(const std::string& verb, std::span<const QueuedPurge> purges,
                         const std::string& condition, Params more = {}) const;

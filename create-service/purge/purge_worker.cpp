@@ -23,6 +23,8 @@ namespace {
 
 constexpr Duration kFirstPurgeBackoff{250};
 constexpr Duration kLongestPurgeBackoff{15'000};
+constexpr Duration kLongestPauseAfterRefusal{1000};
+constexpr Duration kTokenWait{150};
 constexpr Duration kProgressInterval{2000};
 constexpr std::size_t kMaxPurgeErrorBytes = 300;
 
@@ -38,6 +40,12 @@ class PurgeWorker {
         batch_limit_(cdn.batch) {}
 
   void run() {
+    // An alert on a rise needs the series to exist beforehand.
+    log_gaps.add({queue_.cursor().consumer()}, 0);
+    using enum PurgeFailure::Cause;
+    for (const PurgeFailure::Cause cause : {kCredentials, kRateLimited, kRefused, kUnavailable}) {
+      purge_failures.add({cdn_.name, cause_name(cause)}, 0);
+    }
     while (!stop_.stop_requested()) {
       try {
         if (!step()) pause_for(kLogPollInterval, stop_);
@@ -69,9 +77,11 @@ class PurgeWorker {
     if (!state->is_due || !queue_.cursor().claim()) return more_news;
     const bool called = call_under_lease();
     queue_.cursor().release();
-    return called || more_news;
+    if (!called && !more_news) pause_for(kTokenWait, stop_);
+    return true;
   }
 
+  // Returns false if there was nothing that it might send.
   bool call_under_lease() {
     // Another instance may have made a call, or failed one, since the last look.
     const auto state = queue_.state();
@@ -81,7 +91,10 @@ class PurgeWorker {
                                       [](const QueuedPurge& purge) { return purge.urgent; });
     purges.resize(allowed_tags(cdn_, state->seconds_until_full, static_cast<std::size_t>(urgent),
                                purges.size()));
-    if (purges.empty()) return follow_receipt();
+    if (purges.empty()) {
+      follow_receipt();
+      return false;
+    }
     try {
       purge(purges);
     } catch (const PurgeFailure& failure) {
@@ -108,21 +121,18 @@ class PurgeWorker {
   void back_off(const std::vector<QueuedPurge>& purges, const PurgeFailure& failure, int failures) {
     Duration pause = jittered_backoff(failures, kFirstPurgeBackoff, kLongestPurgeBackoff);
     Duration pause_links{0};
-    if (failure.cause == PurgeFailure::Cause::kRefused && purges.size() > 1) {
-      batch_limit_ = purges.size() / 2;
-      pause = kFirstPurgeBackoff;
-    } else if (failure.cause == PurgeFailure::Cause::kRefused) {
-      batch_limit_ = cdn_.batch;
-      pause_links = kLongestPurgeBackoff;
-      pause = std::min(pause, 4 * kFirstPurgeBackoff);
+    if (failure.cause == PurgeFailure::Cause::kRefused) {
+      if (purges.size() == 1) pause_links = std::min(4 * pause, kLongestPurgeBackoff);
+      batch_limit_ = purges.size() == 1 ? cdn_.batch : purges.size() / 2;
+      pause = std::min(pause, kLongestPauseAfterRefusal);
     }
     queue_.note_failed(purges, failure, std::max(pause, failure.retry_after), pause_links);
   }
 
   // A failure here does not pause the CDN: purges matter more than news of them.
-  bool follow_receipt() {
+  void follow_receipt() {
     const std::optional<std::string> receipt = queue_.due_receipt();
-    if (!receipt) return false;
+    if (!receipt) return;
     auto progress = Purger::Progress::kUnknownReceipt;  // if the CDN has changed its kind
     Duration pause = kProgressInterval;
     try {
@@ -130,12 +140,11 @@ class PurgeWorker {
         progress = cdn_.purger->progress(send(std::move(*request)));
       }
     } catch (const PurgeFailure& failure) {
-      if (stop_.stop_requested()) return false;
+      if (stop_.stop_requested()) return;
       progress = Purger::Progress::kRunning;
       pause = std::max(kLongestPurgeBackoff, report(failure).retry_after);
     }
     queue_.note_progress(*receipt, progress, pause);
-    return false;
   }
 
   HttpReply send(OutgoingRequest request) {

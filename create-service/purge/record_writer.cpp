@@ -87,8 +87,8 @@ bool write_next_changes(Service& service, Redis& redis, const LogCursor& cursor)
       FROM log_cursors c, link_log_head head WHERE consumer = $1)",
                                       {cursor.consumer()});
   if (state.empty()) {
-    Connection connection = database.connection();
-    return cursor.create(connection);
+    cursor.create();
+    return true;
   }
   redis_records_lag.set(state[0].is_null(3) ? 0 : std::max(state[0].real(3), 0.0));
   if (!state[0].boolean(0)) return false;

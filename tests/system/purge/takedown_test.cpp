@@ -1,0 +1,157 @@
+#include "common/redis_keys.hpp"
+#include "tests/harness/relay.hpp"
+#include "tests/system/purge/mock_cdn.hpp"
+#include "tests/system/purge/purge_fixture.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+
+class Takedowns : public PurgeTest {
+ protected:
+  void leave_heartbeat(const std::string& name, std::int64_t database_id) {
+    const Json heartbeat{{"version", 1},
+                         {"database_id", database_id},
+                         {"log_seq", 0},
+                         {"log_lag_ms", 0},
+                         {"time_ms", 1000},
+                         {"ready", true},
+                         {"counters", Json::object()}};
+    redis().command({"HSET", std::string(kHeartbeatsKey), name, heartbeat.dump()});
+  }
+
+  std::int64_t database_id() { return postgres().number("SELECT database_id FROM link_log_head"); }
+};
+
+TEST_F(Takedowns, AreCompleteOnlyWhenEveryEdgeAndCdnHasConfirmed) {
+  MockCdn cdn("cloudfront");
+  cdn.completes = false;
+  use_cdns(cdn.settings());
+  Relay relay(postgres().port());
+  const Edge near(connected(EdgeOptions{.http = "edgelink_name near;"}));
+  const Edge far(
+      connected(EdgeOptions{.postgres = conninfo_for(relay.port()), .http = "edgelink_name far;"}));
+  const std::string code = api().create(kPurgedTarget);
+  wait_until_cached(far, code);
+  wait_until("both heartbeats", [&] { return takedown(code)["edges"].size() == 2; });
+
+  relay.hold_everything();
+  const auto command =
+      service().start_cli({"disable", code, "--reason", "phishing", "--wait", "--json"});
+  Json state;
+  ASSERT_TRUE(eventually([&] {
+    state = takedown(code);
+    return state["edges"][1]["state"] == "done" && state["cdns"][0]["state"] == "confirming";
+  })) << state;
+  EXPECT_EQ(near.get("/" + code).status, 410);
+  EXPECT_EQ(state["edges"][0]["name"], "far");
+  EXPECT_NE(state["edges"][0]["state"], "done");
+  EXPECT_EQ(state["complete"], false);
+
+  cdn.completes = true;
+  ASSERT_TRUE(eventually([&] { return takedown(code)["cdns"][0]["state"] == "done"; }));
+  EXPECT_EQ(takedown(code)["complete"], false);
+  EXPECT_TRUE(command->running());
+  relay.resume();
+  const Outcome outcome = command->wait();
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(far.get("/" + code).status, 410);
+  state = Json::parse(outcome.out);
+  EXPECT_EQ(state["complete"], true);
+  EXPECT_EQ(state["database"]["disabled_reason"], "phishing");
+  EXPECT_THAT(state["database"]["disabled_by"].get<std::string>(), ::testing::StartsWith("cli:"));
+}
+
+TEST_F(Takedowns, WorkFromTheCommandLineWithoutTheService) {
+  const MockCdn cdn("fastly");
+  use_cdns(cdn.settings());
+  postgres().insert_link("promo", kPurgedTarget);
+  const Outcome outcome = cli({"disable", "promo", "--reason", "spam", "--wait"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, ContainsRegex("database +disabled +by cli:.*: spam\nredis +done"));
+  EXPECT_THAT(outcome.out, ContainsRegex("cdn fastly +done"));
+  EXPECT_EQ(cdn.purges_of("promo"), 2U);
+  EXPECT_EQ(cli({"disable", "promo", "--wait"}).status, 0);
+  EXPECT_EQ(cli({"disable", "missing"}).status, 1);
+
+  EXPECT_EQ(cli({"purge", "one", "two/é"}).status, 0);
+  EXPECT_GE(cdn.purges_of("one"), 1U);
+  EXPECT_GE(cdn.purges_of("two/é"), 1U);
+  EXPECT_EQ(cli({"purge", "three", "https://s.example/four"}).status, 2);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE code = 'three'"), 0);
+}
+
+TEST_F(Takedowns, CommandsFailWhenALayerDoesNotConfirm) {
+  postgres().insert_link("promo", kPurgedTarget);
+  EXPECT_THAT(cli({"purge", "promo"}).err, HasSubstr("no CDN is configured"));
+
+  const MockCdn cdn("bunny");
+  use_cdns(cdn.settings("a-wrong-secret"));
+  Outcome outcome = cli({"purge", "promo", "--timeout", "100ms", "--json"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(Json::parse(outcome.out)["cdns"][0]["state"], "pending");
+
+  redis().stop();
+  outcome = cli({"disable", "promo", "--wait", "--timeout", "100ms"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, ContainsRegex("redis +unreachable .*Connection refused"));
+  EXPECT_THAT(outcome.err, HasSubstr("the link is disabled, but not every layer"));
+}
+
+TEST_F(Takedowns, OwnersSeeTheirOwnWithoutInternalAddresses) {
+  const std::string node = "127.0.0.1:" + std::to_string(free_port());
+  use_cdns("[[cdn]]\nkind = 'varnish'\nnodes = ['http://" + node + "']");
+  with_redis = false;
+  const ApiClient owner = service().api(service().add_key("owner"));
+  const std::string code = owner.create(kPurgedTarget);
+  owner.del("/api/links/" + code);
+  wait_until("the failure", [&] { return takedown(code)["cdns"][0]["error"].is_string(); });
+  EXPECT_EQ(takedown(code)["cdns"][0]["name"], "varnish@" + node);
+
+  const Response response = owner.get("/links/" + code + "/takedown");
+  EXPECT_EQ(response.json()["redis"]["state"], "not_configured");
+  EXPECT_EQ(response.json()["cdns"][0]["state"], "pending");
+  EXPECT_FALSE(contains(response.body, "127.0.0.1")) << response;
+  EXPECT_EQ(owner.get("/api/links/" + api().create(kPurgedTarget) + "/takedown").status, 404);
+  EXPECT_EQ(owner.get("/api/edges").status, 403);
+  EXPECT_EQ(owner.del("/api/edges/any").status, 403);
+  EXPECT_EQ(owner.get("/api/purges").status, 403);
+}
+
+TEST_F(Takedowns, ASilentEdgeHoldsThemUpUntilItIsForgotten) {
+  service_options.settings = "forget_edges_after = '36000d'";
+  log_many("disable", "bad", 1);
+  leave_heartbeat("gone", database_id());
+  leave_heartbeat("of-another-database", database_id() + 1);
+  const Json state = takedown("bad1");
+  ASSERT_EQ(state["edges"].size(), 1U);
+  EXPECT_EQ(state["edges"][0]["state"], "silent");
+  EXPECT_EQ(state["complete"], false);
+  EXPECT_EQ(api().del("/api/edges/gone").status, 204);
+  EXPECT_EQ(api().del("/api/edges/gone").status, 404);
+  EXPECT_EQ(takedown("bad1")["complete"], true);
+}
+
+TEST_F(Takedowns, EdgesAreListedAndTheLongSilentAreForgotten) {
+  leave_heartbeat("gone", database_id());
+  edge_options.http = "edgelink_name alive;";
+  postgres().insert_link("promo", kPurgedTarget);
+  wait_until_cached(edge(), "promo");
+  Json edges;
+  ASSERT_TRUE(eventually([&] {
+    edges = api().get("/api/edges").json()["edges"];
+    return edges.size() == 1 && edges[0]["clock_skew_ms"].is_number() &&
+           edges[0]["counters"]["hits"] > 0 && edges[0]["state"] == "ready";
+  })) << edges;
+  EXPECT_EQ(edges[0]["name"], "alive");
+  EXPECT_GT(edges[0]["hit_rate"], 0);
+  EXPECT_LE(edges[0]["clock_skew_ms"], 0) << "they share a clock";
+  wait_for_metric(R"(edgelink_edges{state="beating"})", 1);
+  redis().stop();
+  EXPECT_EQ(api().get("/api/edges").status, 503);
+}
+
+}  // namespace
+}  // namespace edgelink::test

@@ -1,0 +1,122 @@
+#include "tests/harness/varnish.hpp"
+
+#include <optional>
+
+#include "common/purge_tag.hpp"
+#include "tests/harness/relay.hpp"
+#include "tests/system/purge/purge_fixture.hpp"
+
+namespace edgelink::test {
+namespace {
+
+// Every lifetime is far longer than a test, so that only a purge can change an answer.
+class BehindVarnish : public PurgeTest {
+ protected:
+  void SetUp() override {
+    edge_options.location =
+        "edgelink_cdn varnish; edgelink_s_maxage 1h; edgelink_negative_s_maxage 1h;"
+        "edgelink_gone_s_maxage 1h; edgelink_stale_while_revalidate 1h; edgelink_preview on;";
+    second_edge.emplace(connected(edge_options));
+    varnish.emplace(std::vector{edge().port(), second_edge->port()});
+    service_options.settings = varnish->cdn_settings();
+    postgres().insert_link("ready", kPurgedTarget);
+    wait_until_cached(edge(), "ready");
+    wait_until_cached(*second_edge, "ready");
+  }
+
+  void expect_cached(const std::string& path, int status) {
+    EXPECT_TRUE(eventually([&] { return varnish->get(path).status == status; })) << path;
+    Response response;
+    EXPECT_TRUE(eventually([&] {
+      response = varnish->get(path, {{"Cookie", "visitor=1"}});
+      return Varnish::is_hit(response);
+    })) << path;
+    EXPECT_EQ(response.status, status) << path;
+    EXPECT_FALSE(response.has_header("xkey"));
+  }
+
+  std::optional<Edge> second_edge;
+  std::optional<Varnish> varnish;
+};
+
+TEST_F(BehindVarnish, EveryVariantFollowsTheLinkFromAliasToDisableToRestore) {
+  const std::vector<std::string> variants{"/promo", "/promo?utm_source=a", "/promo/", "/promo).",
+                                          "/%70romo"};
+  const auto expect_every_variant = [&](int status) {
+    for (const std::string& path : variants) {
+      expect_cached(path, status);
+    }
+    expect_cached("/promo+", status == 302 ? 200 : status);
+  };
+  expect_every_variant(404);
+  api().create(kPurgedTarget, {{"alias", "promo"}});
+  expect_every_variant(302);
+  EXPECT_EQ(varnish->get("/promo").location(), kPurgedTarget);
+
+  EXPECT_FALSE(Varnish::is_hit(varnish->get("/ready")));
+  ASSERT_EQ(api().del("/api/links/promo").status, 204);
+  expect_every_variant(410);
+  EXPECT_TRUE(Varnish::is_hit(varnish->get("/ready")));
+  ASSERT_EQ(api().post("/api/links/promo/restore").status, 200);
+  expect_every_variant(302);
+  EXPECT_EQ(service().metric("edgelink_purge_failures_total"), 0);
+}
+
+TEST_F(BehindVarnish, TheShippedVclCachesOnlyWhatItMayAndGuardsItsPurges) {
+  for (const int status : {301, 307, 308}) {
+    const std::string code = "status" + std::to_string(status);
+    postgres().insert_link({.code = code, .url = kPurgedTarget, .status = status});
+    expect_cached("/" + code, status);
+  }
+  postgres().insert_link({.code = "counted", .url = kPurgedTarget, .status = 308, .cdn_ttl = 0});
+  EXPECT_EQ(varnish->get("/counted").status, 308);
+  EXPECT_FALSE(Varnish::is_hit(varnish->get("/counted")));
+
+  expect_cached("/ready", 302);
+  Request purge{.method = "PURGE", .headers = {{"Xkey-Purge", purge_tag_text({"", "ready"})}}};
+  purge.from_address = "127.0.0.2";
+  EXPECT_EQ(fetch(varnish->url(), purge).status, 403);
+  purge.from_address = "";
+  purge.headers.emplace_back("X-Forwarded-For", "203.0.113.7");
+  EXPECT_EQ(fetch(varnish->url(), purge).status, 403);
+  EXPECT_TRUE(Varnish::is_hit(varnish->get("/ready")));
+
+  second_edge->stop();
+  EXPECT_EQ(varnish->get("/ready?first").status, 302);
+  EXPECT_EQ(varnish->get("/ready?second").status, 302);
+
+  postgres().insert_link("unseen", kPurgedTarget);
+  postgres().stop();
+  edge().options().location += "edgelink_timeout 100ms;";
+  ASSERT_TRUE(edge().reload());
+  const Response outage = varnish->get("/unseen");
+  EXPECT_EQ(outage.status, 503);
+  EXPECT_EQ(outage.header("Cache-Control"), "no-store");
+  postgres().start();
+  expect_cached("/unseen", 302);
+}
+
+TEST_F(BehindVarnish, TheSecondPurgeCatchesWhatALaggingEdgePutBack) {
+  second_edge->stop();
+  Relay relay(postgres().port());
+  edge().options().postgres = conninfo_for(relay.port());
+  ASSERT_TRUE(edge().reload());
+  service_options.settings = "[purge]\nrepeat_delay = '1h'\n" + varnish->cdn_settings();
+  expect_cached("/ready", 302);
+
+  relay.hold_everything();
+  ASSERT_EQ(api().del("/api/links/ready").status, 204);
+  ASSERT_TRUE(eventually([&] { return takedown("ready")["cdns"][0]["state"] == "purged"; }));
+  const Response refetched = varnish->get("/ready");
+  EXPECT_EQ(refetched.status, 302);
+  EXPECT_FALSE(Varnish::is_hit(refetched));
+  relay.resume();
+  wait_until("the edge", [&] { return edge().get("/ready").status == 410; });
+
+  postgres().sql("UPDATE purge_queue SET due_at = now()");
+  wait_until_purged(1);
+  EXPECT_EQ(varnish->get("/ready").status, 410);
+}
+
+}  // namespace
+}  // namespace edgelink::test
