@@ -7,6 +7,11 @@ namespace {
 constexpr std::size_t kBatchRows = 2000;
 constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
 
+// Left by copying from a README or a chat.
+bool is_code_fence(std::string_view row) {
+  return row.starts_with("```") && row.find(':') == row.npos;
+}
+
 }  // namespace
 
 BatchReader::BatchReader(Service& service, ByteSource& source, const ReadChoices& choices)
@@ -21,6 +26,10 @@ bool BatchReader::next(Batch& batch) {
     if (!opened_.rows->next(rows_.emplace_back())) {
       rows_.pop_back();
       break;
+    }
+    if (is_code_fence(rows_.back().text)) {
+      rows_.pop_back();
+      continue;
     }
     checker_.look_ahead(rows_.back());
     bytes += rows_.back().text.size();

@@ -75,6 +75,7 @@ RowChecker::RowChecker(Service& service, RowChoices choices, Format format, Warn
     : policy_(service.get<LinkPolicy>()),
       choices_(std::move(choices)),
       format_(format),
+      warnings_(warnings),
       namer_(service.get<Domains>(), choices_.domain_rules, warnings),
       dates_(choices_.date_order, choices_.time_zone, warnings) {}
 
@@ -96,6 +97,14 @@ void RowChecker::check(const SourceRow& row, Batch& batch) {
     imported.link.code = std::move(name.code);
     std::string fault = name.fault.empty() ? check_code(imported.link) : std::move(name.fault);
     if (fault.empty()) {
+      if (has_separate_accents(imported.link.code) || has_separate_accents(row[Field::kUrl])) {
+        warnings_.add(
+            "accents",
+            fmt::format(
+                "line {} writes accents as separate characters (NFD) in its code or target, which "
+                "are kept exactly; typed the usual way, they are another address",
+                row.line));
+      }
       batch.links.push_back(imported);
       // A row's total goes to its first link, so that sums stay right.
       imported.clicks = 0;

@@ -48,6 +48,7 @@ class RowChecker {
   const LinkPolicy& policy_;
   RowChoices choices_;
   Format format_;
+  Warnings& warnings_;
   LinkNamer namer_;
   DateReader dates_;
   Time now_ = current_time();

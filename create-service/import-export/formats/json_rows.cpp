@@ -10,6 +10,10 @@
 namespace edgelink {
 namespace {
 
+bool is_blank_or_comment(std::string_view line) {
+  return line.empty() || line.starts_with('#') || line.starts_with("//");
+}
+
 class JsonRows final : public RowSource {
  public:
   JsonRows(TextLines& lines, ColumnChoices choices, Warnings& warnings)
@@ -19,13 +23,15 @@ class JsonRows final : public RowSource {
     TextLine line;
     do {
       if (!lines_.next(line)) return false;
-    } while (trimmed(line.text).empty());
+    } while (is_blank_or_comment(trimmed(line.text)));
     row = {.line = line.number, .text = line.text};
     try {
       if (line.too_long) throw InputError(kRowTooLong);
       fill(parse_json(line.text), row);
     } catch (const std::runtime_error& error) {
       row.fault = error.what();
+      // parse_json() speaks of a request's body.
+      if (row.fault.starts_with("body ")) row.fault.replace(0, 4, "the line");
     }
     return true;
   }

@@ -72,7 +72,11 @@ std::optional<TableLayout> layout_with_header(const std::vector<TextLine>& sampl
     for (const char separator : candidate_separators(sample, choices)) {
       Cells names = split_csv_line(line.text, separator);
       if (names.size() < 2 || names.size() > kMaxColumns) continue;
-      if (std::any_of(names.begin(), names.end(), looks_like_url)) continue;
+      if (std::any_of(names.begin(), names.end(), looks_like_url)) {
+        // Columns chosen by number fit any line, so a bad row would pass for the header.
+        if (!choices.columns.chosen.empty()) return std::nullopt;
+        continue;
+      }
       Columns columns(std::move(names), choices.columns);
       if (!columns.suffice()) continue;
       if (!columns.doubt().empty()) {

@@ -20,6 +20,7 @@ class TableRows final : public RowSource {
     do {
       if (!reader_.next(record_)) return false;
     } while (!is_data());
+    seen_data_ = true;
     row = {.line = record_.line, .text = record_.text};
     if (record_.fault != nullptr) {
       row.fault = record_.fault;
@@ -46,9 +47,11 @@ class TableRows final : public RowSource {
     if (record_.line < layout_.header_line) return false;
     if (record_.fault != nullptr) return true;
     if (record_.line == 1 && ascii_lower(cells[0]).starts_with("sep=")) return false;
-    const bool comment =
-        cells[0].starts_with('#') && std::all_of(cells.begin() + 1, cells.end(), means_nothing);
-    return !comment && cells != layout_.columns.names();
+    const bool alone = std::all_of(cells.begin() + 1, cells.end(), means_nothing);
+    // No code has a space.
+    const bool title =
+        layout_.header_line == 0 && !seen_data_ && cells[0].find(' ') != cells[0].npos;
+    return !(alone && (title || cells[0].starts_with('#'))) && cells != layout_.columns.names();
   }
 
   void fill_from_cloudflare(SourceRow& row) {
@@ -78,6 +81,7 @@ class TableRows final : public RowSource {
   CsvReader reader_;
   std::size_t url_column_;
   CsvRecord record_;
+  bool seen_data_ = false;
 };
 
 }  // namespace

@@ -56,6 +56,15 @@ std::optional<std::vector<std::string>> json_items(std::string_view cell) {
   return items;
 }
 
+std::string in_nfc(const std::string& text) {
+  std::string composed;
+  icu::StringByteSink<std::string> sink(&composed);
+  UErrorCode error = U_ZERO_ERROR;
+  const icu::Normalizer2* const nfc = icu::Normalizer2::getNFCInstance(error);
+  if (nfc != nullptr) nfc->normalizeUTF8(0, text, sink, nullptr, error);
+  return U_SUCCESS(error) ? composed : text;
+}
+
 }  // namespace
 
 bool is_ascii(std::string_view text) {
@@ -146,12 +155,11 @@ std::string tidy_text(std::string_view cell) {
   replace_every(text, "\r", "\n");
   if (is_ascii(text) || !is_utf8(text)) return text;
   replace_every(text, kNoBreakSpace, " ");
-  std::string composed;
-  icu::StringByteSink<std::string> sink(&composed);
-  UErrorCode error = U_ZERO_ERROR;
-  const icu::Normalizer2* const nfc = icu::Normalizer2::getNFCInstance(error);
-  if (nfc != nullptr) nfc->normalizeUTF8(0, text, sink, nullptr, error);
-  return U_SUCCESS(error) ? composed : text;
+  return in_nfc(text);
+}
+
+bool has_separate_accents(std::string_view text) {
+  return !is_ascii(text) && is_utf8(text) && in_nfc(std::string(text)) != text;
 }
 
 std::string quoted_cell(std::string_view cell) {

@@ -1,0 +1,145 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/harness/text.hpp"
+#include "tests/unit/import/read_text.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+using ::testing::ThrowsMessage;
+
+const std::string kClean = "code,url,title\n007,https://e.example/a,Zoë\nb,https://e.example/b,x\n";
+
+std::string as_utf16(std::u16string_view text, bool little_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    const auto low = static_cast<char>(unit);
+    const auto high = static_cast<char>(unit >> 8);
+    bytes.append({little_endian ? low : high, little_endian ? high : low});
+  }
+  return bytes;
+}
+
+auto stops_with(const char* cause) {
+  return ThrowsMessage<InputError>(HasSubstr(cause));
+}
+
+TEST(SavedFiles, ReadLikeTheCleanOne) {
+  const std::u16string wide =
+      u"code\turl\ttitle\r\n007\thttps://e.example/a\tZoë\r\nb\thttps://e.example/b\tx";
+  for (const std::string& saved : {
+           kClean,
+           "\xEF\xBB\xBF" + kClean,
+           replaced(kClean, "\n", "\r\n"),
+           replaced(kClean, "\n", "\r"),
+           replaced(kClean, "\n", ",\n,,,\n \n"),
+           replaced(kClean, ",", ";"),
+           replaced(kClean, ",", " , "),
+           replaced(kClean, "ë", "\xEB"),
+           replaced(kClean, "code,url,title", " Short Code ,\"LONG_URL\",Title"),
+           replaced(kClean, "\nb,", "\n# a comment\ncode,url,title\nb,"),
+           "sep=|\n" + replaced(kClean, ",", "|"),
+           "Links of https://s.example, \"spring\n\n# code,url\n" + kClean,
+           std::string("007,https://e.example/a,Zoë\ncode,url,title\nb,https://e.example/b,x"),
+           as_utf16(u"\uFEFF" + wide, true),
+           as_utf16(u"\uFEFF" + wide, false),
+           as_utf16(wide, true),
+       }) {
+    for (const std::size_t piece : {1, 4096}) {
+      EXPECT_THAT(read_text(saved, {}, {}, piece).summary(),
+                  ElementsAre("007|https://e.example/a|Zoë|", "b|https://e.example/b|x|"))
+          << saved;
+    }
+  }
+}
+
+TEST(SavedFiles, OtherCodePagesAreNamedNotGuessed) {
+  const std::string cyrillic = replaced(kClean, "Zoë", "\xCF\xF0\xE8\xE2\xE5\xF2");
+  EXPECT_THAT([&] { read_text(cyrillic); }, stops_with("--encoding"));
+  EXPECT_EQ(read_text(cyrillic, {}, "windows-1251").rows[0][Field::kTitle], "Привет");
+  EXPECT_THAT([&] { read_text(replaced(kClean, "ë", "\x89")); }, stops_with("line 2"));  // DOS
+  EXPECT_THAT(read_text(replaced(kClean, "ë", "\xEB")).warnings, ElementsAre(HasSubstr("\"Zoë\"")));
+  EXPECT_THAT([&] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
+}
+
+TEST(SavedFiles, OneBrokenCharacterDoesNotChangeTheEncoding) {
+  const ReadText read = read_text(replaced(kClean, "Zoë", "Zo\xC3") + "é,https://e.example/,ü\n");
+  EXPECT_EQ(read.rows[0][Field::kTitle], "Zo\xC3");
+  EXPECT_EQ(read.rows[2][Field::kCode], "é");
+}
+
+TEST(SavedFiles, AStrayQuoteCostsOnlyItsOwnRow) {
+  const ReadText read = read_text(
+      "code,url,title\na,https://a/,\"two\nlines, \"\"quoted\"\"\"\nb,https://b/,\"open\n"
+      "c,https://c/,5\" disk\nd,https://d/,\"x\"y\ne,https://e/,\"open\nf,https://f/\n");
+  EXPECT_THAT(
+      read.summary(),
+      ElementsAre("a|https://a/|two\nlines, \"quoted\"|", StartsWith("line 4: the row has a quote"),
+                  "c|https://c/|5\" disk|", StartsWith("line 6: the row has text after"),
+                  StartsWith("line 7: the row has a quote"), "f|https://f/|"));
+  EXPECT_THAT(read_text("code,url,title\na,https://a/,\"x\nb,https://b/,5\"\n").summary(),
+              ElementsAre(HasSubstr("stray quote")));
+}
+
+TEST(SavedFiles, ARowHasALimit) {
+  EXPECT_THAT(
+      read_text("code,url\na,https://a/" + std::string(kMaxRowBytes, 'x') + "\nb,https://b/")
+          .summary(),
+      ElementsAre(HasSubstr("128 KiB"), "b|https://b/|"));
+}
+
+TEST(SavedFiles, AmbiguousColumnsNameTheFlag) {
+  const std::string file = "code,target,destination\na,https://a/,https://b/\n";
+  EXPECT_THAT([&] { read_text(file); }, stops_with("--column url=2 or --column url=3"));
+  EXPECT_THAT(read_text(file, {.columns = {.chosen = {{Field::kUrl, "3"}}}}).summary(),
+              ElementsAre("a|https://b/|"));
+  EXPECT_THAT([] { read_text("a,https://a/,x\n"); }, stops_with("by number"));
+}
+
+TEST(SavedFiles, NeedNoHeader) {
+  EXPECT_THAT(read_text("My links,\nv1.2/x,https://a/\nbad,\n").summary(),
+              ElementsAre("v1.2/x|https://a/|", "bad|"));
+  const FormatChoices numbered{.columns = {.chosen = {{Field::kCode, "3"}, {Field::kUrl, "1"}}}};
+  EXPECT_THAT(read_text("https://a/,x,a\nnowhere,y,b\n", numbered).summary(),
+              ElementsAre("a|https://a/|", "b|nowhere|"));
+}
+
+TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
+  EXPECT_THAT(
+      read_text("/news/* https://a/:splat\n/:id https://a/\n/app https://a/ 200\n"
+                "/staff https://a/ 302 Role=admin\n/store id=:id https://a/ 301\n/ok https://a/\n")
+          .summary(),
+      ElementsAre(HasSubstr("pattern"), HasSubstr("pattern"), HasSubstr("rewrite"),
+                  HasSubstr("conditions"), HasSubstr("query"), "/ok|https://a/|301|true|"));
+  EXPECT_THAT(
+      read_text("~^/a https://a/;\n/b https://a/$1;\ndefault https://a/;\ninclude more.map;\n"
+                "/c https://c/\n\\default https://d/;\n/e\n  https://e/;\n/f https://f/;\n")
+          .summary(),
+      ElementsAre(HasSubstr("pattern"), HasSubstr("variables"), HasSubstr("default"),
+                  HasSubstr("includes"), StartsWith("line 5: the entry must"),
+                  "default|https://d/|", "/e|https://e/|", "/f|https://f/|"));
+  EXPECT_THAT(read_text("map $http_user_agent $to { bot https://a/; }\n"
+                        "map $host$uri $to { s.example/a https://a/; }")
+                  .summary(),
+              ElementsAre(HasSubstr("path"), "s.example/a|https://a/|"));
+  EXPECT_THAT(read_text("s.example/a,https://a/,301,FALSE,FALSE,TRUE\n").summary(),
+              ElementsAre(HasSubstr("pattern")));
+  EXPECT_THAT(read_text("a https://a/ b\nb https://a/|https://b/\nc https://c/\n").summary(),
+              ElementsAre(HasSubstr("more than a key"), HasSubstr("choice"), "c|https://c/|"));
+}
+
+TEST(JsonLines, BadLinesAreRefusedAlone) {
+  EXPECT_THAT(read_text("{\"code\":\"a\",\"url\":\"u\"}\n{\"code\":1e5,\"url\":\"u\"}\n{\n"
+                        "{\"code\":\"b\",\"url\":\"u\",\"password\":true}\n{\"url\":\"u\"}\n")
+                  .summary(),
+              ElementsAre("a|u|", HasSubstr("JSON string"), HasSubstr("the line is not valid JSON"),
+                          HasSubstr("password"), HasSubstr("needs a code")));
+  EXPECT_THAT([] { read_text("[{\"code\":\"a\"}]"); }, stops_with("jq -c"));
+}
+
+}  // namespace
+}  // namespace edgelink::test
