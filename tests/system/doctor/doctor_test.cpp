@@ -1,0 +1,207 @@
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
+#include "tests/harness/mock_server.hpp"
+#include "tests/harness/stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Doctor : public StackTest {
+ protected:
+  void SetUp() override {
+    with_redis = false;
+    postgres_options.settings = "fsync = on\n";
+  }
+
+  // A line for each finding, as "level check: finding". Checks what holds of every report.
+  std::string report(Arguments arguments = {}) {
+    arguments.insert(arguments.begin(), {"doctor", "--json"});
+    const Outcome outcome = cli(arguments);
+    const Json findings = Json::parse(outcome.out).at("findings");
+    std::string lines;
+    for (const Json& one : findings) {
+      EXPECT_EQ(one["fix"].is_string(), one["level"] != "ok") << one;
+      lines += one.value("level", "") + " " + one.value("check", "") + ": " +
+               one.value("finding", "") + "\n";
+    }
+    EXPECT_EQ(outcome.status, contains(lines, "fault ") ? 1 : 0) << lines;
+    return lines;
+  }
+
+  void set_in_postgres(const std::string& name, const std::string& value) {
+    postgres().sql("ALTER SYSTEM SET " + name + " = '" + value + "'");
+    postgres().sql("SELECT pg_reload_conf()");
+    wait_until("PostgreSQL has reloaded",
+               [&] { return postgres().value("SHOW " + name) == value; });
+  }
+
+  // The edge behind a proxy that changes its redirects.
+  std::string report_through(const std::function<void(Response&)>& change) {
+    const Edge& origin = edge();
+    const MockServer proxy([&](const Request& request) {
+      const Response answer = origin.get(request.path);
+      Response passed{.status = answer.status, .headers = {{"Location", answer.location()}}};
+      change(passed);
+      return passed;
+    });
+    return report({proxy.url(), "--wait", "0s"});
+  }
+};
+
+TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
+  with_redis = true;
+  redis_options.settings = "maxmemory 64mb";
+  ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
+  postgres().sql(
+      "CREATE ROLE app LOGIN IN ROLE pg_read_all_stats;"
+      "GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
+  const auto replica = postgres().make_replica();
+  set_in_postgres("synchronous_standby_names", "ANY 1 (replica)");
+  service_options.postgres = postgres().conninfo("app");
+  edge_options.postgres = postgres().conninfo("edge");
+  const std::string url = edge().url();
+
+  std::string lines;
+  EXPECT_TRUE(eventually([&] {
+    lines = report({url + "/"});
+    return !contains(lines, "fault ") && !contains(lines, "advice ");
+  })) << lines;
+  for (const char* check :
+       {"settings", "postgres", "schema", "roles", "replication", "redis", "edges", "purges"}) {
+    EXPECT_THAT(lines, HasSubstr(std::string("ok ") + check));
+  }
+  EXPECT_THAT(lines, AllOf(HasSubstr("A new link gets 302"), HasSubstr("it got 410")));
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM links WHERE expires_at IS NULL"), 0);
+}
+
+TEST_F(Doctor, AdviceAloneIsASuccess) {
+  service_options.base_url = "http://s.example";
+  ASSERT_EQ(edge().get("/unknown").status, 404);
+  EXPECT_THAT(report(),
+              AllOf(HasSubstr("not https"), HasSubstr("a superuser"),
+                    HasSubstr("which can change links"), HasSubstr("no read-only role"),
+                    HasSubstr("no replica"), HasSubstr("advice redis"), Not(HasSubstr("fault "))));
+  EXPECT_THAT(cli({"doctor"}).out,
+              AllOf(HasSubstr("Fix: Run `edgelink migrate --edge-role"), HasSubstr("Faults: 0.")));
+}
+
+TEST_F(Doctor, ReportsBadSettingsAndExposedSecrets) {
+  const TempDir directory;
+  const std::string file =
+      directory.write("a.toml", "postgres = '" + postgres().conninfo() + " password=hunter2'");
+  const auto output = [&](std::filesystem::perms mode, const Environment& environment) {
+    std::filesystem::permissions(file, mode);
+    return run({program_path(), "doctor", "--config", file}, {.environment = environment}).out;
+  };
+  EXPECT_THAT(output(std::filesystem::perms{0644}, {}),
+              AllOf(HasSubstr("anyone may read it"), Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(output(std::filesystem::perms{0640}, {}), Not(HasSubstr("anyone may read it")));
+  EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_LISTEN", "8081"}}),
+              HasSubstr("FAULT   settings     EDGELINK_LISTEN must be"));
+}
+
+TEST_F(Doctor, ReportsTheDatabasesFaults) {
+  postgres_options.migrated = false;
+  postgres().sql("CREATE ROLE reader LOGIN");
+  EXPECT_THAT(report(), HasSubstr("fault schema: Migration 0001"));
+  ASSERT_EQ(cli({"migrate"}).status, 0);
+
+  postgres().sql("GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader");
+  set_in_postgres("synchronous_commit", "off");
+  service_options.postgres = postgres().conninfo("reader");
+  EXPECT_THAT(report(),
+              AllOf(HasSubstr("fault postgres: Commits do not wait"),
+                    HasSubstr("fault roles: Role reader cannot read and write api_keys")));
+  postgres().stop();
+  EXPECT_THAT(report(), AllOf(HasSubstr("fault postgres: PostgreSQL is unavailable"),
+                              HasSubstr("advice redis")));
+}
+
+TEST_F(Doctor, TellsAsynchronousReplicationFromStalled) {
+  const auto replica = postgres().make_replica();
+  EXPECT_THAT(report(), HasSubstr("advice replication: Replication is not synchronous"));
+  set_in_postgres("synchronous_standby_names", "ANY 2 (replica, other)");
+  EXPECT_THAT(report(), HasSubstr("fault replication: Writes hang"));
+}
+
+TEST_F(Doctor, ReportsRedisAndItsEvictionPolicy) {
+  with_redis = true;
+  EXPECT_THAT(report(), AllOf(HasSubstr("no memory limit"), HasSubstr("advice edges: No edge")));
+  redis().command({"CONFIG", "SET", "maxmemory", "64mb", "maxmemory-policy", "allkeys-lru"});
+  EXPECT_THAT(report(), ::testing::ContainsRegex("fault redis: .* evicts by allkeys-lru"));
+  redis().command({"CONFIG", "SET", "maxmemory-policy", "noeviction"});
+  EXPECT_THAT(report(), ::testing::ContainsRegex("fault redis: .* never evicts"));
+  redis().stop();
+  EXPECT_THAT(report(), AllOf(HasSubstr("fault redis"), HasSubstr("ok schema")));
+}
+
+TEST_F(Doctor, ReportsEdgesLagAndClocks) {
+  with_redis = true;
+  const std::int64_t id = postgres().number("SELECT database_id FROM link_log_head");
+  const Redis& heartbeats = redis();
+  const auto beat = [&](const std::string& name, std::int64_t skew_ms, const Json& changes) {
+    const auto now =
+        std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+    Json heartbeat{{"version", 1},      {"name", name},
+                   {"database_id", id}, {"log_seq", 0},
+                   {"log_lag_ms", 0},   {"time_ms", now + skew_ms},
+                   {"ready", true},     {"counters", Json::object()}};
+    heartbeat.update(changes);
+    heartbeats.command({"HSET", "edgelink:edges", name, heartbeat.dump()});
+  };
+  beat("dead", -600'000, Json::object());
+  const std::jthread edges([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+      beat("lagging", 0, {{"log_lag_ms", 9000}});
+      beat("lost", 0, {{"database_id", id + 1}});
+      beat("new", 0, {{"ready", false}});
+      beat("slow", -90'000, Json::object());
+    }
+  });
+  const auto expected =
+      AllOf(HasSubstr("fault edges: Edge dead has sent no heartbeat"),
+            HasSubstr("fault edges: Edge lagging is 9 s behind"),
+            HasSubstr("fault edges: Edge lost reads another database"),
+            HasSubstr("fault edges: Edge new has not loaded"),
+            ::testing::ContainsRegex("fault edges: Edge slow's clock is 9. s behind"));
+  std::string lines;
+  EXPECT_TRUE(eventually([&] { return ::testing::Value(lines = report(), expected); })) << lines;
+}
+
+TEST_F(Doctor, ReportsACdnThatRefusesItsCredentials) {
+  const MockServer cdn([](const Request&) { return Response{.status = 401}; });
+  service_options.settings =
+      "[[cdn]]\nkind = 'fastly'\nid = 'a'\ntoken = 'b'\nurl = '" + cdn.url() + "'";
+  api().del("/api/links/" + api().create("https://example.com/"));
+  EXPECT_TRUE(eventually([&] { return contains(report(), "fault purges: CDN fastly refuses"); }));
+}
+
+TEST_F(Doctor, TheCanaryShowsWhatAProxyBreaks) {
+  const auto caching = [](const std::string& value) {
+    return [value](Response& response) { response.headers.emplace_back("Cache-Control", value); };
+  };
+  EXPECT_THAT(report_through([](Response&) {}),
+              HasSubstr("fault canary: The redirect has no Cache"));
+  EXPECT_THAT(report_through(caching("public, max-age=14400")),
+              AllOf(HasSubstr("outlasts the link's expiry"),
+                    HasSubstr("advice canary: A 404 may be cached")));
+  EXPECT_THAT(report_through(caching("max-age=30")), HasSubstr("advice canary: Browsers may keep"));
+  EXPECT_THAT(report_through([](Response& response) {
+                response.headers = {{"Location", replaced(response.location(), "%2F", "/")}};
+              }),
+              HasSubstr("fault canary: It leads to"));
+  EXPECT_THAT(report_through([](Response& response) { response.status = 302; }),
+              AllOf(HasSubstr("An unknown code gets 302"), HasSubstr("it still gets 302")));
+  EXPECT_THAT(report_through([](Response& response) { response.status = 404; }),
+              HasSubstr("gets 404, not a redirect"));
+  EXPECT_THAT(report({loopback_url(free_port())}), HasSubstr("fault canary"));
+}
+
+}  // namespace
+}  // namespace edgelink::test
