@@ -25,6 +25,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Designated initialisers leave fields to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${EDGELINK_WERROR}>:-Werror>)
+# GCC takes the files that a unity unit includes for headers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(EDGELINK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1 -D_GLIBCXX_ASSERTIONS)

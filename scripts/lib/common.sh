@@ -32,8 +32,8 @@ configure() {
 compile() {
   local directory=$1 by_memory jobs
   shift
-  # The largest units take about 1.5 GB each.
-  by_memory=$(awk '/^MemTotal/ { print int($2 / 1500000) + ($2 < 1500000) }' /proc/meminfo)
+  # The largest units take nearly 1 GB each.
+  by_memory=$(awk '/^MemTotal/ { print int($2 / 1000000) + ($2 < 1000000) }' /proc/meminfo)
   jobs=$(nproc)
   CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime \
     ninja -C "$directory" -j "${JOBS:-$((jobs < by_memory ? jobs : by_memory))}" "$@" >&2
