@@ -59,7 +59,7 @@ function breakdown(title, entries) {
 function showStats(chart, stats) {
   const {range, series} = stats;
   showFacts(byId("totals"), [["In this period", count(range.clicks)],
-    ["All time", count(stats.clicks)], ["Bots in this period", count(range.bots)]]);
+    ["Bots", count(range.bots)], ["All time", count(stats.clicks)]]);
   chart.data.labels = series.map(({start}) => pointLabel(start, range.interval));
   chart.data.datasets[0].data = series.map(({clicks}) => clicks);
   chart.data.datasets[1].data = series.map(({bots}) => bots);

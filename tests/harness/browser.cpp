@@ -36,7 +36,7 @@ nlohmann::json chromium_capabilities(const std::string& profile) {
 // A script's first statement: `found` is the element if it is visible, and otherwise null.
 std::string find_visible(const std::string& selector) {
   return "const found = [...document.querySelectorAll(" + nlohmann::json(selector).dump() +
-         ")].find((element) => element.checkVisibility()) || null;";
+         ")].find((element) => (element.closest('select') || element).checkVisibility()) || null;";
 }
 
 }  // namespace
@@ -143,12 +143,7 @@ std::vector<std::string> Browser::take_errors() {
 }
 
 void Browser::screenshot(const std::string& name) {
-  const nlohmann::json whole =
-      run("return {x: 0, y: 0, scale: 1, width: innerWidth, height: "
-          "document.documentElement.scrollHeight}");
-  const std::string base64 =
-      devtools("Page.captureScreenshot", {{"captureBeyondViewport", true}, {"clip", whole}})
-          .at("data");
+  const std::string base64 = call("GET", "/screenshot", nullptr);
   std::string png(base64.size() / 4 * 3, '\0');
   EVP_DecodeBlock(reinterpret_cast<unsigned char*>(png.data()),
                   reinterpret_cast<const unsigned char*>(base64.data()),

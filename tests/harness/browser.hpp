@@ -46,7 +46,7 @@ class Browser : public Server {
   // What the page has logged as errors since the last call: exceptions, refusals by its content
   // security policy, and failed requests.
   std::vector<std::string> take_errors();
-  // Saves NAME.png, of the whole page, in screenshots/ under the build directory.
+  // Saves NAME.png, of the window, in screenshots/ under the build directory.
   void screenshot(const std::string& name);
 
  private:

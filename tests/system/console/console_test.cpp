@@ -1,0 +1,268 @@
+#include <string>
+#include <vector>
+
+#include "tests/harness/browser.hpp"
+#include "tests/harness/mock_server.hpp"
+#include "tests/harness/stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+constexpr const char* kMarkup = "<img src=x onerror=alert(1)>";
+
+class Console : public StackTest {
+ protected:
+  void sign_in(const std::string& key, const std::string& address = {}) {
+    browser.open(service().url() + "/" + address);
+    browser.type("#key", key + kEnter);
+    browser.wait_for("#menu", "Sign out");
+  }
+
+  void wait_for_links(int count) {
+    wait_until(std::to_string(count) + " links", [&] {
+      return browser.run("return document.querySelectorAll('#links li').length") == count;
+    });
+  }
+
+  std::string focused() { return browser.run("return document.activeElement.id"); }
+
+  // Shows the view on a dark phone and a light desktop. Neither may scroll sideways.
+  void look_at(const std::string& name) {
+    for (const bool phone : {true, false}) {
+      browser.emulate(phone ? 360 : 1000, phone ? 1300 : 960, phone ? "dark" : "light");
+      browser.run("return new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))");
+      EXPECT_TRUE(eventually([&] {
+        return browser.run("return document.documentElement.scrollWidth <= innerWidth") == true;
+      })) << name;
+      browser.screenshot(name + (phone ? "-phone" : ""));
+    }
+  }
+
+  Browser browser;
+};
+
+// Whether each module's centre has the colour that the short link's QR code gives it.
+constexpr const char* kQrCodeIsRight = R"(
+    const code = qrcode(0, 'M');
+    code.addData('https://go.example/spring');
+    code.make();
+    const size = code.getModuleCount();
+    const canvas = document.getElementById('qr');
+    const step = canvas.width / (size + 8);
+    const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+    const indexes = [...Array(size).keys()];
+    return indexes.every((y) => indexes.every((x) =>
+        (data[4 * step * ((y + 4.5) * canvas.width + x + 4.5)] === 0) === code.isDark(y, x))))";
+
+// Whether any pixel has the light theme's colour for clicks.
+constexpr const char* kChartIsDrawn = R"(
+    const canvas = document.getElementById('chart');
+    const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+    return new Uint32Array(data.buffer).includes(0xFF6E760F))";
+
+TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
+  service_options.settings = "domains = ['https://go.example']";
+  const std::string key = service().add_key("ann");
+  browser.open(service().url());
+  browser.devtools("Browser.grantPermissions",
+                   {{"permissions", {"clipboardReadWrite", "clipboardSanitizedWrite"}}});
+  browser.type("#key", "wrong é" + kEnter);
+  browser.wait_for("#sign-in-error", "unknown");
+  look_at("sign-in");
+  browser.type("#key", key + kEnter);
+  browser.wait_for("#found", "No links");
+  EXPECT_EQ(browser.text("#menu"), "Links ann Sign out");
+
+  browser.press("example.com/spring sale");
+  for (const std::string& keys : {kTab, kTab, kEnter, kTab, {"go"}, kTab, {"admin"}, kEnter}) {
+    browser.press(keys);
+  }
+  browser.wait_for("#create-error", "is reserved");
+  look_at("options");
+  browser.type("input[aria-invalid]:focus", "spring" + kEnter);
+  browser.wait_for("#links", "go.example/spring");
+  EXPECT_EQ(postgres().sql("SELECT domain, code, url, owner FROM links"),
+            (Rows{{"go.example", "spring", "https://example.com/spring%20sale", "ann"}}));
+  EXPECT_EQ(browser.run(kQrCodeIsRight), true);
+  look_at("created");
+
+  browser.press(kEnter);
+  browser.wait_for("#notice", "Link copied");
+  EXPECT_EQ(browser.run("return navigator.clipboard.readText()"), "https://go.example/spring");
+  browser.press(kTab);
+  browser.press(kEnter);
+  browser.wait_for("#notice", "QR code copied");
+  EXPECT_EQ(browser.run("return navigator.clipboard.read().then((items) => items[0].types[0])"),
+            "image/png");
+  const TempDir downloads;
+  browser.devtools("Browser.setDownloadBehavior",
+                   {{"behavior", "allow"}, {"downloadPath", downloads.path()}});
+  browser.press(kTab);
+  browser.press(kEnter);
+  EXPECT_TRUE(
+      eventually([&] { return read_file(downloads.path("spring.png")).starts_with("\x89PNG"); }));
+
+  EXPECT_THAT(browser.take_errors(), Each(HasSubstr("the server responded with a status of 40")));
+  browser.click("#sign-out");
+  EXPECT_EQ(browser.run("return sessionStorage.length + localStorage.length"), 0);
+  EXPECT_EQ(focused(), "key");
+}
+
+TEST_F(Console, FindsLinksAndShowsTheirTextAsText) {
+  service().admin_key();
+  postgres().sql(
+      "INSERT INTO links (code, url, owner, title, created_at) "
+      "SELECT 'report-' || i, 'https://example.com/reports/' || i, 'admin', 'Weekly report ' || i, "
+      "now() - i * interval '1 day' FROM generate_series(1, 30) AS i");
+  postgres().disable_link("report-3");
+  postgres().insert_link(
+      {.code = "2030/café", .url = "https://example.org/" + std::string(300, 'x'), .owner = "bob"});
+  postgres().sql("UPDATE links SET title = $1 WHERE owner = 'bob'", {kMarkup});
+  sign_in(service().admin_key());
+  wait_for_links(25);
+  browser.click("#more");
+  wait_for_links(30);
+  EXPECT_EQ(browser.text("#more"), "");
+  browser.click("#state [value=disabled]");
+  wait_for_links(1);
+  browser.click("#state [value='']");
+  browser.type("#q", "REPORT 3" + kEnter);
+  wait_for_links(2);
+  look_at("find");
+
+  browser.type("#q", "https://s.example/2030/caf%C3%A9?utm_source=mail" + kEnter);
+  browser.wait_for("#links", std::string("bob · ") + kMarkup);
+  browser.click("#links a");
+  browser.wait_for("#title", kMarkup);
+  EXPECT_EQ(browser.text("#short-url"), "s.example/2030/café");
+  look_at("long-text");
+  browser.run("history.back()");
+  browser.wait_for("#links", "bob");
+  EXPECT_THAT(browser.take_errors(), Each(HasSubstr("status of 404")));
+
+  browser.open(service().url() + "/#/link?code=absent");
+  browser.wait_for("#failure", "no link with this code");
+  postgres().sql("UPDATE api_keys SET revoked_at = now()");
+  ASSERT_TRUE(eventually([&] { return api().get("/api/me").status == 401; }));
+  browser.click("#retry");
+  browser.wait_for("#sign-in-error", "revoked");
+}
+
+TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
+  MockServer cdn([](const Request&) { return Response{.status = 503}; });
+  service_options.settings = "[purge]\nwebhook = '" + cdn.url("/purge") +
+                             "'\nwebhook_secret = 'secret'\nrepeat_delay = '100ms'";
+  edge_options.http = "edgelink_name lisbon; edgelink_country_header X-Country;";
+  Edge second(connected(EdgeOptions{.http = "edgelink_name oslo;"}));
+  const std::string code =
+      api().create("https://example.com/spring", {{"title", "Spring sale"}, {"tags", {"print"}}});
+  postgres().sql(
+      "INSERT INTO click_days SELECT n, n / 9, (now() AT TIME ZONE 'UTC')::date - i, '', $1, '', "
+      "'', "
+      "'mail.example=' || n, 'NO=' || n, 'mobile=' || n FROM generate_series(2, 21) AS i, "
+      "LATERAL (SELECT 10 + i % 5 * 10 AS n) AS day",
+      {code});
+  for (int i = 0; i < 40; ++i) {
+    edge().get("/" + code, {{"User-Agent", "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0"},
+                            {"Referer", "https://news.example/"},
+                            {"X-Country", "PT"}});
+  }
+  ASSERT_TRUE(eventually(
+      [&] { return api().get("/api/links/" + code + "/stats").json()["clicks"] == 40; }));
+  postgres().sql("UPDATE click_totals SET clicks = clicks + 600");
+
+  sign_in(service().admin_key(), "#/link?code=" + code);
+  browser.wait_for("#totals", "In this period 640");
+  EXPECT_THAT(browser.text("#breakdowns"), HasSubstr("mail.example 600 news.example 40"));
+  EXPECT_EQ(
+      browser.run("return Chart.getChart('chart').data.datasets[0].data.reduce((a, b) => a + b)"),
+      640);
+  look_at("link");
+  EXPECT_TRUE(eventually([&] { return browser.run(kChartIsDrawn) == true; }));
+  browser.click("#period [value=year]");
+  ASSERT_TRUE(eventually(
+      [&] { return browser.run("return Chart.getChart('chart').data.labels.length") == 365; }));
+  browser.click("#period [value=minute]");
+  browser.wait_for("#totals", "In this period 40");
+
+  browser.click("#disable");
+  browser.press(kEscape);
+  EXPECT_EQ(focused(), "disable");
+  browser.press(kEnter);
+  browser.type("#reason", "phishing");
+  look_at("confirm");
+  second.freeze();
+  browser.press(kEnter);
+  browser.wait_for("#layers", "Edge lisbon done");
+  browser.wait_for("#layers", "503");
+  EXPECT_THAT(browser.text("#layers"), Not(HasSubstr("oslo done")));
+  EXPECT_THAT(browser.text("#facts"), HasSubstr("Reason phishing"));
+  EXPECT_EQ(browser.text("#progress"), "under way");
+  EXPECT_EQ(edge().get("/" + code).status, 410);
+  look_at("takedown");
+
+  second.thaw();
+  browser.click("#to-system");
+  browser.wait_for("#edges", "lisbon ready");
+  browser.wait_for("#edges", "%");
+  browser.wait_for("#purges", "failing 1 0");
+  look_at("system");
+  cdn.set_handler([](const Request&) { return Response{.status = 200}; });
+  browser.run("history.back()");
+  browser.wait_for("#progress", "complete");
+  EXPECT_THAT(browser.text("#layers"), HasSubstr("Edge oslo done CDN webhook done"));
+
+  browser.click("#restore");
+  browser.wait_for("#link-state", "active");
+  browser.wait_for("#progress", "complete");
+  EXPECT_EQ(edge().get("/" + code).status, 302);
+  EXPECT_THAT(browser.take_errors(), IsEmpty());
+}
+
+TEST_F(Console, TryingAgainAfterALostAnswerMakesNoSecondLink) {
+  sign_in(service().admin_key());
+  browser.wait_for("#found", "No links");
+  browser.run(
+      "const real = fetch;"
+      "window.fetch = (...request) => real(...request).then(() => {"
+      "  window.fetch = real;"
+      "  throw new TypeError('lost');"
+      "})");
+  browser.type("#url", "https://example.com/" + kEnter);
+  browser.wait_for("#create-error", "did not answer");
+  browser.press(kEnter);
+  browser.wait_for("#short-url", "s.example/");
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM links"), 1);
+
+  EXPECT_EQ(
+      browser.run("try { document.body.innerHTML = '<b>'; } catch (error) { return error.name; }"),
+      "TypeError");
+  const MockServer elsewhere;
+  browser.run("return fetch('" + elsewhere.url("/") + "', {mode: 'no-cors'}).catch(() => {})");
+  EXPECT_THAT(elsewhere.requests(), IsEmpty());
+}
+
+using ConsoleFiles = StackTest;
+
+TEST_F(ConsoleFiles, NeedNoKeyAndAreRevalidated) {
+  const ApiClient anyone = service().api("");
+  for (const char* path : {"/", "/console/app.js", "/console/chart.min.js", "/console/base.css"}) {
+    const Response response = anyone.get(path);
+    EXPECT_EQ(response.status, 200) << path;
+    EXPECT_THAT(response.header("Content-Security-Policy"), HasSubstr("default-src 'none'"));
+    EXPECT_EQ(response.header("Cache-Control"), "no-cache");
+    EXPECT_EQ(anyone.get(path, {{"If-None-Match", response.header("ETag")}}).status, 304);
+  }
+  for (const char* path :
+       {"/console/openapi.json", "/console/absent.js", "/console/..%2Fconsole%2Fapp.js"}) {
+    EXPECT_EQ(anyone.get(path).status, 404) << path;
+  }
+}
+
+}  // namespace
+}  // namespace edgelink::test

@@ -1,0 +1,68 @@
+#include <string>
+
+#include "tests/harness/browser.hpp"
+#include "tests/harness/mock_server.hpp"
+#include "tests/harness/stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ::testing::IsEmpty;
+
+class EdgePages : public StackTest {
+ protected:
+  std::string short_url(const std::string& code) { return edge().url() + "/" + code; }
+
+  MockServer site{[](const Request&) {
+    return Response{
+        .status = 200, .headers = {{"Content-Type", "text/html"}}, .body = "<h1>Arrived</h1>"};
+  }};
+  Browser browser;
+};
+
+TEST_F(EdgePages, ThePreviewShowsTheDestinationAsTextAndVisitsNothing) {
+  // Only a write that bypasses the service can store these characters.
+  const std::string target = site.url("/page?a=1&lt;b#'\"><script>document.title=1</script>");
+  postgres().insert_link("promo", target);
+  browser.open(short_url("promo+"));
+  EXPECT_EQ(browser.status(), 200);
+  EXPECT_EQ(browser.text("code"), target);
+  EXPECT_EQ(browser.run("return document.scripts.length"), 0);
+  EXPECT_EQ(browser.run("return getComputedStyle(document.body).display"), "grid");
+  EXPECT_THAT(browser.take_errors(), IsEmpty());
+  EXPECT_THAT(site.requests(), IsEmpty());
+  browser.screenshot("edge-preview");
+
+  EXPECT_EQ(browser.run("const script = document.createElement('script');"
+                        "script.text = 'window.ran = true';"
+                        "document.body.append(script);"
+                        "return 'ran' in window"),
+            false);
+
+  browser.click("a");
+  browser.wait_for("h1", "Arrived");
+  EXPECT_EQ(site.requests().at(0).path, "/page?a=1&lt;b");
+  EXPECT_EQ(site.requests().at(0).header("Referer"), "");
+}
+
+TEST_F(EdgePages, ABrowserThatHasFollowedALinkGetsThe410AfterADisable) {
+  // Browsers keep a permanent redirect for ever unless they are told not to.
+  for (const int status : {302, 301, 308}) {
+    SCOPED_TRACE(status);
+    const std::string code = api().create(site.url("/page"), {{"status", status}});
+    browser.open(short_url(code));
+    EXPECT_EQ(browser.url(), site.url("/page"));
+
+    ASSERT_EQ(api().del("/api/links/" + code).status, 204);
+    ASSERT_TRUE(eventually([&] { return edge().get("/" + code).status == 410; }));
+    for (const char* suffix : {"+", ""}) {
+      browser.open(short_url(code + suffix));
+      EXPECT_EQ(browser.status(), 410);
+      EXPECT_EQ(browser.text("h1"), "This link is gone");
+    }
+  }
+  browser.screenshot("edge-gone");
+}
+
+}  // namespace
+}  // namespace edgelink::test
