@@ -85,6 +85,9 @@ void read_hosts_and_path(std::string_view hosts, std::string_view path, RedisAdd
 }
 
 void check_consistent(const RedisAddress& address) {
+  if (!address.credentials.user.empty() && address.credentials.password.empty()) {
+    refuse_url("a user needs a password; for a password alone, write redis://:password@host");
+  }
   if (address.topology == Topology::kSingle && address.endpoints.size() > 1) {
     refuse_url("several hosts need redis+sentinel:// or redis+cluster://");
   }

@@ -11,6 +11,11 @@ using Phase = LogPosition::Phase;
 constexpr int kProcessIdBits = 22;
 constexpr std::int64_t kProcessIdMask = (1 << kProcessIdBits) - 1;
 
+// Whether the server has the last change that the zone applied, or may have pruned it.
+bool continues_from(const PollRequest& request, const PollReply& reply) {
+  return reply.has_cursor_row || request.after_seq <= reply.pruned_through;
+}
+
 }  // namespace
 
 bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t patience_ms) noexcept {
@@ -50,8 +55,8 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
     zone_.cache().clear();
     counters_.zone_resets.add();
     return {.poll_again = true, .warning = fault};
-  } else if (reply.database_id != log.database_id || reply.head_seq < request.after_seq) {
-    return {};  // a replica that lags, or that belongs to another database
+  } else if (reply.database_id != log.database_id || !continues_from(request, reply)) {
+    return {};  // a replica that lags, or that has another history
   } else if (reply.pruned_through > request.after_seq) {
     raise_to(log.floor, reply.pruned_through);
     zone_.cache().lapse_all(clock_.unix_ms());
@@ -78,7 +83,7 @@ const char* LogFollower::find_broken_history(const PollRequest& request,
   LogPosition& log = zone_.log();
   if (!reply.from_primary) return nullptr;
   if (reply.database_id != log.database_id) return "this is another database; the zone was emptied";
-  if (reply.has_cursor_row || request.after_seq <= reply.pruned_through) return nullptr;
+  if (continues_from(request, reply)) return nullptr;
   // Seqs follow the clock, so no lost commit has one above the present.
   raise_to(log.secondhand_floor, std::max(request.after_seq, reply.clock_us) + 1);
   return "the primary lacks changes that this edge had applied; the zone was emptied";

@@ -45,7 +45,6 @@ struct Lookups::Flight final : Question {
   bool retry_primary = false;
   bool redis_is_wrong = false;
   std::int64_t epoch_when_asked = 0;
-  std::int64_t cursor_when_asked = 0;
 };
 
 Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
@@ -72,7 +71,8 @@ bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& wa
   Flight* flight = running == flights_.end() ? launch(key, policy) : running->second.get();
   if (flight == nullptr) return false;
   if (running != flights_.end()) counters_.coalesced.add();
-  flight->waiters.push(waiter);
+  const LogPosition& log = zone_.log();
+  flight->waiters.push(waiter, log.is_ready() ? log.cursor.load() : 0);
   return true;
 }
 
@@ -124,9 +124,7 @@ bool Lookups::advance(Flight& flight) noexcept {
 }
 
 bool Lookups::ask(Flight& flight, Tier tier) noexcept {
-  const LogPosition& log = zone_.log();
-  flight.epoch_when_asked = log.epoch;
-  flight.cursor_when_asked = log.is_ready() ? log.cursor.load() : 0;
+  flight.epoch_when_asked = zone_.log().epoch;
   const Transport::Asked asked = transport_.ask(tier, flight);
   WorkerCounters::Backend& counts = counters_.backends[index_of(tier)];
   if (asked == Transport::Asked::kYes) counts.questions.add();
@@ -154,8 +152,10 @@ bool Lookups::is_worth_retrying(const Flight& flight, const Answer& answer) noex
 
 void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
   if (const std::optional<Outcome> outcome = accept(flight, answer)) {
-    finish(flight, *outcome);
-    return;
+    if (outcome->kind == Outcome::Kind::kLink) return finish(flight, *outcome);
+    // Whoever came after the zone had seen later changes may be asking for a link made since.
+    flight.waiters.finish(*outcome, answer.record.read_seq);
+    if (flight.waiters.empty()) return finish(flight, *outcome);
   }
   if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
     counters_.backends[index_of(answer.tier)].refused_answers.add();
@@ -173,10 +173,7 @@ void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
 std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noexcept {
   const bool from_primary = answer.tier == Tier::kPrimary;
   const bool found = answer.kind == Answer::Kind::kRecord;
-  // A primary that is behind what the zone had already applied has been replaced by another.
-  const bool known_absent = answer.kind == Answer::Kind::kAbsent && from_primary &&
-                            answer.record.read_seq >= flight.cursor_when_asked;
-  if (!found && !known_absent) return std::nullopt;
+  if (!found && !(from_primary && answer.kind == Answer::Kind::kAbsent)) return std::nullopt;
 
   const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
                         static_cast<Source>(answer.tier), answer.record.link};
@@ -211,7 +208,7 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
 void Lookups::finish(Flight& flight, const Outcome& outcome) noexcept {
   // Out of the table first: finishing a request can start another lookup of the same key.
   const auto keep_alive = flights_.extract(flight.hashed);
-  flight.waiters.finish_all(outcome);
+  flight.waiters.finish(outcome);
 }
 
 }  // namespace edgelink

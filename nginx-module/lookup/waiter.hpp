@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
+
 #include "nginx-module/lookup/outcome.hpp"
 
 namespace edgelink {
@@ -32,23 +35,32 @@ class Waiter : public WaiterLink {
 
  protected:
   ~Waiter() = default;
+
+ private:
+  friend class WaiterQueue;
+
+  std::int64_t cursor_when_joined_ = 0;
 };
 
 class WaiterQueue {
  public:
   bool empty() const noexcept { return ends_.next_ == &ends_; }
 
-  void push(Waiter& waiter) noexcept {
+  void push(Waiter& waiter, std::int64_t log_cursor) noexcept {
+    waiter.cursor_when_joined_ = log_cursor;
     waiter.previous_ = ends_.previous_;
     waiter.next_ = &ends_;
     ends_.previous_->next_ = &waiter;
     ends_.previous_ = &waiter;
   }
 
-  // One at a time, since finishing one may destroy others.
-  void finish_all(const Outcome& outcome) noexcept {
+  // Finishes those who joined no later in the log than `seq`: one at a time, since finishing one
+  // may destroy others.
+  void finish(const Outcome& outcome,
+              std::int64_t seq = std::numeric_limits<std::int64_t>::max()) noexcept {
     while (!empty()) {
       auto* waiter = static_cast<Waiter*>(ends_.next_);
+      if (waiter->cursor_when_joined_ > seq) return;
       waiter->leave();
       waiter->finish(outcome);
     }

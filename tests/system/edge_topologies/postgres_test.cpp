@@ -1,0 +1,161 @@
+#include "tests/harness/edge_stack.hpp"
+
+namespace edgelink::test {
+namespace {
+
+class PostgresTopology : public EdgeTest {
+ protected:
+  PostgresTopology() { with_redis = false; }
+
+  std::unique_ptr<Postgres> add_replica(const std::string& name) {
+    std::unique_ptr<Postgres> replica = postgres().make_replica(name);
+    edge_options.http += "edgelink_postgres_replica \"" + replica->conninfo() + "\";";
+    return replica;
+  }
+};
+
+TEST_F(PostgresTopology, ReadsSpreadOverTheHealthyReplicas) {
+  edge_options.location = "edgelink_cache_ttl 0;";
+  add_link("a");
+  const auto first = add_replica("first");
+  const auto second = add_replica("second");
+  ASSERT_TRUE(comes_to_serve_from(edge(), "a", "replica"));
+  for (Postgres* replica : {first.get(), second.get()}) {
+    EXPECT_TRUE(eventually([&] {
+      EXPECT_THAT(edge().get("/a"), RedirectsFrom("replica", "a"));
+      return replica->number(
+                 "SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'links'") > 0;
+    }));
+  }
+  first->kill();
+  for (int i = 0; i < 10; ++i) {
+    EXPECT_THAT(edge().get("/a"), Redirects("a"));
+  }
+  EXPECT_THAT(edge().get("/a"), RedirectsFrom("replica", "a"));
+  second->kill();
+  EXPECT_THAT(edge().get("/a"), RedirectsFrom("primary", "a"));
+}
+
+TEST_F(PostgresTopology, ALaggingReplicaNeitherHidesNorRevivesALink) {
+  edge_options.location = "edgelink_cache_ttl 0;";
+  add_link("old");
+  const auto replica = add_replica("lagging");
+  ASSERT_TRUE(comes_to_serve_from(edge(), "old", "replica"));
+  replica->pause_replay();
+  add_link("new");
+  postgres().disable_link("old");
+  await_log(edge());
+  EXPECT_THAT(edge().get("/new"), RedirectsFrom("primary", "new"));
+  EXPECT_EQ(edge().get("/old").status, 410);
+  EXPECT_EQ(edge().get("/unknown").source(), "primary");
+
+  postgres().kill();
+  EXPECT_EQ(edge().get("/old").status, 410);
+  EXPECT_THAT(edge().get("/never-asked"), IsOutage());
+}
+
+TEST_F(PostgresTopology, APromotedReplicaIsFoundWithoutAReload) {
+  add_link("a");
+  const auto replica = add_replica("standby");
+  ASSERT_THAT(edge().get("/a"), Redirects("a"));
+  replica->catch_up_with(postgres());
+  postgres().kill();
+  EXPECT_THAT(edge().get("/unknown"), IsOutage());
+
+  replica->promote();
+  EXPECT_TRUE(comes_to_answer(edge(), "unknown", 404));
+  EXPECT_THAT(edge().get("/a"), RedirectsFrom("shm", "a"));
+  replica->disable_link("a");
+  EXPECT_TRUE(comes_to_answer(edge(), "a", 410));
+
+  // The old primary comes back, unaware.
+  replica->insert_link("after", target_of("after"));
+  postgres().start();
+  ASSERT_TRUE(eventually([&] {
+    return postgres().number(
+               "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'edgelink-edge' "
+               "AND state = 'idle' AND query LIKE '%link_log_head%'") == 2;
+  }));
+  EXPECT_THAT(edge().get("/after"), Redirects("after"));
+  EXPECT_EQ(edge().get("/a").status, 410);
+  EXPECT_EQ(edge().metric("edgelink_zone_resets_total"), 0);
+}
+
+TEST_F(PostgresTopology, AFailoverThatLosesCommitsEmptiesTheZoneAndDistrustsRedis) {
+  with_redis = true;
+  add_link("kept");
+  const auto replica = postgres().make_replica();
+  replica->catch_up_with(postgres());
+  replica->stop();
+  edge_options.postgres = "dbname=edgelink user=edgelink host=127.0.0.1,127.0.0.1 port=" +
+                          std::to_string(postgres().port()) + ',' + std::to_string(replica->port());
+  add_link("lost");
+  expect_all_redirect(edge(), {"kept", "lost"});
+  ASSERT_TRUE(eventually([&] { return redis().calls("set") == 2; }));
+
+  postgres().kill();
+  replica->start();
+  replica->promote();
+  EXPECT_TRUE(comes_to_answer(edge(), "lost", 404));
+  EXPECT_THAT(edge().get("/kept"), Redirects("kept"));
+  EXPECT_TRUE(comes_to_log(edge(), "the primary lacks changes"));
+}
+
+TEST_F(PostgresTopology, AStrangerListedAsAReplicaIsNeverBelieved) {
+  Postgres stranger;
+  stranger.sql("UPDATE link_log_head SET database_id = database_id + 1");
+  stranger.insert_link("b", target_of("strange"));
+  edge_options.http = "edgelink_postgres_replica \"" + stranger.conninfo() + "\";";
+  add_links("a", 1);
+  add_link("b");
+  EXPECT_THAT(edge().get("/a0"), Redirects("a0"));
+  postgres().kill();
+  EXPECT_THAT(edge().get("/b"), IsOutage());
+  EXPECT_THAT(edge().get("/a0"), Redirects("a0"));
+}
+
+TEST_F(PostgresTopology, PgBouncerInTransactionModeWorks) {
+  const PgBouncer pooler(postgres(), "default_pool_size = 1\n");
+  edge_options.postgres = pooler.conninfo();
+  edge_options.workers = 2;
+  expect_all_redirect(edge(), add_links("c", 100));
+  postgres().disable_link("c1");
+  EXPECT_TRUE(comes_to_answer(edge(), "c1", 410));
+  EXPECT_EQ(edge().metric("edgelink_backend_errors_total"), 0);
+  EXPECT_EQ(SqlSession(pooler.conninfo()).value("SHOW enable_seqscan"), "on");
+}
+
+TEST_F(PostgresTopology, AReadOnlyRoleWithAPasswordFileWorksOverVerifiedTls) {
+  postgres_options.tls = localhost_certificate();
+  postgres_options.hba =
+      "hostssl all edge 127.0.0.1/32 scram-sha-256\nhost all edge 127.0.0.1/32 reject\n";
+  ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
+  postgres().sql("ALTER ROLE edge PASSWORD 'hunter 2'");
+  const std::vector<std::string> codes = add_links("c", 300);
+  postgres().sql("UPDATE links SET url = url || '#' || repeat('x', 7000) WHERE code = 'c0'");
+  const TempDir secrets;
+  const auto directive = [&](const std::string& conninfo, const std::string& password) {
+    return "edgelink_postgres \"" + conninfo + "\" password_file=" + secrets.write("p", password) +
+           ";";
+  };
+
+  edge_options.http = directive(postgres().tls_conninfo("edge"), "hunter 2\n");
+  expect_all_redirect(edge(), {codes.begin() + 1, codes.end()});
+  EXPECT_EQ(edge().get("/c0").location().size(), target_of("c0").size() + 7001);
+
+  edge().options().http = directive(postgres().tls_conninfo("edge"), "hunter 3");
+  ASSERT_TRUE(edge().reload());
+  EXPECT_THAT(edge().get("/cold"), IsOutage());
+  EXPECT_TRUE(comes_to_log(edge(), "password authentication failed"));
+
+  const CertificateAuthority stranger;
+  edge().options().http =
+      directive(postgres().tls_conninfo("edge") + " sslrootcert=" + stranger.ca_file(), "hunter 2");
+  ASSERT_TRUE(edge().reload());
+  EXPECT_THAT(edge().get("/cold"), IsOutage());
+  EXPECT_TRUE(comes_to_log(edge(), "certificate verify failed"));
+  EXPECT_FALSE(contains(edge().error_log(), "hunter"));
+}
+
+}  // namespace
+}  // namespace edgelink::test
