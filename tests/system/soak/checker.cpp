@@ -1,0 +1,176 @@
+#include "tests/system/soak/checker.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace edgelink::test {
+namespace {
+
+constexpr std::size_t kViolationsKept = 5;
+constexpr std::size_t kVisitsPerAllowedFailure = 10'000;  // 99.99%
+constexpr long kGrowthAllowedKib = 2048;
+
+bool is_redirect(const SoakVisit& visit) {
+  return visit.status == 302;
+}
+
+class Checker {
+ public:
+  explicit Checker(const History& history) : history_(history) {
+    for (const EdgeReading& reading : history.readings) {
+      std::vector<EdgeReading>& earlier = readings_[reading.edge];
+      EdgeReading kept = reading;
+      if (!earlier.empty()) {
+        kept.applied_through = std::max(kept.applied_through, earlier.back().applied_through);
+        if (reading.shard_resets > earlier.back().shard_resets) {
+          shard_resets_.push_back({reading.edge, earlier.back().start, reading.end});
+        }
+      }
+      earlier.push_back(kept);
+    }
+  }
+
+  Verdict check() {
+    for (const SoakVisit& visit : history_.visits) {
+      check_answer(visit, history_.links.at(visit.link));
+    }
+    check_availability();
+    for (const SoakLink& link : history_.links) {
+      check_stored(link);
+    }
+    for (const auto& [process, sizes] : history_.memory) {
+      check_memory(process, sizes);
+    }
+    return verdict_;
+  }
+
+ private:
+  void report(const std::string& kind, const std::string& detail) {
+    if (++reported_[kind] <= kViolationsKept) verdict_.violations.push_back(kind + ": " + detail);
+  }
+
+  std::string described(const SoakVisit& visit) const {
+    return "edge " + std::to_string(visit.edge) + " answered /" + history_.links[visit.link].code +
+           " with " + std::to_string(visit.status) + " " + visit.location + " from \"" +
+           visit.source + "\" between " + std::to_string(visit.start) + " and " +
+           std::to_string(visit.end) + " s";
+  }
+
+  // When the edge was first seen to have applied the write.
+  Moment applied(std::size_t edge, const Write& write) {
+    const std::vector<EdgeReading>& readings = readings_[edge];
+    const auto first = std::partition_point(
+        readings.begin(), readings.end(),
+        [&](const auto& each) { return each.applied_through <= write.acknowledged; });
+    return first == readings.end() ? kNever : first->end;
+  }
+
+  void check_answer(const SoakVisit& visit, const SoakLink& link) {
+    const bool taken_down = visit.start > applied(visit.edge, link.disable);
+    if (taken_down) ++verdict_.visits_after_takedown;
+    if (is_redirect(visit)) {
+      if (visit.location != link.target || visit.end < link.create.sent) {
+        report("wrong target", described(visit));
+      }
+      if (taken_down) report("revived link", described(visit));
+    } else if (visit.status == 404) {
+      // An alias may have been asked for before it existed, and that 404 lasts until the edge
+      // hears.
+      const Moment exists =
+          link.is_alias ? applied(visit.edge, link.create) : link.create.acknowledged;
+      if (visit.start > exists) report("false 404", described(visit));
+    } else if (visit.status == 410) {
+      if (visit.end < link.disable.sent) report("false 410", described(visit));
+    } else if (visit.status != 503 &&
+               (visit.status != 0 || !overlaps(history_.kills, visit, visit.start))) {
+      report("unexpected answer", described(visit));
+    }
+  }
+
+  // Whether one of the events fell between `since` and the end of the visit, on its edge.
+  static bool overlaps(const std::vector<EdgeEvent>& events, const SoakVisit& visit, Moment since) {
+    return std::any_of(events.begin(), events.end(), [&](const EdgeEvent& event) {
+      return event.edge == visit.edge && event.start <= visit.end && event.end >= since;
+    });
+  }
+
+  // A link counts as cached once it has been a hit. Applying its create drops it from the zone, so
+  // only hits after that count.
+  void check_availability() {
+    std::vector<const SoakVisit*> visits;
+    for (const SoakVisit& visit : history_.visits) {
+      visits.push_back(&visit);
+    }
+    std::sort(visits.begin(), visits.end(), [](auto* a, auto* b) { return a->end < b->end; });
+    struct Hits {
+      Moment first_end;
+      Moment last_start;
+    };
+    std::map<std::pair<std::size_t, std::size_t>, Hits> hits;
+    std::string example;
+    for (const SoakVisit* visit : visits) {
+      const SoakLink& link = history_.links[visit->link];
+      if (visit->end >= link.disable.sent) continue;
+      const auto hit = hits.find({visit->edge, visit->link});
+      if (hit != hits.end() && hit->second.first_end < visit->start) {
+        // No answer at all is judged by check_answer().
+        const bool excused =
+            visit->status == 0 || overlaps(shard_resets_, *visit, hit->second.last_start);
+        if (is_redirect(*visit) || !excused) ++verdict_.visits_to_cached;
+        if (!is_redirect(*visit) && !excused) {
+          ++verdict_.failed_visits_to_cached;
+          example = described(*visit);
+        }
+      }
+      if (is_redirect(*visit) && visit->source == "shm" &&
+          visit->start > applied(visit->edge, link.create)) {
+        hits.try_emplace({visit->edge, visit->link}, Hits{visit->end, 0}).first->second.last_start =
+            visit->start;
+      }
+    }
+    if (verdict_.failed_visits_to_cached * kVisitsPerAllowedFailure > verdict_.visits_to_cached) {
+      report("unavailable", std::to_string(verdict_.failed_visits_to_cached) + " of " +
+                                std::to_string(verdict_.visits_to_cached) +
+                                " visits to cached links failed; lastly, " + example);
+    }
+  }
+
+  void check_stored(const SoakLink& link) {
+    if (history_.stored.count(link.target) > 1) report("doubled create", link.target);
+    if (link.create.acknowledged == kNever) return;
+    const auto stored = history_.stored.find(link.target);
+    if (stored == history_.stored.end() || stored->second.code != link.code) {
+      report("lost create", link.code);
+    } else if (link.disable.acknowledged != kNever && !stored->second.disabled) {
+      report("lost disable", link.code);
+    }
+  }
+
+  // Buffers reach their working size in the first half. A leak raises even the lowest point of the
+  // last quarter above that.
+  void check_memory(const std::string& process, const std::vector<long>& sizes) {
+    const auto count = static_cast<long>(sizes.size());
+    if (count < 4) return;
+    const long growth = *std::min_element(sizes.end() - count / 4, sizes.end()) -
+                        *std::max_element(sizes.begin(), sizes.begin() + count / 2);
+    verdict_.most_growth_kib = std::max(verdict_.most_growth_kib, growth);
+    if (growth > kGrowthAllowedKib) {
+      report("memory growth", process + " grew by " + std::to_string(growth) + " KiB");
+    }
+  }
+
+  const History& history_;
+  std::map<std::size_t, std::vector<EdgeReading>> readings_;
+  std::vector<EdgeEvent> shard_resets_;
+  std::map<std::string, std::size_t> reported_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict check_history(const History& history) {
+  return Checker(history).check();
+}
+
+}  // namespace edgelink::test

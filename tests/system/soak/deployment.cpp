@@ -1,0 +1,113 @@
+#include "tests/system/soak/deployment.hpp"
+
+#include "tests/harness/wait.hpp"
+
+namespace edgelink::test {
+
+Deployment::Deployment() {
+  databases[primary] = std::make_unique<Postgres>(PostgresOptions{.settings = "autovacuum = on"});
+  replace_replicas();
+  // Replicas made from now on inherit this, so it holds from the moment one is promoted.
+  for (const auto& database : databases) {
+    database->sql("ALTER SYSTEM SET synchronous_standby_names = 'ANY 1 (*)'");
+    database->sql("SELECT pg_reload_conf()");
+  }
+  wait_until("replication is synchronous", [&] {
+    return databases[primary]->number(
+               "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'") == 2;
+  });
+  for (auto& relays : relays_) {
+    for (std::size_t backend = 0; backend < relays.size(); ++backend) {
+      relays[backend] =
+          std::make_unique<Relay>(backend == kRedis ? redis.port() : databases[backend]->port());
+    }
+  }
+  for (std::size_t i = 0; i < kServices; ++i) {
+    start_service(i);
+  }
+  for (std::size_t i = 0; i < kEdges; ++i) {
+    start_edge(i);
+  }
+}
+
+void Deployment::start_edge(std::size_t index) {
+  const auto& relays = relays_[index];
+  // The module's own timeouts, which the harness would raise. Short lifetimes make every link go
+  // through the tiers again and again.
+  std::string http = "edgelink_zone 16m; edgelink_name soak-" + std::to_string(index) +
+                     "; edgelink_redis_timeout 100ms; edgelink_postgres_timeout 400ms;"
+                     " edgelink_timeout 900ms; edgelink_cache_ttl 3s; edgelink_redis_ttl 10s;";
+  for (std::size_t backend = 1; backend < kDatabases; ++backend) {
+    http += " edgelink_postgres_replica \"" + conninfo_for(relays[backend]->port()) + "\";";
+  }
+  edges[index] = std::make_unique<Edge>(EdgeOptions{.postgres = conninfo_for(relays[0]->port()),
+                                                    .redis = redis_url_for(relays[kRedis]->port()),
+                                                    .http = http,
+                                                    .workers = 2});
+}
+
+void Deployment::start_service(std::size_t index) {
+  const auto& relays = relays_[kEdges + index];
+  std::string hosts;
+  std::string ports;
+  for (std::size_t backend = 0; backend < kDatabases; ++backend) {
+    hosts += backend == 0 ? "host=127.0.0.1" : ",127.0.0.1";
+    ports += (backend == 0 ? " port=" : ",") + std::to_string(relays[backend]->port());
+  }
+  services[index] = std::make_unique<Service>(
+      ServiceOptions{.postgres = hosts + ports + " dbname=edgelink user=edgelink",
+                     .redis = redis_url_for(relays[kRedis]->port()),
+                     // An arena for each thread would look like growth until all had been used.
+                     .environment = {{"MALLOC_ARENA_MAX", "1"}}});
+}
+
+std::vector<Relay*> Deployment::relays_to(std::size_t backend) {
+  std::vector<Relay*> found;
+  for (const auto& relays : relays_) {
+    if (relays[backend]) found.push_back(relays[backend].get());
+  }
+  return found;
+}
+
+std::vector<Relay*> Deployment::relays_from(std::size_t client) {
+  std::vector<Relay*> found;
+  for (const auto& relay : relays_[client]) {
+    found.push_back(relay.get());
+  }
+  return found;
+}
+
+void Deployment::fail_over() {
+  const std::size_t first = (primary + 1) % kDatabases;
+  const std::size_t second = (primary + 2) % kDatabases;
+  const auto received = [&](std::size_t replica) {
+    Postgres& database = *databases[replica];
+    wait_until("the replica has lost its primary", [&] {
+      return database.number(
+                 "SELECT count(*) FROM pg_stat_wal_receiver WHERE status = 'streaming'") == 0;
+    });
+    return database.number(
+        "SELECT greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn()) - '0/0'");
+  };
+  primary = received(first) >= received(second) ? first : second;
+  databases[primary]->promote();
+  replace_replicas();
+}
+
+void Deployment::wait_for_replicas() {
+  for (const auto& database : databases) {
+    if (database != databases[primary]) database->catch_up_with(*databases[primary]);
+  }
+}
+
+void Deployment::replace_replicas() {
+  for (std::size_t backend = 0; backend < kDatabases; ++backend) {
+    if (backend == primary) continue;
+    databases[backend] = databases[primary]->make_replica("replica" + std::to_string(backend));
+    for (Relay* relay : relays_to(backend)) {
+      relay->point_to(databases[backend]->port());
+    }
+  }
+}
+
+}  // namespace edgelink::test

@@ -1,0 +1,147 @@
+#include "tests/system/soak/faults.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+namespace edgelink::test {
+namespace {
+
+std::function<void()> freeze_for_now(Server& server) {
+  server.freeze();
+  return [&server] { server.thaw(); };
+}
+
+std::function<void()> kill_for_now(auto& server) {
+  server.kill();
+  return [&server] { server.start(); };
+}
+
+std::function<void()> no_repair() {
+  return [] {};
+}
+
+}  // namespace
+
+Faults::Faults(Deployment& deployment, std::uint64_t seed, double longest_seconds)
+    : deployment_(deployment),
+      random_(seed),
+      longest_seconds_(longest_seconds),
+      decks_{postgres_deck(), redis_deck(), front_deck()} {}
+
+// Either connections are reset and refused, or packets vanish.
+Faults::Repair Faults::cut_off(const std::vector<Relay*>& relays) {
+  const bool refuse = draw(2) == 0;
+  for (Relay* relay : relays) {
+    refuse ? relay->cut() : relay->hold_everything();
+  }
+  return [relays] {
+    for (Relay* relay : relays) {
+      relay->resume();
+    }
+  };
+}
+
+Faults::Deck Faults::postgres_deck() {
+  Deployment& all = deployment_;
+  const auto some_replica = [this, &all] { return (all.primary + 1 + draw(2)) % all.kDatabases; };
+  return {{
+      {"primary killed", [&all] { return kill_for_now(*all.databases[all.primary]); }},
+      {"primary failed over",
+       [&all]() -> Repair {
+         all.databases[all.primary]->kill();
+         return [&all] { all.fail_over(); };
+       }},
+      {"primary frozen", [&all] { return freeze_for_now(*all.databases[all.primary]); }},
+      {"primary cut off", [this, &all] { return cut_off(all.relays_to(all.primary)); }},
+      {"replica killed", [=, &all] { return kill_for_now(*all.databases[some_replica()]); }},
+      {"replica frozen", [=, &all] { return freeze_for_now(*all.databases[some_replica()]); }},
+      {"replica cut off",
+       [this, some_replica, &all] { return cut_off(all.relays_to(some_replica())); }},
+      {"replica lagging",
+       [=, &all]() -> Repair {
+         Postgres& replica = *all.databases[some_replica()];
+         replica.pause_replay();
+         return [&replica] { replica.resume_replay(); };
+       }},
+  }};
+}
+
+Faults::Deck Faults::redis_deck() {
+  Redis& redis = deployment_.redis;
+  return {{
+      {"Redis killed, back from its last snapshot", [&redis] { return kill_for_now(redis); }},
+      {"Redis frozen", [&redis] { return freeze_for_now(redis); }},
+      {"Redis cut off", [this] { return cut_off(deployment_.relays_to(Deployment::kRedis)); }},
+      {"Redis well", no_repair},
+      {"Redis well, snapshot taken",
+       [&redis] {
+         redis.save_snapshot();
+         return no_repair();
+       }},
+  }};
+}
+
+Faults::Deck Faults::front_deck() {
+  Deployment& all = deployment_;
+  const auto worker_of = [this, &all](std::size_t edge) {
+    const std::vector<pid_t> workers = all.edges[edge]->worker_pids();
+    return workers.at(draw(workers.size()));
+  };
+  return {{
+      {"worker killed",
+       [this, worker_of, &all] {
+         const std::size_t edge = 1 + draw(all.kEdges - 1);
+         const Moment start = moment_now();
+         all.edges[edge]->kill_worker(worker_of(edge));
+         worker_kills_.push_back({edge, start, moment_now()});
+         return no_repair();
+       }},
+      {"worker frozen",
+       [this, worker_of, &all]() -> Repair {
+         const pid_t worker = worker_of(draw(all.kEdges));
+         ::kill(worker, SIGSTOP);
+         return [worker] { ::kill(worker, SIGCONT); };
+       }},
+      {"edge cut off", [this, &all] { return cut_off(all.relays_from(draw(all.kEdges))); }},
+      {"service killed", [&all] { return kill_for_now(*all.services.back()); }},
+      {"service frozen",
+       [this, &all] { return freeze_for_now(*all.services[draw(all.kServices)]); }},
+      {"service cut off",
+       [this, &all] { return cut_off(all.relays_from(all.kEdges + draw(all.kServices))); }},
+      {"edges and services well", no_repair},
+  }};
+}
+
+void Faults::run_round() {
+  const auto pause = [this](double shortest, double longest) {
+    const double seconds = std::uniform_real_distribution(shortest, longest)(random_);
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+  };
+  std::printf("%7.1f s", moment_now());
+  std::vector<Repair> repairs;
+  for (Deck& deck : decks_) {
+    const std::size_t place = deck.dealt++ % deck.faults.size();
+    if (place == 0) std::shuffle(deck.faults.begin(), deck.faults.end(), random_);
+    std::printf(" | %s", deck.faults[place].name.c_str());
+    repairs.push_back(deck.faults[place].start());
+  }
+  std::printf("\n");
+  std::fflush(stdout);
+  pause(0.5, longest_seconds_);
+  // Backwards, so that a restarted service meets databases that are still broken.
+  for (; !repairs.empty(); repairs.pop_back()) {
+    repairs.back()();
+  }
+  pause(0.3, longest_seconds_ / 2 + 0.3);
+  deployment_.wait_for_replicas();
+  ++rounds_;
+}
+
+bool Faults::has_dealt_every_fault() const {
+  return std::all_of(decks_.begin(), decks_.end(),
+                     [](const Deck& deck) { return deck.dealt >= deck.faults.size(); });
+}
+
+}  // namespace edgelink::test

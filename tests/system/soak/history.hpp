@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+// Everything that a soak run did and saw.
+namespace edgelink::test {
+
+using Moment = double;  // seconds since the run began
+inline constexpr Moment kNever = std::numeric_limits<Moment>::infinity();
+
+inline Moment moment_now() {
+  static const auto origin = std::chrono::steady_clock::now();
+  return std::chrono::duration<Moment>(std::chrono::steady_clock::now() - origin).count();
+}
+
+// A write that was sent but never acknowledged may or may not have happened.
+struct Write {
+  Moment sent = kNever;
+  Moment acknowledged = kNever;
+};
+
+struct SoakLink {
+  std::string code;    // a generated one is empty until its create is acknowledged
+  std::string target;  // no two links share one
+  bool is_alias = false;
+  Write create;
+  Write disable;
+};
+
+struct SoakVisit {
+  std::size_t link = 0;
+  std::size_t edge = 0;
+  Moment start = 0;
+  Moment end = 0;
+  int status = 0;  // 0: no answer
+  std::string location;
+  std::string source;
+};
+
+// One reading of an edge's metrics, which arrived at `end`.
+struct EdgeReading {
+  std::size_t edge = 0;
+  Moment start = 0;
+  Moment end = 0;
+  Moment applied_through = 0;  // it had applied every change that was committed before this
+  double shard_resets = 0;
+};
+
+struct EdgeEvent {
+  std::size_t edge = 0;
+  Moment start = 0;
+  Moment end = 0;
+};
+
+struct StoredLink {
+  std::string code;
+  bool disabled = false;
+};
+
+struct History {
+  std::deque<SoakLink> links;
+  std::deque<SoakVisit> visits;
+  std::vector<EdgeReading> readings;  // in order of time
+  std::vector<EdgeEvent> kills;
+  // Private memory in KiB, at even intervals, of each process that lived through the whole run.
+  std::map<std::string, std::vector<long>> memory;
+  // The primary's links at the end, by target.
+  std::multimap<std::string, StoredLink> stored;
+};
+
+}  // namespace edgelink::test

@@ -1,0 +1,108 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "tests/harness/wait.hpp"
+#include "tests/system/soak/checker.hpp"
+#include "tests/system/soak/faults.hpp"
+#include "tests/system/soak/traffic.hpp"
+
+namespace edgelink::test {
+namespace {
+
+// scripts/soak sets these.
+std::uint64_t soak_setting(const char* variable, std::uint64_t fallback) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr ? std::stoull(value) : fallback;
+}
+
+void wait_until_edges_know_everything(Traffic& traffic) {
+  const Moment now = moment_now();
+  wait_until("every edge has caught up with the log", [&] {
+    std::vector<EdgeReading>& readings = traffic.history().readings;
+    const auto before = static_cast<long>(readings.size());
+    traffic.read_edges();
+    return std::count_if(readings.begin() + before, readings.end(), [&](const EdgeReading& each) {
+             return each.applied_through > now;
+           }) == Deployment::kEdges;
+  });
+}
+
+// With no reload or restart, writes must work again and every link must get a real answer.
+void expect_recovery(Traffic& traffic) {
+  const History& history = traffic.history();
+  for (std::size_t service = 0; service < Deployment::kServices; ++service) {
+    wait_until("a create works again", [&] {
+      traffic.create_link(false, service);
+      return history.links.back().create.acknowledged != kNever;
+    });
+  }
+  wait_until_edges_know_everything(traffic);
+  for (std::size_t link = 0; link < history.links.size(); ++link) {
+    if (history.links[link].create.acknowledged == kNever) continue;
+    wait_until("an edge answers for " + history.links[link].code,
+               [&] { return traffic.visit(link, link % Deployment::kEdges).status != 503; });
+  }
+}
+
+void print_summary(const History& history, const Verdict& verdict, std::size_t rounds) {
+  std::map<std::string, std::size_t> counts;
+  for (const SoakVisit& visit : history.visits) {
+    ++counts["answers " + std::to_string(visit.status) + " from " + visit.source];
+  }
+  for (const SoakLink& link : history.links) {
+    ++counts[link.create.acknowledged != kNever ? "creates acknowledged"
+                                                : "creates refused or in doubt"];
+    if (link.disable.acknowledged != kNever) ++counts["disables acknowledged"];
+  }
+  counts["rounds of faults"] = rounds;
+  counts["visits after a takedown was applied"] = verdict.visits_after_takedown;
+  counts["visits to cached links"] = verdict.visits_to_cached;
+  counts["visits to cached links that failed"] = verdict.failed_visits_to_cached;
+  counts["KiB of growth in memory, at most"] = static_cast<std::size_t>(verdict.most_growth_kib);
+  for (const auto& [what, count] : counts) {
+    std::printf("%9zu %s\n", count, what.c_str());
+  }
+}
+
+TEST(Soak, PromisesHoldUnderRandomFaults) {
+  const auto seconds = static_cast<double>(soak_setting("EDGELINK_SOAK_SECONDS", 15));
+  const std::uint64_t seed = soak_setting("EDGELINK_SOAK_SEED", 1);
+  SCOPED_TRACE("seed " + std::to_string(seed));
+  Deployment deployment;
+  Traffic traffic(deployment, seed);
+  History& history = traffic.history();
+  for (std::size_t link = 0; link < 60; ++link) {
+    traffic.create_link(false, link);
+  }
+  wait_until_edges_know_everything(traffic);
+
+  traffic.start(static_cast<double>(soak_setting("EDGELINK_SOAK_RATE", 400)));
+  // Long runs have outages that outlast the breakers, the lease and the service's timeout.
+  Faults faults(deployment, seed, std::clamp(seconds / 15, 1.5, 8.0));
+  for (const Moment end = moment_now() + seconds;
+       moment_now() < end || !faults.has_dealt_every_fault();) {
+    faults.run_round();
+  }
+  traffic.stop();
+  expect_recovery(traffic);
+
+  history.kills = faults.worker_kills();
+  for (const Row& row : deployment.databases[deployment.primary]->sql(
+           "SELECT url, code, disabled_at IS NOT NULL FROM links")) {
+    history.stored.insert({row[0], {row[1], row[2] == "t"}});
+  }
+  const Verdict verdict = check_history(history);
+  print_summary(history, verdict, faults.rounds());
+  for (const std::string& violation : verdict.violations) {
+    ADD_FAILURE() << violation;
+  }
+  EXPECT_GT(verdict.visits_to_cached, 0U) << "the run tested nothing";
+  EXPECT_GT(verdict.visits_after_takedown, 0U) << "the run tested nothing";
+}
+
+}  // namespace
+}  // namespace edgelink::test

@@ -1,0 +1,161 @@
+#include "tests/system/soak/traffic.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tests/harness/text.hpp"
+
+namespace edgelink::test {
+namespace {
+
+// Many, because each waits for its answer, and an outage must not thin the traffic out.
+constexpr std::size_t kVisitorsPerEdge = 8;
+constexpr std::size_t kWriters = 4;
+constexpr double kWritesPerSecond = 24;
+constexpr std::size_t kWriteAttempts = 3;
+constexpr std::size_t kPopularLinks = 50;
+constexpr std::size_t kRecentLinks = 20;
+constexpr double kCoarseClockSeconds = 0.05;
+
+long private_memory_kib(pid_t process) {
+  const std::string status = read_file("/proc/" + std::to_string(process) + "/status");
+  const std::size_t at = status.find("RssAnon:");
+  return at == std::string::npos ? 0 : std::stol(status.substr(at + 8));
+}
+
+}  // namespace
+
+Traffic::Traffic(Deployment& deployment, std::uint64_t seed)
+    : deployment_(deployment), seed_(seed), key_(deployment.services[0]->admin_key()) {
+  survivors_.emplace_back("the service", deployment.services[0]->process().pid());
+  for (const pid_t worker : deployment.edges[0]->worker_pids()) {
+    survivors_.emplace_back("worker " + std::to_string(survivors_.size()), worker);
+  }
+}
+
+void Traffic::start(double visits_per_second) {
+  constexpr std::size_t kVisitors = kVisitorsPerEdge * Deployment::kEdges;
+  for (std::size_t i = 0; i < kVisitors; ++i) {
+    repeat(visits_per_second / kVisitors,
+           [this, i](Random& random) { visit(pick_link(random), i % Deployment::kEdges); });
+  }
+  for (std::size_t i = 0; i < kWriters; ++i) {
+    repeat(kWritesPerSecond / kWriters, [this, i](Random& random) {
+      if (random() % 3 != 0) return create_link(random() % 2 == 0, i);
+      // The most popular links stay, so that there are always cached ones to ask for.
+      if (const std::size_t link = pick_link(random); link >= kPopularLinks) disable_link(link, i);
+    });
+  }
+  repeat(5, [this](Random&) { read_edges(); });
+  repeat(2, [this](Random&) { measure_memory(); });
+}
+
+void Traffic::repeat(double per_second, std::function<void(Random&)> step) {
+  threads_.emplace_back(
+      [per_second, step = std::move(step),
+       random = Random(seed_ * 1000 + threads_.size())](const std::stop_token& stop) mutable {
+        while (!stop.stop_requested()) {
+          const Moment next =
+              moment_now() + std::uniform_real_distribution(0.5, 1.5)(random) / per_second;
+          step(random);
+          std::this_thread::sleep_for(std::chrono::duration<double>(next - moment_now()));
+        }
+      });
+}
+
+// Popular links test availability; new and newly disabled ones are where the races are.
+std::size_t Traffic::pick_link(Random& random) {
+  const std::lock_guard lock(mutex_);
+  const auto recent = [&](const std::vector<std::size_t>& links) {
+    return links[links.size() - 1 - random() % std::min(links.size(), kRecentLinks)];
+  };
+  const std::uint64_t kind = random() % 10;
+  if (kind < 4) return created_[random() % std::min(created_.size(), kPopularLinks)];
+  if (kind < 7) return recent(created_);
+  if (kind < 8 && !disabled_.empty()) return recent(disabled_);
+  return created_[random() % created_.size()];
+}
+
+Response Traffic::visit(std::size_t link, std::size_t edge) {
+  std::unique_lock lock(mutex_);
+  const std::string path = "/" + history_.links[link].code;
+  lock.unlock();
+  const Moment start = moment_now();
+  Response response = deployment_.edges[edge]->get(path);
+  const Moment end = moment_now();
+  lock.lock();
+  history_.visits.push_back(
+      {link, edge, start, end, response.status, response.location(), response.source()});
+  return response;
+}
+
+// Retries on the other service, as a client would.
+Response Traffic::write(Request request, std::size_t first_service) {
+  request.headers.emplace_back("Authorization", "Bearer " + key_);
+  Response response;
+  for (std::size_t attempt = 0; attempt < kWriteAttempts; ++attempt) {
+    response = fetch(deployment_.services[(first_service + attempt) % Deployment::kServices]->url(),
+                     request);
+    if (response.status != 0 && response.status < 500) break;
+  }
+  return response;
+}
+
+void Traffic::create_link(bool alias, std::size_t first_service) {
+  std::unique_lock lock(mutex_);
+  const std::size_t link = history_.links.size();
+  const std::string name = "soak-" + std::to_string(link);
+  Json body{{"url", "https://example.com/" + name + "/" + std::string(link * 37 % 300, 'x')}};
+  if (alias) body["alias"] = name;
+  history_.links.push_back({alias ? name : "", body["url"], alias});
+  lock.unlock();
+  if (alias) visit(link, link % Deployment::kEdges);  // leaves a 404 for the create to clear
+  const Moment sent = moment_now();
+  const Response response =
+      write({.method = "POST",
+             .path = "/api/links",
+             .headers = {{"Content-Type", "application/json"}, {"Idempotency-Key", name}},
+             .body = body.dump()},
+            first_service);
+  lock.lock();
+  history_.links[link].create.sent = sent;
+  if (response.status != 201) return;
+  history_.links[link].code = response.json()["code"];
+  history_.links[link].create.acknowledged = moment_now();
+  created_.push_back(link);
+}
+
+void Traffic::disable_link(std::size_t link, std::size_t first_service) {
+  std::unique_lock lock(mutex_);
+  SoakLink& chosen = history_.links[link];
+  if (chosen.disable.acknowledged != kNever) return;
+  chosen.disable.sent = std::min(chosen.disable.sent, moment_now());
+  const std::string path = "/api/links/" + chosen.code;
+  lock.unlock();
+  if (write({.method = "DELETE", .path = path}, first_service).status != 204) return;
+  lock.lock();
+  chosen.disable.acknowledged = std::min(chosen.disable.acknowledged, moment_now());
+  disabled_.push_back(link);
+}
+
+void Traffic::read_edges() {
+  for (std::size_t edge = 0; edge < Deployment::kEdges; ++edge) {
+    const Moment start = moment_now();
+    const std::string metrics = deployment_.edges[edge]->metrics();
+    const Moment end = moment_now();
+    if (metric_value(metrics, "edgelink_zone_ready") != 1) continue;
+    const double lag = metric_value(metrics, "edgelink_log_lag_seconds");
+    const std::lock_guard lock(mutex_);
+    history_.readings.push_back({edge, start, end, start - lag - kCoarseClockSeconds,
+                                 metric_value(metrics, "edgelink_zone_shard_resets_total")});
+  }
+}
+
+void Traffic::measure_memory() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, process] : survivors_) {
+    history_.memory[name].push_back(private_memory_kib(process));
+  }
+}
+
+}  // namespace edgelink::test
