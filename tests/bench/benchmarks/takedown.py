@@ -132,7 +132,10 @@ def run(bench: Bench) -> None:
     samples, mass = bench.size(300, 5), bench.size(10_000, 100)
     codes = [code_of(number) for number in range(LOAD_LINKS + 2 * samples + mass)]
     postgres, redis = bench.postgres(), bench.redis(cpu=None)
-    postgres.add_links(codes)
+    many = codes[-mass:]
+    postgres.sql("COPY links (code, url) FROM STDIN",
+                 "".join(f"{code}\thttps://bad.example/{code}\n" for code in many))
+    postgres.add_links(codes[:-mass])
     edges = [bench.edge(postgres, redis, zone="16m", cpu=None,
                         location="edgelink_cdn varnish; edgelink_s_maxage 1h;")
              for _ in range(EDGES)]
@@ -157,23 +160,14 @@ def run(bench: Bench) -> None:
     bench.report.row("204 to 410 through Varnish, median", f"{median:.0f} ms")
     bench.report.row("the same, p99", f"{p99:.0f} ms", "1,000 ms", p99 <= 1000)
 
-    def disable(share: Sequence[str]) -> None:
-        client = Client(service, key)
-        for code in share:
-            client.expect("DELETE", f"/api/links/{code}", 204)
-
-    many = codes[-mass:]
     expect_everywhere([varnish], many, 302)
     started = time.monotonic()
-    with ThreadPoolExecutor(32) as pool:
-        list(pool.map(disable, (many[first::32] for first in range(32))))
-    acknowledged = time.monotonic()
+    bench.cli(postgres, "block", "host", "bad.example")
     wait_until("the first purges", lambda: not any(
         cdn["waiting"] for cdn in json.loads(service.request(
             "GET", "/api/purges", headers={"Authorization": f"Bearer {key}"}).body)["cdns"]))
-    delay = time.monotonic() - acknowledged
+    elapsed = time.monotonic() - started
     expect_everywhere([varnish], many, 410)
     heard = len(purged.intersection(many))
-    bench.report.row(f"{mass:,} disables in {acknowledged - started:.1f} s: purged from Varnish "
-                     "and a webhook", f"{heard:,}, by {delay:.1f} s after the last", "all",
-                     heard == mass)
+    bench.report.row(f"{mass:,} links disabled at once, purged from Varnish and a webhook",
+                     f"{heard:,} in {elapsed:.1f} s", "all", heard == mass)
