@@ -6,6 +6,7 @@
 
 #include "common/code.hpp"
 #include "common/text.hpp"
+#include "create-service/import-export/text/cells.hpp"
 #include "create-service/runtime/settings.hpp"
 
 namespace edgelink {
@@ -13,15 +14,12 @@ namespace {
 
 bool is_plain_alias(std::string_view code) {
   return std::all_of(code.begin(), code.end(), [](char c) {
-    const char lower = ascii_lower(c);
-    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
+    return is_ascii_letter(c) || is_ascii_digit(c) || c == '_' || c == '-';
   });
 }
 
 std::string case_folded(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; })) {
-    return ascii_lower(text);
-  }
+  if (is_ascii(text)) return ascii_lower(text);
   std::string folded;
   return icu::UnicodeString::fromUTF8({text.data(), static_cast<int>(text.size())})
       .foldCase()
@@ -40,8 +38,8 @@ BrandNames configured_brands(const Settings& settings) {
 
 AliasRules::AliasRules(const Settings& settings)
     : wide_(settings.boolean("abuse.wide_aliases")),
-      reserved_{".well-known/", "admin", "api",     "api/",   "favicon.ico",
-                "healthz",      "login", "metrics", "readyz", "robots.txt"},
+      reserved_{".well-known/", "_pages/", "admin",   "api",    "api/",      "favicon.ico",
+                "healthz",      "login",   "metrics", "readyz", "robots.txt"},
       brands_(configured_brands(settings)) {
   const std::vector<std::string>& more = settings.text_list("abuse.reserved_aliases");
   std::transform(more.begin(), more.end(), std::back_inserter(reserved_), case_folded);

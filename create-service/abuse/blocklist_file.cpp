@@ -1,6 +1,7 @@
 #include "create-service/abuse/blocklist_file.hpp"
 
 #include "create-service/import-export/input_stream.hpp"
+#include "create-service/import-export/text/transcoder.hpp"
 
 namespace edgelink {
 
@@ -9,12 +10,13 @@ SkippedLines read_blocklist_file(const std::string& path,
   std::uint64_t entries = 0;
   BlocklistLineReader reader([&](BlocklistEntry entry) {
     if (++entries > kMaxBlocklistEntries) {
-      throw InputError(path + " has more than 20,000,000 entries");
+      throw InputError("the file has more than 20,000,000 entries");
     }
     on_entry(entry);
   });
   InputStream input(path);
-  LineReader lines(input);
+  Transcoder text(input, {});
+  LineReader lines(text);
   SkippedLines skipped;
   while (const auto line = lines.next()) {
     const char* fault = line->too_long ? "is longer than 64 KiB" : reader.read(line->text);
@@ -24,7 +26,8 @@ SkippedLines read_blocklist_file(const std::string& path,
   }
   // Such as an error page that a download saved in the list's place.
   if (skipped.count > entries) {
-    throw InputError(path + " is not a blocklist: most lines are unusable (" + skipped.first + ")");
+    throw InputError("the file is not a blocklist: most lines are unusable (" + skipped.first +
+                     ")");
   }
   return skipped;
 }

@@ -1,12 +1,11 @@
 #include "create-service/abuse/blocklist_line.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "common/text.hpp"
+#include "create-service/import-export/text/cells.hpp"
+#include "create-service/import-export/text/csv_reader.hpp"
 #include "create-service/urls/url_host.hpp"
 
 namespace edgelink {
@@ -26,29 +25,13 @@ char row_delimiter(std::string_view line) {
   return line.starts_with('"') ? ',' : '\0';
 }
 
-std::vector<std::string> row_fields(std::string_view line, char delimiter) {
-  const auto add_field = [](void* text, std::size_t size, void* fields) {
-    static_cast<std::vector<std::string>*>(fields)->emplace_back(static_cast<char*>(text), size);
-  };
-  std::vector<std::string> fields;
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
-  csv_set_space_func(&parser, [](unsigned char c) -> int { return c == ' '; });
-  csv_parse(&parser, line.data(), line.size(), add_field, nullptr, &fields);
-  csv_fini(&parser, add_field, nullptr, &fields);
-  csv_free(&parser);
-  return fields;
-}
-
 bool is_comment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('!') || line.starts_with("\"#");
 }
 
 bool is_listable_name(std::string_view host) {
   return host.starts_with('[') || std::all_of(host.begin(), host.end(), [](char c) {
-           return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '.' || c == '-' ||
-                  c == '_';
+           return is_ascii_letter(c) || is_ascii_digit(c) || c == '.' || c == '-' || c == '_';
          });
 }
 
@@ -85,7 +68,7 @@ const char* BlocklistLineReader::read(std::string_view line) {
   // Hosts files have tabs too, but do not start with an id.
   const bool is_row =
       delimiter == '\t' ? is_row_id(line.substr(0, line.find('\t'))) : delimiter != '\0';
-  return is_row ? read_row(line, delimiter) : read_words(trimmed(line));
+  return is_row ? read_row(line, delimiter) : read_words(trimmed_cell(line));
 }
 
 // URLhaus puts its header in a comment.
@@ -94,7 +77,7 @@ bool BlocklistLineReader::read_header(std::string_view line) {
   std::string names = ascii_lower(line);
   std::erase(names, '#');
   const char delimiter = row_delimiter(names);
-  const auto fields = row_fields(names, delimiter != '\0' ? delimiter : ',');
+  const Cells fields = split_csv_line(names, delimiter != '\0' ? delimiter : ',');
   for (const std::string_view name : {"url", "domain", "host", "hostname"}) {
     const auto found = std::find_if(fields.begin(), fields.end(), [&](const std::string& field) {
       return trimmed(field) == name;
@@ -107,15 +90,16 @@ bool BlocklistLineReader::read_header(std::string_view line) {
 }
 
 const char* BlocklistLineReader::read_row(std::string_view line, char delimiter) {
-  const std::vector<std::string> fields = row_fields(line, delimiter);
+  const Cells fields = split_csv_line(line, delimiter);
   const bool is_urlhaus = fields.size() > kUrlhausColumn && is_row_id(fields[0]);
   const std::size_t column = header_ ? header_->column : is_urlhaus ? kUrlhausColumn : 0;
   if (column >= fields.size()) return "has too few fields";
-  if (!header_ && !is_urlhaus &&
-      std::any_of(fields.begin() + 1, fields.end(), [](const auto& f) { return !f.empty(); })) {
+  if (!header_ && !is_urlhaus && std::any_of(fields.begin() + 1, fields.end(), [](const auto& f) {
+        return !trimmed(f).empty();
+      })) {
     return "has several fields, and no header names one of them url or domain";
   }
-  return read_words(trimmed(fields[column]));
+  return read_words(trimmed_cell(fields[column]));
 }
 
 const char* BlocklistLineReader::read_words(std::string_view line) {

@@ -55,7 +55,9 @@ Blocklists::Blocklists(Service& service) : allowed_(allowed_hosts(service.settin
     try {
       load(files_.emplace_back(File{path, stamp, stamp}), false);
     } catch (const InputError& error) {
-      service.settings().refuse("abuse.blocklists", std::string("cannot be used: ") + error.what());
+      service.settings().refuse(
+          "abuse.blocklists",
+          fmt::format("names {}, which cannot be used: {}", path, error.what()));
     }
   }
   first_digest_ = digest();
@@ -96,7 +98,8 @@ void Blocklists::reload_changed() {
       log_info("reloaded a blocklist", {{"file", file.path}, {"entries", file.list.entries()}});
     } catch (const InputError& error) {
       abuse_metrics::blocklist_failing.set({file.path}, 1);
-      log_error("cannot reload a blocklist; its earlier entries stay", {{"cause", error.what()}});
+      log_error("cannot reload a blocklist; its earlier entries stay",
+                {{"file", file.path}, {"cause", error.what()}});
     }
   }
 }

@@ -134,17 +134,23 @@ void recheck_recent(Service& service, const std::stop_token& stop) {
   }
 }
 
+Result most_clicked_lately(Database& database, std::int64_t count) {
+  Connection connection = database.connection();
+  connection.set_timeout(std::chrono::minutes(10));
+  return connection.query("SELECT " + kStoredLinkColumns + R"(
+      FROM (SELECT domain, code, sum(clicks) AS clicks FROM click_days
+            WHERE day >= (now() AT TIME ZONE 'UTC')::date - 1
+            GROUP BY domain, code ORDER BY 3 DESC LIMIT $1) AS popular
+      JOIN links USING (domain, code) ORDER BY clicks DESC)",
+                          {count});
+}
+
 void recheck_popular(Service& service, const std::stop_token& stop) {
   const std::int64_t count = service.settings().integer("abuse.recheck_popular");
   const Duration interval = service.settings().duration("abuse.recheck_interval");
   Database& database = service.get<Database>();
   if (count == 0 || take_recheck_turn(database, "popular_at", interval).empty()) return;
-  const Result popular = database.query("SELECT " + kStoredLinkColumns + R"(
-      FROM (SELECT domain, code, sum(clicks) AS clicks FROM click_days
-            WHERE day >= (now() AT TIME ZONE 'UTC')::date - 1
-            GROUP BY domain, code ORDER BY 3 DESC LIMIT $1) AS popular
-      JOIN links USING (domain, code) ORDER BY clicks DESC)",
-                                        {count});
+  const Result popular = most_clicked_lately(database, count);
   const std::vector<StoredLink> links = stored_links(popular);
   for (auto next = links.begin(); next != links.end() && !stop.stop_requested();) {
     const auto end = next + std::min<std::ptrdiff_t>(kLinksPerLookupBatch, links.end() - next);

@@ -23,8 +23,13 @@ constexpr std::array<std::string_view, 4> kResultNames = {"clean", "threat", "re
 
 // Throws HttpError for anything but Web Risk's own answer, which a proxy's page must not pass for.
 Reputation reputation_in(const HttpReply& reply) {
-  if (reply.status >= 400 && reply.status < 500 && reply.status != 429) {
-    log_error("Web Risk rejected a lookup; check web_risk.api_key", {{"status", reply.status}});
+  // Google answers 400 for a bad key too.
+  if (reply.status == 401 || reply.status == 403 ||
+      (reply.status == 400 && reply.body.find("API_KEY_") != std::string::npos)) {
+    throw HttpError("it refuses web_risk.api_key");
+  }
+  if (reply.status == 400 || reply.status == 413 || reply.status == 414) {
+    log_warning("Web Risk cannot read a target", {{"status", reply.status}});
     return {Reputation::Kind::kRejected};
   }
   if (reply.status != 200) throw HttpError("status " + std::to_string(reply.status));

@@ -18,8 +18,8 @@ struct Reputation {
   enum class Kind {
     kClean,
     kThreat,
-    kRejected,     // Web Risk would not take the question: a bad key, or a URL it cannot read
-    kUnavailable,  // it is down, slow or over quota
+    kRejected,     // it cannot read this URL, so asking again is of no use
+    kUnavailable,  // it is down, slow or over quota, or refuses the key
   };
 
   Kind kind = Kind::kUnavailable;

@@ -107,11 +107,16 @@ const UIDNA* browser_idna() {
   return idna.get();
 }
 
-const char* append_international_name(std::string_view name, std::string& out) {
+const char* append_international_name(std::string name, std::string& out) {
   // Browsers run UTS #46 with CheckHyphens and VerifyDnsLength off.
   constexpr std::uint32_t kIgnored = UIDNA_ERROR_EMPTY_LABEL | UIDNA_ERROR_LABEL_TOO_LONG |
                                      UIDNA_ERROR_DOMAIN_NAME_TOO_LONG | UIDNA_ERROR_LEADING_HYPHEN |
                                      UIDNA_ERROR_TRAILING_HYPHEN | UIDNA_ERROR_HYPHEN_3_4;
+  // Before version 74, ICU took the capital sharp s for "ss", which is another host.
+  constexpr std::string_view kCapitalSharpS = "\u1E9E";
+  for (std::size_t at = 0; (at = name.find(kCapitalSharpS, at)) != name.npos;) {
+    name.replace(at, kCapitalSharpS.size(), "\u00DF");
+  }
   std::array<char, kMaxDomainBytes + 2> ascii{};
   UIDNAInfo info = UIDNA_INFO_INITIALIZER;
   UErrorCode status = U_ZERO_ERROR;

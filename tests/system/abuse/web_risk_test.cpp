@@ -57,7 +57,8 @@ TEST_F(WebRiskLookups, AThreatIsRefused) {
 
 TEST_F(WebRiskLookups, ALinkAllowedInAnOutageIsDisabledAfterIt) {
   configure("timeout = '30s'", "recheck_after = '0s'");
-  answer_with({.status = 503});
+  answer_with(
+      {.status = 400, .body = R"({"error": {"details": [{"reason": "API_KEY_INVALID"}]}})"});
   const std::string code = api().create("https://evil.example/");
   const std::string harmless = api().create("https://example.com/");
   ASSERT_TRUE(eventually([&] {
@@ -75,7 +76,7 @@ TEST_F(WebRiskLookups, ALinkAllowedInAnOutageIsDisabledAfterIt) {
 TEST_F(WebRiskLookups, NothingButAVerdictPassesWhenRefusing) {
   configure("when_down = 'refuse'\ntimeout = '200ms'");
   for (const Response& answer :
-       {Response{.status = 403}, Response{.status = 429}, Response{.status = 200, .body = "<html>"},
+       {Response{.status = 400}, Response{.status = 429}, Response{.status = 200, .body = "<html>"},
         Response{.status = 200, .body = R"({"error": 1})"},
         Response{.status = MockServer::kNeverAnswer}}) {
     answer_with(answer);

@@ -1,4 +1,5 @@
 #include <string>
+#include <vector>
 
 #include "tests/harness/browser.hpp"
 #include "tests/harness/mock_server.hpp"
@@ -62,6 +63,24 @@ TEST_F(EdgePages, ABrowserThatHasFollowedALinkGetsThe410AfterADisable) {
     }
   }
   browser.screenshot("edge-gone");
+}
+
+// Chromium only parses these.
+TEST_F(EdgePages, AStoredTargetIsWhatTheBrowserMakesOfTheOriginal) {
+  std::vector<std::string> typed = {"HTTP://FAẞ.Example:80",
+                                    "https://ｂücher。example/a/%2E./é?ü#ö", "http://0xC0.0.0x201/",
+                                    "http://[2001:0DB8:0:0::0:1]:81"};
+  std::string every_byte;
+  for (char byte = 1; byte < 0x7F; ++byte) {
+    if (byte != '\\' && byte != '#' && byte != '?') every_byte += byte;
+  }
+  typed.push_back("https://example.com/" + every_byte + "?\\?" + every_byte + "#\\#" + every_byte);
+  const auto parsed = [&](const Json& url) {
+    return browser.run("return new URL(" + url.dump() + ").href");
+  };
+  for (const std::string& url : typed) {
+    EXPECT_EQ(parsed(edge().get("/" + api().create(url)).location()), parsed(url));
+  }
 }
 
 }  // namespace

@@ -38,6 +38,11 @@ TEST(BlocklistFile, ReadsPlainDomains) {
                           "zip/", "192.0.2.1/", "[2001:db8::1]/"));
 }
 
+TEST(BlocklistFile, ReadsWhatWindowsSaves) {
+  using namespace std::string_view_literals;
+  EXPECT_THAT(entries_in("\xFF\xFEx\0.\0y\0z\0\r\0\n\0"sv), ElementsAre("x.yz/"));
+}
+
 TEST(BlocklistFile, ReadsHostsFilesWithoutTheirOwnMachine) {
   EXPECT_THAT(entries_in("127.0.0.1 localhost localhost.localdomain\n::1\tip6-loopback\n"
                          "fe80::1%lo0 localhost\n0.0.0.0 0.0.0.0\n"

@@ -40,6 +40,7 @@ TEST(TargetUrl, TakesWhatPeoplePaste) {
       {"https://bücher.example/café?q=🙂",
        "https://xn--bcher-kva.example/caf%C3%A9?q=%F0%9F%99%82"},
       {"https://bu\u0308cher.example", "https://xn--bcher-kva.example/"},
+      {"https://FAẞ.example", "https://xn--fa-hia.example/"},
       {"https://faß.example", "https://xn--fa-hia.example/"},
       {"https://ＥＸＡＭＰＬＥ。com/", "https://example.com/"},
       {"https://%65xample.com/", "https://example.com/"},
