@@ -12,8 +12,7 @@ local function fetch(code, port)
   return target
 end
 
-function M.redirect(redis_port)
-  local code = ngx.var.uri:sub(2)
+local function redirect(code, redis_port)
   local target = links:get(code)
   if not target then
     target = fetch(code, redis_port)
@@ -21,6 +20,20 @@ function M.redirect(redis_port)
     links:set(code, target, 3600)
   end
   return ngx.redirect(target, 302)
+end
+
+-- The least that it can do.
+function M.bare(redis_port)
+  return redirect(ngx.var.uri:sub(2), redis_port)
+end
+
+-- Nearer to what edgelink does: headers for a CDN, and a count for each link.
+function M.counting(redis_port)
+  local code = ngx.var.uri:sub(2)
+  ngx.header["Cache-Control"] = "public, max-age=0, s-maxage=60"
+  ngx.header["Cache-Tag"] = code
+  ngx.shared.clicks:incr(code, 1, 0)
+  return redirect(code, redis_port)
 end
 
 -- How many 7-byte codes with 100-byte targets the dict takes before it evicts one.

@@ -44,16 +44,17 @@ def nginx_map(bench: Bench, links: int) -> HttpServer:
                        f"map $uri $target {{ include {_write_table(bench, links, ';')}; }}")
 
 
-def lua(bench: Bench, redis: Redis, links: int, dict_size: str) -> HttpServer:
+def lua(bench: Bench, redis: Redis, links: int, dict_size: str, job: str = "bare") -> HttpServer:
+    """Puts the first `links` into Redis. The `job` is a function of peers/redirect.lua."""
     if links:
         pairs = "".join(f"SET {code} {target_of(code)}\r\n" for code in map(code_of, range(links)))
         run(["redis-cli", "-p", redis.port, "--pipe"], pairs)
     modules = "/usr/lib/nginx/modules"
     return bench.nginx(
-        f'location / {{ rewrite_by_lua_block {{ require("redirect").redirect({redis.port}) }} }}'
+        f'location / {{ rewrite_by_lua_block {{ require("redirect").{job}({redis.port}) }} }}'
         'location = /capacity { content_by_lua_block { require("redirect").capacity() } }',
         f'lua_package_path "{PEERS}/?.lua;;"; lua_shared_dict links {dict_size};'
-        'init_by_lua_block { require("redirect") }',
+        'lua_shared_dict clicks 16m; init_by_lua_block { require("redirect") }',
         f"load_module {modules}/ndk_http_module.so; load_module {modules}/ngx_http_lua_module.so;")
 
 
