@@ -16,11 +16,16 @@ struct LinkKey {
   bool operator==(const LinkKey&) const = default;
 };
 
+inline void append_joined(std::string& text, LinkKey key) {
+  text.append(key.domain).push_back('/');
+  text.append(key.code);
+}
+
 // "domain/code": the key as one unambiguous string.
 inline std::string joined(LinkKey key) {
   std::string text;
-  text.reserve(key.domain.size() + 1 + key.code.size());
-  return text.append(key.domain).append(1, '/').append(key.code);
+  append_joined(text, key);
+  return text;
 }
 
 // The inverse of joined(). The result points into `text`.

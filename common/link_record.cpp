@@ -45,6 +45,23 @@ T read_raw(const char* bytes) {
   return value;
 }
 
+// Eight bytes at a time, since every record from a backend passes through here. A byte is from 0x21
+// to 0x7E if adding 0x5F sets its top bit and adding 1 does not; only other bytes can carry.
+bool is_visible_ascii(std::string_view text) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  std::uint64_t faults = 0;
+  for (std::size_t at = 0; at < text.size(); at += sizeof faults) {
+    std::uint64_t word = kEach * 'a';
+    if (text.size() - at >= sizeof word) {
+      word = read_raw<std::uint64_t>(&text[at]);
+    } else {
+      std::memcpy(&word, &text[at], text.size() - at);
+    }
+    faults |= word | (word + kEach) | ~(word + kEach * 0x5F);
+  }
+  return (faults & (kEach * 0x80)) == 0;
+}
+
 }  // namespace
 
 bool is_well_formed(const LinkRecord& link) noexcept {
@@ -53,11 +70,7 @@ bool is_well_formed(const LinkRecord& link) noexcept {
   if (link.target.empty()) return true;
   if (link.target.size() > kMaxTargetBytes) return false;
   if (!link.target.starts_with("https://") && !link.target.starts_with("http://")) return false;
-  unsigned unsafe = 0;
-  for (const char byte : link.target) {
-    unsafe |= static_cast<unsigned>(static_cast<unsigned char>(byte - '!') > '~' - '!');
-  }
-  return unsafe == 0;
+  return is_visible_ascii(link.target);
 }
 
 std::string encode_record(LinkKey key, const VersionedRecord& record) {

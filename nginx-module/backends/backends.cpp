@@ -48,8 +48,9 @@ Transport::Asked Backends::ask(Tier tier, Question& question) noexcept {
 
 Transport::Asked Backends::ask_redis(Question& question) {
   if (!redis_) return Asked::kNoSuchTier;
-  const std::string key = redis_link_key(question.key());
-  const std::array<std::string_view, 2> command{"GET", key};
+  redis_key_.assign(kLinkKeyPrefix);
+  append_joined(redis_key_, question.key());
+  const std::array<std::string_view, 2> command{"GET", redis_key_};
   const auto on_reply = [&question](const redisReply* reply) {
     question.answer(answer_in(question.key(), reply));
   };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "nginx-module/backends/postgres_links.hpp"
@@ -37,6 +38,7 @@ class Backends final : public Transport {
   std::unique_ptr<RedisClient> redis_;
   std::vector<std::unique_ptr<RedisClient>> redis_replicas_;
   std::size_t next_redis_replica_ = 0;
+  std::string redis_key_;  // kept for its capacity
   PostgresLinks postgres_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,30 @@ namespace {
 
 // Nobody waits for a connection being made, so it may take longer than a lookup.
 constexpr std::int64_t kRedisConnectMs = 2000;
-constexpr std::size_t kMaxArguments = 16;
+
+// hiredis's formatter costs an allocation and several printf calls for each command.
+void format_command(RedisCommand command, std::string& out) {
+  constexpr std::size_t kMostFraming = 32;
+  std::size_t most_bytes = kMostFraming;
+  for (const std::string_view word : command) {
+    most_bytes += word.size() + kMostFraming;
+  }
+  out.resize(most_bytes);
+  char* end = out.data();
+  const auto put = [&](std::string_view text) { end += text.copy(end, text.size()); };
+  const auto put_count = [&](std::string_view kind, std::size_t count) {
+    put(kind);
+    end = std::to_chars(end, out.data() + out.size(), count).ptr;
+    put("\r\n");
+  };
+  put_count("*", command.size());
+  for (const std::string_view word : command) {
+    put_count("$", word.size());
+    put(word);
+    put("\r\n");
+  }
+  out.resize(end - out.data());
+}
 
 std::string error_text(const redisReply& reply) {
   return is_success(&reply) ? "" : std::string(text_of(reply));
@@ -99,21 +123,10 @@ bool RedisConnection::send(RedisCommand command, RedisCallback done) {
 }
 
 void RedisConnection::enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms) {
-  std::array<const char*, kMaxArguments> starts{};
-  std::array<std::size_t, kMaxArguments> lengths{};
-  for (std::size_t i = 0; i < command.size(); ++i) {
-    starts.at(i) = command[i].data();
-    lengths.at(i) = command[i].size();
-  }
-  char* bytes = nullptr;
-  const auto length = redisFormatCommandArgv(&bytes, static_cast<int>(command.size()),
-                                             starts.data(), lengths.data());
-  if (length < 0) throw std::bad_alloc();
-  const std::unique_ptr<char, decltype(&redisFreeCommand)> owned(bytes, &redisFreeCommand);
-
+  format_command(command, formatted_);
   pending_.push_back({std::move(done), context_.loop.clock.steady_ms() + timeout_ms});
   try {
-    stream_.write({bytes, static_cast<std::size_t>(length)});
+    stream_.write(formatted_);
   } catch (...) {
     pending_.pop_back();  // or every later reply would go to the wrong caller
     throw;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "nginx-module/backends/backend_config.hpp"
@@ -80,6 +81,7 @@ class RedisConnection final : Stream::Listener {
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};
   std::size_t partial_reply_bytes_ = 0;
+  std::string formatted_;  // kept for its capacity
   std::deque<Pending> pending_;
   Timer reconnect_{[this] { connect(); }};
   Timer deadline_{[this] { check_deadline(); }};

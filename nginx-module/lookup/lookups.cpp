@@ -15,6 +15,7 @@ constexpr int kLifetimeJitterPercent = 10;
 constexpr std::int64_t kRefreshShare = 5;
 constexpr std::int64_t kStartingPauseMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
+constexpr std::size_t kSpareFlights = 512;
 
 using TierOrder = std::array<Tier, 3>;
 constexpr TierOrder kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
@@ -23,23 +24,8 @@ constexpr TierOrder kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis};
 
 }  // namespace
 
-// One key's lookup. It always has a question out, or is paused.
-struct Lookups::Flight final : Question {
-  Flight(Lookups& lookups, const HashedKey& asked, const LookupPolicy& asked_policy)
-      : owner(lookups),
-        name(joined(asked.key)),
-        hashed{split_key(name), asked.hash},
-        policy(asked_policy) {}
-
-  LinkKey key() const noexcept override { return hashed.key; }
-  void answer(const Answer& answer) noexcept override { owner.on_answer(*this, answer); }
-
-  Lookups& owner;
-  const std::string name;
-  const HashedKey hashed;
-  const LookupPolicy policy;
-  WaiterQueue waiters;
-  const TierOrder* order = nullptr;
+struct FlightProgress {
+  const std::array<Tier, 3>* order = nullptr;
   std::size_t tiers_tried = 0;
   int retries = 0;
   bool retry_primary = false;
@@ -47,9 +33,33 @@ struct Lookups::Flight final : Question {
   std::int64_t epoch_when_asked = 0;
 };
 
+// One key's lookup. It always has a question out, or is paused.
+struct Lookups::Flight final : Question, FlightProgress {
+  explicit Flight(Lookups& lookups) : owner(lookups) {}
+
+  void begin(const HashedKey& asked, const LookupPolicy& asked_policy) {
+    name.clear();
+    append_joined(name, asked.key);
+    hashed = {split_key(name), asked.hash};
+    policy = asked_policy;
+    static_cast<FlightProgress&>(*this) = {};
+  }
+
+  LinkKey key() const noexcept override { return hashed.key; }
+  void answer(const Answer& answer) noexcept override { owner.on_answer(*this, answer); }
+
+  Lookups& owner;
+  std::string name;
+  HashedKey hashed;
+  LookupPolicy policy;
+  WaiterQueue waiters;
+};
+
 Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
                  std::uint32_t seed)
-    : zone_(zone), counters_(counters), clock_(clock), transport_(transport), jitter_(seed) {}
+    : zone_(zone), counters_(counters), clock_(clock), transport_(transport), jitter_(seed) {
+  spare_.reserve(kSpareFlights);
+}
 
 Lookups::~Lookups() = default;
 
@@ -94,17 +104,28 @@ void Lookups::resume() noexcept {
   }
 }
 
+Lookups::Flight& Lookups::add_flight(const HashedKey& key, const LookupPolicy& policy) {
+  if (spare_.empty()) {
+    auto flight = std::make_unique<Flight>(*this);
+    flight->begin(key, policy);
+    return *flights_.emplace(flight->hashed, std::move(flight)).first->second;
+  }
+  Flights::node_type node = std::move(spare_.back());
+  spare_.pop_back();
+  node.mapped()->begin(key, policy);
+  node.key() = node.mapped()->hashed;
+  return *flights_.insert(std::move(node)).position->second;
+}
+
 Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy) noexcept {
   if (flights_.size() >= kMaxInFlight) return nullptr;
   try {
-    auto owned = std::make_unique<Flight>(*this, key, policy);
-    Flight* flight = owned.get();
-    const auto entry = flights_.emplace(flight->hashed, std::move(owned)).first;
-    if (advance(*flight)) {
+    Flight& flight = add_flight(key, policy);
+    if (advance(flight)) {
       counters_.lookups.add();
-      return flight;
+      return &flight;
     }
-    flights_.erase(entry);
+    finish(flight, {});
     return nullptr;
   } catch (const std::bad_alloc&) {
     return nullptr;
@@ -207,8 +228,9 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
 
 void Lookups::finish(Flight& flight, const Outcome& outcome) noexcept {
   // Out of the table first: finishing a request can start another lookup of the same key.
-  const auto keep_alive = flights_.extract(flight.hashed);
+  Flights::node_type node = flights_.extract(flight.hashed);
   flight.waiters.finish(outcome);
+  if (spare_.size() < spare_.capacity()) spare_.push_back(std::move(node));
 }
 
 }  // namespace edgelink

@@ -57,7 +57,10 @@ class Lookups {
       return a.key == b.key;
     }
   };
+  // A key points into its flight.
+  using Flights = std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash>;
 
+  Flight& add_flight(const HashedKey& key, const LookupPolicy& policy);
   Flight* launch(const HashedKey& key, const LookupPolicy& policy) noexcept;
   bool advance(Flight& flight) noexcept;
   bool ask(Flight& flight, Tier tier) noexcept;
@@ -72,8 +75,9 @@ class Lookups {
   const Clock& clock_;
   Transport& transport_;
   Jitter jitter_;
-  // A key points into its flight.
-  std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash> flights_;
+  Flights flights_;
+  // Finished flights, still in their nodes, so that a miss seldom allocates.
+  std::vector<Flights::node_type> spare_;
   std::vector<Flight*> paused_;
 };
 

@@ -47,5 +47,15 @@ TEST(LinkRecord, IsRefusedWhenAnEdgeCouldNotSendIt) {
   }
 }
 
+TEST(LinkRecord, AllowsOnlyVisibleAsciiAtEveryPlaceInTheTarget) {
+  for (std::size_t place = 7; place < 27; ++place) {
+    for (int byte = 0; byte < 256; ++byte) {
+      std::string target = "http://~~!!~~!!~!~!~!~!~!~!";
+      target[place] = static_cast<char>(byte);
+      ASSERT_EQ(is_well_formed({target}), byte > 0x20 && byte < 0x7F) << place << ' ' << byte;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace edgelink
