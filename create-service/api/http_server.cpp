@@ -1,5 +1,8 @@
 #include "create-service/api/http_server.hpp"
 
+// Without it, calls that take an error code also return one.
+#define BOOST_ASIO_NO_DEPRECATED
+
 #include <algorithm>
 #include <array>
 #include <boost/asio/dispatch.hpp>
@@ -93,11 +96,11 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
                    "the request did not arrive within " + format_duration(server_.client_timeout)));
   }
 
-  // Empty unless it may be closed to make room. The lowest goes first.
-  std::optional<ServerClock::time_point> spare_rank() const {
+  // Empty unless it may be closed to make room.
+  std::optional<ServerClock::time_point> spare_since() const {
     const bool is_spare =
         phase_ == Phase::kIdle || phase_ == Phase::kHead || phase_ == Phase::kClosing;
-    return is_spare ? std::optional(deadline_) : std::nullopt;
+    return is_spare ? std::optional(entered_at_) : std::nullopt;
   }
 
   void close() {
@@ -114,7 +117,8 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   void enter(Phase phase, Duration patience) {
     phase_ = phase;
-    deadline_ = ServerClock::now() + patience;
+    entered_at_ = ServerClock::now();
+    deadline_ = entered_at_ + patience;
   }
 
   void receive() {
@@ -205,6 +209,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   Tcp::socket socket_;
   const std::string peer_;
   Phase phase_ = Phase::kIdle;
+  ServerClock::time_point entered_at_;
   ServerClock::time_point deadline_;
   unsigned turn_ = 0;  // tells a read that was given up on from the current one
   RequestReader reader_;
@@ -296,8 +301,8 @@ class HttpServer::Listener {
   bool close_a_spare_connection() {
     std::shared_ptr<Session> first;
     for (const auto& session : server_.sessions) {
-      const auto rank = session->spare_rank();
-      if (rank && (!first || rank < first->spare_rank())) first = session;
+      const auto since = session->spare_since();
+      if (since && (!first || since < first->spare_since())) first = session;
     }
     if (first) first->close();
     return first != nullptr;

@@ -76,8 +76,8 @@ class CommandLine {
     for (std::string_view words = command.name; !words.empty();) {
       const std::string word(take_until(words, ' '));
       if (app != &root_ && !by_app_.contains(app)) {
-        const std::string listed = app->get_description();
-        app->description(listed.empty() ? "Commands: " + word : listed + ", " + word);
+        std::string listed = app->get_description();
+        app->description(listed.append(listed.empty() ? "Commands: " : ", ").append(word));
       }
       CLI::App*& child = apps_[path += " " + word];
       if (child == nullptr) child = app->add_subcommand(word)->group("Commands");

@@ -64,6 +64,7 @@ std::string bash_completion() {
     paths.push_back(path);
     std::vector<std::string_view> words;
     std::vector<std::string_view> options;
+    words.reserve(next.commands.size());
     for (const auto& [word, summary] : next.commands) {
       words.push_back(word);
     }

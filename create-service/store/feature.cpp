@@ -28,7 +28,14 @@ int run_migrate(Service& service, const Arguments& arguments) {
   }
   std::cout << "The schema is up to date.\n";
   if (!role.empty()) {
-    grant_edge_role(connection, role, password);
+    try {
+      grant_edge_role(connection, role, password);
+    } catch (const SqlError& error) {
+      if (error.state != "42501") throw;  // insufficient privilege
+      throw std::runtime_error(std::string(error.what()) +
+                               "; have a superuser run `createuser --pwprompt` for it, then repeat "
+                               "this without --edge-password-file");
+    }
     std::cout << "Role " << printable(role) << " can read what edges need.\n";
   }
   return 0;

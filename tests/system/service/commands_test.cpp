@@ -125,5 +125,16 @@ TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
   }
 }
 
+TEST_F(Migrating, NeedsOnlyAnOrdinaryOwner) {
+  postgres_options.migrated = false;
+  postgres().sql("CREATE ROLE app LOGIN; ALTER DATABASE edgelink OWNER TO app");
+  service_options.postgres = postgres().conninfo("app");
+  EXPECT_THAT(cli({"migrate", "--edge-role", "edge"}).err, HasSubstr("createuser"));
+  postgres().sql("CREATE ROLE edge LOGIN");
+  EXPECT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
+  EXPECT_EQ(SqlSession(postgres().conninfo("edge")).value("SELECT count(*) FROM link_log_head"),
+            "1");
+}
+
 }  // namespace
 }  // namespace edgelink::test
