@@ -9,7 +9,7 @@ CREATE TABLE click_totals (
     bots bigint NOT NULL DEFAULT 0,
     imported bigint NOT NULL DEFAULT 0,
     cdn_clicks bigint NOT NULL DEFAULT 0,
-    magnitude smallint NOT NULL GENERATED ALWAYS AS (floor(ln(clicks::float8 + 1))) STORED,
+    magnitude smallint NOT NULL GENERATED ALWAYS AS (floor(ln(clicks::float8 / 16 + 1))) STORED,
     domain text COLLATE "C" NOT NULL,
     code text COLLATE "C" NOT NULL,
     owner text COLLATE "C" NOT NULL,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "create-service/clicks/tally.hpp"
 
@@ -10,6 +11,8 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kReferrersPerDay = 100;
+// Few enough that their pages are still in PostgreSQL's buffers between being read and written.
+constexpr std::size_t kDaysAtOnce = 1000;
 constexpr std::uint32_t kMinutesPerDay = 24 * 60;
 
 // A frozen instance must not keep the lock. Every statement here is a run of key lookups, which
@@ -145,6 +148,7 @@ void tally_row(const ClickRow& row, std::span<Tally, kDayTallies> tallies) {
 }
 
 void count_days(Connection& connection, const RowGroups& days) {
+  if (days.groups.empty()) return;
   const Result stored = connection.query(kSelectDays, {days.domains, days.codes, days.periods});
   std::vector<std::optional<Row>> earlier(days.groups.size());
   for (const Row row : stored) {
@@ -204,6 +208,7 @@ AddedClicks ClickTransaction::add(std::vector<ClickRow> rows, ClickSource source
     added += {.clicks = links.clicks[i], .bots = links.bots[i]};
     minutes.add_each(links.groups[i], 1);
     days.add_each(links.groups[i], kMinutesPerDay);
+    if (days.groups.size() >= kDaysAtOnce) count_days(connection_, std::exchange(days, {}));
   }
   if (minutes.groups.empty()) return added;
   connection_.query(kUpsertMinutes, {minutes.domains, minutes.codes, minutes.clicks, minutes.bots,
