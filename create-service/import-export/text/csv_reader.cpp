@@ -87,6 +87,8 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
   using Progress = CsvParser::Progress;
   record.line = first.number;
   record.text = std::move(first.text);
+  // Where files were joined. Inside a cell it is text.
+  if (record.text.starts_with(kByteOrderMark)) record.text.erase(0, kByteOrderMark.size());
   record.fault = first.too_long ? kRowTooLong : nullptr;
   parser_->start(record.cells, true);
   if (first.too_long) return;

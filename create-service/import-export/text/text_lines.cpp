@@ -13,12 +13,12 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kEncodingSampleLines = 200;
-constexpr std::size_t kMaxPeekedLines = 10'000;
+constexpr std::size_t kMaxPeekedBytes = 1024 * 1024;
 
 TextLine owned_line(const Line& line) {
   std::string_view text = line.text;
-  // On any line, because files get joined.
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (line.number == 1 && text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
   return {std::string(text), line.number, line.too_long, line.break_before};
 }
 
@@ -80,10 +80,10 @@ bool TextLines::next(TextLine& line) {
 
 std::vector<TextLine> TextLines::peek(std::size_t count) {
   std::vector<TextLine> lines;
-  for (std::size_t i = 0; lines.size() < count && i < kMaxPeekedLines; ++i) {
+  for (std::size_t i = 0, bytes = 0; lines.size() < count && bytes < kMaxPeekedBytes; ++i) {
     if (i == ahead_.size() && !read_ahead()) break;
     if (!trimmed(ahead_[i].text).empty()) lines.push_back(ahead_[i]);
-    if (ahead_[i].text.size() > kMaxRowBytes / 2) break;
+    bytes += sizeof(TextLine) + ahead_[i].text.size();
   }
   return lines;
 }

@@ -85,6 +85,11 @@ TEST(SavedFiles, AStrayQuoteCostsOnlyItsOwnRow) {
               ElementsAre(HasSubstr("stray quote")));
 }
 
+TEST(SavedFiles, AByteOrderMarkIsDroppedOnlyWhereAFileStarts) {
+  EXPECT_THAT(read_text("code,url,title\n\uFEFFcode,url,title\na,u,\"x\n\uFEFFy\"\n").summary(),
+              ElementsAre("a|u|x\n\uFEFFy|"));
+}
+
 TEST(SavedFiles, ARowHasALimit) {
   EXPECT_THAT(
       read_text("code,url\na,https://a/" + std::string(kMaxRowBytes, 'x') + "\nb,https://b/")

@@ -1,0 +1,30 @@
+#include <string>
+
+#include "common/code.hpp"
+#include "common/text.hpp"
+#include "common/utf8.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace edgelink;
+  using test::require;
+  const std::string_view path = test::as_text(data, size);
+  require(percent_decoded(percent_encoded(path, "/")) == path, "escaping can be undone");
+  const auto found = code_in_path(path);
+  require(!is_code(path) || (found && found->code == path && !found->preview),
+          "every code can be visited");
+  if (!found) return 0;
+  const std::string code(found->code);
+  require(path.starts_with(code) && path.find_first_not_of("/.,;:!)+", code.size()) == path.npos,
+          "only what pasting adds is trimmed");
+  require(code.size() <= kMaxCodeBytes && is_utf8(code) &&
+              code.find_first_of(std::string_view("\0\r\n\"<>%?# \\", 11)) == code.npos &&
+              ("/" + code + "/").find("/../") == code.npos,
+          "a code is safe in a path, a header and a log");
+  for (const std::string& variant : {code, code + "/", code + ").", code + "+"}) {
+    const auto again = code_in_path(variant);
+    require(again && again->code == code && again->preview == variant.ends_with('+'),
+            "every pasted form leads to the same code");
+  }
+  return 0;
+}
