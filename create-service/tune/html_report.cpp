@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/text.hpp"
 #include "create-service/cli/command.hpp"
 #include "create-service/runtime/embedded.hpp"
 #include "create-service/tune/svg_plot.hpp"
@@ -14,11 +15,7 @@ namespace edgelink::tune {
 namespace {
 
 std::string as_html(std::string_view text) {
-  std::string html;
-  for (const char c : printable(text)) {
-    html += c == '<' || c == '>' || c == '&' ? fmt::format("&#{};", int{c}) : std::string(1, c);
-  }
-  return html;
+  return html_escaped(printable(text));
 }
 
 std::string html_section(const Table& table, bool has_header, const std::string& plots) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "nginx-module/backends/event_loop.hpp"
+#include "nginx-module/cache/huge_pages.hpp"
 
 namespace edgelink {
 namespace {
@@ -32,6 +33,7 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
   }
   // Takes effect where the kernel's shmem_enabled is "advise".
   madvise(zone->shm.addr, zone->shm.size, MADV_HUGEPAGE);
+  if (ngx_test_config == 0) request_huge_pages(whole_mapping(*zone));
   Zone::format(zone_memory(*zone), static_cast<MainConfig*>(zone->data)->cache, seed,
                NginxClock().steady_ms());
   return NGX_OK;

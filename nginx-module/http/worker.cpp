@@ -20,7 +20,8 @@ std::uint32_t process_seed(const Zone& zone) {
 
 Worker::Worker(const MainConfig& main)
     : config(main),
-      zone(zone_memory(*main.zone)),
+      zone_mapping(whole_mapping(*main.zone)),
+      zone(zone_mapping.view(zone_memory(*main.zone))),
       loop{{},
            Jitter(process_seed(zone)),
            zone.counters()[ngx_worker % zone.counters().size()],

@@ -5,6 +5,7 @@
 #include "nginx-module/backends/backends.hpp"
 #include "nginx-module/backends/click_sender.hpp"
 #include "nginx-module/backends/log_poller.hpp"
+#include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
 
 namespace edgelink {
@@ -21,6 +22,7 @@ class Worker {
   static Worker& current() noexcept { return *current_; }
 
   const MainConfig& config;
+  const AlignedAlias zone_mapping;
   Zone zone;
   EventLoop loop;
   Backends backends;
