@@ -22,7 +22,8 @@
 #include "create-service/runtime/log.hpp"
 
 namespace edgelink {
-namespace {
+// Not anonymous, because HttpServer::Listener, which the header names, holds these types.
+inline namespace http_server_parts {
 
 namespace asio = boost::asio;
 using Tcp = asio::ip::tcp;
@@ -227,7 +228,7 @@ std::string peer_text(const asio::ip::address& address) {
   return v6.is_v4_mapped() ? make_address_v4(asio::ip::v4_mapped, v6).to_string() : v6.to_string();
 }
 
-}  // namespace
+}  // namespace http_server_parts
 
 class HttpServer::Listener {
  public:
