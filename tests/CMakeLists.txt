@@ -63,18 +63,15 @@ foreach(folder IN LISTS folders)
     target_precompile_headers(${name} REUSE_FROM ${kind}_support)
   endif()
   if(kind STREQUAL "system")
-    foreach(product edgelink ngx_http_edgelink_module)
-      if(TARGET ${product})
-        add_dependencies(${name} ${product})
-      endif()
-    endforeach()
+    add_dependencies(${name} edgelink ngx_http_edgelink_module)
   endif()
   add_dependencies(${kind}_tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endforeach()
 
-add_custom_target(sanitized_tests DEPENDS unit_tests $<TARGET_NAME_IF_EXISTS:ngx_http_edgelink_module>)
+add_custom_target(sanitized_tests)
+add_dependencies(sanitized_tests unit_tests ngx_http_edgelink_module)
 
 # Each fuzz/NAME.cpp is a libFuzzer target, fuzz_NAME, with any seeds in fuzz/NAME/.
 if(EDGELINK_FUZZ)

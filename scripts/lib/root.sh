@@ -6,7 +6,8 @@ roots=${EDGELINK_ROOTS:-/var/tmp/edgelink-roots}
 mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
 
 # Usage: new_root SUITE. Sets $root to a copy of a minimal system that is bootstrapped only once.
-# The copy is removed when the script ends.
+# The copy is removed when the script ends, unless KEEP_ROOT is set: then it is kept, with its
+# packages and build, and the next such run starts from it.
 new_root() {
   local base=$roots/$1.base
   ((EUID == 0)) || fail "run it as root"
@@ -18,9 +19,13 @@ new_root() {
     debootstrap --variant=minbase "$1" "$base" "$mirror" >"$roots/$1.log"
     touch "$base/.complete"
   fi
-  root=$(mktemp -d "$roots/$1.XXXXXX")
-  trap 'rm -rf --one-file-system "$root"' EXIT
-  cp -a "$base/." "$root"
+  if [[ ${KEEP_ROOT:-} ]]; then
+    root=$roots/$1.kept
+  else
+    root=$(mktemp -d "$roots/$1.XXXXXX")
+    trap 'rm -rf --one-file-system "$root"' EXIT
+  fi
+  [[ -e $root/.complete ]] || cp -a "$base/." "$root"
   cp -L /etc/hosts /etc/resolv.conf "$root/etc/"
   apt-config dump | grep -E '^Acquire::(https?::Proxy|Check-)' >"$root/etc/apt/apt.conf.d/host" || true
   echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/throwaway"
@@ -60,12 +65,16 @@ install_in_root() {
 # path, which is what lets the ccache serve it.
 clone_into_root() {
   install_in_root --no-install-recommends git sudo ccache
+  rm -rf "$root/srv/edgelink.git"
   git clone --quiet --bare --no-local . "$root/srv/edgelink.git"
-  in_root useradd --create-home tester
+  [[ -d $root/home/tester ]] || in_root useradd --create-home tester
   echo 'tester ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/tester"
   chmod 755 "$root/root"
-  in_root git clone --quiet file:///srv/edgelink.git "$PWD"
-  in_root chown -R tester: "$PWD"
+  mkdir -p "$root$PWD"
+  in_root chown -R tester: /srv/edgelink.git "$PWD"
+  as_tester '[ -d .git ] || git clone --quiet file:///srv/edgelink.git .
+    git fetch --quiet origin HEAD
+    git reset --quiet --hard FETCH_HEAD'
 }
 
 # Usage: as_tester SHELL-COMMAND. Runs it in the clone.
