@@ -82,7 +82,7 @@ void acknowledge_entries(Redis& redis, const std::vector<StreamEntry>& entries) 
   for (const StreamEntry& entry : entries) {
     command.push_back(entry.id);
   }
-  redis.run(std::move(command), kStreamTimeout);
+  redis.run(command, kStreamTimeout);
 }
 
 ClickBatch countable_batch(std::string_view bytes, const ClickProgress& progress) {

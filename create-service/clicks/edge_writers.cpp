@@ -60,7 +60,7 @@ void EdgeWriters::forget_departed(Redis& redis) const {
   if (departed_.empty()) return;
   RedisCommand command{"HDEL", std::string(kClickWritersKey)};
   command.insert(command.end(), departed_.begin(), departed_.end());
-  redis.run(std::move(command));
+  redis.run(command);
 }
 
 }  // namespace edgelink

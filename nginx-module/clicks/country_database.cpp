@@ -33,7 +33,7 @@ struct OpenFile {
 
 void copy_database(const std::string& path, const OpenFile& copy) {
   const OpenFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
       status.st_size > kMaxCountryDatabaseBytes) {
     throw std::runtime_error(path + " is not a file of 1 byte to 1 GiB");

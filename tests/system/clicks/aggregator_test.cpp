@@ -148,9 +148,8 @@ TEST_F(Aggregator, WorksOnRedisCluster) {
   service_options.redis = cluster.url();
   cluster.command(xadd(promo_batch(4)));
   service();
-  EXPECT_TRUE(eventually([&] {
-    return cluster.command({"XLEN", std::string(kClickStreamKey)}).integer == 0;
-  }));
+  EXPECT_TRUE(eventually(
+      [&] { return cluster.command({"XLEN", std::string(kClickStreamKey)}).integer == 0; }));
   EXPECT_EQ(total(), 4);
 }
 

@@ -91,9 +91,8 @@ TEST_F(EdgeClicks, AreExactAcrossWorkersEdgesReloadsQuitsAndServiceRestarts) {
 
 TEST_F(EdgeClicks, SurviveAFastShutdown) {
   edge();
-  wait_until("the worker's report", [&] {
-    return redis().command({"HLEN", std::string(kClickWritersKey)}).integer == 1;
-  });
+  wait_until("the worker's report",
+             [&] { return redis().command({"HLEN", std::string(kClickWritersKey)}).integer == 1; });
   visit(edge(), 10);
   edge().process().stop(SIGTERM);
   settle();

@@ -109,12 +109,8 @@ TEST_F(LogImport, RefusesAFileThatOverlapsAnotherOrIsCutShort) {
 TEST_F(LogImport, FindsEachHostsDomainAndPath) {
   service_options.settings = "domains = ['https://b.example/go']";
   postgres().insert_link({.code = "promo", .url = "https://example.com/", .domain = "b.example"});
-  import(line({{"ClientRequestHost", "b.example"},
-               { "ClientRequestURI",
-                 "/go/promo" }}) +
-         line(
-             {{ "ClientRequestHost",
-                "b.example" }}));
+  import(line({{"ClientRequestHost", "b.example"}, {"ClientRequestURI", "/go/promo"}}) +
+         line({{"ClientRequestHost", "b.example"}}));
   const std::string by_address = line({{"ClientRequestHost", "127.0.0.1:6081"}});
   import(by_address + by_address);
   import(by_address + by_address, {"--domain", "s.example"});

@@ -22,6 +22,8 @@ class FakeClickRedis : public ClickTransport {
     if (mode == Mode::kThrows) throw std::bad_alloc();
     if (mode != Mode::kDown && command[0] == "XADD") {
       batches.emplace(decode_click_batch(command.back()).id, command.back());
+      EXPECT_EQ(command[2], "MAXLEN");
+      max_length = std::stoul(std::string(command[4]));
     } else if (mode != Mode::kDown) {
       report = command.back();
     }
@@ -46,6 +48,7 @@ class FakeClickRedis : public ClickTransport {
 
   Mode mode = Mode::kUp;
   int commands = 0;
+  std::size_t max_length = 0;
   std::map<ClickBatchId, std::string> batches;
   std::string report;
   std::function<void(bool)> delayed;
@@ -97,6 +100,20 @@ TEST_F(Counting, ReportsProgressOnlyOnceTheClicksAreIn) {
   redis.reply(true);
   EXPECT_EQ(redis.clicks(), 1U);
   EXPECT_EQ(redis.report, std::to_string(kStart + 2000));
+}
+
+TEST_F(Counting, BoundsTheStreamByEntriesAndByBytes) {
+  click();
+  tick();
+  EXPECT_EQ(redis.max_length, 200'000U);
+  for (int batch = 0; batch < 200; ++batch) {
+    for (int i = 0; i < 200; ++i) {
+      counter.count({"", std::to_string(1000 + i)}, {}, now);
+    }
+    tick();
+  }
+  const std::size_t stream_bytes = redis.max_length * redis.batches.rbegin()->second.size();
+  EXPECT_NEAR(stream_bytes >> 20, 256, 16);
 }
 
 TEST_F(Counting, RetriesOncePerFlushUnderTheSameId) {
