@@ -43,6 +43,8 @@ TEST_F(Blocking, AHostIsPreviewedBlockedListedAndLifted) {
 }
 
 TEST_F(Blocking, AnOwnerLosesItsLinksAndCannotMakeMore) {
+  const PgBouncer pooler(postgres());
+  service_options.postgres = pooler.conninfo();
   const ApiClient ann = service().api(service().add_key("ann"));
   const std::string others = api().create("https://example.com/");
   insert_old_links("ann", 1500, "'https://example.com/'");
