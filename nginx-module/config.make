@@ -1,4 +1,10 @@
+# Sourced by NGINX's configure, after `config`: adds the module's rules to its Makefile.
+
 edgelink_objs=$(cd "$NGX_OBJS" && pwd)
+case $NGX_MODULES_PATH in
+    /*) edgelink_modules=$NGX_MODULES_PATH ;;
+    *) edgelink_modules=$NGX_PREFIX/$NGX_MODULES_PATH ;;
+esac
 
 cat <<END >>"$NGX_MAKEFILE"
 
@@ -14,6 +20,6 @@ edgelink_module:
 	cp "$edgelink_objs/edgelink/ngx_http_edgelink_module.so" "$edgelink_objs"
 
 install_edgelink_module: edgelink_module
-	install -D -m 644 -t "\$(DESTDIR)$NGX_MODULES_PATH" "$edgelink_objs/ngx_http_edgelink_module.so"
+	install -D -m 644 -t "\$(DESTDIR)$edgelink_modules" "$edgelink_objs/ngx_http_edgelink_module.so"
 
 END
