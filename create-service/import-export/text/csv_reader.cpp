@@ -88,7 +88,7 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
   record.line = first.number;
   record.text = std::move(first.text);
   // Where files were joined. Inside a cell it is text.
-  if (record.text.starts_with(kByteOrderMark)) record.text.erase(0, kByteOrderMark.size());
+  if (record.text.starts_with(kUtf8Mark)) record.text.erase(0, kUtf8Mark.size());
   record.fault = first.too_long ? kRowTooLong : nullptr;
   parser_->start(record.cells, true);
   if (first.too_long) return;

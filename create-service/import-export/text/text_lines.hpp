@@ -16,7 +16,7 @@ namespace edgelink {
 // The limit on a row, however many lines it has.
 inline constexpr std::size_t kMaxRowBytes = 128 * 1024;
 inline constexpr const char* kRowTooLong = "the row is longer than 128 KiB";
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
 struct TextLine {
   std::string text;
