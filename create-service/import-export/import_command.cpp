@@ -8,6 +8,7 @@
 #include "create-service/import-export/batch_writer.hpp"
 #include "create-service/import-export/commands.hpp"
 #include "create-service/import-export/import_report.hpp"
+#include "create-service/keys/key_store.hpp"
 #include "create-service/runtime/service.hpp"
 #include "create-service/urls/target_url.hpp"
 
@@ -45,7 +46,7 @@ FormatChoices format_choices(const Arguments& arguments) {
 RowChoices row_choices(const Arguments& arguments) {
   RowChoices choices{.domain_rules = arguments.list("--domain"),
                      .time_zone = arguments.text("--time-zone")};
-  if (arguments.has("--owner")) choices.owner = arguments.text("--owner");
+  if (arguments.has("--owner")) check_owner_name(choices.owner.emplace(arguments.text("--owner")));
   const std::string& order = arguments.text("--date-order");
   if (order == "dmy") choices.date_order = DateOrder::kDayFirst;
   if (order == "mdy") choices.date_order = DateOrder::kMonthFirst;

@@ -10,9 +10,10 @@
 #include "common/text.hpp"
 #include "common/utf8.hpp"
 #include "create-service/abuse/link_policy.hpp"
-#include "create-service/cli/command.hpp"
 #include "create-service/import-export/csv_writer.hpp"
 #include "create-service/import-export/text/cells.hpp"
+#include "create-service/keys/key_store.hpp"
+#include "create-service/runtime/problem.hpp"
 #include "create-service/runtime/service.hpp"
 #include "create-service/urls/target_url.hpp"
 
@@ -21,7 +22,6 @@ namespace {
 
 constexpr std::array kDateFields{Field::kCreatedAt, Field::kExpiresAt, Field::kDisabledAt,
                                  Field::kStartsAt};
-constexpr std::size_t kMaxImportedOwnerBytes = 128;
 
 bool is_own_export(const SourceRow& row) {
   return !row[Field::kExportVersion].empty();
@@ -202,8 +202,10 @@ std::string RowChecker::read_target(const SourceRow& row, Link& link) const {
 
 std::string RowChecker::read_texts(const SourceRow& row, Link& link) const {
   link.owner = choices_.owner ? *choices_.owner : free_text(row, Field::kOwner).value_or("");
-  if (link.owner.size() > kMaxImportedOwnerBytes || printable(link.owner) != link.owner) {
-    return "owner must be at most 128 bytes of printable text";
+  try {
+    if (!link.owner.empty()) check_owner_name(link.owner);
+  } catch (const Problem& problem) {
+    return problem.what();
   }
   if (link.state(now_) == LinkState::kActive) {
     if (const auto refusal = policy_.check_owner(link.owner)) return "owner " + refusal->detail;

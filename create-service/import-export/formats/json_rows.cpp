@@ -82,9 +82,9 @@ bool looks_like_json(const std::vector<TextLine>& sample) {
         "the file is one JSON document, but import reads one object to a line. Convert it, as in: "
         "jq -c '.[]' FILE | edgelink import -");
   }
-  for (std::size_t i = 0; i < sample.size() && i < 3; ++i) {
-    const std::string_view text = trimmed(sample[i].text);
-    if (text.starts_with('{') && text.ends_with('}')) return true;
+  for (const TextLine& line : sample) {
+    const std::string_view text = trimmed(line.text);
+    if (!is_blank_or_comment(text) && !text.starts_with("```")) return text.starts_with('{');
   }
   return false;
 }

@@ -17,8 +17,7 @@ constexpr std::size_t kMaxPeekedBytes = 1024 * 1024;
 
 TextLine owned_line(const Line& line) {
   std::string_view text = line.text;
-  if (line.number == 1 && text.starts_with(kUtf8Mark))
-    text.remove_prefix(kUtf8Mark.size());
+  if (line.number == 1 && text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
   return {std::string(text), line.number, line.too_long, line.break_before};
 }
 

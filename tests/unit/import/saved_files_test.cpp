@@ -90,6 +90,11 @@ TEST(SavedFiles, AByteOrderMarkIsDroppedOnlyWhereAFileStarts) {
               ElementsAre("a|u|x\n\uFEFFy|"));
 }
 
+TEST(SavedFiles, JsonInsideACellIsOnlyText) {
+  EXPECT_THAT(read_text("code,url,title\na,u,\"x\n{}\n\"\n").summary(),
+              ElementsAre("a|u|x\n{}\n|"));
+}
+
 TEST(SavedFiles, ARowHasALimit) {
   EXPECT_THAT(
       read_text("code,url\na,https://a/" + std::string(kMaxRowBytes, 'x') + "\nb,https://b/")
