@@ -70,6 +70,8 @@ foreach(folder IN LISTS folders)
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endforeach()
 
+add_dependencies(system_up reference_files)  # it runs `cmake --install`
+
 add_custom_target(sanitized_tests)
 add_dependencies(sanitized_tests unit_tests ngx_http_edgelink_module)
 

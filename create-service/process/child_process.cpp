@@ -22,8 +22,9 @@ namespace {
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings)
+  for (const std::string& text : strings) {
     pointers.push_back(const_cast<char*>(text.c_str()));
+  }
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -37,8 +38,9 @@ bool prepare_child(const ChildOptions& options, pid_t parent) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (const int number : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM})
+  for (const int number : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM}) {
     std::signal(number, SIG_DFL);
+  }
   if (setpgid(0, 0) != 0 || !redirect(options.input, STDIN_FILENO) ||
       !redirect(options.output, STDOUT_FILENO) || !redirect(options.errors, STDERR_FILENO)) {
     return false;
@@ -49,8 +51,9 @@ bool prepare_child(const ChildOptions& options, pid_t parent) {
     return false;
   }
   close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  if (options.extra >= 0 && (!redirect(options.extra, 3) || fcntl(3, F_SETFD, 0) != 0))
+  if (options.extra >= 0 && (!redirect(options.extra, 3) || fcntl(3, F_SETFD, 0) != 0)) {
     return false;
+  }
   // After setuid, which clears it.
   return prctl(PR_SET_PDEATHSIG, options.signal_when_orphaned) == 0 && getppid() == parent;
 }
@@ -77,8 +80,9 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
     _exit(write(report[1], &error, sizeof error) > 0 ? 127 : 126);
   }
   close(report[1]);
-  while (read(report[0], &error, sizeof error) < 0 && errno == EINTR)
+  while (read(report[0], &error, sizeof error) < 0 && errno == EINTR) {
     continue;
+  }
   close(report[0]);
   if (error == 0) return;
   if (pid_ > 0) reap(0);
@@ -87,8 +91,9 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
 
 void ChildProcess::reap(int flags) {
   siginfo_t ended{};
-  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR)
+  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR) {
     continue;
+  }
   if (ended.si_pid == 0) return;
   // Until it is reaped its id cannot be reused, so the group is surely still its own.
   ::kill(-pid_, SIGKILL);
@@ -144,8 +149,9 @@ std::vector<pid_t> signal_tree(pid_t root, int number) {
       tree.push_back(pid);
     }
   }
-  for (const pid_t pid : tree)
+  for (const pid_t pid : tree) {
     ::kill(pid, number);
+  }
   return tree;
 }
 

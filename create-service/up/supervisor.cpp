@@ -1,5 +1,7 @@
 #include "create-service/up/supervisor.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -55,15 +57,16 @@ std::string Supervisor::run(Program program) {
   std::filesystem::remove(workspace_.path("output"));
   program.options.output = fileno(output.get());
   Running& task = launch(program);
-  while (!task.process.status())
+  while (!task.process.status()) {
     pause_and_check(kQuickPoll, &task);
+  }
   if (task.process.status() != 0) fail(task, "failed");
   running_.pop_back();
 
-  std::string text;
-  std::rewind(output.get());
-  for (int c = 0; (c = std::fgetc(output.get())) != EOF;)
-    text += static_cast<char>(c);
+  std::string text(static_cast<std::size_t>(lseek(program.options.output, 0, SEEK_END)), '\0');
+  if (pread(program.options.output, text.data(), text.size(), 0) != std::ssize(text)) {
+    throw std::runtime_error("cannot read the output of " + program.command.at(0));
+  }
   return text;
 }
 
@@ -77,16 +80,18 @@ void Supervisor::start(Program program, const std::function<bool(pid_t)>& ready)
 }
 
 void Supervisor::watch() {
-  while (true)
+  while (true) {
     pause_and_check(kIdlePoll);
+  }
 }
 
 void Supervisor::pause_and_check(std::chrono::milliseconds duration, const Running* may_end) {
   if (!pause_for(duration, stop_)) throw Interrupted();
   for (Running& running : running_) {
     const std::optional<int> status = running.process.status();
-    if (status && &running != may_end)
+    if (status && &running != may_end) {
       fail(running, "ended with status " + std::to_string(*status));
+    }
   }
 }
 

@@ -29,8 +29,10 @@ struct OwnCommands {
     command.insert(command.begin(), program);
     if (!user_config.empty()) command.insert(command.end(), {"--config", user_config});
     std::vector<std::string> environment;
-    for (char** entry = environ; *entry != nullptr; ++entry)
-      environment.emplace_back(*entry);
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      // PGHOSTADDR, PGSERVICE and the like are meant for some other server.
+      if (!std::string_view(*entry).starts_with("PG")) environment.emplace_back(*entry);
+    }
     for (const auto& [name, value] : private_settings) {
       const std::string variable = variable_name(name);
       std::erase_if(environment, [&](const std::string& entry) {
@@ -71,8 +73,9 @@ bool key_is_accepted(const std::string& api_url, std::string_view key) {
 std::string shell_word(const std::string& text) {
   if (text.find_first_not_of(std::string(kBase62) + "/._-") == std::string::npos) return text;
   std::string word = "'";
-  for (const char c : text)
+  for (const char c : text) {
     word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  }
   return word + "'";
 }
 

@@ -22,8 +22,9 @@ bool fits_template(std::string_view path, std::string_view pattern) {
 // Valijson holds null against a format too, which is only meant for strings.
 void confine_formats(nlohmann::json& schema) {
   if (!schema.is_structured()) return;
-  for (nlohmann::json& part : schema)
+  for (nlohmann::json& part : schema) {
     confine_formats(part);
+  }
   if (schema.contains("format") && schema["format"].is_string()) {
     schema["allOf"].push_back(
         {{"if", {{"type", "string"}}}, {"then", {{"format", schema["format"]}}}});
@@ -101,8 +102,9 @@ std::string ApiContract::schema_violation(const nlohmann::json& schema,
   valijson::ValidationResults::Error error;
   results.popError(error);
   std::string place;
-  for (const std::string& step : error.context)
+  for (const std::string& step : error.context) {
     place += step;
+  }
   return place + ": " + error.description;
 }
 

@@ -144,8 +144,9 @@ Response Edge::request(const Request& request) const {
 std::vector<Response> Edge::get_all(const std::vector<std::string>& paths) const {
   std::vector<Request> requests;
   requests.reserve(paths.size());
-  for (const std::string& path : paths)
+  for (const std::string& path : paths) {
     requests.push_back({.path = path});
+  }
   return fetch_all(url(), requests);
 }
 

@@ -39,8 +39,9 @@ class Transfer {
     }
     set(CURLOPT_NOBODY, request.method == "HEAD" ? 1L : 0L);
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
-    for (const auto& [name, value] : request.headers)
+    for (const auto& [name, value] : request.headers) {
       add_header(name, value);
+    }
     for (const char* unasked : {"Expect", "Content-Type"}) {
       if (request.header(unasked).empty()) add_header(unasked, "");
     }
@@ -126,8 +127,9 @@ bool Response::has_header(std::string_view name) const {
 
 std::ostream& operator<<(std::ostream& out, const Response& response) {
   out << "status " << response.status << ' ' << response.error << '\n';
-  for (const auto& [name, value] : response.headers)
+  for (const auto& [name, value] : response.headers) {
     out << name << ": " << value << '\n';
+  }
   return out << '\n' << response.body.substr(0, 2000);
 }
 

@@ -34,8 +34,9 @@ namespace {
     kill(-pid, SIGKILL);
   }
   std::error_code ignored;
-  for (const std::string& path : directories)
+  for (const std::string& path : directories) {
     std::filesystem::remove_all(path, ignored);
+  }
   _exit(0);
 }
 

@@ -157,11 +157,13 @@ MockServer::~MockServer() {
   close(state_->listener);
   {
     const std::lock_guard lock(state_->mutex);
-    for (const int client : state_->clients)
+    for (const int client : state_->clients) {
       shutdown(client, SHUT_RDWR);
+    }
   }
-  for (std::thread& thread : state_->threads)
+  for (std::thread& thread : state_->threads) {
     thread.join();
+  }
 }
 
 std::uint16_t MockServer::port() const {

@@ -53,8 +53,9 @@ Postgres::Postgres(PostgresOptions options) : options_(std::move(options)) {
   configure();
   start();
   // Copies of the template must not pass for one database.
-  if (options_.migrated)
+  if (options_.migrated) {
     sql("UPDATE link_log_head SET database_id = 1 + (random() * 1e15)::bigint");
+  }
 }
 
 Postgres::Postgres(Postgres& primary, const std::string& name) : options_(primary.options_) {

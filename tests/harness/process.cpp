@@ -55,8 +55,9 @@ std::vector<std::string> environment_with(const Environment& extra) {
   std::erase_if(variables, [&](const std::string& variable) {
     return extra.contains(variable.substr(0, variable.find('=')));
   });
-  for (const auto& [name, value] : extra)
+  for (const auto& [name, value] : extra) {
     variables.emplace_back(name).append("=").append(value);
+  }
   return variables;
 }
 

@@ -17,8 +17,9 @@ std::string host_of(const Redis& node) {
 std::vector<std::uint16_t> ports_of(const std::deque<Redis>& nodes) {
   std::vector<std::uint16_t> ports;
   ports.reserve(nodes.size());
-  for (const Redis& node : nodes)
+  for (const Redis& node : nodes) {
     ports.push_back(node.port());
+  }
   return ports;
 }
 
@@ -31,8 +32,9 @@ Redis& first_node(std::deque<Redis>& nodes, Predicate wanted) {
 
 template <typename Predicate>
 void wait_for_all(std::deque<Redis>& nodes, const std::string& what, Predicate done) {
-  for (Redis& node : nodes)
+  for (Redis& node : nodes) {
     wait_until(what, [&] { return !node.running() || done(node); });
+  }
 }
 
 RedisValue command_ok(const Redis& node, const Arguments& arguments) {
@@ -124,8 +126,9 @@ RedisCluster::RedisCluster(const RedisOptions& options, int primaries) : options
     command_ok(node, {"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(i + 1)});
     command_ok(node, {"CLUSTER", "ADDSLOTSRANGE", std::to_string(kClusterSlots * i / primaries),
                       std::to_string(kClusterSlots * (i + 1) / primaries - 1)});
-    for (int other = 0; other < i; ++other)
+    for (int other = 0; other < i; ++other) {
       introduce(node, nodes_[other]);
+    }
   }
   wait_for_all(nodes_, "the cluster is up", cluster_is_up);
 }

@@ -117,8 +117,9 @@ struct Relay::State {
       eventfd_t ignored = 0;
       eventfd_read(wake, &ignored);
       accept_clients();
-      for (RelayedConnection& connection : connections)
+      for (RelayedConnection& connection : connections) {
         pump(connection);
+      }
       connections.remove_if([](const RelayedConnection& connection) {
         return connection.requests.finished() || connection.replies.finished();
       });

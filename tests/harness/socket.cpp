@@ -122,8 +122,9 @@ std::string Socket::read_until(std::string_view end) {
 }
 
 std::string Socket::read_to_end() {
-  while (read_more())
+  while (read_more()) {
     continue;
+  }
   return std::exchange(unread_, {});
 }
 

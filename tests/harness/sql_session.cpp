@@ -18,8 +18,9 @@ Rows SqlSession::sql(const std::string& statement, const Row& parameters) {
   PGconn* connection = connection_.get();
   if (PQstatus(connection) != CONNECTION_OK) PQreset(connection);
   std::vector<const char*> values;
-  for (const std::string& parameter : parameters)
+  for (const std::string& parameter : parameters) {
     values.push_back(parameter.c_str());
+  }
   const std::unique_ptr<PGresult, decltype(&PQclear)> result(
       values.empty() ? PQexec(connection, statement.c_str())
                      : PQexecParams(connection, statement.c_str(), static_cast<int>(values.size()),

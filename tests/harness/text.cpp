@@ -15,8 +15,9 @@ std::size_t count_of(std::string_view text, std::string_view part) {
 
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
-  while (!text.empty())
+  while (!text.empty()) {
     lines.emplace_back(take_until(text, '\n'));
+  }
   return lines;
 }
 

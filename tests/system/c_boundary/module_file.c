@@ -55,8 +55,9 @@ static table table_of(const mapped_file* file, ElfW(Word) type) {
 }
 
 static int starts_with_any(const char* name, const char* const* prefixes) {
-  while (*prefixes != NULL && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+  while (*prefixes != NULL && strncmp(name, *prefixes, strlen(*prefixes)) != 0) {
     ++prefixes;
+  }
   return *prefixes != NULL;
 }
 

@@ -47,8 +47,9 @@ void ShippedConfiguration::load(const std::string& name) {
   origin = contains(config, "listen 443 ")  ? loopback_url(https_port, "https")
            : contains(config, "listen 80 ") ? loopback_url(http_port)
                                             : loopback_url(inner_port);
-  for (const auto& [from, to] : changes)
+  for (const auto& [from, to] : changes) {
     config = replaced(config, from, to);
+  }
   shipped.emplace(EdgeOptions{.whole_config = config});
 }
 

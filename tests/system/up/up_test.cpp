@@ -87,9 +87,11 @@ TEST_F(Up, CreatesAndRedirectsAndKeepsItsData) {
 }
 
 TEST_F(Up, RunsInstalledAsAnOrdinaryUserAndStopsWhenAServerDies) {
-  program = directory.write("bin/edgelink", read_file(program_path()));
-  fs::permissions(program, fs::perms(0755));
-  directory.write("lib/nginx/modules/ngx_http_edgelink_module.so", read_file(module_path()));
+  for (const char* component : {"program", "module"}) {
+    run_ok({"cmake", "--install", build_path(), "--prefix", directory.path(), "--component",
+            component});
+  }
+  program = directory.path("bin/edgelink");
   hand_over(directory.path(), unprivileged_account());
   start({.environment = {{"HOME", directory.path()}}, .unprivileged = true});
   EXPECT_TRUE(redirects(create_link()));
