@@ -21,6 +21,12 @@ class Blocklist {
  public:
   class Builder {
    public:
+    Builder() = default;
+    // Makes room for a list a little longer than `earlier`, to spare the copies of growing.
+    explicit Builder(const Blocklist& earlier) {
+      hashes_.reserve(earlier.hashes_.sorted().size() / 4 * 5);
+    }
+
     void add(BlocklistEntry entry);
     Blocklist finish() &&;
 

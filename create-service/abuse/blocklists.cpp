@@ -1,6 +1,7 @@
 #include "create-service/abuse/blocklists.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <utility>
@@ -65,7 +66,7 @@ Blocklists::Blocklists(Service& service) : allowed_(allowed_hosts(service.settin
 
 void Blocklists::load(File& file, bool note_gains) {
   BlocklistGains gains;
-  Blocklist::Builder builder;
+  Blocklist::Builder builder(file.list);
   const SkippedLines skipped = read_blocklist_file(file.path, [&](BlocklistEntry entry) {
     builder.add(entry);
     if (note_gains && !gains.too_many && !file.list.has(entry)) gains.add(entry.host);
@@ -84,6 +85,9 @@ void Blocklists::load(File& file, bool note_gains) {
     file.digest = list_digest;
     gains_.add(gains);
   }
+  // Otherwise the allocator keeps what each reload frees, several times the list's size.
+  list = {};
+  malloc_trim(0);
   abuse_metrics::blocklist_entries.set({file.path}, entries);
   abuse_metrics::blocklist_failing.set({file.path}, 0);
 }

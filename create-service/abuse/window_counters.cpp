@@ -70,7 +70,7 @@ std::optional<Taking> WindowCounters::take_shared(const std::vector<Quota>& quot
     command.push_back(std::to_string(Duration(quota.rate.window).count()));
   }
   try {
-    const RedisReply reply = redis_->run(std::move(command), timeout_);
+    const RedisReply reply = redis_->run(command, timeout_);
     if (reply.elements.size() != 1 + 2 * quotas.size()) throw RedisError("unexpected reply");
     Taking taking{.granted = reply.elements[0].integer == 1};
     for (std::size_t i = 1; i < reply.elements.size(); i += 2) {

@@ -42,7 +42,7 @@ void append_escaped_until(std::string_view& rest, const PrintableExcept& kept,
                           std::string_view stops, std::string& out) {
   while (true) {
     const std::size_t run = kept.span(rest);
-    out.append(rest.data(), run);
+    out += rest.substr(0, run);
     rest.remove_prefix(run);
     if (rest.empty() || std::find(stops.begin(), stops.end(), rest[0]) != stops.end()) return;
     out += percent_encoded(rest.substr(0, 1));
