@@ -34,7 +34,7 @@ def run(bench: Bench) -> None:
 
     our, their = medians(ours), medians(theirs)
     met = our.p99_ms < 2 or our.p99_ms <= 1.5 * their.p99_ms
-    bench.report.table(["Server", "Median", "p99 (target: under 2 ms)", "p99.9"], [
+    bench.report.table(["Server", "Median", "p99", "p99.9"], [
         [name, f"{result.p50_ms:.2f} ms", bench.report.judged(f"{result.p99_ms:.2f} ms", passed),
          f"{result.p999_ms:.2f} ms"]
         for name, result, passed in (("edgelink", our, met), ("`return 302`", their, True))])
