@@ -52,6 +52,13 @@ CREATE TABLE purge_queue (
 
 CREATE INDEX purge_queue_in_order ON purge_queue (consumer, urgent DESC, step, due_at);
 
+-- The edges that have been heard, so that a Redis that loses their heartbeats hides none of them.
+CREATE TABLE heard_edges (
+    name text COLLATE "C" PRIMARY KEY,
+    log_seq bigint NOT NULL,
+    heard_at timestamptz NOT NULL
+) WITH (fillfactor = 50);
+
 -- Finds the change that a takedown waits for.
 CREATE INDEX link_changes_by_link ON link_changes (domain, code, seq)
 WHERE kind IN ('disable', 'restore', 'purge');

@@ -38,6 +38,22 @@ void retire_absent_cdns(Service& service) {
   }
 }
 
+// By then the CDN's 404 has lapsed by itself. A row with a history may be a restore, and stays.
+void forget_old_aliases(Service& service, const std::string& cdn, Duration age) {
+  const Result forgotten = query_without_flush(service.get<Database>(), R"(
+      DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM purge_queue queued
+        WHERE consumer = (SELECT consumer FROM purge_cdns WHERE name = $1)
+          AND NOT urgent AND logged_at < now() - $2::interval
+          AND NOT EXISTS (SELECT FROM link_history
+                          WHERE domain = queued.domain AND code = queued.code OFFSET 0)
+        LIMIT 20000 FOR UPDATE SKIP LOCKED)))",
+                                               {cdn, age});
+  if (forgotten.affected() == 0) return;
+  log_warning("new aliases waited too long for their purge, and were dropped from the queue",
+              {{"cdn", cdn}, {"aliases", forgotten.affected()}});
+}
+
 Json time_json_or_null(const std::optional<Time>& time) {
   return time ? Json(format_rfc3339(*time)) : Json();
 }
@@ -94,7 +110,9 @@ Json backlog_json(const PurgeBacklog& backlog) {
 
 void review_purge_backlogs(Service& service) {
   retire_absent_cdns(service);
+  const Duration patience = service.settings().duration("purge.forget_aliases_after");
   for (PurgeBacklog& backlog : purge_backlogs(service)) {
+    if (backlog.oldest_age > patience) forget_old_aliases(service, backlog.name, patience);
     if (backlog.retired) backlog = {.name = backlog.name};  // so that its alerts end
     purge_backlog.set({backlog.name}, static_cast<double>(backlog.waiting));
     purge_oldest.set({backlog.name}, std::chrono::duration<double>(backlog.oldest_age).count());

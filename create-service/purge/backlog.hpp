@@ -31,7 +31,8 @@ std::vector<PurgeBacklog> purge_backlogs(Service& service);
 
 Json backlog_json(const PurgeBacklog& backlog);
 
-// Sets the gauges, and retires the CDNs that have left every instance's settings.
+// Sets the gauges, drops the aliases that have waited too long, and retires the CDNs that have left
+// every instance's settings.
 void review_purge_backlogs(Service& service);
 
 }  // namespace edgelink

@@ -10,7 +10,8 @@ namespace edgelink {
 
 class Service;
 
-// These read the heartbeats in Redis. Without Redis there are no edges. They throw RedisError.
+// These read the heartbeats in Redis. An edge that was heard before Redis lost its heartbeat counts
+// as silent. Without Redis there are no edges. They throw RedisError and Unavailable.
 
 // By name, from one more reading.
 std::vector<EdgeStatus> current_edges(Service& service);

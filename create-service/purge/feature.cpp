@@ -40,6 +40,12 @@ std::vector<Setting> purge_settings() {
            .fallback = "6s",
            .help = "From the first purge to the second, which covers edges that lag by up to 5 s.",
            .max = kHourMs},
+          {.name = "purge.forget_aliases_after",
+           .type = SettingType::kDuration,
+           .fallback = "1h",
+           .help = "How long a new alias may await its purge. Keep it above the edges' "
+                   "`edgelink_negative_s_maxage`.",
+           .min = 10'000},
           {.name = "purge.timeout",
            .type = SettingType::kDuration,
            .fallback = "10s",

@@ -18,14 +18,17 @@ namespace {
 
 using LayerTable = std::vector<std::vector<std::string>>;
 
+constexpr Duration kCommandStandby{500};
+
 Option purge_timeout_option() {
   return {.name = "--timeout", .value = "DURATION", .help = "How long to wait.", .fallback = "2m"};
 }
 
-// Purges alongside the service meanwhile, so that a takedown works while that is down.
+// Meanwhile it purges whatever the service leaves, so that a takedown works while that is down.
+// The service goes first: this machine may not reach a CDN, and its failures would pause them both.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const std::vector<std::jthread> workers = start_purge_workers(service);
+  const std::vector<std::jthread> workers = start_purge_workers(service, kCommandStandby);
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);
@@ -50,6 +53,7 @@ LayerTable takedown_table(const Takedown& takedown) {
     table.push_back({"edge " + edge.name, std::string(state),
                      state == "silent" ? "last heard at " + format_rfc3339(edge.heard_at) : ""});
   }
+  if (takedown.edges.empty()) table.push_back({"edges", "unseen", "no heartbeat could be read"});
   add_cdn_rows(table, takedown.cdns);
   return table;
 }

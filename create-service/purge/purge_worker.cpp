@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -30,13 +31,14 @@ constexpr std::size_t kMaxPurgeErrorBytes = 300;
 
 class PurgeWorker {
  public:
-  PurgeWorker(Service& service, const Cdn& cdn, std::stop_token stop)
+  PurgeWorker(Service& service, const Cdn& cdn, Duration standby, std::stop_token stop)
       : cdn_(cdn),
         domains_(service.get<Domains>()),
         queue_(service.get<Database>(), cdn, service.settings().duration("purge.delay"),
                service.settings().duration("purge.repeat_delay")),
         timeout_(service.settings().duration("purge.timeout")),
         stop_(std::move(stop)),
+        standby_(standby),
         batch_limit_(cdn.batch) {}
 
   void run() {
@@ -74,11 +76,22 @@ class PurgeWorker {
       return true;
     }
     const bool more_news = state->log_has_news && queue_.pull();
-    if (!state->is_due || !queue_.cursor().claim()) return more_news;
+    if (!has_stood_by(state->is_due) || !queue_.cursor().claim()) return more_news;
     const bool called = call_under_lease();
     queue_.cursor().release();
     if (!called && !more_news) pause_for(kTokenWait, stop_);
     return true;
+  }
+
+  // Whether something has been due for the whole of standby_.
+  bool has_stood_by(bool is_due) {
+    if (!is_due) {
+      due_since_.reset();
+      return false;
+    }
+    const auto now = std::chrono::steady_clock::now();
+    if (!due_since_) due_since_ = now;
+    return now - *due_since_ >= standby_;
   }
 
   // Returns false if there was nothing that it might send.
@@ -97,6 +110,7 @@ class PurgeWorker {
     }
     try {
       purge(purges);
+      if (urgent == 0) follow_receipt();  // or a stream of aliases would hide a takedown's end
     } catch (const PurgeFailure& failure) {
       if (!stop_.stop_requested()) back_off(purges, report(failure), state->failures + 1);
     }
@@ -201,17 +215,19 @@ class PurgeWorker {
   const Duration timeout_;
   const std::stop_token stop_;
   HttpClient http_;
+  const Duration standby_;
+  std::optional<std::chrono::steady_clock::time_point> due_since_;
   std::size_t batch_limit_;
   bool enrolled_ = false;
 };
 
 }  // namespace
 
-std::vector<std::jthread> start_purge_workers(Service& service) {
+std::vector<std::jthread> start_purge_workers(Service& service, Duration standby) {
   std::vector<std::jthread> workers;
   for (const Cdn& cdn : service.get<Cdns>().all) {
-    workers.emplace_back([&service, &cdn](std::stop_token stop) {
-      PurgeWorker(service, cdn, std::move(stop)).run();
+    workers.emplace_back([&service, &cdn, standby](std::stop_token stop) {
+      PurgeWorker(service, cdn, standby, std::move(stop)).run();
     });
   }
   return workers;

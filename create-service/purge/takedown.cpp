@@ -78,22 +78,27 @@ Json cdn_progress_json(const CdnProgress& cdn) {
 
 bool Takedown::is_complete() const {
   const auto is_done = [](const auto& layer) { return layer.state == "done"; };
-  return redis_state != "unreachable" && std::all_of(edges.begin(), edges.end(), is_done) &&
+  if (redis_state == "unreachable" || (edges.empty() && is_recent)) return false;
+  return std::all_of(edges.begin(), edges.end(), is_done) &&
          std::all_of(cdns.begin(), cdns.end(), is_done);
 }
 
 Takedown inspect_takedown(Service& service, Link link) {
   // Read after the link, so that the position is never older than the state shown.
-  const Result log = service.get<Database>().query(R"(
-      SELECT coalesce((SELECT max(seq) FROM (
-                         SELECT seq FROM link_changes
-                         WHERE domain = $1 AND code = $2 AND kind IN ('disable', 'restore', 'purge')
-                         OFFSET 0) changes), pruned_through),
-             database_id
-      FROM link_log_head)",
-                                                   {link.domain, link.code});
-  Takedown takedown{
-      .link = std::move(link), .seq = log[0].integer(0), .redis_state = "not_configured"};
+  const Result log = service.get<Database>().query(
+      R"(
+      SELECT coalesce(latest.seq, pruned_through), database_id,
+             coalesce(logged_at > now() - $3::interval, false)
+      FROM link_log_head, (SELECT max(seq) AS seq, max(logged_at) AS logged_at FROM (
+                             SELECT seq, logged_at FROM link_changes
+                             WHERE domain = $1 AND code = $2
+                               AND kind IN ('disable', 'restore', 'purge')
+                             OFFSET 0) changes) latest)",
+      {link.domain, link.code, service.settings().duration("purge.delay")});
+  Takedown takedown{.link = std::move(link),
+                    .seq = log[0].integer(0),
+                    .is_recent = log[0].boolean(2),
+                    .redis_state = "not_configured"};
   if (Redis* redis = configured_redis(service)) {
     try {
       inspect_redis_and_edges(service, *redis, log[0].integer(1), takedown);

@@ -36,6 +36,7 @@ struct Takedown {
 
   Link link;
   std::int64_t seq = 0;
+  bool is_recent = false;        // edges have not yet had purge.delay to apply it
   std::string_view redis_state;  // "done", "unreachable" or "not_configured"
   std::string redis_error;
   std::vector<EdgeProgress> edges;

@@ -170,6 +170,21 @@ TEST_F(Purging, ADisableOvertakesAliasesAndFindsTokensLeftForIt) {
   EXPECT_GE(api().get("/api/purges").json()["cdns"][0]["waiting"], 30);
 }
 
+TEST_F(Purging, OnlyAliasesAreDroppedFromTheQueueAndOnlyOldOnes) {
+  const MockServer down([](const Request&) { return Response{.status = 503}; });
+  use_cdns("webhook = '" + down.url("/") + "'");
+  log_many("alias", "old", 3);
+  log_many("alias", "young", 1);
+  log_many("disable", "bad", 1);
+  log_many("restore", "restored", 1);
+  postgres().sql(R"(
+      INSERT INTO link_history (domain, code, action, actor) VALUES ('', 'restored1', 'restore', '');
+      UPDATE link_changes SET logged_at = now() - interval '61 minutes' WHERE code <> 'young1')");
+  wait_until("the warning", [&] { return contains(service().log(), "dropped from the queue"); });
+  EXPECT_EQ(postgres().value("SELECT string_agg(code, ' ' ORDER BY code) FROM purge_queue"),
+            "bad1 restored1 young1");
+}
+
 TEST_F(Purging, ALinkThatIsAlwaysRefusedStaysQueuedAndBlocksNoOther) {
   MockCdn cdn("webhook");
   cdn.always_refuse("bad1");

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "common/redis_keys.hpp"
 #include "tests/harness/relay.hpp"
 #include "tests/system/purge/mock_cdn.hpp"
@@ -83,6 +85,22 @@ TEST_F(Takedowns, WorkFromTheCommandLineWithoutTheService) {
   EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE code = 'three'"), 0);
 }
 
+TEST_F(Takedowns, CommandsLeaveAPurgeToTheServiceAtFirst) {
+  const std::string conninfo = postgres().conninfo();
+  std::atomic<bool> waited = false;
+  const MockServer hook([&](const Request&) {
+    waited = !SqlSession(conninfo)
+                  .sql("SELECT 1 FROM purge_queue WHERE due_at < now() - interval '500ms'")
+                  .empty();
+    return Response{.status = 200};
+  });
+  with_redis = false;
+  service_options.settings =
+      "[purge]\ndelay = '0ms'\nrepeat_delay = '1h'\nwebhook = '" + hook.url("/") + "'";
+  EXPECT_EQ(cli({"purge", "promo"}).status, 0);
+  EXPECT_TRUE(waited);
+}
+
 TEST_F(Takedowns, CommandsFailWhenALayerDoesNotConfirm) {
   postgres().insert_link("promo", kPurgedTarget);
   EXPECT_THAT(cli({"purge", "promo"}).err, HasSubstr("no CDN is configured"));
@@ -131,7 +149,55 @@ TEST_F(Takedowns, ASilentEdgeHoldsThemUpUntilItIsForgotten) {
   EXPECT_EQ(state["complete"], false);
   EXPECT_EQ(api().del("/api/edges/gone").status, 204);
   EXPECT_EQ(api().del("/api/edges/gone").status, 404);
-  EXPECT_EQ(takedown("bad1")["complete"], true);
+  EXPECT_EQ(api().del("/api/edges/%FF").status / 100, 4);
+  EXPECT_TRUE(eventually([&] { return takedown("bad1")["complete"] == true; }));
+}
+
+TEST_F(Takedowns, ACutOffEdgeHoldsThemUpAfterRedisLosesItsHeartbeat) {
+  use_cdns("");
+  Relay to_postgres(postgres().port());
+  Relay to_redis(redis().port());
+  const Edge far(connected(EdgeOptions{.postgres = conninfo_for(to_postgres.port()),
+                                       .redis = redis_url_for(to_redis.port()),
+                                       .http = "edgelink_name far;"}));
+  const std::string code = api().create(kPurgedTarget);
+  wait_until_cached(far, code);
+  wait_until("it is remembered",
+             [&] { return postgres().number("SELECT count(*) FROM heard_edges") == 1; });
+  service().stop();
+  to_postgres.cut();
+  to_redis.cut();
+  redis().restart();
+  ASSERT_EQ(redis().command({"EXISTS", std::string(kHeartbeatsKey)}).integer, 0);
+  service().start();
+
+  ASSERT_EQ(api().del("/api/links/" + code).status, 204);
+  ASSERT_EQ(far.get("/" + code).status, 302);
+  Json state = takedown(code);
+  EXPECT_EQ(state["edges"][0]["state"], "silent") << state;
+  EXPECT_EQ(state["complete"], false);
+  EXPECT_EQ(api().del("/api/edges/far").status, 204);
+  EXPECT_EQ(takedown(code)["complete"], true);
+}
+
+TEST_F(Takedowns, GiveEdgesThatCannotBeSeenTheirTime) {
+  with_redis = false;
+  service_options.settings = "[purge]\ndelay = '1h'";
+  postgres().insert_link("promo", kPurgedTarget);
+  const Outcome early = cli({"disable", "promo", "--wait", "--timeout", "100ms"});
+  EXPECT_EQ(early.status, 1);
+  EXPECT_THAT(early.out, ContainsRegex("edges +unseen"));
+  postgres().sql("UPDATE link_changes SET logged_at = logged_at - interval '1 hour'");
+  EXPECT_EQ(cli({"disable", "promo", "--wait"}).status, 0);
+}
+
+TEST_F(Takedowns, AreConfirmedByCloudFrontWhileAliasesKeepItBusy) {
+  const MockCdn cdn("cloudfront");
+  use_cdns(cdn.settings() + "batch = 1\nrate = 'unlimited'");
+  log_many("alias", "alias", 5000);
+  log_many("disable", "bad", 1);
+  EXPECT_TRUE(eventually([&] { return takedown("bad1")["cdns"][0]["state"] == "done"; }));
+  EXPECT_LT(cdn.calls().size(), 5000U);
 }
 
 TEST_F(Takedowns, EdgesAreListedAndTheLongSilentAreForgotten) {
