@@ -108,10 +108,12 @@ Json backlog_json(const PurgeBacklog& backlog) {
           {"succeeded_at", time_json_or_null(backlog.succeeded_at)}};
 }
 
-void review_purge_backlogs(Service& service) {
+std::int64_t review_purge_backlogs(Service& service) {
   retire_absent_cdns(service);
   const Duration patience = service.settings().duration("purge.forget_aliases_after");
+  std::int64_t counted = 0;
   for (PurgeBacklog& backlog : purge_backlogs(service)) {
+    counted += backlog.waiting + backlog.finishing;
     if (backlog.oldest_age > patience) forget_old_aliases(service, backlog.name, patience);
     if (backlog.retired) backlog = {.name = backlog.name};  // so that its alerts end
     purge_backlog.set({backlog.name}, static_cast<double>(backlog.waiting));
@@ -119,6 +121,7 @@ void review_purge_backlogs(Service& service) {
     const bool refused = backlog.last_failure == cause_name(PurgeFailure::Cause::kCredentials);
     purge_bad_credentials.set({backlog.name}, refused ? 1 : 0);
   }
+  return counted;
 }
 
 }  // namespace edgelink

@@ -32,7 +32,7 @@ std::vector<PurgeBacklog> purge_backlogs(Service& service);
 Json backlog_json(const PurgeBacklog& backlog);
 
 // Sets the gauges, drops the aliases that have waited too long, and retires the CDNs that have left
-// every instance's settings.
-void review_purge_backlogs(Service& service);
+// every instance's settings. Returns how many links it counted.
+std::int64_t review_purge_backlogs(Service& service);
 
 }  // namespace edgelink

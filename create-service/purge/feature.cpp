@@ -66,10 +66,9 @@ void purge_until_stopped(Service& service, const std::stop_token& stop) {
 
 // Counting a huge backlog is slow, and is then done less often.
 void review_backlogs_gently(Service& service, const std::stop_token& stop) {
-  const auto started = std::chrono::steady_clock::now();
-  review_purge_backlogs(service);
-  const auto taken = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - started);
-  pause_for(std::min<Duration>(20 * taken, std::chrono::seconds(15)), stop);
+  constexpr std::int64_t kLinksPerMsOfPause = 100;
+  const Duration pause(review_purge_backlogs(service) / kLinksPerMsOfPause);
+  pause_for(std::min<Duration>(pause, std::chrono::seconds(15)), stop);
 }
 
 void check_purge_settings(Service& service) {
