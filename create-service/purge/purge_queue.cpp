@@ -38,12 +38,14 @@ PurgeQueue::PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Durat
 
 void PurgeQueue::enrol() const {
   cursor_.create();
-  // A shorter rate window than before must not inherit a longer one's debt.
+  // A shorter rate window than before must not inherit a longer one's debt, nor new
+  // credentials the old ones' back-off.
   Statement describe{R"(
       INSERT INTO purge_cdns AS old (consumer, name, kind, domains, aliases)
       VALUES ($1, $2, $3, $4::text[], $5)
       ON CONFLICT (consumer) DO UPDATE
       SET kind = $3, domains = $4::text[], aliases = $5, seen_at = now(), retired = false,
+          retry_at = CASE WHEN old.last_failure = 'credentials' THEN now() ELSE old.retry_at END,
           bucket_full_at = least(old.bucket_full_at, now() + $6::interval))",
                      {cursor_.consumer(), cdn_.name, cdn_.kind, cdn_.domains, cdn_.aliases,
                       Duration(cdn_.rate.window)}};

@@ -65,7 +65,9 @@ TEST_F(Purging, ABadCredentialIsLoudAndLosesNothing) {
 
   use_cdns(settings_for(cdns, MockCdn::kSecret));
   service().options().settings = service_options.settings;
-  service().restart();
+  service().stop();
+  postgres().sql("UPDATE purge_cdns SET retry_at = now() + interval '1 hour'");
+  service().start();
   wait_until_purged(5);
   for (const MockCdn& cdn : cdns) {
     EXPECT_EQ(cdn.purges_of("bad1"), 2U);

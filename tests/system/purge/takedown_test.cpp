@@ -155,12 +155,13 @@ TEST_F(Takedowns, ASilentEdgeHoldsThemUpUntilItIsForgotten) {
 
 TEST_F(Takedowns, ACutOffEdgeHoldsThemUpAfterRedisLosesItsHeartbeat) {
   use_cdns("");
+  // Before the edge starts, or it would drop the cached link when it polled the creation.
+  const std::string code = api().create(kPurgedTarget);
   Relay to_postgres(postgres().port());
   Relay to_redis(redis().port());
   const Edge far(connected(EdgeOptions{.postgres = conninfo_for(to_postgres.port()),
                                        .redis = redis_url_for(to_redis.port()),
                                        .http = "edgelink_name far;"}));
-  const std::string code = api().create(kPurgedTarget);
   wait_until_cached(far, code);
   wait_until("it is remembered",
              [&] { return postgres().number("SELECT count(*) FROM heard_edges") == 1; });

@@ -16,10 +16,10 @@ class BehindVarnish : public PurgeTest {
     edge_options.location =
         "edgelink_cdn varnish; edgelink_s_maxage 1h; edgelink_negative_s_maxage 1h;"
         "edgelink_gone_s_maxage 1h; edgelink_stale_while_revalidate 1h; edgelink_preview on;";
+    postgres().insert_link("ready", kPurgedTarget);
     second_edge.emplace(connected(edge_options));
     varnish.emplace(std::vector{edge().port(), second_edge->port()});
     service_options.settings = varnish->cdn_settings();
-    postgres().insert_link("ready", kPurgedTarget);
     wait_until_cached(edge(), "ready");
     wait_until_cached(*second_edge, "ready");
   }
