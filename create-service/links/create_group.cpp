@@ -68,10 +68,8 @@ void count_outcomes(const CreateOrder& order, bool is_retry, const Response& res
   }
 }
 
-}  // namespace
-
-std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> orders,
-                                   Duration lock_timeout) {
+std::vector<Response> write_once(Service& service, std::vector<CreateOrder>& orders,
+                                 Duration lock_timeout, bool hopeful) {
   Connection connection = service.get<Database>().connection();
   PipelinedTransaction transaction(connection, lock_timeout);
   RepliesByKey replies =
@@ -86,7 +84,9 @@ std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> or
       if (!is_retry.back() && link.is_pending()) links.push_back(&link);
     }
   }
-  place_links(service, transaction, links);
+  if (!hopeful || !place_links_hopefully(service, transaction, links)) {
+    place_links(service, transaction, links);
+  }
 
   std::vector<Response> responses;
   std::vector<StoredReply> new_replies;
@@ -112,6 +112,23 @@ std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> or
     count_outcomes(orders[i], is_retry[i], responses[i]);
   }
   return responses;
+}
+
+}  // namespace
+
+std::vector<Response> write_orders(Service& service, std::vector<CreateOrder> orders,
+                                   Duration lock_timeout) {
+  try {
+    return write_once(service, orders, lock_timeout, true);
+  } catch (const SqlError& error) {
+    if (!error.is_unique_violation()) throw;
+  }
+  for (CreateOrder& order : orders) {
+    for (NewLink& link : order.links) {
+      if (link.outcome == NewLink::Outcome::kCreated) link.outcome = NewLink::Outcome::kPending;
+    }
+  }
+  return write_once(service, orders, lock_timeout, false);
 }
 
 Response write_order(Service& service, const CreateOrder& order) {

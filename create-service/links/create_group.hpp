@@ -6,8 +6,8 @@
 
 namespace edgelink {
 
-// Writes the orders in one transaction, and returns their answers once it has committed. Two round
-// trips do for plain creates; idempotency keys and reuse add one each.
+// Writes the orders in one transaction, and returns their answers once it has committed. Plain
+// creates take one round trip; aliases, idempotency keys and reuse add one each.
 //
 // A statement that waits longer than `lock_timeout` for a code or a key is a SqlError. After any
 // SqlError nothing was written, and the orders may be tried again.

@@ -22,18 +22,20 @@ using NewLinks = std::vector<NewLink*>;
 // from another database. It then jumps twice as far each round.
 constexpr int kPatientRounds = 32;
 constexpr int kMaxCollisionRounds = 56;
+// At 6 billion links, one in ten groups of this size has a collision.
+constexpr std::size_t kMaxHopefulLinks = 64;
 
 // Sorted, so that instances cannot deadlock.
 constexpr const char* kInsertLinks = R"(
-INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags)
+INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
+                   created_at)
 SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
-       nullif(tags, '{}')::text[]
+       nullif(tags, '{}')::text[], $11
 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
             $7::integer[], $8::boolean[], $9::text[], $10::text[])
      AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags)
 ORDER BY domain COLLATE "C", code COLLATE "C"
-ON CONFLICT DO NOTHING
-RETURNING domain || '/' || code, created_at)";
+)";
 
 // Creates that would reuse one target take turns. Targets share 64 locks, which keeps a large batch
 // within PostgreSQL's lock table.
@@ -92,6 +94,8 @@ void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
 
 // Leaves out, until the next round, a link that might reuse one ahead of it.
 NewLinks next_to_insert(const NewLinks& links) {
+  if (std::none_of(links.begin(), links.end(), [](NewLink* wanted) { return wanted->reuse; }))
+    return links;
   std::set<std::tuple<std::string_view, std::string_view, std::string_view>> targets;
   NewLinks chosen;
   for (NewLink* wanted : links) {
@@ -107,11 +111,25 @@ void draw_codes(Service& service, Connection& connection, const NewLinks& links)
   auto& generator = service.get<CodeGenerator>();
   const auto& policy = service.get<LinkPolicy>();
   for (NewLink* wanted : links) {
-    if (wanted->is_alias) continue;
+    if (!wanted->link.code.empty()) continue;
     do {
       wanted->link.code = generator.draw(connection, wanted->length);
     } while (policy.is_reserved(wanted->link.code));
   }
+}
+
+// Also gives the links their time of creation.
+Statement insert_statement(const NewLinks& links) {
+  const Time now = current_time();
+  for (NewLink* wanted : links) {
+    wanted->link.created_at = now;
+  }
+  return {kInsertLinks,
+          {link_array(links, &Link::domain), link_array(links, &Link::code),
+           link_array(links, &Link::url), link_array(links, &Link::owner),
+           link_array(links, &Link::expires_at), link_array(links, &Link::status),
+           link_array(links, &Link::cdn_ttl), link_array(links, &Link::forward_query),
+           link_array(links, &Link::title), link_array(links, &Link::tags), now}};
 }
 
 // Returns how many generated codes were taken. Those links stay pending.
@@ -121,17 +139,10 @@ std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& link
   for (NewLink* wanted : links) {
     if (by_key.emplace(joined(wanted->link.key()), wanted).second) rows.push_back(wanted);
   }
-  const Result inserted =
-      transaction.run({{kInsertLinks,
-                        {link_array(rows, &Link::domain), link_array(rows, &Link::code),
-                         link_array(rows, &Link::url), link_array(rows, &Link::owner),
-                         link_array(rows, &Link::expires_at), link_array(rows, &Link::status),
-                         link_array(rows, &Link::cdn_ttl), link_array(rows, &Link::forward_query),
-                         link_array(rows, &Link::title), link_array(rows, &Link::tags)}}});
-  for (const Row& row : inserted) {
-    NewLink& wanted = *by_key.at(std::string(row.text(0)));
-    wanted.link.created_at = row.time(1);
-    wanted.outcome = NewLink::Outcome::kCreated;
+  Statement insert = insert_statement(rows);
+  insert.sql += "ON CONFLICT DO NOTHING RETURNING domain || '/' || code";
+  for (const Row& row : transaction.run({std::move(insert)})) {
+    by_key.at(std::string(row.text(0)))->outcome = NewLink::Outcome::kCreated;
   }
   std::size_t collisions = 0;
   for (NewLink* wanted : links) {
@@ -139,6 +150,7 @@ std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& link
     if (wanted->is_alias) {
       wanted->refuse({409, "alias is already taken", "alias"});
     } else {
+      wanted->link.code.clear();
       ++collisions;
     }
   }
@@ -146,6 +158,21 @@ std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& link
 }
 
 }  // namespace
+
+bool place_links_hopefully(Service& service, PipelinedTransaction& transaction,
+                           const NewLinks& links) {
+  const auto is_plain = [](NewLink* wanted) { return !wanted->is_alias && !wanted->reuse; };
+  if (links.empty() || links.size() > kMaxHopefulLinks ||
+      !std::all_of(links.begin(), links.end(), is_plain)) {
+    return false;
+  }
+  draw_codes(service, transaction.connection(), links);
+  transaction.defer(insert_statement(links));
+  for (NewLink* wanted : links) {
+    wanted->outcome = NewLink::Outcome::kCreated;
+  }
+  return true;
+}
 
 void place_links(Service& service, PipelinedTransaction& transaction, NewLinks links) {
   for (int collision_rounds = 0; !links.empty();) {

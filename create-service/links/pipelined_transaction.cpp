@@ -1,11 +1,27 @@
 #include "create-service/links/pipelined_transaction.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 
 #include "create-service/runtime/log.hpp"
 
 namespace edgelink {
+namespace {
+
+Statement limit_lock_waits(Duration timeout) {
+  return {"SET LOCAL lock_timeout = " + std::to_string(timeout.count())};
+}
+
+}  // namespace
+
+// The idle timeout frees the locks of an instance that was frozen or cut off.
+PipelinedTransaction::PipelinedTransaction(Connection& connection, Duration lock_timeout)
+    : connection_(connection),
+      unsent_{{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+              {"SET LOCAL idle_in_transaction_session_timeout = '30s'"},
+              limit_lock_waits(lock_timeout)} {}
 
 PipelinedTransaction::~PipelinedTransaction() {
   if (!open_) return;
@@ -17,22 +33,13 @@ PipelinedTransaction::~PipelinedTransaction() {
 }
 
 Result PipelinedTransaction::run(std::vector<Statement> statements) {
-  if (!open_) {
-    // The idle timeout frees the locks of an instance that was frozen or cut off.
-    statements.insert(statements.begin(),
-                      {{"BEGIN ISOLATION LEVEL READ COMMITTED"},
-                       {"SELECT set_config('lock_timeout', $1, true), "
-                        "set_config('idle_in_transaction_session_timeout', '30s', true)",
-                        {lock_timeout_.count()}}});
-    open_ = true;
-  }
-  return connection_.batch(statements).back();
+  std::move(statements.begin(), statements.end(), std::back_inserter(unsent_));
+  open_ = true;
+  return connection_.batch(std::exchange(unsent_, {})).back();
 }
 
 void PipelinedTransaction::commit(std::vector<Statement> last_statements, Duration lock_timeout) {
-  if (!open_ && last_statements.empty()) return;
-  last_statements.insert(last_statements.begin(),
-                         {"SET LOCAL lock_timeout = " + std::to_string(lock_timeout.count())});
+  defer(limit_lock_waits(lock_timeout));
   last_statements.push_back({"COMMIT"});
   run(std::move(last_statements));
   open_ = false;

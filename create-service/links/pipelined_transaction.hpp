@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "create-service/store/postgres.hpp"
@@ -12,13 +13,15 @@ namespace edgelink {
 class PipelinedTransaction {
  public:
   // A statement that waits longer than `lock_timeout` for a lock fails.
-  PipelinedTransaction(Connection& connection, Duration lock_timeout)
-      : connection_(connection), lock_timeout_(lock_timeout) {}
+  PipelinedTransaction(Connection& connection, Duration lock_timeout);
   PipelinedTransaction(const PipelinedTransaction&) = delete;
   PipelinedTransaction& operator=(const PipelinedTransaction&) = delete;
   ~PipelinedTransaction();
 
   Connection& connection() { return connection_; }
+
+  // It goes with the next run() or commit(), which throws if it fails.
+  void defer(Statement statement) { unsent_.push_back(std::move(statement)); }
 
   // Returns the last statement's result.
   Result run(std::vector<Statement> statements);
@@ -28,7 +31,7 @@ class PipelinedTransaction {
 
  private:
   Connection& connection_;
-  Duration lock_timeout_;
+  std::vector<Statement> unsent_;
   bool open_ = false;
 };
 

@@ -1,18 +1,22 @@
 -- For wrk: each request creates a link to a new 100-byte target, on one of 1,000 hosts.
 local count = 0
-local prefix, keyed
+local template, keyed
 
 function init(args)
-  prefix, keyed = args[1], args[2] == "keyed"
+  local name = args[1] .. "-000000000000"
   wrk.headers["Content-Type"] = "application/json"
+  keyed = args[2] == "keyed"
+  if keyed then wrk.headers["Idempotency-Key"] = name end
+  local url = "https://host1000.example/" .. string.rep("p", 75 - #name) .. name
+  template = wrk.format("POST", "/api/links", nil, '{"url":"' .. url .. '"}')
+  template = template:gsub("%-000000000000", "-%%012d"):gsub("host1000", "host%%d")
 end
 
 function request()
   count = count + 1
-  local name = string.format("%s-%012d", prefix, count)
-  if keyed then wrk.headers["Idempotency-Key"] = name end
-  local url = string.format("https://host%d.example/%75s", 1000 + count * 7 % 1000, name)
-  return wrk.format("POST", "/api/links", nil, '{"url":"' .. url:gsub(" ", "p") .. '"}')
+  local host = 1000 + count * 7 % 1000
+  if keyed then return template:format(count, host, count) end
+  return template:format(host, count)
 end
 
 function done(summary, latency)
