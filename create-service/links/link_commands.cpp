@@ -1,5 +1,6 @@
 #include "create-service/links/link_commands.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <iterator>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "common/link_record.hpp"
 #include "common/utf8.hpp"
+#include "create-service/keys/key_store.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/create_group.hpp"
 #include "create-service/links/domains.hpp"
@@ -60,6 +62,7 @@ Json create_fields(const Arguments& arguments) {
 }
 
 int run_create(Service& service, const Arguments& arguments) {
+  check_owner_name(arguments.text("--owner"));
   const Caller caller{.owner = arguments.text("--owner"), .admin = true};
   CreateOrder order{.links = {read_new_link(service, create_fields(arguments), caller)}};
   screen_targets(service, order);

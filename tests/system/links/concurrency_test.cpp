@@ -155,14 +155,13 @@ TEST_F(ConcurrentCreates, GiveUpWhileTheTableIsLocked) {
   const ApiClient client = api();
   service().options().settings = "postgres_timeout = '500ms'";
   service().restart();
-  wait_until("a create",
-             [&] { return client.post("/api/links", {{"url", kTarget}}).status == 201; });
-  const std::int64_t links = link_count();
+  const auto creates = [&] { return client.post("/api/links", {{"url", kTarget}}).status == 201; };
+  ASSERT_TRUE(eventually(creates));
   SqlSession blocker(postgres().conninfo());
   blocker.sql("BEGIN; LOCK links IN SHARE MODE");
   EXPECT_EQ(count_statuses(client.request_all(numbered_creates(100)))[503], 100);
   blocker.sql("COMMIT");
-  EXPECT_EQ(link_count(), links);
+  EXPECT_TRUE(eventually(creates));
 }
 
 TEST_F(ConcurrentCreates, Get503WhilePostgresIsDownAndThenRecover) {

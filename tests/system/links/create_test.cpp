@@ -206,6 +206,11 @@ TEST_F(Create, CounterSkipsTakenCodesAndKeepsItsKey) {
   EXPECT_NE(service().cli({"create", kTarget}).status, 0);
 }
 
+TEST_F(Create, NeverGeneratesAReservedCode) {
+  service_options.settings = "abuse.reserved_aliases = ['tir20pi']\n" + kCounterSettings;
+  EXPECT_EQ(api().create(kTarget), "NpigzrE");
+}
+
 // As after importing this database's export into an empty one.
 TEST_F(Create, CounterGetsPastALongRunOfTakenCodes) {
   service_options.settings = kCounterSettings;

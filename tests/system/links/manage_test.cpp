@@ -104,6 +104,7 @@ TEST_F(ManageLinks, FromTheCommandLine) {
   for (const auto& [arguments, message] : std::vector<std::pair<Arguments, std::string>>{
            {{"create", kTarget, "--alias", "promo"}, "alias is already taken"},
            {{"create", "https://s.example/promo"}, "url "},
+           {{"create", kTarget, "--owner", "*"}, "owner"},
            {{"show", "nothing"}, "no link"}}) {
     const Outcome refused = cli(arguments);
     EXPECT_NE(refused.status, 0);

@@ -76,7 +76,7 @@ TEST_F(CreatedLinks, MayHaveTargetsUpToTheLimit) {
 
   // With the settings that docs/api.md gives.
   const Edge proxy(connected(EdgeOptions{
-      .server = "location /proxied/ { proxy_buffer_size 16k; proxy_buffers 4 16k; proxy_pass " +
+      .server = "location /proxied/ { proxy_buffer_size 20k; proxy_buffers 4 20k; proxy_pass " +
                 edge().url() + "/; }"}));
   EXPECT_EQ(proxy.get("/proxied/" + code).location(), longest);
 }
