@@ -35,7 +35,8 @@ def run(bench: Bench) -> None:
 
     row = bench.report.row
     row(f"Bare `COPY` of {rows:,} rows", f"{bare:.0f} s")
-    row(f"Import of {rows:,} rows", f"{whole.seconds:.0f} s, {whole.seconds / bare:.2f} times `COPY`",
+    row(f"Import of {rows:,} rows",
+        f"{whole.seconds:.0f} s, {whole.seconds / bare:.2f} times `COPY`",
         "at most 2 times", whole.seconds <= 2 * bare)
     row("Its peak memory", f"{whole.megabytes:.0f} MB", "under 150 MB", whole.megabytes < 150)
     row(f"Its first {rows // 10:,} rows", f"{tenth.seconds:.1f} s, {tenth.megabytes:.0f} MB")
