@@ -48,7 +48,7 @@ Assumptions assumptions_from(const Arguments& arguments) {
           .cdn_caches = static_cast<std::uint64_t>(arguments.integer("--cdn-caches", 1, 1000))};
 }
 
-std::string location_prefix(std::string prefix) {
+std::string location_prefix(const std::string& prefix) {
   if (!prefix.starts_with('/')) throw UsageError("--prefix must be a path such as /r/");
   return prefix.ends_with('/') ? prefix : prefix + '/';
 }
