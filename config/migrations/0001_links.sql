@@ -36,36 +36,47 @@ CREATE TABLE link_changes (
 -- A new zone loads only these.
 CREATE INDEX link_changes_revocations ON link_changes (seq) WHERE kind IN ('disable', 'restore');
 
--- seq is the newest change. Changes up to pruned_through, inclusive, have been deleted.
-CREATE TABLE link_log_head (
+-- One row, which writers lock but only pruning changes. Were it updated by every write, a long
+-- snapshot such as pg_dump's would leave each lookup a growing chain of dead versions to read.
+-- Changes up to pruned_through, inclusive, have been deleted.
+CREATE TABLE link_log_state (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     database_id bigint NOT NULL,
-    seq bigint NOT NULL DEFAULT 0,
     pruned_through bigint NOT NULL DEFAULT 0
-) WITH (fillfactor = 10);
+);
 
-INSERT INTO link_log_head (database_id)
+INSERT INTO link_log_state (database_id)
 VALUES (1 + (('x' || left(md5(gen_random_uuid()::text), 13))::bit(52))::bigint);
+
+-- seq is the newest change.
+CREATE VIEW link_log_head AS
+SELECT only_row, database_id, pruned_through,
+       greatest(pruned_through, (SELECT max(seq) FROM link_changes)) AS seq
+FROM link_log_state;
 
 -- Logs changes and returns the last one's seq. It must be a transaction's last statement: the head
 -- stays locked until commit, which is what makes seq order the commit order. The head moves to at
--- least the time in microseconds, so a seq that a failover lost is never given out again.
+-- least the time in microseconds, so a seq that a failover lost is never given out again. The
+-- setting keeps a plan that was made on an empty log right when it has grown.
 CREATE FUNCTION log_link_changes(kinds link_change_kind[], domains text[], codes text[])
-RETURNS bigint LANGUAGE plpgsql AS $$
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    total integer := cardinality(kinds);
-    last_seq bigint;
+    head_seq bigint;
 BEGIN
-    IF total = 0 THEN
-        RETURN (SELECT seq FROM link_log_head);
+    IF cardinality(kinds) = 0 THEN
+        RETURN (SELECT seq FROM link_log_head WHERE only_row);
     END IF;
-    UPDATE link_log_head
-    SET seq = greatest(seq, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) + total
-    RETURNING seq INTO last_seq;
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'edgelink needs default_transaction_isolation to be "read committed"';
+    END IF;
+    PERFORM FROM link_log_state WHERE only_row FOR UPDATE;
+    -- A statement of its own, so that it sees what the lock's last holder committed.
+    SELECT greatest(seq, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)
+    INTO head_seq FROM link_log_head WHERE only_row;
     INSERT INTO link_changes (seq, kind, domain, code)
-    SELECT last_seq - total + position, kind, domain, code
+    SELECT head_seq + position, kind, domain, code
     FROM unnest(kinds, domains, codes) WITH ORDINALITY AS change (kind, domain, code, position);
-    RETURN last_seq;
+    RETURN head_seq + cardinality(kinds);
 END
 $$;
 

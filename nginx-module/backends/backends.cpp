@@ -24,7 +24,7 @@ Answer answer_in(LinkKey key, const redisReply* reply) noexcept {
 
 }  // namespace
 
-Backends::Backends(EventLoop& loop, const BackendConfig& config, const LogPosition& log,
+Backends::Backends(EventLoop& loop, const BackendConfig& config, LogPosition& log,
                    std::function<void()> resume_lookups)
     : loop_(loop),
       config_(config),

@@ -14,7 +14,7 @@ namespace edgelink {
 // One worker's connections for lookups: the Transport on NGINX's event loop.
 class Backends final : public Transport {
  public:
-  Backends(EventLoop& loop, const BackendConfig& config, const LogPosition& log,
+  Backends(EventLoop& loop, const BackendConfig& config, LogPosition& log,
            std::function<void()> resume_lookups);
 
   Asked ask(Tier tier, Question& question) noexcept override;

@@ -145,7 +145,7 @@ void HostLookup::deliver() {
     };
     return is_ipv6(a) != is_ipv6(b) ? is_ipv6(b) : a < b;
   });
-  done_(addresses[attempts_++ % addresses.size()], "");
+  done_(addresses[preferred_ % addresses.size()], "");
 }
 
 }  // namespace edgelink

@@ -22,9 +22,11 @@ class HostLookup {
   HostLookup& operator=(const HostLookup&) = delete;
   ~HostLookup() { cancel(); }
 
-  // Resolves afresh, and moves on to the name's next address. `done` is never called from here.
+  // Resolves afresh. `done` is never called from here.
   void start();
   void cancel() noexcept;
+  // For a name with several addresses, after the one in use has disappointed.
+  void prefer_next_address() noexcept { ++preferred_; }
 
  private:
   struct Result;
@@ -40,7 +42,7 @@ class HostLookup {
   std::shared_ptr<Result> result_;
   ngx_resolver_ctx_t* query_ = nullptr;
   Timer timer_{[this] { deliver(); }};
-  std::size_t attempts_ = 0;
+  std::size_t preferred_ = 0;
 };
 
 }  // namespace edgelink

@@ -1,28 +1,29 @@
 #include "nginx-module/backends/log_poller.hpp"
 
+#include <array>
 #include <string>
 
 namespace edgelink {
 namespace {
 
-// Two branches, so that one plan can use the index of revocations or the primary key.
-constexpr PostgresStatement kPollStatement{"change log",
-                                           R"(
+// Two branches, so that one plan can use the index of revocations or the primary key. Their fixed
+// limits have the planner read in index order, which lets the outer one stop early.
+constexpr const char* kPollSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
        (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint),
        change.seq, change.kind::text, change.domain, change.code
-FROM link_log_head head
+FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN ((SELECT seq, kind, domain, code FROM link_changes
             WHERE NOT $2::boolean AND seq > $1 ORDER BY seq LIMIT 5000)
            UNION ALL
            (SELECT seq, kind, domain, code FROM link_changes
             WHERE $2 AND seq > $1 AND kind IN ('disable', 'restore') ORDER BY seq LIMIT 5000)
-          ) change ON true
-WHERE head.only_row
-ORDER BY change.seq)",
-                                           {"9223372036854775807", "f"}};
-static_assert(PollRequest::kMaxChanges == 5000);
+           LIMIT $3) change ON true
+ORDER BY change.seq)";
+static_assert(LogPoller::kMaxChanges == 5000);
+constexpr std::array kPollProbe{"9223372036854775807", "f", "1"};
+constexpr PostgresStatement kPollStatement{"change log", kPollSql, kPollProbe};
 
 enum PollColumn {
   kPrunedThrough = PostgresRows::kFirstOwnColumn,
@@ -107,19 +108,24 @@ void LogPoller::poll_if_due() {
       pool_->idle(pool_->accepts(Tier::kPrimary) ? Tier::kPrimary : Tier::kReplica);
   if (connection == nullptr) return;
 
-  const PollRequest request = follower_.next_request();
+  const PollRequest request = follower_.next_request(page_.value());
   const std::string after_seq = std::to_string(request.after_seq);
+  const std::string limit = std::to_string(request.max_changes);
   PostgresConnection::Done done = [this, request](const PostgresRows* rows) {
     polling_ = false;
-    if (rows != nullptr) on_rows(request, *rows);
+    rows != nullptr ? on_rows(request, *rows) : page_.failed();
   };
   due_ = false;
   polling_ = true;
-  connection->run({after_seq.c_str(), request.revocations_only ? "t" : "f"}, std::move(done));
+  connection->run(
+      std::array{after_seq.c_str(), request.revocations_only ? "t" : "f", limit.c_str()},
+      std::move(done));
 }
 
 void LogPoller::on_rows(const PollRequest& request, const PostgresRows& rows) {
   const LogFollower::Applied applied = follower_.apply(request, reply_in(rows));
+  page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,
+                  config_.postgres_timeout_ms);
   due_ |= applied.poll_again;
   if (applied.warning != nullptr) warnings_.fault(applied.warning);
   on_progress_(applied.revoked);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_pool.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 
@@ -12,6 +13,8 @@ namespace edgelink {
 // its own so that no flood of lookups can delay a takedown.
 class LogPoller {
  public:
+  static constexpr std::size_t kMaxChanges = 5000;
+
   // `on_progress` is called after every poll, and told whether it applied a disable or a restore.
   LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
             std::function<void(bool revoked)> on_progress);
@@ -31,6 +34,7 @@ class LogPoller {
   Zone& zone_;
   const std::function<void(bool)> on_progress_;
   LogFollower follower_;
+  AdaptiveLimit page_{50, 1000, kMaxChanges};
   FaultLog warnings_{"change log"};
   bool holds_lease_ = false;
   std::int64_t held_lease_at_ms_ = 0;

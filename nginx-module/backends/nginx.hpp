@@ -2,6 +2,7 @@
 
 // The fence between NGINX and C++: the only place that includes NGINX's headers.
 extern "C" {
+#include <nginx.h>
 #include <ngx_config.h>
 #include <ngx_core.h>
 #include <ngx_event.h>

@@ -3,6 +3,7 @@
 #include <openssl/ssl.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace edgelink {
@@ -19,8 +20,8 @@ constexpr int kBinaryResults = 1;
 // made on an empty table right when it has grown, and the timeout ends what an edge has abandoned.
 constexpr const char* kConfigureSql = R"(
 SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
-       set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false),
-       set_config('statement_timeout', $2, false)
+       set_config('enable_seqscan', 'off', false), set_config('enable_bitmapscan', 'off', false),
+       set_config('jit', 'off', false), set_config('statement_timeout', $2, false)
 WHERE pg_backend_pid() = $1::bigint)";
 
 // Before 15.19, libpq could leave decrypted bytes behind, for which no event would ever come.
@@ -54,6 +55,12 @@ PostgresConnection::PostgresConnection(const PostgresContext& context, const Pos
 
 bool PostgresConnection::is_expected() const noexcept {
   return !is_ready() && context_.loop.clock.steady_ms() < expected_until_ms_;
+}
+
+void PostgresConnection::look_for_primary() {
+  if (!is_idle() || !breaker_.has_settled(context_.loop.clock.steady_ms())) return;
+  lookup_.prefer_next_address();
+  fail("it is not the primary, and no primary answers");
 }
 
 void PostgresConnection::on_timer() {
@@ -98,12 +105,12 @@ void PostgresConnection::configure_session() {
   PQsetnonblocking(connection_.get(), 1);
   const std::string process_id = std::to_string(PQbackendPID(connection_.get()));
   const std::string timeout_ms = std::to_string(kPostgresConnectMs + context_.timeout_ms);
-  const PostgresParameters values{process_id.c_str(), timeout_ms.c_str()};
+  const std::array values{process_id.c_str(), timeout_ms.c_str()};
   await(Step::kConfiguring, PQsendQueryParams(connection_.get(), kConfigureSql, values.size(),
                                               nullptr, values.data(), nullptr, nullptr, 0));
 }
 
-void PostgresConnection::run(const PostgresParameters& parameters, Done done) {
+void PostgresConnection::run(PostgresParameters parameters, Done done) {
   done_ = std::move(done);
   if (is_ready()) timer_.set(context_.timeout_ms);
   const int count = static_cast<int>(parameters.size());
@@ -124,6 +131,9 @@ void PostgresConnection::await(Step step, int sent) {
 }
 
 void PostgresConnection::on_socket() {
+  if (!is_ready() && breaker_.failures() <= 1) {
+    expected_until_ms_ = context_.loop.clock.steady_ms() + context_.timeout_ms;
+  }
   if (step_ == Step::kConnecting) return continue_connecting();
   do {
     if (PQconsumeInput(connection_.get()) != 1) return fail(PQerrorMessage(connection_.get()));
@@ -155,6 +165,7 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   is_primary_ = rows.from_primary();
   database_id_ = rows.database_id();
   head_seq_ = rows.head_seq();
+  replied_at_ms_ = context_.loop.clock.steady_ms();
   step_ = Step::kIdle;
   timer_.set(is_primary_ ? kProbePrimaryMs : kProbeReplicaMs);
   if (!is_ready()) {
@@ -170,6 +181,7 @@ void PostgresConnection::fail(std::string_view cause) {
   guarded(ngx_cycle->log, [&] { faults_.fault(cause); });
   loop.counters.backends[index_of(is_primary_ ? Tier::kPrimary : Tier::kReplica)].errors.add();
   lookup_.cancel();
+  if (!is_ready()) lookup_.prefer_next_address();
   socket_.stop();
   result_.reset();
   connection_.reset();

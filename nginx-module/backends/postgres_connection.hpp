@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "nginx-module/backends/backend_config.hpp"
@@ -15,7 +15,7 @@
 
 namespace edgelink {
 
-using PostgresParameters = std::array<const char*, 2>;
+using PostgresParameters = std::span<const char* const>;
 
 // The one statement that a connection runs.
 struct PostgresStatement {
@@ -43,16 +43,20 @@ class PostgresConnection {
   const PostgresServer& server() const noexcept { return server_; }
   bool is_ready() const noexcept { return breaker_.is_closed(); }
   bool is_idle() const noexcept { return is_ready() && step_ == Step::kIdle; }
-  // Not ready, but worth waiting for: it began connecting a moment ago, after one failure at most.
+  // Not ready, but worth waiting for: it is making progress, after one failure at most.
   bool is_expected() const noexcept;
 
   // As of the latest reply; before any, as configured.
   bool is_primary() const noexcept { return is_primary_; }
   std::int64_t database_id() const noexcept { return database_id_; }
   std::int64_t head_seq() const noexcept { return head_seq_; }
+  std::int64_t replied_at_ms() const noexcept { return replied_at_ms_; }
+
+  // Connects afresh, unless it has just done so: the name or proxy may now lead to the primary.
+  void look_for_primary();
 
   // Only when idle. `done` is called exactly once, perhaps before this returns.
-  void run(const PostgresParameters& parameters, Done done);
+  void run(PostgresParameters parameters, Done done);
 
  private:
   enum class Step { kBackingOff, kConnecting, kConfiguring, kPreparing, kRunning, kIdle };
@@ -83,6 +87,7 @@ class PostgresConnection {
   bool is_primary_;
   std::int64_t database_id_ = 0;
   std::int64_t head_seq_ = 0;
+  std::int64_t replied_at_ms_ = 0;
 };
 
 }  // namespace edgelink

@@ -6,17 +6,17 @@
 namespace edgelink {
 namespace {
 
-// OFFSET 0 keeps each key an index lookup of its own, whatever the statistics say.
-constexpr PostgresStatement kLookupStatement{"lookups",
-                                             R"(
-SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()),
-       asked.position, link.target, link.expires_at_ms, link.cdn_ttl, link.status, link.forward_query
-FROM link_log_head head
+// OFFSET 0 has the head read once, and each key looked up in the index whatever the statistics say.
+constexpr const char* kLookupSql = R"(
+SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), asked.position,
+       link.target, link.expires_at_ms, link.cdn_ttl, link.status, link.forward_query
+FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN (unnest($1::text[], $2::text[]) WITH ORDINALITY AS asked (domain, code, position)
            CROSS JOIN LATERAL (SELECT * FROM link_records
-                               WHERE domain = asked.domain AND code = asked.code OFFSET 0) link) ON true
-WHERE head.only_row)",
-                                             {"{}", "{}"}};
+                               WHERE domain = asked.domain AND code = asked.code OFFSET 0) link
+          ) ON true)";
+constexpr std::array kLookupProbe{"{}", "{}"};
+constexpr PostgresStatement kLookupStatement{"lookups", kLookupSql, kLookupProbe};
 
 enum LookupColumn {
   kPosition = PostgresRows::kFirstOwnColumn,
@@ -29,6 +29,8 @@ enum LookupColumn {
 
 // How often a queue that waits for a connection checks whether that is still worth it.
 constexpr std::int64_t kQueueCheckMs = 10;
+// After this long in the queue, nobody is likely to be waiting for the answer.
+constexpr std::int64_t kTimeoutsInQueue = 2;
 
 // Neither a code nor a domain can hold a quote or a backslash.
 std::string array_literal(const std::vector<Question*>& batch, std::string_view LinkKey::* part) {
@@ -74,46 +76,53 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
 
 }  // namespace
 
-PostgresLinks::PostgresLinks(EventLoop& loop, const BackendConfig& config, const LogPosition& log)
-    : pool_({loop, kLookupStatement, config.postgres_timeout_ms, [this] { dispatch_.post(); }},
+PostgresLinks::PostgresLinks(EventLoop& loop, const BackendConfig& config, LogPosition& log)
+    : clock_(loop.clock),
+      timeout_ms_(config.postgres_timeout_ms),
+      pool_({loop, kLookupStatement, config.postgres_timeout_ms, [this] { dispatch_.post(); }},
             config.postgres, log) {}
 
 Transport::Asked PostgresLinks::ask(Tier tier, Question& question) {
   if (!pool_.has(tier)) return Transport::Asked::kNoSuchTier;
-  std::deque<Question*>& queue = queue_of(tier);
+  std::deque<Queued>& queue = lane_of(tier).queue;
   if (queue.size() >= kMaxQueued || !pool_.accepts(tier)) return Transport::Asked::kUnavailable;
-  queue.push_back(&question);
+  queue.push_back({&question, clock_.steady_ms() + kTimeoutsInQueue * timeout_ms_});
   dispatch_.post();
   return Transport::Asked::kYes;
 }
 
 void PostgresLinks::dispatch(Tier tier) {
-  std::deque<Question*>& queue = queue_of(tier);
+  std::deque<Queued>& queue = lane_of(tier).queue;
   while (!queue.empty()) {
-    if (PostgresConnection* connection = pool_.idle(tier)) {
-      send_batch(tier, *connection);
-    } else if (pool_.accepts(tier)) {
-      return dispatch_.set_within(kQueueCheckMs);
-    } else {
-      Question* question = queue.front();
+    if (!pool_.accepts(tier) || clock_.steady_ms() > queue.front().give_up_at_ms) {
+      Question* question = queue.front().question;
       queue.pop_front();
       question->answer({Answer::Kind::kFailed, tier});
+    } else if (PostgresConnection* connection = pool_.idle(tier)) {
+      send_batch(tier, *connection);
+    } else {
+      return dispatch_.set_within(kQueueCheckMs);
     }
   }
 }
 
 void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
-  std::deque<Question*>& queue = queue_of(tier);
-  const auto end = queue.begin() + static_cast<std::ptrdiff_t>(std::min(queue.size(), kMaxBatch));
-  std::vector<Question*> batch(queue.begin(), end);
+  Lane& lane = lane_of(tier);
+  std::vector<Question*> batch(std::min(lane.queue.size(), lane.batch_limit.value()));
+  const auto end = lane.queue.begin() + std::ssize(batch);
+  std::transform(lane.queue.begin(), end, batch.begin(),
+                 [](const Queued& queued) { return queued.question; });
   const std::string domains = array_literal(batch, &LinkKey::domain);
   const std::string codes = array_literal(batch, &LinkKey::code);
-  PostgresConnection::Done done = [batch = std::move(batch),
-                                   tier](const PostgresRows* rows) mutable {
+  PostgresConnection::Done done = [this, tier, batch = std::move(batch),
+                                   sent_at = clock_.steady_ms()](const PostgresRows* rows) mutable {
+    AdaptiveLimit& limit = lane_of(tier).batch_limit;
+    rows == nullptr ? limit.failed()
+                    : limit.succeeded(batch.size(), clock_.steady_ms() - sent_at, timeout_ms_);
     answer_batch(batch, tier, rows);
   };
-  queue.erase(queue.begin(), end);
-  connection.run({domains.c_str(), codes.c_str()}, std::move(done));
+  lane.queue.erase(lane.queue.begin(), end);
+  connection.run(std::array{domains.c_str(), codes.c_str()}, std::move(done));
 }
 
 }  // namespace edgelink

@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_pool.hpp"
 #include "nginx-module/lookup/transport.hpp"
 
@@ -16,17 +17,28 @@ class PostgresLinks {
   static constexpr std::size_t kMaxQueued = 8192;
   static constexpr std::size_t kMaxBatch = 256;
 
-  PostgresLinks(EventLoop& loop, const BackendConfig& config, const LogPosition& log);
+  PostgresLinks(EventLoop& loop, const BackendConfig& config, LogPosition& log);
 
   Transport::Asked ask(Tier tier, Question& question);
   const PostgresPool& pool() const noexcept { return pool_; }
 
  private:
-  std::deque<Question*>& queue_of(Tier tier) { return queues_[tier == Tier::kPrimary ? 1 : 0]; }
+  struct Queued {
+    Question* question;
+    std::int64_t give_up_at_ms;
+  };
+  struct Lane {
+    std::deque<Queued> queue;
+    AdaptiveLimit batch_limit{4, 64, kMaxBatch};
+  };
+
+  Lane& lane_of(Tier tier) { return lanes_[tier == Tier::kPrimary ? 1 : 0]; }
   void dispatch(Tier tier);
   void send_batch(Tier tier, PostgresConnection& connection);
 
-  std::array<std::deque<Question*>, 2> queues_;
+  const Clock& clock_;
+  const std::int64_t timeout_ms_;
+  std::array<Lane, 2> lanes_;
   Timer dispatch_{[this] {
     dispatch(Tier::kReplica);
     dispatch(Tier::kPrimary);

@@ -2,50 +2,87 @@
 
 #include <algorithm>
 
+#include "common/hash.hpp"
+
 namespace edgelink {
+namespace {
+
+constexpr std::int64_t kLookForPrimaryMs = 1000;
+
+// A deposed primary takes no writes, so its mark holds until it is made a replica or the primary.
+std::int64_t mark_of(const PostgresConnection& connection) {
+  return static_cast<std::int64_t>(hash_bytes(connection.server().label, connection.head_seq()));
+}
+
+bool is_ahead(const PostgresConnection& one, const PostgresConnection& other) {
+  return one.database_id() == other.database_id() && one.head_seq() > other.head_seq();
+}
+
+}  // namespace
 
 PostgresPool::PostgresPool(PostgresContext context, const std::vector<PostgresServer>& servers,
-                           const LogPosition& log)
+                           LogPosition& log)
     : context_(std::move(context)), log_(log) {
   for (const PostgresServer& server : servers) {
     connections_.emplace_back(context_, server);
   }
+  search_.set(kLookForPrimaryMs);
 }
 
 bool PostgresPool::belongs_to(const PostgresConnection& connection, Tier tier) const noexcept {
+  if (connection.is_primary() != (tier == Tier::kPrimary)) return false;
+  if (connection.is_primary() && mark_of(connection) == log_.deposed_primary) return false;
   // Only edgelink_postgres can move an edge to another database.
   const std::int64_t database_id = log_.database_id;
-  if (connection.server().listed_as_replica && connection.is_ready() && database_id != 0 &&
-      connection.database_id() != database_id) {
-    return false;
-  }
-  return connection.is_primary() == (tier == Tier::kPrimary);
+  return !connection.server().listed_as_replica || !connection.is_ready() || database_id == 0 ||
+         connection.database_id() == database_id;
 }
 
 bool PostgresPool::has(Tier tier) const noexcept {
-  return tier == Tier::kPrimary || connections_.size() > 1;
+  return tier == Tier::kPrimary ||
+         std::any_of(connections_.begin(), connections_.end(), [](const auto& connection) {
+           return connection.server().listed_as_replica || !connection.is_primary();
+         });
+}
+
+bool PostgresPool::has_primary() const noexcept {
+  return std::any_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+    return connection.is_ready() && belongs_to(connection, Tier::kPrimary);
+  });
 }
 
 bool PostgresPool::accepts(Tier tier) const noexcept {
   return std::any_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
-    // The primary can stand in for a replica that is still connecting; nothing can for the primary.
+    // Nobody waits for a replica to connect while the primary can stand in for it.
     return belongs_to(connection, tier) &&
-           (connection.is_ready() || (tier == Tier::kPrimary && connection.is_expected()));
+           (connection.is_ready() || (connection.is_expected() && !has_primary()));
   });
 }
 
 // After a failover the old primary may come back still claiming the role. Writes go to the new one,
-// so its head is the further along.
+// so its head is the further along. The zone remembers the loser, or a moment's silence from the
+// winner would pass for a failover that lost commits.
 PostgresConnection* PostgresPool::primary() noexcept {
   PostgresConnection* best = nullptr;
   for (PostgresConnection& connection : connections_) {
     if (!connection.is_ready() || !belongs_to(connection, Tier::kPrimary)) continue;
-    if (best == nullptr || (connection.database_id() == best->database_id() &&
-                            connection.head_seq() > best->head_seq())) {
-      best = &connection;
+    PostgresConnection* loser = &connection;
+    if (best == nullptr || is_ahead(connection, *best)) std::swap(best, loser);
+    // A winner that has been silent since may be the one that died.
+    if (loser != nullptr && is_ahead(*best, *loser) &&
+        best->replied_at_ms() > loser->replied_at_ms()) {
+      log_.deposed_primary = mark_of(*loser);
     }
   }
   return best;
+}
+
+void PostgresPool::look_for_primary() {
+  search_.set(context_.loop.jitter.shorten(kLookForPrimaryMs, 50));
+  if (has_primary()) return;
+  for (PostgresConnection& connection : connections_) {
+    if (!connection.server().listed_as_replica) connection.look_for_primary();
+  }
 }
 
 PostgresConnection* PostgresPool::idle(Tier tier) noexcept {

@@ -11,7 +11,7 @@ namespace edgelink {
 class PostgresPool {
  public:
   PostgresPool(PostgresContext context, const std::vector<PostgresServer>& servers,
-               const LogPosition& log);
+               LogPosition& log);
 
   // Whether the tier has any server, well or not.
   bool has(Tier tier) const noexcept;
@@ -22,12 +22,15 @@ class PostgresPool {
 
  private:
   bool belongs_to(const PostgresConnection& connection, Tier tier) const noexcept;
+  bool has_primary() const noexcept;
   PostgresConnection* primary() noexcept;
+  void look_for_primary();
 
   const PostgresContext context_;
-  const LogPosition& log_;
+  LogPosition& log_;
   std::deque<PostgresConnection> connections_;
   std::size_t next_replica_ = 0;
+  Timer search_{[this] { look_for_primary(); }};
 };
 
 }  // namespace edgelink

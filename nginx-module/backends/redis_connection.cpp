@@ -153,8 +153,15 @@ void RedisConnection::on_bytes(std::string_view bytes) {
     if (is_ready() && !is_success(reply.get()) && !parse_redis_redirect(text_of(*reply))) {
       context_.loop.counters.backends[index_of(Tier::kRedis)].errors.add();
       faults_.fault(text_of(*reply));
+      is_read_only_ |= text_of(*reply).starts_with("READONLY");
     }
     if (done) done(reply.get());
+    // After a failover behind one name or proxy, only a new connection finds the primary.
+    if (is_read_only_ && pending_.empty() &&
+        breaker_.has_settled(context_.loop.clock.steady_ms())) {
+      stream_.prefer_next_address();
+      on_broken("it is a read-only replica");
+    }
   }
 }
 
@@ -169,6 +176,7 @@ void RedisConnection::check_deadline() {
 void RedisConnection::on_broken(std::string_view cause) {
   EventLoop& loop = context_.loop;
   loop.counters.backends[index_of(Tier::kRedis)].errors.add();
+  if (!is_ready()) stream_.prefer_next_address();
   reconnect_.set(breaker_.open(loop.clock.steady_ms(), loop.jitter));
   faults_.fault(cause);
   disconnect();
@@ -184,6 +192,7 @@ void RedisConnection::disconnect() {
   stream_.close();
   reader_.reset();
   partial_reply_bytes_ = 0;
+  is_read_only_ = false;
   deadline_.cancel();
   while (!pending_.empty()) {
     const RedisCallback done = std::move(pending_.front().done);

@@ -81,6 +81,7 @@ class RedisConnection final : Stream::Listener {
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};
   std::size_t partial_reply_bytes_ = 0;
+  bool is_read_only_ = false;
   std::string formatted_;  // kept for its capacity
   std::deque<Pending> pending_;
   Timer reconnect_{[this] { connect(); }};

@@ -30,6 +30,7 @@ class Stream {
   const RedisEndpoint& endpoint() const noexcept { return endpoint_; }
 
   void open();
+  void prefer_next_address() noexcept { lookup_.prefer_next_address(); }
   void close() noexcept;
 
   // Sent at the end of this turn of the event loop, or once connected.

@@ -19,6 +19,7 @@ struct CdnProfile {
 
   std::string_view name;
   std::string_view tag_header;
+  std::string_view tag_separator;
   Stale stale;
   std::string_view own_header;
   bool always_sends_own_header = false;
@@ -26,14 +27,14 @@ struct CdnProfile {
 };
 
 inline constexpr std::array<CdnProfile, 6> kCdnProfiles{{
-    {"generic", "Cache-Tag", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control"},
-    {"cloudflare", "Cache-Tag", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control", true,
+    {"generic", "Cache-Tag", ",", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control"},
+    {"cloudflare", "Cache-Tag", ",", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control", true,
      "cf-ipcountry"},
-    {"fastly", "Surrogate-Key", CdnProfile::Stale::kInOwnHeader, "Surrogate-Control", true},
-    {"cloudfront", "X-Amz-Meta-Cache-Tag", CdnProfile::Stale::kInCacheControl, "", false,
+    {"fastly", "Surrogate-Key", " ", CdnProfile::Stale::kInOwnHeader, "Surrogate-Control", true},
+    {"cloudfront", "X-Amz-Meta-Cache-Tag", ",", CdnProfile::Stale::kInCacheControl, "", false,
      "cloudfront-viewer-country"},
-    {"varnish", "xkey", CdnProfile::Stale::kGraceOnly},
-    {"bunny", "CDN-Tag", CdnProfile::Stale::kUnsupported, "", false, "cdn-requestcountrycode"},
+    {"varnish", "xkey", " ", CdnProfile::Stale::kGraceOnly},
+    {"bunny", "CDN-Tag", ",", CdnProfile::Stale::kUnsupported, "", false, "cdn-requestcountrycode"},
 }};
 
 // How long caches downstream may keep an answer, in seconds.

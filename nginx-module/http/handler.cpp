@@ -31,10 +31,11 @@ Outcome fallback_for(const LinkRequest& request, CachedLink& buffer) {
 // A request that waits for a lookup. NGINX destroys it with the request, however that ends.
 class ParkedRequest final : public Waiter {
  public:
-  static ParkedRequest& make(const LinkRequest& request) {
+  static ParkedRequest& make(const LinkRequest& request,
+                             const std::optional<NotFoundBudget>& budget) {
     ngx_http_cleanup_t* cleanup = ngx_http_cleanup_add(request.r, sizeof(ParkedRequest));
     if (cleanup == nullptr) throw std::bad_alloc();
-    auto* parked = new (cleanup->data) ParkedRequest(request);
+    auto* parked = new (cleanup->data) ParkedRequest(request, budget);
     cleanup->handler = [](void* data) { static_cast<ParkedRequest*>(data)->~ParkedRequest(); };
     return *parked;
   }
@@ -54,10 +55,7 @@ class ParkedRequest final : public Waiter {
     ngx_http_request_t* r = request_.r;
     ngx_connection_t* connection = r->connection;
     ngx_http_set_log_request(connection->log, r);
-    if (outcome.kind == Outcome::Kind::kNotFound) {
-      if (const auto budget = budget_of(r))
-        budget->charge(Worker::current().loop.clock.steady_ms());
-    }
+    if (outcome.kind == Outcome::Kind::kNotFound) charge_budget();
     CachedLink buffer;
     const bool failed = outcome.kind == Outcome::Kind::kUnavailable;
     // This object may be gone after the next line.
@@ -67,10 +65,20 @@ class ParkedRequest final : public Waiter {
   }
 
  private:
-  explicit ParkedRequest(const LinkRequest& request) : request_(request) {}
-  ~ParkedRequest() = default;
+  ParkedRequest(const LinkRequest& request, const std::optional<NotFoundBudget>& budget)
+      : request_(request), budget_(budget) {}
+
+  // A scanner that hangs up before the answer has caused the lookup all the same.
+  ~ParkedRequest() {
+    if (deadline_.is_set()) charge_budget();
+  }
+
+  void charge_budget() const noexcept {
+    if (budget_) budget_->charge(Worker::current().loop.clock.steady_ms());
+  }
 
   const LinkRequest request_;
+  const std::optional<NotFoundBudget> budget_;
   Timer deadline_{[this] { finish({}); }};
 };
 
@@ -79,7 +87,7 @@ ngx_int_t look_up(const LinkRequest& request, CachedLink& buffer) {
   const std::optional<NotFoundBudget> budget = budget_of(request.r);
   const std::int64_t wait_ms = budget ? budget->wait_ms(worker.loop.clock.steady_ms()) : 0;
   if (wait_ms == 0) {
-    ParkedRequest& parked = ParkedRequest::make(request);
+    ParkedRequest& parked = ParkedRequest::make(request, budget);
     if (worker.lookups.start(request.key, request.location.lookup_policy(), parked)) {
       return parked.wait();
     }

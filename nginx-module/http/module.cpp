@@ -4,6 +4,7 @@
 #include "common/purge_tag.hpp"
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/directives.hpp"
+#include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/worker.hpp"
 
@@ -63,6 +64,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   const bool named = guarded(cf->log, [&] {
     if (config.name.empty()) config.name = default_edge_name(*cf->cycle);
   });
+  install_fallback_filter();
   return named ? index_variables(cf, config) : NGX_ERROR;
 }
 
@@ -74,6 +76,7 @@ ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
   const auto& config =
       *static_cast<MainConfig*>(http->main_conf[ngx_http_edgelink_module.ctx_index]);
   if (config.zone == nullptr) return NGX_OK;
+  ngx_time_update();  // the cached time dates from before the configuration was read
   return guarded(cycle->log, [&] { Worker::start(config); }) ? NGX_OK : NGX_ERROR;
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/purge_tag.hpp"
 #include "common/text.hpp"
+#include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/response.hpp"
 #include "nginx-module/http/variables.hpp"
@@ -26,6 +27,7 @@ struct Reply {
   std::optional<Freshness> freshness;  // none: no-store
   std::string_view target;             // in the request's pool
   std::string_view retry_after;
+  std::string_view earlier_tag;
 };
 
 // The query goes between the target's own query and its fragment, where it cannot touch the host.
@@ -85,18 +87,37 @@ Reply reply_for(const LinkRequest& request, const Outcome& outcome, const Worker
   return reply;
 }
 
-// When error_page leads from one of the module's locations to another, only the last answer counts.
-void forget_earlier_answer(ngx_http_request_t* r) {
-  for_each_header(r->headers_out.headers, [](ngx_table_elt_t& header) {
-    const std::string_view name = view(header.key);
-    const auto sent_for = [&](const CdnProfile& cdn) {
-      return name == cdn.tag_header || name == cdn.own_header;
-    };
-    if (name == "Cache-Control" || name == "Cache-Status" || name == "Retry-After" ||
-        std::any_of(kCdnProfiles.begin(), kCdnProfiles.end(), sent_for)) {
-      header.hash = 0;
-    }
-  });
+// When error_page turns one code's error into another's answer, that answer holds only until the
+// first code is created or restored.
+void follow_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& location,
+                           Reply& reply) {
+  reply.earlier_tag = earlier.tag;
+  if (!earlier.was_cacheable) reply.freshness.reset();
+  if (earlier.exists && reply.freshness) reply.freshness->end_within(*location.negative_s_maxage);
+}
+
+// NGINX's $sent_http_cache_control and `expires` work on this list. It gets a copy of the header,
+// so that an inherited `expires` cannot lift the lifetime past an expiry or a takedown.
+void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
+  auto* copy = static_cast<ngx_table_elt_t*>(ngx_palloc(r->pool, sizeof header));
+  if (copy == nullptr) throw std::bad_alloc();
+  *copy = header;
+#if nginx_version >= 1023000
+  r->headers_out.cache_control = copy;
+#else
+  ngx_array_t* list = &r->headers_out.cache_control;
+  if (ngx_array_init(list, r->pool, 1, sizeof(void*)) != NGX_OK) throw std::bad_alloc();
+  *static_cast<ngx_table_elt_t**>(ngx_array_push(list)) = copy;
+#endif
+}
+
+void add_tag(const LinkRequest& request, std::string_view earlier_tag) {
+  const CdnProfile& cdn = *request.location.cdn;
+  const PurgeTag tag = purge_tag(request.key.key);
+  HeaderText text;
+  if (!earlier_tag.empty()) text << earlier_tag << cdn.tag_separator;
+  text << std::string_view(tag.data(), tag.size());
+  add_header(request.r, cdn.tag_header, copy_to_pool(request.r->pool, text.view()));
 }
 
 void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source source) {
@@ -110,19 +131,17 @@ void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source
 void add_cache_headers(const LinkRequest& request, const Reply& reply) {
   ngx_http_request_t* r = request.r;
   const CdnProfile& cdn = *request.location.cdn;
+  std::string_view cache_control = "no-store";
   if (reply.freshness) {
     const CacheHeaders headers(cdn, *reply.freshness);
-    add_header(r, "Cache-Control", copy_to_pool(r->pool, headers.cache_control.view()));
+    cache_control = copy_to_pool(r->pool, headers.cache_control.view());
     if (!headers.own_header.view().empty()) {
       add_header(r, cdn.own_header, copy_to_pool(r->pool, headers.own_header.view()));
     }
-  } else {
-    add_header(r, "Cache-Control", "no-store");
   }
-  if (!request.key.key.code.empty()) {
-    const PurgeTag tag = purge_tag(request.key.key);
-    add_header(r, cdn.tag_header, copy_to_pool(r->pool, {tag.data(), tag.size()}));
-  }
+  const ngx_table_elt_t* header = add_header(r, kCacheControl, cache_control);
+  if (!reply.target.empty()) list_cache_control(r, *header);
+  if (!request.key.key.code.empty()) add_tag(request, reply.earlier_tag);
   if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after);
   if (!request.location.cache_status_name->empty() && reply.source != Source::kNone) {
     add_cache_status(r, *request.location.cache_status_name, reply.source);
@@ -137,14 +156,14 @@ ngx_int_t send_redirect(ngx_http_request_t* r, const Reply& reply) {
   return ngx_http_send_header(r);
 }
 
-ngx_int_t send_reply(const LinkRequest& request, const Reply& reply, Worker& worker) {
+ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {
   ngx_http_request_t* r = request.r;
   const std::int64_t now_ms = worker.loop.clock.unix_ms();
   const std::int64_t started_ms = r->start_sec * 1000 + static_cast<std::int64_t>(r->start_msec);
   worker.loop.counters.count_answer(reply.status, reply.source, now_ms - started_ms);
   set_variables(r, worker.config, kSourceNames[index_of(reply.source)], request.key.key.code,
                 reply.target);
-  if (r->internal != 0) forget_earlier_answer(r);
+  follow_earlier_answer(take_earlier_answer(r), request.location, reply);
   add_cache_headers(request, reply);
   if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target);
   if (reply.target.empty()) return send_error_page(r, reply.status);

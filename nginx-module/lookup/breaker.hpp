@@ -20,12 +20,16 @@ class Breaker {
   bool is_closed() const noexcept { return closed_since_ms_.has_value(); }
   int failures() const noexcept { return failures_; }
 
+  bool has_settled(std::int64_t now_ms) const noexcept {
+    return closed_since_ms_ && now_ms - *closed_since_ms_ >= kSettledAfterMs;
+  }
+
   void close(std::int64_t now_ms) noexcept { closed_since_ms_ = now_ms; }
 
   // Returns how long to wait before probing. A lone failure is retried at once, because it is most
   // often a restart or an idle connection that was dropped.
   std::int64_t open(std::int64_t now_ms, Jitter& jitter) noexcept {
-    if (closed_since_ms_ && now_ms - *closed_since_ms_ >= kSettledAfterMs) failures_ = 0;
+    if (has_settled(now_ms)) failures_ = 0;
     closed_since_ms_.reset();
     failures_ = std::min(failures_ + 1, 16);
     if (failures_ == 1) return 0;

@@ -28,20 +28,21 @@ bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t patience_ms) n
          zone_.log().lease.compare_exchange_strong(lease, (now + length_ms) << kProcessIdBits | me);
 }
 
-PollRequest LogFollower::next_request() const noexcept {
+PollRequest LogFollower::next_request(std::size_t max_changes) const noexcept {
   const LogPosition& log = zone_.log();
   const std::int64_t epoch = log.epoch;
   const Phase phase = log.phase;
   return {.after_seq = phase == Phase::kEmpty ? 0 : log.cursor.load(),
           .revocations_only = phase != Phase::kReady,
           .epoch = epoch,
-          .sent_at_ms = clock_.steady_ms()};
+          .sent_at_ms = clock_.steady_ms(),
+          .max_changes = max_changes};
 }
 
 LogFollower::Applied LogFollower::apply(const PollRequest& request,
                                         const PollReply& reply) noexcept {
   LogPosition& log = zone_.log();
-  const PollRequest current = next_request();
+  const PollRequest current = next_request(request.max_changes);
   if (request.epoch != current.epoch || request.after_seq != current.after_seq ||
       request.revocations_only != current.revocations_only) {
     return {};  // another worker moved on while this reply was on its way
@@ -49,7 +50,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
 
   Applied applied;
   if (log.phase == Phase::kEmpty) {
-    start_over(reply);
+    if (!start_over(request, reply)) return {};
   } else if (const char* fault = find_broken_history(request, reply)) {
     log.phase = Phase::kEmpty;
     zone_.cache().clear();
@@ -64,7 +65,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
         "the change log was pruned past this edge; every link will be looked up again";
   }
 
-  applied.poll_again = reply.changes.size() >= PollRequest::kMaxChanges;
+  applied.poll_again = reply.changes.size() >= request.max_changes;
   const std::int64_t through = applied.poll_again ? reply.changes.back().seq : reply.head_seq;
   raise_to(log.polled_through, through);
   applied.revoked = apply_changes(reply.changes);
@@ -89,16 +90,21 @@ const char* LogFollower::find_broken_history(const PollRequest& request,
   return "the primary lacks changes that this edge had applied; the zone was emptied";
 }
 
-void LogFollower::start_over(const PollReply& reply) noexcept {
+// False if another worker has begun it.
+bool LogFollower::start_over(const PollRequest& request, const PollReply& reply) noexcept {
   LogPosition& log = zone_.log();
-  ++log.epoch;
-  zone_.cache().clear();
-  zone_.revoked_seq().clear();
+  std::int64_t epoch = request.epoch;
+  if (!log.epoch.compare_exchange_strong(epoch, epoch + 1)) return false;
+  if (log.database_id != 0) {
+    zone_.cache().clear();
+    zone_.revoked_seq().clear();
+  }
   if (log.database_id.exchange(reply.database_id) != reply.database_id) log.secondhand_floor = 0;
   log.floor = reply.pruned_through;
   log.polled_through = 0;
   log.cursor = 0;
   log.phase = Phase::kLoadingRevocations;
+  return true;
 }
 
 bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexcept {

@@ -11,12 +11,11 @@
 namespace edgelink {
 
 struct PollRequest {
-  static constexpr std::size_t kMaxChanges = 5000;
-
   std::int64_t after_seq = 0;
   bool revocations_only = false;
   std::int64_t epoch = 0;
   std::int64_t sent_at_ms = 0;
+  std::size_t max_changes = 0;
 };
 
 struct LoggedChange {
@@ -54,12 +53,12 @@ class LogFollower {
   // Takes or renews the lease, unless another's holds or lapsed less than `patience_ms` ago.
   bool hold_lease(std::int64_t length_ms, std::int64_t patience_ms = 0) noexcept;
 
-  PollRequest next_request() const noexcept;
+  PollRequest next_request(std::size_t max_changes) const noexcept;
   Applied apply(const PollRequest& request, const PollReply& reply) noexcept;
 
  private:
   const char* find_broken_history(const PollRequest& request, const PollReply& reply) noexcept;
-  void start_over(const PollReply& reply) noexcept;
+  bool start_over(const PollRequest& request, const PollReply& reply) noexcept;
   bool apply_changes(const std::vector<LoggedChange>& changes) noexcept;
 
   Zone& zone_;

@@ -26,6 +26,8 @@ struct LogPosition {
   SharedNumber secondhand_floor{0};
   // When the last poll that reached the primary's head was sent, by the steady clock.
   SharedNumber caught_up_at_ms{0};
+  // Marks a server that went on claiming to be the primary after another had passed it.
+  SharedNumber deposed_primary{0};
   // Who polls, and until when.
   SharedNumber lease{0};
 

@@ -1,4 +1,5 @@
 #include "tests/harness/edge_stack.hpp"
+#include "tests/harness/relay.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -43,6 +44,21 @@ TEST_F(NotFoundBudget, StopsAScannersLookupsButNotItsCachedLinks) {
   // New workers: the debt is in the zone.
   ASSERT_TRUE(edge().reload());
   EXPECT_EQ(get_as("203.0.113.7", "/more").status, 429);
+}
+
+TEST_F(NotFoundBudget, ChargesAClientThatHangsUpBeforeTheAnswer) {
+  Relay relay(redis().port());
+  edge_options.redis = redis_url_for(relay.port());
+  ASSERT_EQ(get_as("203.0.113.7", "/warm").status, 404);
+  relay.hold_replies();
+  for (int i = 1; i <= 5; ++i) {
+    Socket client(edge().port());
+    client.send("GET /guess" + std::to_string(i) + " HTTP/1.0\r\n\r\n");
+    ASSERT_TRUE(eventually([&] { return edge().metric("edgelink_lookups_total") == 1 + i; }));
+    client.finish_sending();
+    client.read_to_end();
+  }
+  EXPECT_EQ(edge().get("/more").status, 429);
 }
 
 TEST_F(NotFoundBudget, CountsAnIpv6NetworkAsOneClient) {

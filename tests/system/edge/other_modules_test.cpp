@@ -1,4 +1,6 @@
+#include "common/purge_tag.hpp"
 #include "tests/harness/edge_stack.hpp"
+#include "tests/harness/mock_server.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -39,7 +41,30 @@ TEST_F(OtherModules, CanSendUnknownCodesToAnotherLink) {
   add_link("home");
   const Response answer = edge().get("/unknown");
   EXPECT_THAT(answer, Redirects("home"));
-  EXPECT_EQ(answer.header("Cache-Control"), "public, max-age=0, s-maxage=60");
+  EXPECT_EQ(answer.header("Cache-Control"), "public, max-age=0, s-maxage=10");
+  EXPECT_EQ(answer.header("Cache-Tag"),
+            purge_tag_text({.code = "unknown"}) + ',' + purge_tag_text({.code = "home"}));
+}
+
+TEST_F(OtherModules, CanFallBackToAnApplicationWhoseAnswersArePrivate) {
+  const MockServer application([](const Request&) {
+    return Response{.status = 200, .headers = {{"Cache-Control", "private"}}};
+  });
+  edge_options.location = "edgelink_cdn fastly; error_page 404 = @old;";
+  edge_options.server = "location @old { proxy_pass " + application.url() + "; }";
+  const Response answer = edge().get("/account");
+  EXPECT_EQ(answer.status, 200);
+  EXPECT_EQ(answer.header("Cache-Control"), "private");
+  EXPECT_FALSE(answer.has_header("Surrogate-Control"));
+  EXPECT_EQ(answer.header("Surrogate-Key"), purge_tag_text({.code = "account"}));
+}
+
+TEST_F(OtherModules, CannotLiftALifetimeWithAnInheritedExpires) {
+  edge_options.server = "location /e/ { edgelink; expires 1y; }";
+  edge_options.location = "add_header X-Sent $sent_http_cache_control;";
+  add_link("a");
+  EXPECT_EQ(edge().get("/e/a").header("Cache-Control"), "public, max-age=0, s-maxage=60");
+  EXPECT_EQ(edge().get("/a").header("X-Sent"), "public, max-age=0, s-maxage=60");
 }
 
 TEST_F(OtherModules, LimitRequestsByCode) {

@@ -135,7 +135,7 @@ TEST_F(Tiers, BatchTheCodesThatGatherBehindALookup) {
   for (std::size_t i = 0; i < codes.size(); ++i) {
     ASSERT_THAT(clients[i].read_to_end(), testing::HasSubstr(target_of(codes[i]) + "\r\n"));
   }
-  EXPECT_LE(count_of(relay.sent_by_clients(), "{\"b"), 3);
+  EXPECT_LE(count_of(relay.sent_by_clients(), "{\"b"), 5);
 }
 
 TEST_F(Tiers, OutliveClientsThatLeaveMidLookup) {

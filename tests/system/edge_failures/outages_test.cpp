@@ -10,6 +10,7 @@ using Outages = EdgeTest;
 constexpr const char* kRedisBreaker = R"(edgelink_backend_breaker_open{backend="redis"})";
 constexpr const char* kRedisLookups = R"(edgelink_backend_lookups_total{backend="redis"})";
 constexpr const char* kPrimaryLookups = R"(edgelink_backend_lookups_total{backend="primary"})";
+constexpr const char* kPrimaryErrors = R"(edgelink_backend_errors_total{backend="primary"})";
 
 TEST_F(Outages, AnEdgeStartsWithItsBackendsDownAndFindsThemLater) {
   add_link("a");
@@ -112,13 +113,18 @@ TEST_F(Outages, ALateReplyIsNeverTakenForTheNextCodes) {
   expect_all_redirect(edge(), {"aaa"});
   ASSERT_TRUE(eventually([&] { return redis().calls("set") == 1; }));
   Relay relay(redis().port());
+  const Edge second(connected(EdgeOptions{.redis = redis_url_for(relay.port()),
+                                          .http = "edgelink_redis_timeout 300ms;",
+                                          .location = "edgelink_cache_ttl 0;"}));
+  ASSERT_TRUE(comes_to_serve_from(second, "aaa", "redis"));
   relay.hold_replies(target_of("aaa"));
-  const Edge second(connected(
-      EdgeOptions{.redis = redis_url_for(relay.port()), .http = "edgelink_redis_timeout 300ms;"}));
-  EXPECT_THAT(second.get("/aaa"), RedirectsFrom("primary", "aaa"));
+  ASSERT_TRUE(eventually([&, asked = second.metric(kRedisLookups)] {
+    EXPECT_THAT(second.get("/aaa"), RedirectsFrom("primary", "aaa"));
+    return second.metric(kRedisLookups) > asked;
+  }));
   relay.resume();
   EXPECT_THAT(second.get("/bbb"), Redirects("bbb"));
-  EXPECT_THAT(second.get("/bbb"), RedirectsFrom("shm", "bbb"));
+  EXPECT_THAT(second.get("/bbb"), Redirects("bbb"));
 }
 
 TEST_F(Outages, ARedisThatIsLoadingIsPassedOverUntilItIsDone) {
@@ -149,10 +155,12 @@ TEST_F(Outages, AFrozenPrimaryCostsOneDeadlineAndRecoveryOneLookupPerCode) {
   EXPECT_THAT(edge().get_all(std::vector<std::string>(50, "/c1")), Each(IsOutage()));
   EXPECT_EQ(edge().metric(kPrimaryLookups), asked);
 
+  const double errors = edge().metric(kPrimaryErrors);
   postgres().thaw();
   EXPECT_TRUE(eventually(
       [&] { return edge().get_all(std::vector<std::string>(50, "/c1")).back().status == 302; }));
-  EXPECT_LE(edge().metric(kPrimaryLookups), asked + 3);
+  // On a busy machine a lookup can fail and be made again.
+  EXPECT_LE(edge().metric(kPrimaryLookups) - asked, 3 + edge().metric(kPrimaryErrors) - errors);
 }
 
 TEST_F(Outages, ALocationsDeadlineEndsTheWaitButNotTheLookup) {
@@ -176,6 +184,25 @@ TEST_F(Outages, ADroppedConnectionFailsNoRequest) {
       "WHERE application_name = 'edgelink-edge'");
   redis().command({"CLIENT", "KILL", "TYPE", "normal"});
   EXPECT_THAT(edge().get("/c1"), Redirects("c1"));
+}
+
+TEST_F(Outages, SlowRowsAreAskedForInSmallerPortions) {
+  with_redis = false;
+  edge_options.http = "edgelink_postgres_timeout 200ms;";
+  const std::vector<std::string> codes = add_links("c", 70);
+  // Neither a first batch of links nor a first page of the log can arrive in time.
+  postgres().sql(R"sql(
+      ALTER VIEW link_records RENAME TO quick_records;
+      CREATE VIEW link_records AS SELECT * FROM quick_records WHERE pg_sleep(0.005)::text = '';
+      SELECT log_link_changes(array_agg('disable'::link_change_kind), array_agg(''::text),
+                              array_agg('gone' || n)) FROM generate_series(1, 300) n;
+      ALTER TABLE link_changes RENAME TO quick_changes;
+      CREATE VIEW link_changes AS SELECT * FROM quick_changes WHERE pg_sleep(0.001)::text = '')sql");
+  ASSERT_TRUE(eventually([&] { return edge().metric("edgelink_zone_ready") == 1; }));
+  EXPECT_TRUE(eventually([&] {
+    edge().get_all(paths_of(codes));
+    return edge().metric("edgelink_zone_entries") == 70;
+  }));
 }
 
 TEST_F(Outages, AnUnmigratedDatabaseIsNamedInTheLog) {

@@ -1,4 +1,5 @@
 #include "tests/harness/edge_stack.hpp"
+#include "tests/harness/relay.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -78,7 +79,34 @@ TEST_F(PostgresTopology, APromotedReplicaIsFoundWithoutAReload) {
   }));
   EXPECT_THAT(edge().get("/after"), Redirects("after"));
   EXPECT_EQ(edge().get("/a").status, 410);
+
+  // It is not believed even when the new one falls silent. A poll is needed to compare the two.
+  replica->disable_link("after");
+  ASSERT_TRUE(comes_to_answer(edge(), "after", 410));
+  replica->stop();
+  ASSERT_TRUE(eventually([&] { return edge().metric("edgelink_log_lag_seconds") > 0.5; }));
+  EXPECT_EQ(edge().get("/a").status, 410);
   EXPECT_EQ(edge().metric("edgelink_zone_resets_total"), 0);
+}
+
+TEST_F(PostgresTopology, AProxyThatLeadsToAStandbyIsTriedAgain) {
+  add_link("a");
+  const auto standby = postgres().make_replica();
+  Relay proxy(standby->port());
+  edge_options.postgres = conninfo_for(proxy.port());
+  ASSERT_TRUE(comes_to_answer(edge(), "a", 302));
+  EXPECT_TRUE(comes_to_log(edge(), "it is not the primary"));
+  proxy.point_to(postgres().port());
+  EXPECT_TRUE(comes_to_answer(edge(), "unknown", 404));
+}
+
+TEST_F(PostgresTopology, ALongSnapshotLeavesNoDeadHeadsToRead) {
+  SqlSession backup(postgres().conninfo());
+  backup.sql("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM links");
+  const std::string version = postgres().value("SELECT ctid FROM link_log_state");
+  const std::int64_t seq = postgres().insert_link("a", target_of("a"));
+  EXPECT_EQ(postgres().number("SELECT seq FROM link_log_head"), seq);
+  EXPECT_EQ(postgres().value("SELECT ctid FROM link_log_state"), version);
 }
 
 TEST_F(PostgresTopology, AFailoverThatLosesCommitsEmptiesTheZoneAndDistrustsRedis) {

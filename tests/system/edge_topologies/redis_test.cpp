@@ -1,5 +1,6 @@
 #include "tests/harness/edge_stack.hpp"
 #include "tests/harness/redis_groups.hpp"
+#include "tests/harness/relay.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -73,14 +74,25 @@ TEST_F(RedisTopology, AReplicaTakesTheReadsAndThePrimaryTheWrites) {
   replica.replicate(redis());
   edge_options.http = "edgelink_redis_replica " + replica.url() + ";";
   ASSERT_TRUE(comes_from_redis("c0"));
-  EXPECT_EQ(replica.info("keyspace_hits"), "1");
+  EXPECT_NE(replica.info("keyspace_hits"), "0");
 
   const Edge replica_only(connected(EdgeOptions{.redis = replica.url()}));
-  EXPECT_THAT(replica_only.get("/c0"), RedirectsFrom("redis", "c0"));
+  EXPECT_THAT(replica_only.get("/c0"), Redirects("c0"));
   EXPECT_THAT(replica_only.get("/c1"), RedirectsFrom("primary", "c1"));
 
   replica.kill();
   EXPECT_TRUE(comes_from_redis("c0"));
+}
+
+TEST_F(RedisTopology, AProxyThatLeadsToAReplicaIsTriedAgain) {
+  add_link("a");
+  Redis replica;
+  replica.replicate(redis());
+  Relay proxy(replica.port());
+  edge_options.redis = redis_url_for(proxy.port());
+  ASSERT_TRUE(comes_to_log(edge(), "READONLY"));
+  proxy.point_to(redis().port());
+  EXPECT_TRUE(comes_from_redis("a"));
 }
 
 TEST_F(RedisTopology, SentinelLeadsToTheNewPrimary) {

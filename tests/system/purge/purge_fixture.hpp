@@ -38,7 +38,7 @@ class PurgeTest : public StackTest {
 
   // As if more than the log's lifetime had passed, with nothing holding the pruning back.
   void prune_whole_log() {
-    postgres().sql("DELETE FROM link_changes; UPDATE link_log_head SET pruned_through = seq");
+    postgres().sql("UPDATE link_log_head SET pruned_through = seq; DELETE FROM link_changes");
   }
 
   void wait_until_purged(int cdns) {

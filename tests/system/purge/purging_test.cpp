@@ -262,8 +262,7 @@ TEST_F(Purging, ANewCdnIsToldOfOldDisablesButNotOfOldAliases) {
   use_cdns(cdn.settings());
   log_many("disable", "bad", 1);
   log_many("alias", "alias", 1);
-  postgres().sql(
-      "UPDATE link_changes SET seq = seq - 3600e6; UPDATE link_log_head SET seq = seq - 3600e6");
+  postgres().sql("UPDATE link_changes SET seq = seq - 3600e6");
   service();
   wait_until_purged(1);
   EXPECT_EQ(cdn.purges_of("bad1"), 2U);

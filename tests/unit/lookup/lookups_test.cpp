@@ -40,7 +40,9 @@ struct IdleWaiter final : Waiter {
 
 class OneWorker : public testing::Test {
  protected:
-  OneWorker() { follower.apply(follower.next_request(), {.database_id = 1, .from_primary = true}); }
+  OneWorker() {
+    follower.apply(follower.next_request(100), {.database_id = 1, .from_primary = true});
+  }
 
   void fill(const HashedKey& key, const LinkRecord& link) {
     IdleWaiter waiter;

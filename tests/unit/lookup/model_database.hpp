@@ -61,7 +61,8 @@ struct ModelDatabase {
       const Effect effect = kind == Kind::kCreate   ? Effect::kCreated
                             : kind == Kind::kImport ? Effect::kImported
                                                     : Effect::kRevoked;
-      if (seq > request.after_seq && (effect == Effect::kRevoked || !request.revocations_only)) {
+      if (seq > request.after_seq && reply.changes.size() < request.max_changes &&
+          (effect == Effect::kRevoked || !request.revocations_only)) {
         reply.changes.push_back({seq, effect, {.code = link->code}});
       }
     }

@@ -173,7 +173,7 @@ void Simulation::send_poll() {
   const bool from_primary = is_up_[index_of(Tier::kPrimary)];
   if (!from_primary && !is_up_[index_of(Tier::kReplica)]) return;
   Process* process = processes_[below(2)].get();
-  const PollRequest request = process->follower.next_request();
+  const PollRequest request = process->follower.next_request(1 + below(8));
   const std::size_t length = from_primary ? database_.history.size() : database_.replica_length;
   polls_.push_back(
       {process, request, database_.poll(request, length, from_primary, clock_.now), failovers_});

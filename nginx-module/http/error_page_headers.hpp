@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+#include "nginx-module/backends/nginx.hpp"
+
+// What becomes of an answer's headers when error_page hands the request on.
+namespace edgelink {
+
+// Its address tells the module's own header from an application's.
+extern const std::string_view kCacheControl;
+
+struct EarlierAnswer {
+  bool exists = false;
+  bool was_cacheable = true;
+  std::string_view tag;
+};
+
+// Removes the headers of an answer that the module gave before an internal redirect.
+EarlierAnswer take_earlier_answer(ngx_http_request_t* r) noexcept;
+
+// Keeps a 404's or 410's lifetimes off the answer of an application that error_page falls back to,
+// which may be private.
+void install_fallback_filter() noexcept;
+
+}  // namespace edgelink
