@@ -24,7 +24,10 @@ std::string unquoted_key(std::string_view text) {
       if (i + 1 == text.size()) return key;
       break;
     }
-    if (text[i] == '\\' && (++i == text.size() || (text[i] != '"' && text[i] != '\\'))) break;
+    if (text[i] == '\\') {
+      ++i;
+      if (i == text.size() || (text[i] != '"' && text[i] != '\\')) break;
+    }
     key += text[i];
   }
   throw bad_field(kKeyHeader, "starts with a quote but is not one quoted string");
