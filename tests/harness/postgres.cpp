@@ -54,7 +54,7 @@ Postgres::Postgres(PostgresOptions options) : options_(std::move(options)) {
   start();
   // Copies of the template must not pass for one database.
   if (options_.migrated) {
-    sql("UPDATE link_log_head SET database_id = 1 + (random() * 1e15)::bigint");
+    sql("UPDATE link_log_state SET database_id = 1 + (random() * 1e15)::bigint");
   }
 }
 
