@@ -53,7 +53,8 @@ WITH oldest AS (
   WHERE seq = ANY (ARRAY(SELECT seq FROM oldest, kept WHERE seq < first_seq))
   RETURNING seq
 ), marked AS (
-  UPDATE link_log_head SET pruned_through = greatest(pruned_through, (SELECT max(seq) FROM dropped))
+  UPDATE link_log_state
+  SET pruned_through = greatest(pruned_through, (SELECT max(seq) FROM dropped))
   WHERE EXISTS (SELECT FROM dropped)
 )
 SELECT count(*) FROM dropped)";
