@@ -160,7 +160,8 @@ std::string RowChecker::read_state(const SourceRow& row, Link& link) const {
   }
   if (!means_nothing(row[Field::kStatus])) {
     const std::string word = column_key(row[Field::kStatus]);
-    if ((link.status = parse_count(row[Field::kStatus]))) {
+    link.status = parse_count(row[Field::kStatus]);
+    if (link.status) {
       if (const char* fault = status_fault(*link.status)) return field_fault(Field::kStatus, fault);
     } else if (is_one_of(word, "disabled inactive deactivated deleted paused expired")) {
       disabled |= word != "expired" || link.expires_at.value_or(Time::max()) > now_;
