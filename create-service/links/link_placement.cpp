@@ -59,7 +59,7 @@ LATERAL (
       AND (wanted.alias = '' OR code = wanted.alias) AND length(code) >= wanted.min_length
       AND (wanted.status IS NULL OR status = wanted.status)
       AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
-      AND (forward_query OR NOT wanted.forward_query)
+      AND forward_query = wanted.forward_query
     LIMIT 100) AS matches
   ORDER BY expires_at DESC NULLS FIRST, created_at, code LIMIT 1) AS found)";
 

@@ -172,6 +172,13 @@ TEST_F(Create, ReuseFindsOnlyTheOwnersLiveLinkThatFits) {
   EXPECT_NE(api().create(kTarget), code_of(first));
 }
 
+TEST_F(Create, ReuseNeverTurnsForwardingOn) {
+  ASSERT_EQ(api().post("/api/links", {{"url", kTarget}, {"forward_query", true}}).status, 201);
+  const Response plain = api().post("/api/links", {{"url", kTarget}, {"reuse", true}});
+  EXPECT_EQ(plain.status, 201);
+  EXPECT_EQ(plain.json()["forward_query"], false);
+}
+
 TEST_F(Create, UsesTheLengthAndTheAlphabet) {
   service_options.settings = "[links]\nalphabet = 'unambiguous'";
   const Json items(100, {{"url", kTarget}, {"length", 16}});
