@@ -16,6 +16,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kParallelLookups = 16;
+constexpr std::size_t kShortTargetBytes = 1000;
 constexpr int kTimeoutsPerBatch = 10;
 constexpr std::chrono::seconds kPauseAfterFailure{1};
 constexpr std::array<std::string_view, 4> kResultNames = {"clean", "threat", "rejected",
@@ -47,6 +48,13 @@ Reputation reputation_in(const HttpReply& reply) {
   } catch (const std::exception&) {
     throw HttpError("the reply is not Web Risk's");
   }
+}
+
+// A target's beginning, which lists of hosts and folders match just as well.
+std::string_view without_padding(std::string_view target) {
+  target = target.substr(0, target.find_first_of("?#"));
+  if (target.size() <= kShortTargetBytes) return target;
+  return target.substr(0, target.rfind('/', kShortTargetBytes) + 1);
 }
 
 }  // namespace
@@ -96,6 +104,12 @@ std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& ta
         continue;
       }
       if (Clock::now() < deadline) answers[i] = ask(targets[i]);
+      // Making a target too long to look up must not hide it. Only a threat is a verdict on it all.
+      if (const std::string_view start = without_padding(targets[i]);
+          answers[i].kind == Reputation::Kind::kRejected && start != targets[i]) {
+        const Reputation of_start = ask(start);
+        if (of_start.kind != Reputation::Kind::kClean) answers[i] = of_start;
+      }
       abuse_metrics::web_risk_lookups.add(
           {kResultNames[static_cast<std::size_t>(answers[i].kind)]});
     }

@@ -43,8 +43,10 @@ void take_order(Service& service, const Request& request, const Reply& reply, bo
     } else {
       order.links.push_back(read_new_link(service, body, request.caller));
     }
-    const auto count = std::count_if(order.links.begin(), order.links.end(),
-                                     [](const NewLink& link) { return link.is_pending(); });
+    auto count = std::count_if(order.links.begin(), order.links.end(),
+                               [](const NewLink& link) { return link.is_pending(); });
+    // Its answer is stored even if every item was refused.
+    if (order.key && count == 0) count = 1;
     if (count > 0) create.headers = service.get<RateLimits>().take_creates(request, count);
     screen_targets(service, order);
   } catch (const Problem& problem) {

@@ -19,11 +19,13 @@ namespace edgelink {
 namespace {
 
 // Rows are locked in key order, so that two bulk changes cannot deadlock. The log comes last.
+// A disable takes a link over from a block, or lifting the block would undo it.
 constexpr const char* kChangeState = R"(
 WITH locked AS (
   SELECT domain, code FROM links JOIN unnest($1::text[], $2::text[]) AS named (domain, code)
   USING (domain, code)
   WHERE (disabled_at IS NULL) = ($3::link_change_kind = 'disable')
+     OR ($3 = 'disable' AND starts_with(disabled_by, 'block:') AND NOT starts_with($4, 'block:'))
   ORDER BY domain, code FOR UPDATE OF links
 ), changed AS (
   UPDATE links SET disabled_at = CASE WHEN $3 = 'disable' THEN now() END,
@@ -104,8 +106,12 @@ StateChange restore_links(Connection& connection, const std::vector<LinkKey>& ke
 
 Link restore_link(Service& service, const Link& link, const Attribution& attribution) {
   if (link.disabled_at && !link.url.empty()) {
+    // A re-check would otherwise disable it again, and nobody would be told.
+    const auto& policy = service.get<LinkPolicy>();
     std::string target;
-    const auto refusal = service.get<LinkPolicy>().check_target(link.url, target);
+    auto refusal = policy.check_owner(link.owner);
+    if (!refusal) refusal = policy.check_target(link.url, target);
+    if (!refusal) refusal = policy.check_reputation({link.url}).front();
     if (refusal) throw refusal->problem();
   }
   Connection connection = service.get<Database>().connection();

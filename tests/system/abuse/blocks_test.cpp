@@ -64,6 +64,20 @@ TEST_F(Blocking, AnOwnerLosesItsLinksAndCannotMakeMore) {
   EXPECT_EQ(disabled_by("worse1"), "block:owner:ann");
 }
 
+TEST_F(Blocking, ALinkDisabledDuringABlockOutlastsIt) {
+  const ApiClient ann = service().api(service().add_key("ann"));
+  insert_old_links("a", 2, "'https://example.com/'");
+  ASSERT_EQ(cli({"block", "owner", "ann"}).status, 0);
+  ASSERT_TRUE(eventually(
+      [&] { return ann.post("/api/links", {{"url", "https://s.example/"}}).status == 403; }));
+  EXPECT_EQ(api().post("/api/links/a2/restore", Json::object()).status, 403);
+  EXPECT_EQ(ann.request({.method = "DELETE", .path = "/api/links/a1"}).status, 204);
+
+  ASSERT_EQ(cli({"block", "lift", "owner", "ann", "--restore"}).status, 0);
+  EXPECT_EQ(disabled_by("a1"), "ann");
+  EXPECT_EQ(disabled_by("a2"), "");
+}
+
 TEST_F(Blocking, TheServiceFinishesAnInterruptedBlock) {
   insert_old_links("a", 3, "'https://[2001:db8::1]:81/'");
   postgres().sql(

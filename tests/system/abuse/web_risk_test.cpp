@@ -55,6 +55,25 @@ TEST_F(WebRiskLookups, AThreatIsRefused) {
             30);
 }
 
+TEST_F(WebRiskLookups, PaddingDoesNotHideAThreat) {
+  configure("timeout = '30s'");
+  web_risk.set_handler([](const Request& request) {
+    return request.path.size() > 2000 ? Response{.status = 414} : threat_if_named_evil(request);
+  });
+  const std::string padding(3000, 'a');
+  EXPECT_EQ(try_create("https://evil.example/?" + padding).status, 400);
+  EXPECT_EQ(try_create("https://example.com/evil/" + padding).status, 400);
+  EXPECT_EQ(try_create("https://example.com/?" + padding).status, 201);
+}
+
+TEST_F(WebRiskLookups, AThreatIsNotRestored) {
+  configure("timeout = '30s'");
+  insert_old_links("a", 1, "'https://evil.example/'");
+  postgres().disable_link("a1");
+  EXPECT_THAT(api().post("/api/links/a1/restore", Json::object()).body, HasSubstr("MALWARE"));
+  EXPECT_EQ(disabled_count(), 1);
+}
+
 TEST_F(WebRiskLookups, ALinkAllowedInAnOutageIsDisabledAfterIt) {
   configure("timeout = '30s'", "recheck_after = '0s'");
   answer_with(

@@ -61,6 +61,15 @@ TEST_F(Idempotency, ARetryIsAnsweredEvenIfItWouldNowBeRefused) {
   EXPECT_EQ(limited.post("/api/links", body, keyed("a")).body, first.body);
 }
 
+TEST_F(Idempotency, AnswersAreStoredOnlyWithinTheRateLimit) {
+  const ApiClient limited = service().api(service().add_key("ann", {"--rate", "1/365d"}));
+  const Json batch = {{"links", Json::array({Json{{"url", "typo"}}})}};
+  EXPECT_EQ(limited.post("/api/links/batch", batch, keyed("a")).status, 200);
+  EXPECT_EQ(limited.post("/api/links/batch", batch, keyed("b")).status, 429);
+  EXPECT_EQ(limited.post("/api/links/batch", batch, keyed("a")).status, 200);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM idempotency_keys"), 1);
+}
+
 TEST_F(Idempotency, TheKeyAndTheLinkShareATransaction) {
   const auto create = [&] { return api().post("/api/links", {{"url", kTarget}}, keyed("k")); };
   for (const std::string table : {"idempotency_keys", "link_changes"}) {
