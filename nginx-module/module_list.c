@@ -4,6 +4,6 @@
 
 extern ngx_module_t ngx_http_edgelink_module;
 
-ngx_module_t *ngx_modules[] = {&ngx_http_edgelink_module, NULL};
-char *ngx_module_names[] = {"ngx_http_edgelink_module", NULL};
-char *ngx_module_order[] = {NULL};
+ngx_module_t* ngx_modules[] = {&ngx_http_edgelink_module, NULL};
+char* ngx_module_names[] = {"ngx_http_edgelink_module", NULL};
+char* ngx_module_order[] = {NULL};

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
+#include "nginx-module/http/plain_send.hpp"
 #include "nginx-module/http/response.hpp"
 #include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/visit.hpp"
@@ -152,8 +153,7 @@ ngx_int_t send_redirect(ngx_http_request_t* r, const Reply& reply) {
   r->headers_out.status = reply.status;
   r->headers_out.location = add_header(r, "Location", reply.target);
   r->headers_out.content_length_n = 0;
-  r->header_only = 1;
-  return ngx_http_send_header(r);
+  return send_header_only(r);
 }
 
 ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {

@@ -3,7 +3,6 @@
 # nothing that runs in it outlives the command.
 
 roots=${EDGELINK_ROOTS:-/var/tmp/edgelink-roots}
-mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
 
 # Usage: new_root SUITE. Sets $root to a copy of a minimal system that is bootstrapped only once.
 # The copy is removed when the script ends, unless KEEP_ROOT is set: then it is kept, with its
@@ -16,7 +15,7 @@ new_root() {
     say "Bootstrapping $1"
     rm -rf "$base"
     mkdir -p "$base"
-    debootstrap --variant=minbase "$1" "$base" "$mirror" >"$roots/$1.log"
+    debootstrap --variant=minbase "$1" "$base" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >"$roots/$1.log"
     touch "$base/.complete"
   fi
   if [[ ${KEEP_ROOT:-} ]]; then

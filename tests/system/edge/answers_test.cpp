@@ -57,6 +57,21 @@ TEST_F(Answers, RefuseOtherMethodsAndKeepTheConnectionUsable) {
               MatchesRegex("HTTP/1.1 405.*Allow: GET, HEAD.*HTTP/1.1 302.*HTTP/1.1 404.*"));
 }
 
+TEST_F(Answers, ArriveWholeWhenTheSocketIsFull) {
+  const std::string target = "https://example.com/" + std::string(7900, 'x');
+  const std::uint16_t port = free_port();
+  edge_options.server = "listen 127.0.0.1:" + std::to_string(port) + " sndbuf=4k;";
+  postgres().insert_link("long", target);
+  ASSERT_EQ(edge().get("/long").status, 302);
+  std::string requests;
+  for (int i = 0; i < 299; ++i) {
+    requests += "GET /long HTTP/1.1\r\nHost: s\r\n\r\n";
+  }
+  Socket client(port);
+  client.send(requests + "GET /long HTTP/1.0\r\n\r\n");
+  EXPECT_EQ(count_of(client.read_to_end(), "Location: " + target + "\r\n"), 300);
+}
+
 TEST_F(Answers, IgnoreWhatPastingAdds) {
   add_link("promo");
   ASSERT_THAT(edge().get("/promo"), RedirectsFrom("primary", "promo"));
