@@ -52,9 +52,9 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
 
 // Columns that, when set, hold something that an edgelink link cannot do.
 constexpr std::array<std::pair<std::string_view, const char*>, 6> kRuleColumns{{
-    {"password passwordhash haspassword passwordprotected protected private isprivate",
+    {"password passcode secret secretkey protected private isprivate",
      "the link is protected by a password or is private; imported, it would be public"},
-    {"banned isbanned blocked isblocked", "the link was banned"},
+    {"banned isbanned bannedat blocked isblocked blockedat", "the link was banned"},
     {"maxvisits metamaxvisits maxclicks clicklimit",
      "the link has a limit on visits, which cannot be kept"},
     {"hasredirectrules ios android geo",
@@ -63,6 +63,11 @@ constexpr std::array<std::pair<std::string_view, const char*>, 6> kRuleColumns{{
     {"includesubdomains subpathmatching",
      "the source is a pattern (subdomains or subpaths), not one link"},
 }};
+
+// Any name with the word in it, such as "Password (optional)", is taken for a password.
+std::string_view rule_key(std::string_view key) {
+  return key.find("password") != key.npos ? "password" : key;
+}
 
 const FieldNames& names_of(Field field) {
   return kFieldNames[static_cast<std::size_t>(field)];
@@ -115,7 +120,7 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
   if (!has(Field::kCode)) assign_by_name(Field::kShortLink, "url source from short oldurl");
   for (std::size_t column = 0; column < keys_.size(); ++column) {
     for (const auto& [keys, reason] : kRuleColumns) {
-      if (uses_[column] != Use::kNone || !is_one_of(keys_[column], keys)) continue;
+      if (uses_[column] != Use::kNone || !is_one_of(rule_key(keys_[column]), keys)) continue;
       rules_.emplace_back(column, reason);
       uses_[column] = Use::kNeeded;
     }

@@ -10,8 +10,6 @@
 namespace edgelink {
 namespace {
 
-constexpr std::size_t kMaxColumns = 500;
-
 std::string candidate_separators(const std::vector<TextLine>& sample,
                                  const FormatChoices& choices) {
   if (choices.separator) return {*choices.separator};

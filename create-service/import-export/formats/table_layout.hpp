@@ -9,6 +9,8 @@
 
 namespace edgelink {
 
+inline constexpr std::size_t kMaxColumns = 500;
+
 struct TableLayout {
   char separator = ',';
   Columns columns;

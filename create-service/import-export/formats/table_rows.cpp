@@ -1,5 +1,7 @@
 #include "create-service/import-export/formats/table_rows.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,17 +11,47 @@
 namespace edgelink {
 namespace {
 
+constexpr std::size_t kWidthSampleLines = 200;
+
+// More than the header has if every row ends in a separator.
+std::size_t usual_row_width(TextLines& lines, const TableLayout& layout) {
+  std::vector<std::size_t> widths;
+  for (const TextLine& line : lines.peek(kWidthSampleLines)) {
+    const Cells cells = split_csv_line(line.text, layout.separator);
+    if (std::any_of(cells.begin(), cells.end(), looks_like_url)) widths.push_back(cells.size());
+  }
+  std::sort(widths.begin(), widths.end());
+  return std::max(layout.columns.names().size(),
+                  widths.empty() ? 0 : widths[(widths.size() - 1) / 2]);
+}
+
+Cells header_keys(const Cells& names) {
+  Cells keys(names.size());
+  std::transform(names.begin(), names.end(), keys.begin(), column_key);
+  while (!keys.empty() && keys.back().empty()) {
+    keys.pop_back();
+  }
+  return keys;
+}
+
 class TableRows final : public RowSource {
  public:
   TableRows(TextLines& lines, TableLayout layout)
       : layout_(std::move(layout)),
         reader_(lines, layout_.separator),
-        url_column_(*layout_.columns.position(Field::kUrl)) {}
+        url_column_(*layout_.columns.position(Field::kUrl)),
+        usual_width_(usual_row_width(lines, layout_)) {}
 
   bool next(SourceRow& row) override {
     do {
       if (!reader_.next(record_)) return false;
     } while (!is_data());
+    if (is_another_header()) {
+      throw InputError(
+          fmt::format("line {} is a header with other columns than the one on line {}. Import each "
+                      "table as a file of its own",
+                      record_.line, layout_.header_line));
+    }
     seen_data_ = true;
     row = {.line = record_.line, .text = record_.text};
     if (record_.fault != nullptr) {
@@ -28,6 +60,11 @@ class TableRows final : public RowSource {
       fill_from_cloudflare(row);
     } else {
       layout_.columns.fill(record_.cells, row);
+      if (row.fault.empty() && target_may_be_cut()) {
+        row.fault =
+            "the row has more fields than the others; a target that contains the separator needs "
+            "quotes";
+      }
     }
     if (!row[Field::kExportVersion].empty()) {
       remove_guards(row);
@@ -52,6 +89,25 @@ class TableRows final : public RowSource {
     const bool title =
         layout_.header_line == 0 && !seen_data_ && cells[0].find(' ') != cells[0].npos;
     return !(alone && (title || cells[0].starts_with('#'))) && cells != layout_.columns.names();
+  }
+
+  // Where files were joined. Read under the first header, a password might pass for a title.
+  bool is_another_header() const {
+    const Cells& cells = record_.cells;
+    if (layout_.header_line == 0 || record_.fault != nullptr || cells.size() > kMaxColumns ||
+        std::any_of(cells.begin(), cells.end(), looks_like_url)) {
+      return false;
+    }
+    return Columns(cells, {}).suffice() &&
+           header_keys(cells) != header_keys(layout_.columns.names());
+  }
+
+  // A separator in an unquoted target moves later values along, unnoticed if the last was empty.
+  bool target_may_be_cut() const {
+    const Cells& cells = record_.cells;
+    if (cells.size() <= usual_width_ || cells[url_column_ + 1].empty()) return false;
+    const std::string whole = cells[url_column_] + layout_.separator + cells[url_column_ + 1];
+    return record_.text.find(whole) != std::string::npos;
   }
 
   void fill_from_cloudflare(SourceRow& row) {
@@ -80,6 +136,7 @@ class TableRows final : public RowSource {
   TableLayout layout_;
   CsvReader reader_;
   std::size_t url_column_;
+  std::size_t usual_width_;
   CsvRecord record_;
   bool seen_data_ = false;
 };

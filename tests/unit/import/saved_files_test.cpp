@@ -85,6 +85,32 @@ TEST(SavedFiles, AStrayQuoteCostsOnlyItsOwnRow) {
               ElementsAre(HasSubstr("stray quote")));
 }
 
+TEST(SavedFiles, AnEmptyLastCellDoesNotHideACommaInATarget) {
+  EXPECT_THAT(read_text("code,url,title\na,https://a/@1,2,\nb,https://b/,x\nc,https://c/,\n"
+                        "d,\"https://d/@1,2\",x,\ne,https://e/\n")
+                  .summary(),
+              ElementsAre(HasSubstr("needs quotes"), "b|https://b/|x|", "c|https://c/|",
+                          "d|https://d/@1,2|x|", "e|https://e/|"));
+  EXPECT_THAT(read_text("code,url,title\na,https://a/,x,\nb,https://b/@1,2,,\n").summary(),
+              ElementsAre("a|https://a/|x|", HasSubstr("needs quotes")));
+}
+
+TEST(SavedFiles, AJoinedTableWithOtherColumnsStopsTheImport) {
+  EXPECT_THAT([] { read_text(kClean + "code,url,password\nc,https://c/,hunter2\n"); },
+              stops_with("line 4 is a header with other columns"));
+  EXPECT_EQ(read_text(kClean + "Code,URL,Title,\nc,https://c/,x\n").summary().back(),
+            "c|https://c/|x|");
+}
+
+TEST(SavedFiles, ProtectionIsNoticedUnderOtherNames) {
+  for (const std::string name : {"Password (optional)", "link_password", "has_password", "Passcode",
+                                 "secret_key", "banned_at"}) {
+    const ReadText read = read_text("code,url," + name + "\na,https://a/,x1\nb,https://b/,\n");
+    EXPECT_THAT(read.summary(), ElementsAre(StartsWith("line 2: the link"), "b|https://b/|"))
+        << name;
+  }
+}
+
 TEST(SavedFiles, AByteOrderMarkIsDroppedOnlyWhereAFileStarts) {
   EXPECT_THAT(read_text("code,url,title\n\uFEFFcode,url,title\na,u,\"x\n\uFEFFy\"\n").summary(),
               ElementsAre("a|u|x\n\uFEFFy|"));
