@@ -98,7 +98,7 @@ std::string encode_record(LinkKey key, const VersionedRecord& record) {
 
 std::optional<VersionedRecord> decode_record(LinkKey key, std::string_view value) noexcept {
   if (value.size() < sizeof(RecordHeader) + sizeof(Checksum)) return std::nullopt;
-  const auto header = read_raw<RecordHeader>(value.data());
+  const auto header = read_raw<RecordHeader>(&value.front());
   if (header.version != kRecordVersion || header.flags > kAllFlags) return std::nullopt;
 
   std::string_view body = value.substr(0, value.size() - sizeof(Checksum));

@@ -32,6 +32,14 @@ constexpr std::string_view trimmed(std::string_view text,
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+// Removes and returns the first word, and removes the white space around it.
+constexpr std::string_view take_word(std::string_view& text) noexcept {
+  text = trimmed(text);
+  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  text = trimmed(text.substr(word.size()));
+  return word;
+}
+
 constexpr char ascii_lower(char c) noexcept {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }

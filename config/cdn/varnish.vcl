@@ -52,7 +52,8 @@ sub vcl_synth {
 
 sub vcl_backend_fetch {
     # The visitor behind a background refresh got a hit, so the edge must not count a click too.
-    if (bereq.is_bgfetch) {
+    # Nor may it count a retry: the edge whose reply was lost may have counted it already.
+    if (bereq.is_bgfetch || bereq.retries > 0) {
         set bereq.http.Edgelink-Refresh = "1";
     }
 }

@@ -49,12 +49,6 @@ bool has_scheme(std::string_view text) {
   return text.find("://") != text.npos;
 }
 
-std::string_view take_word(std::string_view& text) {
-  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
-  text = trimmed(text.substr(word.size()));
-  return word;
-}
-
 }  // namespace
 
 const char* BlocklistLineReader::read(std::string_view line) {

@@ -55,14 +55,6 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   return digest;
 }
 
-std::string random_bytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  for (char& byte : bytes) {
-    byte = static_cast<char>(next_random_byte());
-  }
-  return bytes;
-}
-
 std::string random_text(std::size_t length, std::string_view alphabet) {
   // Bytes from here up would favour the start of the alphabet.
   const std::size_t unbiased = 256 - 256 % alphabet.size();

@@ -13,10 +13,7 @@ inline constexpr std::string_view kBase62 =
 std::string sha256(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 
-// From OpenSSL's generator.
-std::string random_bytes(std::size_t count);
-
-// Each character is equally likely. The alphabet has 1 to 256 of them.
+// From OpenSSL's generator, each character equally likely. The alphabet has 1 to 256 of them.
 std::string random_text(std::size_t length, std::string_view alphabet = kBase62);
 
 }  // namespace edgelink

@@ -117,21 +117,6 @@ std::int64_t Connection::copy_in(const std::string& sql, std::string_view data) 
   return copy_in(sql, [&data] { return std::exchange(data, {}); });
 }
 
-void Connection::copy_out(const std::string& sql,
-                          const std::function<void(std::string_view)>& on_row) {
-  run_script(sql);
-  char* row = nullptr;
-  for (int size = 0; (size = PQgetCopyData(socket_->native(), &row, 1)) >= 0;) {
-    if (size == 0) {
-      socket_->receive();
-    } else {
-      const LibpqText owned(row, PQfreemem);
-      on_row({row, static_cast<std::size_t>(size)});
-    }
-  }
-  checked_outcome(*socket_);
-}
-
 std::string Connection::identifier(std::string_view name) const {
   const LibpqText quoted(PQescapeIdentifier(socket_->native(), name.data(), name.size()),
                          PQfreemem);

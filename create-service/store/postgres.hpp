@@ -63,9 +63,6 @@ class Connection {
   std::int64_t copy_in(const std::string& sql, const std::function<std::string_view()>& next_chunk);
   std::int64_t copy_in(const std::string& sql, std::string_view data);
 
-  // COPY ... TO STDOUT. Hands over each row with its line end.
-  void copy_out(const std::string& sql, const std::function<void(std::string_view)>& on_row);
-
   // Quotes a name for use in SQL.
   std::string identifier(std::string_view name) const;
 

@@ -28,13 +28,6 @@ std::optional<std::string_view> take_quoted(std::string_view& text) {
   return std::nullopt;
 }
 
-std::string_view take_word(std::string_view& text) {
-  text = trimmed(text);
-  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
-  text.remove_prefix(word.size());
-  return word;
-}
-
 // "25/Dec/2030:03:31:16 +0100" as RFC 3339; anything else as it is.
 std::string as_rfc3339(std::string_view time) {
   constexpr std::string_view kMonths = "/jan/feb/mar/apr/may/jun/jul/aug/sep/oct/nov/dec/";

@@ -36,6 +36,7 @@ struct FlightProgress {
 // One key's lookup. It always has a question out, or is paused.
 struct Lookups::Flight final : Question, FlightProgress {
   explicit Flight(Lookups& lookups) : owner(lookups) {}
+  virtual ~Flight() = default;
 
   void begin(const HashedKey& asked, const LookupPolicy& asked_policy) {
     name.clear();

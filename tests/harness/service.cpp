@@ -44,10 +44,6 @@ Response ApiClient::post(const std::string& path, const Json& body, const Header
   return request({.method = "POST", .path = path, .headers = headers, .body = body.dump()});
 }
 
-Response ApiClient::patch(const std::string& path, const Json& body) const {
-  return request({.method = "PATCH", .path = path, .body = body.dump()});
-}
-
 Response ApiClient::del(const std::string& path) const {
   return request({.method = "DELETE", .path = path});
 }

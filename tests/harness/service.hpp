@@ -23,7 +23,6 @@ class ApiClient {
   Response get(const std::string& path, const Headers& headers = {}) const;
   Response post(const std::string& path, const Json& body = Json::object(),
                 const Headers& headers = {}) const;
-  Response patch(const std::string& path, const Json& body) const;
   Response del(const std::string& path) const;
   // Adds the key, and a JSON Content-Type if there is a body, unless the request has its own.
   Response request(const Request& request) const;

@@ -17,7 +17,7 @@ class AbuseTest : public StackTest {
 
   // Not logged, so that no re-check of recent links finds them. `url` is SQL, and may use i.
   void insert_old_links(const std::string& prefix, int count, const std::string& url,
-                        const std::string& owner = "ann") {
+                        const std::string& owner = "ads") {
     postgres().sql("INSERT INTO links (code, url, owner) SELECT $1 || i, " + url +
                        ", $2 FROM generate_series(1, $3::integer) AS i",
                    {prefix, owner, std::to_string(count)});

@@ -45,36 +45,36 @@ TEST_F(Blocking, AHostIsPreviewedBlockedListedAndLifted) {
 TEST_F(Blocking, AnOwnerLosesItsLinksAndCannotMakeMore) {
   const PgBouncer pooler(postgres());
   service_options.postgres = pooler.conninfo();
-  const ApiClient ann = service().api(service().add_key("ann"));
+  const ApiClient ads = service().api(service().add_key("ads"));
   const std::string others = api().create("https://example.com/");
-  insert_old_links("ann", 1500, "'https://example.com/'");
+  insert_old_links("ads", 1500, "'https://example.com/'");
   insert_old_links("worse", 1, "'https://bad.example/'");
 
-  EXPECT_EQ(Json::parse(cli({"block", "owner", "ann", "--json"}).out)["links"], 1501);
+  EXPECT_EQ(Json::parse(cli({"block", "owner", "ads", "--json"}).out)["links"], 1501);
   EXPECT_EQ(disabled_by(others), "");
   ASSERT_TRUE(eventually(
-      [&] { return ann.post("/api/links", {{"url", "https://example.com/"}}).status == 403; }));
+      [&] { return ads.post("/api/links", {{"url", "https://example.com/"}}).status == 403; }));
 
   postgres().sql(
       "INSERT INTO blocks (kind, subject, reason, blocked_by) VALUES ('host', 'bad.example', '', "
       "'')");
-  EXPECT_THAT(cli({"block", "lift", "owner", "ann", "--restore"}).out,
+  EXPECT_THAT(cli({"block", "lift", "owner", "ads", "--restore"}).out,
               HasSubstr("keeps 1 link disabled"));
   EXPECT_EQ(disabled_by("ann1500"), "");
-  EXPECT_EQ(disabled_by("worse1"), "block:owner:ann");
+  EXPECT_EQ(disabled_by("worse1"), "block:owner:ads");
 }
 
 TEST_F(Blocking, ALinkDisabledDuringABlockOutlastsIt) {
-  const ApiClient ann = service().api(service().add_key("ann"));
+  const ApiClient ads = service().api(service().add_key("ads"));
   insert_old_links("a", 2, "'https://example.com/'");
-  ASSERT_EQ(cli({"block", "owner", "ann"}).status, 0);
+  ASSERT_EQ(cli({"block", "owner", "ads"}).status, 0);
   ASSERT_TRUE(eventually(
-      [&] { return ann.post("/api/links", {{"url", "https://s.example/"}}).status == 403; }));
+      [&] { return ads.post("/api/links", {{"url", "https://s.example/"}}).status == 403; }));
   EXPECT_EQ(api().post("/api/links/a2/restore", Json::object()).status, 403);
-  EXPECT_EQ(ann.request({.method = "DELETE", .path = "/api/links/a1"}).status, 204);
+  EXPECT_EQ(ads.request({.method = "DELETE", .path = "/api/links/a1"}).status, 204);
 
-  ASSERT_EQ(cli({"block", "lift", "owner", "ann", "--restore"}).status, 0);
-  EXPECT_EQ(disabled_by("a1"), "ann");
+  ASSERT_EQ(cli({"block", "lift", "owner", "ads", "--restore"}).status, 0);
+  EXPECT_EQ(disabled_by("a1"), "ads");
   EXPECT_EQ(disabled_by("a2"), "");
 }
 

@@ -34,7 +34,7 @@ Json batch_of(std::size_t count) {
 }
 
 TEST_F(RateLimiting, AKeyHasItsOwnRateAndIsToldWhereItStands) {
-  const ApiClient client = service().api(service().add_key("ann", {"--rate", "4/h"}));
+  const ApiClient client = service().api(service().add_key("ads", {"--rate", "4/h"}));
   const Response first = client.request(create_request());
   EXPECT_EQ(first.header("RateLimit-Policy"), R"("key";q=4;w=3600, "address";q=20000;w=60)");
   EXPECT_EQ(first.header("RateLimit"), R"("key";r=3;t=3600)");
@@ -53,20 +53,20 @@ TEST_F(RateLimiting, AKeyHasItsOwnRateAndIsToldWhereItStands) {
   EXPECT_EQ(client.get("/api/links").status, 200);
   EXPECT_EQ(service().metric(R"(edgelink_rate_limited_total{limit="key"})"), 3);
 
-  const ApiClient brief = service().api(service().add_key("ann", {"--rate", "1/s"}));
+  const ApiClient brief = service().api(service().add_key("ads", {"--rate", "1/s"}));
   ASSERT_TRUE(eventually([&] { return create_status(brief) == 429; }));
   EXPECT_TRUE(eventually([&] { return create_status(brief) == 201; }));
 }
 
 TEST_F(RateLimiting, InstancesShareOneCountAndEachGoesOnAloneWithoutRedis) {
   Service second(connected(service_options));
-  const std::string key = service().add_key("ann", {"--rate", "3/h"});
+  const std::string key = service().add_key("ads", {"--rate", "3/h"});
   EXPECT_EQ(create_status(service().api(key)), 201);
   EXPECT_EQ(create_status(second.api(key)), 201);
   EXPECT_EQ(create_status(service().api(key)), 201);
   EXPECT_EQ(create_status(second.api(key)), 429);
 
-  const ApiClient client = service().api(service().add_key("bob", {"--rate", "10/h"}));
+  const ApiClient client = service().api(service().add_key("blog", {"--rate", "10/h"}));
   EXPECT_EQ(client.post("/api/links/batch", batch_of(4)).status, 200);
   redis().stop();
   const auto replies = client.request_all(std::vector<Request>(20, create_request()));
@@ -81,7 +81,7 @@ TEST_F(RateLimiting, InstancesShareOneCountAndEachGoesOnAloneWithoutRedis) {
 TEST_F(RateLimiting, BothLimitsAreCountedTogetherInACluster) {
   RedisCluster cluster;
   service_options.redis = cluster.url();
-  const ApiClient client = service().api(service().add_key("ann", {"--rate", "1/h"}));
+  const ApiClient client = service().api(service().add_key("ads", {"--rate", "1/h"}));
   EXPECT_EQ(create_status(client), 201);
   service().restart();
   EXPECT_EQ(create_status(client), 429);
@@ -89,16 +89,16 @@ TEST_F(RateLimiting, BothLimitsAreCountedTogetherInACluster) {
 
 TEST_F(RateLimiting, AnAddressIsLimitedAcrossKeysAndOnlyAListedProxyCanNameIt) {
   service_options.settings = "trusted_proxies = ['127.0.0.3']\nabuse.creates_per_address = '1/h'";
-  const ApiClient ann = service().api(service().add_key("ann"));
-  const ApiClient bob = service().api(service().add_key("bob"));
+  const ApiClient ads = service().api(service().add_key("ads"));
+  const ApiClient blog = service().api(service().add_key("blog"));
   const Headers visitor = {{"X-Forwarded-For", "203.0.113.7"}};
-  EXPECT_EQ(create_status(ann, "127.0.0.2"), 201);
-  EXPECT_EQ(create_status(bob, "127.0.0.2"), 429);
-  EXPECT_EQ(create_status(bob, "127.0.0.2", visitor), 429);
-  EXPECT_EQ(create_status(bob, "127.0.0.3", visitor), 201);
-  EXPECT_EQ(create_status(bob, "127.0.0.3", {{"X-Forwarded-For", "198.51.100.1, 203.0.113.7"}}),
+  EXPECT_EQ(create_status(ads, "127.0.0.2"), 201);
+  EXPECT_EQ(create_status(blog, "127.0.0.2"), 429);
+  EXPECT_EQ(create_status(blog, "127.0.0.2", visitor), 429);
+  EXPECT_EQ(create_status(blog, "127.0.0.3", visitor), 201);
+  EXPECT_EQ(create_status(blog, "127.0.0.3", {{"X-Forwarded-For", "198.51.100.1, 203.0.113.7"}}),
             429);
-  EXPECT_EQ(create_status(bob, "127.0.0.3", {{"X-Forwarded-For", "203.0.113.8"}}), 201);
+  EXPECT_EQ(create_status(blog, "127.0.0.3", {{"X-Forwarded-For", "203.0.113.8"}}), 201);
 
   const long long scripts_run = redis().calls("eval");
   const Response unlimited = api().request(create_request("127.0.0.2"));

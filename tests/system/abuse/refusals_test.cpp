@@ -54,7 +54,7 @@ TEST_F(Refusals, EveryWritePathRefusesTheSameLinksAndSaysWhy) {
 TEST_F(Refusals, OnlyAnAdminMayTakeABrandsName) {
   service_options.settings = "abuse.brands = ['PayPal']";
   const Json body = {{"url", "https://example.com/"}, {"alias", "paypa1-login"}};
-  const Response refused = service().api(service().add_key("ann")).post("/api/links", body);
+  const Response refused = service().api(service().add_key("ads")).post("/api/links", body);
   EXPECT_EQ(refused.status, 400);
   EXPECT_THAT(refused.body, HasSubstr("PayPal"));
   EXPECT_EQ(api().post("/api/links", body).status, 201);

@@ -92,28 +92,28 @@ TEST_F(Stats, NameTheParameterAtFault) {
 }
 
 TEST_F(Stats, AreOnlyForTheOwnerAndRankOnlyTheirLinks) {
-  postgres().insert_link({.code = "old", .url = "https://example.com/", .owner = "ann"});
-  postgres().insert_link({.code = "new", .url = "https://example.com/", .owner = "ann"});
+  postgres().insert_link({.code = "old", .url = "https://example.com/", .owner = "ads"});
+  postgres().insert_link({.code = "new", .url = "https://example.com/", .owner = "ads"});
   postgres().insert_link(
-      {.code = "new", .url = "https://example.com/", .domain = "b.example", .owner = "bob"});
+      {.code = "new", .url = "https://example.com/", .domain = "b.example", .owner = "blog"});
   postgres().sql("UPDATE links SET title = '=1+1' WHERE code = 'old'");
   send(batch({{.key = {"", "old"}, .minute = midnight - 9 * kDayMinutes, .count = 9},
               {.key = {"", "new"}, .minute = midnight, .count = 8},
               {.key = {"b.example", "new"}, .minute = midnight, .count = 500}}));
   drain();
-  const ApiClient ann = service().api(service().add_key("ann"));
+  const ApiClient ads = service().api(service().add_key("ads"));
   const auto top = [](const ApiClient& client, const std::string& query) {
     return listed(client.get("/api/stats/top?" + query).json()["links"], "code");
   };
-  EXPECT_EQ(top(ann, ""), "old=9 new=8");
-  EXPECT_EQ(top(ann, range(midnight - kDayMinutes, midnight + 1)), "new=8");
+  EXPECT_EQ(top(ads, ""), "old=9 new=8");
+  EXPECT_EQ(top(ads, range(midnight - kDayMinutes, midnight + 1)), "new=8");
   EXPECT_EQ(top(api(), "owner=*&limit=3"), "new=500 promo=11 old=9");
-  EXPECT_EQ(top(api(), "owner=bob"), "new=500");
-  EXPECT_THAT(ann.get("/api/stats/top?format=csv").body, HasSubstr(",'=1+1,9,0,"));
-  EXPECT_EQ(ann.get("/api/stats/top?owner=bob").status, 403);
+  EXPECT_EQ(top(api(), "owner=blog"), "new=500");
+  EXPECT_THAT(ads.get("/api/stats/top?format=csv").body, HasSubstr(",'=1+1,9,0,"));
+  EXPECT_EQ(ads.get("/api/stats/top?owner=blog").status, 403);
 
-  EXPECT_EQ(ann.get("/api/links/new/stats").json()["clicks"], 8);
-  EXPECT_EQ(ann.get("/api/links/new/stats?domain=b.example").status, 404);
+  EXPECT_EQ(ads.get("/api/links/new/stats").json()["clicks"], 8);
+  EXPECT_EQ(ads.get("/api/links/new/stats?domain=b.example").status, 404);
   EXPECT_EQ(stats("domain=b.example", "new")["clicks"], 500);
   EXPECT_EQ(service().api("").get("/api/links/new/stats").status, 401);
 }

@@ -67,7 +67,7 @@ constexpr const char* kChartIsDrawn = R"(
 
 TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   service_options.settings = "domains = ['https://go.example']";
-  const std::string key = service().add_key("ann");
+  const std::string key = service().add_key("ads");
   browser.open(service().url());
   browser.devtools("Browser.grantPermissions",
                    {{"permissions", {"clipboardReadWrite", "clipboardSanitizedWrite"}}});
@@ -76,7 +76,7 @@ TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   look_at("sign-in");
   browser.type("#key", key + kEnter);
   browser.wait_for("#found", "No links");
-  EXPECT_EQ(browser.text("#menu"), "Links ann Sign out");
+  EXPECT_EQ(browser.text("#menu"), "Links ads Sign out");
 
   browser.press("example.com/spring sale");
   for (const std::string& keys : {kTab, kTab, kEnter, kTab, {"go"}, kTab, {"admin"}, kEnter}) {
@@ -87,7 +87,7 @@ TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   browser.type("input[aria-invalid]:focus", "spring" + kEnter);
   browser.wait_for("#links", "go.example/spring");
   EXPECT_EQ(postgres().sql("SELECT domain, code, url, owner FROM links"),
-            (Rows{{"go.example", "spring", "https://example.com/spring%20sale", "ann"}}));
+            (Rows{{"go.example", "spring", "https://example.com/spring%20sale", "ads"}}));
   EXPECT_EQ(browser.run(kQrCodeIsRight), true);
   look_at("created");
 
@@ -120,9 +120,10 @@ TEST_F(Console, FindsLinksAndShowsTheirTextAsText) {
       "SELECT 'report-' || i, 'https://example.com/reports/' || i, 'admin', 'Weekly report ' || i, "
       "now() - i * interval '1 day' FROM generate_series(1, 30) AS i");
   postgres().disable_link("report-3");
-  postgres().insert_link(
-      {.code = "2030/café", .url = "https://example.org/" + std::string(300, 'x'), .owner = "bob"});
-  postgres().sql("UPDATE links SET title = $1 WHERE owner = 'bob'", {kMarkup});
+  postgres().insert_link({.code = "2030/café",
+                          .url = "https://example.org/" + std::string(300, 'x'),
+                          .owner = "blog"});
+  postgres().sql("UPDATE links SET title = $1 WHERE owner = 'blog'", {kMarkup});
   sign_in(service().admin_key());
   wait_for_links(25);
   browser.click("#more");
@@ -136,13 +137,13 @@ TEST_F(Console, FindsLinksAndShowsTheirTextAsText) {
   look_at("find");
 
   browser.type("#q", "https://s.example/2030/caf%C3%A9?utm_source=mail" + kEnter);
-  browser.wait_for("#links", std::string("bob · ") + kMarkup);
+  browser.wait_for("#links", std::string("blog · ") + kMarkup);
   browser.click("#links a");
   browser.wait_for("#title", kMarkup);
   EXPECT_EQ(browser.text("#short-url"), "s.example/2030/café");
   look_at("long-text");
   browser.run("history.back()");
-  browser.wait_for("#links", "bob");
+  browser.wait_for("#links", "blog");
   EXPECT_THAT(browser.take_errors(), Each(HasSubstr("status of 404")));
 
   browser.open(service().url() + "/#/link?code=absent");

@@ -128,7 +128,7 @@ TEST_F(Create, BatchTakesAThousandAndCountsThemAgainstTheLimit) {
   while (items.size() < 1000) {
     items.push_back({{"url", kTarget + std::to_string(items.size())}});
   }
-  const ApiClient limited = service().api(service().add_key("ann", {"--rate", "999/d"}));
+  const ApiClient limited = service().api(service().add_key("ads", {"--rate", "999/d"}));
   EXPECT_EQ(limited.post("/api/links/batch", {{"links", items}}).status, 429);
   EXPECT_THAT(limited.post("/api/links", items[0]).header("RateLimit"), HasSubstr("r="));
 
@@ -148,7 +148,7 @@ TEST_F(Create, ReuseFindsOnlyTheOwnersLiveLinkThatFits) {
     fields.update({{"url", "HTTPS://Example.com:443"}, {"reuse", true}});
     return api().post("/api/links", fields);
   };
-  api_of("ann").create(kTarget);
+  api_of("ads").create(kTarget);
   postgres().insert_link({.code = "old", .url = kTarget, .owner = "admin", .expires_at_ms = 1});
   api().del("/api/links/" + api().create(kTarget));
 

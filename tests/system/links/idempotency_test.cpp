@@ -26,7 +26,7 @@ TEST_F(Idempotency, ARetryGetsTheFirstAnswer) {
 
   EXPECT_TRUE(is_refusal(api().post("/api/links", {{"url", kTarget}}, keyed("order-1")), 422,
                          "Idempotency-Key"));
-  EXPECT_EQ(api_of("ann").post("/api/links", {{"url", kTarget}}, keyed("order-1")).status, 201);
+  EXPECT_EQ(api_of("ads").post("/api/links", {{"url", kTarget}}, keyed("order-1")).status, 201);
   EXPECT_TRUE(is_refusal(api().post("/api/links", body, keyed("\"open")), 400, "Idempotency-Key"));
   EXPECT_EQ(link_count(), 2);
 
@@ -49,7 +49,7 @@ TEST_F(Idempotency, ARetryGetsTheFirstAnswer) {
 TEST_F(Idempotency, ARetryIsAnsweredEvenIfItWouldNowBeRefused) {
   service_options.settings = "domains = ['https://go.example']";
   const Json body = {{"url", kTarget}, {"domain", "go.example"}};
-  const ApiClient limited = service().api(service().add_key("ann", {"--rate", "1/365d"}));
+  const ApiClient limited = service().api(service().add_key("ads", {"--rate", "1/365d"}));
   const Response first = limited.post("/api/links", body, keyed("a"));
   ASSERT_EQ(first.status, 201) << first;
   EXPECT_EQ(limited.post("/api/links", body, keyed("b")).status, 429);
@@ -62,7 +62,7 @@ TEST_F(Idempotency, ARetryIsAnsweredEvenIfItWouldNowBeRefused) {
 }
 
 TEST_F(Idempotency, AnswersAreStoredOnlyWithinTheRateLimit) {
-  const ApiClient limited = service().api(service().add_key("ann", {"--rate", "1/365d"}));
+  const ApiClient limited = service().api(service().add_key("ads", {"--rate", "1/365d"}));
   const Json batch = {{"links", Json::array({Json{{"url", "typo"}}})}};
   EXPECT_EQ(limited.post("/api/links/batch", batch, keyed("a")).status, 200);
   EXPECT_EQ(limited.post("/api/links/batch", batch, keyed("b")).status, 429);

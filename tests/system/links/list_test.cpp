@@ -36,11 +36,11 @@ TEST_F(ListLinks, FiltersAndPages) {
     ('d', 'admin', NULL,                        '2020-01-03Z', '2021-01-01Z', NULL, NULL, NULL, ''),
     ('e', 'admin', 'https://two.example/100%',  '2020-01-04Z', now(), now(), NULL, NULL, ''),
     ('f', 'admin', 'https://two.example/one.example', '2020-01-05Z', now(), NULL, NULL, NULL, ''),
-    ('g', 'ann',   'https://one.example/',      '2019-01-01Z', NULL, now(), NULL, NULL, ''))");
+    ('g', 'ads',   'https://one.example/',      '2019-01-01Z', NULL, now(), NULL, NULL, ''))");
   EXPECT_EQ(listed("owner=admin"), "f e d c c b a");
   EXPECT_EQ(listed("owner=*", 1), "g f e d c c b a");
   EXPECT_EQ(pages, 8);
-  EXPECT_EQ(listed("owner=ann"), "g");
+  EXPECT_EQ(listed("owner=ads"), "g");
   EXPECT_EQ(listed("state=active"), "c a");
   EXPECT_EQ(listed("state=disabled"), "e b");
   EXPECT_EQ(listed("state=expired"), "f d c");

@@ -6,38 +6,38 @@ namespace {
 using ManageLinks = LinksTest;
 
 TEST_F(ManageLinks, AnOwnerReachesOnlyItsOwn) {
-  const ApiClient ann = api_of("ann");
-  const ApiClient bob = api_of("bob");
-  const std::string path = "/api/links/" + ann.create(kTarget);
-  EXPECT_EQ(bob.get(path).json()["detail"], bob.get("/api/links/nothing").json()["detail"]);
-  EXPECT_TRUE(is_refusal(bob.get(path), 404));
-  EXPECT_TRUE(is_refusal(bob.get(path + "/history"), 404));
-  EXPECT_TRUE(is_refusal(bob.del(path), 404));
-  EXPECT_TRUE(is_refusal(bob.get("/api/links?owner=ann"), 403, "owner"));
-  EXPECT_TRUE(is_refusal(bob.get("/api/links?owner=*"), 403, "owner"));
-  EXPECT_TRUE(bob.get("/api/links").json()["links"].empty());
+  const ApiClient ads = api_of("ads");
+  const ApiClient blog = api_of("blog");
+  const std::string path = "/api/links/" + ads.create(kTarget);
+  EXPECT_EQ(blog.get(path).json()["detail"], blog.get("/api/links/nothing").json()["detail"]);
+  EXPECT_TRUE(is_refusal(blog.get(path), 404));
+  EXPECT_TRUE(is_refusal(blog.get(path + "/history"), 404));
+  EXPECT_TRUE(is_refusal(blog.del(path), 404));
+  EXPECT_TRUE(is_refusal(blog.get("/api/links?owner=ads"), 403, "owner"));
+  EXPECT_TRUE(is_refusal(blog.get("/api/links?owner=*"), 403, "owner"));
+  EXPECT_TRUE(blog.get("/api/links").json()["links"].empty());
   EXPECT_EQ(api().get(path).json()["state"], "active");
 
-  EXPECT_EQ(ann.del(path).status, 204);
-  EXPECT_EQ(ann.post(path + "/restore").status, 403);
-  EXPECT_EQ(ann.get(path).json()["state"], "disabled");
+  EXPECT_EQ(ads.del(path).status, 204);
+  EXPECT_EQ(ads.post(path + "/restore").status, 403);
+  EXPECT_EQ(ads.get(path).json()["state"], "disabled");
 }
 
 TEST_F(ManageLinks, DisableAndRestoreKeepWhoAndWhy) {
-  const ApiClient ann = api_of("ann");
-  ann.create(kTarget, {{"alias", "promo"}});
+  const ApiClient ads = api_of("ads");
+  ads.create(kTarget, {{"alias", "promo"}});
   const std::string path = "/api/links/promo";
   EXPECT_EQ(edge().get("/promo").status, 302);
-  EXPECT_TRUE(is_refusal(ann.del(path + "?reason=" + std::string(1001, 'r')), 400, "reason"));
+  EXPECT_TRUE(is_refusal(ads.del(path + "?reason=" + std::string(1001, 'r')), 400, "reason"));
 
-  EXPECT_EQ(ann.del(path + "?reason=typo%20in%20URL").status, 204);
+  EXPECT_EQ(ads.del(path + "?reason=typo%20in%20URL").status, 204);
   EXPECT_EQ(api().del(path + "?reason=again").status, 204);
-  const Json disabled = ann.get(path).json();
-  EXPECT_EQ(disabled["disabled_by"], "ann");
+  const Json disabled = ads.get(path).json();
+  EXPECT_EQ(disabled["disabled_by"], "ads");
   EXPECT_EQ(disabled["disabled_reason"], "typo in URL");
   EXPECT_EQ(disabled["url"], kTarget);
   EXPECT_TRUE(eventually([&] { return edge().get("/promo").status == 410; }));
-  EXPECT_EQ(ann.post("/api/links", {{"url", kTarget}, {"alias", "promo"}}).status, 409);
+  EXPECT_EQ(ads.post("/api/links", {{"url", kTarget}, {"alias", "promo"}}).status, 409);
 
   const Json restored = api().post(path + "/restore", {{"reason", "no typo"}}).json();
   EXPECT_EQ(restored["state"], "active");
@@ -49,13 +49,13 @@ TEST_F(ManageLinks, DisableAndRestoreKeepWhoAndWhy) {
       api().request({.method = "DELETE", .path = path, .body = R"({"reason":"spam"})"}).status,
       204);
   Rows history;
-  const Json reply = ann.get(path + "/history").json();
+  const Json reply = ads.get(path + "/history").json();
   for (const Json& change : reply["history"]) {
     history.push_back({change["action"], change["by"], change["reason"]});
   }
   EXPECT_EQ(history, (Rows{{"disable", "admin", "spam"},
                            {"restore", "admin", "no typo"},
-                           {"disable", "ann", "typo in URL"}}));
+                           {"disable", "ads", "typo in URL"}}));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE code = 'promo'"), 4);
 
   // The policy guards this write path too.
@@ -94,11 +94,11 @@ TEST_F(ManageLinks, FromTheCommandLine) {
   EXPECT_EQ(cli({"create", kTarget, "--alias", "promo", "--title", "a\x1b[2Jb"}).out,
             "https://s.example/promo\n");
   const Json made = Json::parse(cli({"create", "--tag", "a", "--tag", "b", kTarget + "x", "--owner",
-                                     "ann", "--expires", "30d", "--status", "301", "--cdn-ttl", "5",
+                                     "ads", "--expires", "30d", "--status", "301", "--cdn-ttl", "5",
                                      "--forward-query", "--length", "9", "--json"})
                                     .out);
   EXPECT_EQ(postgres().sql("SELECT length(code), tags, status, cdn_ttl, forward_query, "
-                           "expires_at > now() + '29 days' FROM links WHERE owner = 'ann'"),
+                           "expires_at > now() + '29 days' FROM links WHERE owner = 'ads'"),
             (Rows{{"9", "{a,b}", "301", "5", "t", "t"}}));
   EXPECT_EQ(cli({"create", kTarget, "--reuse"}).out, "https://s.example/promo\n");
   for (const auto& [arguments, message] : std::vector<std::pair<Arguments, std::string>>{

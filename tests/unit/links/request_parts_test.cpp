@@ -52,10 +52,10 @@ TEST(ListCursor, KeepsAPosition) {
 }
 
 TEST(ListCursor, RefusesAnythingElse) {
-  const std::string good = encode_cursor({"ann", current_time(), "a", ""});
+  const std::string good = encode_cursor({"ads", current_time(), "a", ""});
   for (const std::string& cursor :
        {"1"s, "junk!"s, "2" + good.substr(1), good + "0", good + "00", good + "ff", good + "-1",
-        good.substr(0, 21), "1" + to_hex("ann\0today\0a\0"s)}) {
+        good.substr(0, 21), "1" + to_hex("ads\0today\0a\0"s)}) {
     EXPECT_THROW(decode_cursor(cursor), Problem) << cursor;
   }
 }

@@ -82,10 +82,6 @@ TEST_F(PostgresClient, CopiesAndStreamsMoreThanASocketHolds) {
   EXPECT_THROW(connection.copy_in("COPY kept FROM STDIN", "no number\t\n" + data), SqlError);
   EXPECT_EQ(connection.copy_in("COPY kept FROM STDIN", data), 2000);
 
-  std::string copied;
-  connection.copy_out("COPY (TABLE kept ORDER BY n) TO STDOUT",
-                      [&](std::string_view row) { copied += row; });
-  EXPECT_TRUE(copied == data);
   int matching = 0;
   const auto count = [&](const Row& row) { matching += row.text(0) == text ? 1 : 0; };
   connection.stream("SELECT t FROM kept WHERE n >= $1", {500}, count);
