@@ -62,9 +62,10 @@ def proxy_cache(bench: Bench, origin: HttpServer) -> HttpServer:
     return bench.nginx(
         "location / { proxy_pass http://origin; proxy_http_version 1.1;"
         'proxy_set_header Connection ""; proxy_cache links; proxy_cache_key $uri;'
-        "proxy_cache_valid 302 1h; open_file_cache max=500; }",
+        "proxy_cache_valid 302 1h; open_file_cache max=15000; }",
         "proxy_cache_path cache levels=1 keys_zone=links:64m inactive=1h use_temp_path=off;"
-        f"upstream origin {{ server 127.0.0.1:{origin.port}; keepalive 64; }}")
+        f"upstream origin {{ server 127.0.0.1:{origin.port}; keepalive 64; }}",
+        "worker_rlimit_nofile 16384;")
 
 
 def varnish(bench: Bench, origin: HttpServer) -> HttpServer:
