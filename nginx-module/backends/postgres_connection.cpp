@@ -1,5 +1,6 @@
 #include "nginx-module/backends/postgres_connection.hpp"
 
+#include <openssl/err.h>
 #include <openssl/ssl.h>
 
 #include <algorithm>
@@ -185,6 +186,7 @@ void PostgresConnection::fail(std::string_view cause) {
   socket_.stop();
   result_.reset();
   connection_.reset();
+  ERR_clear_error();  // NGINX raises an alert over any OpenSSL error that libpq leaves behind
   step_ = Step::kBackingOff;
   const std::int64_t now = loop.clock.steady_ms();
   const std::int64_t back_off_ms = breaker_.open(now, loop.jitter);

@@ -152,8 +152,10 @@ Redis& RedisCluster::owner_of(const std::string& key) {
   const long long slot = cluster_slot(key);
   for (const RedisValue& range : observer.command({"CLUSTER", "SLOTS"}).elements) {
     if (slot < range.elements[0].integer || slot > range.elements[1].integer) continue;
-    const long long port = range.elements[2].elements[1].integer;
-    return first_node(nodes_, [&](const Redis& node) { return node.port() == port; });
+    // By id: over a Unix socket, Redis 8 does not report a node's TLS port.
+    const std::string& id = range.elements[2].elements[2].text;
+    return first_node(nodes_,
+                      [&](const Redis& node) { return node.running() && id_of(node) == id; });
   }
   throw std::runtime_error("no node owns " + key);
 }
