@@ -35,6 +35,7 @@ bool BatchReader::next(Batch& batch) {
     bytes += rows_.back().text.size();
   }
   batch.links.reserve(rows_.size());
+  checker_.start_batch();
   for (const SourceRow& row : rows_) {
     checker_.check(row, batch);
   }

@@ -30,6 +30,10 @@ class RowChecker {
  public:
   RowChecker(Service& service, RowChoices choices, Format format, Warnings& warnings);
 
+  // Rows without a creation date get their batch's time. With one time for a whole import, the
+  // indexes that list links by date would be written at random places rather than at their end.
+  void start_batch() { now_ = current_time(); }
+
   // Lets a later row settle how an earlier one's dates are read.
   void look_ahead(const SourceRow& row);
 
@@ -51,7 +55,7 @@ class RowChecker {
   Warnings& warnings_;
   LinkNamer namer_;
   DateReader dates_;
-  Time now_ = current_time();
+  Time now_;
 };
 
 }  // namespace edgelink

@@ -51,9 +51,10 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
 }};
 
 // Columns that, when set, hold something that an edgelink link cannot do.
+constexpr const char* kProtected =
+    "the link is protected by a password or is private; imported, it would be public";
 constexpr std::array<std::pair<std::string_view, const char*>, 6> kRuleColumns{{
-    {"password passcode secret secretkey protected private isprivate",
-     "the link is protected by a password or is private; imported, it would be public"},
+    {"password pass pw pwd pin secret secretkey protected private isprivate", kProtected},
     {"banned isbanned bannedat blocked isblocked blockedat", "the link was banned"},
     {"maxvisits metamaxvisits maxclicks clicklimit",
      "the link has a limit on visits, which cannot be kept"},
@@ -64,9 +65,28 @@ constexpr std::array<std::pair<std::string_view, const char*>, 6> kRuleColumns{{
      "the source is a pattern (subdomains or subpaths), not one link"},
 }};
 
-// Any name with the word in it, such as "Password (optional)", is taken for a password.
+// Parts of names, so that "Password (optional)" and "Gültig bis (UTC)" are noticed too.
+constexpr std::string_view kPasswordWords =
+    "passw passcode passphrase accesscode kennwort motdepasse contraseña contrasena wachtwoord "
+    "senha hasło пароль Пароль 密码 密碼 パスワード";
+constexpr std::string_view kExpiryWords =
+    "expir validuntil validto ablauf gültigbis caduc vencim scadenza verval";
+
+bool mentions(std::string_view key, std::string_view words) {
+  while (!words.empty()) {
+    if (key.find(take_until(words, ' ')) != key.npos) return true;
+  }
+  return false;
+}
+
 std::string_view rule_key(std::string_view key) {
-  return key.find("password") != key.npos ? "password" : key;
+  return mentions(key, kPasswordWords) ? "password" : key;
+}
+
+// Narrower than a flag that is off: "none", "never" and "off" may be the password.
+bool means_unprotected(std::string_view cell) {
+  const std::string word = ascii_lower(unguarded_cell(cell));
+  return word.empty() || is_one_of(word, "null \\n (null) - false f no n 0 0.0");
 }
 
 const FieldNames& names_of(Field field) {
@@ -124,6 +144,20 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
       rules_.emplace_back(column, reason);
       uses_[column] = Use::kNeeded;
     }
+  }
+  doubt_unread_expiry();
+}
+
+// Left out, it would bring expired links back to life.
+void Columns::doubt_unread_expiry() {
+  if (has(Field::kExpiresAt) || !doubt_.empty()) return;
+  for (std::size_t column = 0; column < keys_.size(); ++column) {
+    if (uses_[column] != Use::kNone || !mentions(keys_[column], kExpiryWords)) continue;
+    doubt_ = fmt::format(
+        "column {0} ({1}) may say when links expire. Pass --column expires_at={0} if it holds "
+        "dates, --column disabled={0} if it holds yes or no, or --ignore-column {0}",
+        column + 1, quoted_cell(names_[column]));
+    return;
   }
 }
 
@@ -203,7 +237,9 @@ void Columns::fill(const Cells& cells, SourceRow& row) const {
     if (positions_[i] && *positions_[i] < cells.size()) row.fields[i] = cells[*positions_[i]];
   }
   for (const auto& [column, reason] : rules_) {
-    if (parse_flag(cells[column]).value_or(true)) row.fault = reason;
+    const bool is_set = reason == kProtected ? !means_unprotected(cells[column])
+                                             : parse_flag(cells[column]).value_or(true);
+    if (is_set) row.fault = reason;
   }
 }
 

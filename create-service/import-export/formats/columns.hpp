@@ -48,6 +48,7 @@ class Columns {
   std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   void assign(Field field, std::size_t column);
   void assign_by_name(Field field, std::string_view keys);
+  void doubt_unread_expiry();
   bool fits(const Cells& cells) const;
 
   enum class Use { kNone, kIgnored, kOptional, kNeeded };

@@ -44,6 +44,15 @@ Format product_with(const Columns& columns) {
 OpenedRows open_table(TextLines& lines, TableLayout layout, std::optional<Format> format,
                       Warnings& warnings) {
   const Format found = format.value_or(layout.format.value_or(product_with(layout.columns)));
+  if (found == Format::kDub) {
+    warnings.add("hidden",
+                 "Dub's export does not show passwords or expiry, so such links are imported as "
+                 "public and lasting. Take their rows out first");
+  } else if (found == Format::kShlink && layout.columns.has_column("visits")) {
+    warnings.add("hidden",
+                 "Shlink's export does not show expiry, visit limits or rules, so such links are "
+                 "imported without them. Its API's answers, as JSON Lines, do show them");
+  }
   return {found, table_rows(lines, std::move(layout), warnings)};
 }
 

@@ -50,10 +50,12 @@ class JsonRows final : public RowSource {
         values.push_back(&inner.value());
       }
     }
-    if (!columns_ || columns_->names() != names) columns_.emplace(std::move(names), choices_);
+    if (!columns_ || columns_->names() != names) {
+      columns_.emplace(std::move(names), choices_);
+      if (columns_->suffice()) warn_of_unused(*columns_, warnings_);
+    }
     if (!columns_->doubt().empty()) throw InputError(columns_->doubt());
     if (!columns_->suffice()) throw InputError("the object needs a code and a url");
-    if (warnings_.wants("columns") && row.line < 100) warn_of_unused(*columns_, warnings_);
     const auto code = columns_->position(Field::kCode);
     if (code && values[*code]->is_number_float()) throw InputError("code must be a JSON string");
     Cells cells;

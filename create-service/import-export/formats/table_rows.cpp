@@ -154,8 +154,8 @@ void warn_of_unused(const Columns& columns, Warnings& warnings) {
     names += (names.empty() ? "" : ", ") + quoted_cell(name);
   }
   if (names.empty()) return;
-  warnings.add("columns", "these columns are not imported: " + names +
-                              ". To use one, pass --column FIELD=NAME");
+  warnings.add("columns " + names, "these columns are not imported: " + names +
+                                       ". To use one, pass --column FIELD=NAME");
 }
 
 std::unique_ptr<RowSource> table_rows(TextLines& lines, TableLayout layout, Warnings& warnings) {

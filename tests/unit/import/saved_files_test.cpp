@@ -104,11 +104,42 @@ TEST(SavedFiles, AJoinedTableWithOtherColumnsStopsTheImport) {
 
 TEST(SavedFiles, ProtectionIsNoticedUnderOtherNames) {
   for (const std::string name : {"Password (optional)", "link_password", "has_password", "Passcode",
-                                 "secret_key", "banned_at"}) {
+                                 "secret_key", "banned_at", "Passwort", "Mot de passe", "PIN"}) {
     const ReadText read = read_text("code,url," + name + "\na,https://a/,x1\nb,https://b/,\n");
     EXPECT_THAT(read.summary(), ElementsAre(StartsWith("line 2: the link"), "b|https://b/|"))
         << name;
   }
+}
+
+TEST(SavedFiles, APasswordMayBeAWordForNothing) {
+  const auto summary_with = [](const std::string& password) {
+    return read_text("code,url,password\na,https://a/," + password + "\n").summary();
+  };
+  for (const std::string password : {"none", "Never", "off", "n/a", "[]"}) {
+    EXPECT_THAT(summary_with(password), ElementsAre(HasSubstr("password"))) << password;
+  }
+  for (const std::string absent : {"", "NULL", "\\N", "FALSE", "No", "0"}) {
+    EXPECT_THAT(summary_with(absent), ElementsAre("a|https://a/|")) << absent;
+  }
+}
+
+TEST(SavedFiles, AnExpiryUnderAnUnknownNameIsNotLeftOut) {
+  for (const std::string name : {"Expires (PST)", "link_expiration", "Ablaufdatum", "expired"}) {
+    const std::string file = "code,url," + name + "\na,https://a/,2020-01-01\n";
+    EXPECT_THAT([&] { read_text(file); }, stops_with("--column expires_at=3")) << name;
+    EXPECT_EQ(read_text(file, {.columns = {.chosen = {{Field::kExpiresAt, "3"}}}})
+                  .rows.at(0)[Field::kExpiresAt],
+              "2020-01-01");
+    EXPECT_THAT(read_text(file, {.columns = {.ignored = {"3"}}}).summary(),
+                ElementsAre("a|https://a/|"));
+  }
+}
+
+TEST(SavedFiles, AnExportThatHidesProtectionsIsWarnedOf) {
+  EXPECT_THAT(read_text("Short link,Destination URL\nhttps://s/a,https://a/\n").warnings,
+              ::testing::Contains(HasSubstr("does not show passwords")));
+  EXPECT_THAT(read_text("shortCode,longUrl,visits\na,https://a/,1\n").warnings,
+              ElementsAre(HasSubstr("does not show expiry")));
 }
 
 TEST(SavedFiles, AByteOrderMarkIsDroppedOnlyWhereAFileStarts) {
@@ -166,6 +197,12 @@ TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
               ElementsAre(HasSubstr("pattern")));
   EXPECT_THAT(read_text("a https://a/ b\nb https://a/|https://b/\nc https://c/\n").summary(),
               ElementsAre(HasSubstr("more than a key"), HasSubstr("choice"), "c|https://c/|"));
+}
+
+TEST(JsonLines, AnUnreadMemberIsWarnedOfWhereverItAppears) {
+  const std::string file = "{\"code\":\"a\",\"url\":\"u\",\"colour\":1}" + std::string(300, '\n') +
+                           "{\"code\":\"b\",\"url\":\"u\",\"audience\":\"staff\"}\n";
+  EXPECT_THAT(read_text(file).warnings, ElementsAre(HasSubstr("colour"), HasSubstr("audience")));
 }
 
 TEST(JsonLines, BadLinesAreRefusedAlone) {
