@@ -1,10 +1,11 @@
 #include "create-service/abuse/blocklist.hpp"
 
+#include <algorithm>
 #include <numeric>
-#include <string>
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
+#include "create-service/abuse/url_hashes.hpp"
 
 namespace edgelink {
 namespace {
@@ -14,19 +15,60 @@ std::uint64_t paths_marker(std::uint64_t host_hash) {
   return host_hash ^ 0x2AAAA;
 }
 
-std::uint64_t entry_hash(BlocklistEntry entry) {
+// Stored for an entry that covers everything beneath its path.
+std::uint64_t folder_marker(std::uint64_t path_hash) {
+  return path_hash ^ 0x15555;
+}
+
+// Stored for each step of an entry's parameters short of the last.
+std::uint64_t more_parameters_marker(std::uint64_t step) {
+  return step ^ 0x33333;
+}
+
+std::uint64_t with_parameter(std::uint64_t step, std::uint64_t parameter) {
+  return hash_bytes("?", step ^ parameter);
+}
+
+// Hands over what an entry is stored as.
+template <typename OnHash>
+void for_hashes_of(BlocklistEntry entry, const OnHash& on_hash) {
   const std::uint64_t host_hash = hash_bytes(entry.host, 0);
-  if (entry.path_and_query == "/") return host_hash;
-  // Decoded, so that escaping a letter does not get round the list.
-  return hash_bytes(percent_decoded(entry.path_and_query), host_hash);
+  if (entry.path_and_query == "/") return on_hash(host_hash);
+  on_hash(paths_marker(host_hash));
+  const UrlHashes url(host_hash, entry.path_and_query);
+  std::uint64_t step = url.path;
+  for (const std::uint64_t parameter : url.parameters) {
+    if (step != url.path) on_hash(more_parameters_marker(step));
+    step = with_parameter(step, parameter);
+  }
+  on_hash(url.is_folder ? folder_marker(step) : step);
+}
+
+bool lists_url(const HashSet& hashes, const UrlHashes& url) {
+  const auto is_listed_folder = [&](std::uint64_t path) {
+    return hashes.contains(folder_marker(path));
+  };
+  if (hashes.contains(url.path) ||
+      std::any_of(url.visited.begin(), url.visited.end(), is_listed_folder)) {
+    return true;
+  }
+  // Looks for an entry all of whose parameters the URL has, among any others.
+  std::vector<std::uint64_t> steps{url.path};
+  for (const std::uint64_t parameter : url.parameters) {
+    for (std::size_t i = 0, reached = steps.size(); i < reached; ++i) {
+      const std::uint64_t next = with_parameter(steps[i], parameter);
+      if (hashes.contains(next)) return true;
+      if (hashes.contains(more_parameters_marker(next))) steps.push_back(next);
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 void Blocklist::Builder::add(BlocklistEntry entry) {
   ++entries_;
-  hashes_.push_back(entry_hash(entry));
-  if (entry.path_and_query != "/") hashes_.push_back(paths_marker(hash_bytes(entry.host, 0)));
+  for_hashes_of(entry, [this](std::uint64_t hash) { hashes_.push_back(hash); });
 }
 
 Blocklist Blocklist::Builder::finish() && {
@@ -49,20 +91,16 @@ std::optional<std::string_view> Blocklist::match(const TargetParts& target) cons
 }
 
 bool Blocklist::covers_path(std::uint64_t host_hash, std::string_view path_and_query) const {
-  const std::string decoded = percent_decoded(path_and_query);
-  const auto listed_up_to = [&](std::size_t length) {
-    return hashes_.contains(hash_bytes(std::string_view(decoded).substr(0, length), host_hash));
-  };
-  // An entry also covers what adds a query or more parameters to it.
-  for (std::size_t i = 1; i < decoded.size(); ++i) {
-    if (decoded[i] == '/' && listed_up_to(i + 1)) return true;
-    if ((decoded[i] == '?' || decoded[i] == '&') && listed_up_to(i)) return true;
-  }
-  return listed_up_to(decoded.size());
+  if (lists_url(hashes_, {host_hash, path_and_query})) return true;
+  // Some servers ignore what follows a ';' in a segment, and others do not.
+  return path_and_query.find(';') != path_and_query.npos &&
+         lists_url(hashes_, {host_hash, path_and_query, UrlHashes::Semicolons::kEndSegment});
 }
 
 bool Blocklist::has(BlocklistEntry entry) const {
-  return hashes_.contains(entry_hash(entry));
+  bool has_all = true;
+  for_hashes_of(entry, [&](std::uint64_t hash) { has_all = has_all && hashes_.contains(hash); });
+  return has_all;
 }
 
 std::uint64_t Blocklist::digest() const {

@@ -128,6 +128,40 @@ TEST_F(BlocklistsTest, AUrlDoesNotCondemnItsWholeHost) {
   }
 }
 
+TEST_F(BlocklistsTest, AUrlCoversItsEquivalentSpellings) {
+  lists_of(
+      "http://f.example/x/a.exe\nhttp://f.example/dir/\nhttp://f.example//y//%62.exe?\n"
+      "http://f.example/get?id=1&name=a+b&v=2\nhttp://f.example/?p=1\nhttp://f.example/s;1\n");
+  for (const char* path : {"//x/a.exe",
+                           "/x///a.exe",
+                           "/x/a.exe/",
+                           "/x%2Fa.exe",
+                           "/x%5ca.exe",
+                           "/x/%2561.exe",
+                           "/x/%25%36%31.exe",
+                           "/x/.%2Fa.exe",
+                           "/z/..%2F..%2Fx/a.exe",
+                           "/x;1/a.exe;2",
+                           "/z/..;/x/a.exe",
+                           "/dir",
+                           "/dir?x",
+                           "//dir//b",
+                           "/dir/..%2Fz",
+                           "/y/b.exe",
+                           "/get?v=2&name=a%20b&id=1",
+                           "/get/?x&id=%31&&name=a+b&y=1&v=2&id=1",
+                           "//?utm=1&p=1",
+                           "//s;1"}) {
+    EXPECT_TRUE(listed(std::string("http://f.example") + path)) << path;
+  }
+  for (const char* path :
+       {"/", "//", "/x/", "/a.exe", "/xa.exe", "/x/A.exe", "/x/a.exe/b", "/z/x/a.exe", "/dir2",
+        "/get?id=1&v=2", "/get?id=1&name=a+b", "/get?name=a+b&v=2", "/get?id=2&name=a+b&v=1",
+        "/z?p=1", "/p=1", "/s", "/s;2"}) {
+    EXPECT_FALSE(listed(std::string("http://f.example") + path)) << path;
+  }
+}
+
 TEST_F(BlocklistsTest, ReloadsAFileOnceItStandsStillAndNotesWhatIsNew) {
   Blocklists& lists = lists_of("old.example\nkept.example\n");
   directory.write("list", "kept.example\nnew.example\nhttp://files.example/a\n");
