@@ -54,10 +54,6 @@ std::string excess_detail(const Quota& quota, WindowUse use, std::int64_t needed
   if (quota.name == kAuthenticationLimit) {
     return fmt::format("this address has reached its limit of {} failed authentications", rate);
   }
-  if (needed > quota.rate.count) {
-    return fmt::format("{} links are more than this {}'s whole limit of {}; send smaller batches",
-                       needed, quota.name, rate);
-  }
   if (use.used < quota.rate.count) {
     return fmt::format("this {} has {} left of its limit of {} creates, too few for {} links",
                        quota.name, quota.rate.count - use.used, rate, needed);
@@ -83,6 +79,18 @@ Headers headers_or_throw(const std::vector<Quota>& quotas, const Taking& taking,
   throw Problem(429, excess_detail(quotas[worst], taking.uses[worst], needed), {}, headers);
 }
 
+// Not a 429, which would have the client wait and retry for ever.
+void refuse_if_it_can_never_fit(const std::vector<Quota>& quotas, std::int64_t needed) {
+  const auto least =
+      std::min_element(quotas.begin(), quotas.end(),
+                       [](const auto& a, const auto& b) { return a.rate.count < b.rate.count; });
+  if (least == quotas.end() || needed <= least->rate.count) return;
+  throw bad_field("links",
+                  fmt::format("has {} valid items, more than this {}'s whole rate limit of "
+                              "{}; send at most {} in a batch",
+                              needed, least->name, format_rate(least->rate), least->rate.count));
+}
+
 }  // namespace
 
 RateLimits::RateLimits(Service& service)
@@ -102,6 +110,7 @@ Headers RateLimits::take_creates(const Request& request, std::int64_t count) {
       {kKeyLimit, request.caller.key_id, request.caller.rate.value_or(per_key_)},
       {kAddressLimit, client_network(request.client_address), per_address_}};
   std::erase_if(quotas, [](const Quota& quota) { return quota.rate.is_unlimited(); });
+  refuse_if_it_can_never_fit(quotas, count);
   return headers_or_throw(quotas, counters_.take(quotas, count), count);
 }
 

@@ -18,7 +18,8 @@ class RateLimits {
   bool is_exempt(const Caller& caller) const;
 
   // Counts `count` creates against the request's key and its address: all of them, or none. Returns
-  // the RateLimit headers for the reply, or throws a 429 Problem. May wait briefly for Redis.
+  // the RateLimit headers for the reply, or throws a Problem: 429, or 400 if `count` is more than a
+  // whole limit. May wait briefly for Redis.
   Headers take_creates(const Request& request, std::int64_t count);
 
   // Throws a 429 Problem if the request's address has failed too often. It asks Redis nothing:

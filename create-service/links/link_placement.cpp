@@ -28,12 +28,13 @@ constexpr std::size_t kMaxHopefulLinks = 64;
 // Sorted, so that instances cannot deadlock.
 constexpr const char* kInsertLinks = R"(
 INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                   created_at)
+                   is_generated, created_at)
 SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
-       nullif(tags, '{}')::text[], $11
+       nullif(tags, '{}')::text[], is_generated, $12
 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
-            $7::integer[], $8::boolean[], $9::text[], $10::text[])
-     AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags)
+            $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::boolean[])
+     AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
+                is_generated)
 ORDER BY domain COLLATE "C", code COLLATE "C"
 )";
 
@@ -45,6 +46,7 @@ FROM (SELECT DISTINCT (target_hash(owner, url) & 63)::integer AS bucket
       FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1) AS buckets)";
 
 // OFFSET 0 leaves the planner no index but the hash's. Of many matches, 100 are compared.
+// A length asks for a code that is hard to guess, which a chosen one is not, however long.
 const std::string kFindReusable = std::string("SELECT found.*, wanted.place FROM ") + R"(
 unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::integer[], $6::smallint[], $7::integer[],
        $8::boolean[]) WITH ORDINALITY
@@ -56,7 +58,8 @@ LATERAL (
           WHERE target_hash(owner, url) = target_hash(wanted.owner, wanted.url) OFFSET 0) AS link
     WHERE owner = wanted.owner AND url = wanted.url AND domain = wanted.domain
       AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
-      AND (wanted.alias = '' OR code = wanted.alias) AND length(code) >= wanted.min_length
+      AND (wanted.alias = '' OR code = wanted.alias)
+      AND (wanted.min_length IS NULL OR (is_generated AND length(code) >= wanted.min_length))
       AND (wanted.status IS NULL OR status = wanted.status)
       AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
       AND forward_query = wanted.forward_query
@@ -76,9 +79,7 @@ void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
   const Param urls = link_array(links, &Link::url);
   const Param aliases = array_of(
       links, [](const NewLink* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
-  const Param min_lengths = array_of(links, [](const NewLink* wanted) {
-    return wanted->length > kGeneratedCodeLength ? wanted->length : 0;
-  });
+  const Param min_lengths = array_of(links, &NewLink::length);
   const Result found =
       transaction.run({{kLockTargets, {owners, urls}},
                        {kFindReusable,
@@ -113,7 +114,7 @@ void draw_codes(Service& service, Connection& connection, const NewLinks& links)
   for (NewLink* wanted : links) {
     if (!wanted->link.code.empty()) continue;
     do {
-      wanted->link.code = generator.draw(connection, wanted->length);
+      wanted->link.code = generator.draw(connection, wanted->length.value_or(kGeneratedCodeLength));
     } while (policy.is_reserved(wanted->link.code));
   }
 }
@@ -129,7 +130,8 @@ Statement insert_statement(const NewLinks& links) {
            link_array(links, &Link::url), link_array(links, &Link::owner),
            link_array(links, &Link::expires_at), link_array(links, &Link::status),
            link_array(links, &Link::cdn_ttl), link_array(links, &Link::forward_query),
-           link_array(links, &Link::title), link_array(links, &Link::tags), now}};
+           link_array(links, &Link::title), link_array(links, &Link::tags),
+           array_of(links, [](const NewLink* wanted) { return !wanted->is_alias; }), now}};
 }
 
 // Returns how many generated codes were taken. Those links stay pending.

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <optional>
 
-#include "create-service/links/code_shuffle.hpp"
 #include "create-service/links/link.hpp"
 #include "create-service/runtime/problem.hpp"
 
@@ -17,8 +16,8 @@ struct NewLink {
   enum class Outcome { kPending, kCreated, kReused, kRefused };
 
   Link link;
-  bool is_alias = false;  // otherwise the code is generated
-  std::size_t length = kGeneratedCodeLength;
+  bool is_alias = false;              // otherwise the code is generated
+  std::optional<std::size_t> length;  // of a generated code, if one was asked for
   bool reuse = false;
 
   Outcome outcome = Outcome::kPending;

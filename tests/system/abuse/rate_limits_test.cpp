@@ -42,7 +42,6 @@ TEST_F(RateLimiting, AKeyHasItsOwnRateAndIsToldWhereItStands) {
   const Response too_many = client.post("/api/links/batch", batch_of(4));
   EXPECT_EQ(too_many.status, 429);
   EXPECT_THAT(too_many.body, HasSubstr("has 3 left"));
-  EXPECT_THAT(client.post("/api/links/batch", batch_of(5)).body, HasSubstr("smaller batches"));
   EXPECT_EQ(client.post("/api/links/batch", batch_of(3)).status, 200);
 
   const Response refused = client.request(create_request());
@@ -51,11 +50,24 @@ TEST_F(RateLimiting, AKeyHasItsOwnRateAndIsToldWhereItStands) {
   EXPECT_THAT(refused.header("Retry-After"), MatchesRegex("3[0-9]{3}"));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM links"), 4);
   EXPECT_EQ(client.get("/api/links").status, 200);
-  EXPECT_EQ(service().metric(R"(edgelink_rate_limited_total{limit="key"})"), 3);
+  EXPECT_EQ(service().metric(R"(edgelink_rate_limited_total{limit="key"})"), 2);
 
   const ApiClient brief = service().api(service().add_key("ads", {"--rate", "1/s"}));
   ASSERT_TRUE(eventually([&] { return create_status(brief) == 429; }));
   EXPECT_TRUE(eventually([&] { return create_status(brief) == 201; }));
+}
+
+TEST_F(RateLimiting, ABatchOverAWholeLimitIsNotToldToRetry) {
+  service_options.settings = "abuse.creates_per_address = '6/d'";
+  const ApiClient small = service().api(service().add_key("ads", {"--rate", "4/h"}));
+  const Response refused = small.post("/api/links/batch", batch_of(7));
+  EXPECT_EQ(refused.status, 400);
+  EXPECT_FALSE(refused.has_header("Retry-After"));
+  EXPECT_EQ(refused.json()["field"], "links");
+  EXPECT_THAT(refused.body, HasSubstr("key's whole rate limit of 4/h; send at most 4"));
+  EXPECT_THAT(service().api(service().add_key("blog")).post("/api/links/batch", batch_of(7)).body,
+              HasSubstr("address's whole rate limit of 6/d; send at most 6"));
+  EXPECT_EQ(small.post("/api/links/batch", batch_of(4)).status, 200);
 }
 
 TEST_F(RateLimiting, InstancesShareOneCountAndEachGoesOnAloneWithoutRedis) {

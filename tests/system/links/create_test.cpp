@@ -129,7 +129,7 @@ TEST_F(Create, BatchTakesAThousandAndCountsThemAgainstTheLimit) {
     items.push_back({{"url", kTarget + std::to_string(items.size())}});
   }
   const ApiClient limited = service().api(service().add_key("ads", {"--rate", "999/d"}));
-  EXPECT_EQ(limited.post("/api/links/batch", {{"links", items}}).status, 429);
+  EXPECT_TRUE(is_refusal(limited.post("/api/links/batch", {{"links", items}}), 400, "links"));
   EXPECT_THAT(limited.post("/api/links", items[0]).header("RateLimit"), HasSubstr("r="));
 
   const Json results = create_many(service(), items);
@@ -170,6 +170,21 @@ TEST_F(Create, ReuseFindsOnlyTheOwnersLiveLinkThatFits) {
   }
   EXPECT_EQ(code_of(reuse()), code_of(first));
   EXPECT_NE(api().create(kTarget), code_of(first));
+}
+
+TEST_F(Create, ReuseWithALengthFindsOnlyAGeneratedCode) {
+  api().create(kTarget, {{"alias", "quarterly-results-2030"}});
+  service().cli({"import", "-", "--owner", "admin"},
+                "code,url\nQuarterlyResults," + kTarget + "\n");
+  ASSERT_EQ(postgres().number("SELECT count(*) FROM links WHERE owner = 'admin'"), 2);
+  const auto reuse = [&](int length) {
+    return api().post("/api/links", {{"url", kTarget}, {"reuse", true}, {"length", length}});
+  };
+  EXPECT_EQ(reuse(7).status, 201);
+  const Response made = reuse(16);
+  EXPECT_EQ(made.status, 201);
+  EXPECT_EQ(reuse(16).json(), made.json());
+  EXPECT_EQ(reuse(12).json(), made.json());
 }
 
 TEST_F(Create, ReuseNeverTurnsForwardingOn) {
