@@ -23,9 +23,7 @@ Dispatcher::Dispatcher(Service& service)
       router_(all_routes()),
       proxies_(service.settings()),
       authenticator_(service),
-      context_{.workers = WorkerPool(static_cast<int>(service.settings().integer("workers"))),
-               .longest_wait = service.settings().duration("postgres_timeout"),
-               .logs_every_request = service.settings().boolean("log_requests")} {}
+      context_(service.settings()) {}
 
 void Dispatcher::handle(Request request, std::shared_ptr<HttpConnection> connection) {
   request.client_address =

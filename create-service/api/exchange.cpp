@@ -52,7 +52,22 @@ Problem problem_for(const std::exception_ptr& error) {
   return {500, "an internal error; the service's log has it under this request's X-Request-Id"};
 }
 
+// Whatever `web_risk.when_down` says, or a flood of creates would switch the check off.
+[[noreturn]] void refuse_for_web_risk() {
+  log_warning("too many requests are waiting for Web Risk");
+  throw Problem(503, "too many requests are waiting for Google Web Risk; try again shortly");
+}
+
 }  // namespace
+
+// A waiting request holds a connection, so Web Risk's queue leaves half of them to other requests.
+Exchange::Context::Context(const Settings& settings)
+    : longest_wait(settings.duration("postgres_timeout")),
+      max_waiting_for_web_risk(static_cast<std::size_t>(settings.integer("max_connections") + 1) /
+                               2),
+      logs_every_request(settings.boolean("log_requests")),
+      workers(static_cast<int>(settings.integer("workers"))),
+      web_risk_workers(static_cast<int>(settings.integer("workers"))) {}
 
 Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection)
     : request(std::move(request)), context_(context), connection_(std::move(connection)) {
@@ -114,12 +129,22 @@ void Reply::fail(const std::exception_ptr& error) const {
 }
 
 void Reply::on_worker(std::function<void()> work) const {
-  if (exchange_->is_answered_) return;
+  queue(exchange_->context_.workers, std::move(work),
+        [] { throw Unavailable("every worker is busy"); });
+}
+
+void Reply::on_web_risk_worker(std::function<void()> work) const {
   Exchange::Context& context = exchange_->context_;
-  const auto deadline = std::chrono::steady_clock::now() + context.longest_wait;
-  context.workers.submit([exchange = exchange_, work = std::move(work), deadline] {
+  if (context.web_risk_workers.waiting() >= context.max_waiting_for_web_risk) refuse_for_web_risk();
+  queue(context.web_risk_workers, std::move(work), refuse_for_web_risk);
+}
+
+void Reply::queue(WorkerPool& pool, std::function<void()> work, void (*throw_overdue)()) const {
+  if (exchange_->is_answered_) return;
+  const auto deadline = std::chrono::steady_clock::now() + exchange_->context_.longest_wait;
+  pool.submit([exchange = exchange_, work = std::move(work), deadline, throw_overdue] {
     exchange->attempt([&] {
-      if (std::chrono::steady_clock::now() > deadline) throw Unavailable("every worker is busy");
+      if (std::chrono::steady_clock::now() > deadline) throw_overdue();
       work();
     });
   });

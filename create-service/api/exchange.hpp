@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "create-service/api/router.hpp"
 #include "create-service/api/worker_pool.hpp"
 #include "create-service/runtime/log.hpp"
+#include "create-service/runtime/settings.hpp"
 
 namespace edgelink {
 
@@ -17,9 +19,13 @@ namespace edgelink {
 class Exchange {
  public:
   struct Context {
+    explicit Context(const Settings& settings);
+
+    const Duration longest_wait;  // for a worker
+    const std::size_t max_waiting_for_web_risk;
+    const bool logs_every_request;
     WorkerPool workers;
-    Duration longest_wait;  // for a worker
-    bool logs_every_request;
+    WorkerPool web_risk_workers;  // last, because its tasks may hand on to `workers`
   };
 
   Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection);

@@ -14,6 +14,7 @@ namespace edgelink {
 
 class Exchange;
 class Service;
+class WorkerPool;
 
 // The way back to one client, usable from any thread. Copies share the answer, and the first one
 // given counts; if the last copy goes without any, the client gets a 500. The Request stays valid
@@ -30,7 +31,13 @@ class Reply {
   // Carries on where blocking is allowed. What `work` throws goes to fail().
   void on_worker(std::function<void()> work) const;
 
+  // The same for work that asks Web Risk. It has threads of its own, so that slow answers hold up
+  // no read or takedown. Throws a 503 Problem if too many are waiting.
+  void on_web_risk_worker(std::function<void()> work) const;
+
  private:
+  void queue(WorkerPool& pool, std::function<void()> work, void (*throw_overdue)()) const;
+
   std::shared_ptr<Exchange> exchange_;
 };
 

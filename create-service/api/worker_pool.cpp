@@ -22,6 +22,11 @@ void WorkerPool::submit(std::function<void()> task) {
   queued_.notify_one();
 }
 
+std::size_t WorkerPool::waiting() {
+  const std::lock_guard lock(mutex_);
+  return tasks_.size();
+}
+
 std::function<void()> WorkerPool::next_task(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (!queued_.wait(lock, stop, [this] { return !tasks_.empty(); })) return nullptr;

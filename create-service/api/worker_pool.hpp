@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstddef>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -18,6 +19,9 @@ class WorkerPool {
 
   // The task must not throw.
   void submit(std::function<void()> task);
+
+  // Tasks that no thread has taken yet.
+  std::size_t waiting();
 
  private:
   std::function<void()> next_task(const std::stop_token& stop);

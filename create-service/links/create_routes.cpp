@@ -1,3 +1,5 @@
+#include "create-service/links/create_routes.hpp"
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -6,7 +8,6 @@
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/links/create_queue.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/links/link_routes.hpp"
 #include "create-service/runtime/json.hpp"
 #include "create-service/runtime/service.hpp"
 
@@ -62,14 +63,24 @@ void create_one(Service& service, const Request& request, const Reply& reply) {
   const bool may_block = !service.get<RateLimits>().is_exempt(request.caller) ||
                          service.get<LinkPolicy>().has_reputation_lookup();
   if (!may_block) return take_order(service, request, reply, false);
-  reply.on_worker([&service, &request, reply] { take_order(service, request, reply, false); });
+  on_screening_worker(service, reply,
+                      [&service, &request, reply] { take_order(service, request, reply, false); });
 }
 
 void create_batch(Service& service, const Request& request, const Reply& reply) {
-  reply.on_worker([&service, &request, reply] { take_order(service, request, reply, true); });
+  on_screening_worker(service, reply,
+                      [&service, &request, reply] { take_order(service, request, reply, true); });
 }
 
 }  // namespace
+
+void on_screening_worker(Service& service, const Reply& reply, std::function<void()> work) {
+  if (service.get<LinkPolicy>().has_reputation_lookup()) {
+    reply.on_web_risk_worker(std::move(work));
+  } else {
+    reply.on_worker(std::move(work));
+  }
+}
 
 std::vector<Route> create_routes() {
   return {{.method = "POST", .path = "/api/links", .async_handler = create_one},

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "create-service/api/json_fields.hpp"
+#include "create-service/links/create_routes.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link_list.hpp"
 #include "create-service/links/link_store.hpp"
@@ -40,10 +41,12 @@ Response answer_disable(Service& service, const Request& request) {
   return {.status = 204};
 }
 
-Response answer_restore(Service& service, const Request& request) {
-  const Attribution attribution = attribution_of(request);
-  const Link link = restore_link(service, requested_link(service, request), attribution);
-  return json_response(link_json(link, service.get<Domains>()));
+void answer_restore(Service& service, const Request& request, const Reply& reply) {
+  on_screening_worker(service, reply, [&service, &request, reply] {
+    const Attribution attribution = attribution_of(request);
+    const Link link = restore_link(service, requested_link(service, request), attribution);
+    reply.send(json_response(link_json(link, service.get<Domains>())));
+  });
 }
 
 Response answer_history(Service& service, const Request& request) {
@@ -97,7 +100,7 @@ std::vector<Route> link_routes() {
                  {.method = "POST",
                   .path = "/api/links/{code}/restore",
                   .access = Access::kAdmin,
-                  .handler = answer_restore},
+                  .async_handler = answer_restore},
                  {.method = "GET", .path = "/api/links/{code}/history", .handler = answer_history},
                  {.method = "GET", .path = "/api/domains", .handler = answer_domains}});
   return routes;

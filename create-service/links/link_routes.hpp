@@ -6,9 +6,7 @@
 
 namespace edgelink {
 
-std::vector<Route> create_routes();
-
-// Those, and the routes that find, disable and restore links.
+// The routes that create, find, disable and restore links.
 std::vector<Route> link_routes();
 
 }  // namespace edgelink

@@ -1,4 +1,8 @@
+#include <atomic>
+#include <future>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "tests/harness/mock_server.hpp"
 #include "tests/system/abuse/abuse_test.hpp"
@@ -106,6 +110,45 @@ TEST_F(WebRiskLookups, NothingButAVerdictPassesWhenRefusing) {
   }
   web_risk.set_handler(threat_if_named_evil);
   EXPECT_TRUE(eventually([&] { return try_create("https://example.com/").status == 201; }));
+}
+
+TEST_F(WebRiskLookups, SlowAnswersHoldUpNoReadOrTakedown) {
+  configure("timeout = '60s'", "recheck_popular = 0");
+  service_options.settings.insert(0,
+                                  "workers = 1\nmax_connections = 16\npostgres_timeout = '60s'\n");
+  insert_old_links("a", 2, "'https://example.com/'");
+  postgres().disable_link("a2");
+  const ApiClient client = api();
+  std::future<Response> restore;
+  std::future<std::vector<Response>> creates;
+  // Destroyed before those two, so that a failure also lets the lookups end.
+  std::promise<void> release;
+  const auto asked = std::make_shared<std::atomic<bool>>();
+  web_risk.set_handler([asked, released = release.get_future().share()](const Request& request) {
+    *asked = true;
+    released.wait();
+    return threat_if_named_evil(request);
+  });
+
+  restore = std::async(std::launch::async, [&] { return client.post("/api/links/a2/restore"); });
+  ASSERT_TRUE(eventually([&] { return asked->load(); }));
+  const std::string item = R"({"url": "https://example.org/"})";
+  std::vector<Request> requests(5, {.method = "POST", .path = "/api/links", .body = item});
+  requests.resize(
+      9, {.method = "POST", .path = "/api/links/batch", .body = R"({"links": [)" + item + "]}"});
+  creates =
+      std::async(std::launch::async, [&client, requests] { return client.request_all(requests); });
+  ASSERT_TRUE(eventually([&] { return contains(service().log(), "waiting for Web Risk"); }));
+
+  EXPECT_EQ(client.del("/api/links/a1").status, 204);
+  EXPECT_EQ(client.get("/api/links/a1").json()["state"], "disabled");
+  release.set_value();
+  EXPECT_EQ(restore.get().status, 200);
+  std::vector<Response> refused = creates.get();
+  std::erase_if(refused, [](const Response& response) { return response.status / 100 == 2; });
+  ASSERT_EQ(refused.size(), 1U);
+  EXPECT_EQ(refused[0].status, 503);
+  EXPECT_THAT(refused[0].body, HasSubstr("waiting for Google Web Risk"));
 }
 
 TEST_F(WebRiskLookups, OnlyTheMostClickedOldLinksAreAskedAbout) {
