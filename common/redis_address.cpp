@@ -151,16 +151,4 @@ RedisAddress parse_redis_address(std::string_view url) {
   return address;
 }
 
-std::optional<RedisRedirect> parse_redis_redirect(std::string_view error) {
-  const std::string_view kind = take_until(error, ' ');
-  if (kind != "MOVED" && kind != "ASK") return std::nullopt;
-  const auto slot = parse_number<std::uint16_t>(take_until(error, ' '));
-  // An IPv6 host comes without brackets here.
-  const std::size_t colon = error.rfind(':');
-  if (!slot || *slot >= kClusterSlots || colon == std::string_view::npos) return std::nullopt;
-  const auto port = parse_number<std::uint16_t>(error.substr(colon + 1));
-  if (!port) return std::nullopt;
-  return RedisRedirect{kind == "ASK", *slot, {std::string(error.substr(0, colon)), *port}};
-}
-
 }  // namespace edgelink

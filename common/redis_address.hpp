@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,14 +48,5 @@ struct RedisAddress {
 
 // Reads any password file. Throws std::invalid_argument, whose message never holds a secret.
 RedisAddress parse_redis_address(std::string_view url);
-
-// A cluster node's "MOVED 3999 host:port" or "ASK 3999 host:port". An empty host is the same host.
-struct RedisRedirect {
-  bool ask = false;
-  std::uint16_t slot = 0;
-  RedisEndpoint endpoint;
-};
-
-std::optional<RedisRedirect> parse_redis_redirect(std::string_view error);
 
 }  // namespace edgelink

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -18,10 +17,5 @@ inline constexpr std::string_view kLinkKeyPrefix = "edgelink:link:";
 inline std::string redis_link_key(LinkKey key) {
   return std::string(kLinkKeyPrefix) + joined(key);
 }
-
-inline constexpr std::size_t kClusterSlots = 16384;
-
-// The Redis Cluster slot of a key, hash tags included.
-std::uint16_t cluster_slot(std::string_view key) noexcept;
 
 }  // namespace edgelink

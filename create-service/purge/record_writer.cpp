@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/hash.hpp"
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
 #include "create-service/purge/log_cursor.hpp"
@@ -57,15 +58,15 @@ VersionedRecord record_in(const Row& row) {
 }
 
 std::size_t store_records(Service& service, Redis& redis, const Result& rows) {
-  const std::int64_t lifetime_ms = service.settings().duration("redis_ttl").count();
+  const auto lifetime_ms =
+      static_cast<std::uint64_t>(service.settings().duration("redis_ttl").count());
   std::vector<RedisCommand> commands;
   commands.reserve(rows.size());
   for (const Row row : rows) {
     if (row.is_null(kTargetColumn)) continue;
     const LinkKey key{row.text(kDomainColumn), row.text(kCodeColumn)};
     // Up to a tenth shorter, so that links made together do not lapse together.
-    const std::int64_t jitter =
-        lifetime_ms / 10 * cluster_slot(key.code) / std::int64_t{kClusterSlots};
+    const std::uint64_t jitter = hash_key(key, 0) % (lifetime_ms / 10);
     commands.push_back({"SET", redis_link_key(key), encode_record(key, record_in(row)), "PX",
                         std::to_string(lifetime_ms - jitter)});
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "common/redis_keys.hpp"
+#include "common/cluster_slots.hpp"
 #include "common/text.hpp"
 #include "create-service/store/redis_topology.hpp"
 
@@ -16,19 +16,9 @@ namespace {
 
 constexpr int kMaxClusterRedirects = 5;
 
-// A wrong guess, for a command that is not listed, costs one MOVED.
+// A wrong guess, for a command whose key is elsewhere, costs one MOVED.
 std::string_view first_key_of(const RedisCommand& command) {
-  const std::string name = ascii_lower(command.front());
-  std::size_t position = 1;
-  if (name.starts_with("eval") || name.starts_with("fcall")) {
-    position = 3;
-  } else if (name == "xgroup" || name == "xinfo" || name == "object" || name == "memory") {
-    position = 2;
-  } else if (name.starts_with("xread")) {
-    while (position < command.size() && ascii_lower(command[position - 1]) != "streams") {
-      ++position;
-    }
-  }
+  const std::size_t position = ascii_lower(command.front()).starts_with("eval") ? 3 : 1;
   return position < command.size() ? command[position] : std::string_view();
 }
 

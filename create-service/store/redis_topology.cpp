@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/redis_keys.hpp"
+#include "common/cluster_slots.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -117,24 +117,15 @@ RedisLayout RedisTopology::ask_cluster_node(RedisServer& node, std::chrono::mill
   if (reply.is_error()) refuse_layout(node, reply.text);
   // A slot that nobody serves goes to the first primary, which says so.
   RedisLayout layout{.primary_of_slot = std::vector<std::uint16_t>(kClusterSlots)};
-  for (const RedisReply& range : reply.elements) {
-    const auto& fields = range.elements;  // first slot, last slot, primary, replicas
-    if (fields.size() < 3 || fields[2].elements.size() < 2 || fields[0].integer < 0 ||
-        fields[0].integer > fields[1].integer ||
-        std::cmp_greater_equal(fields[1].integer, kClusterSlots)) {
-      refuse_layout(node, "its slot map is malformed");
-    }
-    const std::string& host = fields[2].elements[0].text;
-    const auto primary = server_at({host.empty() ? node.endpoint().host : host,
-                                    static_cast<std::uint16_t>(fields[2].elements[1].integer)});
+  for (const SlotRange& range : parse_cluster_slots(reply, node.endpoint().host)) {
+    const auto primary = server_at(range.primary);
     auto& primaries = layout.primaries;
     const auto index = std::find(primaries.begin(), primaries.end(), primary) - primaries.begin();
     if (std::cmp_equal(index, primaries.size())) primaries.push_back(primary);
     const auto slots = layout.primary_of_slot.begin();
-    std::fill(slots + fields[0].integer, slots + fields[1].integer + 1,
-              static_cast<std::uint16_t>(index));
+    std::fill(slots + range.first, slots + range.last + 1, static_cast<std::uint16_t>(index));
   }
-  if (layout.primaries.empty()) refuse_layout(node, "the cluster has no slots assigned");
+  if (layout.primaries.empty()) refuse_layout(node, "its slot map is empty or malformed");
   return layout;
 }
 

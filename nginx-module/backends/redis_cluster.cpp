@@ -4,8 +4,6 @@
 #include <array>
 #include <optional>
 
-#include "common/redis_keys.hpp"
-
 namespace edgelink {
 namespace {
 
@@ -14,17 +12,6 @@ constexpr std::size_t kMaxClusterNodes = 1000;
 constexpr std::int64_t kClusterStartingMs = 2;
 constexpr std::int64_t kClusterTroubledMs = 200;
 constexpr std::int64_t kClusterSettledMs = 5000;
-
-bool is_array_of_at_least(const redisReply& reply, std::size_t elements) {
-  return reply.type == REDIS_REPLY_ARRAY && reply.elements >= elements;
-}
-
-std::optional<RedisEndpoint> endpoint_in(const redisReply& node, const std::string& replying_host) {
-  if (!is_array_of_at_least(node, 2)) return std::nullopt;
-  const std::string_view host = text_of(*node.element[0]);
-  return RedisEndpoint{host.empty() ? replying_host : std::string(host),
-                       static_cast<std::uint16_t>(node.element[1]->integer)};
-}
 
 }  // namespace
 
@@ -97,9 +84,9 @@ void RedisCluster::ask_for_map() {
   for (std::size_t tried = 0; tried < nodes_.size(); ++tried) {
     RedisConnection& node = *nodes_[next_informant_++ % nodes_.size()];
     const auto on_reply = [this, &node](const redisReply* reply) {
-      if (reply != nullptr && is_array_of_at_least(*reply, 1)) {
-        adopt_map(*reply, node.endpoint().host);
-      }
+      if (reply == nullptr) return;
+      const auto ranges = parse_cluster_slots(copy_reply(*reply), node.endpoint().host);
+      if (!ranges.empty()) adopt_map(ranges);
     };
     if (node.send(std::array<std::string_view, 2>{"CLUSTER", "SLOTS"}, on_reply)) return;
   }
@@ -109,21 +96,15 @@ void RedisCluster::ask_for_map() {
   if (!has_map_ && is_on_first_attempt()) refresh_.set(kClusterStartingMs);
 }
 
-// Each range is: first slot, last slot, primary, replicas...
-void RedisCluster::adopt_map(const redisReply& ranges, const std::string& replying_host) {
+void RedisCluster::adopt_map(const std::vector<SlotRange>& ranges) {
   std::vector<RedisConnection*> owners(kClusterSlots);
   informants_ = context_.server.address.endpoints;
-  for (const redisReply* range : std::span(ranges.element, ranges.elements)) {
-    if (!is_array_of_at_least(*range, 3)) continue;
-    const long long first = range->element[0]->integer;
-    const long long last = range->element[1]->integer;
-    const auto primary = endpoint_in(*range->element[2], replying_host);
-    if (!primary || first < 0 || first > last || last >= std::ssize(owners)) continue;
-    std::fill(owners.begin() + first, owners.begin() + last + 1, &node_at(*primary));
-    for (const redisReply* node : std::span(range->element, range->elements).subspan(3)) {
-      const auto replica = endpoint_in(*node, replying_host);
-      if (replica && std::count(informants_.begin(), informants_.end(), *replica) == 0) {
-        informants_.push_back(*replica);
+  for (const SlotRange& range : ranges) {
+    std::fill(owners.begin() + range.first, owners.begin() + range.last + 1,
+              &node_at(range.primary));
+    for (const RedisEndpoint& replica : range.replicas) {
+      if (std::count(informants_.begin(), informants_.end(), replica) == 0) {
+        informants_.push_back(replica);
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/cluster_slots.hpp"
 #include "nginx-module/backends/redis_client.hpp"
 
 namespace edgelink {
@@ -30,7 +31,7 @@ class RedisCluster final : public RedisClient {
               const std::shared_ptr<Errand>& errand);
   RedisConnection& node_at(const RedisEndpoint& endpoint);
   void ask_for_map();
-  void adopt_map(const redisReply& ranges, const std::string& replying_host);
+  void adopt_map(const std::vector<SlotRange>& ranges);
   void drop_idle_nodes();
 
   const RedisContext context_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/cluster_slots.hpp"
 #include "common/redis_keys.hpp"
 #include "common/text.hpp"
 

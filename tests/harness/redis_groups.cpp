@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "common/redis_keys.hpp"
+#include "common/cluster_slots.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
 

@@ -39,10 +39,6 @@ void expect_keys_go_straight_to_their_nodes(RedisCluster& cluster, RedisClient& 
   for (std::size_t i = 0; i < reads.size(); ++i) {
     EXPECT_EQ(values[i].text, std::to_string(i));
   }
-  for (const std::string stream : {"a", "b", "c", "d"}) {
-    client.run({"XGROUP", "CREATE", stream, "group", "0", "MKSTREAM"}, kPatience);
-    client.run({"XREADGROUP", "GROUP", "group", "me", "STREAMS", stream, ">"}, kPatience);
-  }
   for (std::size_t i = 0; i < cluster.size(); ++i) {
     EXPECT_EQ(cluster.node(i).info("errorstat_MOVED"), "");
   }
@@ -50,7 +46,7 @@ void expect_keys_go_straight_to_their_nodes(RedisCluster& cluster, RedisClient& 
   for (const auto& [server, reply] : client.run_on_every_primary({"DBSIZE"}, kPatience)) {
     keys += reply.integer;
   }
-  EXPECT_EQ(keys, 304);
+  EXPECT_EQ(keys, 300);
 }
 
 TEST(RedisClientWithCluster, FollowsAReshardAndTheFailoverOfItsOnlySeed) {

@@ -5,8 +5,6 @@
 
 #include <stdexcept>
 
-#include "common/redis_keys.hpp"
-
 namespace edgelink {
 namespace {
 
@@ -42,16 +40,6 @@ TEST(RedisAddress, IsRefusedWithItsReason) {
     EXPECT_THAT([&] { parse_redis_address(refused.first); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(refused.second)));
   }
-}
-
-TEST(RedisCluster, SlotsAndRedirectsAreAsSpecified) {
-  EXPECT_EQ(cluster_slot("123456789"), 0x31C3);
-  EXPECT_EQ(cluster_slot("a{123456789}b{c}"), 0x31C3);
-  EXPECT_NE(cluster_slot("{}a"), cluster_slot("{}b"));
-  EXPECT_EQ(parse_redis_redirect("MOVED 12 ::1:7000").value().endpoint,
-            (RedisEndpoint{"::1", 7000}));
-  EXPECT_TRUE(parse_redis_redirect("ASK 12 :7000").value().ask);
-  EXPECT_FALSE(parse_redis_redirect("MOVED 16384 a:1"));
 }
 
 }  // namespace
