@@ -16,8 +16,9 @@ inline constexpr std::size_t kMaxClickBatchBytes = 256 * 1024;
 // The one field of an entry in the click stream.
 inline constexpr std::string_view kClickBatchField = "batch";
 
-// A hash from each worker's writer id to the Unix time, in milliseconds, before which all of its
-// clicks are in the stream, or to kWriterFinished once it has sent its last.
+// A hash from a number for each worker to the Unix time, in milliseconds, before which all of its
+// clicks are in the stream, or to kWriterFinished once it has sent its last. A worker that NGINX
+// starts in place of a dead one has the same number.
 inline constexpr std::string_view kClickWritersKey = "edgelink:click-writers";
 inline constexpr std::string_view kWriterFinished = "finished";
 // How long a worker keeps a batch that Redis does not take.

@@ -17,13 +17,15 @@ constexpr std::int64_t kFirstReportMs = 2000;
 constexpr std::int64_t kOldestHeldClickMs = kClickHoldMs + 15'000;
 constexpr std::int64_t kSentEverything = std::numeric_limits<std::int64_t>::max();
 
-// A Redis restored from a snapshot repeats old reports, so a report never moves back.
+// A Redis restored from a snapshot repeats old reports, so a report never moves back. Only one
+// that is fresh, from a worker started in its place, may follow that of a worker that finished.
 constexpr const char* kStoreReports = R"(
     INSERT INTO click_writers AS old (writer, sent_through_ms)
     SELECT writer, max(sent) FROM unnest($1::bigint[], $2::bigint[]) AS report (writer, sent)
     GROUP BY writer
     ON CONFLICT (writer) DO UPDATE SET sent_through_ms = excluded.sent_through_ms, silent_ms = 0
-    WHERE excluded.sent_through_ms > old.sent_through_ms)";
+    WHERE excluded.sent_through_ms > old.sent_through_ms
+       OR (old.sent_through_ms = $3 AND excluded.sent_through_ms > $4))";
 
 }  // namespace
 
@@ -48,7 +50,7 @@ EdgeWriters::EdgeWriters(Redis& redis) : read_at_ms_(unix_ms(current_time())) {
 std::int64_t EdgeWriters::record(Connection& connection, Duration round) const {
   const std::vector<Result> results = connection.batch({
       {"UPDATE click_writers SET silent_ms = silent_ms + $1", {round.count()}},
-      {kStoreReports, {writers_, sent_through_ms_}},
+      {kStoreReports, {writers_, sent_through_ms_, kSentEverything, read_at_ms_ - kFirstReportMs}},
       {"DELETE FROM click_writers WHERE silent_ms > $1", {kOldestHeldClickMs}},
       {"SELECT min(sent_through_ms) FROM click_writers", {}},
   });

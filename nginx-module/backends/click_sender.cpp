@@ -14,7 +14,7 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, RedisClient& redis)
     : loop_(loop),
       redis_(redis),
-      counter_(options, *this),
+      counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
   tick_.delay_exit(true);
   tick_.set(kLookForExitMs);

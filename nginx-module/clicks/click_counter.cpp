@@ -14,17 +14,19 @@ constexpr std::size_t kMaxStreamEntries = 200'000;
 // While batches are waiting, summing for longer makes the next one smaller.
 constexpr std::int64_t kBackloggedSealMs = 10'000;
 
-std::int64_t random_writer_id() {
+}  // namespace
+
+std::int64_t random_click_id() {
   std::random_device source;
   return std::uniform_int_distribution<std::int64_t>()(source);
 }
 
-}  // namespace
-
-ClickCounter::ClickCounter(const ClickOptions& options, ClickTransport& transport)
+ClickCounter::ClickCounter(const ClickOptions& options, ClickTransport& transport,
+                           std::uint32_t worker_number)
     : agents_(options.extra_bots),
-      writer_(random_writer_id()),
-      open_(static_cast<std::uint64_t>(random_writer_id())),
+      writer_(random_click_id()),
+      reporter_(options.generation ^ worker_number),
+      open_(static_cast<std::uint64_t>(random_click_id())),
       transport_(transport),
       max_held_bytes_(options.max_held_bytes) {}
 
@@ -160,10 +162,10 @@ void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(bool)> 
 }
 
 void ClickCounter::send_report(std::function<void(bool)> done) {
-  const std::string writer = std::to_string(writer_);
+  const std::string reporter = std::to_string(reporter_);
   const std::string progress =
       finished_ ? std::string(kWriterFinished) : std::to_string(sealed_through_ms_);
-  const std::string_view command[] = {"HSET", kClickWritersKey, writer, progress};
+  const std::string_view command[] = {"HSET", kClickWritersKey, reporter, progress};
   transport_.send(command, std::move(done));
 }
 

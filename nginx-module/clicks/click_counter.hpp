@@ -24,9 +24,15 @@ class ClickTransport {
   virtual void send(std::span<const std::string_view> command, std::function<void(bool)> done) = 0;
 };
 
+std::int64_t random_click_id();
+
+// Construct it before the fork, once for each configuration that is loaded.
 struct ClickOptions {
   std::vector<std::string> extra_bots;
   std::size_t max_held_bytes = 16 << 20;
+  // With a worker's number, this names its reports. The worker that replaces a killed one thus
+  // takes over its report, and the service need not wait for the dead.
+  std::int64_t generation = random_click_id();
 };
 
 // Clicks that met trouble, bots included.
@@ -39,7 +45,8 @@ struct ClickLosses {
 // draws the id that tells its batches from other workers'. Times are Unix milliseconds.
 class ClickCounter {
  public:
-  ClickCounter(const ClickOptions& options, ClickTransport& transport);
+  ClickCounter(const ClickOptions& options, ClickTransport& transport,
+               std::uint32_t worker_number = 0);
   ClickCounter(const ClickCounter&) = delete;
   ClickCounter& operator=(const ClickCounter&) = delete;
 
@@ -83,6 +90,7 @@ class ClickCounter {
 
   AgentClassifier agents_;
   std::int64_t writer_;
+  std::int64_t reporter_;
   ClickBatchBuilder open_;
 
   ClickTransport& transport_;

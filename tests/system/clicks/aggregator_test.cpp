@@ -125,6 +125,22 @@ TEST_F(Aggregator, AsOfWaitsForTheSlowestWorkerEvenIfRedisForgetsIt) {
   EXPECT_TRUE(eventually([&] { return complete_through_ms() > slow + 20'000; }));
 }
 
+TEST_F(Aggregator, AfterAWorkerFinishesOnlyAFreshReportIsAwaited) {
+  const auto stored_after = [&](const std::string& report) {
+    redis().command({"HSET", std::string(kClickWritersKey), "1", report});
+    // The second round has begun after the report.
+    for (int round = 0; round < 2; ++round) {
+      send(promo_batch(1));
+      drain();
+    }
+    return postgres().value("SELECT sent_through_ms FROM click_writers");
+  };
+  const std::string finished = stored_after("finished");
+  EXPECT_EQ(stored_after(std::to_string(wall_ms() - 30'000)), finished);
+  const std::string fresh = std::to_string(wall_ms() + 60'000);
+  EXPECT_EQ(stored_after(fresh), fresh);
+}
+
 TEST_F(Aggregator, PrunesOldRowsAndKeepsTheirClicksInDaysAndTotals) {
   service_options.settings = "[clicks]\nkeep_minutes = '1h'\nkeep_days = '10d'";
   const std::uint32_t now = wall_minute();

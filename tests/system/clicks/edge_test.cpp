@@ -99,6 +99,19 @@ TEST_F(EdgeClicks, SurviveAFastShutdown) {
   EXPECT_EQ(total(), 10);
 }
 
+TEST_F(EdgeClicks, AreNotAwaitedFromAKilledWorker) {
+  edge_options.workers = 2;
+  edge().allow_alert("exited on signal 9");
+  service();
+  wait_until("both workers' reports",
+             [&] { return postgres().number("SELECT count(*) FROM click_writers") == 2; });
+  edge().kill_worker(edge().worker_pids().front());
+  visit(edge(), 10);
+  settle();
+  EXPECT_EQ(total(), 10);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM click_writers"), 2);
+}
+
 TEST_F(EdgeClicks, AreServedWhileTheirRowIsLocked) {
   service();
   visit(edge(), 1);
