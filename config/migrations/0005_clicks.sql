@@ -48,6 +48,8 @@ CREATE TABLE click_progress (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     complete_through_ms bigint NOT NULL DEFAULT 0,  -- every click before this is counted or lost
     ids_pruned_before_ms bigint NOT NULL DEFAULT 0,  -- an older batch may have been counted
+    logs_through timestamptz,  -- the latest hit from a CDN log
+    log_hits_pruned_before bigint NOT NULL DEFAULT 0,  -- Unix time; an older hit may have been counted
     next_round_at timestamptz NOT NULL DEFAULT '-infinity'
 );
 
@@ -75,22 +77,13 @@ CREATE TABLE click_batches_set_aside (
     batch bytea NOT NULL
 );
 
--- CDN logs that have been read. A file is known by the hashes of its first request and of all of
--- them, whatever its name or compression.
-CREATE TABLE click_log_files (
-    first_digest bytea NOT NULL,
-    digest bytea NOT NULL,
-    requests bigint NOT NULL,
-    name text NOT NULL,
+-- The hits from CDN logs that have been counted: a row for each second and importing transaction,
+-- because a row for each hit would take ten times the room.
+CREATE TABLE click_log_hits (
+    unix_time bigint NOT NULL,
     imported_at timestamptz NOT NULL DEFAULT now(),
-    last_request_at timestamptz NOT NULL,
-    PRIMARY KEY (first_digest, digest)
+    fingerprints bigint[] NOT NULL
 );
 
-CREATE INDEX click_log_files_newest ON click_log_files (last_request_at);
-
--- Their hits wait here to be counted, so that a long file never keeps the edges' clicks waiting.
-CREATE TABLE click_log_batches (
-    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    batch bytea NOT NULL
-);
+CREATE INDEX click_log_hits_by_time ON click_log_hits (unix_time);
+CREATE INDEX click_log_hits_by_import ON click_log_hits (imported_at);

@@ -25,6 +25,7 @@ struct LogDialect {
   std::string_view user_agent;
   std::string_view referer;
   std::string_view country;
+  std::string_view id;
   // The lower-case values of `cache` with which a request cannot have reached an edge.
   std::string_view hits;
   bool escapes_values = false;
@@ -40,9 +41,10 @@ constexpr LogDialect kCloudflareLog{.cache = "CacheCacheStatus",
                                     .user_agent = "ClientRequestUserAgent",
                                     .referer = "ClientRequestReferer",
                                     .country = "ClientCountry",
+                                    .id = "RayID",
                                     .hits = "hit,stream_hit,stale"};
 
-// Nor is "RefreshHit".
+// Nor is "RefreshHit", for which CloudFront has asked an edge.
 constexpr LogDialect kCloudFrontLog{.cache = "x-edge-response-result-type,x-edge-result-type",
                                     .time = "timestamp(ms),timestamp,time",
                                     .method = "cs-method",
@@ -52,6 +54,7 @@ constexpr LogDialect kCloudFrontLog{.cache = "x-edge-response-result-type,x-edge
                                     .user_agent = "cs(User-Agent)",
                                     .referer = "cs(Referer)",
                                     .country = "c-country",
+                                    .id = "x-edge-request-id",
                                     .hits = "hit,originshieldhit",
                                     .escapes_values = true};
 
@@ -64,6 +67,7 @@ constexpr LogDialect kVarnishLog{.cache = "cache",
                                  .user_agent = "user_agent",
                                  .referer = "referer",
                                  .country = "country",
+                                 .id = "id",
                                  .hits =
                                      "hit,hit-cluster,hit-wait,hit-cluster-wait,hit-stale,"
                                      "hit-stale-cluster,hit-stale-wait,hit-stale-cluster-wait"};
@@ -139,7 +143,8 @@ std::string skip_reason(const LogFieldLookup& lookup, const LogDialect& dialect)
   return {};
 }
 
-LoggedRequest logged_request(const LogFieldLookup& lookup, const LogDialect& dialect) {
+LoggedRequest logged_request(std::string_view line, const LogFieldLookup& lookup,
+                             const LogDialect& dialect) {
   const auto unescaped = [&](const std::string& value) {
     return dialect.escapes_values ? percent_decoded(value) : value;
   };
@@ -156,7 +161,9 @@ LoggedRequest logged_request(const LogFieldLookup& lookup, const LogDialect& dia
           .path = percent_decoded(unescaped(target.substr(0, target.find('?')))),
           .user_agent = optional(dialect.user_agent),
           .referer = optional(dialect.referer),
-          .country = optional(dialect.country)};
+          .country = optional(dialect.country),
+          .id = optional(dialect.id),
+          .line = trimmed(line)};
 }
 
 // Loggers copy a visitor's headers byte for byte, and JSON takes only UTF-8.
@@ -184,7 +191,7 @@ LoggedRequest parse_json_line(std::string_view line) {
     return member->is_string() ? member->get<std::string>() : json_text(*member);
   };
   for (const LogDialect* dialect : {&kCloudflareLog, &kCloudFrontLog, &kVarnishLog}) {
-    if (any_field(lookup, dialect->cache)) return logged_request(lookup, *dialect);
+    if (any_field(lookup, dialect->cache)) return logged_request(line, lookup, *dialect);
   }
   throw UnreadableLine(
       "does not say whether it was a cache hit: it needs the field CacheCacheStatus (Cloudflare), "
@@ -199,15 +206,15 @@ LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::st
                                      fields, columns.size()));
   }
   std::vector<std::string_view> values(fields);
-  for (std::string_view& value : values) {
-    value = take_until(line, '\t');
+  for (std::string_view rest = line; std::string_view & value : values) {
+    value = take_until(rest, '\t');
   }
   const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
     const auto column = std::find(columns.begin(), columns.end(), name);
     if (column == columns.end()) return std::nullopt;
     return std::string(values[static_cast<std::size_t>(column - columns.begin())]);
   };
-  return logged_request(lookup, kCloudFrontLog);
+  return logged_request(line, lookup, kCloudFrontLog);
 }
 
 }  // namespace

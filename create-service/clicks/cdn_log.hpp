@@ -20,6 +20,8 @@ struct LoggedRequest {
   std::string user_agent;
   std::string referer;
   std::string country;
+  std::string id;         // the CDN's own; empty if the log has none
+  std::string_view line;  // what was parsed, without any prefix or padding
 };
 
 // The message continues "line 7 ...".

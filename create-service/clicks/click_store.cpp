@@ -178,10 +178,11 @@ ClickTransaction::ClickTransaction(Connection& connection)
   connection.set_timeout(std::chrono::seconds(60));
   connection.run_script(kSetUpClickTransaction);
   const Result locked = connection.query(R"(
-      SELECT complete_through_ms, ids_pruned_before_ms,
+      SELECT complete_through_ms, ids_pruned_before_ms, log_hits_pruned_before,
              ceil(extract(epoch FROM greatest(next_round_at, now()) - clock_timestamp()) * 1000)
       FROM click_progress FOR UPDATE)");
-  progress_ = {locked[0].integer(0), locked[0].integer(1), Duration(locked[0].integer(2))};
+  progress_ = {locked[0].integer(0), locked[0].integer(1), locked[0].integer(2),
+               Duration(locked[0].integer(3))};
 }
 
 AddedClicks ClickTransaction::add(std::vector<ClickRow> rows, ClickSource source) {

@@ -27,7 +27,8 @@ struct AddedClicks {
 struct ClickProgress {
   std::int64_t complete_through_ms = 0;
   std::int64_t ids_pruned_before_ms = 0;
-  Duration next_round_in{};  // not positive if a round is due
+  std::int64_t log_hits_pruned_before = 0;  // Unix time
+  Duration next_round_in{};                 // not positive if a round is due
 };
 
 // A transaction that may change the counts. Only one is open at a time, across all instances, so

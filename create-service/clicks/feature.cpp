@@ -3,7 +3,6 @@
 #include "create-service/clicks/aggregator.hpp"
 #include "create-service/clicks/click_commands.hpp"
 #include "create-service/clicks/click_metrics.hpp"
-#include "create-service/clicks/log_staging.hpp"
 #include "create-service/clicks/retention.hpp"
 #include "create-service/clicks/stats_routes.hpp"
 
@@ -17,11 +16,7 @@ Feature clicks_feature() {
       .routes = stats_routes(),
       .jobs = {
           {.name = "click_aggregator", .interval = Duration(1), .run = aggregate_clicks},
-          {.name = "click_retention", .interval = std::chrono::minutes(5), .run = prune_clicks},
-          // Finishes what an interrupted `clicks import` had staged.
-          {.name = "click_log_hits",
-           .interval = std::chrono::minutes(1),
-           .run = count_staged_hits}}};
+          {.name = "click_retention", .interval = std::chrono::minutes(5), .run = prune_clicks}}};
   feature.settings.push_back(click_interval_setting());
   feature.settings.push_back(
       {.name = "clicks.bots",

@@ -7,7 +7,7 @@
 #include "common/text.hpp"
 #include "create-service/clicks/cdn_log.hpp"
 #include "create-service/clicks/click_commands.hpp"
-#include "create-service/clicks/log_staging.hpp"
+#include "create-service/clicks/log_hits.hpp"
 #include "create-service/clicks/url_parts.hpp"
 #include "create-service/import-export/input_stream.hpp"
 #include "create-service/import-export/progress.hpp"
@@ -22,14 +22,12 @@ constexpr std::size_t kMaxCdnLogLineBytes = 256 * 1024;
 constexpr std::int64_t kUnreadableLinesShown = 100;
 constexpr std::size_t kSkipReasonsShown = 20;
 
-// Each request is in one of the first four.
 struct LogFileReport {
-  std::int64_t clicks = 0;
-  std::int64_t bots = 0;
-  std::int64_t imported_before = 0;
+  LogHitCounts hits;
   std::map<std::string, std::int64_t> skipped;  // by reason
   std::int64_t requests = 0;
   std::int64_t unreadable = 0;
+  std::string error;  // why the file was not read to its end
 
   void skip(const std::string& reason) {
     const bool named = skipped.size() < kSkipReasonsShown || skipped.contains(reason);
@@ -42,23 +40,32 @@ class LogImporter {
   LogImporter(Service& service, const Arguments& arguments)
       : database_(service.get<Database>()),
         domains_(service.get<Domains>()),
-        agents_(service.settings().text_list("clicks.bots")),
-        allow_overlap_(arguments.has("--allow-overlap")) {
+        agents_(service.settings().text_list("clicks.bots")) {
     if (arguments.has("--domain")) {
       only_domain_ = domains_.find(domains_.configured_key_of(arguments.text("--domain")));
     }
   }
 
-  // Throws InputError, with nothing of the file stored.
-  LogFileReport stage(const std::string& path) {
+  LogFileReport import_file(const std::string& path) {
+    LogFileReport report;
+    LogHits hits(database_);
+    try {
+      read_lines(path, hits, report);
+      // Not after an error: what a damaged gzip file yields before it may be garbled.
+      hits.flush();
+    } catch (const InputError& error) {
+      report.error = error.what();
+    }
+    report.hits = hits.counts();
+    return report;
+  }
+
+ private:
+  void read_lines(const std::string& path, LogHits& hits, LogFileReport& report) {
     InputStream input(path);
-    const std::string name = printable(input.name());
     LineReader lines(input, kMaxCdnLogLineBytes);
     Progress progress("lines", input.total_bytes());
-    Connection connection = database_.connection();
-    LogStaging staging(connection);
     CdnLogParser parser;
-    LogFileReport report;
     while (auto line = lines.next()) {
       progress.update(input.bytes_read(), line->number);
       if (line->text.starts_with("\xEF\xBB\xBF")) line->text.remove_prefix(3);
@@ -67,30 +74,16 @@ class LogImporter {
         const auto request = parser.parse(line->text);
         if (!request) continue;
         ++report.requests;
-        stage_request(*request, staging, report);
-        if (staging.note_request(line->text, request->time)) {
-          report = {.imported_before = report.requests,
-                    .requests = report.requests,
-                    .unreadable = report.unreadable};
-        }
+        take_request(*request, hits, report);
       } catch (const UnreadableLine& fault) {
         if (++report.unreadable > kUnreadableLinesShown) continue;
         progress.clear();
-        fmt::print(stderr, "{}: line {} {}\n", name, line->number, printable(fault.what()));
+        fmt::print(stderr, "{}: line {} {}\n", printable(input.name()), line->number,
+                   printable(fault.what()));
       }
     }
-    if (const std::string other = staging.overlapping_file(); !other.empty() && !allow_overlap_) {
-      throw InputError(fmt::format(
-          "{} starts with the same request as {}, which was imported, but is not that file or a "
-          "longer one, so nothing of it was counted. If they do hold different requests, give "
-          "--allow-overlap",
-          name, other));
-    }
-    staging.commit(name);
-    return report;
   }
 
- private:
   const Domain* domain_of(const LoggedRequest& request) const {
     const std::vector<Domain>& all = domains_.all();
     if (only_domain_ != nullptr) return only_domain_;
@@ -100,7 +93,7 @@ class LogImporter {
     return found == all.end() ? nullptr : &*found;
   }
 
-  void stage_request(const LoggedRequest& request, LogStaging& staging, LogFileReport& report) {
+  void take_request(const LoggedRequest& request, LogHits& hits, LogFileReport& report) {
     if (!request.skip_reason.empty()) return report.skip(request.skip_reason);
     const Domain* const domain = domain_of(request);
     if (domain == nullptr) {
@@ -117,15 +110,13 @@ class LogImporter {
     const ClickRow row = click_row({domain->key, named->code},
                                    {request.user_agent, request.referer, request.country},
                                    unix_ms(request.time), agents_, referrer);
-    staging.add(row);
-    ++(row.device == Device::kBot ? report.bots : report.clicks);
+    hits.add(request, row);
   }
 
   Database& database_;
   const Domains& domains_;
   const Domain* only_domain_ = nullptr;
   AgentClassifier agents_;
-  bool allow_overlap_;
 };
 
 void print_log_report(const std::string& path, const LogFileReport& report) {
@@ -133,46 +124,48 @@ void print_log_report(const std::string& path, const LogFileReport& report) {
   const auto line = [](std::int64_t count, std::string_view what) {
     if (count > 0) fmt::print("  {}: {}\n", what, count);
   };
-  line(report.clicks, "clicks");
-  line(report.bots, "bots");
-  line(report.imported_before, "already imported");
+  const LogHitCounts& hits = report.hits;
+  line(hits.added.clicks, "clicks");
+  line(hits.added.bots, "bots");
+  line(hits.imported_before, "already imported");
+  line(hits.too_old, "too old to tell if already imported (see clicks.keep_log_hits)");
+  line(hits.added.for_unknown_links, "left out because there is no such link");
   for (const auto& [reason, count] : report.skipped) {
     line(count, "left out for " + printable(reason));
   }
   line(report.unreadable, "lines that cannot be read");
+  if (!report.error.empty()) fmt::print("  stopped early; a whole copy will count the rest\n");
+}
+
+Json log_report_json(const std::string& path, const LogFileReport& report) {
+  return {{"file", path},
+          {"requests", report.requests},
+          {"clicks", report.hits.added.clicks},
+          {"bots", report.hits.added.bots},
+          {"already_imported", report.hits.imported_before},
+          {"too_old", report.hits.too_old},
+          {"for_unknown_links", report.hits.added.for_unknown_links},
+          {"left_out", report.skipped},
+          {"unreadable", report.unreadable},
+          {"error", report.error.empty() ? Json() : Json(report.error)}};
 }
 
 int run_clicks_import(Service& service, const Arguments& arguments) {
   LogImporter importer(service, arguments);
   const bool as_json = arguments.has("--json");
   bool faultless = true;
-  std::int64_t for_unknown_links = 0;
   Json files = Json::array();
   for (const std::string& path : arguments.list("FILE")) {
-    try {
-      const LogFileReport report = importer.stage(path);
-      faultless = faultless && report.unreadable == 0;
-      if (!as_json) print_log_report(path, report);
-      files.push_back({{"file", path},
-                       {"requests", report.requests},
-                       {"clicks", report.clicks},
-                       {"bots", report.bots},
-                       {"already_imported", report.imported_before},
-                       {"left_out", report.skipped},
-                       {"unreadable", report.unreadable}});
-    } catch (const InputError& error) {
-      faultless = false;
-      fmt::print(stderr, "{}\n", printable(error.what()));
-      files.push_back({{"file", path}, {"error", error.what()}});
+    const LogFileReport report = importer.import_file(path);
+    faultless = faultless && report.unreadable == 0 && report.error.empty();
+    if (!report.error.empty()) fmt::print(stderr, "{}\n", printable(report.error));
+    if (as_json) {
+      files.push_back(log_report_json(path, report));
+    } else if (report.error.empty() || report.requests > 0) {
+      print_log_report(path, report);
     }
-    for_unknown_links += count_staged_hits(service, {}).for_unknown_links;
   }
-  if (as_json) {
-    print_json({{"files", files}, {"for_unknown_links", for_unknown_links}});
-  } else if (for_unknown_links > 0) {
-    fmt::print("Of those clicks and bots, left out because there is no such link: {}\n",
-               for_unknown_links);
-  }
+  if (as_json) print_json({{"files", files}});
   return faultless ? 0 : 1;
 }
 
@@ -184,9 +177,9 @@ Command clicks_import_command() {
       .summary = "Count the cache hits in CDN logs, which never reach an edge.",
       .details =
           "It reads Cloudflare Logpush JSON, CloudFront standard logs, and Varnish or "
-          "Fastly logs as JSON lines, gzipped or not. A file counts once however often "
-          "it is given, and one that has grown counts for its new lines. The status is "
-          "1 if a line or a file could not be read; the rest is counted.",
+          "Fastly logs as JSON lines, gzipped or not. A hit counts once, however often its file "
+          "is given and whichever other files hold it. The status is 1 if a line or a file could "
+          "not be read; the rest is counted.",
       .options = {{.name = "FILE",
                    .help = "A log, or - for standard input.",
                    .required = true,
@@ -194,8 +187,6 @@ Command clicks_import_command() {
                   {.name = "--domain",
                    .value = "HOST",
                    .help = "Take every request to be for this short domain, whatever its host."},
-                  {.name = "--allow-overlap",
-                   .help = "Count a file that starts like an imported one but then differs."},
                   json_option()},
       .run = run_clicks_import};
 }

@@ -42,6 +42,16 @@ std::int64_t retire_batch_ids(Service& service) {
   return retired[0].integer(0);
 }
 
+// Hits from the time that the forgotten ones cover can no longer be told from new ones.
+void retire_log_hits(Service& service, Time imported_before) {
+  // OFFSET keeps the planner from finding the maximum by walking through every newer row.
+  service.get<Database>().query(R"(
+      UPDATE click_progress SET log_hits_pruned_before = greatest(log_hits_pruned_before, (
+          SELECT max(unix_time) + 1
+          FROM (SELECT unix_time FROM click_log_hits WHERE imported_at < $1 OFFSET 0) AS retired)))",
+                                {imported_before});
+}
+
 }  // namespace
 
 std::vector<Setting> click_retention_settings() {
@@ -56,6 +66,13 @@ std::vector<Setting> click_retention_settings() {
        .fallback = "1825d",
        .help = "How long counts by the hour and day, referrers, countries and devices are kept. "
                "Their clicks stay in each link's total.",
+       .min = 24 * 3'600'000},
+      {.name = "clicks.keep_log_hits",
+       .type = SettingType::kDuration,
+       .fallback = "30d",
+       .help =
+           "How long a hit from a CDN log is remembered after its import. Once it is forgotten, "
+           "no hit as old as it is counted.",
        .min = 24 * 3'600'000},
   };
 }
@@ -75,6 +92,9 @@ void prune_clicks(Service& service, const std::stop_token& stop) {
                stop);
   prune_before(service, "click_days", "day", oldest_click_day(settings, now), "-infinity", stop);
   prune_before(service, "click_batches", "sealed_ms", retire_batch_ids(service), "0", stop);
+  const Time imported_before = now - settings.duration("clicks.keep_log_hits");
+  retire_log_hits(service, imported_before);
+  prune_before(service, "click_log_hits", "imported_at", imported_before, "-infinity", stop);
 }
 
 }  // namespace edgelink

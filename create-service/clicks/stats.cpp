@@ -97,9 +97,8 @@ StatsRange kept_range(const Settings& settings, const SeriesInterval& interval,
 }
 
 Coverage read_coverage(Connection& connection, bool cdn_may_cache) {
-  const Result result = connection.query(
-      "SELECT complete_through_ms, (SELECT max(last_request_at) FROM click_log_files) "
-      "FROM click_progress");
+  const Result result =
+      connection.query("SELECT complete_through_ms, logs_through FROM click_progress");
   Coverage coverage{.cdn_logs_through = result[0].optional_time(1),
                     .omits_cdn_hits = cdn_may_cache};
   if (const std::int64_t complete_ms = result[0].integer(0); complete_ms > 0) {
@@ -112,7 +111,7 @@ Coverage read_coverage(Connection& connection, bool cdn_may_cache) {
   } else if (coverage.cdn_logs_through) {
     coverage.note += fmt::format(
         "Redirects served from a CDN's cache are left out, except those in imported logs, the "
-        "latest of which ends at {}.",
+        "latest of which was at {}.",
         format_rfc3339(*coverage.cdn_logs_through));
   } else {
     coverage.note += "Redirects served from a CDN's cache are left out: no CDN log is imported.";

@@ -61,10 +61,10 @@ TEST_F(LogImport, CountsOnlyCacheHitsAndAccountsForEveryLine) {
 TEST_F(LogImport, CountsAFileOnceInAnyWrapping) {
   const std::string log = line() + line() + line({{"CacheCacheStatus", "miss"}});
   EXPECT_EQ(import(gzipped(log)).status, 0);
-  EXPECT_THAT(import(log).out, HasSubstr("already imported: 3"));
+  EXPECT_THAT(import(log).out, HasSubstr("already imported: 2"));
   EXPECT_EQ(import("\xEF\xBB\xBF" + replaced(log, "\n", "\r\n")).status, 0);
   const Outcome piped = cli({"clicks", "import", "-", "--json"}, log);
-  EXPECT_EQ(Json::parse(piped.out)["files"][0]["already_imported"], 3);
+  EXPECT_EQ(Json::parse(piped.out)["files"][0]["already_imported"], 2);
   EXPECT_EQ(total(), 2);
 }
 
@@ -80,30 +80,60 @@ TEST_F(LogImport, CountsAFileOnceWhenGivenSeveralTimesAtOnce) {
   EXPECT_EQ(total(), 2);
 }
 
-TEST_F(LogImport, CountsOnlyTheNewLinesOfAGrowingFile) {
-  // Long referrers, so that the part already imported fills more than one batch.
-  std::string log;
-  for (int i = 0; i < 2500; ++i) {
-    log += line({{"ClientRequestReferer", "https://" + std::string(95, 'a') + std::to_string(i)}});
-  }
-  EXPECT_EQ(import(log.substr(0, log.size() - 10)).status, 1);
-  EXPECT_EQ(total(), 2499);
-  EXPECT_EQ(import(log + line()).status, 0);
-  EXPECT_EQ(total(), 2501);
+TEST_F(LogImport, CountsAHitOnceInFilesThatGrowOrOverlap) {
+  const std::string a = line();
+  const std::string b = line();
+  const std::string c = line();
+  EXPECT_EQ(import(a + b.substr(0, b.size() - 10)).status, 1);
+  EXPECT_EQ(total(), 1);
+  EXPECT_EQ(import(a + b).status, 0);
+  EXPECT_THAT(import(b + c + c).out, HasSubstr("clicks: 1\n  already imported: 2"));
+  // The same request, from a job with other fields.
+  import(line() + replaced(a, "ClientCountry", "ClientCity"));
+  EXPECT_EQ(total(), 4);
 }
 
-TEST_F(LogImport, RefusesAFileThatOverlapsAnotherOrIsCutShort) {
-  const std::string first = line();
-  import(first + line());
-  EXPECT_EQ(import(first).status, 1);
-  const std::string other = first + line() + line();
-  EXPECT_THAT(import(other).err, HasSubstr("--allow-overlap"));
-  const std::string packed = gzipped(line() + line());
-  EXPECT_EQ(import(packed.substr(0, packed.size() - 4)).status, 1);
+TEST_F(LogImport, WithoutIdsCountsALineAsOftenAsAnyOneFileHasIt) {
+  const std::string same = line({{"RayID", nullptr}});
+  const std::string other = line({{"RayID", nullptr}, {"ClientIP", "192.0.2.1"}});
+  import(same + same);
   EXPECT_EQ(total(), 2);
-  EXPECT_EQ(import(other, {"--allow-overlap"}).status, 0);
-  EXPECT_EQ(import(packed).status, 0);
-  EXPECT_EQ(total(), 7);
+  import(other + same + same + same);
+  import(same);
+  EXPECT_EQ(total(), 4);
+}
+
+TEST_F(LogImport, CountsTheRestOfAFileThatWasCutShort) {
+  const std::string model = line({{"RayID", "@"}, {"ClientRequestUserAgent", ""}});
+  std::string log;
+  for (int i = 0; i < 10'500; ++i) {
+    log += replaced(model, "@", std::to_string(i));
+  }
+  const std::string packed = gzipped(log);
+  const Outcome cut = import(packed.substr(0, packed.size() - 4));
+  EXPECT_EQ(cut.status, 1);
+  EXPECT_THAT(cut.out, HasSubstr("stopped early"));
+  EXPECT_EQ(total(), 10'000);
+  EXPECT_EQ(import(log.substr(log.find('\n', log.size() * 9 / 10))).status, 0);
+  EXPECT_EQ(total(), 10'500);
+}
+
+TEST_F(LogImport, LeavesOutHitsAsOldAsThoseThatAreForgotten) {
+  const auto days_ago = [&](std::int64_t days) {
+    return line({{"EdgeStartTimestamp", wall_ms() - days * kDayMinutes * 60'000}});
+  };
+  const std::string old = days_ago(400);
+  const std::string recent = line();
+  import(old);
+  postgres().sql("UPDATE click_log_hits SET imported_at = now() - interval '31 days'");
+  import(recent);
+  service();
+  ASSERT_TRUE(
+      eventually([&] { return postgres().number("SELECT count(*) FROM click_log_hits") == 1; }));
+  const Json report = Json::parse(import(old + days_ago(399) + recent, {"--json"}).out)["files"][0];
+  EXPECT_EQ(report["too_old"], 1);
+  EXPECT_EQ(report["already_imported"], 1);
+  EXPECT_EQ(total(), 3);
 }
 
 TEST_F(LogImport, FindsEachHostsDomainAndPath) {
@@ -112,19 +142,20 @@ TEST_F(LogImport, FindsEachHostsDomainAndPath) {
   import(line({{"ClientRequestHost", "b.example"}, {"ClientRequestURI", "/go/promo"}}) +
          line({{"ClientRequestHost", "b.example"}}));
   const std::string by_address = line({{"ClientRequestHost", "127.0.0.1:6081"}});
-  import(by_address + by_address);
-  import(by_address + by_address, {"--domain", "s.example"});
+  import(by_address);
+  import(by_address, {"--domain", "s.example"});
   EXPECT_EQ(postgres().sql("SELECT domain, clicks FROM click_totals ORDER BY domain"),
-            (Rows{{"", "2"}, {"b.example", "1"}}));
+            (Rows{{"", "1"}, {"b.example", "1"}}));
 }
 
-TEST_F(LogImport, TheServiceFinishesAnInterruptedImport) {
+TEST_F(LogImport, AnImportThatFailedCanBeRepeated) {
+  const std::string log = line() + line();
   postgres().sql("ALTER TABLE click_days RENAME TO hidden");
-  EXPECT_EQ(import(line() + line()).status, 1);
+  EXPECT_EQ(import(log).status, 1);
   postgres().sql("ALTER TABLE hidden RENAME TO click_days");
   EXPECT_EQ(total(), 0);
-  service();
-  EXPECT_TRUE(eventually([&] { return total() == 2; }));
+  EXPECT_EQ(import(log).status, 0);
+  EXPECT_EQ(total(), 2);
 }
 
 }  // namespace

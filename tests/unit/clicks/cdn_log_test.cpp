@@ -55,6 +55,14 @@ TEST(CdnLog, ReadsTheSameRequestFromEveryFormat) {
   }
 }
 
+TEST(CdnLog, ReadsEachFormatsRequestId) {
+  EXPECT_EQ(parsed_log_line(replaced(kCloudflareLine, "ClientCountry", "RayID")).id, "de");
+  EXPECT_EQ(parsed_log_line(replaced(kCloudFrontJsonLine, "c-country", "x-edge-request-id")).id,
+            "de");
+  EXPECT_EQ(parsed_log_line(replaced(kVarnishLine, "country", "id")).id, "de");
+  EXPECT_EQ(parsed_log_line(kVarnishLine).id, "");
+}
+
 TEST(CdnLog, ReadsEveryUnitOfTime) {
   for (const char* time : {"1700000000", "1700000000.25", "1700000000000", "1700000000000000",
                            "\"2023-11-14T23:13:20+01:00\"", "\"2023-11-14 21:13:20-0100\""}) {

@@ -1,0 +1,92 @@
+#include "create-service/clicks/log_hits.hpp"
+
+#include <unordered_set>
+
+#include "common/hash.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kHitsPerTransaction = 10'000;
+// Identical lines have the same time, so they are near each other. Forgetting can only count low.
+constexpr std::size_t kMaxRepeatsKept = 500'000;
+
+constexpr const char* kClaimHits = R"(
+    WITH claimed AS (
+        SELECT * FROM unnest($1::bigint[], $2::bigint[]) AS hit (unix_time, fingerprint)
+        EXCEPT
+        SELECT unix_time, unnest(fingerprints) FROM click_log_hits WHERE unix_time = ANY ($1)
+    ), stored AS (
+        INSERT INTO click_log_hits (unix_time, fingerprints)
+        SELECT unix_time, array_agg(fingerprint) FROM claimed GROUP BY unix_time
+    ), noted AS (
+        UPDATE click_progress
+        SET logs_through = greatest(logs_through, (SELECT to_timestamp(max(unix_time)) FROM claimed))
+    )
+    SELECT fingerprint FROM claimed)";
+
+// Records the hits, and returns the fingerprints that had not been recorded.
+std::unordered_set<std::int64_t> claim_hits(Connection& connection,
+                                            const std::vector<std::int64_t>& unix_times,
+                                            const std::vector<std::int64_t>& fingerprints) {
+  std::unordered_set<std::int64_t> claimed;
+  for (const Row row : connection.query(kClaimHits, {unix_times, fingerprints})) {
+    claimed.insert(row.integer(0));
+  }
+  return claimed;
+}
+
+}  // namespace
+
+// It is stored, so changing it would count imported hits again.
+std::int64_t LogHits::fingerprint_of(const LoggedRequest& request, std::int64_t unix_time) {
+  const std::uint64_t place = hash_bytes(request.path, static_cast<std::uint64_t>(unix_time));
+  if (!request.id.empty()) return static_cast<std::int64_t>(hash_bytes(request.id, place));
+  if (repeats_.size() == kMaxRepeatsKept) repeats_.clear();
+  const std::uint64_t line = hash_bytes(request.line, place);
+  return static_cast<std::int64_t>(line + repeats_[line]++);
+}
+
+void LogHits::add(const LoggedRequest& request, const ClickRow& row) {
+  const std::int64_t unix_time = unix_ms(request.time) / 1000;
+  waiting_.push_back({.unix_time = unix_time,
+                      .fingerprint = fingerprint_of(request, unix_time),
+                      .domain = std::string(row.key.domain),
+                      .code = std::string(row.key.code),
+                      .referrer = std::string(row.referrer),
+                      .row = {.minute = row.minute, .device = row.device, .country = row.country}});
+  if (waiting_.size() == kHitsPerTransaction) flush();
+}
+
+void LogHits::flush() {
+  if (waiting_.empty()) return;
+  Connection connection = database_.connection();
+  ClickTransaction transaction(connection);
+  const std::size_t too_old = std::erase_if(waiting_, [&](const Hit& hit) {
+    return hit.unix_time < transaction.progress().log_hits_pruned_before;
+  });
+  std::vector<std::int64_t> unix_times;
+  std::vector<std::int64_t> fingerprints;
+  for (const Hit& hit : waiting_) {
+    unix_times.push_back(hit.unix_time);
+    fingerprints.push_back(hit.fingerprint);
+  }
+  std::unordered_set<std::int64_t> uncounted = claim_hits(connection, unix_times, fingerprints);
+  std::vector<ClickRow> rows;
+  for (const Hit& hit : waiting_) {
+    if (uncounted.erase(hit.fingerprint) == 0) continue;
+    ClickRow& row = rows.emplace_back(hit.row);
+    row.key = {hit.domain, hit.code};
+    row.referrer = hit.referrer;
+  }
+  const std::size_t imported_before = waiting_.size() - rows.size();
+  const AddedClicks added = transaction.add(std::move(rows), ClickSource::kCdnLog);
+  transaction.commit();
+
+  counts_.added += added;
+  counts_.imported_before += static_cast<std::int64_t>(imported_before);
+  counts_.too_old += static_cast<std::int64_t>(too_old);
+  waiting_.clear();
+}
+
+}  // namespace edgelink

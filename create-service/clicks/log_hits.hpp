@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "create-service/clicks/cdn_log.hpp"
+#include "create-service/clicks/click_store.hpp"
+
+namespace edgelink {
+
+// Each hit is in one of these.
+struct LogHitCounts {
+  AddedClicks added;
+  std::int64_t imported_before = 0;
+  std::int64_t too_old = 0;  // from a time whose imported hits are no longer remembered
+};
+
+// Counts one CDN log's cache hits, each at most once, whichever other logs hold it too.
+class LogHits {
+ public:
+  explicit LogHits(Database& database) : database_(database) {}
+
+  // Counts now and then, in transactions short enough not to hold up the edges' clicks.
+  void add(const LoggedRequest& request, const ClickRow& row);
+  // Counts the rest.
+  void flush();
+
+  const LogHitCounts& counts() const { return counts_; }
+
+ private:
+  struct Hit {
+    std::int64_t unix_time;
+    std::int64_t fingerprint;
+    std::string domain;
+    std::string code;
+    std::string referrer;
+    ClickRow row;  // without those three, which it could not own
+  };
+
+  std::int64_t fingerprint_of(const LoggedRequest& request, std::int64_t unix_time);
+
+  Database& database_;
+  std::vector<Hit> waiting_;
+  // How often each line without a request id has come so far, by its hash.
+  std::unordered_map<std::uint64_t, std::uint64_t> repeats_;
+  LogHitCounts counts_;
+};
+
+}  // namespace edgelink
