@@ -115,7 +115,7 @@ Takedown inspect_takedown(Service& service, Link link) {
 Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin) {
   Json edges = Json::array();
   for (const auto& [edge, state] : takedown.edges) {
-    edges.push_back({{"name", edge.name},
+    edges.push_back({{"name", admin ? edge.name : std::to_string(edges.size() + 1)},
                      {"state", state},
                      {"log_seq", edge.heartbeat ? edge.heartbeat->log_seq : 0},
                      {"heard_at", format_rfc3339(edge.heard_at)}});

@@ -48,7 +48,7 @@ struct Takedown {
 // Rewrites the link's record in Redis if that is out of date. Throws Unavailable.
 Takedown inspect_takedown(Service& service, Link link);
 
-// Errors and Varnish nodes' names hold internal addresses, so only admins get them.
+// Errors and the names of edges and CDNs hold internal addresses, so only admins get them.
 Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin);
 
 }  // namespace edgelink

@@ -138,6 +138,21 @@ TEST_F(Takedowns, OwnersSeeTheirOwnWithoutInternalAddresses) {
   EXPECT_EQ(owner.get("/api/purges").status, 403);
 }
 
+TEST_F(Takedowns, OwnersSeeEdgesByNumber) {
+  service_options.settings = "forget_edges_after = '36000d'";
+  leave_heartbeat("fra-1.internal", database_id());
+  leave_heartbeat("fra-2.internal", database_id());
+  const ApiClient owner = service().api(service().add_key("owner"));
+  const std::string code = owner.create(kPurgedTarget);
+  owner.del("/api/links/" + code);
+  EXPECT_EQ(takedown(code)["edges"][1]["name"], "fra-2.internal");
+
+  const Response response = owner.get("/api/links/" + code + "/takedown");
+  EXPECT_EQ(response.json()["edges"][1]["name"], "2");
+  EXPECT_EQ(response.json()["edges"][1]["state"], "silent");
+  EXPECT_FALSE(contains(response.body, ".internal")) << response;
+}
+
 TEST_F(Takedowns, ASilentEdgeHoldsThemUpUntilItIsForgotten) {
   service_options.settings = "forget_edges_after = '36000d'";
   log_many("disable", "bad", 1);
