@@ -8,9 +8,11 @@
 namespace edgelink::tune {
 
 struct LoggedRequest {
-  // kLink: answered for a link that exists, even a dead one. kUnknown: a 404 for a well-formed
-  // code.
-  enum class Kind { kLink, kUnknown, kOther };
+  enum class Kind {
+    kLink,     // answered for a link that exists, even a dead one
+    kUnknown,  // a 404 for a well-formed code
+    kOther
+  };
 
   Kind kind = Kind::kOther;
   std::int64_t time_ms = 0;

@@ -56,7 +56,13 @@ std::string location_prefix(const std::string& prefix) {
 void check_paths(const std::vector<std::string>& logs, const std::string& report) {
   if (logs.size() > kMaxLogs) throw UsageError("at most 500 logs can be read at once");
   if (std::count(logs.begin(), logs.end(), "-") > 1) throw UsageError("- can be given only once");
+  std::set<std::filesystem::path> files;
   for (const std::string& log : logs) {
+    std::error_code missing;
+    const std::filesystem::path file = std::filesystem::canonical(log, missing);
+    if (!missing && !files.insert(file).second) {
+      throw UsageError(printable(log) + " is given twice, which would inflate every hit rate");
+    }
     if (std::error_code ignored; std::filesystem::equivalent(log, report, ignored)) {
       throw UsageError("--html names the log, which the report would overwrite");
     }

@@ -84,8 +84,7 @@ std::string why_nothing_was_found(const LineCounts& lines, const std::string& pr
   if (lines.unparsed == lines.total) {
     return fmt::format(
         "none of the {} lines is in NGINX's combined log format (the first is {}); it must be "
-        "plain "
-        "or gzipped UTF-8 text",
+        "plain or gzipped UTF-8 text",
         with_thousands(lines.total), lines.first_unparsed);
   }
   return fmt::format(

@@ -76,6 +76,7 @@ TEST_F(Tune, NamesTheCauseWhenItCannotAdvise) {
       {{"-"}, "empty"},
       {{files_.write("json.log", "{}\n{}\n")}, "none of the 2 lines is in NGINX's combined"},
       {{log, "--prefix", "/r/"}, "--prefix"},
+      {{log, log}, "given twice"},
       {{log, "--zones", "64"}, "--zones"},
       {{log, "--html", log}, "overwrite"},
       {{log, "--html", "nowhere/report.html"}, "nowhere/report.html"}};
