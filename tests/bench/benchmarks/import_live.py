@@ -3,9 +3,11 @@
 import json
 import statistics
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 from rig.bench import Bench
-from rig.imports import SETTINGS, watch, write_rows
+from rig.imports import SETTINGS, Cost, watch, write_rows
 
 
 def run(bench: Bench) -> None:
@@ -29,11 +31,15 @@ def run(bench: Bench) -> None:
         link = json.loads(timed("POST", "/api/links", '{"url": "https://example.com/"}', 201))
         timed("DELETE", f"/api/links/{link['code']}", None, 204)
 
+    def cost_of(*arguments: str | Path, meanwhile: Callable[[], None] = lambda: None) -> Cost:
+        return watch([bench.program, *arguments], bench.environment(postgres),
+                     meanwhile=meanwhile)[-1]
+
     for measure, cost in [
-        (f"Dry run of {rows:,} rows", watch(bench, postgres, "import", "--dry-run", path)[-1]),
-        ("Their import", watch(bench, postgres, "import", path, meanwhile=create_and_disable)[-1]),
-        ("The same import again", watch(bench, postgres, "import", path)[-1]),
-        ("Their export as CSV", watch(bench, postgres, "export")[-1]),
+        (f"Dry run of {rows:,} rows", cost_of("import", "--dry-run", path)),
+        ("Their import", cost_of("import", path, meanwhile=create_and_disable)),
+        ("The same import again", cost_of("import", path)),
+        ("Their export as CSV", cost_of("export")),
     ]:
         bench.report.row(measure, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     bench.report.row(f"{len(milliseconds)} creates and takedowns during the import",

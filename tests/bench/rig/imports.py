@@ -4,13 +4,11 @@ import contextlib
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig.bench import Bench
-from rig.process import command_line, environment_with
-from rig.servers import Postgres
+from rig.process import Command, command_line, environment_with
 from rig.workload import code_of, target_of
 
 # What a database of millions of links would be given, with no background work to disturb a run.
@@ -31,24 +29,25 @@ def write_rows(path: Path, count: int) -> Path:
     return path
 
 
-def watch(bench: Bench, postgres: Postgres, *arguments: str | Path, cpu: int | None = None,
+def watch(command: Command, environment: Mapping[str, str] | None = None, *, cpu: int | None = None,
           meanwhile: Callable[[], None] = lambda: None) -> list[Cost]:
-    """Runs `edgelink ARGUMENTS`, and returns its cost so far at short intervals, to its end."""
+    """Runs the command, and returns its cost so far at short intervals, to its end."""
     started = time.monotonic()
     costs = [Cost(0, 0, 0)]
-    with subprocess.Popen(command_line([bench.program, *arguments], cpu), stdout=subprocess.DEVNULL,
-                          env=environment_with(bench.environment(postgres))) as child:
+    pattern = re.compile(rf"(?s)^Name:\t{Path(str(command[0])).name}.*VmHWM:\s*(\d+).*rchar: (\d+)")
+    with subprocess.Popen(command_line(command, cpu), stdout=subprocess.DEVNULL,
+                          env=environment_with(environment)) as child:
         while child.poll() is None:
             # Not ru_maxrss, which would count this program's own memory from before the exec.
             with contextlib.suppress(OSError):
                 text = "".join(Path(f"/proc/{child.pid}/{name}").read_text()
                                for name in ("status", "io"))
-                if found := re.search(r"(?s)^Name:\tedgelink.*VmHWM:\s*(\d+).*rchar: (\d+)", text):
+                if found := pattern.search(text):
                     costs.append(Cost(time.monotonic() - started, int(found[1]) * 1024 / 1e6,
                                       int(found[2])))
             meanwhile()
             time.sleep(0.05)
     if child.returncode != 0:
-        raise RuntimeError(f"{arguments[0]} ended with status {child.returncode}")
+        raise RuntimeError(f"{command[:2]} ended with status {child.returncode}")
     costs[-1].seconds = time.monotonic() - started
     return costs
