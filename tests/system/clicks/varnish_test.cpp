@@ -51,6 +51,8 @@ TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSent) {
         {"varnishncsa", "-n", varnish.work_directory(), "-d", "-j", "-F", documented_log_format()});
     return lines_of(log).size() == requests;
   });
+  // Two nodes that started together hand out the same vxids.
+  EXPECT_THAT(log, testing::ContainsRegex(R"("id":"[0-9]+-[0-9]{6}")"));
   edge().stop();
   drain();
   EXPECT_LT(total(), 21);
