@@ -13,7 +13,9 @@ Feature up_feature() {
                   "directory keeps the data, each server's log, an admin key in `api-key`, and "
                   "`edgelink.toml`, which points other commands at this instance. Settings are "
                   "passed on to the service, except `postgres`, `redis`, `listen` and `base_url`. "
-                  "If one server ends, the others are stopped and the status is 1.",
+                  "Further `domains`, such as `http://go.localhost:8080`, share the edge's port "
+                  "and are told apart by their hosts. If one server ends, the others are stopped "
+                  "and the status is 1.",
               .options = {{.name = "--dir",
                            .value = "DIR",
                            .help = "Where everything is kept.",

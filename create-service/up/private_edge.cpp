@@ -1,5 +1,6 @@
 #include "create-service/up/private_edge.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "common/text.hpp"
 #include "create-service/runtime/embedded.hpp"
 #include "create-service/up/ports.hpp"
+#include "create-service/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {
@@ -23,6 +25,28 @@ std::string escaped_for_nginx(std::string_view text) {
   return escaped;
 }
 
+// The default domain's server is in the template, and takes every other host.
+std::string servers_of_further_domains(const PrivateEdge& edge) {
+  constexpr const char* kServer = R"(
+    server {{
+        listen 127.0.0.1:{port};
+        server_name "{host}";
+        edgelink_domain "{host}";
+        location "{prefix}" {{ edgelink; }}
+    }}
+)";
+  std::string servers;
+  for (const Domain& domain : edge.domains) {
+    if (domain.key.empty()) continue;
+    const std::string root = domain.base_url + "/";
+    const std::string prefix = percent_decoded(split_target(root).path_and_query);
+    servers += fmt::format(kServer, fmt::arg("port", edge.port),
+                           fmt::arg("host", escaped_for_nginx(domain.host)),
+                           fmt::arg("prefix", escaped_for_nginx(prefix)));
+  }
+  return servers;
+}
+
 std::string nginx_config(const PrivateEdge& edge) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -33,6 +57,7 @@ std::string nginx_config(const PrivateEdge& edge) {
       {"postgres", edge.postgres},
       {"redis", edge.redis},
       {"api", edge.api_url},
+      {"further_domains", servers_of_further_domains(edge)},
       {"open_files", std::to_string(open_files)},
       {"connections", std::to_string(open_files / 2)}};
 

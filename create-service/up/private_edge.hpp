@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "create-service/links/domains.hpp"
 #include "create-service/up/supervisor.hpp"
 
 namespace edgelink {
@@ -13,6 +15,7 @@ struct PrivateEdge {
   std::string postgres;
   std::string redis;
   std::string api_url;
+  std::vector<Domain> domains;
 };
 
 // Looks beside `program`, then under its prefix, then where Debian's package puts it. Throws,

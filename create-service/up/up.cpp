@@ -10,6 +10,8 @@
 #include "common/text.hpp"
 #include "create-service/runtime/crypto.hpp"
 #include "create-service/runtime/http_client.hpp"
+#include "create-service/runtime/json.hpp"
+#include "create-service/runtime/service.hpp"
 #include "create-service/runtime/settings.hpp"
 #include "create-service/runtime/stop.hpp"
 #include "create-service/up/ports.hpp"
@@ -43,12 +45,12 @@ struct OwnCommands {
     return {.name = "service", .command = command, .options = {.environment = environment}};
   }
 
-  std::string as_toml() const {
+  std::string as_toml(const std::vector<std::string>& domains) const {
     std::string text = "# Written by `edgelink up` at every start.\n";
     for (const auto& [name, value] : private_settings) {
       text.append(name).append(" = \"").append(value).append("\"\n");
     }
-    return text;
+    return text + "domains = " + Json(domains).dump() + "\n";
   }
 };
 
@@ -94,7 +96,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
             << std::flush;
 }
 
-[[noreturn]] void run_until_interrupted(const Arguments& arguments) {
+[[noreturn]] void run_until_interrupted(Service& service, const Arguments& arguments) {
   const std::stop_token stop = stop_on_signals();
   const std::uint16_t edge_port = free_port_option(arguments, "--edge-port");
   const std::uint16_t api_port = free_port_option(arguments, "--api-port");
@@ -102,6 +104,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   const std::string api_url = "http://" + loopback_address(api_port);
   OwnCommands own{.program = std::filesystem::read_symlink("/proc/self/exe"),
                   .user_config = arguments.text("--config")};
+  const std::vector<Domain>& domains = service.get<Domains>().all();
   const std::string module = find_module(own.program);
   // Each throws if it is not installed, which is better said before anything has started.
   find_program("nginx");
@@ -116,7 +119,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
                           {"redis", redis},
                           {"listen", loopback_address(api_port)},
                           {"base_url", "http://" + loopback_address(edge_port)}};
-  workspace.write("edgelink.toml", own.as_toml());
+  workspace.write("edgelink.toml", own.as_toml(service.settings().text_list("domains")));
 
   const std::string edge_login =
       " user=edgelink_edge password=" + workspace.password("edge-password");
@@ -124,7 +127,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
                       workspace.path("edge-password")}));
   supervisor.start(own({"serve"}), [&](pid_t) { return port_is_listening(api_port); });
   start_private_edge(supervisor, workspace,
-                     {module, edge_port, postgres.location + edge_login, redis, api_url});
+                     {module, edge_port, postgres.location + edge_login, redis, api_url, domains});
 
   // Last, so that a script may wait for the file.
   if (!key_is_accepted(api_url, trimmed(workspace.read("api-key")))) {
@@ -137,9 +140,9 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
 
 }  // namespace
 
-int run_up(Service& /*service*/, const Arguments& arguments) {
+int run_up(Service& service, const Arguments& arguments) {
   try {
-    run_until_interrupted(arguments);
+    run_until_interrupted(service, arguments);
   } catch (const Interrupted&) {
     return 0;
   }

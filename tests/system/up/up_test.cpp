@@ -114,6 +114,24 @@ TEST_F(Up, RunsInstalledAsAnOrdinaryUserAndStopsWhenAServerDies) {
   EXPECT_TRUE(eventually([&] { return all_gone(); }));
 }
 
+TEST_F(Up, ServesFurtherDomainsByTheirHosts) {
+  const std::string long_host = std::string(60, 'a') + "." + std::string(60, 'b') + ".example";
+  start({.environment = {
+             {"EDGELINK_DOMAINS", "http://go.localhost,https://" + long_host + "/caf%C3%A9/"}}});
+  const auto visit_at = [&](const std::string& host, const std::string& path) {
+    return fetch(loopback_url(edge_port), {.path = path, .headers = {{"Host", host}}});
+  };
+  for (const auto& domain : Headers{{"go.localhost", "/x"}, {long_host, "/caf%C3%A9/x"}}) {
+    const std::string target = "https://example.com/" + domain.first;
+    run_ok({program, "--config", data + "/edgelink.toml", "create", target, "--alias", "x",
+            "--domain", domain.first});
+    EXPECT_TRUE(
+        eventually([&] { return visit_at(domain.first, domain.second).location() == target; }));
+  }
+  EXPECT_TRUE(eventually([&] { return visit("/x").status == 404; }));
+  up->stop();
+}
+
 TEST_F(Up, AnInterruptedFirstStartSpoilsNothing) {
   up.emplace(command());
   wait_until("initdb has begun", [&] {
