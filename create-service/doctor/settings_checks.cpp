@@ -51,6 +51,10 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
     if (feature.check_settings) feature.check_settings(service);
   }
   const Settings& settings = service.settings();
+  if (file.empty() && !settings.is_set("postgres")) {
+    findings.advise("No settings file was named, so these may not be the service's settings.",
+                    "Run it as the service's user, with --config /etc/edgelink/edgelink.toml.");
+  }
   examine_file_mode(settings, findings, file);
   if (!settings.text("base_url").starts_with("https://")) {
     findings.advise("Short links start with " + settings.text("base_url") + ", which is not https.",

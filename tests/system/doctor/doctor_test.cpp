@@ -104,6 +104,21 @@ TEST_F(Doctor, ReportsBadSettingsAndExposedSecrets) {
   EXPECT_THAT(output(std::filesystem::perms{0640}, {}), Not(HasSubstr("anyone may read it")));
   EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_LISTEN", "8081"}}),
               HasSubstr("FAULT   settings     EDGELINK_LISTEN must be"));
+  EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_LISTEN", "0.0.0.0:8081"}}),
+              HasSubstr("listens on 0.0.0.0:8081 without a proxy"));
+  EXPECT_THAT(output(std::filesystem::perms{0640},
+                     {{"EDGELINK_LISTEN", "0.0.0.0:8081"}, {"EDGELINK_TRUSTED_PROXIES", "::1"}}),
+              Not(HasSubstr("without a proxy")));
+}
+
+TEST_F(Doctor, SaysWhenItWasGivenNoSettings) {
+  const TempDir no_server;
+  const auto output = [&](const std::string& variable, const std::string& value) {
+    return run({program_path(), "doctor"}, {.environment = {{variable, value}}}).out;
+  };
+  EXPECT_THAT(output("PGHOST", no_server.path()), HasSubstr("No settings file was named"));
+  EXPECT_THAT(output("EDGELINK_POSTGRES", "host=" + no_server.path()),
+              AllOf(HasSubstr("FAULT   postgres"), Not(HasSubstr("No settings file"))));
 }
 
 TEST_F(Doctor, ReportsTheDatabasesFaults) {
@@ -123,11 +138,40 @@ TEST_F(Doctor, ReportsTheDatabasesFaults) {
                               HasSubstr("advice redis")));
 }
 
+TEST_F(Doctor, ReportsAnOddServerAndALaterSchema) {
+  // A connection to 127.0.0.2 comes from 127.0.0.1, as if from another machine.
+  postgres_options.settings += "listen_addresses = '127.0.0.1, 127.0.0.2'\n";
+  postgres().sql(
+      "INSERT INTO schema_migrations (version, name) VALUES (9999, 'later');"
+      "CREATE FUNCTION clock_timestamp() RETURNS timestamptz RETURN now() + interval '1 hour';"
+      "ALTER DATABASE edgelink SET search_path = public, pg_catalog");
+  EXPECT_THAT(report(), AllOf(HasSubstr("advice postgres: The primary's clock"),
+                              HasSubstr("fault schema: It is newer"), Not(HasSubstr("without TLS")),
+                              Not(HasSubstr("encoding"))));
+  postgres().sql(
+      "DROP FUNCTION public.clock_timestamp;"
+      "UPDATE pg_database SET encoding = pg_char_to_encoding('LATIN1')");
+  service_options.postgres = postgres().conninfo() + " host=127.0.0.2";
+  EXPECT_THAT(report(), AllOf(HasSubstr("fault postgres: The database's encoding, LATIN1"),
+                              HasSubstr("advice postgres: The connection crosses a network"),
+                              Not(HasSubstr("clock"))));
+}
+
+TEST_F(Doctor, ReportsEdgesThatCannotRead) {
+  postgres().sql("CREATE ROLE blind LOGIN");
+  const SqlSession edge(postgres().conninfo("blind") + " application_name=edgelink-edge");
+  EXPECT_THAT(report(), HasSubstr("fault roles: Edges connect as blind, which cannot read"));
+}
+
 TEST_F(Doctor, TellsAsynchronousReplicationFromStalled) {
+  postgres().sql("CREATE ROLE app LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
   const auto replica = postgres().make_replica();
   EXPECT_THAT(report(), HasSubstr("advice replication: Replication is not synchronous"));
   set_in_postgres("synchronous_standby_names", "ANY 2 (replica, other)");
   EXPECT_THAT(report(), HasSubstr("fault replication: Writes hang"));
+  set_in_postgres("synchronous_standby_names", "replica");
+  service_options.postgres = postgres().conninfo("app");
+  EXPECT_THAT(report(), HasSubstr("advice replication: It is meant to be synchronous"));
 }
 
 TEST_F(Doctor, ReportsRedisAndItsEvictionPolicy) {
@@ -137,6 +181,8 @@ TEST_F(Doctor, ReportsRedisAndItsEvictionPolicy) {
   EXPECT_THAT(report(), ::testing::ContainsRegex("fault redis: .* evicts by allkeys-lru"));
   redis().command({"CONFIG", "SET", "maxmemory-policy", "noeviction"});
   EXPECT_THAT(report(), ::testing::ContainsRegex("fault redis: .* never evicts"));
+  redis().command({"ACL", "SETUSER", "default", "-info"});
+  EXPECT_THAT(report(), ::testing::ContainsRegex("advice redis: .* will not show its eviction"));
   redis().stop();
   EXPECT_THAT(report(), AllOf(HasSubstr("fault redis"), HasSubstr("ok schema")));
 }
@@ -158,6 +204,8 @@ TEST_F(Doctor, ReportsEdgesLagAndClocks) {
   beat("dead", -600'000, Json::object());
   const std::jthread edges([&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+      beat("fast", 15'000, Json::object());
+      beat("later", 0, {{"version", 2}});
       beat("lagging", 0, {{"log_lag_ms", 9000}});
       beat("lost", 0, {{"database_id", id + 1}});
       beat("new", 0, {{"ready", false}});
@@ -166,6 +214,8 @@ TEST_F(Doctor, ReportsEdgesLagAndClocks) {
   });
   const auto expected =
       AllOf(HasSubstr("fault edges: Edge dead has sent no heartbeat"),
+            ::testing::ContainsRegex("advice edges: Edge fast's clock is 1. s ahead"),
+            HasSubstr("advice edges: Edge later sends heartbeats of another version"),
             HasSubstr("fault edges: Edge lagging is 9 s behind"),
             HasSubstr("fault edges: Edge lost reads another database"),
             HasSubstr("fault edges: Edge new has not loaded"),
@@ -180,6 +230,17 @@ TEST_F(Doctor, ReportsACdnThatRefusesItsCredentials) {
       "[[cdn]]\nkind = 'fastly'\nid = 'a'\ntoken = 'b'\nurl = '" + cdn.url() + "'";
   api().del("/api/links/" + api().create("https://example.com/"));
   EXPECT_TRUE(eventually([&] { return contains(report(), "fault purges: CDN fastly refuses"); }));
+}
+
+TEST_F(Doctor, TellsAFailedPurgeFromAStuckOne) {
+  const MockServer cdn([](const Request&) { return Response{.status = 500}; });
+  service_options.settings =
+      "[[cdn]]\nkind = 'fastly'\nid = 'a'\ntoken = 'b'\nurl = '" + cdn.url() + "'";
+  api().del("/api/links/" + api().create("https://example.com/"));
+  EXPECT_TRUE(eventually(
+      [&] { return contains(report(), "advice purges: The last call to CDN fastly failed"); }));
+  postgres().sql("UPDATE purge_queue SET logged_at = now() - interval '3 minutes'");
+  EXPECT_THAT(report(), HasSubstr("fault purges: CDN fastly has had a purge waiting"));
 }
 
 TEST_F(Doctor, TheCanaryShowsWhatAProxyBreaks) {
@@ -200,7 +261,11 @@ TEST_F(Doctor, TheCanaryShowsWhatAProxyBreaks) {
               AllOf(HasSubstr("An unknown code gets 302"), HasSubstr("it still gets 302")));
   EXPECT_THAT(report_through([](Response& response) { response.status = 404; }),
               HasSubstr("gets 404, not a redirect"));
+  EXPECT_THAT(report_through(
+                  [](Response& response) { response.headers.emplace_back("Set-Cookie", "a=b"); }),
+              HasSubstr("advice canary: The redirect sets a cookie"));
   EXPECT_THAT(report({loopback_url(free_port())}), HasSubstr("fault canary"));
+  EXPECT_EQ(cli({"doctor", "s.example"}).status, 2);
 }
 
 }  // namespace
