@@ -6,6 +6,12 @@ global:
 rule_files:
   - alerts.yml
 
+# Alerts reach nobody without this.
+# alerting:
+#   alertmanagers:
+#     - static_configs:
+#         - targets: ["127.0.0.1:9093"]
+
 scrape_configs:
   - job_name: edgelink-edge
     static_configs:
