@@ -38,7 +38,7 @@ std::size_t on_reply_header(char* bytes, std::size_t, std::size_t size, void* da
   HttpHeaders& headers = static_cast<CurlTransfer*>(data)->reply.headers;
   std::string_view line(bytes, size);
   if (line.starts_with("HTTP/")) {
-    headers.clear();  // Those so far belonged to a redirect or a proxy.
+    headers.clear();  // Those so far belonged to an interim reply or a proxy.
   } else if (line.find(':') != std::string_view::npos) {
     std::string name = ascii_lower(take_until(line, ':'));
     headers.emplace_back(std::move(name), trimmed(line));
@@ -80,10 +80,6 @@ void set_request_options(CURL* curl, const OutgoingRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
-                   request.url.starts_with("http:") ? "http,https" : "https");
-  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request.max_redirects > 0 ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_MAXREDIRS, static_cast<long>(request.max_redirects));
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "edgelink");

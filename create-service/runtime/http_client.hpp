@@ -21,7 +21,6 @@ struct OutgoingRequest {
   std::string body;
   std::chrono::milliseconds timeout{10'000};  // for the whole exchange
   std::size_t max_reply_bytes = 1 << 20;      // of the body, once decompressed
-  int max_redirects = 0;                      // never from https to http
   std::string ca_file;                        // empty: the system's roots. TLS is always verified.
   std::function<bool()> cancelled;            // asked at least once a second
 };
@@ -48,7 +47,7 @@ class HttpClient {
   HttpClient();
   ~HttpClient();
 
-  // Any status is a reply. Throws HttpError.
+  // Any status is a reply: no redirect is followed. Throws HttpError.
   HttpReply send(const OutgoingRequest& request);
 
  private:

@@ -40,7 +40,7 @@ TEST(HttpClient, SendsWhatItIsGivenAndCarriesNothingOver) {
   EXPECT_EQ(seen.at(1).header("Key"), "");
 }
 
-TEST(HttpClient, VerifiesTlsAndIsNeverRedirectedOutOfIt) {
+TEST(HttpClient, VerifiesTlsAndFollowsNoRedirect) {
   const MockServer plain;
   const MockServer secure(
       [&](const Request&) {
@@ -51,8 +51,6 @@ TEST(HttpClient, VerifiesTlsAndIsNeverRedirectedOutOfIt) {
   EXPECT_THAT(http_failure_of(request), HasSubstr("certificate"));
   request.ca_file = test_ca().ca_file();
   EXPECT_EQ(http_failure_of(request), "status 302");
-  request.max_redirects = 1;
-  EXPECT_THAT(http_failure_of(request), HasSubstr("\"http\""));
   EXPECT_TRUE(plain.requests().empty());
 
   const MockServer misnamed({}, test_ca().issue("DNS:other.example"));
