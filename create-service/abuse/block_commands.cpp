@@ -3,7 +3,8 @@
 #include <thread>
 
 #include "create-service/abuse/commands.hpp"
-#include "create-service/abuse/takedown.hpp"
+#include "create-service/abuse/enforcement.hpp"
+#include "create-service/keys/key_store.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/runtime/json.hpp"
 #include "create-service/runtime/service.hpp"
@@ -38,6 +39,7 @@ std::string blocked_host_name(std::string_view typed) {
 
 Block named_block(const std::string& kind, const std::string& typed) {
   if (typed.empty()) throw UsageError(fmt::format("the {} is empty", kind));
+  if (kind == "owner") check_owner_name(typed);
   return {.kind = kind, .subject = kind == "host" ? blocked_host_name(typed) : typed};
 }
 

@@ -4,8 +4,8 @@
 #include <chrono>
 
 #include "create-service/abuse/blocklists.hpp"
+#include "create-service/abuse/enforcement.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/abuse/takedown.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/runtime/log.hpp"
 #include "create-service/store/postgres.hpp"

@@ -10,6 +10,16 @@
 #include "create-service/runtime/problem.hpp"
 
 namespace edgelink {
+namespace {
+
+std::optional<std::int64_t> whole_number_in(const Json& value) {
+  constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
+  const bool fits = value.is_number_unsigned() ? value.get<std::uint64_t>() <= kLargest
+                                               : value.is_number_integer();
+  return fits ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+}
+
+}  // namespace
 
 JsonFields::JsonFields(const Json& object, std::initializer_list<std::string_view> known)
     : object_(object) {
@@ -44,13 +54,19 @@ std::optional<std::string> JsonFields::text(std::string_view name) const {
 
 std::optional<std::int64_t> JsonFields::integer(std::string_view name, std::int64_t min,
                                                 std::int64_t max) const {
-  constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
   const Json* value = find(name);
   if (value == nullptr) return std::nullopt;
-  const bool fits = value->is_number_unsigned() ? value->get<std::uint64_t>() <= kLargest
-                                                : value->is_number_integer();
-  return integer_field(name, fits ? std::optional(value->get<std::int64_t>()) : std::nullopt, min,
-                       max);
+  return integer_field(name, whole_number_in(*value), min, max);
+}
+
+std::optional<std::int64_t> JsonFields::integer(std::string_view name,
+                                                const char* (*fault_of)(std::int64_t)) const {
+  const Json* value = find(name);
+  if (value == nullptr) return std::nullopt;
+  const auto number = whole_number_in(*value);
+  if (const char* fault = number ? fault_of(*number) : "must be a whole number")
+    throw bad_field(name, fault);
+  return number;
 }
 
 std::optional<bool> JsonFields::boolean(std::string_view name) const {

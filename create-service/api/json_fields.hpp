@@ -25,6 +25,9 @@ class JsonFields {
   std::optional<std::string> text(std::string_view name) const;
   std::optional<std::int64_t> integer(std::string_view name, std::int64_t min,
                                       std::int64_t max) const;
+  // `fault_of` says why a number is refused, or returns nullptr.
+  std::optional<std::int64_t> integer(std::string_view name,
+                                      const char* (*fault_of)(std::int64_t)) const;
   std::optional<bool> boolean(std::string_view name) const;
   std::optional<Time> time(std::string_view name) const;
   std::optional<std::vector<std::string>> text_list(std::string_view name) const;

@@ -67,6 +67,7 @@ int run_keys_revoke(Service& service, const Arguments& arguments) {
 }
 
 Response describe_caller(Service& /*service*/, const Request& request) {
+  request.allow_query({});
   return json_response(caller_json(request.caller));
 }
 

@@ -39,6 +39,14 @@ std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
+Time expiry_in(std::string_view text) {
+  if (const auto lifetime = parse_duration(text)) return current_time() + *lifetime;
+  if (const auto time = parse_rfc3339(text)) return *time;
+  throw UsageError(
+      "--expires must be a duration such as 30d, of up to 100 years, or an RFC 3339 time with an "
+      "offset, such as 2030-01-31T12:00:00Z");
+}
+
 // The body that the API would be sent.
 Json create_fields(const Arguments& arguments) {
   Json fields = {{"url", arguments.text("URL")},
@@ -48,11 +56,8 @@ Json create_fields(const Arguments& arguments) {
                  {"tags", arguments.list("--tag")},
                  {"forward_query", arguments.has("--forward-query")},
                  {"reuse", arguments.has("--reuse")}};
-  if (arguments.has("--expires")) {
-    const auto lifetime = parse_duration(arguments.text("--expires"));
-    fields["expires_at"] =
-        format_rfc3339(lifetime ? current_time() + *lifetime : arguments.time("--expires"));
-  }
+  if (arguments.has("--expires"))
+    fields["expires_at"] = format_rfc3339(expiry_in(arguments.text("--expires")));
   if (arguments.has("--status")) fields["status"] = arguments.integer("--status", 301, 308);
   if (arguments.has("--cdn-ttl")) fields["cdn_ttl"] = arguments.integer("--cdn-ttl", 0, kMaxCdnTtl);
   if (arguments.has("--length")) {

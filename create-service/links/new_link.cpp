@@ -1,6 +1,5 @@
 #include "create-service/links/new_link.hpp"
 
-#include <limits>
 #include <utility>
 
 #include "common/link_record.hpp"
@@ -27,9 +26,7 @@ void read_link_options(const JsonFields& fields, Link& link) {
   if (link.expires_at && *link.expires_at <= current_time()) {
     throw bad_field("expires_at", "is in the past");
   }
-  link.status = fields.integer("status", std::numeric_limits<std::int64_t>::min(),
-                               std::numeric_limits<std::int64_t>::max());
-  if (link.status) throw_if_fault("status", status_fault(*link.status));
+  link.status = fields.integer("status", status_fault);
   link.cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl);
   link.forward_query = fields.boolean("forward_query").value_or(false);
   link.title = fields.text("title");

@@ -93,6 +93,9 @@ TEST_F(Blocking, ASlipOfTheHandBlocksNothing) {
   for (const char* host : {"com", "https://example.com/page", "", ".", "a b.example"}) {
     EXPECT_EQ(cli({"block", "host", host}).status, 2) << host;
   }
+  for (const char* owner : {"*", "ads ", "ads\r"}) {
+    EXPECT_NE(cli({"block", "owner", owner}).status, 0) << owner;
+  }
   EXPECT_EQ(postgres().number("SELECT count(*) FROM blocks"), 0);
 }
 

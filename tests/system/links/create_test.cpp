@@ -85,6 +85,8 @@ TEST_F(Create, RefusesBadFieldsByNameAndStoresNothing) {
   EXPECT_EQ(service().metric(R"(edgelink_create_refusals_total{status="400"})"), faults.size());
   EXPECT_TRUE(is_refusal(
       api().post("/api/links", {{"url", kTarget}, {"alias", "a"}, {"length", 9}}), 400, "length"));
+  EXPECT_EQ(api().post("/api/links", {{"url", kTarget}, {"status", "302"}}).json()["detail"],
+            "status must be a whole number");
   for (const char* url : {"example.com/page", "//example.com/page"}) {
     const Response refused = api().post("/api/links", {{"url", url}});
     EXPECT_TRUE(is_refusal(refused, 400, "url"));

@@ -105,6 +105,7 @@ TEST_F(ManageLinks, FromTheCommandLine) {
            {{"create", kTarget, "--alias", "promo"}, "alias is already taken"},
            {{"create", "https://s.example/promo"}, "url "},
            {{"create", kTarget, "--owner", "*"}, "owner"},
+           {{"create", kTarget, "--expires", "2w"}, "a duration such as 30d"},
            {{"show", "nothing"}, "no link"}}) {
     const Outcome refused = cli(arguments);
     EXPECT_NE(refused.status, 0);

@@ -17,6 +17,7 @@ TEST_F(Keys, AreShownOnceAndStoredHashed) {
 
   EXPECT_EQ(service().api(key).get("/api/me").json(),
             (Json{{"id", id}, {"owner", "zoë's team"}, {"admin", false}, {"rate", "100/h"}}));
+  EXPECT_EQ(service().api(key).get("/api/me?owner=root").status, 400);
   EXPECT_EQ(postgres().value("SELECT id FROM api_keys WHERE hash = sha256($1)", {key}), id);
   EXPECT_THAT(postgres().value("SELECT api_keys::text FROM api_keys"), Not(HasSubstr(secret)));
 

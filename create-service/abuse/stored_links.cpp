@@ -1,4 +1,4 @@
-#include "create-service/abuse/link_pages.hpp"
+#include "create-service/abuse/stored_links.hpp"
 
 #include "create-service/store/postgres.hpp"
 

@@ -1,4 +1,4 @@
-#include "create-service/abuse/takedown.hpp"
+#include "create-service/abuse/enforcement.hpp"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "create-service/abuse/blocks.hpp"
-#include "create-service/abuse/link_pages.hpp"
+#include "create-service/abuse/stored_links.hpp"
 #include "create-service/links/link_store.hpp"
 
 namespace edgelink {
