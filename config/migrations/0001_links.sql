@@ -13,7 +13,7 @@ CREATE TABLE links (
     status smallint,
     cdn_ttl integer,
     forward_query boolean NOT NULL DEFAULT false,
-    is_generated boolean NOT NULL DEFAULT false,  -- the code was drawn here, not chosen or imported
+    private_length smallint,  -- of a code generated here with over 7 characters, to be hard to guess
     title text,
     tags text[],
     PRIMARY KEY (domain, code)

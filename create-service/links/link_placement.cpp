@@ -28,13 +28,13 @@ constexpr std::size_t kMaxHopefulLinks = 64;
 // Sorted, so that instances cannot deadlock.
 constexpr const char* kInsertLinks = R"(
 INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                   is_generated, created_at)
+                   private_length, created_at)
 SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
-       nullif(tags, '{}')::text[], is_generated, $12
+       nullif(tags, '{}')::text[], private_length, $12
 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
-            $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::boolean[])
+            $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::smallint[])
      AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                is_generated)
+                private_length)
 ORDER BY domain COLLATE "C", code COLLATE "C"
 )";
 
@@ -59,7 +59,7 @@ LATERAL (
     WHERE owner = wanted.owner AND url = wanted.url AND domain = wanted.domain
       AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
       AND (wanted.alias = '' OR code = wanted.alias)
-      AND (wanted.min_length IS NULL OR (is_generated AND length(code) >= wanted.min_length))
+      AND (wanted.min_length IS NULL OR private_length >= wanted.min_length)
       AND (wanted.status IS NULL OR status = wanted.status)
       AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
       AND forward_query = wanted.forward_query
@@ -79,7 +79,7 @@ void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
   const Param urls = link_array(links, &Link::url);
   const Param aliases = array_of(
       links, [](const NewLink* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
-  const Param min_lengths = array_of(links, &NewLink::length);
+  const Param min_lengths = array_of(links, &NewLink::private_length);
   const Result found =
       transaction.run({{kLockTargets, {owners, urls}},
                        {kFindReusable,
@@ -114,7 +114,8 @@ void draw_codes(Service& service, Connection& connection, const NewLinks& links)
   for (NewLink* wanted : links) {
     if (!wanted->link.code.empty()) continue;
     do {
-      wanted->link.code = generator.draw(connection, wanted->length.value_or(kGeneratedCodeLength));
+      wanted->link.code =
+          generator.draw(connection, wanted->private_length.value_or(kGeneratedCodeLength));
     } while (policy.is_reserved(wanted->link.code));
   }
 }
@@ -131,7 +132,7 @@ Statement insert_statement(const NewLinks& links) {
            link_array(links, &Link::expires_at), link_array(links, &Link::status),
            link_array(links, &Link::cdn_ttl), link_array(links, &Link::forward_query),
            link_array(links, &Link::title), link_array(links, &Link::tags),
-           array_of(links, [](const NewLink* wanted) { return !wanted->is_alias; }), now}};
+           array_of(links, &NewLink::private_length), now}};
 }
 
 // Returns how many generated codes were taken. Those links stay pending.

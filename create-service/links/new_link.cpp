@@ -52,7 +52,7 @@ NewLink read_new_link(Service& service, const Json& object, const Caller& caller
   auto alias = fields.text("alias");
   if (const auto length = fields.integer("length", kGeneratedCodeLength, kMaxGeneratedCodeLength)) {
     if (alias) throw bad_field("length", "is for generated codes, and cannot go with an alias");
-    wanted.length = *length;
+    if (std::cmp_greater(*length, kGeneratedCodeLength)) wanted.private_length = *length;
   }
 
   const auto& policy = service.get<LinkPolicy>();

@@ -16,8 +16,8 @@ struct NewLink {
   enum class Outcome { kPending, kCreated, kReused, kRefused };
 
   Link link;
-  bool is_alias = false;              // otherwise the code is generated
-  std::optional<std::size_t> length;  // of a generated code, if one was asked for
+  bool is_alias = false;                      // otherwise the code is generated
+  std::optional<std::size_t> private_length;  // of a generated code, if longer than usual
   bool reuse = false;
 
   Outcome outcome = Outcome::kPending;

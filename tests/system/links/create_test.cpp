@@ -182,7 +182,7 @@ TEST_F(Create, ReuseWithALengthFindsOnlyAGeneratedCode) {
   const auto reuse = [&](int length) {
     return api().post("/api/links", {{"url", kTarget}, {"reuse", true}, {"length", length}});
   };
-  EXPECT_EQ(reuse(7).status, 201);
+  EXPECT_EQ(reuse(8).status, 201);
   const Response made = reuse(16);
   EXPECT_EQ(made.status, 201);
   EXPECT_EQ(reuse(16).json(), made.json());
