@@ -15,17 +15,21 @@
 namespace edgelink {
 namespace {
 
+// The colours are those of the service's console.
 constexpr std::string_view kPageStyle =
-    ":root{color-scheme:light dark}"
+    ":root{color-scheme:light dark;--page:#f5f6f5;--card:#fff;--text:#18211f;"
+    "--line:#e0e5e3;--accent:#0f766e;--on-accent:#fff}"
+    "@media(prefers-color-scheme:dark){:root{--page:#0f1413;--card:#181f1e;--text:#e7edeb;"
+    "--line:#2a3432;--accent:#4fd1c0;--on-accent:#06201d}}"
     "body{font:1.05rem/1.6 system-ui,sans-serif;margin:0;min-height:90vh;display:grid;"
-    "place-items:center}"
+    "place-items:center;background:var(--page);color:var(--text)}"
     "main{width:min(34rem,100vw - 3rem)}"
     "h1{font-size:1.7rem;line-height:1.25;margin:.2rem 0;overflow-wrap:anywhere}"
-    "small{opacity:.7;letter-spacing:.08em;text-transform:uppercase}"
-    "code{display:block;padding:.8rem 1rem;border-radius:.5rem;background:#8882;"
-    "overflow-wrap:anywhere}"
-    "a{display:inline-block;padding:.55rem 1.4rem;border-radius:.5rem;background:#2458d3;"
-    "color:#fff;text-decoration:none}";
+    "small{color:var(--accent);font-weight:600;letter-spacing:.08em;text-transform:uppercase}"
+    "code{display:block;padding:.8rem 1rem;border-radius:.5rem;background:var(--card);"
+    "border:1px solid var(--line);overflow-wrap:anywhere}"
+    "a{display:inline-block;padding:.55rem 1.4rem;border-radius:.5rem;background:var(--accent);"
+    "color:var(--on-accent);text-decoration:none}";
 
 std::string page(std::string_view kicker, std::string_view title, std::string_view content) {
   std::string html =
