@@ -109,6 +109,7 @@ void RedisConnection::greet(RedisCommand command,
     if (const std::string fault = find_fault(*reply); !fault.empty()) return on_broken(fault);
     if (!pending_.empty()) return;
     breaker_.close(context_.loop.clock.steady_ms());
+    replica_patience_.connected(context_.loop.clock.steady_ms());
     deadline_.cancel();
     faults_.recovered();
   };
@@ -157,9 +158,8 @@ void RedisConnection::on_bytes(std::string_view bytes) {
       is_read_only_ |= text_of(*reply).starts_with("READONLY");
     }
     if (done) done(reply.get());
-    // After a failover behind one name or proxy, only a new connection finds the primary.
     if (is_read_only_ && pending_.empty() &&
-        breaker_.has_settled(context_.loop.clock.steady_ms())) {
+        replica_patience_.runs_out(context_.loop.clock.steady_ms())) {
       stream_.prefer_next_address();
       on_broken("it is a read-only replica");
     }

@@ -14,6 +14,7 @@
 #include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/stream.hpp"
 #include "nginx-module/lookup/breaker.hpp"
+#include "nginx-module/lookup/replica_patience.hpp"
 
 namespace edgelink {
 
@@ -78,6 +79,7 @@ class RedisConnection final : Stream::Listener {
   const Role role_;
   Stream stream_;
   Breaker breaker_;
+  ReplicaPatience replica_patience_;
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};
   std::size_t partial_reply_bytes_ = 0;

@@ -95,6 +95,17 @@ TEST_F(RedisTopology, AProxyThatLeadsToAReplicaIsTriedAgain) {
   EXPECT_TRUE(comes_from_redis("a"));
 }
 
+TEST_F(RedisTopology, AReplicaThatIsAllThereIsKeepsItsConnectionForLonger) {
+  Redis replica;
+  replica.replicate(redis());
+  edge_options.redis = replica.url();
+  ASSERT_TRUE(comes_to_log(edge(), "READONLY"));
+  EXPECT_TRUE(eventually([&] {
+    const std::string clients = replica.command({"CLIENT", "LIST", "TYPE", "normal"}).text;
+    return testing::Value(clients, testing::ContainsRegex(" age=([3-9]|[0-9][0-9]) "));
+  }));
+}
+
 TEST_F(RedisTopology, SentinelLeadsToTheNewPrimary) {
   add_links("c", 3);
   RedisSentinel group({.password = "hunter2"}, 2);

@@ -9,6 +9,7 @@
 #include "nginx-module/lookup/breaker.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 #include "nginx-module/lookup/not_found_budget.hpp"
+#include "nginx-module/lookup/replica_patience.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 
 namespace edgelink::test {
@@ -150,6 +151,24 @@ TEST(Breaker, BacksOffFurtherUntilAConnectionHasLasted) {
   }
   breaker.close(0);
   EXPECT_EQ(breaker.open(Breaker::kSettledAfterMs, jitter), 0);
+}
+
+TEST(ReplicaPatience, GrowsWithEachReplicaAndStartsOverAfterAPrimary) {
+  ReplicaPatience patience;
+  std::int64_t now = 5000;
+  const auto expect_stay = [&](std::int64_t stay_ms) {
+    patience.connected(now);
+    now += stay_ms;
+    EXPECT_FALSE(patience.runs_out(now - 1)) << stay_ms;
+    EXPECT_TRUE(patience.runs_out(now)) << stay_ms;
+  };
+  for (const std::int64_t stay_ms : {1000, 4000, 16'000, 60'000, 60'000}) {
+    expect_stay(stay_ms);
+  }
+  patience.connected(now);
+  now += 3'600'000;
+  EXPECT_TRUE(patience.runs_out(now));
+  expect_stay(1000);
 }
 
 }  // namespace
