@@ -1,8 +1,12 @@
 #include "common/click_batch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <limits>
+#include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "common/code.hpp"
 #include "common/hash.hpp"
@@ -32,6 +36,10 @@ struct [[gnu::packed]] RowHeader {
   std::uint8_t referrer_bytes;
 };
 
+constexpr std::size_t kCountBytes = sizeof(RowHeader::count);
+// In a whole batch, so that no row's count can wrap.
+constexpr std::uint64_t kMostClicks = std::numeric_limits<std::uint32_t>::max();
+constexpr std::size_t kMostNewRows = 32;
 constexpr std::size_t kRowSpace = kMaxClickBatchBytes - sizeof(BatchHeader);
 constexpr std::size_t kRowSlots = 32768;
 constexpr std::uint32_t kRowOffsetMask = kMaxClickBatchBytes - 1;
@@ -41,6 +49,17 @@ static_assert(kRowSpace / sizeof(RowHeader) < kRowSlots * 2 / 3, "probes must st
 
 std::uint64_t batch_checksum(std::string_view batch) {
   return hash_bytes(batch.substr(offsetof(BatchHeader, sealed_ms)), 0);
+}
+
+RowHeader row_header_at(const char* row) {
+  RowHeader header;
+  std::memcpy(&header, row, sizeof header);
+  return header;
+}
+
+std::string_view encoded_row_at(const char* row) {
+  const RowHeader header = row_header_at(row);
+  return {row, sizeof header + header.domain_bytes + header.code_bytes + header.referrer_bytes};
 }
 
 bool is_domain_key(std::string_view domain) {
@@ -57,8 +76,7 @@ std::string_view take_batch_bytes(std::string_view& bytes, std::size_t size) {
 }
 
 ClickRow take_click_row(std::string_view& bytes) {
-  RowHeader header;
-  std::memcpy(&header, take_batch_bytes(bytes, sizeof header).data(), sizeof header);
+  const RowHeader header = row_header_at(take_batch_bytes(bytes, sizeof(RowHeader)).data());
   ClickRow row{.minute = header.minute,
                .device = header.device,
                .country = {header.country[0], header.country[1]},
@@ -104,9 +122,9 @@ ClickBatchBuilder::ClickBatchBuilder(std::uint64_t hash_seed)
 bool ClickBatchBuilder::add(const ClickRow& row) noexcept {
   const std::size_t size =
       sizeof(RowHeader) + row.key.domain.size() + row.key.code.size() + row.referrer.size();
-  if (used_ + size > kRowSpace) return false;
+  if (used_ + size > kRowSpace || new_rows_ == kMostNewRows) sum_new_rows();
+  if (used_ + size > kRowSpace || clicks_ + row.count > kMostClicks) return false;
 
-  // The row is written after the last one, where it stays only if it proves to be new.
   const RowHeader header{.count = row.count,
                          .minute = row.minute,
                          .device = row.device,
@@ -114,35 +132,58 @@ bool ClickBatchBuilder::add(const ClickRow& row) noexcept {
                          .domain_bytes = static_cast<std::uint8_t>(row.key.domain.size()),
                          .code_bytes = static_cast<std::uint8_t>(row.key.code.size()),
                          .referrer_bytes = static_cast<std::uint8_t>(row.referrer.size())};
-  char* const written = &rows_[used_];
-  std::memcpy(written, &header, sizeof header);
-  char* out = std::copy(row.key.domain.begin(), row.key.domain.end(), written + sizeof header);
+  std::memcpy(&rows_[used_], &header, sizeof header);
+  char* out = rows_.data() + used_ + sizeof header;
+  out = std::copy(row.key.domain.begin(), row.key.domain.end(), out);
   out = std::copy(row.key.code.begin(), row.key.code.end(), out);
   std::copy(row.referrer.begin(), row.referrer.end(), out);
-
-  const std::string_view identity(written + sizeof header.count, size - sizeof header.count);
-  const std::uint64_t hash = hash_bytes(identity, hash_seed_);
-  const std::uint32_t tag = (static_cast<std::uint32_t>(hash >> 32) | kSlotTaken) & ~kRowOffsetMask;
-  for (std::size_t i = hash % kRowSlots;; i = (i + 1) % kRowSlots) {
-    if (slots_[i] == 0) {
-      slots_[i] = tag | static_cast<std::uint32_t>(used_);
-      used_ += size;
-      break;
-    }
-    if ((slots_[i] & ~kRowOffsetMask) != tag) continue;
-    char* const earlier = &rows_[slots_[i] & kRowOffsetMask];
-    if (identity != std::string_view(earlier + sizeof header.count, identity.size())) continue;
-    std::uint32_t count;
-    std::memcpy(&count, earlier, sizeof count);
-    if (__builtin_add_overflow(count, row.count, &count)) return false;
-    std::memcpy(earlier, &count, sizeof count);
-    break;
-  }
+  used_ += size;
+  ++new_rows_;
   clicks_ += row.count;
   return true;
 }
 
-std::string ClickBatchBuilder::encode(const ClickBatchId& id) const {
+// A row's slot and its earlier like are seldom in the processor's cache. Taking several rows a step
+// at a time has those waits overlap.
+void ClickBatchBuilder::sum_new_rows() noexcept {
+  std::array<NewRow, kMostNewRows> storage;
+  const std::span new_rows(storage.data(), std::exchange(new_rows_, 0));
+  const char* next = rows_.data() + summed_;
+  for (NewRow& row : new_rows) {
+    row.bytes = encoded_row_at(next);
+    row.hash = hash_bytes(row.bytes.substr(kCountBytes), hash_seed_);
+    __builtin_prefetch(&slots_[row.hash % kRowSlots]);
+    next += row.bytes.size();
+  }
+  for (const NewRow& row : new_rows) {
+    __builtin_prefetch(&rows_[slots_[row.hash % kRowSlots] & kRowOffsetMask]);
+  }
+  for (const NewRow& row : new_rows) {
+    sum_row(row);
+  }
+  used_ = summed_;
+}
+
+void ClickBatchBuilder::sum_row(const NewRow& row) noexcept {
+  const std::string_view identity = row.bytes.substr(kCountBytes);
+  const auto tag = (static_cast<std::uint32_t>(row.hash >> 32) | kSlotTaken) & ~kRowOffsetMask;
+  std::size_t slot = row.hash % kRowSlots;
+  for (; slots_[slot] != 0; slot = (slot + 1) % kRowSlots) {
+    if ((slots_[slot] & ~kRowOffsetMask) != tag) continue;
+    char* const earlier = &rows_[slots_[slot] & kRowOffsetMask];
+    if (identity != std::string_view(earlier + kCountBytes, identity.size())) continue;
+    const std::uint32_t count =
+        row_header_at(earlier).count + row_header_at(row.bytes.data()).count;
+    std::memcpy(earlier, &count, sizeof count);
+    return;
+  }
+  slots_[slot] = tag | static_cast<std::uint32_t>(summed_);
+  std::memmove(&rows_[summed_], row.bytes.data(), row.bytes.size());
+  summed_ += row.bytes.size();
+}
+
+std::string ClickBatchBuilder::encode(const ClickBatchId& id) {
+  sum_new_rows();
   const BatchHeader header{.version = kClickBatchVersion,
                            .sealed_ms = id.sealed_ms,
                            .writer = id.writer,
@@ -157,7 +198,7 @@ std::string ClickBatchBuilder::encode(const ClickBatchId& id) const {
 
 void ClickBatchBuilder::clear() noexcept {
   std::fill(slots_.begin(), slots_.end(), 0);
-  used_ = 0;
+  used_ = summed_ = new_rows_ = 0;
   clicks_ = 0;
 }
 

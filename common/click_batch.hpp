@@ -84,13 +84,24 @@ class ClickBatchBuilder {
   // The sum of the rows' counts, bots included.
   std::uint64_t clicks() const noexcept { return clicks_; }
 
-  std::string encode(const ClickBatchId& id) const;
+  std::string encode(const ClickBatchId& id);
   void clear() noexcept;
 
  private:
+  struct NewRow {
+    std::string_view bytes;
+    std::uint64_t hash;
+  };
+
+  void sum_new_rows() noexcept;
+  void sum_row(const NewRow& row) noexcept;
+
   std::uint64_t hash_seed_;
   std::uint64_t clicks_ = 0;
+  // `rows_` holds distinct rows up to `summed_`, then new ones, as they came, up to `used_`.
+  std::size_t summed_ = 0;
   std::size_t used_ = 0;
+  std::size_t new_rows_ = 0;
   std::vector<char> rows_;
   std::vector<std::uint32_t> slots_;  // some bits of a row's hash above its offset; 0 is free
 };

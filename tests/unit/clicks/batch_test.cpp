@@ -55,6 +55,24 @@ TEST(ClickBatch, HoldsExactlyWhatItAcceptedWhenFull) {
   EXPECT_EQ(decoded, expected);
 }
 
+TEST(ClickBatch, GoesOnSummingAfterItIsEncodedAndForgetsAllWhenCleared) {
+  ClickBatchBuilder builder;
+  const auto add_and_encode = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      EXPECT_TRUE(builder.add({.key = {"", i % 2 == 0 ? "a" : "longer"}}));
+    }
+    return builder.encode({1, 2, 3});
+  };
+  const auto counted = [](std::uint32_t first, std::uint32_t second) {
+    return batch_of({{.key = {"", "a"}, .count = first}, {.key = {"", "longer"}, .count = second}});
+  };
+  EXPECT_EQ(add_and_encode(101), counted(51, 50));
+  EXPECT_EQ(add_and_encode(3), counted(53, 51));
+  builder.add({.key = {"", "forgotten"}});
+  builder.clear();
+  EXPECT_EQ(add_and_encode(2), counted(1, 1));
+}
+
 TEST(ClickBatch, RefusesACountThatWouldWrap) {
   ClickBatchBuilder builder;
   EXPECT_TRUE(builder.add({.key = {"", "a"}, .count = 0xFFFFFFFF}));
