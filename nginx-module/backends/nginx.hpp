@@ -13,6 +13,7 @@ extern "C" {
 #include <exception>
 #include <new>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace edgelink {
@@ -32,7 +33,16 @@ inline std::string_view copy_to_pool(ngx_pool_t* pool, std::string_view text) {
   return {copy, text.copy(copy, text.size())};
 }
 
-// An object that lives as long as the pool.
+// An object that needs no destructor, and lives as long as the pool.
+template <typename T, typename... Args>
+T& place_in_pool(ngx_pool_t* pool, Args&&... args) {
+  static_assert(std::is_trivially_destructible_v<T>);
+  void* memory = ngx_palloc(pool, sizeof(T));
+  if (memory == nullptr) throw std::bad_alloc();
+  return *new (memory) T(std::forward<Args>(args)...);
+}
+
+// An object that is destroyed with the pool.
 template <typename T, typename... Args>
 T& make_in_pool(ngx_pool_t* pool, Args&&... args) {
   ngx_pool_cleanup_t* cleanup = ngx_pool_cleanup_add(pool, sizeof(T));

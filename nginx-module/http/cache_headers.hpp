@@ -44,6 +44,8 @@ struct Freshness {
   std::int64_t stale_while_revalidate = 0;
   std::int64_t stale_if_error = 0;
 
+  bool operator==(const Freshness&) const = default;
+
   // Has every cache let go within `seconds`, stale serving included.
   void end_within(std::int64_t seconds) noexcept;
 };

@@ -82,6 +82,9 @@ struct LocationConfig {
   Inherited<bool> clicks{true};
   Inherited<std::string> country_header;  // lower case
 
+  // For usual_freshness(), which most redirects have.
+  std::optional<CacheHeaders> usual_headers;
+
   void inherit(const LocationConfig& outer) {
     using Self = LocationConfig;
     [&](auto... setting) {
@@ -91,6 +94,11 @@ struct LocationConfig {
       &Self::stale_if_error, &Self::cdn, &Self::cache_status_name, &Self::cache_ttl,
       &Self::cache_negative_ttl, &Self::cache_stale, &Self::timeout, &Self::clicks,
       &Self::country_header);
+    usual_headers.emplace(*cdn, usual_freshness());
+  }
+
+  Freshness usual_freshness() const noexcept {
+    return {*max_age, *s_maxage, *stale_while_revalidate, *stale_if_error};
   }
 
   LookupPolicy lookup_policy() const noexcept {

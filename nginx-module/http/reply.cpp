@@ -49,8 +49,8 @@ std::string_view with_query(ngx_pool_t* pool, std::string_view target, std::stri
 Reply live_reply(const LinkRequest& request, const LinkRecord& link, std::int64_t now_ms) {
   const LocationConfig& location = request.location;
   ngx_http_request_t* r = request.r;
-  Freshness freshness{*location.max_age, link.cdn_ttl ? *link.cdn_ttl : *location.s_maxage,
-                      *location.stale_while_revalidate, *location.stale_if_error};
+  Freshness freshness = location.usual_freshness();
+  if (link.cdn_ttl) freshness.s_maxage = *link.cdn_ttl;
   const bool forwards = link.forward_query && r->args.len > 0;
   // A CDN that leaves the query out of its key would give one visitor's to the next.
   if (forwards) freshness.s_maxage = 0;
@@ -100,9 +100,7 @@ void follow_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& l
 // NGINX's $sent_http_cache_control and `expires` work on this list. It gets a copy of the header,
 // so that an inherited `expires` cannot lift the lifetime past an expiry or a takedown.
 void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
-  auto* copy = static_cast<ngx_table_elt_t*>(ngx_palloc(r->pool, sizeof header));
-  if (copy == nullptr) throw std::bad_alloc();
-  *copy = header;
+  ngx_table_elt_t* copy = &place_in_pool<ngx_table_elt_t>(r->pool, header);
 #if nginx_version >= 1023000
   r->headers_out.cache_control = copy;
 #else
@@ -113,12 +111,14 @@ void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
 }
 
 void add_tag(const LinkRequest& request, std::string_view earlier_tag) {
+  ngx_pool_t* pool = request.r->pool;
   const CdnProfile& cdn = *request.location.cdn;
-  const PurgeTag tag = purge_tag(request.key.key);
-  HeaderText text;
-  if (!earlier_tag.empty()) text << earlier_tag << cdn.tag_separator;
-  text << std::string_view(tag.data(), tag.size());
-  add_header(request.r, cdn.tag_header, copy_to_pool(request.r->pool, text.view()));
+  const PurgeTag& tag = place_in_pool<PurgeTag>(pool, purge_tag(request.key.key));
+  std::string_view tags(tag.data(), tag.size());
+  if (!earlier_tag.empty()) {
+    tags = copy_to_pool(pool, std::string(earlier_tag).append(cdn.tag_separator).append(tags));
+  }
+  add_header(request.r, cdn.tag_header, tags);
 }
 
 void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source source) {
@@ -129,16 +129,20 @@ void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source
   add_header(r, "Cache-Status", copy_to_pool(r->pool, text.view()));
 }
 
+const CacheHeaders& headers_for(const LinkRequest& request, const Freshness& freshness) {
+  const LocationConfig& location = request.location;
+  if (freshness == location.usual_freshness()) return *location.usual_headers;
+  return place_in_pool<CacheHeaders>(request.r->pool, *location.cdn, freshness);
+}
+
 void add_cache_headers(const LinkRequest& request, const Reply& reply) {
   ngx_http_request_t* r = request.r;
-  const CdnProfile& cdn = *request.location.cdn;
   std::string_view cache_control = "no-store";
   if (reply.freshness) {
-    const CacheHeaders headers(cdn, *reply.freshness);
-    cache_control = copy_to_pool(r->pool, headers.cache_control.view());
-    if (!headers.own_header.view().empty()) {
-      add_header(r, cdn.own_header, copy_to_pool(r->pool, headers.own_header.view()));
-    }
+    const CacheHeaders& headers = headers_for(request, *reply.freshness);
+    cache_control = headers.cache_control.view();
+    const std::string_view own_value = headers.own_header.view();
+    if (!own_value.empty()) add_header(r, request.location.cdn->own_header, own_value);
   }
   const ngx_table_elt_t* header = add_header(r, kCacheControl, cache_control);
   if (!reply.target.empty()) list_cache_control(r, *header);

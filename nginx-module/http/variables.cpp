@@ -67,10 +67,10 @@ ngx_int_t index_variables(ngx_conf_t* cf, MainConfig& config) noexcept {
 
 void set_variables(ngx_http_request_t* r, const MainConfig& config, std::string_view source,
                    std::string_view code, std::string_view target) noexcept {
-  const std::array values{source, code, target};
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    assign(r->variables[config.variable_indexes[i]], values[i]);
-  }
+  const auto [source_index, code_index, target_index] = config.variable_indexes;
+  assign(r->variables[source_index], source);
+  assign(r->variables[code_index], code);
+  assign(r->variables[target_index], target);
 }
 
 }  // namespace edgelink

@@ -1,5 +1,7 @@
 #include "nginx-module/http/visit.hpp"
 
+#include <algorithm>
+
 #include "nginx-module/http/response.hpp"
 
 namespace edgelink {
@@ -7,6 +9,19 @@ namespace {
 
 // A CDN sets it on a background refresh, which its own log counts as a hit.
 constexpr std::string_view kRefreshHeader = "edgelink-refresh";
+
+// A bit for each length that a header of interest can have; 63 stands for all longer ones too.
+constexpr std::uint64_t length_bit(std::string_view name) {
+  return std::uint64_t{1} << std::min<std::size_t>(name.size(), 63);
+}
+
+constexpr std::uint64_t kKnownLengths = [] {
+  std::uint64_t lengths = length_bit(kRefreshHeader);
+  for (const CdnProfile& cdn : kCdnProfiles) {
+    lengths |= length_bit(cdn.country_header);
+  }
+  return lengths;
+}();
 
 // Where neither the location nor its CDN profile names a header, any CDN's will do.
 bool is_country_header(std::string_view name, std::string_view configured) {
@@ -31,9 +46,11 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
   const std::string_view country_header =
       location.country_header->empty() ? location.cdn->country_header : *location.country_header;
   Visit visit{value_of(r->headers_in.user_agent), value_of(r->headers_in.referer)};
+  const std::uint64_t lengths = kKnownLengths | length_bit(country_header);
   bool is_refresh = false;
   for_each_header(r->headers_in.headers, [&](const ngx_table_elt_t& header) {
     const std::string_view name = view({header.key.len, header.lowcase_key});
+    if ((length_bit(name) & lengths) == 0) return;
     is_refresh |= name == kRefreshHeader;
     if (is_country_header(name, country_header)) visit.country = view(header.value);
   });
