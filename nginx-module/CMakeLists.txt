@@ -58,3 +58,15 @@ target_link_options(ngx_http_edgelink_module PRIVATE
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     "LINKER:--gc-sections,--as-needed,-z,nodelete"
                     "$<$<NOT:$<BOOL:${EDGELINK_SANITIZE}>>:-static-libstdc++;-static-libgcc>")
+
+# A redirect crosses all four targets, so the module is optimised as a whole. The libraries keep
+# ordinary code too, which the program and the tests link without that slow step.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  foreach(library edgelink_common edgelink_cache edgelink_edge)
+    target_compile_options(${library} PRIVATE -flto -ffat-lto-objects -fno-plt)
+  endforeach()
+  target_link_options(edgelink_common INTERFACE
+                      "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fno-lto>")
+  target_compile_options(ngx_http_edgelink_module PRIVATE -flto -fno-plt)
+  target_link_options(ngx_http_edgelink_module PRIVATE -flto -flto-partition=one)
+endif()
