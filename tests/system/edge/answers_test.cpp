@@ -173,6 +173,18 @@ TEST_F(Answers, PreviewTheDestinationAsText) {
   EXPECT_THAT(edge().get("/look+").body, Not(HasSubstr("example.com")));
 }
 
+TEST_F(Answers, DrawTheirPagesInTheConsolesColours) {
+  const std::string console = read_file(source_path("create-service/console/base.css"));
+  const std::string page = edge().get("/unknown").body;
+  int colours = 0;
+  for (std::size_t at = page.find(":#"); at != page.npos; at = page.find(":#", at + 1), ++colours) {
+    const std::size_t name = page.find_last_of("{;", at) + 1;
+    const std::string value = page.substr(at + 1, page.find_first_of(";}", at) - at - 1);
+    EXPECT_THAT(console, HasSubstr(page.substr(name, at - name) + ": " + value + ';'));
+  }
+  EXPECT_GT(colours, 0);
+}
+
 TEST_F(Answers, NeverSendATargetThatCouldSplitTheResponse) {
   postgres().insert_link("split", "https://example.com/\r\nSet-Cookie: a=b");
   postgres().insert_link("script", "javascript:alert(1)");

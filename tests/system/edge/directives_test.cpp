@@ -44,12 +44,14 @@ TEST_F(Directives, FindTheCodeInEveryKindOfLocation) {
       location = /exact { edgelink; }
       location ~ ^/x[0-9]$ { edgelink; }
       location ~ ^/given/ { edgelink /given/; }
+      location /old/ { rewrite ^/old(/.*) $1 break; edgelink /; }
+      location /if/ { edgelink; if ($uri) { set $seen 1; } }
       location /files/ { try_files $uri @link; }
       location @link { edgelink /files/; })";
   for (const char* code : {"a", "exact", "x1"}) {
     add_link(code);
   }
-  for (const char* path : {"/r/a", "/go/a", "/given/a", "/files/a"}) {
+  for (const char* path : {"/r/a", "/go/a", "/given/a", "/old/a", "/if/a", "/files/a"}) {
     EXPECT_THAT(edge().get(path), Redirects("a")) << path;
   }
   EXPECT_THAT(edge().get("/exact"), Redirects("exact"));
