@@ -76,7 +76,7 @@ std::string_view take_batch_bytes(std::string_view& bytes, std::size_t size) {
 }
 
 ClickRow take_click_row(std::string_view& bytes) {
-  const RowHeader header = row_header_at(take_batch_bytes(bytes, sizeof(RowHeader)).data());
+  const RowHeader header = row_header_at(&take_batch_bytes(bytes, sizeof(RowHeader)).front());
   ClickRow row{.minute = header.minute,
                .device = header.device,
                .country = {header.country[0], header.country[1]},
@@ -173,7 +173,7 @@ void ClickBatchBuilder::sum_row(const NewRow& row) noexcept {
     char* const earlier = &rows_[slots_[slot] & kRowOffsetMask];
     if (identity != std::string_view(earlier + kCountBytes, identity.size())) continue;
     const std::uint32_t count =
-        row_header_at(earlier).count + row_header_at(row.bytes.data()).count;
+        row_header_at(earlier).count + row_header_at(&row.bytes.front()).count;
     std::memcpy(earlier, &count, sizeof count);
     return;
   }
