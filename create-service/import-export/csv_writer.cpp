@@ -1,8 +1,18 @@
 #include "create-service/import-export/csv_writer.hpp"
 
 #include "common/text.hpp"
+#include "create-service/import-export/text/cells.hpp"
+#include "create-service/import-export/text/date_spelling.hpp"
 
 namespace edgelink {
+namespace {
+
+// Such as Mar-3, to which a spreadsheet adds the year.
+bool may_be_a_date(std::string_view text) {
+  return text.size() <= 12 && parse_date_spelling(std::string(text) + " 2000").has_value();
+}
+
+}  // namespace
 
 bool looks_like_formula(std::string_view cell) {
   if (cell.find_first_of("\t\r\n") == 0) return true;
@@ -15,7 +25,9 @@ CsvWriter& CsvWriter::cell(std::string_view text) {
 
 CsvWriter& CsvWriter::text_cell(std::string_view text) {
   const bool numeric = !text.empty() && text.find_first_not_of("0123456789eE.,+-/:% ") == text.npos;
-  return numeric ? append(text, true) : cell(text);
+  const bool converted =
+      numeric || is_one_of(ascii_lower(text), "true false") || may_be_a_date(text);
+  return converted ? append(text, true) : cell(text);
 }
 
 CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {

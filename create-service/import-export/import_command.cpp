@@ -56,6 +56,9 @@ RowChoices row_choices(const Arguments& arguments) {
     if (const char* fault = normalise_target(arguments.text("--relative-to"), site)) {
       throw UsageError(std::string("--relative-to ") + fault);
     }
+    if (site.find_first_of("?#") != site.npos) {
+      throw UsageError("--relative-to takes a site, without a query or fragment");
+    }
     site.erase(site.find_last_not_of('/') + 1);
   }
   return choices;

@@ -99,6 +99,12 @@ LinkName LinkNamer::own_name(const SourceRow& row) {
                                  quoted_cell(row[Field::kShortLink]))};
   }
   if (is_path) code = link.path;
+  if (!has_link && starts_with_host(code) && warnings_.wants({"host in code"})) {
+    warnings_.add({"host in code"},
+                  fmt::format("the code {} on line {} seems to start with a host, which is kept as "
+                              "part of it. If that is wrong, pass --column short_url=NAME",
+                              quoted_cell(code), row.line));
+  }
   const bool by_column = !means_nothing(domain);
   return name(by_column ? domain : link.host, by_column ? Origin::kColumn : Origin::kShortLink,
               code, is_path || code.starts_with('/'));
@@ -134,13 +140,14 @@ LinkName LinkNamer::place(std::string_view host, Origin origin) {
                             "or pass --domain {}=NEW",
                             quoted_cell(host), host)};
   }
-  if (warnings_.wants(key)) {
-    warnings_.add(key, key + " is not in the setting `domains`" +
-                           (origin == Origin::kOwnExport
-                                ? "; its links keep it"
-                                : ", so its links go to the default domain. To choose, pass "
-                                  "--domain " +
-                                      key + "=NEW"));
+  if (warnings_.wants({"domain", key})) {
+    warnings_.add({"domain", key},
+                  key + " is not in the setting `domains`" +
+                      (origin == Origin::kOwnExport
+                           ? "; its links keep it"
+                           : ", so its links go to the default domain. To choose, pass "
+                             "--domain " +
+                                 key + "=NEW"));
   }
   return {.domain = origin == Origin::kOwnExport ? key : ""};
 }

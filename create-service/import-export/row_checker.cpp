@@ -11,6 +11,7 @@
 #include "common/utf8.hpp"
 #include "create-service/abuse/link_policy.hpp"
 #include "create-service/import-export/csv_writer.hpp"
+#include "create-service/import-export/formats/rule_columns.hpp"
 #include "create-service/import-export/text/cells.hpp"
 #include "create-service/keys/key_store.hpp"
 #include "create-service/runtime/problem.hpp"
@@ -99,7 +100,7 @@ void RowChecker::check(const SourceRow& row, Batch& batch) {
     if (fault.empty()) {
       if (has_separate_accents(imported.link.code) || has_separate_accents(row[Field::kUrl])) {
         warnings_.add(
-            "accents",
+            {"accents"},
             fmt::format(
                 "line {} writes accents as separate characters (NFD) in its code or target, which "
                 "are kept exactly; typed the usual way, they are another address",
@@ -165,8 +166,7 @@ std::string RowChecker::read_state(const SourceRow& row, Link& link) const {
       if (const char* fault = status_fault(*link.status)) return field_fault(Field::kStatus, fault);
     } else if (is_one_of(word, "disabled inactive deactivated deleted paused expired")) {
       disabled |= word != "expired" || link.expires_at.value_or(Time::max()) > now_;
-    } else if (!is_one_of(word, "active enabled live archived hidden")) {
-      // Archived and hidden links still redirect in Bitly and Dub.
+    } else if (!is_live_state(word)) {
       return value_fault(row, Field::kStatus,
                          "is neither a redirect status nor a state that is "
                          "known to be live");

@@ -20,7 +20,7 @@ struct FieldNames {
 constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"code", "code shortcode keyword slug alias slashtag backhalf",
      "address key path oldpath shortid hash"},
-    {"short_url", "shorturl shortlink bitlink shortenedurl shortenedlink sourceurl", ""},
+    {"short_url", "shorturl shortlink bitlink shortenedurl shortenedlink", ""},
     {"custom_link", "customlink customlinks custombitlink custombitlinks", ""},
     {"url", "longurl longlink destination destinationurl target targeturl originalurl",
      "url to redirectto newurl long"},
@@ -50,45 +50,6 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"edgelink_export", "edgelinkexport", ""},
 }};
 
-// Columns that, when set, hold something that an edgelink link cannot do.
-constexpr const char* kProtected =
-    "the link is protected by a password or is private; imported, it would be public";
-constexpr std::array<std::pair<std::string_view, const char*>, 6> kRuleColumns{{
-    {"password pass pw pwd pin secret secretkey protected private isprivate", kProtected},
-    {"banned isbanned bannedat blocked isblocked blockedat", "the link was banned"},
-    {"maxvisits metamaxvisits maxclicks clicklimit",
-     "the link has a limit on visits, which cannot be kept"},
-    {"hasredirectrules ios android geo",
-     "the link has redirect rules by device or country, which cannot be kept"},
-    {"rewrite cloaking cloaked", "the link is a rewrite, not a redirect"},
-    {"includesubdomains subpathmatching",
-     "the source is a pattern (subdomains or subpaths), not one link"},
-}};
-
-// Parts of names, so that "Password (optional)" and "Gültig bis (UTC)" are noticed too.
-constexpr std::string_view kPasswordWords =
-    "passw passcode passphrase accesscode kennwort motdepasse contraseña contrasena wachtwoord "
-    "senha hasło пароль Пароль 密码 密碼 パスワード";
-constexpr std::string_view kExpiryWords =
-    "expir validuntil validto ablauf gültigbis caduc vencim scadenza verval";
-
-bool mentions(std::string_view key, std::string_view words) {
-  while (!words.empty()) {
-    if (key.find(take_until(words, ' ')) != key.npos) return true;
-  }
-  return false;
-}
-
-std::string_view rule_key(std::string_view key) {
-  return mentions(key, kPasswordWords) ? "password" : key;
-}
-
-// Narrower than a flag that is off: "none", "never" and "off" may be the password.
-bool means_unprotected(std::string_view cell) {
-  const std::string word = ascii_lower(unguarded_cell(cell));
-  return word.empty() || is_one_of(word, "null \\n (null) - false f no n 0 0.0");
-}
-
 const FieldNames& names_of(Field field) {
   return kFieldNames[static_cast<std::size_t>(field)];
 }
@@ -108,8 +69,8 @@ std::optional<Field> field_named(std::string_view name) {
 
 std::string column_key(std::string_view name) {
   std::string key;
-  for (const char c : tidy_text(name)) {
-    if (is_ascii_letter(c) || is_ascii_digit(c) || !is_ascii({&c, 1})) key += ascii_lower(c);
+  for (const char c : lower_case(tidy_text(name))) {
+    if (is_ascii_letter(c) || is_ascii_digit(c) || !is_ascii({&c, 1})) key += c;
   }
   return key;
 }
@@ -130,34 +91,41 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
   for (const auto& [field, name] : choices.chosen) {
     if (const auto column = required(name)) assign(field, *column);
   }
+  const bool url_was_chosen = has(Field::kUrl);
   for (const auto keys : {&FieldNames::usual, &FieldNames::vague}) {
     for (std::size_t i = 0; i < kFieldCount; ++i) {
       assign_by_name(static_cast<Field>(i), kFieldNames[i].*keys);
     }
   }
-  // "link" and "url" name either end of a link, so they take the one that is left.
-  assign_by_name(has(Field::kUrl) ? Field::kShortLink : Field::kUrl, "link");
-  if (!has(Field::kCode)) assign_by_name(Field::kShortLink, "url source from short oldurl");
+  assign_ends(url_was_chosen);
   for (std::size_t column = 0; column < keys_.size(); ++column) {
-    for (const auto& [keys, reason] : kRuleColumns) {
-      if (uses_[column] != Use::kNone || !is_one_of(rule_key(keys_[column]), keys)) continue;
-      rules_.emplace_back(column, reason);
-      uses_[column] = Use::kNeeded;
-    }
+    if (uses_[column] == Use::kNone) heed_unassigned(column);
   }
-  doubt_unread_expiry();
 }
 
-// Left out, it would bring expired links back to life.
-void Columns::doubt_unread_expiry() {
-  if (has(Field::kExpiresAt) || !doubt_.empty()) return;
-  for (std::size_t column = 0; column < keys_.size(); ++column) {
-    if (uses_[column] != Use::kNone || !mentions(keys_[column], kExpiryWords)) continue;
+// "link" and "url" name either end of a link, so each takes the one that is left.
+void Columns::assign_ends(bool url_was_chosen) {
+  const bool short_link_was_named = has(Field::kShortLink);
+  assign_by_name(has(Field::kUrl) ? Field::kShortLink : Field::kUrl, "link");
+  if (has(Field::kCode) || short_link_was_named) return;
+  if (has(Field::kShortLink) && !url_was_chosen && keys_[*position(Field::kUrl)] == "url") {
+    doubt_ =
+        "either of the columns link and url could hold the target. Pass --column url=link or "
+        "--column url=url";
+  }
+  assign_by_name(Field::kShortLink, "url sourceurl source from short oldurl");
+}
+
+// Left out, a protection or an expiry would bring a link to life that should not be.
+void Columns::heed_unassigned(std::size_t column) {
+  if (const RuleColumn* rule = find_rule_column(keys_[column])) {
+    rules_.emplace_back(column, rule);
+    uses_[column] = Use::kNeeded;
+  } else if (doubt_.empty() && may_name_an_expiry(keys_[column])) {
     doubt_ = fmt::format(
-        "column {0} ({1}) may say when links expire. Pass --column expires_at={0} if it holds "
-        "dates, --column disabled={0} if it holds yes or no, or --ignore-column {0}",
+        "column {0} ({1}) may say when links expire. Pass --column expires_at={0} or "
+        "--ignore-column {0}",
         column + 1, quoted_cell(names_[column]));
-    return;
   }
 }
 
@@ -211,6 +179,11 @@ std::vector<std::string> Columns::unused() const {
   return names;
 }
 
+std::size_t Columns::used_count() const {
+  return uses_.size() -
+         static_cast<std::size_t>(std::count(uses_.begin(), uses_.end(), Use::kNone));
+}
+
 // A stray separator, as in a URL without quotes, pushes a value beyond the last known column.
 bool Columns::fits(const Cells& cells) const {
   for (std::size_t column = cells.size(); column < uses_.size(); ++column) {
@@ -236,10 +209,8 @@ void Columns::fill(const Cells& cells, SourceRow& row) const {
   for (std::size_t i = 0; i < kFieldCount; ++i) {
     if (positions_[i] && *positions_[i] < cells.size()) row.fields[i] = cells[*positions_[i]];
   }
-  for (const auto& [column, reason] : rules_) {
-    const bool is_set = reason == kProtected ? !means_unprotected(cells[column])
-                                             : parse_flag(cells[column]).value_or(true);
-    if (is_set) row.fault = reason;
+  for (const auto& [column, rule] : rules_) {
+    if (rule->is_set(cells[column])) row.fault = rule->reason;
   }
 }
 

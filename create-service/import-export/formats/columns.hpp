@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "create-service/import-export/formats/rule_columns.hpp"
 #include "create-service/import-export/formats/source_row.hpp"
 #include "create-service/import-export/text/csv_reader.hpp"
 
@@ -40,6 +41,7 @@ class Columns {
   const std::string& doubt() const { return doubt_; }
   // The names of the columns that nothing reads.
   std::vector<std::string> unused() const;
+  std::size_t used_count() const;
 
   // Refuses a row with the wrong number of cells, or with a protection or rule that links lack.
   void fill(const Cells& cells, SourceRow& row) const;
@@ -48,7 +50,8 @@ class Columns {
   std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   void assign(Field field, std::size_t column);
   void assign_by_name(Field field, std::string_view keys);
-  void doubt_unread_expiry();
+  void assign_ends(bool url_was_chosen);
+  void heed_unassigned(std::size_t column);
   bool fits(const Cells& cells) const;
 
   enum class Use { kNone, kIgnored, kOptional, kNeeded };
@@ -57,7 +60,7 @@ class Columns {
   std::vector<std::string> keys_;
   std::vector<Use> uses_;
   std::array<std::optional<std::size_t>, kFieldCount> positions_;
-  std::vector<std::pair<std::size_t, const char*>> rules_;
+  std::vector<std::pair<std::size_t, const RuleColumn*>> rules_;
   std::string doubt_;
 };
 

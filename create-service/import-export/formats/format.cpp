@@ -35,6 +35,9 @@ Format product_with(const Columns& columns) {
   const auto both = [&](std::string_view first, std::string_view second) {
     return columns.has_column(first) && columns.has_column(second);
   };
+  if (both("sourceurl", "targeturl") && columns.has_column("statuscode")) {
+    return Format::kCloudflare;
+  }
   if (both("shortlink", "destinationurl")) return Format::kDub;
   if (both("shortcode", "longurl") || both("shorturl", "longurl")) return Format::kShlink;
   if (both("keyword", "url") || both("source", "hits")) return Format::kYourls;
@@ -44,12 +47,13 @@ Format product_with(const Columns& columns) {
 OpenedRows open_table(TextLines& lines, TableLayout layout, std::optional<Format> format,
                       Warnings& warnings) {
   const Format found = format.value_or(layout.format.value_or(product_with(layout.columns)));
+  layout.format = found;
   if (found == Format::kDub) {
-    warnings.add("hidden",
+    warnings.add({"hidden"},
                  "Dub's export does not show passwords or expiry, so such links are imported as "
                  "public and lasting. Take their rows out first");
   } else if (found == Format::kShlink && layout.columns.has_column("visits")) {
-    warnings.add("hidden",
+    warnings.add({"hidden"},
                  "Shlink's export does not show expiry, visit limits or rules, so such links are "
                  "imported without them. Its API's answers, as JSON Lines, do show them");
   }
@@ -78,6 +82,11 @@ OpenedRows open_format(TextLines& lines, const FormatChoices& choices, Warnings&
     return {*format, rule_rows(lines, *format)};
   }
   std::optional<TableLayout> layout = layout_with_header(sample, choices);
+  if (!layout && format == Format::kKutt) {
+    throw InputError(
+        "Kutt's table needs its header, or its passwords, bans and expiry cannot be found. Export "
+        "it again with one");
+  }
   if (!layout) layout = layout_without_header(sample, choices);
   if (!layout) throw InputError(why_no_layout(sample, choices));
   return open_table(lines, std::move(*layout), format, warnings);
@@ -105,7 +114,7 @@ std::string_view format_title(Format format) {
 OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& warnings) {
   OpenedRows opened = open_format(lines, choices, warnings);
   if (opened.format == Format::kNginx || opened.format == Format::kDub) {
-    warnings.add("case",
+    warnings.add({"case"},
                  std::string(opened.format == Format::kDub ? "Dub by default" : "an NGINX map") +
                      " ignores letter case, but codes here are case-sensitive: each works "
                      "only as the file spells it");

@@ -19,6 +19,18 @@ bool opens_map(const TextLine& line) {
   return starts_word && trimmed(text.substr(at + 3), " \t\"").starts_with('$');
 }
 
+// Those that proxy_pass and its kind are given, with a space after each.
+std::string proxied_variables(const std::vector<TextLine>& sample) {
+  std::string variables;
+  for (const TextLine& line : sample) {
+    const std::string_view text = std::string_view(line.text).substr(0, line.text.find('#'));
+    const std::size_t start = text.find('$', text.find("_pass "));
+    if (start == text.npos || start > text.find(';', text.find("_pass "))) continue;
+    variables.append(text.substr(start, text.find_first_of("$/;\" ", start + 1) - start)) += ' ';
+  }
+  return variables;
+}
+
 struct NginxStatement {
   std::vector<std::string> words;
   std::uint64_t line = 0;
@@ -89,8 +101,11 @@ class NginxStatements {
 
 class NginxMapRows final : public RowSource {
  public:
-  NginxMapRows(TextLines& lines, bool has_blocks)
-      : statements_(lines), has_blocks_(has_blocks), in_map_(!has_blocks) {}
+  NginxMapRows(TextLines& lines, const std::vector<TextLine>& sample)
+      : statements_(lines),
+        has_blocks_(std::any_of(sample.begin(), sample.end(), opens_map)),
+        in_map_(!has_blocks_),
+        proxied_(proxied_variables(sample)) {}
 
   bool next(SourceRow& row) override {
     for (NginxStatement statement; statements_.next(statement);) {
@@ -98,7 +113,10 @@ class NginxMapRows final : public RowSource {
       if (statement.end == '{') {
         has_blocks_ = true;
         in_map_ = words.size() == 3 && words[0] == "map";
-        if (in_map_) matched_ = words[1];
+        if (in_map_) {
+          matched_ = words[1];
+          feeds_a_proxy_ = is_one_of(words[2], proxied_);
+        }
         continue;
       }
       const bool is_entry = in_map_ && !words.empty() && !is_setting(words);
@@ -121,7 +139,11 @@ class NginxMapRows final : public RowSource {
 
   // Any other variable is taken for a capture from the path, such as $code.
   bool matches_more_than_the_address() const {
-    if (matches("host") && !matches("uri")) return true;
+    if (!matches("uri") && (matches("host") || matches("$scheme") || matches("$server_") ||
+                            matches("$status") || matches("$request_method") || matches("$ssl_") ||
+                            matches("$upstream_") || matches("$sent_"))) {
+      return true;
+    }
     return (matches("$http_") && !matches("$http_host")) || matches("$arg") ||
            matches("$cookie_") || matches("$remote_") || matches("$geoip") ||
            matches("$query_string");
@@ -136,6 +158,7 @@ class NginxMapRows final : public RowSource {
     if (key == "default") return "the entry is a default for every other path, not one link";
     if (key.starts_with('~')) return "the key is a regular expression (a pattern), not one link";
     if (matches_more_than_the_address()) return "the map does not match on the request's path";
+    if (feeds_a_proxy_) return "the map chooses a backend for proxy_pass, not a redirect";
     if (statement.words[1].find('$') != std::string::npos) {
       return "the value has NGINX variables, which cannot be kept";
     }
@@ -148,6 +171,8 @@ class NginxMapRows final : public RowSource {
   NginxStatements statements_;
   bool has_blocks_;
   bool in_map_;
+  std::string proxied_;
+  bool feeds_a_proxy_ = false;
   std::string matched_;  // the map's first argument, such as $uri
 };
 
@@ -168,8 +193,7 @@ bool looks_like_nginx_map(const std::vector<TextLine>& sample) {
 }
 
 std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const std::vector<TextLine>& sample) {
-  return std::make_unique<NginxMapRows>(lines,
-                                        std::any_of(sample.begin(), sample.end(), opens_map));
+  return std::make_unique<NginxMapRows>(lines, sample);
 }
 
 }  // namespace edgelink

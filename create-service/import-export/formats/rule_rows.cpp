@@ -1,7 +1,9 @@
 #include "create-service/import-export/formats/rule_rows.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "common/hash.hpp"
 #include "common/text.hpp"
 #include "create-service/import-export/formats/table_layout.hpp"
 #include "create-service/import-export/text/cells.hpp"
@@ -19,6 +21,9 @@ Words words_before_comment(std::string_view line) {
   }
   return words;
 }
+
+constexpr const char* kNotARedirect = "the rule is a rewrite or an error page, not a redirect";
+constexpr std::size_t kMaxShadowingRules = 100'000;
 
 bool is_netlify_status(std::string_view word) {
   return parse_number<unsigned>(word.substr(0, 3)) >= 200 &&
@@ -40,7 +45,7 @@ const char* fill_from_netlify(const Words& words, SourceRow& row) {
     return "the rule has conditions (such as a role or a country), which cannot be kept";
   }
   const std::string_view status = has_status ? words[2].substr(0, 3) : "301";
-  if (!status.starts_with('3')) return "the rule is a rewrite or an error page, not a redirect";
+  if (!status.starts_with('3')) return kNotARedirect;
   row[Field::kStatus] = status;
   row[Field::kForwardQuery] = "true";  // as Netlify does
   return "";
@@ -66,6 +71,7 @@ class RuleRows final : public RowSource {
     row[Field::kUrl] = words[1];
     if (format_ == Format::kNetlify) {
       row.fault = fill_from_netlify(words, row);
+      heed_earlier_rules(row);
     } else if (words.size() > 2) {
       row.fault = "the line has more than a key and a value; a comment starts with #";
     } else if (words[1].find("|http") != std::string_view::npos) {
@@ -75,8 +81,19 @@ class RuleRows final : public RowSource {
   }
 
  private:
+  // Netlify takes the first rule that matches, so a redirect after a 410 was not live.
+  void heed_earlier_rules(SourceRow& row) {
+    const std::uint64_t source = hash_bytes(trimmed(row[Field::kCode], "/"), 0);
+    if (row.fault.empty() && shadowed_.contains(source)) {
+      row.fault = "an earlier rule for the same source is a rewrite or an error page";
+    } else if (row.fault == kNotARedirect && shadowed_.size() < kMaxShadowingRules) {
+      shadowed_.insert(source);
+    }
+  }
+
   TextLines& lines_;
   Format format_;
+  std::unordered_set<std::uint64_t> shadowed_;  // hashes, since a source may be long
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string candidate_separators(const std::vector<TextLine>& sample,
 
 // The names that a header would have, judging by one row.
 Cells implied_names(const Cells& cells, const FormatChoices& choices,
-                    std::optional<Format>& format) {
+                    std::optional<Format> format) {
   if (!choices.columns.chosen.empty()) {
     Cells numbers;
     while (numbers.size() < cells.size()) {
@@ -32,8 +32,7 @@ Cells implied_names(const Cells& cells, const FormatChoices& choices,
     if (cells.size() == 3) return {"source", "target", "hits"};
     return {"keyword", "url", "title", "timestamp", "ip", "clicks"};
   }
-  if (format ? format == Format::kCloudflare : second_is_url && starts_with_host(cells[0])) {
-    format = Format::kCloudflare;
+  if (format == Format::kCloudflare) {
     return {
         "source_url",         "target_url",       "status_code",         "preserve_query_string",
         "include_subdomains", "subpath_matching", "preserve_path_suffix"};
@@ -45,6 +44,46 @@ Cells implied_names(const Cells& cells, const FormatChoices& choices,
 
 bool is_comment(const TextLine& line) {
   return trimmed(line.text).starts_with('#');
+}
+
+// As in a Cloudflare list. One row cannot tell: "example.com" may be a code, and so may "a.pdf/x".
+bool sources_have_hosts(const std::vector<TextLine>& sample, char separator) {
+  std::size_t rows = 0;
+  std::size_t hosts = 0;
+  bool any_path = false;
+  for (const TextLine& line : sample) {
+    const Cells cells = split_csv_line(line.text, separator);
+    if (cells.size() < 2 || !looks_like_url(cells[1])) continue;
+    ++rows;
+    if (starts_with_host(cells[0] + '/')) ++hosts;
+    any_path |= starts_with_host(cells[0]);
+  }
+  return any_path && hosts * 2 >= rows;
+}
+
+// The lines that could be the header, as far down as one is looked for.
+std::vector<TableLayout> possible_headers(const std::vector<TextLine>& sample,
+                                          const FormatChoices& choices) {
+  // Columns chosen by number fit any line, so a title or a bad row would pass for the header.
+  const bool any_line_fits = !choices.columns.chosen.empty();
+  std::vector<TableLayout> layouts;
+  for (const TextLine& line : sample) {
+    // "#,code,url" is a header with row numbers; "# from  to" is a comment.
+    if (is_comment(line) && line.text.find_first_of(",;\t") != 1) continue;
+    for (const char separator : candidate_separators(sample, choices)) {
+      Cells names = split_csv_line(line.text, separator);
+      if (names.size() < 2 || names.size() > kMaxColumns) continue;
+      if (std::any_of(names.begin(), names.end(), looks_like_url)) {
+        if (any_line_fits) return layouts;
+        continue;
+      }
+      Columns columns(std::move(names), choices.columns);
+      if (!columns.suffice()) continue;
+      layouts.push_back({separator, std::move(columns), line.number});
+      if (!any_line_fits) return layouts;
+    }
+  }
+  return layouts;
 }
 
 }  // namespace
@@ -64,26 +103,19 @@ bool starts_with_host(std::string_view cell) {
 
 std::optional<TableLayout> layout_with_header(const std::vector<TextLine>& sample,
                                               const FormatChoices& choices) {
-  for (const TextLine& line : sample) {
-    // "#,code,url" is a header with row numbers; "# from  to" is a comment.
-    if (is_comment(line) && line.text.find_first_of(",;\t") != 1) continue;
-    for (const char separator : candidate_separators(sample, choices)) {
-      Cells names = split_csv_line(line.text, separator);
-      if (names.size() < 2 || names.size() > kMaxColumns) continue;
-      if (std::any_of(names.begin(), names.end(), looks_like_url)) {
-        // Columns chosen by number fit any line, so a bad row would pass for the header.
-        if (!choices.columns.chosen.empty()) return std::nullopt;
-        continue;
-      }
-      Columns columns(std::move(names), choices.columns);
-      if (!columns.suffice()) continue;
-      if (!columns.doubt().empty()) {
-        throw InputError(fmt::format("in the header on line {}, {}", line.number, columns.doubt()));
-      }
-      return TableLayout{separator, std::move(columns), line.number};
-    }
+  std::optional<TableLayout> best;
+  std::size_t most_known = 0;
+  for (TableLayout& layout : possible_headers(sample, choices)) {
+    const std::size_t known = Columns(layout.columns.names(), {}).used_count();
+    if (best && known <= most_known) continue;
+    best = std::move(layout);
+    most_known = known;
   }
-  return std::nullopt;
+  if (best && !best->columns.doubt().empty()) {
+    throw InputError(
+        fmt::format("in the header on line {}, {}", best->header_line, best->columns.doubt()));
+  }
+  return best;
 }
 
 std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sample,
@@ -101,6 +133,9 @@ std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sa
       if (std::none_of(cells.begin(), cells.end(), looks_like_url)) continue;
       has_url = true;
       std::optional<Format> format = choices.format;
+      if (!format && choices.columns.chosen.empty() && sources_have_hosts(sample, separator)) {
+        format = Format::kCloudflare;
+      }
       Columns columns(implied_names(cells, choices, format), choices.columns);
       if (columns.suffice() && columns.doubt().empty()) {
         return TableLayout{separator, std::move(columns), 0, format};

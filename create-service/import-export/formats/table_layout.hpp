@@ -15,7 +15,7 @@ struct TableLayout {
   char separator = ',';
   Columns columns;
   std::uint64_t header_line = 0;  // 0 if there is no header
-  std::optional<Format> format;   // of a file without a header
+  std::optional<Format> format;   // if the layout alone shows it
 };
 
 // Each looks at a file's first lines. The first throws InputError for a header that is ambiguous.

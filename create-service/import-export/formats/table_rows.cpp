@@ -34,13 +34,25 @@ Cells header_keys(const Cells& names) {
   return keys;
 }
 
+bool may_continue_a_url(std::string_view cell) {
+  return cell.find(' ') == cell.npos &&
+         (cell.find_first_of("0123456789-") == 0 || cell.find_first_of("/&=%#") != cell.npos);
+}
+
+char padding_of(const Cells& names) {
+  const std::string& last = names.back();
+  return last.ends_with(';') || last.ends_with(',') ? last.back() : '\0';
+}
+
 class TableRows final : public RowSource {
  public:
   TableRows(TextLines& lines, TableLayout layout)
       : layout_(std::move(layout)),
         reader_(lines, layout_.separator),
         url_column_(*layout_.columns.position(Field::kUrl)),
-        usual_width_(usual_row_width(lines, layout_)) {}
+        usual_width_(usual_row_width(lines, layout_)),
+        named_width_(header_keys(layout_.columns.names()).size()),
+        padding_(padding_of(layout_.columns.names())) {}
 
   bool next(SourceRow& row) override {
     do {
@@ -53,6 +65,7 @@ class TableRows final : public RowSource {
                       record_.line, layout_.header_line));
     }
     seen_data_ = true;
+    remove_padding();
     row = {.line = record_.line, .text = record_.text};
     if (record_.fault != nullptr) {
       row.fault = record_.fault;
@@ -62,8 +75,8 @@ class TableRows final : public RowSource {
       layout_.columns.fill(record_.cells, row);
       if (row.fault.empty() && target_may_be_cut()) {
         row.fault =
-            "the row has more fields than the others; a target that contains the separator needs "
-            "quotes";
+            "the row's fields do not line up with the others'; a target that contains the "
+            "separator needs quotes";
       }
     }
     if (!row[Field::kExportVersion].empty()) {
@@ -102,12 +115,25 @@ class TableRows final : public RowSource {
            header_keys(cells) != header_keys(layout_.columns.names());
   }
 
-  // A separator in an unquoted target moves later values along, unnoticed if the last was empty.
+  // A separator in an unquoted target moves later values along, unnoticed if the last was empty
+  // or left off.
   bool target_may_be_cut() const {
     const Cells& cells = record_.cells;
-    if (cells.size() <= usual_width_ || cells[url_column_ + 1].empty()) return false;
-    const std::string whole = cells[url_column_] + layout_.separator + cells[url_column_ + 1];
-    return record_.text.find(whole) != std::string::npos;
+    const std::size_t next = url_column_ + 1;
+    if (next >= cells.size() || cells[next].empty()) return false;
+    const Cells& names = layout_.columns.names();
+    const bool out_of_line = cells.size() > usual_width_ || next >= names.size() ||
+                             trimmed_cell(names[next]).empty() ||
+                             (cells.size() < named_width_ && may_continue_a_url(cells[next]));
+    return out_of_line && record_.text.find(cells[url_column_] + layout_.separator + cells[next]) !=
+                              std::string::npos;
+  }
+
+  // A spreadsheet that expects another separator ends every line in some of its own.
+  void remove_padding() {
+    if (padding_ == '\0' || record_.cells.empty()) return;
+    std::string& last = record_.cells.back();
+    last.erase(last.find_last_not_of(padding_) + 1);
   }
 
   void fill_from_cloudflare(SourceRow& row) {
@@ -129,7 +155,11 @@ class TableRows final : public RowSource {
     if (record_.text.find_first_of("\r\n") == std::string::npos) return false;
     return std::any_of(record_.cells.begin(), record_.cells.end(), [&](const std::string& cell) {
       const std::size_t line_break = cell.find_first_of("\r\n");
-      return cell.find(layout_.separator + std::string("http"), line_break) != cell.npos;
+      if (url_column_ > 0) {
+        return cell.find(layout_.separator + std::string("http"), line_break) != cell.npos;
+      }
+      const std::size_t target = std::min(cell.find("\nhttp"), cell.find("\rhttp"));
+      return cell.find(layout_.separator, target) != cell.npos;
     });
   }
 
@@ -137,6 +167,8 @@ class TableRows final : public RowSource {
   CsvReader reader_;
   std::size_t url_column_;
   std::size_t usual_width_;
+  std::size_t named_width_;
+  char padding_;
   CsvRecord record_;
   bool seen_data_ = false;
 };
@@ -154,7 +186,7 @@ void warn_of_unused(const Columns& columns, Warnings& warnings) {
     names += (names.empty() ? "" : ", ") + quoted_cell(name);
   }
   if (names.empty()) return;
-  warnings.add("columns " + names, "these columns are not imported: " + names +
+  warnings.add({"columns", names}, "these columns are not imported: " + names +
                                        ". To use one, pass --column FIELD=NAME");
 }
 

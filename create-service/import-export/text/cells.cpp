@@ -1,6 +1,7 @@
 #include "create-service/import-export/text/cells.hpp"
 
 #include <unicode/bytestream.h>
+#include <unicode/casemap.h>
 #include <unicode/normalizer2.h>
 
 #include <algorithm>
@@ -156,6 +157,15 @@ std::string tidy_text(std::string_view cell) {
   if (is_ascii(text) || !is_utf8(text)) return text;
   replace_every(text, kNoBreakSpace, " ");
   return in_nfc(text);
+}
+
+std::string lower_case(std::string_view text) {
+  if (is_ascii(text)) return ascii_lower(text);
+  std::string lower;
+  icu::StringByteSink<std::string> sink(&lower);
+  UErrorCode error = U_ZERO_ERROR;
+  icu::CaseMap::utf8ToLower("", 0, text, sink, nullptr, error);
+  return U_SUCCESS(error) ? lower : ascii_lower(text);
 }
 
 bool has_separate_accents(std::string_view text) {

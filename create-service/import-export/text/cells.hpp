@@ -43,6 +43,9 @@ std::vector<std::string> parse_list(std::string_view cell, std::string_view sepa
 // A title or tag: trimmed, in NFC, with plain spaces and LF line breaks.
 std::string tidy_text(std::string_view cell);
 
+// In any script.
+std::string lower_case(std::string_view text);
+
 // Whether NFC would change the text, as it would text from a macOS file name.
 bool has_separate_accents(std::string_view text);
 

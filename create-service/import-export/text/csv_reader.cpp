@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "common/text.hpp"
 #include "create-service/import-export/text/cells.hpp"
 
 namespace edgelink {
@@ -67,7 +68,7 @@ class CsvParser {
 };
 
 CsvReader::CsvReader(TextLines& lines, char separator)
-    : lines_(lines), parser_(std::make_unique<CsvParser>(separator)) {}
+    : lines_(lines), separator_(separator), parser_(std::make_unique<CsvParser>(separator)) {}
 
 CsvReader::~CsvReader() = default;
 
@@ -98,6 +99,15 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
     parser_->start(record.cells, false);
     progress = parser_->feed_line(record.text);
     if (progress != Progress::kComplete) record.fault = "the row has a quote that is not closed";
+    return;
+  }
+  if (progress == Progress::kTextAfterQuote && separator_ == '\t') {
+    // Database clients write tab-separated text without quoting it.
+    record.cells.clear();
+    for (std::string_view rest = record.text; !rest.empty();) {
+      record.cells.emplace_back(take_until(rest, '\t'));
+    }
+    if (record.text.ends_with('\t')) record.cells.emplace_back();
     return;
   }
   const std::size_t first_size = record.text.size();

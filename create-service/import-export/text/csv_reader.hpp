@@ -32,6 +32,7 @@ class CsvReader {
   void read_record(TextLine first, CsvRecord& record);
 
   TextLines& lines_;
+  char separator_;
   std::unique_ptr<class CsvParser> parser_;
 };
 

@@ -16,6 +16,8 @@ std::optional<Time> wall_clock_time(const DateSpelling& date, DateOrder order) {
   const int day = order == DateOrder::kYearFirst  ? third
                   : order == DateOrder::kDayFirst ? first
                                                   : second;
+  // 99 may be long past, or stand for "never".
+  if (date.short_year && year >= 70) return std::nullopt;
   if (date.short_year) year += 2000;
   const std::chrono::year_month_day civil{std::chrono::year(year),
                                           std::chrono::month(static_cast<unsigned>(month)),
@@ -109,10 +111,10 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
     *time -= *date->offset;
   } else if (zone_) {
     *time -= zone_->offset_at(*time);
-  } else if (warnings_.wants("time zone")) {
-    warnings_.add("time zone", fmt::format("dates without a time zone, as on line {}, were read "
-                                           "as UTC. If that is wrong, pass --time-zone",
-                                           line));
+  } else if (warnings_.wants({"time zone"})) {
+    warnings_.add({"time zone"}, fmt::format("dates without a time zone, as on line {}, were read "
+                                             "as UTC. If that is wrong, pass --time-zone",
+                                             line));
   }
   return is_within_rfc3339(*time) ? time : std::nullopt;
 }

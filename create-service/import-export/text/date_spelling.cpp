@@ -63,6 +63,22 @@ std::optional<DateSpelling> date_from_number(std::string_view whole, std::string
   return date;
 }
 
+// In lower case, and without the forms that DateScanner would need to look ahead for.
+std::string plain_spelling(std::string_view text) {
+  std::string plain = ascii_lower(tidy_text(text));
+  // Browsers put a narrow space before AM and PM.
+  for (const auto& [from, to] : {std::pair<std::string_view, std::string_view>{"\xE2\x80\xAF", " "},
+                                 {"a.m.", "am"},
+                                 {"p.m.", "pm"}}) {
+    if (const std::size_t at = plain.find(from); at != plain.npos)
+      plain.replace(at, from.size(), to);
+  }
+  const bool is_basic_iso = plain.size() >= 15 && plain.find_first_not_of("0123456789") == 8 &&
+                            plain[8] == 't' && plain.find_first_not_of("0123456789", 9) >= 15;
+  if (is_basic_iso) plain.insert(13, ":").insert(11, ":").insert(6, "-").insert(4, "-");
+  return plain;
+}
+
 // Reads lower-case text piece by piece. Each method says whether its piece made sense.
 class DateScanner {
  public:
@@ -96,6 +112,12 @@ class DateScanner {
     rest_.remove_prefix(1);
     const bool date_is_whole = parts_.size() + (month_ != 0 ? 1 : 0) == 3;
     if ((next == '+' || next == '-') && hour_ && date_is_whole) return read_offset(next == '-');
+    if (next == ' ' && hour_ && rest_.find_first_of("+-") == 0) {  // git's, before the year
+      const bool negative = rest_.front() == '-';
+      rest_.remove_prefix(1);
+      if (!rest_.empty() && is_ascii_digit(rest_.front())) return read_offset(negative);
+      return false;
+    }
     if (next == '(' && date_.offset) rest_ = {};  // JavaScript's name for the zone
     if (next == '.' && !date_is_whole) dotted_ = true;
     return std::string_view(" ,./-").find(next) != rest_.npos || (next == '(' && date_.offset);
@@ -123,7 +145,9 @@ class DateScanner {
   }
 
   bool read_offset(bool negative) {
-    const std::optional<int> hours = two_digits(14);
+    const bool one_digit = rest_.find_first_not_of("0123456789") == 1 || rest_.size() == 1;
+    const std::optional<int> hours =
+        one_digit ? parse_number<int>(take_while(rest_, is_ascii_digit)) : two_digits(14);
     const bool has_minutes = skip(':') || (!rest_.empty() && is_ascii_digit(rest_.front()));
     const std::optional<int> minutes = has_minutes ? two_digits(59) : 0;
     if (!hours || !minutes || numeric_offset_) return false;
@@ -192,11 +216,8 @@ std::optional<DateSpelling> parse_date_spelling(std::string_view text) {
                        std::all_of(rest.begin() + 1, rest.end(), is_ascii_digit))) {
     return date_from_number(whole, rest.substr(rest.empty() ? 0 : 1));
   }
-  std::string lower = ascii_lower(tidy_text(text));
-  // Browsers put a narrow space before AM and PM.
-  if (const std::size_t at = lower.find("\xE2\x80\xAF"); at != lower.npos)
-    lower.replace(at, 3, " ");
-  return DateScanner(lower).scan();
+  const std::string plain = plain_spelling(text);
+  return DateScanner(plain).scan();
 }
 
 }  // namespace edgelink

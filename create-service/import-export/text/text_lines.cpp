@@ -119,20 +119,26 @@ void TextLines::choose_encoding(TextLine first) {
 }
 
 void TextLines::decode(TextLine& line) {
-  if (!from_windows_1252_ || is_utf8(line.text)) return;
+  if (!from_windows_1252_ || is_ascii(line.text)) return;
+  if (is_utf8(line.text)) {
+    warnings_.add({"mixed encodings"},
+                  fmt::format("line {} could be UTF-8, unlike others, and was read as that, so it "
+                              "has {}. If that is wrong, pass --encoding windows-1252",
+                              line.number, quoted_cell(accented_part(line.text))));
+    return;
+  }
   if (!reads_as_western(line.text)) {
-    throw InputError(
-        fmt::format("line {} is neither UTF-8 nor Western text in Windows-1252. Name the file's "
-                    "encoding, as in "
-                    "--encoding windows-1251, shift_jis, gbk or macintosh",
-                    line.number));
+    throw InputError(fmt::format(
+        "line {} is not UTF-8, and does not read as Western text. Name the file's "
+        "encoding, as in --encoding windows-1252, windows-1251, shift_jis, gbk or macintosh",
+        line.number));
   }
   std::string decoded;
   from_windows_1252_->append(line.text, decoded);
   line.text = std::move(decoded);
-  warnings_.add("encoding", fmt::format("the file is not UTF-8 and was read as Windows-1252, so "
-                                        "line {} has {}. If that is wrong, pass --encoding",
-                                        line.number, quoted_cell(accented_part(line.text))));
+  warnings_.add({"encoding"}, fmt::format("the file is not UTF-8 and was read as Windows-1252, so "
+                                          "line {} has {}. If that is wrong, pass --encoding",
+                                          line.number, quoted_cell(accented_part(line.text))));
 }
 
 }  // namespace edgelink

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,17 +13,27 @@ namespace edgelink {
 // What an import assumed, or wants its user to know. Each topic is said once.
 class Warnings {
  public:
-  static constexpr std::size_t kMaxWarnings = 50;
+  // A file can bring any number of subjects, such as unknown hosts, which must not crowd out
+  // others.
+  static constexpr std::size_t kMaxSubjectsPerKind = 20;
 
-  // Whether add() would keep a warning, so that a message is not built for every row.
-  bool wants(std::string_view topic) const {
-    return topics_.size() < kMaxWarnings &&
-           std::find(topics_.begin(), topics_.end(), topic) == topics_.end();
+  struct Topic {
+    std::string_view kind;
+    std::string_view subject{};
+  };
+
+  // Whether add() would say anything, so that a message is not built for every row.
+  bool wants(Topic topic) const {
+    const auto kind = subjects_.find(topic.kind);
+    return kind == subjects_.end() ||
+           (kind->second.size() <= kMaxSubjectsPerKind && !kind->second.contains(topic.subject));
   }
 
-  void add(std::string_view topic, std::string message) {
+  void add(Topic topic, std::string message) {
     if (!wants(topic)) return;
-    topics_.emplace_back(topic);
+    auto& subjects = subjects_[std::string(topic.kind)];
+    subjects.emplace(topic.subject);
+    if (subjects.size() > kMaxSubjectsPerKind) message += ". No more of these are shown";
     untold_.push_back(std::move(message));
   }
 
@@ -29,7 +41,7 @@ class Warnings {
   std::vector<std::string> take() { return std::exchange(untold_, {}); }
 
  private:
-  std::vector<std::string> topics_;
+  std::map<std::string, std::set<std::string, std::less<>>, std::less<>> subjects_;
   std::vector<std::string> untold_;
 };
 

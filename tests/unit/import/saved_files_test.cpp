@@ -42,6 +42,7 @@ TEST(SavedFiles, ReadLikeTheCleanOne) {
            replaced(kClean, "ë", "\xEB"),
            replaced(kClean, "code,url,title", " Short Code ,\"LONG_URL\",Title"),
            replaced(kClean, "\nb,", "\n# a comment\ncode,url,title\nb,"),
+           replaced(kClean, "\n", ";;\n"),
            "sep=|\n" + replaced(kClean, ",", "|"),
            "Links of https://s.example, \"spring\n\n# code,url\n" + kClean,
            std::string("007,https://e.example/a,Zoë\ncode,url,title\nb,https://e.example/b,x"),
@@ -63,6 +64,8 @@ TEST(SavedFiles, OtherCodePagesAreNamedNotGuessed) {
   EXPECT_EQ(read_text(cyrillic, {}, "windows-1251").rows[0][Field::kTitle], "Привет");
   EXPECT_THAT([&] { read_text(replaced(kClean, "ë", "\x89")); }, stops_with("line 2"));  // DOS
   EXPECT_THAT(read_text(replaced(kClean, "ë", "\xEB")).warnings, ElementsAre(HasSubstr("\"Zoë\"")));
+  EXPECT_THAT(read_text("code,url,title\na,u,Zo\xEB\nb,u,\xE9\nc,u,CAF\xC9\xAE\n").warnings,
+              ElementsAre(HasSubstr("Zoë"), HasSubstr("line 4 could be UTF-8")));
   EXPECT_THAT([&] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
 }
 
@@ -83,6 +86,8 @@ TEST(SavedFiles, AStrayQuoteCostsOnlyItsOwnRow) {
                   StartsWith("line 7: the row has a quote"), "f|https://f/|"));
   EXPECT_THAT(read_text("code,url,title\na,https://a/,\"x\nb,https://b/,5\"\n").summary(),
               ElementsAre(HasSubstr("stray quote")));
+  EXPECT_THAT(read_text("url,code,title\nhttps://a/,a,\"x\nhttps://b/,b,5\"\n").summary(),
+              ElementsAre(HasSubstr("stray quote")));
 }
 
 TEST(SavedFiles, AnEmptyLastCellDoesNotHideACommaInATarget) {
@@ -95,6 +100,56 @@ TEST(SavedFiles, AnEmptyLastCellDoesNotHideACommaInATarget) {
               ElementsAre("a|https://a/|x|", HasSubstr("needs quotes")));
 }
 
+TEST(SavedFiles, NorDoesAMissingOrUnnamedCell) {
+  EXPECT_THAT(
+      read_text("code,url,title,tags\na,https://a/@48.85,2.35\nb,https://b/,Menu\n").summary(),
+      ElementsAre(HasSubstr("needs quotes"), "b|https://b/|Menu|"));
+  EXPECT_THAT(read_text("code,url,,notes\na,https://a/@1,2,\n").summary(),
+              ElementsAre(HasSubstr("needs quotes")));
+}
+
+TEST(SavedFiles, TabSeparatedTextNeedNotBeQuoted) {
+  EXPECT_THAT(read_text("code\turl\ttitle\tclicks\na\thttps://a/\t\"Hi\" she said\t\n").summary(),
+              ElementsAre("a|https://a/|\"Hi\" she said|"));
+}
+
+TEST(SavedFiles, ATitleIsNotTheHeaderOfColumnsChosenByNumber) {
+  const FormatChoices numbered{.columns = {.chosen = {{Field::kCode, "1"}, {Field::kUrl, "2"}}}};
+  EXPECT_THAT(
+      read_text("Links,Stand 2024,Marketing\nKürzel,Ziel,Passwort\na,https://a/,geheim\n", numbered)
+          .summary(),
+      ElementsAre(HasSubstr("password")));
+}
+
+TEST(SavedFiles, ASecondColumnForTheStateIsHeeded) {
+  EXPECT_THAT(read_text("code,url,status,state\na,u,301,disabled\nb,u,301,Active\n").summary(),
+              ElementsAre(HasSubstr("not known to be live"), "b|u|301|"));
+  EXPECT_THAT([] { read_text("code,url,Expires,Expiry (UTC)\n"); }, stops_with("column 4"));
+  EXPECT_THAT([] { read_text("1,a,,,https://a/\n", {.format = Format::kKutt}); },
+              stops_with("needs its header"));
+}
+
+TEST(SavedFiles, EitherEndOfALinkMayBeCalledLink) {
+  const std::string file = "Link,URL\nhttps://a/page,https://s/a\n";
+  EXPECT_THAT([&] { read_text(file); }, stops_with("--column url=link"));
+  for (const auto& [name, target] : {std::pair{"link", "https://a/page"}, {"url", "https://s/a"}}) {
+    EXPECT_EQ(
+        read_text(file, {.columns = {.chosen = {{Field::kUrl, name}}}}).rows.at(0)[Field::kUrl],
+        target);
+  }
+  EXPECT_EQ(read_text("Link,Destination,Source URL\ns.example/a,u,https://b/post\n")
+                .rows.at(0)[Field::kShortLink],
+            "s.example/a");
+}
+
+TEST(SavedFiles, ACloudflareListIsKnownByMostOfItsRows) {
+  EXPECT_EQ(read_text("s.example,https://a/\ns.example/b,https://b/\n").format,
+            Format::kCloudflare);
+  EXPECT_EQ(read_text("a.pdf/x,https://a/\nb,https://b/\nc,https://c/\n").format, Format::kCsv);
+  EXPECT_THAT(read_text("source_url,target_url,status_code\ns.example/a,https://a/,\n").summary(),
+              ElementsAre("s.example/a|https://a/|301|"));
+}
+
 TEST(SavedFiles, AJoinedTableWithOtherColumnsStopsTheImport) {
   EXPECT_THAT([] { read_text(kClean + "code,url,password\nc,https://c/,hunter2\n"); },
               stops_with("line 4 is a header with other columns"));
@@ -104,7 +159,8 @@ TEST(SavedFiles, AJoinedTableWithOtherColumnsStopsTheImport) {
 
 TEST(SavedFiles, ProtectionIsNoticedUnderOtherNames) {
   for (const std::string name : {"Password (optional)", "link_password", "has_password", "Passcode",
-                                 "secret_key", "banned_at", "Passwort", "Mot de passe", "PIN"}) {
+                                 "secret_key", "banned_at", "Passwort", "Mot de passe", "PIN",
+                                 "ПАРОЛЬ", "CONTRASEÑA", "Suspended", "is_expired"}) {
     const ReadText read = read_text("code,url," + name + "\na,https://a/,x1\nb,https://b/,\n");
     EXPECT_THAT(read.summary(), ElementsAre(StartsWith("line 2: the link"), "b|https://b/|"))
         << name;
@@ -124,7 +180,7 @@ TEST(SavedFiles, APasswordMayBeAWordForNothing) {
 }
 
 TEST(SavedFiles, AnExpiryUnderAnUnknownNameIsNotLeftOut) {
-  for (const std::string name : {"Expires (PST)", "link_expiration", "Ablaufdatum", "expired"}) {
+  for (const std::string name : {"Expires (PST)", "link_expiration", "Ablaufdatum", "GÜLTIG BIS"}) {
     const std::string file = "code,url," + name + "\na,https://a/,2020-01-01\n";
     EXPECT_THAT([&] { read_text(file); }, stops_with("--column expires_at=3")) << name;
     EXPECT_EQ(read_text(file, {.columns = {.chosen = {{Field::kExpiresAt, "3"}}}})
@@ -197,6 +253,16 @@ TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
               ElementsAre(HasSubstr("pattern")));
   EXPECT_THAT(read_text("a https://a/ b\nb https://a/|https://b/\nc https://c/\n").summary(),
               ElementsAre(HasSubstr("more than a key"), HasSubstr("choice"), "c|https://c/|"));
+}
+
+TEST(RuleFiles, WhatWasNoLiveRedirectIsRefused) {
+  EXPECT_THAT(read_text("/a /gone.html 410\n/a/ https://a/ 301\n").summary(),
+              ElementsAre(HasSubstr("error page"), HasSubstr("an earlier rule")));
+  EXPECT_THAT(
+      read_text("map $scheme $cdn { https https://a/; }\nmap $uri $backend { /b http://b/; }\n"
+                "map $uri $to { /c https://c/; }\nserver { proxy_pass $backend$uri; }\n")
+          .summary(),
+      ElementsAre(HasSubstr("path"), HasSubstr("proxy_pass"), "/c|https://c/|"));
 }
 
 TEST(JsonLines, AnUnreadMemberIsWarnedOfWhereverItAppears) {

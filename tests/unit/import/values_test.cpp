@@ -48,6 +48,11 @@ TEST(ImportDates, UsualSpellingsAgree) {
                                "Mon Oct 26 17:20:40 2020",
                                "2020-10-26 17:20:40 +0000 UTC",
                                "26/Oct/2020:17:20:40 +0000",
+                               "Mon Oct 26 12:20:40 -0500 2020",
+                               "20201026T172040Z",
+                               "20201026T182040+0100",
+                               "2020-10-26 5:20:40 p.m.",
+                               "2020-10-26 19:20:40 GMT+2",
                                "1603732840",
                                "1603732840000",
                                "44130.72268519",
@@ -61,7 +66,7 @@ TEST(ImportDates, UsualSpellingsAgree) {
 TEST(ImportDates, NonsenseIsNoDate) {
   for (const char* spelling : {"2023-02-29", "2020-13-01", "31/31/2020", "2020-10", "2020", "soon",
                                "1.6E+09", "2020-10-26 25:00", "2020-10-26 17:20 CST", "########",
-                               "2020-10-26 17:20 PM", "9999-12-31T23:00:00-05:00"}) {
+                               "31-Dec-99", "2020-10-26 17:20 PM", "9999-12-31T23:00:00-05:00"}) {
     EXPECT_EQ(date_after({spelling}), "no date") << spelling;
   }
 }
@@ -127,7 +132,6 @@ TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
   EXPECT_EQ(named("", "", "go.example/r/x"), "go.example/x");
   EXPECT_EQ(named("", "r/x", "https://go.example/r/x"), "go.example/x");
   EXPECT_EQ(named("go.example", "r/x", ""), "go.example/r/x");
-  EXPECT_EQ(named("", "a.pdf/x", ""), "/a.pdf/x");
   EXPECT_THAT(named("", "7", "https://s.example/007"), HasSubstr("disagrees"));
   EXPECT_THAT(named("3", "x", ""), HasSubstr("--domain 3=NEW"));
   EXPECT_EQ(named("3", "x", "", {"3=go.example"}), "go.example/x");
@@ -135,12 +139,32 @@ TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
   EXPECT_TRUE(warnings.take().empty());
   EXPECT_EQ(named("", "", "old.example/x"), "/x");
   EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("--domain old.example=NEW")));
+  EXPECT_EQ(named("", "a.pdf/x", ""), "/a.pdf/x");
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("seems to start with a host")));
+}
+
+TEST(ImportWarnings, ManyOfOneKindHideNoOther) {
+  Warnings warnings;
+  for (int i = 0; i < 100; ++i) {
+    warnings.add({"domain", std::to_string(i)}, "a domain");
+  }
+  warnings.add({"time zone"}, "a zone");
+  const std::vector<std::string> told = warnings.take();
+  ASSERT_EQ(told.size(), Warnings::kMaxSubjectsPerKind + 2);
+  EXPECT_THAT(told.end()[-2], HasSubstr("No more"));
+  EXPECT_EQ(told.back(), "a zone");
 }
 
 TEST(CsvWriter, QuotesAndGuards) {
   std::string csv;
   CsvWriter(csv).row({"plain", "a,b", "say \"hi\"", "=1+1", " @x", "'q", "\tx", "12"});
   EXPECT_EQ(csv, "plain,\"a,b\",\"say \"\"hi\"\"\",'=1+1,\"' @x\",''q,\"'\tx\",12\r\n");
+}
+
+TEST(CsvWriter, GuardsTextThatASpreadsheetWouldConvert) {
+  std::string csv;
+  CsvWriter(csv).text_cell("007").text_cell("Mar-3").text_cell("TRUE").text_cell("march");
+  EXPECT_EQ(csv, "'007,'Mar-3,'TRUE,march");
 }
 
 TEST(Progress, ShowsRateAndTimeLeft) {
