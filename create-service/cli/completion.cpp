@@ -83,10 +83,14 @@ std::string bash_completion() {
   }
   return fmt::format(R"sh(_edgelink() {{
   local typed=${{COMP_WORDS[COMP_CWORD]}} path=edgelink word words= options=
+  local previous=${{COMP_WORDS[COMP_CWORD-1]}}
+  # Bash makes three words of --option=value.
+  [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD-2]}}
+  [[ $typed == = ]] && typed=
   for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
     case ${{path}}_$word in {}) path+=_$word ;; esac
   done
-  case ${{path}}/${{COMP_WORDS[COMP_CWORD-1]}} in
+  case ${{path}}/$previous in
 {}{}  esac
   [[ $typed == -* ]] && words=$options
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")

@@ -13,18 +13,14 @@ namespace {
 
 constexpr int kChartBarCells = 40;
 
-Json json_time(std::optional<Time> time) {
-  return time ? Json(format_rfc3339(*time)) : Json();
-}
-
 std::string as_of_text(const Coverage& coverage) {
   return coverage.as_of ? format_rfc3339(*coverage.as_of) : "";
 }
 
 void add_coverage(Json& json, const Coverage& coverage) {
-  json["as_of"] = json_time(coverage.as_of);
+  json["as_of"] = json_or_null(coverage.as_of);
   json["omits_cdn_hits"] = coverage.omits_cdn_hits;
-  json["cdn_logs_through"] = json_time(coverage.cdn_logs_through);
+  json["cdn_logs_through"] = json_or_null(coverage.cdn_logs_through);
   json["note"] = coverage.note;
 }
 

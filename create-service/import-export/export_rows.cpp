@@ -15,24 +15,20 @@ constexpr std::array kExportedFields{
     Field::kClicks,     Field::kStatus,     Field::kCdnTtl,         Field::kForwardQuery,
     Field::kDisabledAt, Field::kDisabledBy, Field::kDisabledReason, Field::kExportVersion};
 
-Json exported_time(const std::optional<Time>& time) {
-  return time ? Json(format_rfc3339(*time)) : Json();
-}
-
 std::array<Json, kExportedFields.size()> exported_values(const Link& link, std::int64_t clicks) {
   return {link.code,
           link.url.empty() ? Json() : Json(link.url),
           link.domain,
           link.owner,
-          exported_time(link.created_at),
-          exported_time(link.expires_at),
+          json_or_null(link.created_at),
+          json_or_null(link.expires_at),
           json_or_null(link.title),
           link.tags,
           clicks,
           json_or_null(link.status),
           json_or_null(link.cdn_ttl),
           link.forward_query,
-          exported_time(link.disabled_at),
+          json_or_null(link.disabled_at),
           json_or_null(link.disabled_by),
           json_or_null(link.disabled_reason),
           kExportVersion};

@@ -11,7 +11,7 @@ namespace {
 Json key_json(const ApiKey& key) {
   Json json = caller_json(key.caller);
   json["created_at"] = format_rfc3339(key.created_at);
-  json["revoked_at"] = key.revoked_at ? Json(format_rfc3339(*key.revoked_at)) : Json();
+  json["revoked_at"] = json_or_null(key.revoked_at);
   return json;
 }
 

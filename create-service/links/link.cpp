@@ -11,10 +11,6 @@
 namespace edgelink {
 namespace {
 
-Json time_or_null(const std::optional<Time>& time) {
-  return time ? Json(format_rfc3339(*time)) : Json();
-}
-
 bool is_storable(std::string_view text) {
   return is_utf8(text) && text.find('\0') == std::string_view::npos;
 }
@@ -66,13 +62,13 @@ Json link_json(const Link& link, const Domains& domains) {
   json["owner"] = link.owner;
   json["state"] = state_name(link.state(current_time()));
   json["created_at"] = format_rfc3339(link.created_at);
-  json["expires_at"] = time_or_null(link.expires_at);
+  json["expires_at"] = json_or_null(link.expires_at);
   json["status"] = json_or_null(link.status);
   json["cdn_ttl"] = json_or_null(link.cdn_ttl);
   json["forward_query"] = link.forward_query;
   json["title"] = json_or_null(link.title);
   json["tags"] = link.tags;
-  json["disabled_at"] = time_or_null(link.disabled_at);
+  json["disabled_at"] = json_or_null(link.disabled_at);
   json["disabled_by"] = json_or_null(link.disabled_by);
   json["disabled_reason"] = json_or_null(link.disabled_reason);
   return json;

@@ -54,10 +54,6 @@ void forget_old_aliases(Service& service, const std::string& cdn, Duration age) 
               {{"cdn", cdn}, {"aliases", forgotten.affected()}});
 }
 
-Json time_json_or_null(const std::optional<Time>& time) {
-  return time ? Json(format_rfc3339(*time)) : Json();
-}
-
 }  // namespace
 
 std::vector<PurgeBacklog> purge_backlogs(Service& service) {
@@ -104,8 +100,8 @@ Json backlog_json(const PurgeBacklog& backlog) {
           {"failures", backlog.failures},
           {"failure", failing ? Json(backlog.last_failure) : Json()},
           {"error", failing ? Json(backlog.last_error) : Json()},
-          {"retry_at", time_json_or_null(backlog.retry_at)},
-          {"succeeded_at", time_json_or_null(backlog.succeeded_at)}};
+          {"retry_at", json_or_null(backlog.retry_at)},
+          {"succeeded_at", json_or_null(backlog.succeeded_at)}};
 }
 
 std::int64_t review_purge_backlogs(Service& service) {

@@ -99,4 +99,8 @@ Json parse_json(std::string_view text) {
   return root;
 }
 
+Json json_or_null(const std::optional<Time>& time) {
+  return time ? Json(format_rfc3339(*time)) : Json();
+}
+
 }  // namespace edgelink

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "create-service/runtime/json_fwd.hpp"
+#include "create-service/runtime/time.hpp"
 
 namespace edgelink {
 
@@ -20,5 +21,8 @@ template <typename T>
 Json json_or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
+
+// In RFC 3339.
+Json json_or_null(const std::optional<Time>& time);
 
 }  // namespace edgelink

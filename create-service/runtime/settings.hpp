@@ -76,6 +76,9 @@ Settings parse_settings(std::string_view toml);
 // The same from a file (none if `path` is empty), overridden by the environment.
 Settings load_settings(const std::string& path);
 
+// The file's TOML (none if `path` is empty), with the top-level keys of `toml` in place of its own.
+std::string overridden_settings(const std::string& path, std::string_view toml);
+
 // "EDGELINK_PURGE_DELAY" for "purge.delay".
 std::string variable_name(std::string_view setting_name);
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "common/text.hpp"
@@ -195,6 +196,17 @@ Settings load_settings(const std::string& path) {
     text.resize(static_cast<std::size_t>(file.gcount()));
   }
   return SettingsReader(path, true).read_document(text);
+}
+
+std::string overridden_settings(const std::string& path, std::string_view toml) {
+  toml::table table = path.empty() ? toml::table() : toml::parse_file(path);
+  for (const auto& [key, value] : toml::parse(toml)) {
+    table.erase(std::string(key.str()) + "_file");
+    table.insert_or_assign(key, value);
+  }
+  std::ostringstream text;
+  text << toml::toml_formatter(table, toml::format_flags::indentation) << '\n';
+  return text.str();
 }
 
 }  // namespace edgelink

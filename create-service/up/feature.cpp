@@ -12,7 +12,8 @@ Feature up_feature() {
                   "All listen on loopback only, and the system's own servers are left alone. The "
                   "directory keeps the data, each server's log, an admin key in `api-key`, and "
                   "`edgelink.toml`, which points other commands at this instance. Settings are "
-                  "passed on to the service, except `postgres`, `redis`, `listen` and `base_url`. "
+                  "passed on to the service, and those from --config to that file, except "
+                  "`postgres`, `redis`, `listen` and `base_url`. "
                   "Further `domains`, such as `http://go.localhost:8080`, share the edge's port "
                   "and are told apart by their hosts. If one server ends, the others are stopped "
                   "and the status is 1.",

@@ -46,11 +46,11 @@ struct OwnCommands {
   }
 
   std::string as_toml(const std::vector<std::string>& domains) const {
-    std::string text = "# Written by `edgelink up` at every start.\n";
+    std::string text = "domains = " + Json(domains).dump() + "\n";
     for (const auto& [name, value] : private_settings) {
       text.append(name).append(" = \"").append(value).append("\"\n");
     }
-    return text + "domains = " + Json(domains).dump() + "\n";
+    return "# Written by `edgelink up` at every start.\n" + overridden_settings(user_config, text);
   }
 };
 

@@ -82,6 +82,8 @@ TEST(Reference, BashCompletesCommandsOptionsAndChoices) {
   EXPECT_EQ(completed("--config keys.toml keys ''"), "add list revoke");
   EXPECT_EQ(completed("keys add blog --r"), "--rate");
   EXPECT_EQ(completed("list --state d"), "disabled");
+  EXPECT_EQ(completed("list --state = d"), "disabled");
+  EXPECT_EQ(completed("list --state ="), completed("list --state ''"));
   EXPECT_EQ(completed("reference z"), "zsh");
   EXPECT_EQ(completed("keys --config ''"), "");
 }

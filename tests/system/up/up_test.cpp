@@ -21,8 +21,10 @@ class Up : public ::testing::Test {
             "--api-port",  std::to_string(api_port)};
   }
 
-  void start(const ProcessOptions& options = {}) {
-    up.emplace(command(), options);
+  void start(const ProcessOptions& options = {}) { start(options, command()); }
+
+  void start(const ProcessOptions& options, const Arguments& arguments) {
+    up.emplace(arguments, options);
     wait_until("it is up", [&] { return !up->running() || contains(up->out(), "/api/links\n"); });
     if (!up->running()) throw std::runtime_error(up->err());
     processes = signal_tree(up->pid(), 0);
@@ -129,6 +131,22 @@ TEST_F(Up, ServesFurtherDomainsByTheirHosts) {
         eventually([&] { return visit_at(domain.first, domain.second).location() == target; }));
   }
   EXPECT_TRUE(eventually([&] { return visit("/x").status == 404; }));
+  up->stop();
+}
+
+TEST_F(Up, ItsSettingsFileKeepsTheUsersOwn) {
+  const std::string own = directory.write(
+      "own.toml", "postgres_file = '" + directory.write("elsewhere", "host=/nowhere") +
+                      "'\n[abuse]\nreserved_aliases = ['mine']\n");
+  Arguments with_own = command();
+  with_own.insert(with_own.end(), {"--config", own});
+  start({}, with_own);
+  const auto create = [&](const std::string& alias) {
+    return run({program, "--config", data + "/edgelink.toml", "create", "https://example.com/",
+                "--alias", alias});
+  };
+  EXPECT_EQ(create("free").status, 0);
+  EXPECT_THAT(create("mine").err, HasSubstr("reserved"));
   up->stop();
 }
 
