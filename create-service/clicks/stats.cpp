@@ -127,15 +127,15 @@ void add_to_series(LinkStats& stats, Duration step, const SeriesPoint& part) {
 }
 
 void add_hours_to_series(LinkStats& stats, const Row& day) {
-  for (const bool bots : {false, true}) {
-    Tally hours;
-    hours.add_text(day.text(bots ? "bots_by_hour" : "clicks_by_hour"));
-    for (const auto& [hour, count] : hours.top()) {
-      SeriesPoint part{.start = day.time(0) + kByHour.step * parse_number<int>(hour).value_or(0)};
-      (bots ? part.bots : part.clicks) = count;
-      add_to_series(stats, kByHour.step, part);
-    }
-  }
+  const auto start_of = [midnight = day.time(0)](std::string_view hour) {
+    return midnight + kByHour.step * parse_number<int>(hour).value_or(0);
+  };
+  for_each_count(day.text("clicks_by_hour"), [&](std::string_view hour, std::int64_t count) {
+    add_to_series(stats, kByHour.step, {.start = start_of(hour), .clicks = count});
+  });
+  for_each_count(day.text("bots_by_hour"), [&](std::string_view hour, std::int64_t count) {
+    add_to_series(stats, kByHour.step, {.start = start_of(hour), .bots = count});
+  });
 }
 
 std::vector<LabelCount> summed_column(const Result& days, const char* column, std::size_t limit) {

@@ -20,7 +20,7 @@ int run_stats(Service& service, const Arguments& arguments) {
   const Link link = existing_link(service, arguments.text("--domain"), arguments.text("CODE"));
   const LinkStats stats = link_stats(service, link, query);
   if (arguments.has("--json")) {
-    print_json(stats_json(stats));
+    print_json(Json::parse(stats_json_text(stats)));
   } else {
     fmt::print("{}", arguments.has("--csv") ? stats_csv(stats) : stats_chart(stats));
   }

@@ -1,8 +1,10 @@
 #include "create-service/clicks/stats_output.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "create-service/import-export/csv_writer.hpp"
 #include "create-service/import-export/progress.hpp"
@@ -67,7 +69,7 @@ std::string bar_chart(std::string_view title, const std::vector<LabelCount>& bar
 
 }  // namespace
 
-Json stats_json(const LinkStats& stats) {
+std::string stats_json_text(const LinkStats& stats) {
   Json json{{"code", stats.code},
             {"domain", stats.domain},
             {"short_url", stats.short_url},
@@ -85,15 +87,18 @@ Json stats_json(const LinkStats& stats) {
   json["referrers"] = breakdown_json(stats.referrers);
   json["countries"] = breakdown_json(stats.countries);
   json["devices"] = breakdown_json(stats.devices);
-  Json& series = json["series"] = Json::array();
+  // Written as text, since building a year of hours as objects takes longer than reading them.
+  std::string text = json_text(json);
+  text.back() = ',';
+  text += R"("series":[)";
   for (const SeriesPoint& point : stats.series) {
-    Json& item = series.emplace_back(Json::object());
-    item.get_ref<Json::object_t&>().reserve(3);
-    item["start"] = format_rfc3339(point.start);
-    item["clicks"] = point.clicks;
-    item["bots"] = point.bots;
+    if (text.back() != '[') text += ',';
+    fmt::format_to(std::back_inserter(text),
+                   FMT_COMPILE(R"({{"start":"{}","clicks":{},"bots":{}}})"),
+                   format_rfc3339(point.start), point.clicks, point.bots);
   }
-  return json;
+  text += "]}";
+  return text;
 }
 
 std::string stats_csv(const LinkStats& stats) {

@@ -7,7 +7,7 @@
 
 namespace edgelink {
 
-Json stats_json(const LinkStats& stats);
+std::string stats_json_text(const LinkStats& stats);
 std::string stats_csv(const LinkStats& stats);
 // With bar charts, for a terminal.
 std::string stats_chart(const LinkStats& stats);

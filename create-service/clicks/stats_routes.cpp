@@ -32,7 +32,8 @@ Response get_link_stats(Service& service, const Request& request) {
   query.interval = request.query("interval").value_or(query.interval);
   query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
   const LinkStats stats = link_stats(service, requested_link(service, request), query);
-  return csv ? csv_response(stats_csv(stats), "stats.csv") : json_response(stats_json(stats));
+  if (csv) return csv_response(stats_csv(stats), "stats.csv");
+  return {.content_type = "application/json", .body = stats_json_text(stats)};
 }
 
 Response get_top_links(Service& service, const Request& request) {

@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/text.hpp"
-
 namespace edgelink {
 
 void Tally::add_text(std::string_view text) {
-  while (!text.empty()) {
-    const std::string_view label = take_until(text, '=');
-    add(label, parse_number<std::int64_t>(take_until(text, ' ')).value_or(0));
-  }
+  for_each_count(text, [&](std::string_view label, std::int64_t count) { add(label, count); });
 }
 
 std::vector<LabelCount> Tally::top(std::size_t limit) const {

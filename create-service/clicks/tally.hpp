@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/text.hpp"
+
 namespace edgelink {
 
 // Labels that no host name or country can equal.
@@ -21,6 +23,15 @@ struct LabelCount {
 
   bool operator==(const LabelCount&) const = default;
 };
+
+// Calls `visit` with each label and count in what Tally::text() wrote.
+template <typename Visitor>
+void for_each_count(std::string_view text, Visitor visit) {
+  while (!text.empty()) {
+    const std::string_view label = take_until(text, '=');
+    visit(label, parse_number<std::int64_t>(take_until(text, ' ')).value_or(0));
+  }
+}
 
 // Counts by label. It keeps views of the labels and texts that it is given.
 class Tally {

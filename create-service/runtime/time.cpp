@@ -1,5 +1,6 @@
 #include "create-service/runtime/time.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -77,9 +78,9 @@ std::string format_rfc3339(Time time) {
   const chrono::year_month_day date(day);
   const chrono::hh_mm_ss clock(time - day);
   std::string text =
-      fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", int{date.year()}, unsigned{date.month()},
-                  unsigned{date.day()}, clock.hours().count(), clock.minutes().count(),
-                  clock.seconds().count());
+      fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}"), int{date.year()},
+                  unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
+                  clock.minutes().count(), clock.seconds().count());
   if (const auto micros = clock.subseconds().count(); micros % 1000 != 0) {
     text += fmt::format(".{:06}", micros);
   } else if (micros != 0) {
