@@ -67,6 +67,8 @@ Outcome Edge::check_config(const EdgeOptions& options) {
 void Edge::start() {
   if (master_pid() == 0) std::filesystem::remove(directory().path("nginx.pid"));
   Arguments command = configure_nginx(options_, directory(), port(), tls_port_);
+  // When a process ends its group is killed, and a daemon may not have left that group yet.
+  if (options_.daemon) command.insert(command.begin(), {"setsid", "--fork", "--wait"});
   launch(command, {.environment = nginx_environment(options_, directory())}, [&] {
     if (contains(error_log(), "exited with fatal code")) throw std::runtime_error(error_log());
     return all_serving(worker_pids(), options_.workers);
