@@ -51,7 +51,6 @@ class LogImporter {
     LogHits hits(database_);
     try {
       read_lines(path, hits, report);
-      // Not after an error: what a damaged gzip file yields before it may be garbled.
       hits.flush();
     } catch (const InputError& error) {
       report.error = error.what();
@@ -62,7 +61,7 @@ class LogImporter {
 
  private:
   void read_lines(const std::string& path, LogHits& hits, LogFileReport& report) {
-    InputStream input(path);
+    InputStream input(path, InputStream::GzipCheck::kFirst);
     LineReader lines(input, kMaxCdnLogLineBytes);
     Progress progress("lines", input.total_bytes());
     CdnLogParser parser;

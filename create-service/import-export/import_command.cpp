@@ -99,7 +99,7 @@ int run_import(Service& service, const Arguments& arguments) {
   const bool dry_run = arguments.has("--dry-run");
   const ReadChoices choices{arguments.text("--encoding"), format_choices(arguments),
                             row_choices(arguments)};
-  InputStream input(path);
+  InputStream input(path, InputStream::GzipCheck::kFirst);
   BatchWriter writer(service.get<Database>(), dry_run);
   BatchReader reader(service, input, choices);
   ImportReport report({path, arguments.text("--rejects"), dry_run, arguments.has("--json")},

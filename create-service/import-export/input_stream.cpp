@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -32,10 +34,11 @@ struct InputStream::Gzip {
   bool between_members = false;
 };
 
-InputStream::InputStream(const std::string& path)
+InputStream::InputStream(const std::string& path, GzipCheck check)
     : name_(path == "-" ? "standard input" : path),
       descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      check_(check) {
   if (descriptor_ < 0) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
   struct stat status{};
   if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) total_bytes_ = status.st_size;
@@ -56,8 +59,47 @@ void InputStream::detect_gzip() {
   while (first.size() < 2 && read_stored({&byte, 1}) == 1) {
     first += byte;
   }
-  if (first == "\x1f\x8b") gzip_ = std::make_unique<Gzip>();
   first_bytes_ = first;
+  if (first != "\x1f\x8b") return;
+  if (check_ == GzipCheck::kFirst) check_gzip();
+  gzip_ = std::make_unique<Gzip>();
+}
+
+// Unpacks everything, and goes back to where it was.
+void InputStream::check_gzip() {
+  if (!total_bytes_) spool();
+  const std::string held = first_bytes_.value_or("");
+  const off_t position = ::lseek(descriptor_, 0, SEEK_CUR);
+  gzip_ = std::make_unique<Gzip>();
+  for (std::string unpacked(kReadBytes, '\0'); unpack(unpacked) > 0;) {
+    continue;
+  }
+  if (::lseek(descriptor_, position, SEEK_SET) < 0) {
+    throw InputError("cannot read " + name_ + " again: " + std::strerror(errno));
+  }
+  first_bytes_ = held;
+  bytes_read_ = held.size();
+}
+
+void InputStream::spool() {
+  const char* const folder = std::getenv("TMPDIR");
+  std::string path = std::string(folder != nullptr ? folder : "/tmp") + "/edgelink-XXXXXX";
+  const auto failure = [&] {
+    return InputError("cannot keep " + name_ + " in " + path + " to check its gzip data: " +
+                      std::strerror(errno) + ". Set TMPDIR, or name a file");
+  };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy(
+      ::fdopen(::mkostemp(path.data(), O_CLOEXEC), "w+"), std::fclose);
+  if (!copy) throw failure();
+  ::unlink(path.c_str());
+  std::string block(kReadBytes, '\0');
+  while (const std::size_t size = read_stored(block)) {
+    if (std::fwrite(block.data(), 1, size, copy.get()) != size) throw failure();
+  }
+  if (std::fflush(copy.get()) != 0 || ::lseek(::fileno(copy.get()), 0, SEEK_SET) != 0 ||
+      ::dup3(::fileno(copy.get()), descriptor_, O_CLOEXEC) < 0) {
+    throw failure();
+  }
 }
 
 std::size_t InputStream::read_stored(std::span<char> buffer) {

@@ -29,7 +29,11 @@ class ByteSource {
 // data that is damaged or cut short.
 class InputStream final : public ByteSource {
  public:
-  explicit InputStream(const std::string& path);
+  // Damage shows only at the end of gzip data, after garbled lines. Whoever stores what it reads
+  // must have it checked first, for which a pipe's data is kept in a temporary file.
+  enum class GzipCheck { kAtItsEnd, kFirst };
+
+  explicit InputStream(const std::string& path, GzipCheck check = GzipCheck::kAtItsEnd);
   ~InputStream() override;
   InputStream(const InputStream&) = delete;
   InputStream& operator=(const InputStream&) = delete;
@@ -48,9 +52,12 @@ class InputStream final : public ByteSource {
   std::size_t read_stored(std::span<char> buffer);
   std::size_t unpack(std::span<char> buffer);
   void detect_gzip();
+  void check_gzip();
+  void spool();
 
   std::string name_;
   int descriptor_;
+  GzipCheck check_;
   std::optional<std::uint64_t> total_bytes_;
   std::atomic<std::uint64_t> bytes_read_ = 0;
   std::optional<std::string> first_bytes_;  // read to recognise gzip, and not yet handed out

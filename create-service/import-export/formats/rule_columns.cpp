@@ -37,9 +37,11 @@ bool is_other_state(std::string_view cell) {
   return !means_nothing(cell) && !is_live_state(cell);
 }
 
-constexpr std::array<RuleColumn, 8> kRuleColumns{{
-    {"password pass pw pwd pin secret secretkey protected private isprivate", may_be_a_password,
-     "the link is protected by a password or is private; imported, it would be public"},
+constexpr std::array<RuleColumn, 9> kRuleColumns{{
+    {"password pass pw pwd pin secret secretkey", may_be_a_password,
+     "the link is protected by a password; imported, it would be public"},
+    {"protected private isprivate", is_not_false,
+     "the link is private; imported, it would be public"},
     {"banned isbanned bannedat blocked isblocked blockedat", is_not_false, "the link was banned"},
     {"inactive isinactive deactivated suspended issuspended paused expired isexpired", is_not_false,
      "the link was not live; to import it as disabled, pass --column disabled=NAME"},

@@ -79,6 +79,7 @@ std::vector<TableLayout> possible_headers(const std::vector<TextLine>& sample,
       }
       Columns columns(std::move(names), choices.columns);
       if (!columns.suffice()) continue;
+      if (columns.names()[*columns.position(Field::kUrl)].starts_with('/')) return layouts;
       layouts.push_back({separator, std::move(columns), line.number});
       if (!any_line_fits) return layouts;
     }
@@ -120,6 +121,9 @@ std::optional<TableLayout> layout_with_header(const std::vector<TextLine>& sampl
 
 std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sample,
                                                  const FormatChoices& choices) {
+  const auto is_target = [&](std::string_view cell) {
+    return looks_like_url(cell) || (!choices.columns.chosen.empty() && cell.starts_with('/'));
+  };
   for (const TextLine& line : sample) {
     if (is_comment(line)) continue;
     std::string separators = candidate_separators(sample, choices);
@@ -130,7 +134,7 @@ std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sa
     for (const char separator : separators) {
       const Cells cells = split_csv_line(line.text, separator);
       if (cells.size() < 2 || cells.size() > kMaxColumns) continue;
-      if (std::none_of(cells.begin(), cells.end(), looks_like_url)) continue;
+      if (std::none_of(cells.begin(), cells.end(), is_target)) continue;
       has_url = true;
       std::optional<Format> format = choices.format;
       if (!format && choices.columns.chosen.empty() && sources_have_hosts(sample, separator)) {

@@ -7,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "create-service/import-export/text/cells.hpp"
+#include "create-service/import-export/text/date_spelling.hpp"
 
 namespace edgelink {
 namespace {
@@ -35,7 +36,7 @@ Cells header_keys(const Cells& names) {
 }
 
 bool may_continue_a_url(std::string_view cell) {
-  return cell.find(' ') == cell.npos &&
+  return cell.find(' ') == cell.npos && !parse_date_spelling(cell) &&
          (cell.find_first_of("0123456789-") == 0 || cell.find_first_of("/&=%#") != cell.npos);
 }
 
@@ -91,7 +92,8 @@ class TableRows final : public RowSource {
   bool is_data() const {
     const Cells& cells = record_.cells;
     if (record_.line == layout_.header_line) return false;
-    const bool has_target = url_column_ < cells.size() && looks_like_url(cells[url_column_]);
+    const bool has_target = url_column_ < cells.size() && (looks_like_url(cells[url_column_]) ||
+                                                           cells[url_column_].starts_with('/'));
     if (has_target) return true;
     // Above the header only a row with a target is data: sorting moves a header down.
     if (record_.line < layout_.header_line) return false;
@@ -121,6 +123,7 @@ class TableRows final : public RowSource {
     const Cells& cells = record_.cells;
     const std::size_t next = url_column_ + 1;
     if (next >= cells.size() || cells[next].empty()) return false;
+    if (layout_.separator == '\t') return cells.size() > usual_width_;  // which no URL has
     const Cells& names = layout_.columns.names();
     const bool out_of_line = cells.size() > usual_width_ || next >= names.size() ||
                              trimmed_cell(names[next]).empty() ||

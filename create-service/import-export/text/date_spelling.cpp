@@ -112,11 +112,12 @@ class DateScanner {
     rest_.remove_prefix(1);
     const bool date_is_whole = parts_.size() + (month_ != 0 ? 1 : 0) == 3;
     if ((next == '+' || next == '-') && hour_ && date_is_whole) return read_offset(next == '-');
-    if (next == ' ' && hour_ && rest_.find_first_of("+-") == 0) {  // git's, before the year
+    // As git writes it, before the year.
+    if (next == ' ' && hour_ && rest_.find_first_of("+-") == 0 &&
+        rest_.find_first_of("0123456789") == 1) {
       const bool negative = rest_.front() == '-';
       rest_.remove_prefix(1);
-      if (!rest_.empty() && is_ascii_digit(rest_.front())) return read_offset(negative);
-      return false;
+      return read_offset(negative);
     }
     if (next == '(' && date_.offset) rest_ = {};  // JavaScript's name for the zone
     if (next == '.' && !date_is_whole) dotted_ = true;

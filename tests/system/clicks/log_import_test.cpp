@@ -103,18 +103,19 @@ TEST_F(LogImport, WithoutIdsCountsALineAsOftenAsAnyOneFileHasIt) {
   EXPECT_EQ(total(), 4);
 }
 
-TEST_F(LogImport, CountsTheRestOfAFileThatWasCutShort) {
+TEST_F(LogImport, CountsNothingOfADamagedFile) {
   const std::string model = line({{"RayID", "@"}, {"ClientRequestUserAgent", ""}});
   std::string log;
   for (int i = 0; i < 10'500; ++i) {
     log += replaced(model, "@", std::to_string(i));
   }
   const std::string packed = gzipped(log);
-  const Outcome cut = import(packed.substr(0, packed.size() - 4));
-  EXPECT_EQ(cut.status, 1);
-  EXPECT_THAT(cut.out, HasSubstr("stopped early"));
-  EXPECT_EQ(total(), 10'000);
-  EXPECT_EQ(import(log.substr(log.find('\n', log.size() * 9 / 10))).status, 0);
+  std::string wrong_checksum = packed;
+  wrong_checksum.end()[-6] ^= 1;
+  EXPECT_THAT(import(wrong_checksum).err, HasSubstr("damaged"));
+  EXPECT_EQ(import(packed.substr(0, packed.size() - 4)).status, 1);
+  EXPECT_EQ(total(), 0);
+  EXPECT_EQ(import(packed).status, 0);
   EXPECT_EQ(total(), 10'500);
 }
 

@@ -168,10 +168,31 @@ TEST_F(ImportFormats, ReadsGzipAndStandardInput) {
   const Outcome outcome = import_text(longer.substr(0, longer.size() / 3));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("cut short"));
+  EXPECT_EQ(link_count(), 4);
+}
+
+TEST_F(ImportFormats, GzipFromAPipeIsCheckedBeforeAnythingIsWritten) {
+  const std::string pipe = files.path("pipe");
+  run_ok({"mkfifo", pipe});
+  const auto import_piped = [&](const std::string& bytes) {
+    Process writer({"sh", "-c", "cat > \"$0\"", pipe}, {.input = bytes});
+    return cli({"import", pipe});
+  };
+  const std::string packed = run_ok({"gzip"}, {.input = "code,url\n" + numbered_rows(0, 9000)});
+  std::string wrong_checksum = packed;
+  wrong_checksum.end()[-6] ^= 1;
+  EXPECT_THAT(import_piped(wrong_checksum).err, HasSubstr("damaged"));
+  EXPECT_EQ(link_count(), 0);
+  EXPECT_EQ(import_piped(packed).status, 0);
+  EXPECT_EQ(link_count(), 9000);
+}
+
+TEST_F(ImportFormats, AnImportThatStopsSaysWhatItHasDone) {
+  const Outcome outcome =
+      import_text("code,url\n" + numbered_rows(0, 2500) + "code,url,password\n");
+  EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("then stopped"));
-  EXPECT_EQ(postgres().number("SELECT count(*) FROM links WHERE url <> 'https://example.com/' || "
-                              "substr(code, 2)"),
-            0);
+  EXPECT_EQ(link_count(), 2000);
 }
 
 }  // namespace

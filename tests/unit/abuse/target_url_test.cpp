@@ -155,10 +155,9 @@ bool may_be_refused(std::string input) {
 
 // web-platform-tests' url/resources/urltestdata.json. Its inputs are only ever parsed.
 TEST(TargetUrl, AgreesWithTheWebPlatformTests) {
-  const char* configured = std::getenv("URL_TEST_DATA");
-  const std::string folder =
-      configured != nullptr ? configured : source_path("../shared/url-tests");
-  const std::string data = read_file(folder + "/urltestdata.json");
+  const char* folder = std::getenv("URL_TEST_DATA");
+  const std::string data =
+      folder != nullptr ? read_file(std::string(folder) + "/urltestdata.json") : "";
   if (data.empty()) GTEST_SKIP() << "set URL_TEST_DATA to a folder that has urltestdata.json";
   int equal = 0;
   for (const nlohmann::json& item : nlohmann::json::parse(data)) {

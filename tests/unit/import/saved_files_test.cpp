@@ -121,6 +121,26 @@ TEST(SavedFiles, ATitleIsNotTheHeaderOfColumnsChosenByNumber) {
       ElementsAre(HasSubstr("password")));
 }
 
+TEST(SavedFiles, NorIsARowWithARelativeTarget) {
+  const FormatChoices numbered{.columns = {.chosen = {{Field::kCode, "1"}, {Field::kUrl, "2"}}}};
+  for (const std::string header : {"Alt,Neu\n", ""}) {
+    EXPECT_THAT(read_text(header + "/a,/x\n/forgot-password,/reset\n", numbered).summary(),
+                ElementsAre("/a|/x|", "/forgot-password|/reset|"));
+  }
+}
+
+TEST(SavedFiles, ARowMayLeaveOffItsLastTitle) {
+  EXPECT_THAT(read_text("code\turl\tclicks\ttitle\na\thttps://a/\t42\n").summary(),
+              ElementsAre("a|https://a/|42|"));
+  EXPECT_THAT(read_text("code,url,date,title\na,https://a/,2024-01-05\n").summary(),
+              ElementsAre("a|https://a/|2024-01-05|"));
+}
+
+TEST(SavedFiles, APrivateColumnIsAFlag) {
+  EXPECT_THAT(read_text("code,url,private\na,u,on\nb,u,off\n").summary(),
+              ElementsAre(HasSubstr("private"), "b|u|"));
+}
+
 TEST(SavedFiles, ASecondColumnForTheStateIsHeeded) {
   EXPECT_THAT(read_text("code,url,status,state\na,u,301,disabled\nb,u,301,Active\n").summary(),
               ElementsAre(HasSubstr("not known to be live"), "b|u|301|"));
