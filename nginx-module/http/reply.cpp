@@ -113,7 +113,8 @@ void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
 void add_tag(const LinkRequest& request, std::string_view earlier_tag) {
   ngx_pool_t* pool = request.r->pool;
   const CdnProfile& cdn = *request.location.cdn;
-  const PurgeTag& tag = place_in_pool<PurgeTag>(pool, purge_tag(request.key.key));
+  auto& tag = place_in_pool<PurgeTag>(pool);
+  tag = purge_tag(request.key.key);
   std::string_view tags(tag.data(), tag.size());
   if (!earlier_tag.empty()) {
     tags = copy_to_pool(pool, std::string(earlier_tag).append(cdn.tag_separator).append(tags));

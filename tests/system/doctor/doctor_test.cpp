@@ -30,7 +30,7 @@ class Doctor : public StackTest {
       lines += one.value("level", "") + " " + one.value("check", "") + ": " +
                one.value("finding", "") + "\n";
     }
-    EXPECT_EQ(outcome.status, contains(lines, "fault ") ? 1 : 0) << lines;
+    EXPECT_EQ(outcome.status, contains("\n" + lines, "\nfault ") ? 1 : 0) << lines;
     return lines;
   }
 
@@ -70,7 +70,7 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
   std::string lines;
   EXPECT_TRUE(eventually([&] {
     lines = report({url + "/"});
-    return !contains(lines, "fault ") && !contains(lines, "advice ");
+    return !contains("\n" + lines, "\nfault ") && !contains(lines, "advice ");
   })) << lines;
   for (const char* check :
        {"settings", "postgres", "schema", "roles", "replication", "redis", "edges", "purges"}) {
