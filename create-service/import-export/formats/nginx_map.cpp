@@ -24,8 +24,9 @@ std::string proxied_variables(const std::vector<TextLine>& sample) {
   std::string variables;
   for (const TextLine& line : sample) {
     const std::string_view text = std::string_view(line.text).substr(0, line.text.find('#'));
-    const std::size_t start = text.find('$', text.find("_pass "));
-    if (start == text.npos || start > text.find(';', text.find("_pass "))) continue;
+    const std::size_t directive = text.find("_pass ");
+    const std::size_t start = text.find('$', directive);
+    if (start == text.npos || start > text.find(';', directive)) continue;
     variables.append(text.substr(start, text.find_first_of("$/;\" ", start + 1) - start)) += ' ';
   }
   return variables;
@@ -135,18 +136,16 @@ class NginxMapRows final : public RowSource {
     return words.size() == 2 && words[0] == "default" && words[1].find('/') == std::string::npos;
   }
 
-  bool matches(std::string_view part) const { return matched_.find(part) != matched_.npos; }
+  bool matches(std::string_view parts) const { return mentions(matched_, parts); }
 
   // Any other variable is taken for a capture from the path, such as $code.
   bool matches_more_than_the_address() const {
-    if (!matches("uri") && (matches("host") || matches("$scheme") || matches("$server_") ||
-                            matches("$status") || matches("$request_method") || matches("$ssl_") ||
-                            matches("$upstream_") || matches("$sent_"))) {
+    if (!matches("uri") &&
+        matches("host $scheme $server_ $status $request_method $ssl_ $upstream_ $sent_")) {
       return true;
     }
-    return (matches("$http_") && !matches("$http_host")) || matches("$arg") ||
-           matches("$cookie_") || matches("$remote_") || matches("$geoip") ||
-           matches("$query_string");
+    return (matches("$http_") && !matches("$http_host")) ||
+           matches("$arg $cookie_ $remote_ $geoip $query_string");
   }
 
   const char* fill(const NginxStatement& statement, SourceRow& row) const {

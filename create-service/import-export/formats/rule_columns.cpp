@@ -16,13 +16,6 @@ constexpr std::string_view kPasswordWords =
 constexpr std::string_view kExpiryWords =
     "expir validuntil validto ablauf gültigbis caduc vencim scadenza verval";
 
-bool mentions(std::string_view key, std::string_view words) {
-  while (!words.empty()) {
-    if (key.find(take_until(words, ' ')) != key.npos) return true;
-  }
-  return false;
-}
-
 bool is_not_false(std::string_view cell) {
   return parse_flag(cell).value_or(true);
 }

@@ -83,6 +83,13 @@ bool is_one_of(std::string_view word, std::string_view words) {
   return false;
 }
 
+bool mentions(std::string_view text, std::string_view words) {
+  while (!words.empty()) {
+    if (text.find(take_until(words, ' ')) != text.npos) return true;
+  }
+  return false;
+}
+
 std::string_view trimmed_cell(std::string_view cell) {
   for (std::size_t before = 0; before != cell.size();) {
     before = cell.size();

@@ -22,6 +22,9 @@ bool is_ascii(std::string_view text);
 // Whether `word` is among the space-separated `words`.
 bool is_one_of(std::string_view word, std::string_view words);
 
+// Whether any of the space-separated `words` is a part of `text`.
+bool mentions(std::string_view text, std::string_view words);
+
 // Without surrounding white space, no-break and zero-width spaces included.
 std::string_view trimmed_cell(std::string_view cell);
 
