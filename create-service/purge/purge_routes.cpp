@@ -7,7 +7,7 @@
 #include "create-service/purge/takedown.hpp"
 #include "create-service/runtime/json.hpp"
 #include "create-service/runtime/service.hpp"
-#include "create-service/store/redis_reply.hpp"
+#include "create-service/store/redis_command.hpp"
 
 namespace edgelink {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/redis_address.hpp"
-#include "create-service/store/redis_reply.hpp"
+#include "create-service/store/redis_command.hpp"
 
 namespace edgelink {
 

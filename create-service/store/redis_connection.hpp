@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "create-service/store/redis_reply.hpp"
+#include "create-service/store/redis_command.hpp"
 #include "create-service/store/redis_socket.hpp"
 #include "create-service/store/redis_tls.hpp"
 

@@ -16,7 +16,7 @@
 #include <system_error>
 #include <thread>
 
-#include "create-service/store/redis_reply.hpp"
+#include "create-service/store/redis_command.hpp"
 
 namespace edgelink {
 namespace {

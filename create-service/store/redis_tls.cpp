@@ -8,7 +8,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "create-service/store/redis_reply.hpp"
+#include "create-service/store/redis_command.hpp"
 
 namespace edgelink {
 namespace {
