@@ -23,8 +23,11 @@ bool is_ahead(const PostgresConnection& one, const PostgresConnection& other) {
 PostgresPool::PostgresPool(PostgresContext context, const std::vector<PostgresServer>& servers,
                            LogPosition& log)
     : context_(std::move(context)), log_(log) {
-  for (const PostgresServer& server : servers) {
-    connections_.emplace_back(context_, server);
+  // Among primaries of different databases the first wins, so edgelink_postgres goes first.
+  for (const bool replicas : {false, true}) {
+    for (const PostgresServer& server : servers) {
+      if (server.listed_as_replica == replicas) connections_.emplace_back(context_, server);
+    }
   }
   search_.set(kLookForPrimaryMs);
 }
@@ -32,10 +35,19 @@ PostgresPool::PostgresPool(PostgresContext context, const std::vector<PostgresSe
 bool PostgresPool::belongs_to(const PostgresConnection& connection, Tier tier) const noexcept {
   if (connection.is_primary() != (tier == Tier::kPrimary)) return false;
   if (connection.is_primary() && mark_of(connection) == log_.deposed_primary) return false;
-  // Only edgelink_postgres can move an edge to another database.
-  const std::int64_t database_id = log_.database_id;
-  return !connection.server().listed_as_replica || !connection.is_ready() || database_id == 0 ||
-         connection.database_id() == database_id;
+  return !connection.server().listed_as_replica || !connection.is_ready() ||
+         is_our_database(connection.database_id());
+}
+
+// Only edgelink_postgres can move an edge to another database. A new zone has none yet, and takes a
+// replica's word for it only when that server agrees or cannot be asked.
+bool PostgresPool::is_our_database(std::int64_t database_id) const noexcept {
+  if (const std::int64_t known = log_.database_id; known != 0) return database_id == known;
+  return std::none_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+    return !connection.server().listed_as_replica &&
+           (connection.is_ready() ? connection.database_id() != database_id
+                                  : connection.is_expected());
+  });
 }
 
 bool PostgresPool::has(Tier tier) const noexcept {

@@ -22,6 +22,7 @@ class PostgresPool {
 
  private:
   bool belongs_to(const PostgresConnection& connection, Tier tier) const noexcept;
+  bool is_our_database(std::int64_t database_id) const noexcept;
   bool has_primary() const noexcept;
   PostgresConnection* primary() noexcept;
   void look_for_primary();

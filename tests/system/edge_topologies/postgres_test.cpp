@@ -4,6 +4,15 @@
 namespace edgelink::test {
 namespace {
 
+// On both of a worker's connections, the one for lookups and the one for the change log.
+bool comes_to_be_probed(Postgres& server) {
+  return eventually([&] {
+    return server.number(
+               "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'edgelink-edge' "
+               "AND state = 'idle' AND query LIKE '%link_log_head%'") == 2;
+  });
+}
+
 class PostgresTopology : public EdgeTest {
  protected:
   PostgresTopology() { with_redis = false; }
@@ -12,6 +21,12 @@ class PostgresTopology : public EdgeTest {
     std::unique_ptr<Postgres> replica = postgres().make_replica(name);
     edge_options.http += "edgelink_postgres_replica \"" + replica->conninfo() + "\";";
     return replica;
+  }
+
+  void list_as_replica_of_another_database(Postgres& stranger) {
+    stranger.sql("UPDATE link_log_head SET database_id = database_id + 1");
+    stranger.insert_link("b", target_of("strange"));
+    edge_options.http = "edgelink_postgres_replica \"" + stranger.conninfo() + "\";";
   }
 };
 
@@ -72,11 +87,7 @@ TEST_F(PostgresTopology, APromotedReplicaIsFoundWithoutAReload) {
   // The old primary comes back, unaware.
   replica->insert_link("after", target_of("after"));
   postgres().start();
-  ASSERT_TRUE(eventually([&] {
-    return postgres().number(
-               "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'edgelink-edge' "
-               "AND state = 'idle' AND query LIKE '%link_log_head%'") == 2;
-  }));
+  ASSERT_TRUE(comes_to_be_probed(postgres()));
   EXPECT_THAT(edge().get("/after"), Redirects("after"));
   EXPECT_EQ(edge().get("/a").status, 410);
 
@@ -87,6 +98,19 @@ TEST_F(PostgresTopology, APromotedReplicaIsFoundWithoutAReload) {
   ASSERT_TRUE(eventually([&] { return edge().metric("edgelink_log_lag_seconds") > 0.5; }));
   EXPECT_EQ(edge().get("/a").status, 410);
   EXPECT_EQ(edge().metric("edgelink_zone_resets_total"), 0);
+}
+
+TEST_F(PostgresTopology, ANewEdgeBelievesAPromotedReplicaWhenThePrimaryIsSilent) {
+  add_link("a");
+  const auto replica = add_replica("standby");
+  replica->catch_up_with(postgres());
+  replica->promote();
+  Relay primary(postgres().port());
+  primary.hold_everything();
+  edge_options.postgres = conninfo_for(primary.port());
+  edge_options.http += "edgelink_postgres_timeout 200ms;";
+  EXPECT_TRUE(comes_to_serve_from(edge(), "a", "shm"));
+  EXPECT_TRUE(comes_to_answer(edge(), "unknown", 404));
 }
 
 TEST_F(PostgresTopology, AProxyThatLeadsToAStandbyIsTriedAgain) {
@@ -131,15 +155,42 @@ TEST_F(PostgresTopology, AFailoverThatLosesCommitsEmptiesTheZoneAndDistrustsRedi
 
 TEST_F(PostgresTopology, AStrangerListedAsAReplicaIsNeverBelieved) {
   Postgres stranger;
-  stranger.sql("UPDATE link_log_head SET database_id = database_id + 1");
-  stranger.insert_link("b", target_of("strange"));
-  edge_options.http = "edgelink_postgres_replica \"" + stranger.conninfo() + "\";";
+  list_as_replica_of_another_database(stranger);
   add_links("a", 1);
   add_link("b");
+
+  // Not even when it is the first to answer a new edge.
+  Relay primary(postgres().port());
+  primary.hold_replies();
+  edge_options.postgres = conninfo_for(primary.port());
+  edge();
+  ASSERT_TRUE(comes_to_be_probed(stranger));
+  primary.resume();
   EXPECT_THAT(edge().get("/a0"), Redirects("a0"));
+  await_log(edge());
+  EXPECT_EQ(edge().metric("edgelink_zone_resets_total"), 0);
+  EXPECT_THAT(edge().get("/a0"), Redirects("a0"));
+
   postgres().kill();
   EXPECT_THAT(edge().get("/b"), IsOutage());
   EXPECT_THAT(edge().get("/a0"), Redirects("a0"));
+}
+
+TEST_F(PostgresTopology, AStrangerBelievedWhileThePrimaryWasDownGivesWayToIt) {
+  Postgres stranger;
+  list_as_replica_of_another_database(stranger);
+  add_link("a");
+  add_link("b");
+  Relay primary(postgres().port());
+  primary.cut();
+  // After the replica's directive, whose place must not decide it.
+  edge_options.http += "edgelink_postgres \"" + conninfo_for(primary.port()) + "\";";
+  ASSERT_TRUE(comes_to_answer(edge(), "b", 302));
+
+  primary.resume();
+  ASSERT_TRUE(comes_to_log(edge(), "this is another database"));
+  EXPECT_TRUE(comes_to_answer(edge(), "a", 302));
+  EXPECT_THAT(edge().get("/b"), Redirects("b"));
 }
 
 TEST_F(PostgresTopology, PgBouncerInTransactionModeWorks) {
