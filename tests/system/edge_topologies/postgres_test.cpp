@@ -88,12 +88,21 @@ TEST_F(PostgresTopology, APromotedReplicaIsFoundWithoutAReload) {
   replica->insert_link("after", target_of("after"));
   postgres().start();
   ASSERT_TRUE(comes_to_be_probed(postgres()));
+  ASSERT_TRUE(
+      comes_to_log(edge(), std::to_string(postgres().port()) + " (change log) answers again"));
   EXPECT_THAT(edge().get("/after"), Redirects("after"));
   EXPECT_EQ(edge().get("/a").status, 410);
 
-  // It is not believed even when the new one falls silent. A poll is needed to compare the two.
+  // It is not believed even when the new one falls silent. The two are compared as a poll begins,
+  // if the new one has replied in a later millisecond: by the third poll, it surely has.
   replica->disable_link("after");
   ASSERT_TRUE(comes_to_answer(edge(), "after", 410));
+  for (const char* code : {"poll1", "poll2", "poll3"}) {
+    const double applied = edge().metric("edgelink_log_changes_applied_total");
+    replica->insert_link(code, target_of(code));
+    ASSERT_TRUE(
+        eventually([&] { return edge().metric("edgelink_log_changes_applied_total") > applied; }));
+  }
   replica->stop();
   ASSERT_TRUE(eventually([&] { return edge().metric("edgelink_log_lag_seconds") > 0.5; }));
   EXPECT_EQ(edge().get("/a").status, 410);
