@@ -6,8 +6,8 @@
 
 #include "common/code.hpp"
 #include "common/text.hpp"
-#include "create-service/import-export/text/cells.hpp"
-#include "create-service/runtime/settings.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "create-service/abuse/hash_set.hpp"
-#include "create-service/urls/target_url.hpp"
+#include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
 

@@ -1,7 +1,7 @@
 #include "create-service/abuse/blocklist_file.hpp"
 
-#include "create-service/import-export/input_stream.hpp"
-#include "create-service/import-export/text/transcoder.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/files/transcoder.hpp"
 
 namespace edgelink {
 

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "common/text.hpp"
-#include "create-service/import-export/text/cells.hpp"
-#include "create-service/import-export/text/csv_reader.hpp"
-#include "create-service/urls/url_host.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "create-service/base/files/csv_reader.hpp"
+#include "create-service/base/urls/url_host.hpp"
 
 namespace edgelink {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/import-export/input_stream.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,7 +1,7 @@
 #include "create-service/abuse/blocks.hpp"
 
 #include "common/text.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "create-service/cli/command.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 

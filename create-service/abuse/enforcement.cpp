@@ -9,8 +9,8 @@
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -1,4 +1,4 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/commands.hpp"

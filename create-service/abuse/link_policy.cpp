@@ -10,9 +10,9 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/own_domains.hpp"
 #include "create-service/abuse/web_risk.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 
 namespace edgelink {
 namespace {

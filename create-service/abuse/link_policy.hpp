@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 

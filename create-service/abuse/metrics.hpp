@@ -1,6 +1,6 @@
 #pragma once
 
-#include "create-service/runtime/metrics.hpp"
+#include "create-service/base/metrics.hpp"
 
 namespace edgelink::abuse_metrics {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "create-service/urls/url_host.hpp"
+#include "create-service/base/urls/url_host.hpp"
 
 namespace edgelink {
 namespace {

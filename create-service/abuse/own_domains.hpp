@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/urls/target_url.hpp"
 
 namespace edgelink {
 

@@ -8,7 +8,7 @@
 
 #include "common/text.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/store/redis_store.hpp"
 
 namespace edgelink {

@@ -7,7 +7,7 @@
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
-#include "create-service/runtime/log.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 namespace edgelink {
 

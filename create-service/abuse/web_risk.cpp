@@ -7,10 +7,10 @@
 #include "common/text.hpp"
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/urls/target_url.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/runtime/log.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/store/redis.hpp"
 
 namespace edgelink {

@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "create-service/runtime/rate.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/rate.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

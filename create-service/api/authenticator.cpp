@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/feature.hpp"
 #include "create-service/keys/key_store.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/feature.hpp"
 
 namespace edgelink {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "create-service/api/request.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/runtime/settings.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 namespace edgelink {
 namespace {

@@ -5,7 +5,7 @@
 #include "create-service/api/authenticator.hpp"
 #include "create-service/api/client_address.hpp"
 #include "create-service/api/exchange.hpp"
-#include "create-service/api/http_server.hpp"
+#include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
 
 namespace edgelink {

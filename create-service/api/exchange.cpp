@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "create-service/api/api_metrics.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -7,11 +7,11 @@
 #include <functional>
 #include <memory>
 
-#include "create-service/api/http_server.hpp"
+#include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/api/worker_pool.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/settings.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 

@@ -1,11 +1,11 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include "create-service/api/api_metrics.hpp"
 #include "create-service/api/client_address.hpp"
-#include "create-service/api/http_text.hpp"
+#include "create-service/api/http/http_text.hpp"
 #include "create-service/api/openapi.hpp"
 #include "create-service/api/serve.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/store/schema.hpp"
 
 namespace edgelink {

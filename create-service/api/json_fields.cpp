@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "create-service/runtime/embedded.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/embedded.hpp"
+#include "create-service/base/json.hpp"
 
 namespace edgelink {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "create-service/runtime/json_fwd.hpp"
+#include "create-service/base/json_fwd.hpp"
 
 namespace edgelink {
 

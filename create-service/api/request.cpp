@@ -7,9 +7,9 @@
 #include <stdexcept>
 
 #include "common/text.hpp"
+#include "create-service/api/http/request_reader.hpp"
 #include "create-service/api/json_fields.hpp"
-#include "create-service/api/request_reader.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/json.hpp"
 
 namespace edgelink {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "create-service/runtime/json_fwd.hpp"
-#include "create-service/runtime/problem.hpp"
-#include "create-service/runtime/rate.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/rate.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

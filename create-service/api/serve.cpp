@@ -5,10 +5,10 @@
 #include <csignal>
 
 #include "create-service/api/dispatcher.hpp"
-#include "create-service/api/http_server.hpp"
-#include "create-service/runtime/feature.hpp"
-#include "create-service/runtime/jobs.hpp"
-#include "create-service/runtime/log.hpp"
+#include "create-service/api/http/http_server.hpp"
+#include "create-service/base/feature.hpp"
+#include "create-service/base/jobs.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -5,12 +5,12 @@
 #include <set>
 
 #include "common/redis_keys.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/click_store.hpp"
 #include "create-service/clicks/edge_writers.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
 #include "create-service/store/redis_store.hpp"
 
 namespace edgelink {

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "create-service/runtime/settings.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 

@@ -8,8 +8,8 @@
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "common/utf8.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "create-service/cli/command.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 

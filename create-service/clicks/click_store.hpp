@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/click_batch.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/time.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

@@ -1,10 +1,10 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
+#include "create-service/api/routes/stats_routes.hpp"
 #include "create-service/clicks/aggregator.hpp"
 #include "create-service/clicks/click_commands.hpp"
 #include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/retention.hpp"
-#include "create-service/clicks/stats_routes.hpp"
 
 namespace edgelink {
 

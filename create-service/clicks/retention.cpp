@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_store.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,8 +3,8 @@
 #include <stop_token>
 #include <vector>
 
-#include "create-service/runtime/settings.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/settings.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

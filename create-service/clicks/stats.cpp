@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "common/text.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/clicks/retention.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link.hpp"
-#include "create-service/runtime/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

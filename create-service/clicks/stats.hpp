@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "create-service/base/time.hpp"
 #include "create-service/clicks/tally.hpp"
-#include "create-service/runtime/time.hpp"
 
 namespace edgelink {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "create-service/import-export/csv_writer.hpp"
-#include "create-service/import-export/progress.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/files/csv_writer.hpp"
+#include "create-service/base/files/progress.hpp"
+#include "create-service/base/json.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "create-service/base/json_fwd.hpp"
 #include "create-service/clicks/stats.hpp"
-#include "create-service/runtime/json_fwd.hpp"
 
 namespace edgelink {
 

@@ -1,10 +1,10 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include <string>
 
 #include "common/text.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/embedded.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/embedded.hpp"
 
 namespace edgelink {
 namespace {

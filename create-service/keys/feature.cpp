@@ -1,9 +1,9 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include <iostream>
 
+#include "create-service/base/json.hpp"
 #include "create-service/keys/key_store.hpp"
-#include "create-service/runtime/json.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,9 +1,9 @@
 #include "create-service/keys/key_store.hpp"
 
 #include "common/text.hpp"
-#include "create-service/cli/command.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/json.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {

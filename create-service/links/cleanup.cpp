@@ -3,9 +3,9 @@
 #include <array>
 #include <string_view>
 
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -1,7 +1,7 @@
 #include "create-service/links/code_generator.hpp"
 
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

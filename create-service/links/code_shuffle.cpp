@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/runtime/crypto.hpp"
+#include "create-service/base/crypto.hpp"
 
 namespace edgelink {
 namespace {

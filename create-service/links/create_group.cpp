@@ -5,12 +5,12 @@
 #include <string>
 #include <utility>
 
+#include "create-service/base/service.hpp"
 #include "create-service/links/array_of.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/link_placement.hpp"
 #include "create-service/links/pipelined_transaction.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

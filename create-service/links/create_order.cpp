@@ -4,8 +4,8 @@
 
 #include "create-service/abuse/link_policy.hpp"
 #include "create-service/api/json_fields.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink {
 namespace {

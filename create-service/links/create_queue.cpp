@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "create-service/abuse/link_policy.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/create_group.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "common/text.hpp"
-#include "create-service/runtime/problem.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/urls/target_url.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,12 +1,12 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
+#include "create-service/api/routes/link_routes.hpp"
 #include "create-service/links/cleanup.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/create_queue.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/links/link_commands.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/links/link_routes.hpp"
+#include "tools/commands/link_commands.hpp"
 
 namespace edgelink {
 namespace {

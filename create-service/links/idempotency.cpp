@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/links/array_of.hpp"
 #include "create-service/links/create_order.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/json.hpp"
 
 namespace edgelink {
 namespace {

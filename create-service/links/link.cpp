@@ -4,8 +4,8 @@
 
 #include "common/link_record.hpp"
 #include "common/utf8.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/runtime/json.hpp"
 #include "create-service/store/sql_value.hpp"
 
 namespace edgelink {

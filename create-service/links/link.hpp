@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/link_key.hpp"
-#include "create-service/runtime/json_fwd.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

@@ -4,12 +4,12 @@
 
 #include <utility>
 
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/list_cursor.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/service.hpp"
 #include "create-service/store/postgres.hpp"
-#include "create-service/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "create-service/abuse/link_policy.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/array_of.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -9,10 +9,10 @@
 #include "common/code.hpp"
 #include "create-service/abuse/link_policy.hpp"
 #include "create-service/api/request.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

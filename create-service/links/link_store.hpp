@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/cli/command.hpp"
 #include "create-service/links/link.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 

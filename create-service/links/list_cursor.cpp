@@ -4,7 +4,7 @@
 
 #include "common/text.hpp"
 #include "common/utf8.hpp"
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

@@ -6,9 +6,9 @@
 #include "create-service/abuse/link_policy.hpp"
 #include "create-service/api/json_fields.hpp"
 #include "create-service/api/request.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "create-service/base/problem.hpp"
 #include "create-service/links/link.hpp"
-#include "create-service/runtime/problem.hpp"
 
 namespace edgelink {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "create-service/runtime/log.hpp"
+#include "create-service/base/log.hpp"
 
 namespace edgelink {
 namespace {

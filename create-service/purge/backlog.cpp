@@ -1,11 +1,11 @@
 #include "create-service/purge/backlog.hpp"
 
+#include "create-service/base/json.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/purge/cdns.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

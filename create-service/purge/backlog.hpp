@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "create-service/runtime/json_fwd.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/runtime/problem.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "create-service/base/rate.hpp"
+#include "create-service/base/settings.hpp"
 #include "create-service/purge/purger.hpp"
-#include "create-service/runtime/rate.hpp"
-#include "create-service/runtime/settings.hpp"
 
 namespace edgelink {
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
 #include "create-service/purge/aws_signature.hpp"
 #include "create-service/purge/purger.hpp"
-#include "create-service/runtime/crypto.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/json.hpp"
 
 namespace edgelink {
 namespace {

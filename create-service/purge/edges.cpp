@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "common/redis_keys.hpp"
-#include "create-service/cli/command.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
 #include "create-service/store/redis_store.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "create-service/base/json_fwd.hpp"
 #include "create-service/purge/edge_tracker.hpp"
-#include "create-service/runtime/json_fwd.hpp"
 
 namespace edgelink {
 

@@ -1,16 +1,16 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include <algorithm>
 
+#include "create-service/api/routes/purge_routes.hpp"
 #include "create-service/purge/backlog.hpp"
 #include "create-service/purge/cdns.hpp"
 #include "create-service/purge/edges.hpp"
-#include "create-service/purge/purge_commands.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/purge/purge_routes.hpp"
 #include "create-service/purge/purge_worker.hpp"
 #include "create-service/purge/record_writer.hpp"
 #include "create-service/store/redis_store.hpp"
+#include "tools/commands/purge_commands.hpp"
 
 namespace edgelink {
 namespace {

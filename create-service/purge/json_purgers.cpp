@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/purge/purger.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/problem.hpp"
 
 namespace edgelink {
 namespace {

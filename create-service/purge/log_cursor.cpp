@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "create-service/runtime/crypto.hpp"
+#include "create-service/base/crypto.hpp"
 
 namespace edgelink {
 

@@ -9,15 +9,15 @@
 #include <utility>
 
 #include "common/purge_tag.hpp"
-#include "create-service/cli/command.hpp"
+#include "create-service/base/backoff.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/purge_allowance.hpp"
 #include "create-service/purge/purge_metrics.hpp"
 #include "create-service/purge/purge_queue.hpp"
-#include "create-service/runtime/backoff.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

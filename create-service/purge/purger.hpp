@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/runtime/http_client.hpp"
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/http_client.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 

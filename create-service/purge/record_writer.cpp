@@ -7,11 +7,11 @@
 #include "common/hash.hpp"
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
-#include "create-service/runtime/stop.hpp"
 #include "create-service/store/redis_store.hpp"
 
 namespace edgelink {

@@ -5,12 +5,12 @@
 
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/cdns.hpp"
 #include "create-service/purge/edges.hpp"
 #include "create-service/purge/record_writer.hpp"
-#include "create-service/runtime/json.hpp"
-#include "create-service/runtime/service.hpp"
 #include "create-service/store/postgres.hpp"
 #include "create-service/store/redis_store.hpp"
 

@@ -1,10 +1,10 @@
-#include "create-service/runtime/feature.hpp"
+#include "create-service/base/feature.hpp"
 
 #include <iostream>
 
 #include "common/redis_address.hpp"
 #include "common/text.hpp"
-#include "create-service/runtime/log.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/store/postgres_pool.hpp"
 #include "create-service/store/schema.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "create-service/runtime/log.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/store/postgres_pool.hpp"
 #include "create-service/store/postgres_socket.hpp"
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/store/sql_value.hpp"
 
 namespace edgelink {

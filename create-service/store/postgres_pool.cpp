@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/store/postgres_socket.hpp"
 
 namespace edgelink {

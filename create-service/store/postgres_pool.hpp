@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "create-service/runtime/metrics.hpp"
-#include "create-service/runtime/settings.hpp"
+#include "create-service/base/metrics.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 

@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "common/text.hpp"
-#include "create-service/runtime/log.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

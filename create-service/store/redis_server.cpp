@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "create-service/runtime/backoff.hpp"
+#include "create-service/base/backoff.hpp"
 
 namespace edgelink {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "common/text.hpp"
-#include "create-service/runtime/embedded.hpp"
+#include "create-service/base/embedded.hpp"
 
 namespace edgelink {
 namespace {

@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "common/text.hpp"
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/runtime/time.hpp"
+#include "create-service/base/time.hpp"
 
 struct pg_result;
 

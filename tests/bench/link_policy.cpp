@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/service.hpp"
 
 namespace {
 

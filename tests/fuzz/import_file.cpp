@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "create-service/import-export/csv_writer.hpp"
+#include "create-service/base/files/csv_writer.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/unit/import/read_text.hpp"
 

@@ -1,4 +1,4 @@
-#include "create-service/urls/target_url.hpp"
+#include "create-service/base/urls/target_url.hpp"
 
 #include <cstdint>
 #include <cstdlib>

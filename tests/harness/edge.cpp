@@ -7,11 +7,11 @@
 #include <iostream>
 
 #include "common/text.hpp"
-#include "create-service/process/child_process.hpp"
 #include "tests/harness/edge_config.hpp"
 #include "tests/harness/janitor.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
+#include "tools/process/child_process.hpp"
 
 namespace edgelink::test {
 namespace {

@@ -9,8 +9,8 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "create-service/process/host.hpp"
 #include "tests/harness/janitor.hpp"
+#include "tools/process/host.hpp"
 
 extern "C" const char* const edgelink_source_directory;
 extern "C" const char* const edgelink_build_directory;

@@ -9,8 +9,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "create-service/process/child_process.hpp"
 #include "tests/harness/text.hpp"
+#include "tools/process/child_process.hpp"
 
 namespace edgelink::test::janitor {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "create-service/process/host.hpp"
 #include "tests/harness/postgres_template.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {

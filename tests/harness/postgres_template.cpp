@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
-#include "create-service/process/host.hpp"
 #include "tests/harness/postgres.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {

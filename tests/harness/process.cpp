@@ -9,9 +9,9 @@
 #include <optional>
 #include <stdexcept>
 
-#include "create-service/process/child_process.hpp"
 #include "tests/harness/janitor.hpp"
 #include "tests/harness/wait.hpp"
+#include "tools/process/child_process.hpp"
 
 namespace edgelink::test {
 namespace {

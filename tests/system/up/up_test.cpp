@@ -2,9 +2,9 @@
 #include <filesystem>
 
 #include "common/text.hpp"
-#include "create-service/process/child_process.hpp"
 #include "tests/harness/mock_server.hpp"
 #include "tests/harness/stack.hpp"
+#include "tools/process/child_process.hpp"
 
 namespace edgelink::test {
 namespace {

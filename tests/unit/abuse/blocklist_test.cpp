@@ -7,8 +7,8 @@
 
 #include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/abuse/blocklists.hpp"
-#include "create-service/import-export/input_stream.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/service.hpp"
 #include "tests/harness/files.hpp"
 
 namespace edgelink::test {

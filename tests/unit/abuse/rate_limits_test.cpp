@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "create-service/abuse/alias_rules.hpp"
 #include "create-service/abuse/own_domains.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink::test {
 namespace {

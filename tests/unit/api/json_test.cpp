@@ -1,10 +1,10 @@
-#include "create-service/runtime/json.hpp"
+#include "create-service/base/json.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "create-service/api/json_fields.hpp"
-#include "create-service/runtime/problem.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,10 +1,10 @@
-#include "create-service/api/request_reader.hpp"
+#include "create-service/api/http/request_reader.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "create-service/api/http_text.hpp"
+#include "create-service/api/http/http_text.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,4 +1,4 @@
-#include "create-service/runtime/http_client.hpp"
+#include "create-service/base/http_client.hpp"
 
 #include <gmock/gmock.h>
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/import-export/formats/format.hpp"
+#include "tools/import/formats/format.hpp"
 
 namespace edgelink::test {
 

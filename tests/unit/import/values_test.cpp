@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/import-export/csv_writer.hpp"
-#include "create-service/import-export/input_stream.hpp"
-#include "create-service/import-export/link_namer.hpp"
-#include "create-service/import-export/progress.hpp"
-#include "create-service/import-export/text/cells.hpp"
-#include "create-service/import-export/text/date_reader.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "create-service/base/files/csv_writer.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/files/progress.hpp"
+#include "create-service/base/service.hpp"
+#include "tools/import/dates/date_reader.hpp"
+#include "tools/import/link_namer.hpp"
 
 namespace edgelink::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/links/code_generator.hpp"
-#include "create-service/runtime/crypto.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

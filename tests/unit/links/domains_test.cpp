@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "create-service/runtime/problem.hpp"
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/service.hpp"
 
 namespace edgelink {
 namespace {

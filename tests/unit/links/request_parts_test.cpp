@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "common/text.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/links/idempotency.hpp"
 #include "create-service/links/link.hpp"
 #include "create-service/links/list_cursor.hpp"
-#include "create-service/runtime/json.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "create-service/base/backoff.hpp"
+#include "create-service/base/service.hpp"
 #include "create-service/purge/purge_allowance.hpp"
-#include "create-service/runtime/backoff.hpp"
-#include "create-service/runtime/service.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/runtime/service.hpp"
+#include "create-service/base/service.hpp"
 #include "tests/harness/postgres.hpp"
 #include "tests/harness/wait.hpp"
 

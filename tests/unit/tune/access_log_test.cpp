@@ -1,4 +1,4 @@
-#include "create-service/tune/access_log.hpp"
+#include "tools/tune/access_log.hpp"
 
 #include <gtest/gtest.h>
 

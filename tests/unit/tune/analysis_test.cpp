@@ -1,9 +1,9 @@
-#include "create-service/tune/analysis.hpp"
+#include "tools/tune/analysis.hpp"
 
 #include <gmock/gmock.h>
 
-#include "create-service/tune/advice.hpp"
 #include "tests/bench/numbered_cache.hpp"
+#include "tools/tune/advice.hpp"
 
 namespace edgelink::tune {
 namespace {

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "create-service/api/request.hpp"
+#include "create-service/base/service.hpp"
+
+namespace edgelink {
+
+// A client that has a request in hand. Usable from any thread.
+class HttpConnection {
+ public:
+  // Called on the network thread, with the body or with why there is none.
+  using OnBody = std::function<void(std::string body, const Problem* problem)>;
+
+  virtual ~HttpConnection() = default;
+  virtual const std::string& peer() const = 0;
+  virtual void read_body(std::size_t max_bytes, OnBody on_body) = 0;
+  // Must be called once for each request, but not while its body is awaited.
+  virtual void respond(Response response) = 0;
+};
+
+// Called on the network thread.
+class HttpHandler {
+ public:
+  virtual ~HttpHandler() = default;
+  // The request has its method and headers, and its whole target in `path`.
+  virtual void handle(Request request, std::shared_ptr<HttpConnection> connection) = 0;
+  // What arrived cannot become a request.
+  virtual void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) = 0;
+};
+
+// HTTP/1.1 on one thread.
+class HttpServer {
+ public:
+  explicit HttpServer(Service& service);
+  ~HttpServer();
+
+  // Serves until `stop`, and then until the requests in hand are answered. `on_overdue` is called
+  // if that takes longer than `drain_timeout`, and should make them fail.
+  void run(HttpHandler& handler, const std::stop_token& stop,
+           const std::function<void()>& on_overdue);
+
+ private:
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,191 @@
+#include "create-service/base/files/cells.hpp"
+
+#include <unicode/bytestream.h>
+#include <unicode/casemap.h>
+#include <unicode/normalizer2.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "common/text.hpp"
+#include "common/utf8.hpp"
+#include "create-service/base/files/csv_writer.hpp"
+#include "create-service/base/json.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+constexpr std::string_view kNarrowSpace = "\xE2\x80\xAF";
+constexpr std::array<std::string_view, 5> kWideBlanks{kNoBreakSpace, kNarrowSpace, "\xE2\x80\x8B",
+                                                      "\xE3\x80\x80", "\xEF\xBB\xBF"};
+
+void replace_every(std::string& text, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+// "1,234,567" or "1 234,0" without the marks between thousands. Anything else is left alone.
+std::string without_thousands(const std::string& number) {
+  const std::size_t first = number.find_first_of(",.' ");
+  if (first == 0 || first > 3 || number.starts_with('0')) return number;
+  std::string plain = number.substr(0, first);
+  std::string_view rest = std::string_view(number).substr(first);
+  while (rest.size() >= 4 && rest[0] == number[first] &&
+         parse_number<unsigned>(rest.substr(1, 3))) {
+    plain += rest.substr(1, 3);
+    rest.remove_prefix(4);
+  }
+  const bool grouped = rest.empty() || (rest[0] != number[first] && rest.find_first_of(",.") == 0);
+  return grouped ? plain.append(rest) : number;
+}
+
+std::optional<std::vector<std::string>> json_items(std::string_view cell) {
+  if (!cell.starts_with('[') || !cell.ends_with(']')) return std::nullopt;
+  std::vector<std::string> items;
+  try {
+    for (const Json& item : parse_json(cell)) {
+      const Json& name = item.contains("name") ? item.at("name") : item;
+      items.push_back(name.is_string() ? name.get<std::string>() : json_text(name));
+    }
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return items;
+}
+
+std::string in_nfc(const std::string& text) {
+  std::string composed;
+  icu::StringByteSink<std::string> sink(&composed);
+  UErrorCode error = U_ZERO_ERROR;
+  const icu::Normalizer2* const nfc = icu::Normalizer2::getNFCInstance(error);
+  if (nfc != nullptr) nfc->normalizeUTF8(0, text, sink, nullptr, error);
+  return U_SUCCESS(error) ? composed : text;
+}
+
+}  // namespace
+
+bool is_ascii(std::string_view text) {
+  unsigned char all = 0;
+  for (const char c : text) {
+    all |= static_cast<unsigned char>(c);
+  }
+  return all < 0x80;
+}
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  while (!words.empty()) {
+    if (take_until(words, ' ') == word) return true;
+  }
+  return false;
+}
+
+bool mentions(std::string_view text, std::string_view words) {
+  while (!words.empty()) {
+    if (text.find(take_until(words, ' ')) != text.npos) return true;
+  }
+  return false;
+}
+
+std::string_view trimmed_cell(std::string_view cell) {
+  for (std::size_t before = 0; before != cell.size();) {
+    before = cell.size();
+    cell = trimmed(cell);
+    for (const std::string_view blank : kWideBlanks) {
+      if (cell.starts_with(blank)) cell.remove_prefix(blank.size());
+      if (cell.ends_with(blank)) cell.remove_suffix(blank.size());
+    }
+  }
+  return cell;
+}
+
+std::string_view unguarded_cell(std::string_view cell) {
+  cell = trimmed_cell(cell);
+  if (cell.size() > 2 && cell.starts_with("=\"") && cell.ends_with('"')) {
+    return cell.substr(2, cell.size() - 3);
+  }
+  return cell.starts_with('\'') ? cell.substr(1) : cell;
+}
+
+bool means_nothing(std::string_view cell) {
+  cell = unguarded_cell(cell);
+  if (cell.size() > 6) return false;
+  return cell.empty() || is_one_of(ascii_lower(cell), "null \\n (null) n/a none never - [] {}");
+}
+
+std::optional<bool> parse_flag(std::string_view cell) {
+  if (means_nothing(cell)) return false;
+  const std::string word = ascii_lower(unguarded_cell(cell));
+  if (is_one_of(word, "true t yes y on 1 1.0")) return true;
+  if (is_one_of(word, "false f no n off 0 0.0")) return false;
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> parse_count(std::string_view cell) {
+  std::string number(unguarded_cell(cell));
+  replace_every(number, kNoBreakSpace, " ");
+  replace_every(number, kNarrowSpace, " ");
+  number = without_thousands(number);
+  replace_every(number, ",", ".");
+  double value = 0;
+  const char* const end = number.data() + number.size();
+  const auto [stop, error] = std::from_chars(number.data(), end, value);
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  if (!(value >= 0 && value <= 1e15) || value != std::floor(value)) return std::nullopt;
+  return static_cast<std::int64_t>(value);
+}
+
+std::vector<std::string> parse_list(std::string_view cell, std::string_view separators) {
+  constexpr std::size_t kEnoughToRefuse = 100;
+  cell = trimmed_cell(cell);
+  if (cell.empty() || cell == "NULL" || cell == "\\N") return {};
+  if (auto items = json_items(cell)) return std::move(*items);
+  if (cell.starts_with('\'') && looks_like_formula(cell.substr(1))) cell.remove_prefix(1);
+  if (cell.find('|') != cell.npos) separators = "|";
+  std::vector<std::string> items;
+  while (!cell.empty() && items.size() < kEnoughToRefuse) {
+    const std::size_t end = std::min(cell.find_first_of(separators), cell.size());
+    const std::string_view item = trimmed_cell(cell.substr(0, end));
+    if (!item.empty() && std::find(items.begin(), items.end(), item) == items.end()) {
+      items.emplace_back(item);
+    }
+    cell.remove_prefix(std::min(end + 1, cell.size()));
+  }
+  return items;
+}
+
+std::string tidy_text(std::string_view cell) {
+  std::string text(trimmed_cell(cell));
+  replace_every(text, "\r\n", "\n");
+  replace_every(text, "\r", "\n");
+  if (is_ascii(text) || !is_utf8(text)) return text;
+  replace_every(text, kNoBreakSpace, " ");
+  return in_nfc(text);
+}
+
+std::string lower_case(std::string_view text) {
+  if (is_ascii(text)) return ascii_lower(text);
+  std::string lower;
+  icu::StringByteSink<std::string> sink(&lower);
+  UErrorCode error = U_ZERO_ERROR;
+  icu::CaseMap::utf8ToLower("", 0, text, sink, nullptr, error);
+  return U_SUCCESS(error) ? lower : ascii_lower(text);
+}
+
+bool has_separate_accents(std::string_view text) {
+  return !is_ascii(text) && is_utf8(text) && in_nfc(std::string(text)) != text;
+}
+
+std::string quoted_cell(std::string_view cell) {
+  constexpr std::size_t kShownBytes = 60;
+  std::size_t shown = 0;
+  while (shown < std::min(cell.size(), kShownBytes)) {
+    shown += std::max<std::size_t>(utf8_sequence_length(cell.substr(shown)), 1);
+  }
+  return '"' + std::string(cell.substr(0, shown)) + (shown < cell.size() ? "...\"" : "\"");
+}
+
+}  // namespace edgelink

@@ -1,0 +1,62 @@
+#include "create-service/base/files/csv_writer.hpp"
+
+#include "common/text.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "tools/import/dates/date_spelling.hpp"
+
+namespace edgelink {
+namespace {
+
+// Such as Mar-3, to which a spreadsheet adds the year.
+bool may_be_a_date(std::string_view text) {
+  return text.size() <= 12 && parse_date_spelling(std::string(text) + " 2000").has_value();
+}
+
+}  // namespace
+
+bool looks_like_formula(std::string_view cell) {
+  if (cell.find_first_of("\t\r\n") == 0) return true;
+  return trimmed(cell).find_first_of("=+-@") == 0;
+}
+
+CsvWriter& CsvWriter::cell(std::string_view text) {
+  return append(text, text.starts_with('\'') || looks_like_formula(text));
+}
+
+CsvWriter& CsvWriter::text_cell(std::string_view text) {
+  const bool numeric = !text.empty() && text.find_first_not_of("0123456789eE.,+-/:% ") == text.npos;
+  const bool converted =
+      numeric || is_one_of(ascii_lower(text), "true false") || may_be_a_date(text);
+  return converted ? append(text, true) : cell(text);
+}
+
+CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {
+  if (row_started_) output_ += ',';
+  row_started_ = true;
+  // Semicolons and tabs too: a spreadsheet in another locale splits at them.
+  const bool quoted =
+      text.find_first_of("\",;\t\r\n") != text.npos || text.starts_with(' ') || text.ends_with(' ');
+  if (quoted) output_ += '"';
+  if (guarded) output_ += '\'';
+  for (std::size_t quote = 0; (quote = text.find('"')) != text.npos;) {
+    output_.append(text.substr(0, quote)).append("\"\"");
+    text.remove_prefix(quote + 1);
+  }
+  output_ += text;
+  if (quoted) output_ += '"';
+  return *this;
+}
+
+void CsvWriter::end_row() {
+  output_ += "\r\n";
+  row_started_ = false;
+}
+
+void CsvWriter::row(std::initializer_list<std::string_view> cells) {
+  for (const std::string_view text : cells) {
+    cell(text);
+  }
+  end_row();
+}
+
+}  // namespace edgelink

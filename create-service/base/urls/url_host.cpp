@@ -1,0 +1,175 @@
+#include "create-service/base/urls/url_host.hpp"
+
+#include <arpa/inet.h>
+#include <unicode/uidna.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+
+#include "common/link_key.hpp"
+#include "common/text.hpp"
+#include "create-service/base/urls/printable_except.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr PrintableExcept kDomainBytes("#%/:<>?@[\\]^|");
+constexpr const char* kHostTooLong = "has a host name longer than 253 bytes";
+
+bool is_decimal(std::string_view text) {
+  return !text.empty() &&
+         std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; });
+}
+
+// Decimal, "0x" and hexadecimal, or "0" and octal.
+std::optional<std::uint64_t> ipv4_number(std::string_view text) {
+  if (text == "0x") return 0;
+  if (text.starts_with("0x")) return parse_number<std::uint64_t>(text.substr(2), 16);
+  return parse_number<std::uint64_t>(text, text.starts_with('0') ? 8 : 10);
+}
+
+// A browser takes any host whose last label is a number for an IPv4 address.
+bool ends_in_number(std::string_view host) {
+  if (host.ends_with('.')) host.remove_suffix(1);
+  const std::string_view last = host.substr(host.rfind('.') + 1);
+  return is_decimal(last) ||
+         (last.starts_with("0x") && last.find_first_not_of("0123456789abcdef", 2) == last.npos);
+}
+
+std::optional<std::string> ipv4_text(std::string_view host) {
+  if (host.ends_with('.')) host.remove_suffix(1);
+  std::uint64_t address = 0;
+  for (unsigned bits_left = 32;; bits_left -= 8) {
+    const auto number = ipv4_number(take_until(host, '.'));
+    const bool last = host.empty();
+    if (!number || bits_left == 0 || *number >> (last ? bits_left : 8) != 0) return std::nullopt;
+    address |= last ? *number : *number << (bits_left - 8);
+    if (last) break;
+  }
+  std::string text;
+  for (int shift = 24; shift >= 0; shift -= 8) {
+    text.append(std::to_string((address >> shift) & 0xFF)).append(shift > 0 ? "." : "");
+  }
+  return text;
+}
+
+// Not inet_ntop(), which writes some addresses with a dotted tail where browsers do not.
+const char* append_ipv6(std::string_view input, std::string& out) {
+  std::array<std::uint16_t, 8> pieces{};
+  const std::string address(input.substr(1, input.size() - 2));
+  if (!input.ends_with(']') || input.find('\0') != input.npos ||
+      inet_pton(AF_INET6, address.c_str(), pieces.data()) != 1) {
+    return "has an invalid IPv6 address";
+  }
+  // A second spelling of an IPv4 host would get round whatever names the first.
+  if (pieces == std::array<std::uint16_t, 8>{0, 0, 0, 0, 0, 0xFFFF, pieces[6], pieces[7]}) {
+    return "has an IPv4 address in IPv6 form (write the IPv4 address)";
+  }
+  std::size_t gap_start = pieces.size();
+  std::size_t gap_length = 1;
+  for (std::size_t i = 0, zeros = 0; i < pieces.size(); ++i) {
+    zeros = pieces[i] == 0 ? zeros + 1 : 0;
+    if (zeros > gap_length) {
+      gap_length = zeros;
+      gap_start = i + 1 - zeros;
+    }
+  }
+  out += '[';
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (i == gap_start) {
+      out += i == 0 ? "::" : ":";
+      i += gap_length - 1;
+      continue;
+    }
+    std::array<char, 4> digits{};
+    out.append(digits.data(),
+               std::to_chars(digits.begin(), digits.end(), ntohs(pieces[i]), 16).ptr);
+    if (i + 1 < pieces.size()) out += ':';
+  }
+  out += ']';
+  return nullptr;
+}
+
+const UIDNA* browser_idna() {
+  static const std::unique_ptr<UIDNA, decltype(&uidna_close)> idna = [] {
+    UErrorCode status = U_ZERO_ERROR;
+    UIDNA* opened = uidna_openUTS46(
+        UIDNA_CHECK_BIDI | UIDNA_CHECK_CONTEXTJ | UIDNA_NONTRANSITIONAL_TO_ASCII, &status);
+    if (U_FAILURE(status)) {
+      throw std::runtime_error(std::string("cannot load ICU's data: ") + u_errorName(status));
+    }
+    return std::unique_ptr<UIDNA, decltype(&uidna_close)>(opened, uidna_close);
+  }();
+  return idna.get();
+}
+
+const char* append_international_name(std::string name, std::string& out) {
+  // Browsers run UTS #46 with CheckHyphens and VerifyDnsLength off.
+  constexpr std::uint32_t kIgnored = UIDNA_ERROR_EMPTY_LABEL | UIDNA_ERROR_LABEL_TOO_LONG |
+                                     UIDNA_ERROR_DOMAIN_NAME_TOO_LONG | UIDNA_ERROR_LEADING_HYPHEN |
+                                     UIDNA_ERROR_TRAILING_HYPHEN | UIDNA_ERROR_HYPHEN_3_4;
+  // Before version 74, ICU took the capital sharp s for "ss", which is another host.
+  constexpr std::string_view kCapitalSharpS = "\u1E9E";
+  for (std::size_t at = 0; (at = name.find(kCapitalSharpS, at)) != name.npos;) {
+    name.replace(at, kCapitalSharpS.size(), "\u00DF");
+  }
+  std::array<char, kMaxDomainBytes + 2> ascii{};
+  UIDNAInfo info = UIDNA_INFO_INITIALIZER;
+  UErrorCode status = U_ZERO_ERROR;
+  const int length =
+      uidna_nameToASCII_UTF8(browser_idna(), name.data(), static_cast<int>(name.size()),
+                             ascii.data(), ascii.size(), &info, &status);
+  if (status == U_BUFFER_OVERFLOW_ERROR) return kHostTooLong;
+  if (U_FAILURE(status) || (info.errors & ~kIgnored) != 0) {
+    return "has a host that is not a valid international domain name";
+  }
+  out.append(ascii.data(), static_cast<std::size_t>(length));
+  return nullptr;
+}
+
+const char* append_domain(std::string_view input, std::string& out) {
+  const std::size_t start = out.size();
+  if (kDomainBytes.span(input) == input.size()) {
+    out += input;
+  } else {
+    const std::string name = percent_decoded(input);
+    if (std::all_of(name.begin(), name.end(), [](char c) { return (c & 0x80) == 0; })) {
+      out += name;
+    } else if (const char* fault = append_international_name(name, out)) {
+      return fault;
+    }
+    if (start + kDomainBytes.span(std::string_view(out).substr(start)) != out.size()) {
+      return "has a character that a host name cannot have";
+    }
+  }
+  std::for_each(out.begin() + static_cast<std::ptrdiff_t>(start), out.end(),
+                [](char& c) { c = ascii_lower(c); });
+  return nullptr;
+}
+
+}  // namespace
+
+const char* append_url_host(std::string_view input, std::string& out) {
+  if (input.starts_with('[')) return append_ipv6(input, out);
+  const std::size_t start = out.size();
+  if (const char* fault = append_domain(input, out)) return fault;
+  const std::string_view host = std::string_view(out).substr(start);
+  if (host.empty()) return "has no host";
+  if (host.size() - (host.ends_with('.') ? 1 : 0) > kMaxDomainBytes) return kHostTooLong;
+  if (!ends_in_number(host)) return nullptr;
+  const auto address = ipv4_text(host);
+  if (!address) return "has an invalid IPv4 address";
+  out.resize(start);
+  out += *address;
+  return nullptr;
+}
+
+bool is_ip_host(std::string_view host) noexcept {
+  return host.starts_with('[') || is_decimal(host.substr(host.rfind('.') + 1));
+}
+
+}  // namespace edgelink

@@ -1,5 +1,0 @@
-#include "create-service/cli/command_line.hpp"
-
-int main(int argc, char** argv) {
-  return edgelink::run_command_line(argc, argv);
-}

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/time.hpp"
+
+namespace edgelink {
+
+class Service;
+
+struct Option {
+  std::string_view name;   // "--rate", or "OWNER" for a positional argument
+  std::string_view value;  // what help calls an option's value, "RATE"; empty for a flag
+  std::string_view help;   // whole sentences
+  std::string_view fallback;
+  bool required = false;
+  bool repeats = false;
+  std::vector<std::string_view> choices;
+};
+
+inline Option json_option() {
+  return {.name = "--json", .help = "Print JSON."};
+}
+
+// Ends the program with status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// What was typed, by Option::name. Every command also has "--config".
+class Arguments {
+ public:
+  struct Value {
+    std::vector<std::string> given;
+    std::string fallback;
+  };
+  using Values = std::map<std::string, Value, std::less<>>;
+
+  explicit Arguments(Values values) : values_(std::move(values)) {}
+
+  // Whether the flag, option or argument was typed.
+  bool has(std::string_view name) const { return !list(name).empty(); }
+  const std::vector<std::string>& list(std::string_view name) const;
+
+  // What was typed, or else the fallback. A bad value is a UsageError.
+  const std::string& text(std::string_view name) const;
+  std::int64_t integer(std::string_view name, std::int64_t min, std::int64_t max) const;
+  Duration duration(std::string_view name) const;
+  Time time(std::string_view name) const;
+
+ private:
+  const Value& find(std::string_view name) const;
+
+  Values values_;
+};
+
+// `run` returns the exit status. If it throws, the message is printed and the status is 1.
+struct Command {
+  std::string_view name;     // "import", or "keys add"
+  std::string_view summary;  // one sentence
+  std::string_view details;  // any more, for --help and the manual
+  std::vector<Option> options;
+  std::function<int(Service&, const Arguments&)> run;
+};
+
+// Aligned columns on standard output. Control characters in cells are escaped.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+
+void print_json(const Json& value);
+
+// `text` with its control characters and invalid UTF-8 escaped, so that a terminal only shows it.
+std::string printable(std::string_view text);
+
+}  // namespace edgelink

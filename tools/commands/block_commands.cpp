@@ -1,0 +1,226 @@
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "create-service/abuse/commands.hpp"
+#include "create-service/abuse/enforcement.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
+#include "create-service/keys/key_store.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kDryRunExamples = 20;
+constexpr Duration kLastSweepDelay = std::chrono::seconds(15);
+
+// So that a change is in force everywhere when the command ends.
+void wait_for_instances() {
+  std::this_thread::sleep_for(2 * kPolicyRefreshInterval);
+}
+
+std::string blocked_host_name(std::string_view typed) {
+  if (typed.find('/') != typed.npos) throw UsageError("HOST must be a host name alone, not a URL");
+  if (typed.find_first_of(".:") == typed.npos) {
+    throw UsageError(
+        fmt::format("to block all of a top-level domain, write .{}", printable(typed)));
+  }
+  if (typed.starts_with("*.")) typed.remove_prefix(1);
+  if (typed.starts_with('.')) typed.remove_prefix(1);
+  std::string host;
+  if (const char* fault = normalise_host_name(typed, host)) {
+    throw UsageError(fmt::format("HOST {}", fault));
+  }
+  return host;
+}
+
+Block named_block(const std::string& kind, const std::string& typed) {
+  if (typed.empty()) throw UsageError(fmt::format("the {} is empty", kind));
+  if (kind == "owner") check_owner_name(typed);
+  return {.kind = kind, .subject = kind == "host" ? blocked_host_name(typed) : typed};
+}
+
+std::string link_count(std::size_t count) {
+  return fmt::format("{} link{}", count, count == 1 ? "" : "s");
+}
+
+int preview_block(Service& service, const Block& block, bool json) {
+  std::size_t count = 0;
+  std::vector<std::vector<std::string>> examples;
+  for_links_under(service, block, [&](const std::vector<StoredLink>& links) {
+    for (const StoredLink& link : links) {
+      if (link.disabled || ++count > kDryRunExamples) continue;
+      examples.push_back({service.get<Domains>().short_url(link.key), std::string(link.owner),
+                          std::string(link.url)});
+    }
+    return true;
+  });
+  if (json) {
+    Json listed = Json::array();
+    for (const auto& example : examples) {
+      listed.push_back({{"short_url", example[0]}, {"owner", example[1]}, {"url", example[2]}});
+    }
+    print_json(
+        {{block.kind, block.subject}, {"dry_run", true}, {"links", count}, {"examples", listed}});
+    return 0;
+  }
+  if (!examples.empty()) print_table(examples);
+  if (count > examples.size()) fmt::print("... and {} more\n", count - examples.size());
+  fmt::print("Would block {} {} and disable {}. Nothing was changed.\n", block.kind,
+             printable(block.subject), link_count(count));
+  return 0;
+}
+
+// A block that exists keeps its reason, unless another is given.
+Block stored_block(Database& database, const Block& block) {
+  const Result stored = database.query(
+      R"(
+      INSERT INTO blocks (kind, subject, reason, blocked_by, sweep_at)
+      SELECT $1, $2, $3, $4, now() + $5
+      WHERE (SELECT count(*) FROM blocks WHERE (kind, subject) <> ($1, $2)) < $6
+      ON CONFLICT (kind, subject) DO UPDATE
+      SET sweep_at = excluded.sweep_at, reason = coalesce(nullif($3, ''), blocks.reason)
+      RETURNING *)",
+      {block.kind, block.subject, block.reason, command_line_actor(), kLastSweepDelay, kMaxBlocks});
+  if (stored.empty()) {
+    throw std::runtime_error("there are already 10,000 blocks; move hosts to a blocklist file");
+  }
+  return Block::from_row(stored[0]);
+}
+
+int add_block(Service& service, Block block, const Arguments& arguments) {
+  block.reason = arguments.text("--reason");
+  if (const char* fault = reason_fault(block.reason)) {
+    throw UsageError(fmt::format("--reason {}", fault));
+  }
+  if (arguments.has("--dry-run")) return preview_block(service, block, arguments.has("--json"));
+  block = stored_block(service.get<Database>(), block);
+  std::size_t count = sweep_block(service, block);
+  wait_for_instances();
+  count += sweep_block(service, block);
+  if (arguments.has("--json")) {
+    print_json({{block.kind, block.subject}, {"dry_run", false}, {"links", count}});
+  } else {
+    fmt::print("Blocked {} {} and disabled {}.\n", block.kind, printable(block.subject),
+               link_count(count));
+  }
+  return 0;
+}
+
+int list_blocks(Service& service, const Arguments& arguments) {
+  std::vector<std::vector<std::string>> rows{{"KIND", "SUBJECT", "SINCE", "BY", "REASON"}};
+  Json listed = Json::array();
+  for (const Block& block : all_blocks(service.get<Database>())) {
+    const std::string since =
+        format_rfc3339(std::chrono::floor<std::chrono::seconds>(block.created_at));
+    rows.push_back({block.kind, block.subject, since, block.blocked_by, block.reason});
+    listed.push_back({{"kind", block.kind},
+                      {"subject", block.subject},
+                      {"created_at", since},
+                      {"blocked_by", block.blocked_by},
+                      {"reason", block.reason}});
+  }
+  arguments.has("--json") ? print_json(listed) : print_table(rows);
+  return 0;
+}
+
+struct Restoration {
+  std::size_t restored = 0;
+  std::size_t still_listed = 0;
+};
+
+Restoration restore_under(Service& service, const Block& block) {
+  Restoration result;
+  const std::string actor = block.actor();
+  for_links_under(service, block, [&](const std::vector<StoredLink>& links) {
+    std::vector<LinkKey> keys;
+    for (const StoredLink& link : links) {
+      if (link.disabled_by != actor) continue;
+      if (listed_offence(service, link)) {
+        ++result.still_listed;
+      } else {
+        keys.push_back(link.key);
+      }
+    }
+    Connection connection = service.get<Database>().connection();
+    result.restored +=
+        restore_links(connection, keys, {command_line_actor(), "block lifted"}).changed.size();
+    return true;
+  });
+  return result;
+}
+
+int lift_block(Service& service, const Arguments& arguments) {
+  const Block block = named_block(arguments.text("KIND"), arguments.text("NAME"));
+  const bool lifted =
+      service.get<Database>()
+          .query("DELETE FROM blocks WHERE kind = $1 AND subject = $2", {block.kind, block.subject})
+          .affected() > 0;
+  if (lifted) wait_for_instances();
+  // Also without a block, to finish a restore that was interrupted or held back.
+  const Restoration links =
+      arguments.has("--restore") ? restore_under(service, block) : Restoration{};
+  const std::string name = block.kind + " " + printable(block.subject);
+  if (!lifted && links.restored + links.still_listed == 0) {
+    throw std::runtime_error(name + " is not blocked");
+  }
+  if (arguments.has("--json")) {
+    print_json({{block.kind, block.subject},
+                {"restored", links.restored},
+                {"still_listed", links.still_listed}});
+    return 0;
+  }
+  fmt::print("Lifted the block on {} and restored {}.\n", name, link_count(links.restored));
+  if (links.still_listed > 0) {
+    fmt::print("Another block or a blocklist keeps {} disabled.\n", link_count(links.still_listed));
+  }
+  return 0;
+}
+
+Command add_block_command(std::string_view name, std::string_view summary, const char* kind,
+                          const Option& subject) {
+  return {
+      .name = name,
+      .summary = summary,
+      .options = {subject,
+                  {.name = "--reason",
+                   .value = "TEXT",
+                   .help = "Recorded on each link, where its owner can read it."},
+                  {.name = "--dry-run", .help = "Show what would be disabled, and change nothing."},
+                  json_option()},
+      .run = [kind, argument = subject.name](Service& service, const Arguments& arguments) {
+        return add_block(service, named_block(kind, arguments.text(argument)), arguments);
+      }};
+}
+
+}  // namespace
+
+std::vector<Command> block_commands() {
+  return {
+      add_block_command("block host", "Disable every link to a host, and refuse new ones.", "host",
+                        {.name = "HOST",
+                         .help = "A name, which covers its subdomains, or an address.",
+                         .required = true}),
+      add_block_command(
+          "block owner", "Disable every link of an owner, and refuse new ones.", "owner",
+          {.name = "OWNER", .help = "The owner, as in `keys list`.", .required = true}),
+      {.name = "block list",
+       .summary = "List blocked hosts and owners.",
+       .options = {json_option()},
+       .run = list_blocks},
+      {.name = "block lift",
+       .summary = "Allow new links for a blocked host or owner again.",
+       .options = {{.name = "KIND",
+                    .help = "What is blocked.",
+                    .required = true,
+                    .choices = {"host", "owner"}},
+                   {.name = "NAME", .help = "The host or the owner.", .required = true},
+                   {.name = "--restore", .help = "Also restore the links that the block disabled."},
+                   json_option()},
+       .run = lift_block}};
+}
+
+}  // namespace edgelink

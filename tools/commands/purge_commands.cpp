@@ -1,0 +1,155 @@
+#include "tools/commands/purge_commands.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <thread>
+
+#include "common/code.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/links/link_store.hpp"
+#include "create-service/purge/log_cursor.hpp"
+#include "create-service/purge/purge_worker.hpp"
+#include "create-service/purge/takedown.hpp"
+
+namespace edgelink {
+namespace {
+
+using LayerTable = std::vector<std::vector<std::string>>;
+
+constexpr Duration kCommandStandby{500};
+
+Option purge_timeout_option() {
+  return {.name = "--timeout", .value = "DURATION", .help = "How long to wait.", .fallback = "2m"};
+}
+
+// Meanwhile it purges whatever the service leaves, so that a takedown works while that is down.
+// The service goes first: this machine may not reach a CDN, and its failures would pause them both.
+bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  const std::vector<std::jthread> workers = start_purge_workers(service, kCommandStandby);
+  while (!is_finished()) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(2 * kLogPollInterval);
+  }
+  return true;
+}
+
+void add_cdn_rows(LayerTable& table, const std::vector<CdnProgress>& cdns) {
+  for (const CdnProgress& cdn : cdns) {
+    table.push_back({"cdn " + cdn.name, cdn.state, cdn.state == "done" ? "" : cdn.error});
+  }
+}
+
+LayerTable takedown_table(const Takedown& takedown) {
+  const Link& link = takedown.link;
+  std::string who = link.disabled_by ? "by " + *link.disabled_by : "";
+  if (!link.disabled_reason.value_or("").empty()) who += ": " + *link.disabled_reason;
+  LayerTable table{{"LAYER", "STATE", "DETAIL"},
+                   {"database", std::string(state_name(link.state(current_time()))), who},
+                   {"redis", std::string(takedown.redis_state), takedown.redis_error}};
+  for (const auto& [edge, state] : takedown.edges) {
+    table.push_back({"edge " + edge.name, std::string(state),
+                     state == "silent" ? "last heard at " + format_rfc3339(edge.heard_at) : ""});
+  }
+  if (takedown.edges.empty()) table.push_back({"edges", "unseen", "no heartbeat could be read"});
+  add_cdn_rows(table, takedown.cdns);
+  return table;
+}
+
+int run_disable(Service& service, const Arguments& arguments) {
+  const Duration timeout = arguments.duration("--timeout");
+  const auto read_link = [&] {
+    return existing_link(service, arguments.text("--domain"), arguments.text("CODE"));
+  };
+  {
+    const Link link = read_link();
+    Connection connection = service.get<Database>().connection();
+    disable_links(connection, {link.key()}, {command_line_actor(), arguments.text("--reason")});
+  }
+  Takedown takedown = inspect_takedown(service, read_link());
+  const bool in_time = !arguments.has("--wait") || purge_until(service, timeout, [&] {
+    takedown = inspect_takedown(service, read_link());
+    return takedown.is_complete();
+  });
+  if (arguments.has("--json")) {
+    print_json(takedown_json(takedown, service.get<Domains>(), true));
+  } else {
+    print_table(takedown_table(takedown));
+  }
+  if (!takedown.link.disabled_at) throw std::runtime_error("the link was restored meanwhile");
+  if (!in_time) {
+    throw std::runtime_error("the link is disabled, but not every layer confirmed it within " +
+                             format_duration(timeout) + "; the service keeps trying");
+  }
+  return 0;
+}
+
+// A code need not be a link's: a CDN may hold its 404.
+int run_purge(Service& service, const Arguments& arguments) {
+  const Duration timeout = arguments.duration("--timeout");
+  const std::string domain = service.get<Domains>().key_of(arguments.text("--domain"));
+  const std::vector<std::string>& codes = arguments.list("CODE");
+  for (const std::string& code : codes) {
+    if (const char* fault = code_fault(code)) {
+      throw UsageError("the code \"" + printable(code) + "\" " + fault);
+    }
+  }
+  std::vector<CdnProgress> cdns = cdn_progress(service, domain, codes, 0);
+  if (cdns.empty()) throw std::runtime_error("no CDN is configured for this domain");
+
+  const Result logged = service.get<Database>().query(
+      "SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
+      {std::vector<std::string_view>(codes.size(), "purge"),
+       std::vector<std::string_view>(codes.size(), domain), codes});
+  const bool in_time = purge_until(service, timeout, [&] {
+    cdns = cdn_progress(service, domain, codes, logged[0].integer(0));
+    return std::none_of(cdns.begin(), cdns.end(),
+                        [](const CdnProgress& cdn) { return cdn.state == "pending"; });
+  });
+  if (arguments.has("--json")) {
+    Json list = Json::array();
+    for (const CdnProgress& cdn : cdns) {
+      list.push_back(cdn_progress_json(cdn));
+    }
+    print_json({{"cdns", list}});
+  } else {
+    LayerTable table{{"LAYER", "STATE", "DETAIL"}};
+    add_cdn_rows(table, cdns);
+    print_table(table);
+  }
+  if (!in_time) {
+    throw std::runtime_error("not every CDN accepted the purge within " + format_duration(timeout) +
+                             "; it stays queued");
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command disable_command() {
+  return {.name = "disable",
+          .summary = "Disable a link, and show how far that has got in each layer.",
+          .details = "It is safe to repeat. With --wait it fails unless every layer confirms.",
+          .options = {{.name = "CODE", .help = "The link's code.", .required = true},
+                      {.name = "--reason", .value = "TEXT", .help = "Why. It is kept."},
+                      {.name = "--wait", .help = "Wait for Redis, every edge and every CDN."},
+                      purge_timeout_option(),
+                      domain_option(),
+                      json_option()},
+          .run = run_disable};
+}
+
+Command purge_command() {
+  return {.name = "purge",
+          .summary = "Purge codes from every CDN.",
+          .details = "It ends when each CDN has accepted one purge. The service makes the second.",
+          .options = {{.name = "CODE", .help = "A code.", .required = true, .repeats = true},
+                      purge_timeout_option(),
+                      domain_option(),
+                      json_option()},
+          .run = run_purge};
+}
+
+}  // namespace edgelink

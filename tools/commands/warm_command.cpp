@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+
+#include <atomic>
+#include <future>
+
+#include "common/link_record.hpp"
+#include "create-service/base/files/progress.hpp"
+#include "create-service/base/http_client.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/clicks/click_commands.hpp"
+#include "create-service/clicks/url_parts.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/purge/record_writer.hpp"
+#include "create-service/store/postgres.hpp"
+#include "create-service/store/redis_store.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kMaxWarmLinks = 10'000'000;
+constexpr std::size_t kWarmConnections = 8;
+constexpr std::size_t kMaxWarmFailures = 20;
+
+constexpr const char* kMostClickedEver = R"(
+    SELECT domain, code, magnitude, clicks FROM click_totals
+    WHERE clicks > 0 ORDER BY magnitude DESC, clicks DESC)";
+
+constexpr const char* kMostClickedLately = R"(
+    SELECT domain, code, 0 AS magnitude, sum(clicks) AS clicks FROM click_days
+    WHERE day >= ((now() - $2::interval) AT TIME ZONE 'UTC')::date AND clicks > 0
+    GROUP BY domain, code ORDER BY clicks DESC)";
+
+// The most clicked come last, so that a cache which is too small keeps those.
+Result most_clicked_links(Service& service, const Arguments& arguments) {
+  Params params{arguments.integer("--links", 1, kMaxWarmLinks)};
+  if (arguments.has("--since")) params.emplace_back(arguments.duration("--since"));
+  Connection connection = service.get<Database>().connection();
+  connection.set_timeout(std::chrono::minutes(10));
+  return connection.query(
+      fmt::format(R"(
+          SELECT domain, code FROM (
+              SELECT ranked.* FROM ({}) AS ranked JOIN links USING (domain, code)
+              WHERE disabled_at IS NULL AND coalesce(expires_at > now(), true)
+              ORDER BY magnitude DESC, clicks DESC LIMIT $1
+          ) AS live ORDER BY clicks)",
+                  arguments.has("--since") ? kMostClickedLately : kMostClickedEver),
+      params);
+}
+
+// What a visitor would ask the link's own domain, asked of the edge. HEAD is no click.
+OutgoingRequest warming_request(const std::string& edge, const std::string& short_url) {
+  return {.method = "HEAD",
+          .url = fmt::format("{}://{}{}", edge.substr(0, edge.find(':')), url_authority(edge),
+                             url_path(short_url)),
+          .headers = {{"Host", std::string(url_authority(short_url))}}};
+}
+
+// Returns why the edge does not now hold the link, or nothing.
+std::string warming_fault(HttpClient& client, const OutgoingRequest& request) {
+  try {
+    const int status = client.send(request).status;
+    if (is_redirect_status(status) || status == 410) return {};
+    return fmt::format("{} answered {}", request.url, status);
+  } catch (const HttpError& error) {
+    return error.what();
+  }
+}
+
+bool warm_edge(const Domains& domains, const std::string& edge, const std::vector<LinkKey>& keys) {
+  HttpClient client;
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> loaded = 0;
+  std::atomic<std::size_t> failures = 0;
+  std::string first_fault;
+  const auto load = [&](Progress* progress) {
+    for (std::size_t i = next++; i < keys.size() && failures < kMaxWarmFailures; i = next++) {
+      std::string fault = warming_fault(client, warming_request(edge, domains.short_url(keys[i])));
+      if (fault.empty()) {
+        ++loaded;
+      } else if (failures++ == 0) {
+        first_fault = std::move(fault);
+      }
+      if (progress != nullptr) progress->update(i, i);
+    }
+  };
+  {
+    Progress progress("links", keys.size());
+    std::vector<std::future<void>> others(kWarmConnections - 1);
+    for (std::future<void>& other : others) {
+      other = std::async(std::launch::async, load, nullptr);
+    }
+    load(&progress);
+    for (std::future<void>& other : others) {
+      other.get();
+    }
+  }
+  fmt::print("{}: loaded {} of {} links\n", edge, loaded.load(), keys.size());
+  if (failures > 0) fmt::print(stderr, "{}: {}\n", edge, printable(first_fault));
+  return failures == 0;
+}
+
+int run_warm(Service& service, const Arguments& arguments) {
+  const std::vector<std::string>& edges = arguments.list("EDGE_URL");
+  for (const std::string& edge : edges) {
+    if ((!edge.starts_with("http://") && !edge.starts_with("https://")) ||
+        url_path(edge).size() > 1 || edge.find_first_of("?#@") != std::string::npos) {
+      throw UsageError("an edge's URL is its scheme, host and port, such as http://10.0.0.5:8080");
+    }
+  }
+  const bool has_redis = configured_redis(service) != nullptr;
+  if (!has_redis && edges.empty()) {
+    throw UsageError("there is nothing to warm: set redis, or give an edge's URL");
+  }
+
+  const Domains& domains = service.get<Domains>();
+  const Result links = most_clicked_links(service, arguments);
+  std::vector<LinkKey> keys;
+  for (const Row link : links) {
+    if (domains.find(link.text(0)) != nullptr) keys.push_back({link.text(0), link.text(1)});
+  }
+  if (has_redis) fmt::print("Redis: loaded {} links\n", write_records(service, keys));
+  bool all_loaded = true;
+  for (const std::string& edge : edges) {
+    all_loaded = warm_edge(domains, edge, keys) && all_loaded;
+  }
+  return all_loaded ? 0 : 1;
+}
+
+}  // namespace
+
+Command warm_command() {
+  return {
+      .name = "warm",
+      .summary = "Load the most clicked links into Redis and into new edges.",
+      .details =
+          "Edges are sent HEAD requests, which are not counted as clicks. An edge is "
+          "given up after 20 failures.",
+      .options = {{.name = "EDGE_URL",
+                   .help = "An edge's own address, such as http://10.0.0.5:8080.",
+                   .repeats = true},
+                  {.name = "--links",
+                   .value = "N",
+                   .help = "How many links to load.",
+                   .fallback = "100000"},
+                  {.name = "--since",
+                   .value = "DURATION",
+                   .help = "Rank by the clicks of the days since then, such as 7d, not by all."}},
+      .run = run_warm};
+}
+
+}  // namespace edgelink

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "create-service/base/service.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/doctor/findings.hpp"
+
+namespace edgelink {
+
+// Each adds at least one finding, or throws. Only the canary's writes anything.
+
+void examine_settings(Service& service, Findings& findings, const std::string& file);
+
+void examine_postgres(Service& service, Findings& findings);
+void examine_schema(Service& service, Findings& findings);
+void examine_roles(Service& service, Findings& findings);
+void examine_replication(Service& service, Findings& findings);
+
+void examine_redis(Service& service, Findings& findings);
+void examine_edges(Service& service, Findings& findings);
+void examine_purges(Service& service, Findings& findings);
+
+struct CanaryPlan {
+  std::string url;  // without a final '/'
+  std::string domain;
+  Duration patience;
+};
+
+void examine_canary(Service& service, Findings& findings, const CanaryPlan& plan);
+
+}  // namespace edgelink

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "common/text.hpp"
+#include "create-service/purge/backlog.hpp"
+#include "create-service/purge/edges.hpp"
+#include "create-service/store/postgres.hpp"
+#include "create-service/store/redis_store.hpp"
+#include "tools/doctor/checks.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kWorstLogLagMs = 5000;
+constexpr Duration kNoticeableSkew(2000);
+constexpr Duration kWorstSkew(30'000);
+constexpr Duration kWorstPurgeAge(120'000);
+
+std::string_view info_field(std::string_view info, std::string_view name) {
+  while (!info.empty()) {
+    std::string_view line = take_until(info, '\n');
+    if (take_until(line, ':') == name) return trimmed(line);
+  }
+  return {};
+}
+
+void examine_eviction(const std::string& server, std::string_view info, Findings& findings) {
+  constexpr const char* kFix = "Set maxmemory, and `maxmemory-policy volatile-lru`, in redis.conf.";
+  const std::string_view policy = info_field(info, "maxmemory_policy");
+  const bool is_bounded = info_field(info, "maxmemory") != "0";
+  if (policy.starts_with("allkeys")) {
+    findings.fault(
+        fmt::format("{} evicts by {}, which can drop the whole click stream.", server, policy),
+        kFix);
+  } else if (policy == "noeviction" && is_bounded) {
+    findings.fault(server + " never evicts, so cached links will fill it and shut out clicks.",
+                   kFix);
+  } else if (!is_bounded) {
+    findings.advise(server + " has no memory limit, so cached links can exhaust the machine.",
+                    kFix);
+  } else {
+    findings.ok(fmt::format("{} answers, and evicts by {}.", server, policy));
+  }
+}
+
+void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& findings) {
+  constexpr const char* kReachFix =
+      "Look in its NGINX error log for why it cannot read the primary.";
+  const std::string name = "Edge " + edge.name;
+  if (!edge.heartbeat) {
+    return findings.advise(name + " sends heartbeats of another version.",
+                           "Upgrade edgelink on this machine.");
+  }
+  const Heartbeat& beat = *edge.heartbeat;
+  if (edge.silent) {
+    return findings.fault(name + " has sent no heartbeat for over 10 s.",
+                          "Check that it runs and reaches Redis. One that is gone for good is "
+                          "dropped after forget_edges_after.");
+  }
+  if (!beat.ready) {
+    findings.fault(name + " has not loaded the change log.", kReachFix);
+  } else if (beat.database_id != database_id) {
+    findings.fault(name + " reads another database.", "Point its edgelink_postgres at this one.");
+  } else if (beat.log_lag_ms > kWorstLogLagMs) {
+    findings.fault(fmt::format("{} is {} s behind, so it may still serve disabled links.", name,
+                               beat.log_lag_ms / 1000),
+                   kReachFix);
+  } else {
+    findings.ok(fmt::format("{} is {} ms behind the change log.", name, beat.log_lag_ms));
+  }
+
+  const Duration skew = edge.clock_skew.value_or(Duration(0));
+  if (std::chrono::abs(skew) <= kNoticeableSkew) return;
+  const std::string finding =
+      fmt::format("{}'s clock is {} s {} this machine's, so links expire {} there.", name,
+                  std::chrono::round<std::chrono::seconds>(std::chrono::abs(skew)).count(),
+                  skew.count() > 0 ? "ahead of" : "behind", skew.count() > 0 ? "early" : "late");
+  constexpr const char* kClockFix = "Run NTP on both: `timedatectl set-ntp true`.";
+  if (std::chrono::abs(skew) > kWorstSkew) return findings.fault(finding, kClockFix);
+  findings.advise(finding, kClockFix);
+}
+
+}  // namespace
+
+void examine_redis(Service& service, Findings& findings) {
+  Redis* redis = configured_redis(service);
+  if (redis == nullptr) {
+    return findings.advise("There is none, so clicks are not counted and edges cannot be checked.",
+                           "Set redis here, and edgelink_redis on the edges.");
+  }
+  for (const auto& [server, reply] : redis->run_on_every_primary({"INFO", "memory"})) {
+    if (reply.is_error()) {
+      findings.advise(server.text() + " will not show its eviction policy: " + reply.text,
+                      "Allow this user INFO, or check by hand that the policy is volatile-lru.");
+    } else {
+      examine_eviction(server.text(), reply.text, findings);
+    }
+  }
+}
+
+void examine_edges(Service& service, Findings& findings) {
+  const std::int64_t database_id =
+      service.get<Database>().query("SELECT database_id FROM link_log_head")[0].integer(0);
+  const std::vector<EdgeStatus> edges = observe_edges(service);
+  for (const EdgeStatus& edge : edges) {
+    examine_edge(edge, database_id, findings);
+  }
+  if (edges.empty()) {
+    findings.advise("No edge has sent a heartbeat.",
+                    "Start NGINX with edgelink_redis naming this Redis.");
+  }
+}
+
+void examine_purges(Service& service, Findings& findings) {
+  const bool has_cdn = !service.settings().tables("cdn").empty();
+  for (const PurgeBacklog& cdn : purge_backlogs(service)) {
+    if (cdn.retired) continue;
+    if (cdn.last_failure == "credentials") {
+      findings.fault("CDN " + cdn.name + " refuses its credentials: " + cdn.last_error,
+                     "Correct them under [[cdn]] and restart `edgelink serve`. No purge is lost.");
+    } else if (cdn.oldest_age > kWorstPurgeAge) {
+      findings.fault(fmt::format("CDN {} has had a purge waiting for {} s. {}", cdn.name,
+                                 cdn.oldest_age.count() / 1000, cdn.last_error),
+                     "Check that `edgelink serve` is running and can reach the CDN.");
+    } else if (cdn.failures > 0) {
+      findings.advise("The last call to CDN " + cdn.name + " failed: " + cdn.last_error,
+                      "It is being retried. If it goes on, check that CDN under [[cdn]].");
+    } else {
+      findings.ok(fmt::format("CDN {} has {} waiting.", cdn.name, cdn.waiting));
+    }
+  }
+  findings.otherwise_ok(has_cdn ? "No CDN has been purged yet." : "No CDN is configured.");
+}
+
+}  // namespace edgelink

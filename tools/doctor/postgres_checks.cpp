@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "create-service/base/embedded.hpp"
+#include "create-service/store/schema.hpp"
+#include "tools/doctor/checks.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::chrono::seconds kWorstDatabaseClock(2);
+constexpr const char* kEdgeRoleFix =
+    "Run `edgelink migrate --edge-role NAME`, and give edgelink_postgres that user.";
+
+constexpr const char* kServerFacts = R"(
+  SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
+         current_setting('fsync') AS fsync, current_setting('synchronous_commit') AS commits,
+         current_setting('server_encoding') AS encoding, clock_timestamp() AS now,
+         coalesce(inet_client_addr() <> inet_server_addr(), false) AS is_remote)";
+
+constexpr const char* kTablesOutOfReach = R"(
+  SELECT string_agg(relname, ', ' ORDER BY relname), current_user FROM pg_class
+  WHERE relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'links'::regclass)
+    AND relkind IN ('r', 'p') AND relname <> 'schema_migrations'
+    AND relowner = (SELECT relowner FROM pg_class WHERE oid = 'links'::regclass)
+    AND EXISTS (SELECT FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS needed
+                WHERE NOT has_table_privilege(oid, needed)))";
+
+constexpr const char* kLoginRoles = R"(
+  SELECT rolname, rolname = current_user AND rolsuper AS is_our_superuser,
+         has_table_privilege(oid, 'link_records', 'SELECT')
+           AND has_table_privilege(oid, 'link_changes', 'SELECT')
+           AND has_table_privilege(oid, 'link_log_head', 'SELECT') AS reads,
+         has_table_privilege(oid, 'links', 'INSERT, UPDATE, DELETE') AS writes,
+         oid IN (SELECT usesysid FROM pg_stat_activity
+                 WHERE application_name = 'edgelink-edge' AND datname = current_database()) AS is_edge
+  FROM pg_roles WHERE rolcanlogin ORDER BY rolname)";
+
+// Without pg_read_all_stats, a role sees that replicas exist but not their state.
+constexpr const char* kReplicationFacts = R"(
+  SELECT current_setting('synchronous_standby_names') AS names,
+         current_setting('synchronous_commit') AS commits,
+         count(*) AS replicas, count(sync_state) AS visible,
+         count(*) FILTER (WHERE sync_state IN ('sync', 'quorum')) AS synchronous,
+         coalesce(substring(current_setting('synchronous_standby_names')
+                            FROM '(\d+)\s*\(')::bigint, 1) AS wanted
+  FROM pg_stat_replication)";
+
+}  // namespace
+
+void examine_postgres(Service& service, Findings& findings) {
+  Connection connection = service.get<Database>().connection();
+  const Time asked = current_time();
+  const Result result = connection.query(kServerFacts);
+  const Time answered = current_time();
+  const Row server = result[0];
+  findings.ok(fmt::format("The primary answers, and is version {}.", server.text("version")));
+
+  if (server.text("fsync") == "off" || server.text("commits") == "off") {
+    findings.fault("Commits do not wait for the disk, so a crash loses acknowledged links.",
+                   "Set fsync = on and synchronous_commit = on in postgresql.conf.");
+  }
+  if (server.text("encoding") != "UTF8" && server.text("encoding") != "SQL_ASCII") {
+    findings.fault(fmt::format("The database's encoding, {}, cannot hold every code and title.",
+                               server.text("encoding")),
+                   "Use a database made by `createdb --encoding UTF8 --template template0`.");
+  }
+  if (server.boolean("is_remote") && !connection.uses_tls()) {
+    findings.advise("The connection crosses a network without TLS.",
+                    "Add sslmode=verify-full to the postgres setting and to edgelink_postgres.");
+  }
+  if (server.time("now") < asked - kWorstDatabaseClock ||
+      server.time("now") > answered + kWorstDatabaseClock) {
+    findings.advise("The primary's clock is more than 2 s from this machine's.",
+                    "Run NTP on both: `timedatectl set-ntp true`.");
+  }
+}
+
+void examine_schema(Service& service, Findings& findings) {
+  Connection connection = service.get<Database>().connection();
+  const SchemaState state = read_schema_state(connection);
+  if (!state.pending.empty()) {
+    findings.fault(fmt::format("Migration {} has not been applied.", state.pending[0].name),
+                   "Run `edgelink migrate`.");
+  } else if (state.is_newer) {
+    findings.fault(fmt::format("It is newer than edgelink {} knows.", program_version()),
+                   "Upgrade edgelink on this machine.");
+  }
+  findings.otherwise_ok("It is up to date.");
+}
+
+void examine_roles(Service& service, Findings& findings) {
+  Connection connection = service.get<Database>().connection();
+  if (const Result barred = connection.query(kTablesOutOfReach); !barred[0].is_null(0)) {
+    findings.fault(
+        fmt::format("Role {} cannot read and write {}.", barred[0].text(1), barred[0].text(0)),
+        "Connect as the role that ran `edgelink migrate`, or grant this one SELECT, "
+        "INSERT, UPDATE and DELETE on them.");
+  }
+  std::string read_only_role;
+  for (const Row role : connection.query(kLoginRoles)) {
+    const std::string name(role.text("rolname"));
+    if (role.boolean("is_our_superuser")) {
+      findings.advise("The service connects as " + name + ", a superuser.",
+                      "Use an ordinary role that owns the database.");
+    }
+    if (role.boolean("is_edge") && !role.boolean("reads")) {
+      findings.fault("Edges connect as " + name + ", which cannot read the links and the log.",
+                     kEdgeRoleFix);
+    } else if (role.boolean("is_edge") && role.boolean("writes")) {
+      findings.advise("Edges connect as " + name + ", which can change links.", kEdgeRoleFix);
+    }
+    if (role.boolean("reads") && !role.boolean("writes")) read_only_role = name;
+  }
+  if (read_only_role.empty())
+    findings.advise("There is no read-only role for edges.", kEdgeRoleFix);
+  findings.otherwise_ok("The service can write, and edges have the read-only role " +
+                        read_only_role + ".");
+}
+
+void examine_replication(Service& service, Findings& findings) {
+  const Result result = service.get<Database>().query(kReplicationFacts);
+  const Row facts = result[0];
+  const bool is_hidden = facts.integer("visible") < facts.integer("replicas");
+  const std::int64_t available = facts.integer(is_hidden ? "replicas" : "synchronous");
+  if (facts.text("names").empty() && facts.integer("replicas") == 0) {
+    findings.advise(
+        "There is no replica, so losing the primary loses every link since its last backup.",
+        "Add a streaming replica, and name it in synchronous_standby_names.");
+  } else if (facts.text("names").empty() || facts.text("commits") == "local" ||
+             facts.text("commits") == "off") {
+    findings.advise(
+        "Replication is not synchronous, so a failover can lose acknowledged links, "
+        "give their codes out again, and revive disabled links.",
+        "Set synchronous_standby_names, such as 'ANY 1 (a, b)', and synchronous_commit = on.");
+  } else if (available < facts.integer("wanted")) {
+    findings.fault(
+        fmt::format("Writes hang: synchronous_standby_names wants {} connected, and has {}.",
+                    facts.integer("wanted"), available),
+        "Start the replica, and check that its application_name is in that list.");
+  } else if (is_hidden) {
+    findings.advise("It is meant to be synchronous, but this role cannot see whether it is.",
+                    "Grant it pg_read_all_stats.");
+  }
+  findings.otherwise_ok("It is synchronous, so a failover keeps every acknowledged write.");
+}
+
+}  // namespace edgelink

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "create-service/base/files/warnings.hpp"
+#include "create-service/base/time.hpp"
+#include "tools/import/dates/date_spelling.hpp"
+
+namespace edgelink {
+
+// Turns one file's dates into instants. The order of day and month is the one given, or the one
+// that the file's own dates show; it is never guessed.
+class DateReader {
+ public:
+  // `time_zone` is an IANA name, an offset such as +02:00, or empty for UTC with a warning.
+  DateReader(DateOrder order, const std::string& time_zone, Warnings& warnings);
+  ~DateReader();
+
+  // Learns the order from a date such as 31/01/2024. Throws InputError if the file has both orders.
+  void observe(std::string_view cell, std::uint64_t line);
+
+  // Empty if the cell is no date. Throws InputError if it could be two.
+  std::optional<Time> read(std::string_view cell, std::uint64_t line);
+
+ private:
+  struct Zone;
+
+  void learn(const DateSpelling& date, std::string_view cell, std::uint64_t line);
+
+  DateOrder order_;
+  const bool order_was_given_;
+  std::uint64_t order_shown_on_ = 0;
+  std::unique_ptr<Zone> zone_;
+  Warnings& warnings_;
+};
+
+// Whether the cell says that there is no date: nothing, 0, or MySQL's 0000-00-00.
+bool means_no_date(std::string_view cell);
+
+}  // namespace edgelink

@@ -1,0 +1,217 @@
+#include "tools/import/formats/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.hpp"
+#include "create-service/base/files/cells.hpp"
+
+namespace edgelink {
+namespace {
+
+struct FieldNames {
+  std::string_view name;
+  std::string_view usual;  // column keys
+  std::string_view vague;  // keys that count only if no column has a usual one
+};
+
+// In the order of Field.
+constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
+    {"code", "code shortcode keyword slug alias slashtag backhalf",
+     "address key path oldpath shortid hash"},
+    {"short_url", "shorturl shortlink bitlink shortenedurl shortenedlink", ""},
+    {"custom_link", "customlink customlinks custombitlink custombitlinks", ""},
+    {"url", "longurl longlink destination destinationurl target targeturl originalurl",
+     "url to redirectto newurl long"},
+    {"domain", "domain domainid shortdomain", ""},
+    {"owner", "owner", ""},
+    {"created_at", "createdat datecreated created createdon creationdate createddate createdtime",
+     "timestamp date"},
+    {"expires_at",
+     "expiresat expires expiry expiration expirydate expirationdate expireson expireat expirein "
+     "expiredat validuntil metavaliduntil",
+     ""},
+    {"title", "title", "description name"},
+    {"tags", "tags tag labels", ""},
+    {"clicks",
+     "clicks visits hits engagements visitcount visitscount clickcount totalclicks "
+     "visitssummarytotal",
+     ""},
+    {"status", "status statuscode redirecttype", "state"},
+    {"cdn_ttl", "cdnttl", ""},
+    {"forward_query", "forwardquery preservequery preservequerystring", ""},
+    {"disabled_at", "disabledat deletedat", ""},
+    {"disabled_by", "disabledby", ""},
+    {"disabled_reason", "disabledreason", ""},
+    {"disabled", "disabled isdisabled deleted isdeleted", ""},
+    {"enabled", "enabled isenabled active isactive", ""},
+    {"starts_at", "validsince metavalidsince validfrom startsat", ""},
+    {"edgelink_export", "edgelinkexport", ""},
+}};
+
+const FieldNames& names_of(Field field) {
+  return kFieldNames[static_cast<std::size_t>(field)];
+}
+
+}  // namespace
+
+std::string_view field_name(Field field) {
+  return names_of(field).name;
+}
+
+std::optional<Field> field_named(std::string_view name) {
+  for (std::size_t i = 0; i < kFieldCount; ++i) {
+    if (kFieldNames[i].name == name) return static_cast<Field>(i);
+  }
+  return std::nullopt;
+}
+
+std::string column_key(std::string_view name) {
+  std::string key;
+  for (const char c : lower_case(tidy_text(name))) {
+    if (is_ascii_letter(c) || is_ascii_digit(c) || !is_ascii({&c, 1})) key += c;
+  }
+  return key;
+}
+
+Columns::Columns(Cells names, const ColumnChoices& choices)
+    : names_(std::move(names)), uses_(names_.size(), Use::kNone) {
+  for (const std::string& name : names_) {
+    keys_.push_back(column_key(name));
+  }
+  const auto required = [&](const std::string& name) {
+    const std::optional<std::size_t> column = find_column(name);
+    if (!column) doubt_ = "there is no column " + quoted_cell(name);
+    return column;
+  };
+  for (const std::string& name : choices.ignored) {
+    if (const auto column = required(name)) uses_[*column] = Use::kIgnored;
+  }
+  for (const auto& [field, name] : choices.chosen) {
+    if (const auto column = required(name)) assign(field, *column);
+  }
+  const bool url_was_chosen = has(Field::kUrl);
+  for (const auto keys : {&FieldNames::usual, &FieldNames::vague}) {
+    for (std::size_t i = 0; i < kFieldCount; ++i) {
+      assign_by_name(static_cast<Field>(i), kFieldNames[i].*keys);
+    }
+  }
+  assign_ends(url_was_chosen);
+  for (std::size_t column = 0; column < keys_.size(); ++column) {
+    if (uses_[column] == Use::kNone) heed_unassigned(column);
+  }
+}
+
+// "link" and "url" name either end of a link, so each takes the one that is left.
+void Columns::assign_ends(bool url_was_chosen) {
+  const bool short_link_was_named = has(Field::kShortLink);
+  assign_by_name(has(Field::kUrl) ? Field::kShortLink : Field::kUrl, "link");
+  if (has(Field::kCode) || short_link_was_named) return;
+  if (has(Field::kShortLink) && !url_was_chosen && keys_[*position(Field::kUrl)] == "url") {
+    doubt_ =
+        "either of the columns link and url could hold the target. Pass --column url=link or "
+        "--column url=url";
+  }
+  assign_by_name(Field::kShortLink, "url sourceurl source from short oldurl");
+}
+
+// Left out, a protection or an expiry would bring a link to life that should not be.
+void Columns::heed_unassigned(std::size_t column) {
+  if (const RuleColumn* rule = find_rule_column(keys_[column])) {
+    rules_.emplace_back(column, rule);
+    uses_[column] = Use::kNeeded;
+  } else if (doubt_.empty() && may_name_an_expiry(keys_[column])) {
+    doubt_ = fmt::format(
+        "column {0} ({1}) may say when links expire. Pass --column expires_at={0} or "
+        "--ignore-column {0}",
+        column + 1, quoted_cell(names_[column]));
+  }
+}
+
+std::optional<std::size_t> Columns::find_column(std::string_view name_or_number) const {
+  const auto named = std::find(keys_.begin(), keys_.end(), column_key(name_or_number));
+  if (named != keys_.end() && !named->empty()) return named - keys_.begin();
+  const std::size_t number = parse_number<std::size_t>(name_or_number).value_or(0);
+  if (number == 0 || number > keys_.size()) return std::nullopt;
+  return number - 1;
+}
+
+void Columns::assign(Field field, std::size_t column) {
+  positions_[static_cast<std::size_t>(field)] = column;
+  uses_[column] = field == Field::kTitle || field == Field::kTags ? Use::kOptional : Use::kNeeded;
+}
+
+void Columns::assign_by_name(Field field, std::string_view keys) {
+  if (has(field)) return;
+  for (std::size_t column = 0; column < keys_.size(); ++column) {
+    if (uses_[column] != Use::kNone || !is_one_of(keys_[column], keys)) continue;
+    if (const auto first = position(field)) {
+      doubt_ = fmt::format(
+          "columns {0} ({1}) and {2} ({3}) could both hold the {4}. Pass --column {4}={0} or "
+          "--column {4}={2}",
+          *first + 1, quoted_cell(names_[*first]), column + 1, quoted_cell(names_[column]),
+          field_name(field));
+    } else {
+      assign(field, column);
+    }
+  }
+}
+
+bool Columns::suffice() const {
+  return has(Field::kUrl) &&
+         (has(Field::kCode) || has(Field::kShortLink) || has(Field::kCustomLinks));
+}
+
+std::optional<std::size_t> Columns::position(Field field) const {
+  return positions_[static_cast<std::size_t>(field)];
+}
+
+bool Columns::has_column(std::string_view key) const {
+  return std::find(keys_.begin(), keys_.end(), key) != keys_.end();
+}
+
+std::vector<std::string> Columns::unused() const {
+  std::vector<std::string> names;
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    if (uses_[column] == Use::kNone && !keys_[column].empty()) names.push_back(names_[column]);
+  }
+  return names;
+}
+
+std::size_t Columns::used_count() const {
+  return uses_.size() -
+         static_cast<std::size_t>(std::count(uses_.begin(), uses_.end(), Use::kNone));
+}
+
+// A stray separator, as in a URL without quotes, pushes a value beyond the last known column.
+bool Columns::fits(const Cells& cells) const {
+  for (std::size_t column = cells.size(); column < uses_.size(); ++column) {
+    if (uses_[column] == Use::kNeeded) return false;
+  }
+  for (std::size_t width = cells.size(); width > 0; --width) {
+    const std::size_t column = width - 1;
+    if (column < keys_.size() && (!keys_[column].empty() || uses_[column] != Use::kNone)) break;
+    if (!trimmed_cell(cells[column]).empty()) return false;
+  }
+  return true;
+}
+
+void Columns::fill(const Cells& cells, SourceRow& row) const {
+  if (!fits(cells)) {
+    const bool too_many = cells.size() >= names_.size();
+    row.fault = fmt::format("the row has {} field{} but the file has {} named columns{}",
+                            cells.size(), cells.size() == 1 ? "" : "s",
+                            names_.size() - std::count(keys_.begin(), keys_.end(), ""),
+                            too_many ? "; a value that contains the separator needs quotes" : "");
+    return;
+  }
+  for (std::size_t i = 0; i < kFieldCount; ++i) {
+    if (positions_[i] && *positions_[i] < cells.size()) row.fields[i] = cells[*positions_[i]];
+  }
+  for (const auto& [column, rule] : rules_) {
+    if (rule->is_set(cells[column])) row.fault = rule->reason;
+  }
+}
+
+}  // namespace edgelink

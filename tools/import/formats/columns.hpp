@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "create-service/base/files/csv_reader.hpp"
+#include "tools/import/formats/rule_columns.hpp"
+#include "tools/import/formats/source_row.hpp"
+
+namespace edgelink {
+
+// What --column and --ignore-column ask for. A column is a name, or a number from 1.
+struct ColumnChoices {
+  std::vector<std::pair<Field, std::string>> chosen;
+  std::vector<std::string> ignored;
+};
+
+// The name that --column and our export use for a field, and the reverse.
+std::string_view field_name(Field field);
+std::optional<Field> field_named(std::string_view name);
+
+// Lower case without spaces and punctuation: "Long URL" and "long_url" are both "longurl".
+std::string column_key(std::string_view name);
+
+// Which column holds which field.
+class Columns {
+ public:
+  Columns(Cells names, const ColumnChoices& choices);
+
+  // Whether there is a column for the target, and one for the code or the short link.
+  bool suffice() const;
+  bool has(Field field) const { return position(field).has_value(); }
+  std::optional<std::size_t> position(Field field) const;
+  bool has_column(std::string_view key) const;
+  const Cells& names() const { return names_; }
+  // Why these columns cannot be used without guessing; empty if they can.
+  const std::string& doubt() const { return doubt_; }
+  // The names of the columns that nothing reads.
+  std::vector<std::string> unused() const;
+  std::size_t used_count() const;
+
+  // Refuses a row with the wrong number of cells, or with a protection or rule that links lack.
+  void fill(const Cells& cells, SourceRow& row) const;
+
+ private:
+  std::optional<std::size_t> find_column(std::string_view name_or_number) const;
+  void assign(Field field, std::size_t column);
+  void assign_by_name(Field field, std::string_view keys);
+  void assign_ends(bool url_was_chosen);
+  void heed_unassigned(std::size_t column);
+  bool fits(const Cells& cells) const;
+
+  enum class Use { kNone, kIgnored, kOptional, kNeeded };
+
+  Cells names_;
+  std::vector<std::string> keys_;
+  std::vector<Use> uses_;
+  std::array<std::optional<std::size_t>, kFieldCount> positions_;
+  std::vector<std::pair<std::size_t, const RuleColumn*>> rules_;
+  std::string doubt_;
+};
+
+}  // namespace edgelink

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/base/files/text_lines.hpp"
+#include "tools/import/formats/columns.hpp"
+#include "tools/import/formats/source_row.hpp"
+
+namespace edgelink {
+
+enum class Format {
+  kCsv,
+  kShlink,
+  kYourls,
+  kKutt,
+  kDub,
+  kBitly,
+  kCloudflare,
+  kNginx,
+  kApache,
+  kNetlify,
+  kEdgelink,
+  kJsonLines,
+};
+
+// What --format takes, in the order of Format.
+const std::vector<std::string_view>& format_names();
+std::optional<Format> format_named(std::string_view name);
+// "Dub CSV"
+std::string_view format_title(Format format);
+
+struct FormatChoices {
+  std::optional<Format> format;
+  std::optional<char> separator;
+  ColumnChoices columns;
+  std::string file_name;  // a hint, for files that two formats could read
+};
+
+struct OpenedRows {
+  Format format;
+  std::unique_ptr<RowSource> rows;
+};
+
+// Recognises the file from its first lines. Throws InputError if it cannot.
+OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& warnings);
+
+}  // namespace edgelink

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "create-service/base/files/text_lines.hpp"
+#include "tools/import/formats/source_row.hpp"
+
+namespace edgelink {
+
+bool looks_like_nginx_map(const std::vector<TextLine>& sample);
+
+// The entries of a file's `map` blocks or, if it has none, of a file that one includes.
+std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const std::vector<TextLine>& sample);
+
+}  // namespace edgelink

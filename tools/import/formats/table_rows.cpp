@@ -1,0 +1,201 @@
+#include "tools/import/formats/table_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/text.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "tools/import/dates/date_spelling.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kWidthSampleLines = 200;
+
+// More than the header has if every row ends in a separator.
+std::size_t usual_row_width(TextLines& lines, const TableLayout& layout) {
+  std::vector<std::size_t> widths;
+  for (const TextLine& line : lines.peek(kWidthSampleLines)) {
+    const Cells cells = split_csv_line(line.text, layout.separator);
+    if (std::any_of(cells.begin(), cells.end(), looks_like_url)) widths.push_back(cells.size());
+  }
+  std::sort(widths.begin(), widths.end());
+  return std::max(layout.columns.names().size(),
+                  widths.empty() ? 0 : widths[(widths.size() - 1) / 2]);
+}
+
+Cells header_keys(const Cells& names) {
+  Cells keys(names.size());
+  std::transform(names.begin(), names.end(), keys.begin(), column_key);
+  while (!keys.empty() && keys.back().empty()) {
+    keys.pop_back();
+  }
+  return keys;
+}
+
+bool may_continue_a_url(std::string_view cell) {
+  return cell.find(' ') == cell.npos && !parse_date_spelling(cell) &&
+         (cell.find_first_of("0123456789-") == 0 || cell.find_first_of("/&=%#") != cell.npos);
+}
+
+char padding_of(const Cells& names) {
+  const std::string& last = names.back();
+  return last.ends_with(';') || last.ends_with(',') ? last.back() : '\0';
+}
+
+class TableRows final : public RowSource {
+ public:
+  TableRows(TextLines& lines, TableLayout layout)
+      : layout_(std::move(layout)),
+        reader_(lines, layout_.separator),
+        url_column_(*layout_.columns.position(Field::kUrl)),
+        usual_width_(usual_row_width(lines, layout_)),
+        named_width_(header_keys(layout_.columns.names()).size()),
+        padding_(padding_of(layout_.columns.names())) {}
+
+  bool next(SourceRow& row) override {
+    do {
+      if (!reader_.next(record_)) return false;
+    } while (!is_data());
+    if (is_another_header()) {
+      throw InputError(
+          fmt::format("line {} is a header with other columns than the one on line {}. Import each "
+                      "table as a file of its own",
+                      record_.line, layout_.header_line));
+    }
+    seen_data_ = true;
+    remove_padding();
+    row = {.line = record_.line, .text = record_.text};
+    if (record_.fault != nullptr) {
+      row.fault = record_.fault;
+    } else if (layout_.format == Format::kCloudflare) {
+      fill_from_cloudflare(row);
+    } else {
+      layout_.columns.fill(record_.cells, row);
+      if (row.fault.empty() && target_may_be_cut()) {
+        row.fault =
+            "the row's fields do not line up with the others'; a target that contains the "
+            "separator needs quotes";
+      }
+    }
+    if (!row[Field::kExportVersion].empty()) {
+      remove_guards(row);
+    } else if (swallowed_a_row()) {
+      row.fault = "a quoted cell seems to hold other rows: look for a stray quote";
+    }
+    return true;
+  }
+
+ private:
+  bool is_data() const {
+    const Cells& cells = record_.cells;
+    if (record_.line == layout_.header_line) return false;
+    const bool has_target = url_column_ < cells.size() && (looks_like_url(cells[url_column_]) ||
+                                                           cells[url_column_].starts_with('/'));
+    if (has_target) return true;
+    // Above the header only a row with a target is data: sorting moves a header down.
+    if (record_.line < layout_.header_line) return false;
+    if (record_.fault != nullptr) return true;
+    if (record_.line == 1 && ascii_lower(cells[0]).starts_with("sep=")) return false;
+    const bool alone = std::all_of(cells.begin() + 1, cells.end(), means_nothing);
+    // No code has a space.
+    const bool title =
+        layout_.header_line == 0 && !seen_data_ && cells[0].find(' ') != cells[0].npos;
+    return !(alone && (title || cells[0].starts_with('#'))) && cells != layout_.columns.names();
+  }
+
+  // Where files were joined. Read under the first header, a password might pass for a title.
+  bool is_another_header() const {
+    const Cells& cells = record_.cells;
+    if (layout_.header_line == 0 || record_.fault != nullptr || cells.size() > kMaxColumns ||
+        std::any_of(cells.begin(), cells.end(), looks_like_url)) {
+      return false;
+    }
+    return Columns(cells, {}).suffice() &&
+           header_keys(cells) != header_keys(layout_.columns.names());
+  }
+
+  // A separator in an unquoted target moves later values along, unnoticed if the last was empty
+  // or left off.
+  bool target_may_be_cut() const {
+    const Cells& cells = record_.cells;
+    const std::size_t next = url_column_ + 1;
+    if (next >= cells.size() || cells[next].empty()) return false;
+    if (layout_.separator == '\t') return cells.size() > usual_width_;  // which no URL has
+    const Cells& names = layout_.columns.names();
+    const bool out_of_line = cells.size() > usual_width_ || next >= names.size() ||
+                             trimmed_cell(names[next]).empty() ||
+                             (cells.size() < named_width_ && may_continue_a_url(cells[next]));
+    return out_of_line && record_.text.find(cells[url_column_] + layout_.separator + cells[next]) !=
+                              std::string::npos;
+  }
+
+  // A spreadsheet that expects another separator ends every line in some of its own.
+  void remove_padding() {
+    if (padding_ == '\0' || record_.cells.empty()) return;
+    std::string& last = record_.cells.back();
+    last.erase(last.find_last_not_of(padding_) + 1);
+  }
+
+  void fill_from_cloudflare(SourceRow& row) {
+    Cells& cells = record_.cells;
+    cells.resize(std::max(cells.size(), layout_.columns.names().size()));
+    layout_.columns.fill(cells, row);
+    if (trimmed_cell(row[Field::kStatus]).empty()) row[Field::kStatus] = "301";
+  }
+
+  // Undoes CsvWriter, so that our own export comes back byte for byte.
+  static void remove_guards(SourceRow& row) {
+    for (std::string& field : row.fields) {
+      if (field.starts_with('\'')) field.erase(0, 1);
+    }
+  }
+
+  // Two stray quotes make valid CSV in which the rows between them are one cell.
+  bool swallowed_a_row() const {
+    if (record_.text.find_first_of("\r\n") == std::string::npos) return false;
+    return std::any_of(record_.cells.begin(), record_.cells.end(), [&](const std::string& cell) {
+      const std::size_t line_break = cell.find_first_of("\r\n");
+      if (url_column_ > 0) {
+        return cell.find(layout_.separator + std::string("http"), line_break) != cell.npos;
+      }
+      const std::size_t target = std::min(cell.find("\nhttp"), cell.find("\rhttp"));
+      return cell.find(layout_.separator, target) != cell.npos;
+    });
+  }
+
+  TableLayout layout_;
+  CsvReader reader_;
+  std::size_t url_column_;
+  std::size_t usual_width_;
+  std::size_t named_width_;
+  char padding_;
+  CsvRecord record_;
+  bool seen_data_ = false;
+};
+
+}  // namespace
+
+void warn_of_unused(const Columns& columns, Warnings& warnings) {
+  // What the known exports have that no link needs.
+  constexpr std::string_view kExpected =
+      "id uuid linkid ip userid bannedbyid updatedat archived leads conversions revenue crawlable "
+      "preservepathsuffix meta visitssummary visitssummarybots visitssummarynonbots";
+  std::string names;
+  for (const std::string& name : columns.unused()) {
+    if (is_one_of(column_key(name), kExpected)) continue;
+    names += (names.empty() ? "" : ", ") + quoted_cell(name);
+  }
+  if (names.empty()) return;
+  warnings.add({"columns", names}, "these columns are not imported: " + names +
+                                       ". To use one, pass --column FIELD=NAME");
+}
+
+std::unique_ptr<RowSource> table_rows(TextLines& lines, TableLayout layout, Warnings& warnings) {
+  warn_of_unused(layout.columns, warnings);
+  return std::make_unique<TableRows>(lines, std::move(layout));
+}
+
+}  // namespace edgelink

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/base/files/output_file.hpp"
+#include "create-service/base/files/progress.hpp"
+#include "tools/import/batch.hpp"
+
+namespace edgelink {
+
+struct ReportChoices {
+  std::string input_path;
+  std::string rejects_path;  // empty: beside the input, and none for a dry run
+  bool dry_run = false;
+  bool json = false;
+};
+
+// What an import tells its user: progress, warnings, rejected rows and a summary.
+class ImportReport {
+ public:
+  ImportReport(ReportChoices choices, std::optional<std::uint64_t> total_bytes);
+
+  void show_progress(std::uint64_t bytes_read, std::uint64_t rows) {
+    progress_.update(bytes_read, rows);
+  }
+  void warn(const std::vector<std::string>& warnings);
+  void reject(std::vector<Reject> rejects);
+  // `complete` is false if an error stopped the import.
+  void summarise(std::string_view format, std::uint64_t rows, const ImportCounts& counts,
+                 bool complete);
+
+ private:
+  void remove_stale_rejects() const;
+
+  ReportChoices choices_;
+  std::string rejects_path_;
+  std::optional<OutputFile> rejects_file_;
+  std::uint64_t rejects_shown_ = 0;
+  std::vector<std::string> warnings_;
+  Progress progress_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace edgelink

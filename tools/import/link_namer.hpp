@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/base/files/warnings.hpp"
+#include "create-service/links/domains.hpp"
+#include "tools/import/formats/source_row.hpp"
+
+namespace edgelink {
+
+struct LinkName {
+  std::string domain;
+  std::string code;
+  std::string fault;
+
+  bool operator==(const LinkName&) const = default;
+};
+
+// Works out which domains and codes a row stands for.
+class LinkNamer {
+ public:
+  // A rule is "NEW" for every link, or "OLD=NEW"; "default" is the default domain. Throws a Problem
+  // if NEW is not configured.
+  LinkNamer(const Domains& domains, const std::vector<std::string>& rules, Warnings& warnings);
+
+  // At least one. The codes have not been checked.
+  std::vector<LinkName> names_in(const SourceRow& row);
+
+ private:
+  enum class Origin { kShortLink, kColumn, kOwnExport };
+
+  LinkName name(std::string_view host, Origin origin, std::string_view code, bool is_path);
+  LinkName own_name(const SourceRow& row);
+  LinkName place(std::string_view host, Origin origin);
+
+  const Domains& domains_;
+  Warnings& warnings_;
+  std::optional<std::string> for_all_;
+  std::map<std::string, std::string, std::less<>> renamed_;
+};
+
+}  // namespace edgelink

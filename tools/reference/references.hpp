@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "tools/cli/command.hpp"
+
+namespace edgelink {
+
+// Each is written from what the features declare.
+
+std::string settings_markdown();
+std::string commands_markdown();
+std::string metrics_markdown();
+std::string man_page();
+std::string bash_completion();
+std::string zsh_completion();
+
+// "--rate RATE"
+std::string option_syntax(const Option& option);
+
+// "edgelink keys add [OPTIONS] OWNER"
+std::string command_syntax(const Command& command);
+
+// The help, with any choices and default.
+std::string option_description(const Option& option);
+
+}  // namespace edgelink

@@ -1,0 +1,125 @@
+#include "tools/tune/access_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/code.hpp"
+#include "common/link_record.hpp"
+#include "common/text.hpp"
+#include "create-service/base/time.hpp"
+
+namespace edgelink::tune {
+namespace {
+
+// What follows the opening quote, up to the closing one. Apache, and NGINX with escape=json, put a
+// backslash before a quote within.
+std::optional<std::string_view> take_quoted(std::string_view& text) {
+  text = trimmed(text);
+  if (!text.starts_with('"')) return std::nullopt;
+  for (std::size_t end = 0; (end = text.find('"', end + 1)) != std::string_view::npos;) {
+    const std::size_t backslashes = end - 1 - text.find_last_not_of('\\', end - 1);
+    if (backslashes % 2 != 0) continue;
+    const std::string_view quoted = text.substr(1, end - 1);
+    text.remove_prefix(end + 1);
+    return quoted;
+  }
+  return std::nullopt;
+}
+
+// "25/Dec/2030:03:31:16 +0100" as RFC 3339; anything else as it is.
+std::string as_rfc3339(std::string_view time) {
+  constexpr std::string_view kMonths = "/jan/feb/mar/apr/may/jun/jul/aug/sep/oct/nov/dec/";
+  const std::size_t month =
+      time.size() == 26 ? kMonths.find(ascii_lower(time.substr(2, 5))) : std::string_view::npos;
+  if (month % 4 != 0) return std::string(time);
+  return fmt::format("{}-{:02}-{}T{}{}:{}", time.substr(7, 4), month / 4 + 1, time.substr(0, 2),
+                     time.substr(12, 8), time.substr(21, 3), time.substr(24));
+}
+
+// Undoes percent-encoding and the log's own \xHH, in `buffer` if there is any to undo.
+std::string_view unescaped(std::string_view text, std::string& buffer) {
+  if (std::none_of(text.begin(), text.end(), [](char c) { return c == '%' || c == '\\'; })) {
+    return text;
+  }
+  buffer = text;
+  for (std::size_t at = 0; (at = buffer.find("\\x", at)) != std::string::npos;) {
+    buffer.replace(at, 2, "%");
+  }
+  return buffer = percent_decoded(buffer);
+}
+
+// The shipped format's additions to the combined one begin: $edgelink_source "$edgelink_code".
+struct EdgeFields {
+  std::string_view code;
+  std::optional<std::int64_t> time_ms;
+};
+
+std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
+  constexpr std::array<std::string_view, 7> kSources = {"shm",     "stale", "redis", "replica",
+                                                        "primary", "none",  "-"};
+  if (std::find(kSources.begin(), kSources.end(), take_word(text)) == kSources.end()) return {};
+  const auto code = take_quoted(text);
+  if (!code) return {};
+  take_word(text);  // $request_time
+  std::string_view fraction = take_word(text);
+  const auto seconds = parse_number<std::uint32_t>(take_until(fraction, '.'));
+  const auto milliseconds = parse_number<std::uint16_t>(fraction);
+  if (!seconds || !milliseconds || fraction.size() != 3) return EdgeFields{*code};
+  return EdgeFields{*code, std::int64_t{*seconds} * 1000 + *milliseconds};
+}
+
+}  // namespace
+
+std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
+  LoggedRequest request{.client = take_word(line)};
+  take_until(line, '[');
+  const auto time_ms = time_of(take_until(line, ']'));
+  auto request_line = take_quoted(line);
+  const auto status = parse_number<int>(take_word(line));
+  if (!time_ms || !request_line || !status || *status < 0 || *status > 999) return std::nullopt;
+  if (take_word(line).empty()) return std::nullopt;  // the size: the status may have been cut short
+  request.time_ms = *time_ms;
+
+  const bool combined = take_quoted(line) && take_quoted(line);
+  const std::optional<EdgeFields> edge = combined ? take_edge_fields(line) : std::nullopt;
+  if (edge) request.time_ms = edge->time_ms.value_or(*time_ms);
+
+  const std::string_view method = take_word(*request_line);
+  const bool exists = is_redirect_status(*status) || *status == 410;
+  if ((method != "GET" && method != "HEAD") || (!exists && *status != 404)) return request;
+
+  const std::string_view target = take_word(*request_line);
+  // "-" is how NGINX logs an empty variable, and also a code.
+  const bool no_code = edge && edge->code == "-" && !target.ends_with("/-");
+  request.code = edge ? unescaped(edge->code, decoded_) : code_in_request(target);
+  if (no_code || !is_code(request.code)) return LoggedRequest{.time_ms = request.time_ms};
+  request.kind = exists ? LoggedRequest::Kind::kLink : LoggedRequest::Kind::kUnknown;
+  return request;
+}
+
+std::optional<std::int64_t> AccessLogParser::time_of(std::string_view text) {
+  if (text != last_time_text_) {
+    last_time_text_ = text;
+    const std::optional<Time> time = parse_rfc3339(as_rfc3339(text));
+    last_time_ms_ = time ? std::optional(unix_ms(*time)) : std::nullopt;
+  }
+  return last_time_ms_;
+}
+
+std::string_view AccessLogParser::code_in_request(std::string_view target) {
+  target = take_until(target, '?');
+  if (const std::size_t scheme = target.find("://");
+      !target.starts_with('/') && scheme != std::string_view::npos) {
+    target.remove_prefix(std::min(target.find('/', scheme + 3), target.size()));
+  }
+  while (target.starts_with("//")) {
+    target.remove_prefix(1);
+  }
+  const std::string_view path = unescaped(target, decoded_);
+  if (!path.starts_with(prefix_)) return {};
+  return code_in_path(path.substr(prefix_.size())).value_or(RequestedCode()).code;
+}
+
+}  // namespace edgelink::tune

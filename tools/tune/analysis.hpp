@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tools/tune/access_log.hpp"
+#include "tools/tune/findings.hpp"
+#include "tools/tune/key_sample.hpp"
+#include "tools/tune/zone_replay.hpp"
+
+namespace edgelink::tune {
+
+// Takes a log's requests in order, in one pass and bounded memory.
+class Analysis {
+ public:
+  explicit Analysis(const Assumptions& assumptions);
+
+  void add(const LoggedRequest& request);
+
+  // All but the names and line counts. Shares mean nothing unless it has had a request for a code.
+  Findings findings() const;
+
+ private:
+  static constexpr std::array<std::int64_t, 7> kSMaxAges = {1, 10, 60, 300, 900, 3600, 86400};
+
+  struct LinkState {
+    std::uint64_t requests = 0;
+    std::int64_t in_redis_until_ms = 0;
+  };
+  using CdnState = std::array<std::int64_t, kSMaxAges.size()>;  // until when it holds the link
+
+  // The counts so far, kept now and then because the middle of a stream is only known at its end.
+  struct Checkpoint {
+    std::uint64_t requests = 0;
+    double postgres_lookups = 0;
+    std::array<ZoneReplay::Tally, 2> zones;
+  };
+
+  void advance_clock(std::int64_t logged_ms);
+  void add_link_request(std::uint64_t hash, std::string_view client);
+  void add_unknown_request(std::uint64_t hash);
+  void keep_checkpoint();
+  std::vector<ZoneFinding> zone_findings() const;
+
+  Findings counts_;
+  std::optional<std::int64_t> latest_logged_ms_;
+  std::int64_t now_ms_ = 0;  // since the first request
+  std::uint64_t requests_this_second_ = 0;
+
+  std::array<ZoneReplay, 2> zones_;  // without admission, and with it
+  KeySample<LinkState> links_;
+  KeySample<std::int64_t> unknown_until_ms_;
+  KeySample<CdnState> cdn_;
+  std::array<double, kSMaxAges.size()> cdn_misses_{};
+  double postgres_lookups_ = 0;
+
+  std::vector<Checkpoint> checkpoints_{1};
+  std::uint64_t requests_per_checkpoint_ = 1;
+};
+
+}  // namespace edgelink::tune

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "create-service/base/time.hpp"
+#include "tools/tune/zipf_fit.hpp"
+
+namespace edgelink::tune {
+
+inline constexpr std::uint64_t kMegabyte = 1024 * 1024;
+
+// What a log cannot say.
+struct Assumptions {
+  std::vector<std::uint64_t> zone_bytes;  // ascending
+  std::size_t target_bytes = 0;
+  Duration cache_ttl{};
+  Duration negative_ttl{};
+  Duration redis_ttl{};
+  std::uint64_t cdn_caches = 1;
+};
+
+struct LineCounts {
+  std::uint64_t total = 0;  // blank ones apart
+  std::uint64_t unparsed = 0;
+  std::string first_unparsed;  // "access.log:17"
+};
+
+// Rates and shares are fractions of the requests for codes. "Warm" is over their second half.
+struct ZoneFinding {
+  std::uint64_t bytes = 0;
+  bool admission = false;
+  bool filled = false;
+  double hit_rate = 0;
+  double warm_hit_rate = 0;
+  double redis_share = 0;     // warm
+  double postgres_share = 0;  // warm
+};
+
+struct CdnFinding {
+  std::int64_t s_maxage = 0;
+  double hit_rate = 0;  // of the requests for links
+};
+
+struct Findings {
+  std::vector<std::string> log_names;
+  Assumptions assumptions;
+  LineCounts lines;
+  std::uint64_t link_requests = 0;
+  std::uint64_t unknown_requests = 0;
+  std::uint64_t jumps_back = 0;  // in the log's times
+  double seconds = 0;
+  std::uint64_t peak_per_second = 0;
+  double distinct_links = 0;
+  double scanner_share = 0;
+  std::vector<RankPoint> ranking;
+  std::optional<ZipfFit> zipf;
+  std::vector<ZoneFinding> zones;  // by size, without admission and then with it
+  std::vector<CdnFinding> cdn;
+
+  double code_requests() const { return static_cast<double>(link_requests + unknown_requests); }
+  // The mean rate of this share of the requests for codes.
+  double per_second(double share) const { return share * code_requests() / seconds; }
+};
+
+}  // namespace edgelink::tune

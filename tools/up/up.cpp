@@ -1,0 +1,151 @@
+#include "tools/up/up.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <map>
+
+#include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/http_client.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
+#include "create-service/base/stop.hpp"
+#include "tools/up/ports.hpp"
+#include "tools/up/private_edge.hpp"
+#include "tools/up/stores.hpp"
+
+namespace edgelink {
+namespace {
+
+// This program's own commands, run against the private servers with the user's other settings.
+struct OwnCommands {
+  std::string program;
+  std::string user_config;
+  std::map<std::string, std::string> private_settings;
+
+  Program operator()(std::vector<std::string> command) const {
+    command.insert(command.begin(), program);
+    if (!user_config.empty()) command.insert(command.end(), {"--config", user_config});
+    std::vector<std::string> environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      // PGHOSTADDR, PGSERVICE and the like are meant for some other server.
+      if (!std::string_view(*entry).starts_with("PG")) environment.emplace_back(*entry);
+    }
+    for (const auto& [name, value] : private_settings) {
+      const std::string variable = variable_name(name);
+      std::erase_if(environment, [&](const std::string& entry) {
+        return entry.starts_with(variable + "=") || entry.starts_with(variable + "_FILE=");
+      });
+      environment.emplace_back(variable).append("=").append(value);
+    }
+    return {.name = "service", .command = command, .options = {.environment = environment}};
+  }
+
+  std::string as_toml(const std::vector<std::string>& domains) const {
+    std::string text = "domains = " + Json(domains).dump() + "\n";
+    for (const auto& [name, value] : private_settings) {
+      text.append(name).append(" = \"").append(value).append("\"\n");
+    }
+    return "# Written by `edgelink up` at every start.\n" + overridden_settings(user_config, text);
+  }
+};
+
+std::string loopback_address(std::uint16_t port) {
+  return "127.0.0.1:" + std::to_string(port);
+}
+
+std::uint16_t free_port_option(const Arguments& arguments, std::string_view option) {
+  const auto port = static_cast<std::uint16_t>(arguments.integer(option, 1, 65535));
+  require_free_port(port, option);
+  return port;
+}
+
+bool key_is_accepted(const std::string& api_url, std::string_view key) {
+  if (key.empty() || key.find_first_of("\r\n") != std::string_view::npos) return false;
+  const OutgoingRequest request{.url = api_url + "/api/me",
+                                .headers = {{"Authorization", "Bearer " + std::string(key)}},
+                                .timeout = std::chrono::minutes(1)};
+  return HttpClient().send(request).status != 401;
+}
+
+std::string shell_word(const std::string& text) {
+  if (text.find_first_not_of(std::string(kBase62) + "/._-") == std::string::npos) return text;
+  std::string word = "'";
+  for (const char c : text) {
+    word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  }
+  return word + "'";
+}
+
+void print_welcome(const Workspace& workspace, const OwnCommands& own, const std::string& api_url) {
+  const std::string key_file = shell_word(workspace.path("api-key"));
+  std::cout << "edgelink is up. Ctrl-C stops it.\n\n"
+            << "  Short links  " << own.private_settings.at("base_url") << "/\n"
+            << "  Console      " << api_url << "/\n"
+            << "  Admin key    " << key_file << '\n'
+            << "  Commands     " << shell_word(own.program) << " --config "
+            << shell_word(workspace.path("edgelink.toml")) << " doctor\n\n"
+            << "Create a link, then follow its short_url:\n\n"
+            << "curl -H \"Authorization: Bearer $(cat " << key_file
+            << ")\" -H 'Content-Type: application/json' -d '{\"url\": \"https://example.com/\"}' "
+            << api_url << "/api/links\n"
+            << std::flush;
+}
+
+[[noreturn]] void run_until_interrupted(Service& service, const Arguments& arguments) {
+  const std::stop_token stop = stop_on_signals();
+  const std::uint16_t edge_port = free_port_option(arguments, "--edge-port");
+  const std::uint16_t api_port = free_port_option(arguments, "--api-port");
+  if (edge_port == api_port) throw UsageError("--edge-port and --api-port must differ");
+  const std::string api_url = "http://" + loopback_address(api_port);
+  OwnCommands own{.program = std::filesystem::read_symlink("/proc/self/exe"),
+                  .user_config = arguments.text("--config")};
+  const std::vector<Domain>& domains = service.get<Domains>().all();
+  const std::string module = find_module(own.program);
+  // Each throws if it is not installed, which is better said before anything has started.
+  find_program("nginx");
+  find_program("redis-server");
+  find_postgres_program("postgres");
+
+  const Workspace workspace(arguments.text("--dir"));
+  Supervisor supervisor(workspace, stop);
+  const PrivatePostgres postgres = start_private_postgres(supervisor, workspace);
+  const std::string redis = start_private_redis(supervisor, workspace);
+  own.private_settings = {{"postgres", postgres.conninfo},
+                          {"redis", redis},
+                          {"listen", loopback_address(api_port)},
+                          {"base_url", "http://" + loopback_address(edge_port)}};
+  workspace.write("edgelink.toml", own.as_toml(service.settings().text_list("domains")));
+
+  const std::string edge_login =
+      " user=edgelink_edge password=" + workspace.password("edge-password");
+  supervisor.run(own({"migrate", "--edge-role", "edgelink_edge", "--edge-password-file",
+                      workspace.path("edge-password")}));
+  supervisor.start(own({"serve"}), [&](pid_t) { return port_is_listening(api_port); });
+  start_private_edge(supervisor, workspace,
+                     {module, edge_port, postgres.location + edge_login, redis, api_url, domains});
+
+  // Last, so that a script may wait for the file.
+  if (!key_is_accepted(api_url, trimmed(workspace.read("api-key")))) {
+    workspace.write(
+        "api-key", supervisor.run(own({"keys", "add", "admin", "--admin", "--rate", "unlimited"})));
+  }
+  print_welcome(workspace, own, api_url);
+  supervisor.watch();
+}
+
+}  // namespace
+
+int run_up(Service& service, const Arguments& arguments) {
+  try {
+    run_until_interrupted(service, arguments);
+  } catch (const Interrupted&) {
+    return 0;
+  }
+}
+
+}  // namespace edgelink
