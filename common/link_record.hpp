@@ -45,7 +45,7 @@ constexpr bool is_redirect_status(long status) {
 // Whether an edge may act on the record: in particular, its target is safe in a Location header.
 bool is_well_formed(const LinkRecord& link) noexcept;
 
-// The value stored in Redis. docs/architecture.md has the format.
+// The value stored in Redis. docs/internals/formats.md has the format.
 std::string encode_record(LinkKey key, const VersionedRecord& record);
 
 // Empty for a value that is corrupt, of another version or for another key. The target points into

@@ -7,7 +7,7 @@
 
 namespace edgelink {
 
-// Finds aliases that a reader could take for a brand's name. docs/abuse.md has the rules.
+// Finds aliases that a reader could take for a brand's name. See docs/reference/policy.md.
 class BrandNames {
  public:
   // Throws std::invalid_argument for a name without a letter or digit.

@@ -30,7 +30,7 @@ class UnreadableLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Reads one file's lines in order, telling each one's format by itself. docs/clicks.md lists them.
+// Reads one file's lines in order, each in any of the formats in docs/guides/cdn-logs.md.
 class CdnLogParser {
  public:
   // Empty for a blank line, a comment or a heading. Throws UnreadableLine.

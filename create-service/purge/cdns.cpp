@@ -26,7 +26,7 @@ struct Vendor {
   bool rate_counts_calls = false;
 };
 
-// docs/cdn.md explains the limits.
+// docs/internals/purging.md explains the limits.
 const std::vector<Vendor>& vendors() {
   // clang-format off
   static const std::vector<Vendor> kVendors{
@@ -187,7 +187,7 @@ Setting cdn_setting() {
   return {
       .name = "cdn",
       .type = SettingType::kTables,
-      .help = "A CDN to purge. [CDNs](cdn.md) has a recipe for each kind.",
+      .help = "A CDN to purge. [CDNs](../guides/cdn.md) has a recipe for each kind.",
       .fields = {
           {.name = "kind", .help = "Whose API it speaks.", .required = true, .choices = kinds},
           {.name = "name",

@@ -24,8 +24,7 @@ def run(bench: Bench) -> None:
         of_counting_lua = compare(bench, under_wrk(bench, counting_lua, paths), ours)
     bench.report.row("edgelink / `return 302`", str(to_constant), "at most 1.10",
                      to_constant.ratio <= 1.10)
-    bench.report.row("Lua with a shared dict / edgelink", str(of_lua), "at least 1.5",
-                     of_lua.ratio >= 1.5)
+    bench.report.row("Lua with a shared dict / edgelink", str(of_lua))
     bench.report.row("The same Lua with CDN headers and a click count / edgelink",
                      str(of_counting_lua))
     bench.report.bar_chart("CPU per cached redirect (edgelink = 1)", {

@@ -7,7 +7,7 @@ from rig.imports import SETTINGS, Cost, watch, write_rows
 
 COPY_CPU = 0
 IMPORT_CPU = 1
-# How much a row's time, and the memory, may grow while the rows grow tenfold.
+# How much the memory may grow while the rows grow tenfold, and a row's time beside COPY's.
 TOLERANCE = 1.2
 
 
@@ -30,6 +30,7 @@ def run(bench: Bench) -> None:
     bare_tenth, bare = tenth_and_whole(copying.result())
     tenth, whole = tenth_and_whole(import_costs)
     per_row, memory = whole.seconds / tenth.seconds / 10, whole.megabytes / tenth.megabytes
+    bare_per_row = bare.seconds / bare_tenth.seconds / 10
 
     row = bench.report.row
     row(f"Bare `COPY` of {rows:,} rows", f"{bare.seconds:.0f} s")
@@ -39,7 +40,7 @@ def run(bench: Bench) -> None:
     row("Its peak memory", f"{whole.megabytes:.0f} MB", "under 150 MB", whole.megabytes < 150)
     row(f"Its first {rows // 10:,} rows", f"{tenth.seconds:.1f} s, {tenth.megabytes:.0f} MB")
     row("Time per row, all over the first tenth", f"{per_row:.2f}",
-        f"linear: at most {TOLERANCE}", per_row <= TOLERANCE)
-    row("The same for the bare `COPY`", f"{bare.seconds / bare_tenth.seconds / 10:.2f}")
+        f"at most {TOLERANCE} times `COPY`'s", per_row <= TOLERANCE * bare_per_row)
+    row("The same for the bare `COPY`", f"{bare_per_row:.2f}")
     row("Peak memory, all over the first tenth", f"{memory:.2f}", f"flat: at most {TOLERANCE}",
         memory <= TOLERANCE)

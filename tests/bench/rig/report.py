@@ -46,10 +46,10 @@ class Report:
         text = self.markdown()
         if self._chart is not None:
             from rig.chart import draw_bars  # slow to import
-            draw_bars(ROOT / f"docs/charts/{self._name}.svg", *self._chart)
-            text += f"\n\n![{self._chart[0]}](charts/{self._name}.svg)"
+            draw_bars(ROOT / f"docs/images/{self._name}.svg", *self._chart)
+            text += f"\n\n![{self._chart[0]}](../images/{self._name}.svg)"
         opening = f"<!-- bench:{self._name} -->"
-        for page in (ROOT / "docs").glob("*.md"):
+        for page in (ROOT / "docs").glob("*/*.md"):
             new, places = re.subn(f"(?s)(?<={opening}).*?(?=<!-- /bench -->)",
                                   lambda _: f"\n{text}\n", page.read_text())
             if places:

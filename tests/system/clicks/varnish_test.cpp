@@ -8,7 +8,7 @@ namespace {
 using ThroughVarnish = ClickTest;
 
 std::string documented_log_format() {
-  const std::string manual = read_file(source_path("docs/clicks.md"));
+  const std::string manual = read_file(source_path("docs/guides/cdn-logs.md"));
   const std::size_t start = manual.find("-F '", manual.find("varnishncsa -j")) + 4;
   return manual.substr(start, manual.find('\'', start) - start);
 }

@@ -74,7 +74,7 @@ TEST_F(CreatedLinks, MayHaveTargetsUpToTheLimit) {
   expect_in_every_tier({{"/" + code, longest}});
   EXPECT_EQ(code_of(api().post("/api/links", {{"url", longest}, {"reuse", true}})), code);
 
-  // With the settings that docs/api.md gives.
+  // With the settings that docs/reference/api.md gives.
   const Edge proxy(connected(EdgeOptions{
       .server = "location /proxied/ { proxy_buffer_size 20k; proxy_buffers 4 20k; proxy_pass " +
                 edge().url() + "/; }"}));

@@ -25,35 +25,36 @@ TEST(Reference, HasEverySettingCommandAndServiceMetric) {
        Environment{{"settings", "settings"}, {"cli", "commands"}, {"monitoring", "metrics"}}) {
     const std::string block =
         "<!-- reference:" + kind + " -->\n" + reference(kind) + "<!-- /reference -->";
-    EXPECT_TRUE(contains(read_file(source_path("docs/" + page + ".md")), block))
-        << "docs/" << page << ".md is out of date: run scripts/update-references";
+    EXPECT_TRUE(contains(read_file(source_path("docs/reference/" + page + ".md")), block))
+        << "docs/reference/" << page << ".md is out of date: run scripts/update-references";
   }
 }
 
 TEST(Reference, HasEveryEdgeMetricAndAlert) {
-  const std::string page = read_file(source_path("docs/monitoring.md"));
+  const std::string page = read_file(source_path("docs/reference/monitoring.md"));
   const auto metrics =
       names_after(Edge({.postgres = conninfo_for(free_port())}).metrics(), "# TYPE ");
   ASSERT_GT(metrics.size(), 10U);
   for (const std::string& metric : metrics) {
-    EXPECT_TRUE(contains(page, "| `" + metric + "` |")) << "docs/monitoring.md lacks " << metric;
+    EXPECT_TRUE(contains(page, "| `" + metric + "` |"))
+        << "docs/reference/monitoring.md lacks " << metric;
   }
   for (const std::string& line : lines_of(read_file(source_path("config/prometheus/alerts.yml")))) {
     if (!contains(line, "- alert: ")) continue;
     EXPECT_TRUE(contains(page, "| `" + line.substr(line.rfind(' ') + 1) + "` |"))
-        << "docs/monitoring.md lacks" << line;
+        << "docs/reference/monitoring.md lacks" << line;
   }
 }
 
 TEST(Reference, HasEveryDirectiveAndVariable) {
-  const std::string page = read_file(source_path("docs/directives.md"));
+  const std::string page = read_file(source_path("docs/reference/directives.md"));
   const auto documented = names_after(page, "`edgelink");
   const auto directives =
       names_after(read_file(source_path("nginx-module/http/directives.cpp")), "\"edgelink");
   ASSERT_GT(directives.size(), 20U);
   for (const std::string& name : directives) {
     EXPECT_THAT(documented, ::testing::Contains(name))
-        << "docs/directives.md lacks edgelink" << name;
+        << "docs/reference/directives.md lacks edgelink" << name;
   }
   const auto variables =
       names_after(read_file(source_path("nginx-module/http/variables.cpp")), "\"edgelink");
