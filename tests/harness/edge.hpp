@@ -28,6 +28,7 @@ struct EdgeOptions {
   // The whole file, in place of what the fields above make. It must listen on `port`, and leave out
   // `daemon`, `pid` and the main `error_log`.
   std::string whole_config;
+  std::string module = module_path();
 };
 
 // Stock NGINX with the module. It serves /metrics, sends $edgelink_source as X-Edgelink-Source, and

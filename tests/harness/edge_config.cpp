@@ -34,7 +34,7 @@ std::string tls_directives(std::uint16_t port) {
 std::string generated_config(const EdgeOptions& options, std::uint16_t port,
                              std::uint16_t tls_port) {
   const std::string source_header = "add_header X-Edgelink-Source $edgelink_source always;\n";
-  std::string text = "load_module " + module_path() + ";\n";
+  std::string text = "load_module " + options.module + ";\n";
   if (geteuid() == 0) text += "user root;\n";
   text += "worker_processes " + std::to_string(options.workers) + ";\n" + options.main +
           "\nevents { worker_connections 2048; }\nhttp {\n";

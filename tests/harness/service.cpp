@@ -90,7 +90,7 @@ Service::~Service() {
 }
 
 Arguments Service::command(const Arguments& arguments) const {
-  Arguments words{program_path()};
+  Arguments words{options_.program};
   if (!options_.settings.empty()) {
     // A file per text, since another command may be reading the last one.
     const std::string name = std::to_string(std::hash<std::string>()(options_.settings)) + ".toml";

@@ -46,6 +46,7 @@ struct ServiceOptions {
   std::string settings;  // the TOML file given by --config
   Environment environment;
   bool serve = true;  // false: only for cli(), until start()
+  std::string program = program_path();
 };
 
 // `edgelink serve`, and the program's other commands with the same settings. A crash or a sanitizer

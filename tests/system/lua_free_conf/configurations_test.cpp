@@ -3,7 +3,7 @@
 
 #include "common/redis_keys.hpp"
 #include "tests/harness/redis_groups.hpp"
-#include "tests/system/lua_free_conf/shipped_edge.hpp"
+#include "tests/harness/shipped_edge.hpp"
 
 namespace edgelink::test {
 namespace {

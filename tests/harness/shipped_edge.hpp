@@ -16,6 +16,7 @@ class ShippedConfiguration : public StackTest {
   Response visit(const std::string& path, const Headers& headers = {}) const;
   std::string access_log() const;
 
+  std::string folder = source_path("lua-free-conf");
   // Applied to the file before the usual changes.
   std::vector<std::pair<std::string, std::string>> changes;
   TempDir files;

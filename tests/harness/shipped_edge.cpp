@@ -1,4 +1,4 @@
-#include "tests/system/lua_free_conf/shipped_edge.hpp"
+#include "tests/harness/shipped_edge.hpp"
 
 #include <unistd.h>
 
@@ -39,11 +39,11 @@ void ShippedConfiguration::load(const std::string& name) {
        {"127.0.0.1:9113", at(metrics_port)},
        {"host=127.0.0.1 db", "host=127.0.0.1 port=" + std::to_string(postgres().port()) + " db"},
        {"redis://127.0.0.1:6379", redis().url()}});
-  for (const char* folder :
+  for (const char* path :
        {"/etc/edgelink/", "/etc/ssl/certs/", "/etc/ssl/private/", "/var/log/nginx/", "/var/www/"}) {
-    changes.emplace_back(folder, files.path() + "/");
+    changes.emplace_back(path, files.path() + "/");
   }
-  std::string config = read_file(source_path("lua-free-conf/" + name + ".conf"));
+  std::string config = read_file(folder + "/" + name + ".conf");
   origin = contains(config, "listen 443 ")  ? loopback_url(https_port, "https")
            : contains(config, "listen 80 ") ? loopback_url(http_port)
                                             : loopback_url(inner_port);
