@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "common/text.hpp"
-#include "create-service/api/http/request_reader.hpp"
+#include "create-service/api/http/http_text.hpp"
 #include "create-service/api/json_fields.hpp"
 #include "create-service/base/json.hpp"
 

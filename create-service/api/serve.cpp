@@ -44,7 +44,10 @@ int run_serve(Service& service, const Arguments& /*arguments*/) {
   std::signal(SIGPIPE, SIG_IGN);
   raise_open_file_limit();
   // Built first so that it is destroyed last: other shared objects may hold its connections.
-  auto& server = service.get<HttpServer>();
+  struct Server : HttpServer {
+    explicit Server(Service& service) : HttpServer(service.settings()) {}
+  };
+  auto& server = service.get<Server>();
   start_features(service);
 
   auto& database = service.get<Database>();

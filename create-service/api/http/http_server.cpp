@@ -3,14 +3,19 @@
 // Without it, calls that take an error code also return one.
 #define BOOST_ASIO_NO_DEPRECATED
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
-#include <array>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_static_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <chrono>
+#include <ctime>
 #include <optional>
 #include <unordered_set>
 #include <utility>
@@ -18,7 +23,7 @@
 
 #include "create-service/api/api_metrics.hpp"
 #include "create-service/api/http/http_text.hpp"
-#include "create-service/api/http/request_reader.hpp"
+#include "create-service/api/http/request_parser.hpp"
 #include "create-service/base/log.hpp"
 
 namespace edgelink {
@@ -26,7 +31,9 @@ namespace edgelink {
 inline namespace http_server_parts {
 
 namespace asio = boost::asio;
+namespace http = boost::beast::http;
 using Tcp = asio::ip::tcp;
+using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
 using ErrorCode = boost::system::error_code;
 using ServerClock = std::chrono::steady_clock;
 
@@ -38,6 +45,24 @@ constexpr Duration kDrainGrace(100);
 constexpr std::size_t kSlowestBytesPerMs = 64;
 constexpr std::size_t kLargeBodyBytes = 64 * 1024;
 constexpr std::size_t kLargeBodiesBudget = 32 * 1024 * 1024;
+
+http::response<http::string_body> message_for(Response response, bool keep_alive, bool with_body) {
+  http::response<http::string_body> message(static_cast<http::status>(response.status), 11);
+  message.set(http::field::date,
+              fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
+  message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+  if (!response.content_type.empty()) message.set(http::field::content_type, response.content_type);
+  if (response.status != 204 && response.status != 304) {
+    message.content_length(response.body.size());
+    if (with_body) message.body() = std::move(response.body);
+  }
+  for (auto& [name, value] : response.headers) {
+    // Beast sends a value as it is, so a line break in one would start another header.
+    std::ranges::replace_if(value, [](char c) { return c == '\r' || c == '\n' || c == '\0'; }, ' ');
+    message.insert(name, value);
+  }
+  return message;
+}
 
 class Session;
 
@@ -54,47 +79,50 @@ struct ServerState {
 // One connection. It is in `sessions` until it is closed and has no request in hand.
 class Session final : public HttpConnection, public std::enable_shared_from_this<Session> {
  public:
-  Session(ServerState& server, Tcp::socket socket, std::string peer)
+  enum class Phase { kIdle, kHead, kHandling, kBody, kWriting, kClosing };
+
+  Session(ServerState& server, Socket socket, std::string peer)
       : server_(server), socket_(std::move(socket)), peer_(std::move(peer)) {}
 
   const std::string& peer() const override { return peer_; }
 
   void read_body(std::size_t max_bytes, OnBody on_body) override {
+    on_body_ = std::move(on_body);
     asio::dispatch(server_.io,
-                   [self = shared_from_this(), max_bytes, on_body = std::move(on_body)]() mutable {
-                     self->start_body(max_bytes, std::move(on_body));
-                   });
+                   std::bind_front(&Session::start_body, shared_from_this(), max_bytes));
   }
 
   void respond(Response response) override {
-    asio::post(server_.io, [self = shared_from_this(), response = std::move(response)] {
-      self->write_response(response);
-    });
+    asio::post(server_.io,
+               std::bind_front(&Session::write, shared_from_this(), std::move(response)));
   }
 
-  void await_request(Duration patience) {
-    enter(Phase::kIdle, patience);
-    advance();
+  void await_request(Duration patience, Phase phase = Phase::kIdle) {
+    parser_.emplace();
+    enter(phase, patience);
+    on_idle_read({}, 0);
   }
 
   void refuse(const Problem& problem) {
     const bool in_body = phase_ == Phase::kBody;
     enter(Phase::kHandling, {});
+    has_failed_ = true;
     if (in_body) return std::exchange(on_body_, nullptr)({}, &problem);
     server_.handler->refuse(problem, shared_from_this());
   }
 
-  // Ends whatever the client has been too slow about.
+  // Ends whatever the client has been too slow about. Beast's own timeouts would close the socket,
+  // and leave no way to send a 408.
   void expire(ServerClock::time_point now) {
     if (phase_ == Phase::kIdle && server_.is_draining) {
       deadline_ = std::min(deadline_, ServerClock::now() + kDrainGrace);
     }
-    if (phase_ == Phase::kHandling || now < deadline_) return;
+    const std::size_t bytes = parser_->body.size() + output_.body().size();
+    if (phase_ == Phase::kHandling || now < deadline_ + Duration(bytes / kSlowestBytesPerMs))
+      return;
     if (phase_ != Phase::kHead && phase_ != Phase::kBody) return close();
     ErrorCode ignored;
     socket_.cancel(ignored);
-    refuse(Problem(408,
-                   "the request did not arrive within " + format_duration(server_.client_timeout)));
   }
 
   // Empty unless it may be closed to make room.
@@ -107,119 +135,107 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   void close() {
     ErrorCode ignored;
     socket_.close(ignored);
-    if (phase_ == Phase::kBody) refuse(bad_field("body", "ended early"));
-    if (phase_ == Phase::kHandling) return;
     server_.sessions.erase(shared_from_this());
     api_connections.set(static_cast<double>(server_.sessions.size()));
   }
 
  private:
-  enum class Phase { kIdle, kHead, kHandling, kBody, kWriting, kClosing };
-
   void enter(Phase phase, Duration patience) {
     phase_ = phase;
     entered_at_ = ServerClock::now();
     deadline_ = entered_at_ + patience;
   }
 
-  void receive() {
-    socket_.async_read_some(asio::buffer(chunk_), [self = shared_from_this(), turn = ++turn_](
-                                                      ErrorCode error, std::size_t size) {
-      if (turn == self->turn_ && error != asio::error::operation_aborted)
-        self->on_received(error, size);
-    });
+  // A completion handler that keeps the session alive.
+  auto then(void (Session::*step)(ErrorCode, std::size_t)) {
+    return std::bind_front(step, shared_from_this());
   }
 
-  void on_received(ErrorCode error, std::size_t size) {
-    if (phase_ == Phase::kHandling || phase_ == Phase::kWriting) return;  // just timed out
+  void on_idle_read(ErrorCode error, std::size_t size) {
     if (error || !socket_.is_open()) return close();
-    if (phase_ == Phase::kClosing) return receive();
-    if (phase_ == Phase::kBody)
-      deadline_ += std::chrono::microseconds(size * 1000 / kSlowestBytesPerMs);
-    reader_.feed({chunk_.data(), size});
-    advance();
+    input_.commit(size);
+    // Some clients end a body with a line break that they do not count.
+    const std::string_view bytes(static_cast<const char*>(input_.data().data()), input_.size());
+    input_.consume(phase_ == Phase::kClosing ? bytes.size() : bytes.find_first_not_of("\r\n"));
+    if (input_.size() == 0) {
+      return socket_.async_read_some(input_.prepare(kMaxHeadBytes), then(&Session::on_idle_read));
+    }
+    enter(Phase::kHead, server_.client_timeout);
+    http::async_read_header(socket_, input_, *parser_, then(&Session::on_read));
   }
 
-  // Goes as far with the request as the bytes received allow.
-  void advance() {
-    std::optional<Request> head;
-    std::optional<std::string> body;
-    try {
-      if (phase_ == Phase::kBody) {
-        body = reader_.read_body(max_body_bytes_);
-      } else {
-        head = reader_.read_head();
-      }
-    } catch (const Problem& problem) {
-      return refuse(problem);
-    }
-    if (head || body) enter(Phase::kHandling, {});
-    if (head) return server_.handler->handle(std::move(*head), shared_from_this());
-    if (body) return std::exchange(on_body_, nullptr)(std::move(*body), nullptr);
-    if (phase_ == Phase::kIdle && reader_.has_started())
-      enter(Phase::kHead, server_.client_timeout);
-    if (std::exchange(owes_continue_, false)) {
-      ErrorCode ignored;  // the client sends its body in the end anyway
-      socket_.write_some(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), ignored);
-    }
-    receive();
-  }
-
-  void start_body(std::size_t max_bytes, OnBody on_body) {
+  void start_body(std::size_t max_bytes) {
     enter(Phase::kBody, server_.client_timeout);
-    on_body_ = std::move(on_body);
-    max_body_bytes_ = max_bytes;
-    owes_continue_ = reader_.expects_continue();
-    const std::size_t bytes = reader_.body_bytes().value_or(max_bytes);
-    if (bytes > kLargeBodyBytes && bytes <= max_bytes) {
+    parser_->max_body_bytes = max_bytes;
+    if (parser_->is_done()) return on_read({}, 0);
+    const std::size_t bytes = parser_->content_length().value_or(max_bytes);
+    if (bytes > max_bytes) return refuse(parser_->body_too_large());
+    if (bytes > kLargeBodyBytes) {
       if (server_.large_body_bytes > 0 && server_.large_body_bytes + bytes > kLargeBodiesBudget) {
         return refuse(Problem(503, "too many large requests are in hand; try again shortly"));
       }
       server_.large_body_bytes += reserved_bytes_ = bytes;
     }
-    advance();
-  }
-
-  void write_response(const Response& response) {
-    server_.large_body_bytes -= std::exchange(reserved_bytes_, 0);
-    owes_continue_ = false;
-    ++turn_;
-    const bool keep_alive = reader_.can_keep_alive() && !server_.is_draining;
-    output_ = response_bytes(response, keep_alive, !reader_.is_head_method());
-    enter(Phase::kWriting, server_.client_timeout + Duration(output_.size() / kSlowestBytesPerMs));
-    asio::async_write(socket_, asio::buffer(output_),
-                      [self = shared_from_this(), keep_alive](ErrorCode error, std::size_t) {
-                        self->on_written(error, keep_alive);
-                      });
-  }
-
-  void on_written(ErrorCode error, bool keep_alive) {
-    std::string().swap(output_);
-    if (error || !socket_.is_open()) return close();
-    if (keep_alive) {
-      reader_.start_next();
-      return await_request(kIdleTimeout);
+    if (parser_->expects_continue && input_.size() == 0) {
+      ErrorCode ignored;  // the client sends its body in the end anyway
+      socket_.write_some(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), ignored);
     }
+    http::async_read(socket_, input_, *parser_, then(&Session::on_read));
+  }
+
+  void on_read(ErrorCode error, std::size_t /*size*/) {
+    const bool in_body = phase_ == Phase::kBody;
+    if (!in_body && !socket_.is_open()) return;  // it was closed to make room
+    if (error == asio::error::operation_aborted) {
+      return refuse(Problem(
+          408, "the request did not arrive within " + format_duration(server_.client_timeout)));
+    }
+    const bool has_left = error == http::error::partial_message ||
+                          error.category() == asio::error::get_system_category();
+    if (error && has_left) return in_body ? refuse(bad_field("body", "ended early")) : close();
+    if (error) return refuse(parser_->problem_for(error));
+    enter(Phase::kHandling, {});
+    if (in_body) return std::exchange(on_body_, nullptr)(std::move(parser_->body), nullptr);
+    server_.handler->handle(std::move(parser_->head), shared_from_this());
+  }
+
+  // Another request can follow only once this one's body is out of the way. A body that nobody
+  // asked for is skipped if it has all arrived.
+  bool can_keep_alive() {
+    if (has_failed_ || server_.is_draining || !parser_->keep_alive()) return false;
+    ErrorCode ignored;
+    if (!parser_->is_done()) input_.consume(parser_->put(input_.data(), ignored));
+    return parser_->is_done();
+  }
+
+  void write(Response response) {
+    server_.large_body_bytes -= std::exchange(reserved_bytes_, 0);
+    output_ = message_for(std::move(response), can_keep_alive(), !parser_->is_head_method);
+    enter(Phase::kWriting, server_.client_timeout);
+    http::async_write(socket_, output_, then(&Session::on_written));
+  }
+
+  void on_written(ErrorCode error, std::size_t /*size*/) {
+    const bool keep_alive = std::exchange(output_, {}).keep_alive();
+    if (error) return close();
+    if (keep_alive) return await_request(kIdleTimeout);
     // Closing with input unread would reset the connection, and could lose the answer.
-    socket_.shutdown(Tcp::socket::shutdown_send, error);
-    enter(Phase::kClosing, server_.is_draining ? kDrainGrace : server_.client_timeout);
-    receive();
+    socket_.shutdown(Socket::shutdown_send, error);
+    await_request(server_.is_draining ? kDrainGrace : server_.client_timeout, Phase::kClosing);
   }
 
   ServerState& server_;
-  Tcp::socket socket_;
+  Socket socket_;
   const std::string peer_;
   Phase phase_ = Phase::kIdle;
   ServerClock::time_point entered_at_;
   ServerClock::time_point deadline_;
-  unsigned turn_ = 0;  // tells a read that was given up on from the current one
-  RequestReader reader_;
+  std::optional<RequestParser> parser_{std::in_place};
   OnBody on_body_;
-  std::size_t max_body_bytes_ = 0;
   std::size_t reserved_bytes_ = 0;
-  bool owes_continue_ = false;
-  std::string output_;
-  std::array<char, 8192> chunk_;
+  bool has_failed_ = false;
+  http::response<http::string_body> output_;
+  boost::beast::flat_static_buffer<kMaxHeadBytes> input_;
 };
 
 std::string peer_text(const asio::ip::address& address) {
@@ -276,7 +292,7 @@ class HttpServer::Listener {
   // After a failure, such as too many open files, the next sweep starts it again.
   void accept() {
     is_accepting_ = true;
-    acceptor_.async_accept(peer_, [this](ErrorCode error, Tcp::socket socket) {
+    acceptor_.async_accept(server_.io, peer_, [this](ErrorCode error, Socket socket) {
       is_accepting_ = false;
       if (!error) admit(std::move(socket));
       if (server_.is_draining) return;
@@ -285,7 +301,7 @@ class HttpServer::Listener {
     });
   }
 
-  void admit(Tcp::socket socket) {
+  void admit(Socket socket) {
     ErrorCode ignored;
     socket.set_option(Tcp::no_delay(true), ignored);
     socket.non_blocking(true, ignored);
@@ -327,8 +343,8 @@ class HttpServer::Listener {
   bool is_accepting_ = false;
 };
 
-HttpServer::HttpServer(Service& service)
-    : listener_(std::make_unique<Listener>(service.settings())) {}
+HttpServer::HttpServer(const Settings& settings)
+    : listener_(std::make_unique<Listener>(settings)) {}
 
 HttpServer::~HttpServer() = default;
 

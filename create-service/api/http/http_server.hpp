@@ -7,7 +7,7 @@
 #include <string>
 
 #include "create-service/api/request.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 
@@ -37,7 +37,7 @@ class HttpHandler {
 // HTTP/1.1 on one thread.
 class HttpServer {
  public:
-  explicit HttpServer(Service& service);
+  explicit HttpServer(const Settings& settings);
   ~HttpServer();
 
   // Serves until `stop`, and then until the requests in hand are answered. `on_overdue` is called

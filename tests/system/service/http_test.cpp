@@ -44,7 +44,7 @@ class Http : public StackTest {
 TEST_F(Http, AnswersPipelinedRequestsInOrder) {
   const std::string requests = create_head("Transfer-Encoding: chunked") + "1e\r\n" + kCreateBody +
                                "\r\n0\r\n\r\n" +
-                               "POST /nowhere HTTP/1.1\r\nContent-Length: 3\r\n\r\nGET" +
+                               "POST /nowhere HTTP/1.1\r\nContent-Length: 3\r\n\r\nGET\r\n" +
                                "HEAD /healthz HTTP/1.1\r\n\r\n" + "GET /healthz HTTP/1.0\r\n\r\n";
   Socket socket(service().port());
   socket.send(requests);
@@ -65,6 +65,9 @@ TEST_F(Http, RefusalsAreProblemDocuments) {
 
   EXPECT_THAT(answer_to("\x16\x03\x01 hello\r\n\r\n"), HasSubstr(R"("status":400)"));
   EXPECT_THAT(answer_to("GET /" + std::string(20'000, 'a')), HasSubstr(R"("status":431)"));
+  EXPECT_THAT(
+      answer_to(create_head("Transfer-Encoding: chunked") + "1;" + std::string(20'000, 'a')),
+      HasSubstr(R"("status":431)"));
   EXPECT_THAT(answer_to(create_head("Content-Length: 99999999999")), HasSubstr(R"("status":413)"));
   EXPECT_THAT(answer_to("POST /links/batch HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n"),
               HasSubstr(R"("status":401)"))
