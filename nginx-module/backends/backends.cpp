@@ -68,13 +68,14 @@ void Backends::refill(LinkKey key, const VersionedRecord& record, bool overwrite
     const std::string value = encode_record(key, record);
     const std::string ttl =
         std::to_string(loop_.jitter.shorten(config_.redis_ttl_ms, kRedisTtlJitterPercent));
-    // NX, because what the service has written meanwhile is newer.
+    // The service may have written a newer record since Redis missed, which NX keeps.
     const std::array<std::string_view, 6> command{"SET", name, value, "PX", ttl, "NX"};
     redis_->send(RedisCommand(command).first(overwrite ? 5 : 6), {});
   });
 }
 
-// Without this pause, every reload would send its first misses past Redis to the primary.
+// A new worker has no connections yet. Unless its lookups wait for them, every reload sends its
+// first misses past Redis to the primary.
 bool Backends::is_starting() const noexcept {
   const std::int64_t age_ms = loop_.clock.steady_ms() - started_at_ms_;
   if (age_ms < config_.redis_timeout_ms && redis_) {

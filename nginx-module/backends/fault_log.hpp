@@ -30,11 +30,11 @@ class FaultLog {
     log_line(NGX_LOG_ERR, ngx_cycle->log, line);
     logged_at_ = ngx_current_msec;
     unlogged_ = 0;
-    recovery_is_news_ = true;
+    has_logged_fault_ = true;
   }
 
   void recovered() {
-    if (std::exchange(recovery_is_news_, false)) {
+    if (std::exchange(has_logged_fault_, false)) {
       log_line(NGX_LOG_WARN, ngx_cycle->log, subject_ + " answers again");
     }
   }
@@ -46,7 +46,7 @@ class FaultLog {
   std::string subject_;
   ngx_msec_t logged_at_ = 0;
   std::uint64_t unlogged_ = 0;
-  bool recovery_is_news_ = false;
+  bool has_logged_fault_ = false;
 };
 
 }  // namespace edgelink

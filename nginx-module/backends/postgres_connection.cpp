@@ -11,7 +11,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kPostgresConnectMs = 3000;
-// An idle replica is probed often, since that is how its promotion is noticed.
+// Only a reply shows that a replica has been promoted, so an idle one is probed often.
 constexpr std::int64_t kProbeReplicaMs = 500;
 constexpr std::int64_t kProbePrimaryMs = 5000;
 constexpr int kBinaryResults = 1;
@@ -49,13 +49,13 @@ PostgresConnection::PostgresConnection(const PostgresContext& context, const Pos
               [this](const std::string& address, const std::string& error) {
                 error.empty() ? connect(address) : fail(error);
               }),
-      expected_until_ms_(context.loop.clock.steady_ms() + context.timeout_ms),
+      connecting_until_ms_(context.loop.clock.steady_ms() + context.timeout_ms),
       is_primary_(!server.listed_as_replica) {
   timer_.set(0);
 }
 
-bool PostgresConnection::is_expected() const noexcept {
-  return !is_ready() && context_.loop.clock.steady_ms() < expected_until_ms_;
+bool PostgresConnection::is_connecting() const noexcept {
+  return !is_ready() && context_.loop.clock.steady_ms() < connecting_until_ms_;
 }
 
 void PostgresConnection::look_for_primary() {
@@ -133,7 +133,7 @@ void PostgresConnection::await(Step step, int sent) {
 
 void PostgresConnection::on_socket() {
   if (!is_ready() && breaker_.failures() <= 1) {
-    expected_until_ms_ = context_.loop.clock.steady_ms() + context_.timeout_ms;
+    connecting_until_ms_ = context_.loop.clock.steady_ms() + context_.timeout_ms;
   }
   if (step_ == Step::kConnecting) return continue_connecting();
   do {
@@ -190,7 +190,7 @@ void PostgresConnection::fail(std::string_view cause) {
   step_ = Step::kBackingOff;
   const std::int64_t now = loop.clock.steady_ms();
   const std::int64_t back_off_ms = breaker_.open(now, loop.jitter);
-  expected_until_ms_ = back_off_ms == 0 ? now + context_.timeout_ms : 0;
+  connecting_until_ms_ = back_off_ms == 0 ? now + context_.timeout_ms : 0;
   timer_.set(back_off_ms);
   context_.on_change();
   if (const Done done = std::exchange(done_, {})) done(nullptr);

@@ -43,8 +43,8 @@ class PostgresConnection {
   const PostgresServer& server() const noexcept { return server_; }
   bool is_ready() const noexcept { return breaker_.is_closed(); }
   bool is_idle() const noexcept { return is_ready() && step_ == Step::kIdle; }
-  // Not ready, but worth waiting for: it is making progress, after one failure at most.
-  bool is_expected() const noexcept;
+  // Whether a connect is making progress, after one failure at most, and so is worth waiting for.
+  bool is_connecting() const noexcept;
 
   // As of the latest reply; before any, as configured.
   bool is_primary() const noexcept { return is_primary_; }
@@ -83,7 +83,7 @@ class PostgresConnection {
   PostgresResult result_{nullptr, &PQclear};
   Done done_;
   bool is_prepared_ = false;
-  std::int64_t expected_until_ms_ = 0;
+  std::int64_t connecting_until_ms_ = 0;
   bool is_primary_;
   std::int64_t database_id_ = 0;
   std::int64_t head_seq_ = 0;

@@ -32,7 +32,7 @@ constexpr std::int64_t kQueueCheckMs = 10;
 // After this long in the queue, nobody is likely to be waiting for the answer.
 constexpr std::int64_t kTimeoutsInQueue = 2;
 
-// Neither a code nor a domain can hold a quote or a backslash.
+// Neither a code nor a domain can hold a quote or a backslash, so nothing needs escaping.
 std::string array_literal(const std::vector<Question*>& batch, std::string_view LinkKey::* part) {
   std::string literal = "{";
   for (const Question* question : batch) {
@@ -84,7 +84,7 @@ PostgresLinks::PostgresLinks(EventLoop& loop, const BackendConfig& config, LogPo
 
 Transport::Asked PostgresLinks::ask(Tier tier, Question& question) {
   if (!pool_.has(tier)) return Transport::Asked::kNoSuchTier;
-  std::deque<Queued>& queue = lane_of(tier).queue;
+  std::deque<Queued>& queue = queue_of(tier).questions;
   if (queue.size() >= kMaxQueued || !pool_.accepts(tier)) return Transport::Asked::kUnavailable;
   queue.push_back({&question, clock_.steady_ms() + kTimeoutsInQueue * timeout_ms_});
   dispatch_.post();
@@ -92,7 +92,7 @@ Transport::Asked PostgresLinks::ask(Tier tier, Question& question) {
 }
 
 void PostgresLinks::dispatch(Tier tier) {
-  std::deque<Queued>& queue = lane_of(tier).queue;
+  std::deque<Queued>& queue = queue_of(tier).questions;
   while (!queue.empty()) {
     if (!pool_.accepts(tier) || clock_.steady_ms() > queue.front().give_up_at_ms) {
       Question* question = queue.front().question;
@@ -107,21 +107,21 @@ void PostgresLinks::dispatch(Tier tier) {
 }
 
 void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
-  Lane& lane = lane_of(tier);
-  std::vector<Question*> batch(std::min(lane.queue.size(), lane.batch_limit.value()));
-  const auto end = lane.queue.begin() + std::ssize(batch);
-  std::transform(lane.queue.begin(), end, batch.begin(),
+  TierQueue& queue = queue_of(tier);
+  std::vector<Question*> batch(std::min(queue.questions.size(), queue.batch_limit.value()));
+  const auto end = queue.questions.begin() + std::ssize(batch);
+  std::transform(queue.questions.begin(), end, batch.begin(),
                  [](const Queued& queued) { return queued.question; });
   const std::string domains = array_literal(batch, &LinkKey::domain);
   const std::string codes = array_literal(batch, &LinkKey::code);
   PostgresConnection::Done done = [this, tier, batch = std::move(batch),
                                    sent_at = clock_.steady_ms()](const PostgresRows* rows) mutable {
-    AdaptiveLimit& limit = lane_of(tier).batch_limit;
+    AdaptiveLimit& limit = queue_of(tier).batch_limit;
     rows == nullptr ? limit.failed()
                     : limit.succeeded(batch.size(), clock_.steady_ms() - sent_at, timeout_ms_);
     answer_batch(batch, tier, rows);
   };
-  lane.queue.erase(lane.queue.begin(), end);
+  queue.questions.erase(queue.questions.begin(), end);
   connection.run(std::array{domains.c_str(), codes.c_str()}, std::move(done));
 }
 

@@ -27,18 +27,18 @@ class PostgresLinks {
     Question* question;
     std::int64_t give_up_at_ms;
   };
-  struct Lane {
-    std::deque<Queued> queue;
+  struct TierQueue {
+    std::deque<Queued> questions;
     AdaptiveLimit batch_limit{4, 64, kMaxBatch};
   };
 
-  Lane& lane_of(Tier tier) { return lanes_[tier == Tier::kPrimary ? 1 : 0]; }
+  TierQueue& queue_of(Tier tier) { return queues_[tier == Tier::kPrimary ? 1 : 0]; }
   void dispatch(Tier tier);
   void send_batch(Tier tier, PostgresConnection& connection);
 
   const Clock& clock_;
   const std::int64_t timeout_ms_;
-  std::array<Lane, 2> lanes_;
+  std::array<TierQueue, 2> queues_;
   Timer dispatch_{[this] {
     dispatch(Tier::kReplica);
     dispatch(Tier::kPrimary);

@@ -9,8 +9,9 @@ namespace {
 
 constexpr std::int64_t kLookForPrimaryMs = 1000;
 
-// A deposed primary takes no writes, so its mark holds until it is made a replica or the primary.
-std::int64_t mark_of(const PostgresConnection& connection) {
+// Nobody writes to a replaced primary, so its head stands still, and with its address identifies
+// it.
+std::int64_t fingerprint_of(const PostgresConnection& connection) {
   return static_cast<std::int64_t>(hash_bytes(connection.server().label, connection.head_seq()));
 }
 
@@ -34,7 +35,7 @@ PostgresPool::PostgresPool(PostgresContext context, const std::vector<PostgresSe
 
 bool PostgresPool::belongs_to(const PostgresConnection& connection, Tier tier) const noexcept {
   if (connection.is_primary() != (tier == Tier::kPrimary)) return false;
-  if (connection.is_primary() && mark_of(connection) == log_.deposed_primary) return false;
+  if (connection.is_primary() && fingerprint_of(connection) == log_.stale_primary) return false;
   return !connection.server().listed_as_replica || !connection.is_ready() ||
          is_our_database(connection.database_id());
 }
@@ -46,7 +47,7 @@ bool PostgresPool::is_our_database(std::int64_t database_id) const noexcept {
   return std::none_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
     return !connection.server().listed_as_replica &&
            (connection.is_ready() ? connection.database_id() != database_id
-                                  : connection.is_expected());
+                                  : connection.is_connecting());
   });
 }
 
@@ -65,25 +66,27 @@ bool PostgresPool::has_primary() const noexcept {
 
 bool PostgresPool::accepts(Tier tier) const noexcept {
   return std::any_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
-    // Nobody waits for a replica to connect while the primary can stand in for it.
+    // The primary can answer whatever a replica can, so while it is up nobody waits for a connect.
     return belongs_to(connection, tier) &&
-           (connection.is_ready() || (connection.is_expected() && !has_primary()));
+           (connection.is_ready() || (connection.is_connecting() && !has_primary()));
   });
 }
 
 // After a failover the old primary may come back still claiming the role. Writes go to the new one,
-// so its head is the further along. The zone remembers the loser, or a moment's silence from the
-// winner would pass for a failover that lost commits.
+// so its head is the further along. The old one lacks changes that the zone has applied, and
+// polling it would empty the zone, so the zone remembers to avoid it even while the new one is
+// silent.
 PostgresConnection* PostgresPool::primary() noexcept {
   PostgresConnection* best = nullptr;
   for (PostgresConnection& connection : connections_) {
     if (!connection.is_ready() || !belongs_to(connection, Tier::kPrimary)) continue;
-    PostgresConnection* loser = &connection;
-    if (best == nullptr || is_ahead(connection, *best)) std::swap(best, loser);
-    // A winner that has been silent since may be the one that died.
-    if (loser != nullptr && is_ahead(*best, *loser) &&
-        best->replied_at_ms() > loser->replied_at_ms()) {
-      log_.deposed_primary = mark_of(*loser);
+    PostgresConnection* behind = &connection;
+    if (best == nullptr || is_ahead(connection, *best)) std::swap(best, behind);
+    // A primary that died with unreplicated commits is ahead of its successor too. So the one
+    // ahead must also have replied more recently, which shows that it is alive.
+    if (behind != nullptr && is_ahead(*best, *behind) &&
+        best->replied_at_ms() > behind->replied_at_ms()) {
+      log_.stale_primary = fingerprint_of(*behind);
     }
   }
   return best;

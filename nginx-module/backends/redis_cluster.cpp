@@ -10,13 +10,13 @@ namespace {
 constexpr int kMaxRedirects = 3;
 constexpr std::size_t kMaxClusterNodes = 1000;
 constexpr std::int64_t kClusterStartingMs = 2;
-constexpr std::int64_t kClusterTroubledMs = 200;
-constexpr std::int64_t kClusterSettledMs = 5000;
+constexpr std::int64_t kClusterRetryMs = 200;
+constexpr std::int64_t kClusterRefreshMs = 5000;
 
 }  // namespace
 
 RedisCluster::RedisCluster(const RedisContext& context)
-    : context_(context), owners_(kClusterSlots), informants_(context.server.address.endpoints) {
+    : context_(context), owners_(kClusterSlots), seeds_(context.server.address.endpoints) {
   refresh_.set(0);
 }
 
@@ -34,41 +34,41 @@ bool RedisCluster::is_on_first_attempt() const noexcept {
 bool RedisCluster::send(RedisCommand command, RedisCallback done) {
   RedisConnection* owner = owners_[cluster_slot(command[1])];
   if (owner == nullptr || !owner->is_ready()) {
-    refresh_.set_within(kClusterTroubledMs);
+    refresh_.set_within(kClusterRetryMs);
     return false;
   }
-  return send_to(
-      *owner, std::make_shared<Errand>(Errand{{command.begin(), command.end()}, std::move(done)}));
+  return send_to(*owner, std::make_shared<PendingCommand>(
+                             PendingCommand{{command.begin(), command.end()}, std::move(done)}));
 }
 
-bool RedisCluster::send_to(RedisConnection& node, const std::shared_ptr<Errand>& errand) {
-  const std::vector<std::string_view> command(errand->words.begin(), errand->words.end());
-  return node.send(command, [this, &node, errand](const redisReply* reply) {
+bool RedisCluster::send_to(RedisConnection& node, const std::shared_ptr<PendingCommand>& pending) {
+  const std::vector<std::string_view> command(pending->words.begin(), pending->words.end());
+  return node.send(command, [this, &node, pending](const redisReply* reply) {
     if (reply != nullptr && reply->type == REDIS_REPLY_ERROR) {
       bool followed = false;
       guarded(ngx_cycle->log, [&] {
         const std::optional<RedisRedirect> redirect = parse_redis_redirect(text_of(*reply));
-        followed = redirect && follow(*redirect, node, errand);
+        followed = redirect && follow(*redirect, node, pending);
       });
       if (followed) return;
     }
-    if (errand->done) errand->done(reply);
+    if (pending->done) pending->done(reply);
   });
 }
 
-// A node that is not connected yet costs this command, and serves the next ones.
+// A new node takes no command until it has connected, so this one fails and later ones reach it.
 bool RedisCluster::follow(const RedisRedirect& redirect, const RedisConnection& from,
-                          const std::shared_ptr<Errand>& errand) {
-  if (++errand->redirects > kMaxRedirects || nodes_.size() >= kMaxClusterNodes) return false;
+                          const std::shared_ptr<PendingCommand>& pending) {
+  if (++pending->redirects > kMaxRedirects || nodes_.size() >= kMaxClusterNodes) return false;
   RedisEndpoint endpoint = redirect.endpoint;
   if (endpoint.host.empty()) endpoint.host = from.endpoint().host;
   RedisConnection& node = node_at(endpoint);
   if (redirect.ask) {
-    return node.send(std::array<std::string_view, 1>{"ASKING"}, {}) && send_to(node, errand);
+    return node.send(std::array<std::string_view, 1>{"ASKING"}, {}) && send_to(node, pending);
   }
   owners_[redirect.slot] = &node;
-  refresh_.set_within(kClusterTroubledMs);
-  return send_to(node, errand);
+  refresh_.set_within(kClusterRetryMs);
+  return send_to(node, pending);
 }
 
 RedisConnection& RedisCluster::node_at(const RedisEndpoint& endpoint) {
@@ -80,9 +80,9 @@ RedisConnection& RedisCluster::node_at(const RedisEndpoint& endpoint) {
 }
 
 void RedisCluster::ask_for_map() {
-  refresh_.set(is_ready() ? kClusterSettledMs : kClusterTroubledMs);
+  refresh_.set(is_ready() ? kClusterRefreshMs : kClusterRetryMs);
   for (std::size_t tried = 0; tried < nodes_.size(); ++tried) {
-    RedisConnection& node = *nodes_[next_informant_++ % nodes_.size()];
+    RedisConnection& node = *nodes_[next_node_++ % nodes_.size()];
     const auto on_reply = [this, &node](const redisReply* reply) {
       if (reply == nullptr) return;
       const auto ranges = parse_cluster_slots(copy_reply(*reply), node.endpoint().host);
@@ -90,27 +90,27 @@ void RedisCluster::ask_for_map() {
     };
     if (node.send(std::array<std::string_view, 2>{"CLUSTER", "SLOTS"}, on_reply)) return;
   }
-  for (const RedisEndpoint& informant : informants_) {
-    node_at(informant);
+  for (const RedisEndpoint& seed : seeds_) {
+    node_at(seed);
   }
   if (!has_map_ && is_on_first_attempt()) refresh_.set(kClusterStartingMs);
 }
 
 void RedisCluster::adopt_map(const std::vector<SlotRange>& ranges) {
   std::vector<RedisConnection*> owners(kClusterSlots);
-  informants_ = context_.server.address.endpoints;
+  seeds_ = context_.server.address.endpoints;
   for (const SlotRange& range : ranges) {
     std::fill(owners.begin() + range.first, owners.begin() + range.last + 1,
               &node_at(range.primary));
     for (const RedisEndpoint& replica : range.replicas) {
-      if (std::count(informants_.begin(), informants_.end(), replica) == 0) {
-        informants_.push_back(replica);
+      if (std::count(seeds_.begin(), seeds_.end(), replica) == 0) {
+        seeds_.push_back(replica);
       }
     }
   }
   owners_ = std::move(owners);
   has_map_ = true;
-  tidy_.post();
+  drop_idle_nodes_.post();
 }
 
 void RedisCluster::drop_idle_nodes() {

@@ -20,15 +20,15 @@ class RedisCluster final : public RedisClient {
 
  private:
   // A command with what it takes to send it again.
-  struct Errand {
+  struct PendingCommand {
     std::vector<std::string> words;
     RedisCallback done;
     int redirects = 0;
   };
 
-  bool send_to(RedisConnection& node, const std::shared_ptr<Errand>& errand);
+  bool send_to(RedisConnection& node, const std::shared_ptr<PendingCommand>& pending);
   bool follow(const RedisRedirect& redirect, const RedisConnection& from,
-              const std::shared_ptr<Errand>& errand);
+              const std::shared_ptr<PendingCommand>& pending);
   RedisConnection& node_at(const RedisEndpoint& endpoint);
   void ask_for_map();
   void adopt_map(const std::vector<SlotRange>& ranges);
@@ -37,13 +37,13 @@ class RedisCluster final : public RedisClient {
   const RedisContext context_;
   std::vector<std::unique_ptr<RedisConnection>> nodes_;
   std::vector<RedisConnection*> owners_;  // by slot
-  // Whom to ask for a map when no primary answers: the seeds, then the last known replicas.
-  std::vector<RedisEndpoint> informants_;
+  // Asked for a map when no primary answers: the configured nodes and the last known replicas.
+  std::vector<RedisEndpoint> seeds_;
   bool has_map_ = false;
-  std::size_t next_informant_ = 0;
+  std::size_t next_node_ = 0;
   Timer refresh_{[this] { ask_for_map(); }};
-  // Apart from adopt_map(), which runs inside a node's callback.
-  Timer tidy_{[this] { drop_idle_nodes(); }};
+  // adopt_map() runs inside a node's callback, so it cannot destroy nodes itself.
+  Timer drop_idle_nodes_{[this] { drop_idle_nodes(); }};
 };
 
 }  // namespace edgelink

@@ -44,7 +44,7 @@ std::string error_text(const redisReply& reply) {
   return is_success(&reply) ? "" : std::string(text_of(reply));
 }
 
-// Only the error's first word: the rest can quote the password.
+// The error can quote the password, so only its first word is kept.
 std::string authentication_fault(const redisReply& reply) {
   std::string_view text = text_of(reply);
   return is_success(&reply) ? "" : "authentication failed: " + std::string(take_until(text, ' '));
@@ -86,30 +86,30 @@ void RedisConnection::connect() {
   const std::vector<std::string> auth =
       (sentinel ? address.sentinel_credentials : address.credentials).auth_command();
   if (!auth.empty()) {
-    greet(std::vector<std::string_view>(auth.begin(), auth.end()), authentication_fault);
+    send_handshake(std::vector<std::string_view>(auth.begin(), auth.end()), authentication_fault);
   }
   if (!sentinel && address.database != 0) {
     const std::string database = std::to_string(address.database);
-    greet(std::array<std::string_view, 2>{"SELECT", database}, error_text);
+    send_handshake(std::array<std::string_view, 2>{"SELECT", database}, error_text);
   }
-  if (role_ == Role::kPrimary) greet(std::array<std::string_view, 1>{"ROLE"}, role_fault);
+  if (role_ == Role::kPrimary) send_handshake(std::array<std::string_view, 1>{"ROLE"}, role_fault);
   if (sentinel) {
-    greet(std::array<std::string_view, 1>{"PING"}, error_text);
+    send_handshake(std::array<std::string_view, 1>{"PING"}, error_text);
   } else {
-    greet(std::array<std::string_view, 2>{"GET", kLinkKeyPrefix}, probe_fault);
+    send_handshake(std::array<std::string_view, 2>{"GET", kLinkKeyPrefix}, probe_fault);
   }
   stream_.open();
 }
 
 // The connection is ready when the last of these commands has been answered without a fault.
-void RedisConnection::greet(RedisCommand command,
-                            std::function<std::string(const redisReply&)> find_fault) {
+void RedisConnection::send_handshake(RedisCommand command,
+                                     std::function<std::string(const redisReply&)> find_fault) {
   const auto check = [this, find_fault = std::move(find_fault)](const redisReply* reply) {
     if (reply == nullptr) return;
     if (const std::string fault = find_fault(*reply); !fault.empty()) return on_broken(fault);
     if (!pending_.empty()) return;
     breaker_.close(context_.loop.clock.steady_ms());
-    replica_patience_.connected(context_.loop.clock.steady_ms());
+    read_only_back_off_.connected(context_.loop.clock.steady_ms());
     deadline_.cancel();
     faults_.recovered();
   };
@@ -159,14 +159,14 @@ void RedisConnection::on_bytes(std::string_view bytes) {
     }
     if (done) done(reply.get());
     if (is_read_only_ && pending_.empty() &&
-        replica_patience_.runs_out(context_.loop.clock.steady_ms())) {
+        read_only_back_off_.should_reconnect(context_.loop.clock.steady_ms())) {
       stream_.prefer_next_address();
       on_broken("it is a read-only replica");
     }
   }
 }
 
-// One timer serves the whole queue, whose deadlines are in order.
+// The queue's deadlines are in order, so one timer serves them all.
 void RedisConnection::check_deadline() {
   if (pending_.empty()) return;
   const std::int64_t left = pending_.front().deadline_ms - context_.loop.clock.steady_ms();

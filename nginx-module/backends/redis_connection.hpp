@@ -14,7 +14,7 @@
 #include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/stream.hpp"
 #include "nginx-module/lookup/breaker.hpp"
-#include "nginx-module/lookup/replica_patience.hpp"
+#include "nginx-module/lookup/read_only_back_off.hpp"
 
 namespace edgelink {
 
@@ -68,7 +68,8 @@ class RedisConnection final : Stream::Listener {
   };
 
   void connect();
-  void greet(RedisCommand command, std::function<std::string(const redisReply&)> find_fault);
+  void send_handshake(RedisCommand command,
+                      std::function<std::string(const redisReply&)> find_fault);
   void enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms);
   void on_bytes(std::string_view bytes) override;
   void on_broken(std::string_view cause) override;
@@ -79,7 +80,7 @@ class RedisConnection final : Stream::Listener {
   const Role role_;
   Stream stream_;
   Breaker breaker_;
-  ReplicaPatience replica_patience_;
+  ReadOnlyBackOff read_only_back_off_;
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};
   std::size_t partial_reply_bytes_ = 0;

@@ -9,8 +9,8 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kSentinelStartingMs = 2;
-constexpr std::int64_t kSentinelSearchingMs = 200;
-constexpr std::int64_t kSentinelSettledMs = 1000;
+constexpr std::int64_t kSentinelRetryMs = 200;
+constexpr std::int64_t kSentinelRefreshMs = 1000;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ RedisSentinel::RedisSentinel(const RedisContext& context) : context_(context) {
   for (const RedisEndpoint& endpoint : context.server.address.endpoints) {
     sentinels_.emplace_back(context, endpoint, RedisConnection::Role::kSentinel);
   }
-  next_question_.set(kSentinelStartingMs);
+  refresh_.set(kSentinelStartingMs);
 }
 
 bool RedisSentinel::is_on_first_attempt() const noexcept {
@@ -29,24 +29,24 @@ bool RedisSentinel::is_on_first_attempt() const noexcept {
 }
 
 void RedisSentinel::ask_for_primary() {
-  next_question_.set(is_ready() ? kSentinelSettledMs : kSentinelSearchingMs);
+  refresh_.set(is_ready() ? kSentinelRefreshMs : kSentinelRetryMs);
   // Sentinels disagree during a failover, so one is kept for as long as its advice works.
-  if (!is_ready()) ++trusted_;
+  if (!is_ready()) ++current_;
   const std::array<std::string_view, 3> command{"SENTINEL", "get-master-addr-by-name",
                                                 context_.server.address.primary_name};
-  for (std::size_t tried = 0; tried < sentinels_.size(); ++tried, ++trusted_) {
-    if (sentinels_[trusted_ % sentinels_.size()].send(
+  for (std::size_t tried = 0; tried < sentinels_.size(); ++tried, ++current_) {
+    if (sentinels_[current_ % sentinels_.size()].send(
             command, [this](const redisReply* reply) { on_primary_named(reply); })) {
       return;
     }
   }
-  if (is_on_first_attempt()) next_question_.set(kSentinelStartingMs);
+  if (is_on_first_attempt()) refresh_.set(kSentinelStartingMs);
 }
 
 void RedisSentinel::on_primary_named(const redisReply* reply) {
   if (!is_success(reply)) return;
   if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 2) {
-    ++trusted_;
+    ++current_;
     return faults_.fault("no primary is named " + context_.server.address.primary_name);
   }
   RedisEndpoint named{std::string(text_of(*reply->element[0])),

@@ -25,9 +25,9 @@ class RedisSentinel final : public RedisClient {
   const RedisContext context_;
   FaultLog faults_{"Sentinel"};
   std::deque<RedisConnection> sentinels_;
-  std::size_t trusted_ = 0;
+  std::size_t current_ = 0;
   std::unique_ptr<RedisConnection> primary_;
-  Timer next_question_{[this] { ask_for_primary(); }};
+  Timer refresh_{[this] { ask_for_primary(); }};
 };
 
 }  // namespace edgelink

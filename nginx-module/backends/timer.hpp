@@ -28,7 +28,7 @@ class Timer {
   bool is_set() const noexcept { return event_.timer_set != 0; }
 
   void set(std::int64_t delay_ms) noexcept {
-    // NGINX would keep a deadline that is within 300 ms of the new one.
+    // NGINX ignores a change of under 300 ms to a timer that is set, so it is deleted first.
     if (is_set()) ngx_del_timer(&event_);
     ngx_add_timer(&event_, static_cast<ngx_msec_t>(std::max<std::int64_t>(delay_ms, 0)));
   }

@@ -20,7 +20,7 @@ class AnswerCheck final : public StoreGuard {
     const LogPosition& log = zone_.log();
     const std::int64_t least_seq =
         std::max({log.floor.load(), zone_.revoked_seq()[key_hash_].load(),
-                  answer_.tier == Tier::kPrimary ? 0 : log.secondhand_floor.load()});
+                  answer_.tier == Tier::kPrimary ? 0 : log.failover_floor.load()});
     return answer_.record.read_seq >= least_seq && answer_.record.database_id == log.database_id &&
            log.epoch == epoch_when_asked_;
   }

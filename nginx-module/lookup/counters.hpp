@@ -9,7 +9,7 @@
 
 namespace edgelink {
 
-// Atomic because old and new workers share a slot during a reload, not because it is contended.
+// Old and new workers share a slot during a reload, so it is atomic.
 class SharedCount {
  public:
   void add(std::uint64_t amount = 1) noexcept {

@@ -18,12 +18,12 @@ bool continues_from(const PollRequest& request, const PollReply& reply) {
 
 }  // namespace
 
-bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t patience_ms) noexcept {
+bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t grace_ms) noexcept {
   const std::int64_t now = clock_.steady_ms();
   const std::int64_t me = process_id_ & kProcessIdMask;
   std::int64_t lease = zone_.log().lease;
   const bool held_by_another =
-      lease != 0 && (lease & kProcessIdMask) != me && now < (lease >> kProcessIdBits) + patience_ms;
+      lease != 0 && (lease & kProcessIdMask) != me && now < (lease >> kProcessIdBits) + grace_ms;
   return !held_by_another &&
          zone_.log().lease.compare_exchange_strong(lease, (now + length_ms) << kProcessIdBits | me);
 }
@@ -78,7 +78,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
   return applied;
 }
 
-// Only the primary is believed about this: a replica may simply be behind.
+// A replica that lacks a change may simply be behind, so only the primary can show a loss.
 const char* LogFollower::find_broken_history(const PollRequest& request,
                                              const PollReply& reply) noexcept {
   LogPosition& log = zone_.log();
@@ -86,7 +86,7 @@ const char* LogFollower::find_broken_history(const PollRequest& request,
   if (reply.database_id != log.database_id) return "this is another database; the zone was emptied";
   if (continues_from(request, reply)) return nullptr;
   // Seqs follow the clock, so no lost commit has one above the present.
-  raise_to(log.secondhand_floor, std::max(request.after_seq, reply.clock_us) + 1);
+  raise_to(log.failover_floor, std::max(request.after_seq, reply.clock_us) + 1);
   return "the primary lacks changes that this edge had applied; the zone was emptied";
 }
 
@@ -99,7 +99,7 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
     zone_.cache().clear();
     zone_.revoked_seq().clear();
   }
-  if (log.database_id.exchange(reply.database_id) != reply.database_id) log.secondhand_floor = 0;
+  if (log.database_id.exchange(reply.database_id) != reply.database_id) log.failover_floor = 0;
   log.floor = reply.pruned_through;
   log.polled_through = 0;
   log.cursor = 0;
@@ -116,7 +116,8 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
     if (change.effect != Effect::kCreated && change.effect != Effect::kRevoked) continue;
     const HashedKey key = zone_.hashed(change.key);
     if (change.effect == Effect::kRevoked) {
-      // First, so that an answer racing the drop is either refused or dropped.
+      // Raised before the drop: an outdated answer stored earlier is dropped, and a later one
+      // refused.
       raise_to(zone_.revoked_seq()[key.hash], change.seq);
       revoked = true;
     }

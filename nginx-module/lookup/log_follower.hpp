@@ -50,8 +50,8 @@ class LogFollower {
   LogFollower(Zone& zone, WorkerCounters& counters, const Clock& clock, int process_id) noexcept
       : zone_(zone), counters_(counters), clock_(clock), process_id_(process_id) {}
 
-  // Takes or renews the lease, unless another's holds or lapsed less than `patience_ms` ago.
-  bool hold_lease(std::int64_t length_ms, std::int64_t patience_ms = 0) noexcept;
+  // Takes or renews the lease, unless another's holds or lapsed less than `grace_ms` ago.
+  bool hold_lease(std::int64_t length_ms, std::int64_t grace_ms = 0) noexcept;
 
   PollRequest next_request(std::size_t max_changes) const noexcept;
   Applied apply(const PollRequest& request, const PollReply& reply) noexcept;

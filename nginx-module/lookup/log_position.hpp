@@ -18,16 +18,17 @@ struct LogPosition {
   SharedNumber database_id{0};
   // Every change up to here has been applied.
   SharedNumber cursor{0};
-  // Changes up to here are being applied, so an older "not found" might outlive its drop.
+  // Changes up to here are being applied. A "not found" that was read before one of them could be
+  // stored just after that change dropped its key, so it is not stored.
   SharedNumber polled_through{0};
   // Revocations up to here are unknown, because the log was pruned.
   SharedNumber floor{0};
   // Redis records and replicas from before here may hold commits that a failover lost.
-  SharedNumber secondhand_floor{0};
+  SharedNumber failover_floor{0};
   // When the last poll that reached the primary's head was sent, by the steady clock.
   SharedNumber caught_up_at_ms{0};
   // Marks a server that went on claiming to be the primary after another had passed it.
-  SharedNumber deposed_primary{0};
+  SharedNumber stale_primary{0};
   // Who polls, and until when.
   SharedNumber lease{0};
 

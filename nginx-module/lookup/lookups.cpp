@@ -1,8 +1,8 @@
 #include "nginx-module/lookup/lookups.hpp"
 
-#include <algorithm>
 #include <array>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "nginx-module/lookup/answer_check.hpp"
@@ -17,24 +17,29 @@ constexpr std::int64_t kStartingPauseMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
 constexpr std::size_t kSpareFlights = 512;
 
-using TierOrder = std::array<Tier, 3>;
-constexpr TierOrder kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
+constexpr std::array kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
 // A zone that has not loaded the revocations cannot tell whether a copy is outdated.
-constexpr TierOrder kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis};
+constexpr std::array kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis};
 
 }  // namespace
 
-struct FlightProgress {
-  const std::array<Tier, 3>* order = nullptr;
-  std::size_t tiers_tried = 0;
-  int retries = 0;
-  bool retry_primary = false;
-  bool redis_is_wrong = false;
-  std::int64_t epoch_when_asked = 0;
-};
+// The lookup of one key. It always has a question out, or is paused.
+struct Lookups::Flight final : Question {
+  enum class State {
+    kStarting,         // paused until a new worker has its connections
+    kAskingTiers,      // each in turn
+    kRetryingPrimary,  // no tier had a usable answer, and the primary has been asked again
+    kBackingOff,       // paused between two such retries
+  };
+  struct Progress {
+    State state = State::kStarting;
+    std::span<const Tier> untried;
+    Tier asked = Tier::kRedis;
+    std::int64_t epoch_when_asked = 0;
+    std::optional<Answer::Kind> primary_said;
+    bool redis_is_wrong = false;
+  };
 
-// One key's lookup. It always has a question out, or is paused.
-struct Lookups::Flight final : Question, FlightProgress {
   explicit Flight(Lookups& lookups) : owner(lookups) {}
   virtual ~Flight() = default;
 
@@ -43,7 +48,7 @@ struct Lookups::Flight final : Question, FlightProgress {
     append_joined(name, asked.key);
     hashed = {split_key(name), asked.hash};
     policy = asked_policy;
-    static_cast<FlightProgress&>(*this) = {};
+    progress = {};
   }
 
   LinkKey key() const noexcept override { return hashed.key; }
@@ -53,6 +58,7 @@ struct Lookups::Flight final : Question, FlightProgress {
   std::string name;
   HashedKey hashed;
   LookupPolicy policy;
+  Progress progress;
   WaiterQueue waiters;
 };
 
@@ -89,7 +95,7 @@ bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& wa
 
 Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
                           CachedLink& buffer) noexcept {
-  // Read afresh, never remembered from the miss: the link may have been disabled since.
+  // The link may have been disabled while the lookup ran, so the zone is read again.
   const std::int64_t now = clock_.unix_ms();
   if (zone_.cache().find(key, now, buffer) != LinkCache::Found::kLink ||
       now >= buffer.fresh_until_ms + policy.stale_ms) {
@@ -133,20 +139,35 @@ Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& polic
   }
 }
 
-// Asks the next tier that will listen. False if there is none.
+// Takes the flight's next step. False if it has none left.
 bool Lookups::advance(Flight& flight) noexcept {
-  if (flight.order == nullptr) {
-    if (transport_.is_starting()) return pause(flight, kStartingPauseMs);
-    flight.order = zone_.log().is_ready() ? &kNearestFirst : &kPrimaryFirst;
+  using enum Flight::State;
+  Flight::Progress& progress = flight.progress;
+  switch (progress.state) {
+    case kStarting:
+      if (transport_.is_starting()) return pause(flight, kStartingPauseMs);
+      progress = {kAskingTiers, zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst};
+      [[fallthrough]];
+    case kAskingTiers:
+      while (!progress.untried.empty()) {
+        if (ask(flight, std::exchange(progress.untried, progress.untried.subspan(1))[0]))
+          return true;
+      }
+      // An answer that raced a disable is right at the next try, so the first retry does not wait.
+      [[fallthrough]];
+    case kBackingOff:
+      progress.state = kRetryingPrimary;
+      return is_worth_retrying(flight) && ask(flight, Tier::kPrimary);
+    case kRetryingPrimary:
+      progress.state = kBackingOff;
+      return is_worth_retrying(flight) && pause(flight, kRetryPauseMs);
   }
-  while (flight.tiers_tried < flight.order->size()) {
-    if (ask(flight, (*flight.order)[flight.tiers_tried++])) return true;
-  }
-  return std::exchange(flight.retry_primary, false) && ask(flight, Tier::kPrimary);
+  return false;
 }
 
 bool Lookups::ask(Flight& flight, Tier tier) noexcept {
-  flight.epoch_when_asked = zone_.log().epoch;
+  flight.progress.asked = tier;
+  flight.progress.epoch_when_asked = zone_.log().epoch;
   const Transport::Asked asked = transport_.ask(tier, flight);
   WorkerCounters::Backend& counts = counters_.backends[index_of(tier)];
   if (asked == Transport::Asked::kYes) counts.questions.add();
@@ -164,34 +185,31 @@ bool Lookups::pause(Flight& flight, std::int64_t delay_ms) noexcept {
   return true;
 }
 
-// Waiters leave at their deadlines, which is what ends the retries.
-bool Lookups::is_worth_retrying(const Flight& flight, const Answer& answer) noexcept {
-  if (flight.waiters.empty() || answer.kind == Answer::Kind::kCorrupt) return false;
-  if (answer.kind != Answer::Kind::kFailed) return true;
+// Each waiter leaves at its deadline, so the retries need no limit of their own.
+bool Lookups::is_worth_retrying(const Flight& flight) noexcept {
+  const std::optional<Answer::Kind> said = flight.progress.primary_said;
+  if (flight.waiters.empty() || !said || said == Answer::Kind::kCorrupt) return false;
   CachedLink buffer;
-  return fallback(flight.hashed, flight.policy, buffer).kind != Outcome::Kind::kLink;
+  return said != Answer::Kind::kFailed ||
+         fallback(flight.hashed, flight.policy, buffer).kind != Outcome::Kind::kLink;
 }
 
 void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
   if (const std::optional<Outcome> outcome = accept(flight, answer)) {
     if (outcome->kind == Outcome::Kind::kLink) return finish(flight, *outcome);
-    // Whoever came after the zone had seen later changes may be asking for a link made since.
+    // A request that arrived after the zone had applied a later change may be for a link that this
+    // change made. It goes on waiting, for a newer answer.
     flight.waiters.finish(*outcome, answer.record.read_seq);
     if (flight.waiters.empty()) return finish(flight, *outcome);
-  }
-  if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
+  } else if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
     counters_.backends[index_of(answer.tier)].refused_answers.add();
-    flight.redis_is_wrong |= answer.tier == Tier::kRedis;
+    flight.progress.redis_is_wrong |= answer.tier == Tier::kRedis;
   }
-  const bool tiers_left = flight.tiers_tried < flight.order->size();
-  if (answer.tier == Tier::kPrimary || (answer.tier == Tier::kReplica && !tiers_left)) {
-    flight.retry_primary = is_worth_retrying(flight, answer);
-  }
-  // A fill that lost a race with a disable succeeds at the next try. Anything else needs time.
-  const bool slow_down = !tiers_left && flight.retry_primary && ++flight.retries > 1;
-  if (!(slow_down ? pause(flight, kRetryPauseMs) : advance(flight))) finish(flight, {});
+  if (flight.progress.asked == Tier::kPrimary) flight.progress.primary_said = answer.kind;
+  if (!advance(flight)) finish(flight, {});
 }
 
+// Stores the answer in the zone. Empty if it settles nothing, or fails the read_seq rule.
 std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noexcept {
   const bool from_primary = answer.tier == Tier::kPrimary;
   const bool found = answer.kind == Answer::Kind::kRecord;
@@ -199,7 +217,7 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
 
   const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
                         static_cast<Source>(answer.tier), answer.record.link};
-  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.epoch_when_asked);
+  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked);
   if (!zone_.log().is_ready()) {
     if (zone_.log().database_id != 0 && !check.may_use()) return std::nullopt;
     return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
@@ -213,7 +231,8 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
     if (ttl_ms > 0) zone_.cache().store_missing(flight.hashed, fresh_until, check);
     return outcome;
   }
-  // News of a disable can come before the poll; from here on nothing older may undo it.
+  // A lookup can see a disable before the poll does. It counts as a revocation at once, or an older
+  // answer that is still on its way could follow this 410 with a redirect.
   if (outcome.link.target.empty() && check.may_use()) {
     raise_to(zone_.revoked_seq()[flight.hashed.hash], answer.record.read_seq);
   }
@@ -222,13 +241,14 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
     return std::nullopt;
   }
   if (answer.tier != Tier::kRedis) {
-    transport_.refill(flight.hashed.key, answer.record, flight.redis_is_wrong);
+    transport_.refill(flight.hashed.key, answer.record, flight.progress.redis_is_wrong);
   }
   return outcome;
 }
 
 void Lookups::finish(Flight& flight, const Outcome& outcome) noexcept {
-  // Out of the table first: finishing a request can start another lookup of the same key.
+  // Finishing a request can start another lookup of the same key, so this one leaves the table
+  // first.
   Flights::node_type node = flights_.extract(flight.hashed);
   flight.waiters.finish(outcome);
   if (spare_.size() < spare_.capacity()) spare_.push_back(std::move(node));

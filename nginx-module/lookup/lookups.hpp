@@ -22,8 +22,7 @@ struct LookupPolicy {
   std::int64_t stale_ms = 0;  // how long after lapsing a link is still served in an outage
 };
 
-// One worker's way from a key to an outcome: the zone, then each tier in turn, with one lookup in
-// flight per key.
+// Finds a key in the zone, or else in each tier in turn. Requests for one key share one lookup.
 class Lookups {
  public:
   static constexpr std::size_t kMaxInFlight = 16384;
@@ -47,8 +46,6 @@ class Lookups {
   // Goes on with the lookups that were paused.
   void resume() noexcept;
 
-  std::size_t in_flight() const noexcept { return flights_.size(); }
-
  private:
   struct Flight;
   struct ByHash {
@@ -65,7 +62,7 @@ class Lookups {
   bool advance(Flight& flight) noexcept;
   bool ask(Flight& flight, Tier tier) noexcept;
   bool pause(Flight& flight, std::int64_t delay_ms) noexcept;
-  bool is_worth_retrying(const Flight& flight, const Answer& answer) noexcept;
+  bool is_worth_retrying(const Flight& flight) noexcept;
   void on_answer(Flight& flight, const Answer& answer) noexcept;
   std::optional<Outcome> accept(Flight& flight, const Answer& answer) noexcept;
   void finish(Flight& flight, const Outcome& outcome) noexcept;

@@ -9,7 +9,7 @@
 #include "nginx-module/lookup/breaker.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 #include "nginx-module/lookup/not_found_budget.hpp"
-#include "nginx-module/lookup/replica_patience.hpp"
+#include "nginx-module/lookup/read_only_back_off.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 
 namespace edgelink::test {
@@ -115,7 +115,8 @@ TEST_F(OneWorker, LookupsInFlightAreBounded) {
   }
   EXPECT_EQ(started, Lookups::kMaxInFlight);
   primary.answer_all(link);
-  EXPECT_EQ(lookups.in_flight(), 0);
+  IdleWaiter waiter;
+  EXPECT_TRUE(lookups.start(key, policy, waiter));
 }
 
 TEST_F(OneWorker, TheLeasePassesOnOnlyWhenItLapses) {
@@ -153,22 +154,22 @@ TEST(Breaker, BacksOffFurtherUntilAConnectionHasLasted) {
   EXPECT_EQ(breaker.open(Breaker::kSettledAfterMs, jitter), 0);
 }
 
-TEST(ReplicaPatience, GrowsWithEachReplicaAndStartsOverAfterAPrimary) {
-  ReplicaPatience patience;
+TEST(ReadOnlyBackOff, GrowsWithEachReplicaAndStartsOverAfterAPrimary) {
+  ReadOnlyBackOff back_off;
   std::int64_t now = 5000;
-  const auto expect_stay = [&](std::int64_t stay_ms) {
-    patience.connected(now);
-    now += stay_ms;
-    EXPECT_FALSE(patience.runs_out(now - 1)) << stay_ms;
-    EXPECT_TRUE(patience.runs_out(now)) << stay_ms;
+  const auto expect_delay = [&](std::int64_t delay_ms) {
+    back_off.connected(now);
+    now += delay_ms;
+    EXPECT_FALSE(back_off.should_reconnect(now - 1)) << delay_ms;
+    EXPECT_TRUE(back_off.should_reconnect(now)) << delay_ms;
   };
-  for (const std::int64_t stay_ms : {1000, 4000, 16'000, 60'000, 60'000}) {
-    expect_stay(stay_ms);
+  for (const std::int64_t delay_ms : {1000, 4000, 16'000, 60'000, 60'000}) {
+    expect_delay(delay_ms);
   }
-  patience.connected(now);
+  back_off.connected(now);
   now += 3'600'000;
-  EXPECT_TRUE(patience.runs_out(now));
-  expect_stay(1000);
+  EXPECT_TRUE(back_off.should_reconnect(now));
+  expect_delay(1000);
 }
 
 }  // namespace
