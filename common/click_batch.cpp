@@ -37,7 +37,7 @@ struct [[gnu::packed]] RowHeader {
 };
 
 constexpr std::size_t kCountBytes = sizeof(RowHeader::count);
-// In a whole batch, so that no row's count can wrap.
+// A row's count has 32 bits. Holding the whole batch to that keeps every row from wrapping.
 constexpr std::uint64_t kMostClicks = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t kMostNewRows = 32;
 constexpr std::size_t kRowSpace = kMaxClickBatchBytes - sizeof(BatchHeader);
@@ -143,8 +143,8 @@ bool ClickBatchBuilder::add(const ClickRow& row) noexcept {
   return true;
 }
 
-// A row's slot and its earlier like are seldom in the processor's cache. Taking several rows a step
-// at a time has those waits overlap.
+// Summing a row reads its hash slot and then the earlier row that the slot names, and both usually
+// miss the processor's cache. Prefetching them for a group of rows lets those misses overlap.
 void ClickBatchBuilder::sum_new_rows() noexcept {
   std::array<NewRow, kMostNewRows> storage;
   const std::span new_rows(storage.data(), std::exchange(new_rows_, 0));

@@ -11,7 +11,7 @@ namespace {
 // Redis trims by length, so the length is chosen to make the stream about this large.
 constexpr std::size_t kStreamBytes = 256 << 20;
 constexpr std::size_t kMaxStreamEntries = 200'000;
-// While batches are waiting, summing for longer makes the next one smaller.
+// Alike clicks share a row, so while Redis takes nothing, fewer and longer batches save memory.
 constexpr std::int64_t kBackloggedSealMs = 10'000;
 
 }  // namespace
@@ -101,7 +101,8 @@ void ClickCounter::fit_in_memory() {
   }
 }
 
-// The batch keeps its id and its totals, so it counts once even if the fuller copy did arrive.
+// The full batch may have reached Redis with only the reply lost. The smaller one keeps its id and
+// its totals, so the service still counts those clicks once.
 void ClickCounter::give_up_breakdown(HeldBatch& batch) {
   open_.clear();
   for (const ClickRow& row : decode_click_batch(batch.bytes).rows) {

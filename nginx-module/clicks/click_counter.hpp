@@ -30,12 +30,12 @@ std::int64_t random_click_id();
 struct ClickOptions {
   std::vector<std::string> extra_bots;
   std::size_t max_held_bytes = 16 << 20;
-  // With a worker's number, this names its reports. The worker that replaces a killed one thus
-  // takes over its report, and the service need not wait for the dead.
+  // The service waits for every worker that has reported, and a killed one never reports again. So
+  // a report is named by this and the worker's number, which its replacement has too.
   std::int64_t generation = random_click_id();
 };
 
-// Clicks that met trouble, bots included.
+// Clicks that were dropped, or that lost their referrer, country and device. Bots are included.
 struct ClickLosses {
   std::uint64_t dropped = 0;
   std::uint64_t without_breakdown = 0;

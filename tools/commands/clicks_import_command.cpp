@@ -9,10 +9,10 @@
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
 #include "create-service/clicks/cdn_log.hpp"
 #include "create-service/clicks/click_commands.hpp"
 #include "create-service/clicks/log_hits.hpp"
-#include "create-service/clicks/url_parts.hpp"
 #include "create-service/links/domains.hpp"
 
 namespace edgelink {
@@ -99,7 +99,7 @@ class LogImporter {
       return report.skip(
           fmt::format("host '{:.100}', which is no short domain (see --domain)", request.host));
     }
-    const std::string prefix = percent_decoded(url_path(domain->base_url)) + "/";
+    const std::string prefix = percent_decoded(split_target(domain->base_url + "/").path_and_query);
     const std::string_view path = request.path;
     const auto named =
         path.starts_with(prefix) ? code_in_path(path.substr(prefix.size())) : std::nullopt;

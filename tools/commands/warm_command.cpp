@@ -1,14 +1,16 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <boost/url/parse.hpp>
 #include <future>
 
 #include "common/link_record.hpp"
+#include "common/text.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/http_client.hpp"
 #include "create-service/base/service.hpp"
+#include "create-service/base/urls/target_url.hpp"
 #include "create-service/clicks/click_commands.hpp"
-#include "create-service/clicks/url_parts.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/record_writer.hpp"
 #include "create-service/store/postgres.hpp"
@@ -49,10 +51,11 @@ Result most_clicked_links(Service& service, const Arguments& arguments) {
 
 // What a visitor would ask the link's own domain, asked of the edge. HEAD is no click.
 OutgoingRequest warming_request(const std::string& edge, const std::string& short_url) {
+  const TargetParts link = split_target(short_url);
+  const std::string port = link.default_port ? "" : fmt::format(":{}", link.port);
   return {.method = "HEAD",
-          .url = fmt::format("{}://{}{}", edge.substr(0, edge.find(':')), url_authority(edge),
-                             url_path(short_url)),
-          .headers = {{"Host", std::string(url_authority(short_url))}}};
+          .url = std::string(trimmed(edge, "/")).append(link.path_and_query),
+          .headers = {{"Host", std::string(link.host) + port}}};
 }
 
 // Returns why the edge does not now hold the link, or nothing.
@@ -102,8 +105,9 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
 int run_warm(Service& service, const Arguments& arguments) {
   const std::vector<std::string>& edges = arguments.list("EDGE_URL");
   for (const std::string& edge : edges) {
-    if ((!edge.starts_with("http://") && !edge.starts_with("https://")) ||
-        url_path(edge).size() > 1 || edge.find_first_of("?#@") != std::string::npos) {
+    const auto url = boost::urls::parse_absolute_uri(edge);
+    if (!url || (url->scheme() != "http" && url->scheme() != "https") || !url->has_authority() ||
+        url->has_userinfo() || url->encoded_target().size() > 1 || url->has_query()) {
       throw UsageError("an edge's URL is its scheme, host and port, such as http://10.0.0.5:8080");
     }
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/url/grammar/parse.hpp>
+#include <boost/url/rfc/uri_rule.hpp>
 
 #include "common/code.hpp"
 #include "common/link_record.hpp"
@@ -110,9 +112,10 @@ std::optional<std::int64_t> AccessLogParser::time_of(std::string_view text) {
 
 std::string_view AccessLogParser::code_in_request(std::string_view target) {
   target = take_until(target, '?');
-  if (const std::size_t scheme = target.find("://");
-      !target.starts_with('/') && scheme != std::string_view::npos) {
-    target.remove_prefix(std::min(target.find('/', scheme + 3), target.size()));
+  // A logged path may hold bytes that no URL can, so only the start has to parse.
+  if (const char* at = target.data(); !target.starts_with('/')) {
+    const auto url = boost::urls::grammar::parse(at, at + target.size(), boost::urls::uri_rule);
+    if (url) target.remove_prefix(url->encoded_origin().size());
   }
   while (target.starts_with("//")) {
     target.remove_prefix(1);

@@ -29,6 +29,7 @@ TEST(AccessLog, FindsTheCodeAsAnEdgeWould) {
     EXPECT_EQ(reading_of(line_for("GET " + target + " HTTP/1.1")), "link promo") << target;
   }
   EXPECT_EQ(reading_of(line_for("GET /caf\\xC3\\xA9 HTTP/2.0")), "link café");
+  EXPECT_EQ(reading_of(line_for("GET http://s.example:80/caf\\xC3\\xA9 HTTP/1.1")), "link café");
   EXPECT_EQ(reading_of(line_for("GET /caf%C3%A9 HTTP/2.0")), "link café");
   EXPECT_EQ(reading_of(line_for("GET /r/a/b HTTP/1.1"), "/r/"), "link a/b");
   EXPECT_EQ(reading_of(line_for("GET /about HTTP/1.1"), "/r/"), "other");
