@@ -1,12 +1,12 @@
 # The `edgelink` program. Everything but main() is a library, which the unit tests link too.
 
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS iostreams url)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_library(LIBCSV csv REQUIRED)
 find_library(LIBCCTZ cctz REQUIRED)
 pkg_check_modules(service_libraries REQUIRED IMPORTED_TARGET
-                  fmt icu-i18n icu-uc libcurl spdlog tomlplusplus zlib)
+                  fmt icu-i18n icu-uc libcurl spdlog tomlplusplus)
 
 add_library(edgelink_service STATIC)
 edgelink_add_folders(edgelink_service
@@ -17,7 +17,7 @@ endforeach()
 target_link_libraries(edgelink_service PUBLIC
                       edgelink_cache edgelink_process Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json
                       OpenSSL::SSL OpenSSL::Crypto PkgConfig::hiredis PkgConfig::libpq
-                      PkgConfig::service_libraries "${LIBCSV}" "${LIBCCTZ}" Boost::url)
+                      PkgConfig::service_libraries "${LIBCSV}" "${LIBCCTZ}" Boost::iostreams Boost::url)
 
 # Compiles a file into the program, where embedded_file(name) finds it. A folder that needs more
 # than the files globbed below calls this from its own embed.cmake.

@@ -1,7 +1,6 @@
 #include "create-service/base/time.hpp"
 
-#include <fmt/compile.h>
-#include <fmt/format.h>
+#include <cctz/time_zone.h>
 
 #include <algorithm>
 #include <array>
@@ -30,63 +29,30 @@ bool has_shape(std::string_view text, std::string_view shape) {
   });
 }
 
-int digits_at(std::string_view text, std::size_t at, std::size_t count = 2) {
-  return *parse_number<int>(text.substr(at, count));
-}
-
-std::optional<chrono::minutes> parse_utc_offset(std::string_view text) {
-  if (has_shape(text, "z")) return chrono::minutes(0);
-  if (!has_shape(text, "+00:00") && !has_shape(text, "-00:00")) return std::nullopt;
-  if (digits_at(text, 1) > 23 || digits_at(text, 4) > 59) return std::nullopt;
-  const chrono::minutes offset(digits_at(text, 1) * 60 + digits_at(text, 4));
-  return text[0] == '-' ? -offset : offset;
-}
-
 }  // namespace
 
+// cctz alone would also take one-digit fields, white space and offsets without a colon.
 std::optional<Time> parse_rfc3339(std::string_view text) {
   constexpr std::string_view kShape = "0000-00-00t00:00:00";
   if (!has_shape(text.substr(0, kShape.size()), kShape)) return std::nullopt;
-  const auto date = chrono::year(digits_at(text, 0, 4)) / digits_at(text, 5) / digits_at(text, 8);
-  const chrono::hours hour(digits_at(text, 11));
-  const chrono::minutes minute(digits_at(text, 14));
-  const chrono::seconds second(digits_at(text, 17));  // 60 is a leap second
-  if (!date.ok() || hour.count() > 23 || minute.count() > 59 || second.count() > 60) {
-    return std::nullopt;
-  }
-  Time time = chrono::sys_days(date) + hour + minute + second;
-
-  text.remove_prefix(kShape.size());
-  if (text.starts_with('.')) {
-    const std::size_t end = std::min(text.find_first_not_of(kDecimalDigits, 1), text.size());
-    if (end == 1) return std::nullopt;
-    std::string fraction(text.substr(1, end - 1));
-    fraction.resize(6, '0');
-    time += chrono::microseconds(digits_at(fraction, 0, 6));
-    text.remove_prefix(end);
-  }
-  const auto offset = parse_utc_offset(text);
-  if (!offset) return std::nullopt;
-  time -= *offset;
-  const int year{chrono::year_month_day(chrono::floor<chrono::days>(time)).year()};
-  if (year < 1 || year > 9999) return std::nullopt;
-  return time;
+  const std::string_view offset = text.substr(text.find_last_of("Zz+-"));
+  const bool has_offset =
+      has_shape(offset, "z") || has_shape(offset, "+00:00") || has_shape(offset, "-00:00");
+  if (!has_offset || text.find('\0') != text.npos) return std::nullopt;
+  std::string upper(text);
+  upper[10] = 'T';
+  if (upper.back() == 'z') upper.back() = 'Z';
+  Time time;
+  if (!cctz::parse("%Y-%m-%dT%H:%M:%E*S%Ez", upper, cctz::utc_time_zone(), &time)) return {};
+  return fits_rfc3339(time) ? std::optional(time) : std::nullopt;
 }
 
 std::string format_rfc3339(Time time) {
-  const auto day = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(time - day);
-  std::string text =
-      fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}"), int{date.year()},
-                  unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
-                  clock.minutes().count(), clock.seconds().count());
-  if (const auto micros = clock.subseconds().count(); micros % 1000 != 0) {
-    text += fmt::format(".{:06}", micros);
-  } else if (micros != 0) {
-    text += fmt::format(".{:03}", micros / 1000);
-  }
-  return text += 'Z';
+  const std::int64_t micros = time.time_since_epoch().count();
+  return cctz::format(micros % 1'000'000 == 0 ? "%E4Y-%m-%dT%H:%M:%SZ"
+                      : micros % 1000 == 0    ? "%E4Y-%m-%dT%H:%M:%E3SZ"
+                                              : "%E4Y-%m-%dT%H:%M:%E6SZ",
+                      time, cctz::utc_time_zone());
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

@@ -24,7 +24,13 @@ inline Time from_unix_ms(std::int64_t ms) {
   return Time(Duration(ms));
 }
 
-// "2030-01-31T12:00:00.5+01:00". The offset is required, and the year in UTC is 0001 to 9999.
+// Whether its year in UTC is 0001 to 9999.
+constexpr bool fits_rfc3339(Time time) {
+  return time >= std::chrono::sys_days(std::chrono::year(1) / 1 / 1) &&
+         time < std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
+}
+
+// "2030-01-31T12:00:00.5+01:00". The offset is required, and the time must fit RFC 3339.
 std::optional<Time> parse_rfc3339(std::string_view text);
 
 // In UTC, with a fraction only if there is one: "2030-01-31T11:00:00.500Z".

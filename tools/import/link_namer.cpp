@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/url/parse.hpp>
 #include <utility>
 
 #include "common/text.hpp"
@@ -16,19 +17,20 @@ namespace {
 constexpr std::size_t kMaxCustomLinks = 20;
 
 struct ShortLink {
-  std::string_view host;
-  std::string_view path;
+  std::string host;
+  std::string path;  // as written, with its escapes
 };
 
 // "https://s.example/x", "s.example/x", "/x" or "x".
 ShortLink split_short_link(std::string_view text) {
-  const bool has_scheme = looks_like_url(text);
-  if (has_scheme) text.remove_prefix(text.find("//") + 2);
-  const std::string_view first = text.substr(0, text.find('/'));
-  const bool is_host = has_scheme || first.find(':') != first.npos || first == "localhost" ||
-                       starts_with_host(std::string(first) + '/');
-  if (!is_host) return {{}, text};
-  return {first.substr(0, first.find(':')), text.substr(first.size())};
+  const std::string first(text.substr(0, text.find('/')));
+  if (first.find(':') == first.npos && first != "localhost" && !starts_with_host(first + '/')) {
+    return {{}, std::string(text)};
+  }
+  // Boost.URL takes only ASCII and well-formed escapes, so it is given everything escaped.
+  const std::string escaped = (looks_like_url(text) ? "" : "//") + percent_encoded(text, ":/");
+  const auto url = boost::urls::parse_uri_reference(escaped);
+  return url ? ShortLink{url->host(), url->path()} : ShortLink{{}, std::string(text)};
 }
 
 // Edges decode the path and ignore a final slash.
@@ -70,9 +72,9 @@ std::vector<LinkName> LinkNamer::names_in(const SourceRow& row) {
   for (const std::string& custom : customs) {
     if (means_nothing(custom) && !names.empty()) continue;
     const ShortLink link = split_short_link(unguarded_cell(custom));
-    const std::string_view host =
-        link.host.empty() ? split_short_link(unguarded_cell(row[Field::kShortLink])).host
-                          : link.host;
+    const std::string host = link.host.empty()
+                                 ? split_short_link(unguarded_cell(row[Field::kShortLink])).host
+                                 : link.host;
     LinkName other = name(host, Origin::kShortLink, link.path, true);
     if (std::find(names.begin(), names.end(), other) == names.end()) {
       names.push_back(std::move(other));

@@ -90,6 +90,15 @@ bool mentions(std::string_view text, std::string_view words) {
   return false;
 }
 
+int month_named(std::string_view word) {
+  std::string_view names =
+      "january february march april may june july august september october november december";
+  for (int month = 1; !names.empty() && word.size() >= 3; ++month) {
+    if (take_until(names, ' ').starts_with(word)) return month;
+  }
+  return 0;
+}
+
 std::string_view trimmed_cell(std::string_view cell) {
   for (std::size_t before = 0; before != cell.size();) {
     before = cell.size();

@@ -25,6 +25,9 @@ bool is_one_of(std::string_view word, std::string_view words);
 // Whether any of the space-separated `words` is a part of `text`.
 bool mentions(std::string_view text, std::string_view words);
 
+// From 1, for an English month's name in lower case or its first three or more letters; else 0.
+int month_named(std::string_view word);
+
 // Without surrounding white space, no-break and zero-width spaces included.
 std::string_view trimmed_cell(std::string_view cell);
 

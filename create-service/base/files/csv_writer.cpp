@@ -2,14 +2,14 @@
 
 #include "common/text.hpp"
 #include "create-service/base/files/cells.hpp"
-#include "tools/import/dates/date_spelling.hpp"
 
 namespace edgelink {
 namespace {
 
 // Such as Mar-3, to which a spreadsheet adds the year.
 bool may_be_a_date(std::string_view text) {
-  return text.size() <= 12 && parse_date_spelling(std::string(text) + " 2000").has_value();
+  if (text.size() > 12 || text.find_first_of("0123456789") == text.npos) return false;
+  return month_named(ascii_lower(trimmed(text, "0123456789 ,./-"))) != 0;
 }
 
 }  // namespace

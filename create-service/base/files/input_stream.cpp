@@ -3,15 +3,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
+#include <boost/iostreams/filter/gzip.hpp>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <new>
 #include <utility>
 
 namespace edgelink {
@@ -21,124 +18,85 @@ constexpr std::size_t kReadBytes = 64 * 1024;
 
 }  // namespace
 
+// Boost's filter refuses whatever follows the last member. zlib's gzread() would skip it in
+// silence.
 struct InputStream::Gzip {
-  Gzip() {
-    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  }
-  ~Gzip() { inflateEnd(&stream); }
-  Gzip(const Gzip&) = delete;
-  Gzip& operator=(const Gzip&) = delete;
+  using char_type = char;
+  using category = boost::iostreams::source_tag;
 
-  z_stream stream{};
-  std::array<char, kReadBytes> packed{};
-  bool between_members = false;
+  std::streamsize read(char* data, std::streamsize room) {
+    const std::size_t size = input.read_stored({data, static_cast<std::size_t>(room)});
+    return size == 0 ? -1 : static_cast<std::streamsize>(size);
+  }
+
+  InputStream& input;
+  boost::iostreams::gzip_decompressor filter{};
 };
 
 InputStream::InputStream(const std::string& path, GzipCheck check)
     : name_(path == "-" ? "standard input" : path),
-      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
-      check_(check) {
-  if (descriptor_ < 0) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
+      file_(path == "-" ? ::fdopen(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "r")
+                        : std::fopen(path.c_str(), "re"),
+            std::fclose) {
+  if (!file_) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
   struct stat status{};
-  if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) total_bytes_ = status.st_size;
+  if (::fstat(::fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    total_bytes_ = status.st_size;
+  }
+  const int first = std::getc(file_.get());
+  const int second = std::ungetc(std::getc(file_.get()), file_.get());
+  std::ungetc(first, file_.get());
+  if (first != 0x1F || second != 0x8B) return;
+  if (check == GzipCheck::kFirst) check_gzip();
+  gzip_ = std::make_unique<Gzip>(Gzip{*this});
 }
 
-InputStream::~InputStream() {
-  ::close(descriptor_);
-}
+InputStream::~InputStream() = default;
 
 std::size_t InputStream::read(std::span<char> buffer) {
-  if (!first_bytes_) detect_gzip();
-  return gzip_ ? unpack(buffer) : read_stored(buffer);
-}
-
-void InputStream::detect_gzip() {
-  std::string first;
-  char byte = 0;
-  while (first.size() < 2 && read_stored({&byte, 1}) == 1) {
-    first += byte;
+  if (!gzip_) return read_stored(buffer);
+  try {
+    return static_cast<std::size_t>(std::max<std::streamsize>(
+        gzip_->filter.read(*gzip_, buffer.data(), std::ssize(buffer)), 0));
+  } catch (const boost::iostreams::gzip_error&) {
+    throw InputError(name_ + " is cut short, or has damaged gzip data");
   }
-  first_bytes_ = first;
-  if (first != "\x1f\x8b") return;
-  if (check_ == GzipCheck::kFirst) check_gzip();
-  gzip_ = std::make_unique<Gzip>();
 }
 
-// Unpacks everything, and goes back to where it was.
+// Unpacks everything, and goes back to the start. A pipe cannot go back, so it is copied first.
 void InputStream::check_gzip() {
-  if (!total_bytes_) spool();
-  const std::string held = first_bytes_.value_or("");
-  const off_t position = ::lseek(descriptor_, 0, SEEK_CUR);
-  gzip_ = std::make_unique<Gzip>();
-  for (std::string unpacked(kReadBytes, '\0'); unpack(unpacked) > 0;) {
-    continue;
+  std::string block(kReadBytes, '\0');
+  if (!total_bytes_) {
+    const char* const folder = std::getenv("TMPDIR");
+    std::string path = std::string(folder != nullptr ? folder : "/tmp") + "/edgelink-XXXXXX";
+    File copy(::fdopen(::mkostemp(path.data(), O_CLOEXEC), "w+"), std::fclose);
+    bool kept = copy && ::unlink(path.c_str()) == 0;
+    for (std::size_t size = 0; kept && (size = read_stored(block)) > 0;) {
+      kept = std::fwrite(block.data(), 1, size, copy.get()) == size;
+    }
+    if (!kept || std::fseek(copy.get(), 0, SEEK_SET) != 0) {
+      throw InputError("cannot keep " + name_ + " in " + path + " to check its gzip data: " +
+                       std::strerror(errno) + ". Set TMPDIR, or name a file");
+    }
+    file_ = std::move(copy);
   }
-  if (::lseek(descriptor_, position, SEEK_SET) < 0) {
+  const long start = std::ftell(file_.get());
+  gzip_ = std::make_unique<Gzip>(Gzip{*this});
+  while (read(block) > 0) {
+  }
+  if (std::fseek(file_.get(), start, SEEK_SET) != 0) {
     throw InputError("cannot read " + name_ + " again: " + std::strerror(errno));
   }
-  first_bytes_ = held;
-  bytes_read_ = held.size();
-}
-
-void InputStream::spool() {
-  const char* const folder = std::getenv("TMPDIR");
-  std::string path = std::string(folder != nullptr ? folder : "/tmp") + "/edgelink-XXXXXX";
-  const auto failure = [&] {
-    return InputError("cannot keep " + name_ + " in " + path + " to check its gzip data: " +
-                      std::strerror(errno) + ". Set TMPDIR, or name a file");
-  };
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy(
-      ::fdopen(::mkostemp(path.data(), O_CLOEXEC), "w+"), std::fclose);
-  if (!copy) throw failure();
-  ::unlink(path.c_str());
-  std::string block(kReadBytes, '\0');
-  while (const std::size_t size = read_stored(block)) {
-    if (std::fwrite(block.data(), 1, size, copy.get()) != size) throw failure();
-  }
-  if (std::fflush(copy.get()) != 0 || ::lseek(::fileno(copy.get()), 0, SEEK_SET) != 0 ||
-      ::dup3(::fileno(copy.get()), descriptor_, O_CLOEXEC) < 0) {
-    throw failure();
-  }
+  bytes_read_ = 0;
 }
 
 std::size_t InputStream::read_stored(std::span<char> buffer) {
-  if (first_bytes_ && !first_bytes_->empty()) {
-    const std::size_t size = first_bytes_->copy(buffer.data(), buffer.size());
-    first_bytes_->erase(0, size);
-    return size;
+  const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) {
+    throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
   }
-  for (;;) {
-    const ssize_t size = ::read(descriptor_, buffer.data(), buffer.size());
-    if (size >= 0) {
-      bytes_read_.fetch_add(static_cast<std::uint64_t>(size), std::memory_order_relaxed);
-      return static_cast<std::size_t>(size);
-    }
-    if (errno != EINTR) throw InputError("cannot read " + name_ + ": " + std::strerror(errno));
-  }
-}
-
-std::size_t InputStream::unpack(std::span<char> buffer) {
-  z_stream& stream = gzip_->stream;
-  const auto room = static_cast<uInt>(std::min<std::size_t>(buffer.size(), 1U << 30));
-  stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-  stream.avail_out = room;
-  while (room > 0 && stream.avail_out == room) {
-    if (stream.avail_in == 0) {
-      stream.next_in = reinterpret_cast<Bytef*>(gzip_->packed.data());
-      stream.avail_in = static_cast<uInt>(read_stored(gzip_->packed));
-      if (stream.avail_in == 0 && gzip_->between_members) break;
-    }
-    const int result = inflate(&stream, Z_NO_FLUSH);
-    if (result == Z_BUF_ERROR) throw InputError(name_ + " is cut short: its gzip data has no end");
-    if (result != Z_OK && result != Z_STREAM_END) {
-      throw InputError(name_ + " has damaged gzip data");
-    }
-    // `cat a.gz b.gz` is a gzip file too.
-    gzip_->between_members = result == Z_STREAM_END;
-    if (gzip_->between_members) inflateReset(&stream);
-  }
-  return room - stream.avail_out;
+  bytes_read_.fetch_add(size, std::memory_order_relaxed);
+  return size;
 }
 
 LineReader::LineReader(ByteSource& source, std::size_t max_line_bytes)

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <span>
@@ -48,19 +49,15 @@ class InputStream final : public ByteSource {
 
  private:
   struct Gzip;
+  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
   std::size_t read_stored(std::span<char> buffer);
-  std::size_t unpack(std::span<char> buffer);
-  void detect_gzip();
   void check_gzip();
-  void spool();
 
   std::string name_;
-  int descriptor_;
-  GzipCheck check_;
+  File file_;
   std::optional<std::uint64_t> total_bytes_;
   std::atomic<std::uint64_t> bytes_read_ = 0;
-  std::optional<std::string> first_bytes_;  // read to recognise gzip, and not yet handed out
   std::unique_ptr<Gzip> gzip_;
 };
 

@@ -1,6 +1,7 @@
 #include "create-service/base/files/text_lines.hpp"
 
 #include <fmt/core.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <utility>
@@ -15,41 +16,26 @@ namespace {
 constexpr std::size_t kEncodingSampleLines = 200;
 constexpr std::size_t kMaxPeekedBytes = 1024 * 1024;
 
-TextLine owned_line(const Line& line) {
-  std::string_view text = line.text;
-  if (line.number == 1 && text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
-  return {std::string(text), line.number, line.too_long, line.break_before};
+// One title that was cut in the middle of a character must not turn a UTF-8 file into Windows-1252.
+// ICU's detector cannot be asked: it wants ten good characters for each bad one.
+bool is_mostly_utf8(std::string_view text) {
+  const icu::UnicodeString decoded = icu::UnicodeString::fromUTF8(text);
+  const std::u16string_view units(decoded.getBuffer(), static_cast<std::size_t>(decoded.length()));
+  return std::ranges::count(units, u'\uFFFD') * 2 <=
+         std::ranges::count_if(units, [](char16_t unit) { return unit >= 0x80; });
 }
 
-// Well-formed UTF-8 characters count for it, stray bytes against.
-long evidence_of_utf8(std::string_view text) {
-  long evidence = 0;
-  while (!text.empty()) {
-    const std::size_t length = utf8_sequence_length(text);
-    if (length != 1) evidence += length == 0 ? -1 : 1;
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return evidence;
-}
-
-// Any bytes decode as Windows-1252. Other scripts give themselves away by long runs of accented
-// letters, and DOS and Mac code pages by symbols inside words.
+// Any bytes decode as Windows-1252, and a few titles among URLs are too little for ICU's detector.
+// Other scripts show as long runs of accented letters, and DOS and Mac text as symbols in words.
 bool reads_as_western(std::string_view text) {
-  constexpr std::string_view kUnassigned = "\x81\x8D\x8F\x90\x9D";
   constexpr std::string_view kNeverInWords =
       "\x82\x83\x86\x87\x88\x89\x8B\x98\x9B\xA4\xA6\xA8\xAC\xAF\xB1\xB6\xB8\xB9\xBC\xBD\xBE";
-  std::size_t run = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte < 0x80 || byte == 0xA0) {
-      run = 0;
-      continue;
-    }
-    if (++run == 4 || kUnassigned.find(text[i]) != text.npos) return false;
+  for (std::size_t i = 0, run = 0; i < text.size(); ++i) {
+    run = is_ascii(text.substr(i, 1)) || text[i] == '\xA0' ? 0 : run + 1;
     const bool after_letter = i > 0 && is_ascii_letter(text[i - 1]);
-    if (after_letter && kNeverInWords.find(text[i]) != text.npos) return false;
+    if (run == 4 || (after_letter && kNeverInWords.find(text[i]) != text.npos)) return false;
   }
-  return true;
+  return text.find_first_of("\x81\x8D\x8F\x90\x9D") == text.npos;  // unassigned
 }
 
 // The words around the first character that is not ASCII.
@@ -87,39 +73,34 @@ std::vector<TextLine> TextLines::peek(std::size_t count) {
   return lines;
 }
 
+bool TextLines::read_line() {
+  std::optional<Line> line = reader_.next();
+  if (!line) return false;
+  if (line->number == 1 && line->text.starts_with(kUtf8Mark)) line->text.remove_prefix(3);
+  ahead_.push_back({std::string(line->text), line->number, line->too_long, line->break_before});
+  return true;
+}
+
+// ASCII is the same in both encodings, so the choice waits for the first line that is not.
 bool TextLines::read_ahead() {
-  const std::optional<Line> read = reader_.next();
-  if (!read) return false;
-  TextLine line = owned_line(*read);
-  if (!encoding_chosen_ && !is_ascii(line.text)) {
-    choose_encoding(std::move(line));
-  } else {
-    decode(line);
-    ahead_.push_back(std::move(line));
+  const std::size_t start = ahead_.size();
+  if (!read_line()) return false;
+  if (!encoding_chosen_ && !is_ascii(ahead_.back().text)) {
+    std::string sample = ahead_.back().text;
+    while (ahead_.size() - start < kEncodingSampleLines && read_line()) {
+      sample.append(1, '\n').append(ahead_.back().text);
+    }
+    encoding_chosen_ = true;
+    is_windows_1252_ = !is_mostly_utf8(sample);
+  }
+  for (std::size_t i = start; is_windows_1252_ && i < ahead_.size(); ++i) {
+    decode(ahead_[i]);
   }
   return true;
 }
 
-// One title cut in the middle of a character must not turn a whole UTF-8 file into Windows-1252.
-void TextLines::choose_encoding(TextLine first) {
-  const std::size_t start = ahead_.size();
-  long evidence = evidence_of_utf8(first.text);
-  ahead_.push_back(std::move(first));
-  while (ahead_.size() - start < kEncodingSampleLines) {
-    const std::optional<Line> read = reader_.next();
-    if (!read) break;
-    ahead_.push_back(owned_line(*read));
-    evidence += evidence_of_utf8(read->text);
-  }
-  encoding_chosen_ = true;
-  if (evidence < 0) from_windows_1252_.emplace("WINDOWS-1252");
-  for (std::size_t i = start; i < ahead_.size(); ++i) {
-    decode(ahead_[i]);
-  }
-}
-
 void TextLines::decode(TextLine& line) {
-  if (!from_windows_1252_ || is_ascii(line.text)) return;
+  if (is_ascii(line.text)) return;
   if (is_utf8(line.text)) {
     warnings_.add({"mixed encodings"},
                   fmt::format("line {} could be UTF-8, unlike others, and was read as that, so it "
@@ -133,9 +114,10 @@ void TextLines::decode(TextLine& line) {
         "encoding, as in --encoding windows-1252, windows-1251, shift_jis, gbk or macintosh",
         line.number));
   }
-  std::string decoded;
-  from_windows_1252_->append(line.text, decoded);
-  line.text = std::move(decoded);
+  const icu::UnicodeString decoded(line.text.data(), static_cast<std::int32_t>(line.text.size()),
+                                   "windows-1252");
+  line.text.clear();
+  decoded.toUTF8String(line.text);
   warnings_.add({"encoding"}, fmt::format("the file is not UTF-8 and was read as Windows-1252, so "
                                           "line {} has {}. If that is wrong, pass --encoding",
                                           line.number, quoted_cell(accented_part(line.text))));

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,8 +37,8 @@ class TextLines {
   std::vector<TextLine> peek(std::size_t count);
 
  private:
+  bool read_line();
   bool read_ahead();
-  void choose_encoding(TextLine first);
   void decode(TextLine& line);
 
   Transcoder transcoder_;
@@ -47,7 +46,7 @@ class TextLines {
   Warnings& warnings_;
   std::deque<TextLine> ahead_;
   bool encoding_chosen_;
-  std::optional<Converter> from_windows_1252_;
+  bool is_windows_1252_ = false;
 };
 
 }  // namespace edgelink

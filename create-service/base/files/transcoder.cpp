@@ -1,9 +1,8 @@
 #include "create-service/base/files/transcoder.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdint>
+#include <unicode/ucnv_cb.h>
+#include <unicode/ucsdet.h>
+
 #include <utility>
 
 #include "common/text.hpp"
@@ -11,17 +10,7 @@
 namespace edgelink {
 namespace {
 
-using namespace std::string_view_literals;
-
-using Signature = std::pair<std::string_view, const char*>;
-
-constexpr std::array<Signature, 5> kByteOrderMarks{{{"\xFF\xFE\0\0"sv, "UTF-32LE"},
-                                                    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-                                                    {"\xFF\xFE", "UTF-16LE"},
-                                                    {"\xFE\xFF", "UTF-16BE"},
-                                                    {"\xEF\xBB\xBF", "UTF-8"}}};
-
-constexpr std::array<Signature, 7> kBinaryFiles{
+constexpr std::array<std::pair<std::string_view, const char*>, 7> kBinaryFiles{
     {{"PK\3\4", "a workbook or ZIP archive: save or extract it as CSV"},
      {"\xD0\xCF\x11\xE0", "an Excel workbook: save it as CSV"},
      {"BZh91AY", "packed with bzip2: pipe it through bzcat"},
@@ -32,87 +21,73 @@ constexpr std::array<Signature, 7> kBinaryFiles{
 
 constexpr std::size_t kSignatureBytes = 64;
 
-std::string encoding_shown_by(std::string_view start) {
-  for (const auto& [mark, encoding] : kByteOrderMarks) {
-    if (start.starts_with(mark)) return encoding;
+// By its byte-order mark, or by the NULs of UTF-16. ICU gives any bytes a confidence of 10 in that.
+std::string unicode_form(std::string_view start) {
+  UErrorCode error = U_ZERO_ERROR;
+  const auto size = static_cast<std::int32_t>(start.size());
+  if (const char* marked = ucnv_detectUnicodeSignature(start.data(), size, nullptr, &error)) {
+    return marked;
   }
-  std::array<std::size_t, 2> nuls{};
-  for (std::size_t i = 0; i < start.size(); ++i) {
-    if (start[i] == '\0') ++nuls[i % 2];
-  }
-  if (std::max(nuls[0], nuls[1]) <= start.size() / 4) return {};
-  return nuls[1] > nuls[0] ? "UTF-16LE" : "UTF-16BE";
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&error));
+  ucsdet_setText(detector.getAlias(), start.data(), size, &error);
+  const UCharsetMatch* const match = ucsdet_detect(detector.getAlias(), &error);
+  if (match == nullptr || ucsdet_getConfidence(match, &error) <= 20) return {};
+  const std::string name = ucsdet_getName(match, &error);
+  return name.starts_with("UTF-16") ? name : "";
+}
+
+// A lone surrogate has no UTF-8 form, so the second converter writes its substitute for it.
+void write_lone_surrogate(const void* /*context*/, UConverterToUnicodeArgs* output,
+                          const char* /*bytes*/, std::int32_t /*size*/,
+                          UConverterCallbackReason reason, UErrorCode* error) {
+  if (reason > UCNV_IRREGULAR) return;
+  *error = U_ZERO_ERROR;
+  ucnv_cbToUWriteUChars(output, u"\xDC00", 1, 0, error);
 }
 
 }  // namespace
 
-Converter::Converter(const std::string& encoding) : handle_(iconv_open("UTF-8", encoding.c_str())) {
-  if (reinterpret_cast<std::intptr_t>(handle_) == -1) {
-    throw InputError("--encoding " + encoding + " is unknown: `iconv -l` lists the names");
-  }
-  if (ascii_lower(encoding).starts_with("utf-16")) unit_bytes_ = 2;
-  if (ascii_lower(encoding).starts_with("utf-32")) unit_bytes_ = 4;
-}
-
-std::size_t Converter::append(std::string_view input, std::string& output) {
-  char* next = const_cast<char*>(input.data());  // iconv does not write to it
-  std::size_t left = input.size();
-  while (left > 0) {
-    std::array<char, 4096> block{};
-    char* end = block.data();
-    std::size_t room = block.size();
-    const bool failed = iconv(handle_, &next, &left, &end, &room) == static_cast<std::size_t>(-1);
-    const int cause = failed ? errno : 0;
-    output.append(block.data(), end);
-    if (cause == EINVAL) break;
-    if (cause == EILSEQ) {
-      output += '\xFF';
-      const std::size_t skipped = std::min(unit_bytes_, left);
-      next += skipped;
-      left -= skipped;
-    }
-  }
-  return input.size() - left;
-}
-
-Transcoder::Transcoder(ByteSource& source, const std::string& encoding) : source_(source) {
-  while (undecoded_.size() < kSignatureBytes && read_more()) {
+Transcoder::Transcoder(ByteSource& source, std::string encoding)
+    : source_(source), encoding_(std::move(encoding)) {
+  while (unread_.size() < kSignatureBytes && !ended_) {
+    const std::size_t size = source_.read(std::span(block_).subspan(unread_.size()));
+    unread_ = {block_.data(), unread_.size() + size};
+    ended_ = size == 0;
   }
   for (const auto& [signature, what] : kBinaryFiles) {
-    if (undecoded_.starts_with(signature)) throw InputError(std::string("the file is ") + what);
+    if (unread_.starts_with(signature)) throw InputError(std::string("the file is ") + what);
   }
-  const std::string name =
-      encoding.empty() ? encoding_shown_by(std::string_view(undecoded_).substr(0, kSignatureBytes))
-                       : encoding;
-  knows_encoding_ = !name.empty();
-  if (knows_encoding_ && ascii_lower(name) != "utf-8") converter_.emplace(name);
-}
-
-bool Transcoder::read_more() {
-  if (ended_) return false;
-  std::array<char, 16 * 1024> block{};
-  const std::size_t size = source_.read(block);
-  undecoded_.append(block.data(), size);
-  ended_ = size == 0;
-  return !ended_;
+  // What was found also completes a name that leaves the byte order open, such as utf-16.
+  const std::string found = unicode_form(unread_.substr(0, kSignatureBytes));
+  if (ascii_lower(found).starts_with(ascii_lower(encoding_))) encoding_ = found;
+  if (encoding_.empty() || ucnv_compareNames(encoding_.c_str(), "UTF-8") == 0) return;
+  UErrorCode error = U_ZERO_ERROR;
+  from_.adoptInstead(ucnv_open(encoding_.c_str(), &error));
+  to_.adoptInstead(ucnv_open("UTF-8", &error));
+  ucnv_setToUCallBack(from_.getAlias(), write_lone_surrogate, nullptr, nullptr, nullptr, &error);
+  ucnv_setSubstChars(to_.getAlias(), "\xFF", 1, &error);
+  if (error > U_ZERO_ERROR) {
+    throw InputError("--encoding " + encoding_ + " is unknown: use a name such as windows-1251");
+  }
 }
 
 std::size_t Transcoder::read(std::span<char> buffer) {
-  if (!converter_) {
-    if (!undecoded_.empty()) decoded_ = std::exchange(undecoded_, {});
-    if (decoded_.empty()) return ended_ ? 0 : source_.read(buffer);
-  }
-  while (decoded_.empty()) {
-    undecoded_.erase(0, converter_->append(undecoded_, decoded_));
-    if (decoded_.empty() && !read_more()) {
-      if (undecoded_.empty()) return 0;
-      undecoded_.clear();
-      decoded_ = "\xFF";
+  for (char* end = buffer.data();;) {
+    const char* next = unread_.data();
+    if (from_.isNull()) {
+      end += unread_.copy(end, buffer.size());
+      next += end - buffer.data();
+    } else {
+      UErrorCode error = U_ZERO_ERROR;  // with both substitutes set, only "the buffer is full"
+      ucnv_convertEx(to_.getAlias(), from_.getAlias(), &end, end + buffer.size(), &next,
+                     next + unread_.size(), pivot_.data(), &pivot_start_, &pivot_end_,
+                     pivot_.data() + pivot_.size(), 0, static_cast<UBool>(ended_), &error);
     }
+    unread_.remove_prefix(static_cast<std::size_t>(next - unread_.data()));
+    if (end != buffer.data() || ended_) return static_cast<std::size_t>(end - buffer.data());
+    unread_ = {block_.data(), source_.read(block_)};
+    ended_ = unread_.empty();
   }
-  const std::size_t size = decoded_.copy(buffer.data(), buffer.size());
-  decoded_.erase(0, size);
-  return size;
 }
 
 }  // namespace edgelink

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
 
-#include <optional>
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -10,43 +10,30 @@
 
 namespace edgelink {
 
-// Converts to UTF-8. What cannot be converted becomes the byte 0xFF, so that its row fails
-// validation and is never stored with a replacement character.
-class Converter {
- public:
-  // Throws InputError if iconv does not know the encoding.
-  explicit Converter(const std::string& encoding);
-  ~Converter() { iconv_close(handle_); }
-  Converter(const Converter&) = delete;
-  Converter& operator=(const Converter&) = delete;
-
-  // Returns how much of `input` it used: all but a character that is cut short.
-  std::size_t append(std::string_view input, std::string& output);
-
- private:
-  iconv_t handle_;
-  std::size_t unit_bytes_ = 1;
-};
-
-// Decodes a stream whose encoding is given, or shown by its first bytes (a byte-order mark, or the
-// NULs of UTF-16). Any other stream passes unchanged. Refuses workbooks and archives by name.
+// Converts a stream to UTF-8 if its encoding is given, or is a form of Unicode that ICU recognises.
+// Any other stream passes unchanged. What cannot be converted becomes the byte 0xFF, so that its
+// row fails validation and is never stored with a replacement character.
 class Transcoder final : public ByteSource {
  public:
-  Transcoder(ByteSource& source, const std::string& encoding);
+  // Throws InputError for an unknown encoding, a workbook or an archive.
+  Transcoder(ByteSource& source, std::string encoding);
 
   std::size_t read(std::span<char> buffer) override;
 
-  bool knows_encoding() const { return knows_encoding_; }
+  bool knows_encoding() const { return !encoding_.empty(); }
 
  private:
-  bool read_more();
-
   ByteSource& source_;
-  std::optional<Converter> converter_;
-  bool knows_encoding_ = false;
+  std::string encoding_;
+  std::array<char, 16 * 1024> block_{};
+  std::string_view unread_;  // of block_
   bool ended_ = false;
-  std::string undecoded_;
-  std::string decoded_;
+  icu::LocalUConverterPointer from_;
+  icu::LocalUConverterPointer to_;
+  // ICU converts by way of UTF-16, and keeps here what did not fit the last call's buffer.
+  std::array<UChar, 1024> pivot_{};
+  UChar* pivot_start_ = pivot_.data();
+  UChar* pivot_end_ = pivot_.data();
 };
 
 }  // namespace edgelink

@@ -168,6 +168,7 @@ TEST_F(ImportFormats, ReadsGzipAndStandardInput) {
   const Outcome outcome = import_text(longer.substr(0, longer.size() / 3));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("cut short"));
+  EXPECT_THAT(import_text(longer + numbered_rows(20000, 1)).err, HasSubstr("damaged"));
   EXPECT_EQ(link_count(), 4);
 }
 

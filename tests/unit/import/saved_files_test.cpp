@@ -69,6 +69,13 @@ TEST(SavedFiles, OtherCodePagesAreNamedNotGuessed) {
   EXPECT_THAT([&] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
 }
 
+TEST(SavedFiles, WhatCannotBeConvertedIsNeverValidText) {
+  const std::u16string wide = u"code,url\na,x\xD800y\nb,z";
+  EXPECT_THAT(read_text(as_utf16(wide, true) + 'c', {}, "utf-16").summary(),
+              ElementsAre("a|x\xFFy|", "b|z\xFF|"));
+  EXPECT_THAT([] { read_text(kClean, {}, "klingon"); }, stops_with("klingon is unknown"));
+}
+
 TEST(SavedFiles, OneBrokenCharacterDoesNotChangeTheEncoding) {
   const ReadText read = read_text(replaced(kClean, "Zoë", "Zo\xC3") + "é,https://e.example/,ü\n");
   EXPECT_EQ(read.rows[0][Field::kTitle], "Zo\xC3");

@@ -1,7 +1,6 @@
 #include "tools/import/dates/date_reader.hpp"
 
 #include <fmt/core.h>
-#include <unicode/basictz.h>
 
 #include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/input_stream.hpp"
@@ -9,7 +8,9 @@
 namespace edgelink {
 namespace {
 
-std::optional<Time> wall_clock_time(const DateSpelling& date, DateOrder order) {
+// `zone` applies if the date has no offset. An hour that the clocks repeat is the first of the two.
+std::optional<Time> instant_of(const DateSpelling& date, DateOrder order,
+                               const cctz::time_zone& zone = cctz::utc_time_zone()) {
   const auto& [first, second, third] = date.numbers;
   int year = order == DateOrder::kYearFirst ? first : third;
   const int month = order == DateOrder::kMonthFirst ? first : second;
@@ -19,62 +20,49 @@ std::optional<Time> wall_clock_time(const DateSpelling& date, DateOrder order) {
   // 99 may be long past, or stand for "never".
   if (date.short_year && year >= 70) return std::nullopt;
   if (date.short_year) year += 2000;
-  const std::chrono::year_month_day civil{std::chrono::year(year),
-                                          std::chrono::month(static_cast<unsigned>(month)),
-                                          std::chrono::day(static_cast<unsigned>(day))};
-  if (!civil.ok()) return std::nullopt;
-  return std::chrono::sys_days(civil) + date.time_of_day;
+  std::string format = "%Y-%m-%d";
+  if (!date.clock.empty()) format += date.meridiem.empty() ? " %H:%M:%E*S" : " %I:%M:%E*S %p";
+  if (!date.offset.empty()) format += " %Ez";
+  const std::string text =
+      fmt::format("{}-{}-{} {} {} {}", year, month, day, date.clock, date.meridiem, date.offset);
+  Time time;
+  if (!cctz::parse(format, text, zone, &time) || !fits_rfc3339(time)) return std::nullopt;
+  return time;
 }
 
-bool is_within_rfc3339(Time time) {
-  using std::chrono::sys_days;
-  using std::chrono::year;
-  return time >= sys_days(year(1) / 1 / 1) && time < sys_days(year(10000) / 1 / 1);
+cctz::time_zone zone_named(const std::string& name) {
+  cctz::time_zone zone = cctz::utc_time_zone();
+  const std::string_view offset = std::string_view(name).substr(name.starts_with("GMT") ? 3 : 0);
+  if (offset.find_first_of("+-") == 0) {
+    const auto epoch = parse_date_spelling("1970-01-01 00:00" + std::string(offset));
+    if (const auto time = epoch ? instant_of(*epoch, epoch->order) : std::nullopt) {
+      return cctz::fixed_time_zone(-std::chrono::seconds(unix_ms(*time) / 1000));
+    }
+  }
+  // The zone database has some abbreviations, but its EST, for one, has no summer time.
+  const bool abbreviation = name.size() == 3 && !is_one_of(name, "UTC GMT CET EET WET");
+  if (!name.empty() && (abbreviation || !cctz::load_time_zone(name, &zone))) {
+    throw InputError("--time-zone " + name + " is unknown: use a name such as Europe/Berlin, " +
+                     "or an offset such as +02:00");
+  }
+  return zone;
 }
 
 }  // namespace
 
-struct DateReader::Zone {
-  explicit Zone(const std::string& name)
-      : rules(icu::TimeZone::createTimeZone(
-            icu::UnicodeString::fromUTF8(name.find_first_of("+-") == 0 ? "GMT" + name : name))) {
-    // ICU also knows abbreviations, but to it BST is Bangladesh.
-    const bool abbreviation =
-        name.size() == 3 && is_ascii_letter(name[0]) && !is_one_of(name, "UTC GMT CET EET WET");
-    if (abbreviation || *rules == icu::TimeZone::getUnknown()) {
-      throw InputError("--time-zone " + name + " is unknown: use a name such as Europe/Berlin, " +
-                       "or an offset such as +02:00");
-    }
-  }
-
-  // An hour that the clocks repeat is read as the first of the two.
-  Duration offset_at(Time wall_clock) const {
-    std::int32_t standard = 0;
-    std::int32_t daylight = 0;
-    UErrorCode error = U_ZERO_ERROR;
-    static_cast<const icu::BasicTimeZone&>(*rules).getOffsetFromLocal(
-        static_cast<UDate>(unix_ms(wall_clock)), UCAL_TZ_LOCAL_FORMER, UCAL_TZ_LOCAL_FORMER,
-        standard, daylight, error);
-    return Duration(standard + daylight);
-  }
-
-  std::unique_ptr<icu::TimeZone> rules;
-};
-
 DateReader::DateReader(DateOrder order, const std::string& time_zone, Warnings& warnings)
     : order_(order),
       order_was_given_(order != DateOrder::kUnknown),
-      zone_(time_zone.empty() ? nullptr : std::make_unique<Zone>(time_zone)),
+      zone_(zone_named(time_zone)),
+      zone_was_given_(!time_zone.empty()),
       warnings_(warnings) {}
-
-DateReader::~DateReader() = default;
 
 void DateReader::observe(std::string_view cell, std::uint64_t line) {
   if (const auto date = parse_date_spelling(unguarded_cell(cell))) learn(*date, cell, line);
 }
 
 void DateReader::learn(const DateSpelling& date, std::string_view cell, std::uint64_t line) {
-  if (order_was_given_ || !date.numbers_show_order || !wall_clock_time(date, date.order)) return;
+  if (order_was_given_ || !date.numbers_show_order || !instant_of(date, date.order)) return;
   if (order_ == DateOrder::kUnknown) {
     order_ = date.order;
     order_shown_on_ = line;
@@ -97,7 +85,7 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
   }
   if (order == DateOrder::kUnknown) {
     if (date->short_year ||
-        (date->numbers[0] != date->numbers[1] && wall_clock_time(*date, DateOrder::kDayFirst))) {
+        (date->numbers[0] != date->numbers[1] && instant_of(*date, DateOrder::kDayFirst))) {
       throw InputError(fmt::format(
           "line {} has the date {}, and nothing shows the order of its day and month. Pass "
           "--date-order dmy or --date-order mdy{}",
@@ -105,18 +93,13 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
     }
     order = DateOrder::kDayFirst;
   }
-  std::optional<Time> time = wall_clock_time(*date, order);
-  if (!time) return std::nullopt;
-  if (date->offset) {
-    *time -= *date->offset;
-  } else if (zone_) {
-    *time -= zone_->offset_at(*time);
-  } else if (warnings_.wants({"time zone"})) {
+  const std::optional<Time> time = instant_of(*date, order, zone_);
+  if (time && date->offset.empty() && !zone_was_given_ && warnings_.wants({"time zone"})) {
     warnings_.add({"time zone"}, fmt::format("dates without a time zone, as on line {}, were read "
                                              "as UTC. If that is wrong, pass --time-zone",
                                              line));
   }
-  return is_within_rfc3339(*time) ? time : std::nullopt;
+  return time;
 }
 
 bool means_no_date(std::string_view cell) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cctz/time_zone.h>
+
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,6 @@ class DateReader {
  public:
   // `time_zone` is an IANA name, an offset such as +02:00, or empty for UTC with a warning.
   DateReader(DateOrder order, const std::string& time_zone, Warnings& warnings);
-  ~DateReader();
 
   // Learns the order from a date such as 31/01/2024. Throws InputError if the file has both orders.
   void observe(std::string_view cell, std::uint64_t line);
@@ -27,14 +27,13 @@ class DateReader {
   std::optional<Time> read(std::string_view cell, std::uint64_t line);
 
  private:
-  struct Zone;
-
   void learn(const DateSpelling& date, std::string_view cell, std::uint64_t line);
 
   DateOrder order_;
   const bool order_was_given_;
   std::uint64_t order_shown_on_ = 0;
-  std::unique_ptr<Zone> zone_;
+  cctz::time_zone zone_;
+  const bool zone_was_given_;
   Warnings& warnings_;
 };
 

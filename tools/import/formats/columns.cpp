@@ -82,7 +82,7 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
   }
   const auto required = [&](const std::string& name) {
     const std::optional<std::size_t> column = find_column(name);
-    if (!column) doubt_ = "there is no column " + quoted_cell(name);
+    if (!column) ambiguity_ = "there is no column " + quoted_cell(name);
     return column;
   };
   for (const std::string& name : choices.ignored) {
@@ -99,7 +99,7 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
   }
   assign_ends(url_was_chosen);
   for (std::size_t column = 0; column < keys_.size(); ++column) {
-    if (uses_[column] == Use::kNone) heed_unassigned(column);
+    if (uses_[column] == Use::kNone) check_unassigned(column);
   }
 }
 
@@ -109,7 +109,7 @@ void Columns::assign_ends(bool url_was_chosen) {
   assign_by_name(has(Field::kUrl) ? Field::kShortLink : Field::kUrl, "link");
   if (has(Field::kCode) || short_link_was_named) return;
   if (has(Field::kShortLink) && !url_was_chosen && keys_[*position(Field::kUrl)] == "url") {
-    doubt_ =
+    ambiguity_ =
         "either of the columns link and url could hold the target. Pass --column url=link or "
         "--column url=url";
   }
@@ -117,12 +117,12 @@ void Columns::assign_ends(bool url_was_chosen) {
 }
 
 // Left out, a protection or an expiry would bring a link to life that should not be.
-void Columns::heed_unassigned(std::size_t column) {
+void Columns::check_unassigned(std::size_t column) {
   if (const RuleColumn* rule = find_rule_column(keys_[column])) {
     rules_.emplace_back(column, rule);
     uses_[column] = Use::kNeeded;
-  } else if (doubt_.empty() && may_name_an_expiry(keys_[column])) {
-    doubt_ = fmt::format(
+  } else if (ambiguity_.empty() && may_name_an_expiry(keys_[column])) {
+    ambiguity_ = fmt::format(
         "column {0} ({1}) may say when links expire. Pass --column expires_at={0} or "
         "--ignore-column {0}",
         column + 1, quoted_cell(names_[column]));
@@ -147,7 +147,7 @@ void Columns::assign_by_name(Field field, std::string_view keys) {
   for (std::size_t column = 0; column < keys_.size(); ++column) {
     if (uses_[column] != Use::kNone || !is_one_of(keys_[column], keys)) continue;
     if (const auto first = position(field)) {
-      doubt_ = fmt::format(
+      ambiguity_ = fmt::format(
           "columns {0} ({1}) and {2} ({3}) could both hold the {4}. Pass --column {4}={0} or "
           "--column {4}={2}",
           *first + 1, quoted_cell(names_[*first]), column + 1, quoted_cell(names_[column]),

@@ -38,7 +38,7 @@ class Columns {
   bool has_column(std::string_view key) const;
   const Cells& names() const { return names_; }
   // Why these columns cannot be used without guessing; empty if they can.
-  const std::string& doubt() const { return doubt_; }
+  const std::string& ambiguity() const { return ambiguity_; }
   // The names of the columns that nothing reads.
   std::vector<std::string> unused() const;
   std::size_t used_count() const;
@@ -51,7 +51,7 @@ class Columns {
   void assign(Field field, std::size_t column);
   void assign_by_name(Field field, std::string_view keys);
   void assign_ends(bool url_was_chosen);
-  void heed_unassigned(std::size_t column);
+  void check_unassigned(std::size_t column);
   bool fits(const Cells& cells) const;
 
   enum class Use { kNone, kIgnored, kOptional, kNeeded };
@@ -61,7 +61,7 @@ class Columns {
   std::vector<Use> uses_;
   std::array<std::optional<std::size_t>, kFieldCount> positions_;
   std::vector<std::pair<std::size_t, const RuleColumn*>> rules_;
-  std::string doubt_;
+  std::string ambiguity_;
 };
 
 }  // namespace edgelink

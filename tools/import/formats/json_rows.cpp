@@ -54,7 +54,7 @@ class JsonRows final : public RowSource {
       columns_.emplace(std::move(names), choices_);
       if (columns_->suffice()) warn_of_unused(*columns_, warnings_);
     }
-    if (!columns_->doubt().empty()) throw InputError(columns_->doubt());
+    if (!columns_->ambiguity().empty()) throw InputError(columns_->ambiguity());
     if (!columns_->suffice()) throw InputError("the object needs a code and a url");
     const auto code = columns_->position(Field::kCode);
     if (code && values[*code]->is_number_float()) throw InputError("code must be a JSON string");

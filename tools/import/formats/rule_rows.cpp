@@ -71,7 +71,7 @@ class RuleRows final : public RowSource {
     row[Field::kUrl] = words[1];
     if (format_ == Format::kNetlify) {
       row.fault = fill_from_netlify(words, row);
-      heed_earlier_rules(row);
+      refuse_if_shadowed(row);
     } else if (words.size() > 2) {
       row.fault = "the line has more than a key and a value; a comment starts with #";
     } else if (words[1].find("|http") != std::string_view::npos) {
@@ -82,7 +82,7 @@ class RuleRows final : public RowSource {
 
  private:
   // Netlify takes the first rule that matches, so a redirect after a 410 was not live.
-  void heed_earlier_rules(SourceRow& row) {
+  void refuse_if_shadowed(SourceRow& row) {
     const std::uint64_t source = hash_bytes(trimmed(row[Field::kCode], "/"), 0);
     if (row.fault.empty() && shadowed_.contains(source)) {
       row.fault = "an earlier rule for the same source is a rewrite or an error page";

@@ -112,9 +112,9 @@ std::optional<TableLayout> layout_with_header(const std::vector<TextLine>& sampl
     best = std::move(layout);
     most_known = known;
   }
-  if (best && !best->columns.doubt().empty()) {
+  if (best && !best->columns.ambiguity().empty()) {
     throw InputError(
-        fmt::format("in the header on line {}, {}", best->header_line, best->columns.doubt()));
+        fmt::format("in the header on line {}, {}", best->header_line, best->columns.ambiguity()));
   }
   return best;
 }
@@ -141,7 +141,7 @@ std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sa
         format = Format::kCloudflare;
       }
       Columns columns(implied_names(cells, choices, format), choices.columns);
-      if (columns.suffice() && columns.doubt().empty()) {
+      if (columns.suffice() && columns.ambiguity().empty()) {
         return TableLayout{separator, std::move(columns), 0, format};
       }
     }
@@ -169,7 +169,7 @@ std::string why_no_layout(const std::vector<TextLine>& sample, const FormatChoic
       "found no column for the {} in line {} ({}){}. Name the columns, as in --column code=NAME "
       "--column url=NAME, by number if there is no header; or pass --format",
       has_target ? "code or short link" : "target URL", header->number, quoted_cell(header->text),
-      columns.doubt().empty() ? "" : ": " + columns.doubt());
+      columns.ambiguity().empty() ? "" : ": " + columns.ambiguity());
 }
 
 }  // namespace edgelink
