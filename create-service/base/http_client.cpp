@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <boost/url/parse.hpp>
 #include <mutex>
 #include <new>
 
@@ -54,26 +55,25 @@ int on_transfer_progress(void* data, curl_off_t, curl_off_t, curl_off_t, curl_of
 }
 
 CurlHeaderList make_header_list(const HttpHeaders& headers) {
-  // An empty Expect spares large bodies a round trip.
-  CurlHeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  CurlHeaderList list(nullptr, curl_slist_free_all);
   for (const auto& [name, value] : headers) {
     const std::string line = std::string(name).append(": ").append(value);
     if (line.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       throw HttpError("the header " + name + " holds a line break or a NUL");
     }
-    if (!list || curl_slist_append(list.get(), line.c_str()) == nullptr) throw std::bad_alloc();
+    curl_slist* first = curl_slist_append(list.get(), line.c_str());
+    if (first == nullptr) throw std::bad_alloc();
+    if (!list) list.reset(first);
   }
   return list;
 }
 
-bool is_loopback_url(std::string_view url) {
-  take_until(url, '/');
-  take_until(url, '/');
-  std::string_view authority = take_until(url, '/');
-  if (authority.starts_with("[::1]")) return true;
-  const std::string_view host = take_until(authority, ':');
-  return host == "localhost" || (host.starts_with("127.") &&
-                                 host.find_first_not_of("0123456789.") == std::string_view::npos);
+bool is_loopback_url(const std::string& text) {
+  // Only the host matters, and a path that is sent as it is need not be a valid one.
+  const auto url =
+      boost::urls::parse_uri(std::string_view(text).substr(0, text.find('/', sizeof("https://"))));
+  return url && (url->encoded_host() == "localhost" || url->host_ipv4_address().is_loopback() ||
+                 url->host_ipv6_address().is_loopback());
 }
 
 void set_request_options(CURL* curl, const OutgoingRequest& request) {
@@ -88,6 +88,12 @@ void set_request_options(CURL* curl, const OutgoingRequest& request) {
   if (!request.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  if (const auto& aws = request.aws_signing) {
+    const std::string scope = "aws:amz:" + aws->region + ":" + aws->service;
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scope.c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, aws->access_key_id.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, aws->secret_access_key.c_str());
   }
   if (request.method == "POST" || !request.body.empty()) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -14,6 +15,14 @@ namespace edgelink {
 
 using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
 
+// For AWS's Signature Version 4.
+struct AwsSigning {
+  std::string region;
+  std::string service;
+  std::string access_key_id;
+  std::string secret_access_key;
+};
+
 struct OutgoingRequest {
   std::string method = "GET";
   std::string url;  // http or https; the path is sent as it is
@@ -23,6 +32,7 @@ struct OutgoingRequest {
   std::size_t max_reply_bytes = 1 << 20;      // of the body, once decompressed
   std::string ca_file;                        // empty: the system's roots. TLS is always verified.
   std::function<bool()> cancelled;            // asked at least once a second
+  std::optional<AwsSigning> aws_signing;
 };
 
 struct HttpReply {

@@ -4,7 +4,6 @@
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
-#include "create-service/purge/aws_signature.hpp"
 #include "create-service/purge/purger.hpp"
 
 namespace edgelink {
@@ -79,12 +78,13 @@ class CloudFrontPurger final : public Purger {
 
  private:
   OutgoingRequest signed_request(OutgoingRequest request) const {
-    const AwsSigner signer{.access_key_id = account_.access_key_id,
-                           .secret_access_key = account_.secret,
-                           .session_token = account_.session_token,
-                           .region = "us-east-1",
-                           .service = "cloudfront"};
-    signer.sign(request, current_time());
+    request.aws_signing = {.region = "us-east-1",
+                           .service = "cloudfront",
+                           .access_key_id = account_.access_key_id,
+                           .secret_access_key = account_.secret};
+    if (!account_.session_token.empty()) {
+      request.headers.emplace_back("X-Amz-Security-Token", account_.session_token);
+    }
     return request;
   }
 

@@ -2,42 +2,12 @@
 
 #include <ctime>
 
-#include "create-service/purge/aws_signature.hpp"
 #include "create-service/purge/purger.hpp"
 
 namespace edgelink {
 namespace {
 
 using std::chrono::seconds;
-
-// The expected values are from AWS's published Signature Version 4 test suite.
-TEST(AwsSignature, MatchesThePublishedExamples) {
-  const auto authorization = [](OutgoingRequest request) {
-    request.url = "https://example.amazonaws.com/";
-    const AwsSigner signer{.access_key_id = "AKIDEXAMPLE",
-                           .secret_access_key = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY",
-                           .region = "us-east-1",
-                           .service = "service"};
-    signer.sign(request, *parse_rfc3339("2015-08-30T12:36:00.25Z"));
-    return request.headers.back().second;
-  };
-  const std::string start =
-      "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/20150830/us-east-1/service/aws4_request, ";
-  EXPECT_EQ(authorization({}),
-            start +
-                "SignedHeaders=host;x-amz-date, "
-                "Signature=5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31");
-  EXPECT_EQ(authorization({.method = "POST"}),
-            start +
-                "SignedHeaders=host;x-amz-date, "
-                "Signature=5da7c1a2acd57cee7505fc6676e4e544621c30862966e37dddb68e92efbe5d6b");
-  EXPECT_EQ(authorization({.method = "POST",
-                           .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
-                           .body = "Param1=value1"}),
-            start +
-                "SignedHeaders=content-type;host;x-amz-date, "
-                "Signature=ff11897932ad3f4e8b18135d722051e5ac45fc38421b1da7b9d196a0fe09473a");
-}
 
 std::string verdict(std::unique_ptr<Purger> (*make)(PurgerAccount), int status,
                     const std::string& body = "", const HttpHeaders& headers = {}) try {
