@@ -4,18 +4,13 @@
 #include <openssl/x509v3.h>
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 
 namespace edgelink {
 namespace {
 
 constexpr std::size_t kStreamPoolBytes = 1024;
-
-void keep_log_text(ngx_log_t* log, ngx_uint_t /*level*/, u_char* line, size_t length) {
-  const std::string_view text = view({length, line});
-  // Past the time, the level and the process id.
-  const std::size_t start = text.find(": ", text.find('#')) + 2;
-  guarded(ngx_cycle->log, [&] { static_cast<std::string*>(log->wdata)->assign(text, start); });
-}
 
 }  // namespace
 
@@ -30,9 +25,6 @@ Stream::Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls, Li
           fail(error);
         }
       }) {
-  log_.log_level = NGX_LOG_ERR;
-  log_.writer = keep_log_text;
-  log_.wdata = &logged_;
   log_.file = ngx_cycle->log->file;
 }
 
@@ -45,7 +37,6 @@ void Stream::open() {
 }
 
 void Stream::connect(const std::string& address) {
-  logged_.clear();
   pool_ = ngx_create_pool(kStreamPoolBytes, &log_);
   if (pool_ == nullptr) return fail("out of memory");
   ngx_url_t url{};
@@ -59,9 +50,8 @@ void Stream::connect(const std::string& address) {
   peer.name = &url.addrs[0].name;
   peer.get = ngx_event_get_peer;
   peer.log = &log_;
-  peer.log_error = NGX_ERROR_ERR;
   const ngx_int_t status = ngx_event_connect_peer(&peer);
-  if (status != NGX_OK && status != NGX_AGAIN) return fail("cannot connect");
+  if (status != NGX_OK && status != NGX_AGAIN) return fail_io("cannot connect");
 
   connection_ = peer.connection;
   connection_->data = this;
@@ -94,17 +84,23 @@ void Stream::start_tls() {
       (SSL_set1_host(session, host) != 1 || SSL_set_tlsext_host_name(session, host) != 1)) {
     return fail("the host cannot be named in TLS");
   }
+  // NGINX empties OpenSSL's error queue, so an alert is all that says why a peer refused.
+  SSL_set_info_callback(session, [](const SSL* ssl, int event, int alert) {
+    if ((event & SSL_CB_ALERT) == 0 || alert >> 8 != SSL3_AL_FATAL) return;
+    const auto* connection = static_cast<ngx_connection_t*>(ngx_ssl_get_connection(ssl));
+    static_cast<Stream*>(connection->data)->tls_alert_ = SSL_alert_desc_string_long(alert);
+  });
   connection_->ssl->handler = [](ngx_connection_t* connection) {
     guarded(ngx_cycle->log, [&] { static_cast<Stream*>(connection->data)->begin_traffic(); });
   };
+  errno = 0;
   if (ngx_ssl_handshake(connection_) != NGX_AGAIN) begin_traffic();
 }
 
 void Stream::begin_traffic() {
   if (tls_ != nullptr && connection_->ssl->handshaked == 0) {
     const long verdict = SSL_get_verify_result(connection_->ssl->connection);
-    if (verdict == X509_V_OK) return fail("the TLS handshake failed");
-    logged_.clear();
+    if (verdict == X509_V_OK) return fail_io("the TLS handshake failed");
     return fail(std::string("certificate refused: ") + X509_verify_cert_error_string(verdict));
   }
   established_ = true;
@@ -124,7 +120,7 @@ void Stream::flush() {
   while (sent < output_.size()) {
     const ssize_t count = connection_->send(
         connection_, reinterpret_cast<u_char*>(output_.data() + sent), output_.size() - sent);
-    if (count == NGX_ERROR) return fail("cannot write");
+    if (count == NGX_ERROR) return fail_io("cannot write");
     if (count <= 0) break;
     sent += static_cast<std::size_t>(count);
   }
@@ -136,17 +132,23 @@ void Stream::read() {
   std::array<u_char, 16384> buffer;
   // Events are edge-triggered, so the socket must be drained.
   do {
+    errno = 0;
     const ssize_t count = connection_->recv(connection_, buffer.data(), buffer.size());
     if (count == NGX_AGAIN) break;
-    if (count <= 0) return fail("the server closed the connection");
+    if (count <= 0) return fail_io("the server closed the connection");
     listener_.on_bytes(view({static_cast<std::size_t>(count), buffer.data()}));
     if (connection_ == nullptr) return;
   } while (connection_->read->ready != 0);
   if (ngx_handle_read_event(connection_->read, 0) != NGX_OK) fail("cannot wait to read");
 }
 
-void Stream::fail(std::string_view fallback_cause) {
-  const std::string cause = logged_.empty() ? std::string(fallback_cause) : logged_;
+void Stream::fail_io(std::string_view what) {
+  const char* reason = tls_alert_;
+  if (reason == nullptr && errno != 0 && errno != EAGAIN) reason = std::strerror(errno);
+  fail(reason == nullptr ? std::string(what) : std::string(what) + ": " + reason);
+}
+
+void Stream::fail(const std::string& cause) {
   close();
   listener_.on_broken(cause);
 }
@@ -165,7 +167,7 @@ void Stream::close() noexcept {
   if (pool_ != nullptr) ngx_destroy_pool(std::exchange(pool_, nullptr));
   established_ = false;
   output_.clear();
-  logged_.clear();
+  tls_alert_ = nullptr;
 }
 
 }  // namespace edgelink

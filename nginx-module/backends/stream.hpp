@@ -45,16 +45,17 @@ class Stream {
   void start_tls();
   void begin_traffic();
   void read();
-  void fail(std::string_view fallback_cause);
+  void fail_io(std::string_view what);
+  void fail(const std::string& cause);
 
   const RedisEndpoint endpoint_;
   ngx_ssl_t* const tls_;
   Listener& listener_;
   HostLookup lookup_;
   Timer flush_soon_{[this] { flush(); }};
-  // NGINX would log every failed attempt. This log keeps the text for the listener to throttle.
+  // NGINX would log every failed attempt. The listener throttles them, so this log is silent.
   ngx_log_t log_{};
-  std::string logged_;
+  const char* tls_alert_ = nullptr;
   ngx_pool_t* pool_ = nullptr;
   ngx_connection_t* connection_ = nullptr;
   bool established_ = false;

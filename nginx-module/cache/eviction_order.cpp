@@ -65,10 +65,10 @@ void EvictionOrder::touch(const Arena& arena, Cell cell) noexcept {
   push(arena, cell);
 }
 
-Cell EvictionOrder::choose_victim(const Arena& arena, unsigned& reprieves) noexcept {
+Cell EvictionOrder::choose_victim(const Arena& arena, unsigned& second_chances) noexcept {
   if (!admission()) return main_.oldest;
   if (probation_.size <= size() / kEntriesPerProbationer) {
-    for (; reprieves > 0; --reprieves) {
+    for (; second_chances > 0; --second_chances) {
       const Cell oldest = main_.oldest;
       Entry& entry = entry_at(arena, oldest);
       if (entry.use == 0) return oldest;

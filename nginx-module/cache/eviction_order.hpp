@@ -18,7 +18,7 @@ namespace edgelink::cache {
 class EvictionOrder {
  public:
   // How many used entries one insertion may pass over in search of a victim.
-  static constexpr unsigned kReprievesPerInsert = 64;
+  static constexpr unsigned kSecondChancesPerInsert = 64;
 
   // Admission is on if there is any `ghost_memory`, where evicted keys are remembered.
   EvictionOrder(std::span<std::byte> ghost_memory, std::size_t capacity_bytes,
@@ -37,8 +37,8 @@ class EvictionOrder {
   }
   void touch(const Arena& arena, Cell cell) noexcept;
 
-  // The entry to evict, of at least one. Spends from `reprieves`.
-  Cell choose_victim(const Arena& arena, unsigned& reprieves) noexcept;
+  // The entry to evict, of at least one. Spends from `second_chances`.
+  Cell choose_victim(const Arena& arena, unsigned& second_chances) noexcept;
 
   std::uint32_t size() const noexcept { return main_.size + probation_.size; }
 

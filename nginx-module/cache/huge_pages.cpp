@@ -9,7 +9,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kHugePageBytes = 2 * 1024 * 1024;
-// They are allocated and zeroed at once, which must not hold up a start for long.
+// Huge pages are allocated and zeroed while NGINX starts, so their amount is capped.
 constexpr std::size_t kMostHugeBytes = 128 * 1024 * 1024;
 constexpr int kMadviseCollapse = 25;  // MADV_COLLAPSE, which glibc 2.36 lacks
 

@@ -41,7 +41,7 @@ const ShardList& shards_in(std::span<std::byte> memory) {
   return *reinterpret_cast<const ShardList*>(memory.data());
 }
 
-// Tables use the hash's low half.
+// Tables pick a bucket by the hash's low half, so the shard is picked by the high half.
 Shard& shard_for(std::span<std::byte> memory, const HashedKey& key) {
   return shards_in(memory).pick(static_cast<std::uint32_t>(key.hash >> 32));
 }

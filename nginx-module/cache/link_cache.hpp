@@ -16,8 +16,6 @@ inline constexpr std::uint32_t kCacheLayoutVersion = 1;
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
   std::uint64_t max_entries = 0;  // a cap on cached links; 0 for none
-
-  bool operator==(const CacheOptions&) const = default;
 };
 
 // A key with its hash_key(key, the zone's seed).
@@ -86,7 +84,7 @@ class LinkCache {
   void clear() noexcept;
   CacheStats stats() noexcept;
 
- private:
+ protected:
   std::span<std::byte> memory_;
 };
 

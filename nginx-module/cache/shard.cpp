@@ -13,7 +13,7 @@ using Found = LinkCache::Found;
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "it is shared between processes");
 
 constexpr std::size_t kShardPerMissingByte = 32;
-// A holder is usually done in less time than it takes to go to sleep.
+// A holder is usually done in less time than it takes to go to sleep, so a waiter spins first.
 constexpr int kTriesBeforeSleeping = 100;
 
 }  // namespace
@@ -101,7 +101,8 @@ Found Shard::find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) no
     std::atomic_thread_fence(std::memory_order_acquire);
     if (unchanged()) {
       if (reading.table_to_touch != nullptr) {
-        // Recording one hit is not worth waiting for.
+        // A hit that goes unrecorded only makes eviction less exact, so it never waits for the
+        // lock.
         const Lock lock(*this, std::try_to_lock);
         if (lock.held() && unchanged()) reading.table_to_touch->touch(reading.cell);
       }
@@ -153,7 +154,7 @@ void Shard::lapse_all(std::int64_t now_ms) noexcept {
   const Change change(*this);
   missing_.reset();
   lapsed_at_ms_ = now_ms;
-  // A generation's number must not come round again while a link still bears it.
+  // The generation has 8 bits. Once it wraps, an old link would pass for a current one.
   if (++lapse_generation_ == 0) links_.reset();
 }
 

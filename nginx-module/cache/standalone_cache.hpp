@@ -28,12 +28,10 @@ class StandaloneCache : public LinkCache {
       : StandaloneCache(formatted_mapping(bytes, options)) {}
   StandaloneCache(const StandaloneCache&) = delete;
   StandaloneCache& operator=(const StandaloneCache&) = delete;
-  ~StandaloneCache() { munmap(mapping_.data(), mapping_.size()); }
-
-  std::span<std::byte> memory() const { return mapping_; }
+  ~StandaloneCache() { munmap(memory_.data(), memory_.size()); }
 
  private:
-  explicit StandaloneCache(std::span<std::byte> mapping) : LinkCache(mapping), mapping_(mapping) {}
+  explicit StandaloneCache(std::span<std::byte> mapping) : LinkCache(mapping) {}
 
   static std::span<std::byte> formatted_mapping(std::size_t bytes, const CacheOptions& options) {
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
@@ -43,8 +41,6 @@ class StandaloneCache : public LinkCache {
     format(mapping, options);
     return mapping;
   }
-
-  std::span<std::byte> mapping_;
 };
 
 }  // namespace edgelink

@@ -11,7 +11,7 @@ constexpr std::size_t kBucketsPerEntry = 2;
 
 // An entry in one piece is quicker to read, and worth a few more evictions while less than this
 // share of the arena is free.
-constexpr unsigned kTidyEvictions = 4;
+constexpr unsigned kDefragmentingEvictions = 4;
 constexpr std::size_t kArenaPerSpareByte = 32;
 
 }  // namespace
@@ -44,7 +44,7 @@ void Table::reset() noexcept {
 Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
   const auto hash = static_cast<std::uint32_t>(key.hash);
   Cell cell = snapshot<Cell>(&buckets_.pick(hash));
-  // A half-written chain may be a loop.
+  // Readers take no lock, and a half-written chain may be a loop, so the walk is bounded.
   for (auto steps = arena_.capacity_bytes() / sizeof(Entry); steps > 0; --steps) {
     if (!arena_.contains(cell)) break;
     const std::byte* head = arena_.head(cell);
@@ -75,16 +75,16 @@ void Table::erase(const HashedKey& key) noexcept {
 }
 
 void Table::make_room(std::size_t bytes) noexcept {
-  unsigned reprieves = EvictionOrder::kReprievesPerInsert;
+  unsigned second_chances = EvictionOrder::kSecondChancesPerInsert;
   const auto evict = [&] {
-    remove(order_.choose_victim(arena_, reprieves));
+    remove(order_.choose_victim(arena_, second_chances));
     ++evictions_;
   };
   while (size() >= max_entries_ || !arena_.can_hold(bytes)) {
     evict();
   }
   const std::size_t spare_bytes = arena_.capacity_bytes() / kArenaPerSpareByte;
-  for (unsigned i = 0; i < kTidyEvictions; ++i) {
+  for (unsigned i = 0; i < kDefragmentingEvictions; ++i) {
     if (arena_.can_hold_whole(bytes) || arena_.free_bytes() >= spare_bytes) break;
     evict();
   }

@@ -7,7 +7,8 @@
 // What becomes of an answer's headers when error_page hands the request on.
 namespace edgelink {
 
-// Its address tells the module's own header from an application's.
+// An application behind error_page may send Cache-Control too. The module always uses this string
+// as the name, so a header is its own if the name has this address.
 extern const std::string_view kCacheControl;
 
 struct EarlierAnswer {

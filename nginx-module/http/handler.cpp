@@ -6,7 +6,8 @@
 namespace edgelink {
 namespace {
 
-// After realip has done its work. A client on a Unix socket has no address, and so no budget.
+// The budget belongs to the client's address, as realip left it. A client on a Unix socket has no
+// address, and so no budget.
 std::optional<NotFoundBudget> budget_of(const ngx_http_request_t* r) {
   const Worker& worker = Worker::current();
   if (!worker.config.not_found_budget) return std::nullopt;
@@ -58,7 +59,7 @@ class ParkedRequest final : public Waiter {
     if (outcome.kind == Outcome::Kind::kNotFound) charge_budget();
     CachedLink buffer;
     const bool failed = outcome.kind == Outcome::Kind::kUnavailable;
-    // This object may be gone after the next line.
+    // Finalizing may free the request, and this object with it.
     ngx_http_finalize_request(r,
                               reply(request_, failed ? fallback_for(request_, buffer) : outcome));
     ngx_http_run_posted_requests(connection);

@@ -69,7 +69,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
 }
 
 ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
-  // Not the cache manager or loader.
+  // NGINX also calls this in its cache manager and loader, which answer no requests.
   if (ngx_process != NGX_PROCESS_WORKER && ngx_process != NGX_PROCESS_SINGLE) return NGX_OK;
   const auto* http = reinterpret_cast<ngx_http_conf_ctx_t*>(cycle->conf_ctx[ngx_http_module.index]);
   if (http == nullptr) return NGX_OK;

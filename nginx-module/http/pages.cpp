@@ -31,13 +31,13 @@ constexpr std::string_view kPageStyle =
     "a{display:inline-block;padding:.55rem 1.4rem;border-radius:.5rem;background:var(--accent);"
     "color:var(--on-accent);text-decoration:none}";
 
-std::string page(std::string_view kicker, std::string_view title, std::string_view content) {
+std::string page(std::string_view label, std::string_view title, std::string_view content) {
   std::string html =
       "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\">"
       "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">"
       "<meta name=\"robots\" content=\"noindex\"><title>";
   html.append(title).append("</title><style>").append(kPageStyle).append("</style><main><small>");
-  html.append(kicker).append("</small><h1>").append(title).append("</h1>").append(content);
+  html.append(label).append("</small><h1>").append(title).append("</h1>").append(content);
   return html + "</main></html>\n";
 }
 

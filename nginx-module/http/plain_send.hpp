@@ -4,8 +4,8 @@
 
 namespace edgelink {
 
-// Writes a lone buffer with send(). NGINX would use writev(), which takes a longer way through the
-// kernel.
+// NGINX writes even one buffer with writev(), which takes a longer way through the kernel than
+// send(). docs/internals/performance.md has what this saves.
 inline ngx_chain_t* send_lone_buffer(ngx_connection_t* connection, ngx_chain_t* chain,
                                      off_t limit) {
   ngx_buf_t* buffer = chain->buf;

@@ -90,8 +90,8 @@ Reply reply_for(const LinkRequest& request, const Outcome& outcome, const Worker
 
 // When error_page turns one code's error into another's answer, that answer holds only until the
 // first code is created or restored.
-void follow_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& location,
-                           Reply& reply) {
+void limit_to_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& location,
+                             Reply& reply) {
   reply.earlier_tag = earlier.tag;
   if (!earlier.was_cacheable) reply.freshness.reset();
   if (earlier.exists && reply.freshness) reply.freshness->end_within(*location.negative_s_maxage);
@@ -168,7 +168,7 @@ ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {
   worker.loop.counters.count_answer(reply.status, reply.source, now_ms - started_ms);
   set_variables(r, worker.config, kSourceNames[index_of(reply.source)], request.key.key.code,
                 reply.target);
-  follow_earlier_answer(take_earlier_answer(r), request.location, reply);
+  limit_to_earlier_answer(take_earlier_answer(r), request.location, reply);
   add_cache_headers(request, reply);
   if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target);
   if (reply.target.empty()) return send_error_page(r, reply.status);

@@ -22,7 +22,7 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
     log_line(NGX_LOG_EMERG, zone->shm.log, "the zone has another layout; restart NGINX");
     return NGX_ERROR;
   }
-  // NGINX's allocator is used once, to take all of its pages.
+  // The cache has an allocator of its own, so it takes all of the pages from NGINX's at once.
   ngx_slab_pool_t* slab = slab_of(*zone);
   slab->data = ngx_slab_alloc(slab, slab->pfree * ngx_pagesize);
   std::uint64_t seed = 0;
@@ -42,8 +42,8 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
 }  // namespace
 
 void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes) {
-  // Old workers still use the zone during a reload, so other options need another zone: the name
-  // is how NGINX tells.
+  // NGINX reuses a zone of the same name and size, and old workers use it throughout a reload. So
+  // the name includes whatever changes the layout.
   const std::string label = "edgelink:" + std::to_string(kZoneLayoutVersion) + ':' +
                             std::to_string(config.cache.max_entries) +
                             (config.cache.admission ? ":admission" : "");

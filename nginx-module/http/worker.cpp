@@ -30,7 +30,7 @@ Worker::Worker(const MainConfig& main)
       backends(loop, main.backends, zone.log(), [this] { lookups.resume(); }),
       lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
       poller_(loop, main.backends, zone, [this](bool revoked) {
-        // Someone may be waiting to see the takedown arrive here.
+        // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at once.
         if (revoked || !announced_ready_) send_heartbeat();
       }) {
   if (RedisClient* redis = backends.redis()) clicks.emplace(loop, main.clicks, *redis);

@@ -23,6 +23,8 @@ class NumberedCache : public StandaloneCache {
  public:
   using StandaloneCache::StandaloneCache;
 
+  std::span<std::byte> memory() const { return memory_; }
+
   void put(std::uint64_t number, std::size_t target_bytes = 100) {
     const std::string code = code_of(number);
     const std::string target = target_of(code, target_bytes);

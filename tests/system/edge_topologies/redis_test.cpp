@@ -59,6 +59,7 @@ TEST_F(RedisTopology, AWrongPasswordOrCertificateIsLoggedAndPassedOver) {
       {over_tls("127.0.0.1", misnamed), "IP address mismatch"},
       {over_tls("localhost", misnamed), "hostname mismatch"},
       {"unix:///no/such/socket", "No such file"},
+      {redis_url_for(free_port()), "Connection refused"},
   };
   for (const auto& [url, message] : cases) {
     switch_to(url);
