@@ -52,11 +52,8 @@ edgelink_add_folders(edgelink_common common)
 
 add_subdirectory(nginx-module)
 if(NOT EDGELINK_MODULE_ONLY)
-  # Starts real servers, for `edgelink up` and for the test harness.
-  add_library(edgelink_process STATIC)
-  edgelink_add_folders(edgelink_process tools/process)
   add_subdirectory(create-service)
-  target_link_libraries(edgelink_service PUBLIC edgelink_process)
+  add_subdirectory(tools)
 endif()
 if(EDGELINK_TESTS)
   enable_testing()

@@ -38,7 +38,7 @@ function(edgelink_add_test_kind kind)
 endfunction()
 
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-edgelink_add_test_kind(unit edgelink_edge edgelink_service rapidcheck)
+edgelink_add_test_kind(unit edgelink_edge edgelink_commands rapidcheck)
 edgelink_add_test_kind(system)
 
 # Each folder under unit/ and system/ is one test program, named after its path.
@@ -81,7 +81,7 @@ if(EDGELINK_FUZZ)
   foreach(source IN LISTS fuzzers)
     cmake_path(GET source STEM stem)
     add_executable(fuzz_${stem} "${source}")
-    target_link_libraries(fuzz_${stem} PRIVATE edgelink_edge edgelink_service -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${stem} PRIVATE edgelink_edge edgelink_commands -fsanitize=fuzzer)
     add_dependencies(sanitized_tests fuzz_${stem})
     # New inputs go to the first folder named, which keeps them out of the checkout.
     set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus/${stem}")

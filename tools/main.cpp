@@ -1,5 +1,6 @@
 #include "tools/cli/command_line.hpp"
+#include "tools/commands/commands.hpp"
 
 int main(int argc, char** argv) {
-  return edgelink::run_command_line(argc, argv);
+  return edgelink::run_command_line(edgelink::all_commands, argc, argv);
 }

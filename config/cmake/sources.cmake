@@ -15,3 +15,10 @@ function(edgelink_add_folders target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${EDGELINK_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
+
+# Makes the library edgelink_FOLDER from one folder. The other arguments are what it links.
+function(edgelink_add_layer folder)
+  add_library(edgelink_${folder} STATIC)
+  edgelink_add_folders(edgelink_${folder} ${folder})
+  target_link_libraries(edgelink_${folder} PUBLIC ${ARGN})
+endfunction()

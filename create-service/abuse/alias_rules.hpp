@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "create-service/abuse/brand_names.hpp"
-#include "create-service/abuse/link_policy.hpp"
+#include "create-service/links/link_policy.hpp"
 
 namespace edgelink {
 

@@ -1,6 +1,7 @@
 #include "create-service/abuse/blocklists.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/stat.h>
 
@@ -10,7 +11,7 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {
@@ -50,15 +51,14 @@ void BlocklistGains::add(const BlocklistGains& more) {
   }
 }
 
-Blocklists::Blocklists(Service& service) : allowed_(allowed_hosts(service.settings())) {
-  for (const std::string& path : service.settings().text_list("abuse.blocklists")) {
+Blocklists::Blocklists(const Settings& settings) : allowed_(allowed_hosts(settings)) {
+  for (const std::string& path : settings.text_list("abuse.blocklists")) {
     const std::string stamp = file_stamp(path);
     try {
       load(files_.emplace_back(File{path, stamp, stamp}), false);
     } catch (const InputError& error) {
-      service.settings().refuse(
-          "abuse.blocklists",
-          fmt::format("names {}, which cannot be used: {}", path, error.what()));
+      settings.refuse("abuse.blocklists",
+                      fmt::format("names {}, which cannot be used: {}", path, error.what()));
     }
   }
   first_digest_ = digest();

@@ -13,7 +13,7 @@
 
 namespace edgelink {
 
-class Service;
+class Settings;
 
 struct BlocklistMatch {
   std::string_view file;
@@ -32,11 +32,11 @@ struct BlocklistGains {
   bool empty() const { return hosts.empty() && !too_many; }
 };
 
-// The files of `abuse.blocklists`, less `abuse.allowed_hosts`: service.get<Blocklists>().
+// The files of `abuse.blocklists`, less `abuse.allowed_hosts`.
 class Blocklists {
  public:
   // Reads every file. Throws BadSetting.
-  explicit Blocklists(Service& service);
+  explicit Blocklists(const Settings& settings);
 
   std::optional<BlocklistMatch> match(const TargetParts& target) const;
   bool is_allowed(const TargetParts& target) const { return allowed_.match(target).has_value(); }

@@ -1,7 +1,8 @@
 #include "create-service/abuse/blocks.hpp"
 
+#include <chrono>
+
 #include "common/text.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -23,7 +24,29 @@ std::vector<Block> all_blocks(Database& database) {
   return blocks;
 }
 
-Blocks::Blocks(Service& service) : database_(service.get<Database>()) {}
+Block store_block(Database& database, const Block& block) {
+  constexpr Duration kLastSweepDelay = std::chrono::seconds(15);
+  const Result stored = database.query(
+      R"(
+      INSERT INTO blocks (kind, subject, reason, blocked_by, sweep_at)
+      SELECT $1, $2, $3, $4, now() + $5
+      WHERE (SELECT count(*) FROM blocks WHERE (kind, subject) <> ($1, $2)) < $6
+      ON CONFLICT (kind, subject) DO UPDATE
+      SET sweep_at = excluded.sweep_at, reason = coalesce(nullif($3, ''), blocks.reason)
+      RETURNING *)",
+      {block.kind, block.subject, block.reason, block.blocked_by, kLastSweepDelay, kMaxBlocks});
+  if (stored.empty()) {
+    throw std::runtime_error("there are already 10,000 blocks; move hosts to a blocklist file");
+  }
+  return Block::from_row(stored[0]);
+}
+
+bool delete_block(Database& database, const Block& block) {
+  return database
+             .query("DELETE FROM blocks WHERE kind = $1 AND subject = $2",
+                    {block.kind, block.subject})
+             .affected() > 0;
+}
 
 void Blocks::refresh() {
   const std::lock_guard one_at_a_time(refreshing_);

@@ -17,7 +17,6 @@ namespace edgelink {
 
 class Database;
 class Row;
-class Service;
 
 inline constexpr std::int64_t kMaxBlocks = 10'000;
 // How often each process looks for changed blocks and blocklists.
@@ -40,11 +39,17 @@ struct Block {
 
 std::vector<Block> all_blocks(Database& database);
 
-// This process's copy of the blocks: service.get<Blocks>(). The first question reads them, and
+// Returns it as stored. A block that exists keeps its reason, unless another is given.
+Block store_block(Database& database, const Block& block);
+
+// Returns whether there was one.
+bool delete_block(Database& database, const Block& block);
+
+// This process's copy of the blocks. The first question reads them, and
 // throws Unavailable if it cannot.
 class Blocks {
  public:
-  explicit Blocks(Service& service);
+  explicit Blocks(Database& database) : database_(database) {}
 
   std::optional<Block> on_host(std::string_view host);
   std::optional<Block> on_owner(std::string_view owner);

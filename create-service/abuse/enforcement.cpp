@@ -1,16 +1,15 @@
 #include "create-service/abuse/enforcement.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
-#include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -23,11 +22,10 @@ class Offenders {
     keys_[{offence.kind, offence.attribution.actor, offence.attribution.reason}].push_back(key);
   }
 
-  void disable(Service& service) const {
+  void disable(const Links& links) const {
     for (const auto& [offence, keys] : keys_) {
       const auto& [kind, actor, reason] = offence;
-      Connection connection = service.get<Database>().connection();
-      const std::size_t count = disable_links(connection, keys, {actor, reason}).changed.size();
+      const std::size_t count = links.disable(keys, {actor, reason});
       abuse_metrics::recheck_disables.add({kind}, count);
       log_info("a re-check disabled links", {{"links", count}, {"by", actor}, {"reason", reason}});
     }
@@ -37,34 +35,17 @@ class Offenders {
   std::map<std::tuple<std::string_view, std::string, std::string>, std::vector<LinkKey>> keys_;
 };
 
-// Returns the live links that are not listed.
-std::vector<StoredLink> disable_listed_among(Service& service,
-                                             const std::vector<StoredLink>& links) {
-  Offenders offenders;
-  std::vector<StoredLink> others;
-  for (const StoredLink& link : links) {
-    if (link.disabled) continue;
-    if (const auto offence = listed_offence(service, link)) {
-      offenders.add(*offence, link.key);
-    } else {
-      others.push_back(link);
-    }
-  }
-  offenders.disable(service);
-  return others;
-}
-
 }  // namespace
 
-std::optional<Offence> listed_offence(Service& service, const StoredLink& link) {
+std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const {
   const TargetParts target = split_target(link.url);
-  if (const auto block = service.get<Blocks>().on_host(target.host)) {
+  if (const auto block = blocks.on_host(target.host)) {
     return Offence{"blocked_host", {block->actor(), block->reason}};
   }
-  if (const auto block = service.get<Blocks>().on_owner(link.owner)) {
+  if (const auto block = blocks.on_owner(link.owner)) {
     return Offence{"blocked_owner", {block->actor(), block->reason}};
   }
-  if (const auto match = service.get<Blocklists>().match(target)) {
+  if (const auto match = blocklists.match(target)) {
     // Owners read the reason, so it leaves out the file's folder.
     const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
     return Offence{"blocklisted", {"blocklist", fmt::format("listed in {}", name)}};
@@ -72,13 +53,9 @@ std::optional<Offence> listed_offence(Service& service, const StoredLink& link) 
   return std::nullopt;
 }
 
-void disable_listed(Service& service, const std::vector<StoredLink>& links) {
-  disable_listed_among(service, links);
-}
+bool Enforcement::disable_listed_or_reported(const std::vector<StoredLink>& page) const {
+  const std::vector<StoredLink> others = disable_listed(page);
 
-bool disable_listed_or_reported(Service& service, const std::vector<StoredLink>& links) {
-  const std::vector<StoredLink> others = disable_listed_among(service, links);
-  WebRisk& web_risk = service.get<WebRisk>();
   if (!web_risk.is_configured() || others.empty()) return true;
   std::vector<std::string_view> targets(others.size());
   std::transform(others.begin(), others.end(), targets.begin(),
@@ -92,34 +69,70 @@ bool disable_listed_or_reported(Service& service, const std::vector<StoredLink>&
     offenders.add({"web_risk", {"web-risk", "listed by Google Web Risk as " + answers[i].threats}},
                   others[i].key);
   }
-  offenders.disable(service);
+  offenders.disable(links);
   return all_asked;
 }
 
-void for_links_under(Service& service, const Block& block, const OnLinkPage& on_page) {
+void Enforcement::for_links_under(const Block& block, const OnLinkPage& on_page) const {
   const auto walk = block.kind == "host" ? for_links_to_host : for_links_of_owner;
-  walk(service.get<Database>(), block.subject, on_page);
+  walk(database, block.subject, on_page);
 }
 
-std::size_t sweep_block(Service& service, const Block& block, const std::stop_token& stop) {
+std::size_t Enforcement::sweep_block(const Block& block, const std::stop_token& stop) const {
   std::size_t disabled = 0;
-  for_links_under(service, block, [&](const std::vector<StoredLink>& links) {
+  for_links_under(block, [&](const std::vector<StoredLink>& page) {
     std::vector<LinkKey> keys;
-    for (const StoredLink& link : links) {
+    for (const StoredLink& link : page) {
       if (!link.disabled) keys.push_back(link.key);
     }
     if (keys.empty()) return !stop.stop_requested();
-    Connection connection = service.get<Database>().connection();
+    Connection connection = database.connection();
     Transaction transaction(connection);
     // The lock makes a lift wait for this page, which it can then restore.
     if (connection.query("SELECT FROM blocks WHERE id = $1 FOR KEY SHARE", {block.id}).empty()) {
       return false;
     }
-    disabled += disable_links(connection, keys, {block.actor(), block.reason}).changed.size();
+    disabled +=
+        Links::change_state(connection, ChangeKind::kDisable, keys, {block.actor(), block.reason});
     transaction.commit();
     return !stop.stop_requested();
   });
   return disabled;
+}
+
+std::vector<StoredLink> Enforcement::disable_listed(const std::vector<StoredLink>& page) const {
+  Offenders offenders;
+  std::vector<StoredLink> others;
+  for (const StoredLink& link : page) {
+    if (link.disabled) continue;
+    if (const auto offence = listed_offence(link)) {
+      offenders.add(*offence, link.key);
+    } else {
+      others.push_back(link);
+    }
+  }
+  offenders.disable(links);
+  return others;
+}
+
+Enforcement::Restoration Enforcement::restore_under(const Block& block,
+                                                    const std::string& actor) const {
+  Restoration result;
+
+  for_links_under(block, [&](const std::vector<StoredLink>& page) {
+    std::vector<LinkKey> keys;
+    for (const StoredLink& link : page) {
+      if (link.disabled_by != block.actor()) continue;
+      if (listed_offence(link)) {
+        ++result.still_listed;
+      } else {
+        keys.push_back(link.key);
+      }
+    }
+    result.restored += links.restore_unchecked(keys, {actor, "block lifted"});
+    return true;
+  });
+  return result;
 }
 
 }  // namespace edgelink

@@ -1,14 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
-#include "create-service/abuse/stored_links.hpp"
-#include "create-service/links/link_store.hpp"
+#include "create-service/abuse/web_risk.hpp"
+#include "create-service/links/links.hpp"
+#include "create-service/store/link_scans.hpp"
 
 namespace edgelink {
 
@@ -18,18 +20,34 @@ struct Offence {
   Attribution attribution;
 };
 
-// By this process's blocklists and blocks.
-std::optional<Offence> listed_offence(Service& service, const StoredLink& link);
+// Holds links that exist against this process's blocks and blocklists, and against Web Risk.
+struct Enforcement {
+  Database& database;
+  const Links& links;
+  Blocks& blocks;
+  Blocklists& blocklists;
+  WebRisk& web_risk;
 
-// Disables the links that are listed or blocked.
-void disable_listed(Service& service, const std::vector<StoredLink>& links);
+  std::optional<Offence> listed_offence(const StoredLink& link) const;
 
-// The same, and then those that Web Risk names. False if Web Risk could not be asked.
-bool disable_listed_or_reported(Service& service, const std::vector<StoredLink>& links);
+  // Disables the links that are listed or blocked, and returns the other live ones.
+  std::vector<StoredLink> disable_listed(const std::vector<StoredLink>& page) const;
 
-void for_links_under(Service& service, const Block& block, const OnLinkPage& on_page);
+  // The same, and then those that Web Risk names. False if Web Risk could not be asked.
+  bool disable_listed_or_reported(const std::vector<StoredLink>& page) const;
 
-// Disables the block's links and says how many. It gives up if the block is lifted meanwhile.
-std::size_t sweep_block(Service& service, const Block& block, const std::stop_token& stop = {});
+  void for_links_under(const Block& block, const OnLinkPage& on_page) const;
+
+  // Disables the block's links and says how many. It gives up if the block is lifted meanwhile.
+  std::size_t sweep_block(const Block& block, const std::stop_token& stop = {}) const;
+
+  struct Restoration {
+    std::size_t restored = 0;
+    std::size_t still_listed = 0;  // by another block, or by a blocklist
+  };
+
+  // Restores the links that the block disabled.
+  Restoration restore_under(const Block& block, const std::string& actor) const;
+};
 
 }  // namespace edgelink

@@ -2,14 +2,17 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <string_view>
+#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/store/redis_store.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {
@@ -93,40 +96,40 @@ void refuse_if_it_can_never_fit(const std::vector<Quota>& quotas, std::int64_t n
 
 }  // namespace
 
-RateLimits::RateLimits(Service& service)
-    : per_key_(service.settings().rate("abuse.creates_per_key")),
-      per_address_(service.settings().rate("abuse.creates_per_address")),
-      failed_authentication_(service.settings().rate("abuse.failed_authentications")),
-      counters_(configured_redis(service), service.settings().duration("abuse.redis_timeout")) {}
+RateLimits::RateLimits(const Settings& settings, Redis* redis)
+    : per_key_(settings.rate("abuse.creates_per_key")),
+      per_address_(settings.rate("abuse.creates_per_address")),
+      failed_authentication_(settings.rate("abuse.failed_authentications")),
+      counters_(redis, settings.duration("abuse.redis_timeout")) {}
 
 bool RateLimits::is_exempt(const Caller& caller) const {
   return caller.rate ? caller.rate->is_unlimited()
                      : per_key_.is_unlimited() && per_address_.is_unlimited();
 }
 
-Headers RateLimits::take_creates(const Request& request, std::int64_t count) {
-  if (is_exempt(request.caller)) return {};
-  std::vector<Quota> quotas{
-      {kKeyLimit, request.caller.key_id, request.caller.rate.value_or(per_key_)},
-      {kAddressLimit, client_network(request.client_address), per_address_}};
+Headers RateLimits::take_creates(const Caller& caller, const std::string& address,
+                                 std::int64_t count) {
+  if (is_exempt(caller)) return {};
+  std::vector<Quota> quotas{{kKeyLimit, caller.key_id, caller.rate.value_or(per_key_)},
+                            {kAddressLimit, client_network(address), per_address_}};
   std::erase_if(quotas, [](const Quota& quota) { return quota.rate.is_unlimited(); });
   refuse_if_it_can_never_fit(quotas, count);
   return headers_or_throw(quotas, counters_.take(quotas, count), count);
 }
 
-void RateLimits::admit_authentication(const Request& request) {
+void RateLimits::admit_authentication(const std::string& address) {
   if (failed_authentication_.is_unlimited()) return;
-  const std::vector<Quota> quotas{authentication_quota(request)};
+  const std::vector<Quota> quotas{authentication_quota(address)};
   headers_or_throw(quotas, counters_.known_room(quotas, 1), 1);
 }
 
-void RateLimits::count_failed_authentication(const Request& request) {
+void RateLimits::count_failed_authentication(const std::string& address) {
   if (failed_authentication_.is_unlimited()) return;
-  counters_.take({authentication_quota(request)}, 1);
+  counters_.take({authentication_quota(address)}, 1);
 }
 
-Quota RateLimits::authentication_quota(const Request& request) const {
-  return {kAuthenticationLimit, client_network(request.client_address), failed_authentication_};
+Quota RateLimits::authentication_quota(const std::string& address) const {
+  return {kAuthenticationLimit, client_network(address), failed_authentication_};
 }
 
 }  // namespace edgelink

@@ -9,7 +9,7 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
 #include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
@@ -59,11 +59,10 @@ std::string_view without_padding(std::string_view target) {
 
 }  // namespace
 
-WebRisk::WebRisk(Service& service)
-    : blocklists_(service.get<Blocklists>()),
-      api_key_(service.settings().text("web_risk.api_key")),
-      timeout_(service.settings().duration("web_risk.timeout")) {
-  const Settings& settings = service.settings();
+WebRisk::WebRisk(const Settings& settings, const Blocklists& blocklists)
+    : blocklists_(blocklists),
+      api_key_(settings.text("web_risk.api_key")),
+      timeout_(settings.duration("web_risk.timeout")) {
   if (const char* fault = normalise_target(settings.text("web_risk.url"), url_prefix_)) {
     settings.refuse("web_risk.url", fault);
   }

@@ -12,7 +12,7 @@
 namespace edgelink {
 
 class Blocklists;
-class Service;
+class Settings;
 
 struct Reputation {
   enum class Kind {
@@ -28,11 +28,11 @@ struct Reputation {
   bool is_known() const { return kind == Kind::kClean || kind == Kind::kThreat; }
 };
 
-// Google Web Risk's Lookup API: service.get<WebRisk>().
+// Google Web Risk's Lookup API.
 class WebRisk {
  public:
   // Throws BadSetting.
-  explicit WebRisk(Service& service);
+  WebRisk(const Settings& settings, const Blocklists& blocklists);
 
   bool is_configured() const { return !api_key_.empty(); }
 

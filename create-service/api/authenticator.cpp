@@ -1,11 +1,12 @@
 #include "create-service/api/authenticator.hpp"
 
+#include <optional>
+#include <string_view>
 #include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
-#include "create-service/base/feature.hpp"
-#include "create-service/keys/key_store.hpp"
+#include "create-service/keys/keys.hpp"
 
 namespace edgelink {
 namespace {
@@ -48,13 +49,9 @@ bool Authenticator::was_good(const std::string& hash) {
 void Authenticator::look_up(Request& request) {
   const std::string hash = bearer_hash(request);
   // A key in use is not locked out by a neighbour's failures.
-  if (!was_good(hash)) {
-    for (const Feature& feature : all_features()) {
-      if (feature.guard.before_lookup) feature.guard.before_lookup(service_, request);
-    }
-  }
+  if (!was_good(hash)) limits_.admit_authentication(request.client_address);
   const auto read_at = Clock::now();
-  const auto caller = hash.empty() ? std::nullopt : find_caller(service_.get<Database>(), hash);
+  const auto caller = hash.empty() ? std::nullopt : find_caller(database_, hash);
   {
     const std::lock_guard lock(mutex_);
     by_hash_.erase(hash);
@@ -65,9 +62,7 @@ void Authenticator::look_up(Request& request) {
       return;
     }
   }
-  for (const Feature& feature : all_features()) {
-    if (feature.guard.after_failure) feature.guard.after_failure(service_, request);
-  }
+  limits_.count_failed_authentication(request.client_address);
   throw unauthorised(hash.empty() ? "send an API key as \"Authorization: Bearer KEY\""
                                   : "the API key is unknown or has been revoked");
 }

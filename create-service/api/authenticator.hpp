@@ -5,8 +5,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "create-service/abuse/rate_limits.hpp"
 #include "create-service/api/request.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/store/postgres.hpp"
 
 namespace edgelink {
 
@@ -14,12 +15,12 @@ namespace edgelink {
 // how long a revocation may take.
 class Authenticator {
  public:
-  explicit Authenticator(Service& service) : service_(service) {}
+  Authenticator(Database& database, RateLimits& limits) : database_(database), limits_(limits) {}
 
   // Does not block. False if only look_up() can tell.
   bool recognise(Request& request);
 
-  // Asks the database. Throws a 401 Problem, or what an AuthenticationGuard throws.
+  // Asks the database. Throws a 401 Problem, or a 429 if the address has failed too often.
   void look_up(Request& request);
 
  private:
@@ -33,7 +34,8 @@ class Authenticator {
 
   bool was_good(const std::string& hash);
 
-  Service& service_;
+  Database& database_;
+  RateLimits& limits_;
   std::mutex mutex_;
   std::unordered_map<std::string, KnownKey> by_hash_;
 };

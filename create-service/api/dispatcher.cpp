@@ -1,29 +1,17 @@
 #include "create-service/api/dispatcher.hpp"
 
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "create-service/base/feature.hpp"
-
 namespace edgelink {
-namespace {
 
-std::vector<Route> all_routes() {
-  std::vector<Route> routes;
-  for (const Feature& feature : all_features()) {
-    routes.insert(routes.end(), feature.routes.begin(), feature.routes.end());
-  }
-  return routes;
-}
-
-}  // namespace
-
-Dispatcher::Dispatcher(Service& service)
-    : service_(service),
-      router_(all_routes()),
-      proxies_(service.settings()),
-      authenticator_(service),
-      context_(service.settings()) {}
+Dispatcher::Dispatcher(const Settings& settings, std::vector<Route> routes,
+                       Authenticator& authenticator, std::string_view reputation_service)
+    : router_(std::move(routes)),
+      proxies_(settings),
+      authenticator_(authenticator),
+      context_(settings, reputation_service) {}
 
 void Dispatcher::handle(Request request, std::shared_ptr<HttpConnection> connection) {
   request.client_address =
@@ -52,7 +40,7 @@ void Dispatcher::read_body(const std::shared_ptr<Exchange>& exchange, HttpConnec
     throw Problem(403, "this needs an admin key");
   }
   connection.read_body(exchange->route->max_body_bytes,
-                       [this, exchange](std::string body, const Problem* problem) {
+                       [exchange](std::string body, const Problem* problem) {
                          exchange->attempt([&] {
                            if (problem != nullptr) throw Problem(*problem);
                            exchange->request.body = std::move(body);
@@ -64,11 +52,10 @@ void Dispatcher::read_body(const std::shared_ptr<Exchange>& exchange, HttpConnec
 void Dispatcher::run_handler(const std::shared_ptr<Exchange>& exchange) {
   const Reply reply(exchange);
   if (exchange->route->async_handler) {
-    exchange->route->async_handler(service_, exchange->request, reply);
+    exchange->route->async_handler(exchange->request, reply);
     return;
   }
-  reply.on_worker(
-      [this, exchange] { exchange->send(exchange->route->handler(service_, exchange->request)); });
+  reply.on_worker([exchange] { exchange->send(exchange->route->handler(exchange->request)); });
 }
 
 }  // namespace edgelink

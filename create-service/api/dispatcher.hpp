@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
+#include <vector>
 
 #include "create-service/api/authenticator.hpp"
 #include "create-service/api/client_address.hpp"
@@ -14,19 +16,19 @@ namespace edgelink {
 // that strangers cannot make the service hold large ones.
 class Dispatcher final : public HttpHandler {
  public:
-  explicit Dispatcher(Service& service);
+  Dispatcher(const Settings& settings, std::vector<Route> routes, Authenticator& authenticator,
+             std::string_view reputation_service);
 
   void handle(Request request, std::shared_ptr<HttpConnection> connection) override;
   void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) override;
 
  private:
-  void read_body(const std::shared_ptr<Exchange>& exchange, HttpConnection& connection);
-  void run_handler(const std::shared_ptr<Exchange>& exchange);
+  static void read_body(const std::shared_ptr<Exchange>& exchange, HttpConnection& connection);
+  static void run_handler(const std::shared_ptr<Exchange>& exchange);
 
-  Service& service_;
   const Router router_;
   const TrustedProxies proxies_;
-  Authenticator authenticator_;
+  Authenticator& authenticator_;
   Exchange::Context context_;
 };
 

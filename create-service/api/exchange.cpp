@@ -52,22 +52,25 @@ Problem problem_for(const std::exception_ptr& error) {
   return {500, "an internal error; the service's log has it under this request's X-Request-Id"};
 }
 
-// Whatever `web_risk.when_down` says, or a flood of creates would switch the check off.
-[[noreturn]] void refuse_for_web_risk() {
-  log_warning("too many requests are waiting for Web Risk");
-  throw Problem(503, "too many requests are waiting for Google Web Risk; try again shortly");
+// Even where links are let through while it is down, or a flood would switch the check off.
+[[noreturn]] void refuse_unscreened(const std::string& service) {
+  log_warning("too many requests are waiting for a reputation check", {{"service", service}});
+  throw Problem(503, "too many requests are waiting for " + service + "; try again shortly");
 }
 
 }  // namespace
 
-// A waiting request holds a connection, so Web Risk's queue leaves half of them to other requests.
-Exchange::Context::Context(const Settings& settings)
+// A waiting request holds a connection, so the screening queue leaves half of them to other
+// requests.
+Exchange::Context::Context(const Settings& settings, std::string_view reputation_service)
     : longest_wait(settings.duration("postgres_timeout")),
-      max_waiting_for_web_risk(static_cast<std::size_t>(settings.integer("max_connections") + 1) /
-                               2),
+      reputation_service(reputation_service),
+      max_waiting_for_screening(static_cast<std::size_t>(settings.integer("max_connections") + 1) /
+                                2),
       logs_every_request(settings.boolean("log_requests")),
       workers(static_cast<int>(settings.integer("workers"))),
-      web_risk_workers(static_cast<int>(settings.integer("workers"))) {}
+      screening_workers(
+          reputation_service.empty() ? 0 : static_cast<int>(settings.integer("workers"))) {}
 
 Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection)
     : request(std::move(request)), context_(context), connection_(std::move(connection)) {
@@ -133,16 +136,20 @@ void Reply::on_worker(std::function<void()> work) const {
         [] { throw Unavailable("every worker is busy"); });
 }
 
-void Reply::on_web_risk_worker(std::function<void()> work) const {
+void Reply::on_screening_worker(std::function<void()> work) const {
   Exchange::Context& context = exchange_->context_;
-  if (context.web_risk_workers.waiting() >= context.max_waiting_for_web_risk) refuse_for_web_risk();
-  queue(context.web_risk_workers, std::move(work), refuse_for_web_risk);
+  if (context.reputation_service.empty()) return on_worker(std::move(work));
+  const auto refuse = [&context] { refuse_unscreened(context.reputation_service); };
+  if (context.screening_workers.waiting() >= context.max_waiting_for_screening) refuse();
+  queue(context.screening_workers, std::move(work), refuse);
 }
 
-void Reply::queue(WorkerPool& pool, std::function<void()> work, void (*throw_overdue)()) const {
+void Reply::queue(WorkerPool& pool, std::function<void()> work,
+                  std::function<void()> throw_overdue) const {
   if (exchange_->is_answered_) return;
   const auto deadline = std::chrono::steady_clock::now() + exchange_->context_.longest_wait;
-  pool.submit([exchange = exchange_, work = std::move(work), deadline, throw_overdue] {
+  pool.submit([exchange = exchange_, work = std::move(work), deadline,
+               throw_overdue = std::move(throw_overdue)] {
     exchange->attempt([&] {
       if (std::chrono::steady_clock::now() > deadline) throw_overdue();
       work();

@@ -6,6 +6,8 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
@@ -19,13 +21,14 @@ namespace edgelink {
 class Exchange {
  public:
   struct Context {
-    explicit Context(const Settings& settings);
+    Context(const Settings& settings, std::string_view reputation_service);
 
-    const Duration longest_wait;  // for a worker
-    const std::size_t max_waiting_for_web_risk;
+    const Duration longest_wait;           // for a worker
+    const std::string reputation_service;  // empty if there is none
+    const std::size_t max_waiting_for_screening;
     const bool logs_every_request;
     WorkerPool workers;
-    WorkerPool web_risk_workers;  // last, because its tasks may hand on to `workers`
+    WorkerPool screening_workers;  // last, because its tasks may hand on to `workers`
   };
 
   Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection);

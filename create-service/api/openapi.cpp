@@ -1,6 +1,6 @@
 #include "create-service/api/openapi.hpp"
 
-#include <string>
+#include <string_view>
 
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/json.hpp"
@@ -10,7 +10,7 @@ namespace edgelink {
 Json openapi_document() {
   Json document = Json::object();
   for (const EmbeddedFile& file : embedded_files()) {
-    if (file.name.ends_with("/openapi.json")) document.update(Json::parse(file.contents), true);
+    if (file.name.ends_with("openapi.json")) document.update(Json::parse(file.contents), true);
   }
   document["info"]["version"] = program_version();
 

@@ -4,7 +4,7 @@
 
 namespace edgelink {
 
-// Every folder's openapi.json as one document, with the copies of /api/links under /links.
+// Every embedded *openapi.json as one document, with the copies of /api/links under /links.
 Json openapi_document();
 
 }  // namespace edgelink

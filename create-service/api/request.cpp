@@ -8,8 +8,8 @@
 
 #include "common/text.hpp"
 #include "create-service/api/http/http_text.hpp"
-#include "create-service/api/json_fields.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
 
 namespace edgelink {
 namespace {

@@ -8,18 +8,10 @@
 
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/base/rate.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/keys/caller.hpp"
 
 namespace edgelink {
-
-// Whose key a request bore.
-struct Caller {
-  std::string key_id;  // public, as `keys list` shows it
-  std::string owner;
-  bool admin = false;
-  std::optional<Rate> rate;  // unset: the default limit applies
-};
 
 // Path and query values are percent-decoded, valid UTF-8 and free of NUL. None is given twice.
 struct Request {
@@ -41,6 +33,9 @@ struct Request {
   std::optional<std::string_view> query(std::string_view name) const;
   std::optional<std::int64_t> query_integer(std::string_view name, std::int64_t min,
                                             std::int64_t max) const;
+  std::optional<std::string> query_text(std::string_view name) const {
+    return std::optional<std::string>(query(name));
+  }
   std::optional<Time> query_time(std::string_view name) const;
 
   // Throws a 400 Problem if the query has any other parameter.

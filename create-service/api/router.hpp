@@ -13,7 +13,7 @@
 namespace edgelink {
 
 class Exchange;
-class Service;
+
 class WorkerPool;
 
 // The way back to one client, usable from any thread. Copies share the answer, and the first one
@@ -31,12 +31,14 @@ class Reply {
   // Carries on where blocking is allowed. What `work` throws goes to fail().
   void on_worker(std::function<void()> work) const;
 
-  // The same for work that asks Web Risk. It has threads of its own, so that slow answers hold up
-  // no read or takedown. Throws a 503 Problem if too many are waiting.
-  void on_web_risk_worker(std::function<void()> work) const;
+  // The same for work that checks targets' reputations. If that asks an outside service it has
+  // threads of its own, so that slow answers hold up no read or takedown. Throws a 503 Problem if
+  // too many are waiting.
+  void on_screening_worker(std::function<void()> work) const;
 
  private:
-  void queue(WorkerPool& pool, std::function<void()> work, void (*throw_overdue)()) const;
+  void queue(WorkerPool& pool, std::function<void()> work,
+             std::function<void()> throw_overdue) const;
 
   std::shared_ptr<Exchange> exchange_;
 };
@@ -51,10 +53,21 @@ struct Route {
   Access access = Access::kKey;
   std::size_t max_body_bytes = 64 * 1024;
   // Runs on a worker, and may block.
-  std::function<Response(Service&, const Request&)> handler;
+  std::function<Response(const Request&)> handler;
   // Usually runs on the network thread, so it must not block.
-  std::function<void(Service&, const Request&, const Reply&)> async_handler;
+  std::function<void(const Request&, const Reply&)> async_handler;
 };
+
+// Appends `more` to `routes`.
+inline void add_routes(std::vector<Route>& routes, const std::vector<Route>& more) {
+  routes.insert(routes.end(), more.begin(), more.end());
+}
+
+// A handler from a function that is handed what it needs before the request.
+template <typename Function, typename... Needs>
+auto handler_of(Function function, Needs&... needs) {
+  return std::bind_front(function, std::ref(needs)...);
+}
 
 class Router {
  public:

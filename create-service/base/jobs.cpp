@@ -2,22 +2,24 @@
 
 #include <algorithm>
 #include <exception>
+#include <string>
+#include <utility>
 
-#include "create-service/base/feature.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/stop.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr Duration kPauseAfterFailure(1000);
 
-void repeat_job(const Job& job, Service& service, const std::stop_token& stop) {
+void repeat_job(const Job& job, const std::stop_token& stop) {
   // The name is part of the message so that each job is throttled on its own.
   const std::string failure = "job " + std::string(job.name) + " failed";
   job_failures.add({job.name}, 0);
   for (Duration pause(0); pause_for(pause, stop);) {
     try {
-      job.run(service, stop);
+      job.run(stop);
       pause = job.interval;
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
@@ -30,15 +32,13 @@ void repeat_job(const Job& job, Service& service, const std::stop_token& stop) {
 
 }  // namespace
 
-Jobs::Jobs(Service& service) {
-  for (const Feature& feature : all_features()) {
-    for (const Job& job : feature.jobs) {
-      ++running_;
-      threads_.emplace_back([this, &job, &service](const std::stop_token& stop) {
-        repeat_job(job, service, stop);
-        --running_;
-      });
-    }
+Jobs::Jobs(std::vector<Job> jobs) {
+  for (Job& job : jobs) {
+    ++running_;
+    threads_.emplace_back([this, job = std::move(job)](const std::stop_token& stop) {
+      repeat_job(job, stop);
+      --running_;
+    });
   }
 }
 

@@ -17,12 +17,26 @@ void append_escaped_text(std::string& out, std::string_view text, bool in_quotes
   }
 }
 
+std::map<std::string_view, const Metric*>& registry() {
+  static std::map<std::string_view, const Metric*> metrics;
+  return metrics;
+}
+
 }  // namespace
+
+const std::map<std::string_view, const Metric*>& all_metrics() {
+  return registry();
+}
 
 Metric::Metric(std::string_view type, std::string_view name, std::string_view help,
                Labels label_names, std::vector<double> bounds)
     : type(type), name(name), help(help), label_names(label_names), bounds_(std::move(bounds)) {
   if (label_names.size() == 0) series_[""].buckets.resize(bounds_.size() + 1);
+  if (!registry().emplace(name, this).second) std::abort();  // two metrics have one name
+}
+
+Metric::~Metric() {
+  registry().erase(name);
 }
 
 std::string Metric::label_text(Labels labels) const {
@@ -58,12 +72,6 @@ void Metric::write(std::string& out) const {
     }
     out += fmt::format("{0}_sum{1} {2}\n{0}_count{1} {3}\n", name, braced, series.value, count);
   }
-}
-
-double Metric::value(Labels labels) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = series_.find(label_text(labels));
-  return found == series_.end() ? 0 : found->second.value;
 }
 
 void Counter::add(Labels labels, std::uint64_t amount) {

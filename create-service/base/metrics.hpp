@@ -13,7 +13,7 @@ namespace edgelink {
 // Label values, in the order of the metric's label names. Never use text from a request.
 using Labels = std::initializer_list<std::string_view>;
 
-// A Prometheus metric. Define it at namespace scope and list it in its Feature:
+// A Prometheus metric. Defining it at namespace scope adds it to /metrics and the reference:
 //   inline Counter purges{"edgelink_purges_total", "Purge calls made.", {"cdn", "result"}};
 //   purges.add({cdn, "ok"});
 class Metric {
@@ -24,9 +24,6 @@ class Metric {
   // Appends the text exposition format.
   void write(std::string& out) const;
 
-  // A counter's or a gauge's value, or the sum of a histogram's observations.
-  double value(Labels labels = {}) const;
-
   const std::string_view type;
   const std::string_view name;
   const std::string_view help;
@@ -35,7 +32,7 @@ class Metric {
  protected:
   Metric(std::string_view type, std::string_view name, std::string_view help, Labels label_names,
          std::vector<double> bounds = {});
-  ~Metric() = default;
+  ~Metric();
 
   struct Series {
     double value = 0;
@@ -79,5 +76,8 @@ class Histogram : public Metric {
   void observe(Labels labels, double value);
   void observe(double value) { observe({}, value); }
 };
+
+// Every metric that exists, by name.
+const std::map<std::string_view, const Metric*>& all_metrics();
 
 }  // namespace edgelink

@@ -30,6 +30,24 @@ inline Problem bad_field(std::string_view field, std::string_view cause) {
   return {400, std::string(field).append(" ").append(cause), std::string(field)};
 }
 
+inline Problem forbidden(const std::string& detail, std::string field = {}) {
+  return {403, detail, std::move(field)};
+}
+
+inline Problem not_found(const std::string& detail) {
+  return {404, detail};
+}
+
+// What is asked is at odds with what is stored.
+inline Problem conflict(const std::string& detail, std::string field = {}) {
+  return {409, detail, std::move(field)};
+}
+
+// Throws bad_field() unless `fault` is null.
+inline void throw_if_fault(std::string_view field, const char* fault) {
+  if (fault != nullptr) throw bad_field(field, fault);
+}
+
 // A backend cannot be reached, so trying again later may work. The API logs what() and answers 503
 // without it, since it may name hosts.
 class Unavailable : public std::runtime_error {

@@ -70,11 +70,13 @@ class Settings {
   std::map<std::string, Value, std::less<>> values_;
 };
 
-// Every feature's settings, from TOML text alone. Throws BadSetting.
-Settings parse_settings(std::string_view toml);
+// The declared settings from a TOML file (none if `path` is empty), overridden by the environment.
+// Throws BadSetting.
+Settings load_settings(const std::vector<Setting>& declared, const std::string& path);
 
-// The same from a file (none if `path` is empty), overridden by the environment.
-Settings load_settings(const std::string& path);
+// The same from the file's text.
+Settings parse_settings(const std::vector<Setting>& declared, std::string_view toml,
+                        const std::string& file_name);
 
 // The file's TOML (none if `path` is empty), with the top-level keys of `toml` in place of its own.
 std::string overridden_settings(const std::string& path, std::string_view toml);

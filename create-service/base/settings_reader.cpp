@@ -3,31 +3,29 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <optional>
 #include <sstream>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/text.hpp"
-#include "create-service/base/feature.hpp"
 #include "create-service/base/setting_values.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
 
-// Checks a TOML document, and perhaps the environment, against the declarations.
+// Checks a TOML document, and the environment, against the declarations.
 class SettingsReader {
  public:
-  SettingsReader(std::string file, bool use_environment)
-      : file_(std::move(file)), use_environment_(use_environment) {}
+  explicit SettingsReader(std::string file) : file_(std::move(file)) {}
 
-  Settings read_document(std::string_view text) const {
-    std::vector<Setting> declared;
-    for (const Feature& feature : all_features()) {
-      declared.insert(declared.end(), feature.settings.begin(), feature.settings.end());
-    }
+  Settings read_document(const std::vector<Setting>& declared, std::string_view text) const {
     try {
       return read_table(toml::parse(text), declared, "");
     } catch (const toml::parse_error& error) {
@@ -48,7 +46,7 @@ class SettingsReader {
     Settings settings;
     for (const Setting& setting : declared) {
       std::optional<Value> value;
-      if (use_environment_ && array.empty()) {
+      if (array.empty()) {
         value = given_or_filed(setting, [](const Setting& s) { return from_environment(s); });
       }
       if (!value) {
@@ -177,14 +175,14 @@ class SettingsReader {
   }
 
   std::string file_;
-  bool use_environment_;
 };
 
-Settings parse_settings(std::string_view toml) {
-  return SettingsReader("settings", false).read_document(toml);
+Settings parse_settings(const std::vector<Setting>& declared, std::string_view toml,
+                        const std::string& file_name) {
+  return SettingsReader(file_name).read_document(declared, toml);
 }
 
-Settings load_settings(const std::string& path) {
+Settings load_settings(const std::vector<Setting>& declared, const std::string& path) {
   constexpr std::streamsize kMaxBytes = 1 << 20;
   std::string text;
   if (!path.empty()) {
@@ -195,7 +193,7 @@ Settings load_settings(const std::string& path) {
     if (!file.eof()) throw BadSetting("cannot read " + path + ": " + std::strerror(errno));
     text.resize(static_cast<std::size_t>(file.gcount()));
   }
-  return SettingsReader(path, true).read_document(text);
+  return parse_settings(declared, text, path);
 }
 
 std::string overridden_settings(const std::string& path, std::string_view toml) {

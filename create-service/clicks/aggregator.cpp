@@ -1,24 +1,25 @@
 #include "create-service/clicks/aggregator.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <set>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "common/redis_keys.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/click_store.hpp"
 #include "create-service/clicks/edge_writers.hpp"
-#include "create-service/store/redis_store.hpp"
 
 namespace edgelink {
 namespace {
 
-// A link costs the same however often it was clicked in a round, so a busy stream is read less
-// often.
-constexpr Duration kLongestRound{5000};
 constexpr int kRoundPerWork = 12;
 
 constexpr std::size_t kStreamPageEntries = 50;
@@ -30,8 +31,6 @@ constexpr int kMaxBatchesSetAside = 1000;
 
 // As this instance last saw it, so that the lag goes on growing while a backend is down.
 struct KnownCompleteness {
-  explicit KnownCompleteness(Service& /*service*/) {}
-
   void update(std::int64_t complete_through_ms) {
     if (complete_through_ms > 0) through_ms = complete_through_ms;
     publish();
@@ -40,7 +39,7 @@ struct KnownCompleteness {
     click_lag.set(static_cast<double>(unix_ms(current_time()) - through_ms) / 1000);
   }
 
-  std::atomic<std::int64_t> through_ms = unix_ms(current_time());
+  std::int64_t through_ms = unix_ms(current_time());
 };
 
 struct StreamEntry {
@@ -146,13 +145,14 @@ std::set<ClickBatchId> claim_ids(Connection& connection, const std::vector<Click
 }
 
 // Returns how long it is until the next round.
-Duration aggregate_round(Service& service, Redis& redis, KnownCompleteness& completeness) {
-  Connection connection = service.get<Database>().connection();
+Duration aggregate_round(Database& database, Redis& redis, Duration interval,
+                         KnownCompleteness& completeness) {
+  Connection connection = database.connection();
   ClickTransaction transaction(connection);
   const ClickProgress& progress = transaction.progress();
   completeness.update(progress.complete_through_ms);
   // Further off than any round is, it was set before the database's clock was put back.
-  if (progress.next_round_in > Duration::zero() && progress.next_round_in <= kLongestRound) {
+  if (progress.next_round_in > Duration::zero() && progress.next_round_in <= kLongestClickRound) {
     return progress.next_round_in;
   }
 
@@ -170,8 +170,7 @@ Duration aggregate_round(Service& service, Redis& redis, KnownCompleteness& comp
   const AddedClicks added = transaction.add(std::move(rows), ClickSource::kEdge);
 
   const auto work = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
-  const Duration round = std::clamp(work * kRoundPerWork,
-                                    service.settings().duration("clicks.interval"), kLongestRound);
+  const Duration round = std::clamp(work * kRoundPerWork, interval, kLongestClickRound);
   const Duration rest = head.is_whole_stream ? std::max(round - work, Duration()) : Duration();
   const std::int64_t sent_through_ms = writers.record(connection, work + rest);
   const Result updated = connection.query(
@@ -194,24 +193,13 @@ Duration aggregate_round(Service& service, Redis& redis, KnownCompleteness& comp
 
 }  // namespace
 
-Setting click_interval_setting() {
-  return {.name = "clicks.interval",
-          .type = SettingType::kDuration,
-          .fallback = "1s",
-          .help = "How often the edges' clicks are counted. Under load it stretches to 5s.",
-          .min = 10,
-          .max = kLongestRound.count()};
-}
-
-void aggregate_clicks(Service& service, const std::stop_token& stop) {
-  Redis* const redis = configured_redis(service);
-  if (redis == nullptr) {
-    pause_for(std::chrono::hours(24), stop);
-    return;
-  }
-  auto& completeness = service.get<KnownCompleteness>();
-  completeness.publish();
-  pause_for(aggregate_round(service, *redis, completeness), stop);
+Job click_aggregator_job(Database& database, Redis& redis, Duration interval) {
+  const auto run = [&database, &redis, interval,
+                    completeness = KnownCompleteness()](const std::stop_token& stop) mutable {
+    completeness.publish();
+    pause_for(aggregate_round(database, redis, interval, completeness), stop);
+  };
+  return {.name = "click_aggregator", .interval = Duration(1), .run = run};
 }
 
 }  // namespace edgelink

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <stop_token>
-
-#include "create-service/base/settings.hpp"
+#include "create-service/base/jobs.hpp"
+#include "create-service/store/postgres.hpp"
+#include "create-service/store/redis.hpp"
 
 namespace edgelink {
 
-class Service;
+// A link costs the same however often it was clicked in a round, so a busy stream is read less
+// often, down to this.
+inline constexpr Duration kLongestClickRound{5000};
 
-Setting click_interval_setting();
-
-// Counts the batches in the click stream if a round is due, and then waits for the next to be.
-// Any number of instances may call it.
-void aggregate_clicks(Service& service, const std::stop_token& stop);
+// The job that counts the batches in the click stream. Any number of instances may run it.
+Job click_aggregator_job(Database& database, Redis& redis, Duration interval);
 
 }  // namespace edgelink

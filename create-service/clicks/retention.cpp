@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "create-service/base/service.hpp"
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_store.hpp"
 
@@ -13,7 +17,7 @@ constexpr std::int64_t kRowsPerPrune = 20'000;
 constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
 
 // In short transactions, each of which starts where the last ended and not among its dead rows.
-void prune_before(Service& service, std::string_view table, std::string_view column,
+void prune_before(Database& database, std::string_view table, std::string_view column,
                   const Param& horizon, std::string from, const std::stop_token& stop) {
   const std::string sql = fmt::format(R"(
       WITH deleted AS (
@@ -23,7 +27,7 @@ void prune_before(Service& service, std::string_view table, std::string_view col
       SELECT count(*), max({1}) FROM deleted)",
                                       table, column);
   do {
-    Connection connection = service.get<Database>().connection();
+    Connection connection = database.connection();
     ClickTransaction transaction(connection);
     const Result deleted = connection.query(sql, {from, horizon, kRowsPerPrune});
     transaction.commit();
@@ -33,8 +37,8 @@ void prune_before(Service& service, std::string_view table, std::string_view col
 }
 
 // Measured from how far the counts are complete, so a backlog of any age can still be counted.
-std::int64_t retire_batch_ids(Service& service) {
-  const Result retired = service.get<Database>().query(
+std::int64_t retire_batch_ids(Database& database) {
+  const Result retired = database.query(
       "UPDATE click_progress SET ids_pruned_before_ms = greatest(ids_pruned_before_ms, "
       "least(complete_through_ms, extract(epoch FROM now()) * 1000) - $1) "
       "RETURNING ids_pruned_before_ms",
@@ -43,39 +47,16 @@ std::int64_t retire_batch_ids(Service& service) {
 }
 
 // Hits from the time that the forgotten ones cover can no longer be told from new ones.
-void retire_log_hits(Service& service, Time imported_before) {
+void retire_log_hits(Database& database, Time imported_before) {
   // OFFSET keeps the planner from finding the maximum by walking through every newer row.
-  service.get<Database>().query(R"(
+  database.query(R"(
       UPDATE click_progress SET log_hits_pruned_before = greatest(log_hits_pruned_before, (
           SELECT max(unix_time) + 1
           FROM (SELECT unix_time FROM click_log_hits WHERE imported_at < $1 OFFSET 0) AS retired)))",
-                                {imported_before});
+                 {imported_before});
 }
 
 }  // namespace
-
-std::vector<Setting> click_retention_settings() {
-  return {
-      {.name = "clicks.keep_minutes",
-       .type = SettingType::kDuration,
-       .fallback = "2d",
-       .help = "How long counts by the minute are kept. Their clicks stay in the hours and days.",
-       .min = 3'600'000},
-      {.name = "clicks.keep_days",
-       .type = SettingType::kDuration,
-       .fallback = "1825d",
-       .help = "How long counts by the hour and day, referrers, countries and devices are kept. "
-               "Their clicks stay in each link's total.",
-       .min = 24 * 3'600'000},
-      {.name = "clicks.keep_log_hits",
-       .type = SettingType::kDuration,
-       .fallback = "30d",
-       .help =
-           "How long a hit from a CDN log is remembered after its import. Once it is forgotten, "
-           "no hit as old as it is counted.",
-       .min = 24 * 3'600'000},
-  };
-}
 
 Time oldest_click_minute(const Settings& settings, Time now) {
   return std::chrono::floor<std::chrono::minutes>(now - settings.duration("clicks.keep_minutes"));
@@ -85,16 +66,15 @@ Time oldest_click_day(const Settings& settings, Time now) {
   return std::chrono::floor<std::chrono::days>(now - settings.duration("clicks.keep_days"));
 }
 
-void prune_clicks(Service& service, const std::stop_token& stop) {
-  const Settings& settings = service.settings();
+void prune_clicks(const Settings& settings, Database& database, const std::stop_token& stop) {
   const Time now = current_time();
-  prune_before(service, "click_minutes", "minute", oldest_click_minute(settings, now), "-infinity",
+  prune_before(database, "click_minutes", "minute", oldest_click_minute(settings, now), "-infinity",
                stop);
-  prune_before(service, "click_days", "day", oldest_click_day(settings, now), "-infinity", stop);
-  prune_before(service, "click_batches", "sealed_ms", retire_batch_ids(service), "0", stop);
+  prune_before(database, "click_days", "day", oldest_click_day(settings, now), "-infinity", stop);
+  prune_before(database, "click_batches", "sealed_ms", retire_batch_ids(database), "0", stop);
   const Time imported_before = now - settings.duration("clicks.keep_log_hits");
-  retire_log_hits(service, imported_before);
-  prune_before(service, "click_log_hits", "imported_at", imported_before, "-infinity", stop);
+  retire_log_hits(database, imported_before);
+  prune_before(database, "click_log_hits", "imported_at", imported_before, "-infinity", stop);
 }
 
 }  // namespace edgelink

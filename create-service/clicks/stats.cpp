@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "common/text.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/clicks/retention.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/links/link.hpp"
+#include "create-service/store/link_row.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -165,12 +165,12 @@ SeriesPoint LinkStats::range_total() const {
   return total;
 }
 
-LinkStats link_stats(Service& service, const Link& link, const StatsQuery& query) {
+LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
   const SeriesInterval& interval = interval_named(query.interval);
-  const auto [from, to] = kept_range(service.settings(), interval, query.from, query.to);
+  const auto [from, to] = kept_range(settings, interval, query.from, query.to);
   LinkStats stats{.domain = link.domain,
                   .code = link.code,
-                  .short_url = service.get<Domains>().short_url(link.key()),
+                  .short_url = domains.short_url(link.key()),
                   .interval = std::string(interval.name),
                   .from = from,
                   .to = to};
@@ -178,7 +178,7 @@ LinkStats link_stats(Service& service, const Link& link, const StatsQuery& query
     stats.series.push_back({.start = start});
   }
 
-  Connection connection = service.get<Database>().connection();
+  Connection connection = database.connection();
   Transaction snapshot(connection, kBeginStats);
   connection.run_script(kSetUpStats);
   stats.coverage = read_coverage(connection, link.cdn_ttl != 0);
@@ -210,20 +210,19 @@ LinkStats link_stats(Service& service, const Link& link, const StatsQuery& query
   return stats;
 }
 
-TopLinks top_links(Service& service, const TopQuery& query) {
+TopLinks ClickStats::top_links(const TopQuery& query) const {
   const bool by_days = query.from || query.to;
   Params params{query.limit, query.owner};
   if (by_days) {
-    const auto [from, to] = kept_range(service.settings(), kByDay, query.from, query.to);
+    const auto [from, to] = kept_range(settings, kByDay, query.from, query.to);
     params.insert(params.end(), {from, to});
   }
   const std::string sql = fmt::format(
       "SELECT domain, code, url, title, clicks, bots FROM ({}) AS top JOIN links "
       "USING (domain, code) ORDER BY clicks DESC, domain, code",
       by_days ? kTopByDays : kTopByTotal);
-  const Domains& domains = service.get<Domains>();
 
-  Connection connection = service.get<Database>().connection();
+  Connection connection = database.connection();
   Transaction snapshot(connection, kBeginStats);
   connection.run_script(kSetUpStats);
   TopLinks top{.coverage = read_coverage(connection, true)};

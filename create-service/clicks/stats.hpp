@@ -7,13 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "create-service/base/settings.hpp"
 #include "create-service/base/time.hpp"
 #include "create-service/clicks/tally.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/store/link_row.hpp"
+#include "create-service/store/postgres.hpp"
 
 namespace edgelink {
-
-class Service;
-struct Link;
 
 inline constexpr std::int64_t kMaxSeriesPoints = 10'000;
 inline constexpr std::int64_t kMaxStatsListLength = 1000;
@@ -66,9 +67,6 @@ struct LinkStats {
   SeriesPoint range_total() const;
 };
 
-// A bad query is a 400 Problem.
-LinkStats link_stats(Service& service, const Link& link, const StatsQuery& query);
-
 struct TopQuery {
   std::optional<std::string> owner;  // unset: everybody's
   // With neither, links are ranked by their totals; else by the whole UTC days that they touch.
@@ -92,6 +90,14 @@ struct TopLinks {
   Coverage coverage;
 };
 
-TopLinks top_links(Service& service, const TopQuery& query);
+// Reads the counts. A bad query is a 400 Problem.
+struct ClickStats {
+  const Settings& settings;
+  Database& database;
+  const Domains& domains;
+
+  LinkStats of_link(const Link& link, const StatsQuery& query) const;
+  TopLinks top_links(const TopQuery& query) const;
+};
 
 }  // namespace edgelink

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <stop_token>
+#include <vector>
+
+#include "create-service/base/jobs.hpp"
+#include "create-service/base/settings.hpp"
+#include "create-service/store/postgres.hpp"
 
 namespace edgelink {
 
-class Service;
-
-// Drops expired links' targets, lapsed idempotency keys and the oldest part of the change log, in
-// short transactions, until none is left. Several instances may run it at once.
-void clean_up(Service& service, const std::stop_token& stop);
-
-// Logs a tick at once, and then whenever the log has been idle for a minute, until stopped.
-void keep_log_ticking(Service& service, const std::stop_token& stop);
+// The jobs that drop expired links' targets, lapsed idempotency keys and the oldest part of the
+// change log, and that keep an idle log ticking. Several instances may run them at once.
+std::vector<Job> cleanup_jobs(const Settings& settings, Database& database);
 
 }  // namespace edgelink

@@ -1,7 +1,7 @@
 #include "create-service/links/code_generator.hpp"
 
 #include "create-service/base/crypto.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -11,8 +11,7 @@ constexpr std::size_t kMinCounterKeyBytes = 16;
 
 }  // namespace
 
-CodeGenerator::CodeGenerator(Service& service) : service_(service) {
-  const Settings& settings = service.settings();
+CodeGenerator::CodeGenerator(const Settings& settings) : settings_(settings) {
   alphabet_ = settings.text("links.alphabet") == "unambiguous" ? kUnambiguousAlphabet : kBase62;
   if (settings.text("links.generator") != "counter") return;
   const std::string& key = settings.text("links.counter_key");
@@ -40,8 +39,8 @@ void CodeGenerator::check_key(Connection& connection) const {
       {{"INSERT INTO code_counter_key (key_check) VALUES ($1) ON CONFLICT DO NOTHING", {check}},
        {"SELECT key_check FROM code_counter_key"}});
   if (results[1][0].text(0) != check) {
-    service_.settings().refuse("links.counter_key",
-                               "is not the key that this database's counter was started with");
+    settings_.refuse("links.counter_key",
+                     "is not the key that this database's counter was started with");
   }
 }
 

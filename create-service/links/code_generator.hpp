@@ -12,7 +12,7 @@
 namespace edgelink {
 
 class Connection;
-class Service;
+class Settings;
 
 inline constexpr std::size_t kMaxGeneratedCodeLength = 16;
 
@@ -20,11 +20,11 @@ inline constexpr std::size_t kMaxGeneratedCodeLength = 16;
 inline constexpr std::string_view kUnambiguousAlphabet =
     "23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 
-// Proposes codes; only the primary key decides that one is free. service.get<CodeGenerator>().
+// Proposes codes; only the primary key decides that one is free.
 class CodeGenerator {
  public:
   // Throws BadSetting.
-  explicit CodeGenerator(Service& service);
+  explicit CodeGenerator(const Settings& settings);
 
   // Longer codes are always random. The counter may use the connection, in a transaction or not.
   std::string draw(Connection& connection, std::size_t length);
@@ -40,7 +40,7 @@ class CodeGenerator {
  private:
   std::uint64_t next_value(Connection& connection);
 
-  Service& service_;
+  const Settings& settings_;
   std::string_view alphabet_;
   std::optional<CodeShuffle> shuffle_;
   std::mutex mutex_;

@@ -2,12 +2,6 @@
 
 #include <utility>
 
-#include "create-service/abuse/link_policy.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/links/code_generator.hpp"
-#include "create-service/links/create_group.hpp"
-#include "create-service/links/domains.hpp"
-
 namespace edgelink {
 namespace {
 
@@ -17,20 +11,10 @@ constexpr std::size_t kMaxWaitingBytes = 64 << 20;
 // How long a group waits for a code or key that another transaction, such as an import, holds.
 constexpr Duration kGroupLockTimeout{100};
 
-void send_answer(const QueuedCreate& create, Response response) {
-  response.headers.insert(response.headers.end(), create.headers.begin(), create.headers.end());
-  create.reply.send(std::move(response));
-}
-
 }  // namespace
 
-CreateQueue::CreateQueue(Service& service)
-    : service_(service), longest_wait_(service.settings().duration("postgres_timeout")) {
-  // Built first, so that they outlive the writers.
-  service.get<Database>();
-  service.get<Domains>();
-  service.get<LinkPolicy>();
-  service.get<CodeGenerator>();
+CreateQueue::CreateQueue(LinkCreator& creator, Duration longest_wait)
+    : creator_(creator), longest_wait_(longest_wait) {
   for (int i = 0; i < kWriters; ++i) {
     writers_.emplace_back([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
@@ -58,7 +42,7 @@ std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
   arrived_.wait(lock, stop, [this] { return !waiting_.empty(); });
   std::vector<QueuedCreate> group;
   for (std::size_t links = 0; !waiting_.empty(); waiting_.pop_front()) {
-    links += waiting_.front().order.links.size();
+    links += waiting_.front().batch.links.size();
     if (links > kMaxBatchLinks) break;
     waiting_bytes_ -= waiting_.front().bytes;
     group.push_back(std::move(waiting_.front()));
@@ -69,34 +53,32 @@ std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
 void CreateQueue::write(std::span<const QueuedCreate> group) {
   const auto now = std::chrono::steady_clock::now();
   for (; !group.empty() && group.front().deadline < now; group = group.subspan(1)) {
-    group.front().reply.fail(std::make_exception_ptr(Unavailable("a create waited too long")));
+    group.front().on_failure(std::make_exception_ptr(Unavailable("a create waited too long")));
   }
   if (group.empty()) return;
   try {
-    std::vector<CreateOrder> orders;
+    std::vector<CreateBatch> batches;
     for (const QueuedCreate& create : group) {
-      orders.push_back(create.order);
+      batches.push_back(create.batch);
     }
-    std::vector<Response> responses = write_orders(service_, std::move(orders), kGroupLockTimeout);
+    batches = creator_.write_group(std::move(batches), kGroupLockTimeout);
     for (std::size_t i = 0; i < group.size(); ++i) {
-      send_answer(group[i], std::move(responses[i]));
+      group[i].on_written(batches[i]);
     }
   } catch (const SqlError&) {
-    // Halving finds the order at fault, and lets its neighbours through.
-    if (group.size() == 1) return write_apart(group.front());
+    if (group.size() == 1) {
+      return group[0].on_blocked([&creator = creator_, create = group[0]] {
+        create.on_written(creator.write(create.batch));
+      });
+    }
+    // One batch fails its whole group. Halving finds it, and lets its neighbours through.
     write(group.first(group.size() / 2));
     write(group.subspan(group.size() / 2));
   } catch (...) {
     for (const QueuedCreate& create : group) {
-      create.reply.fail(std::current_exception());
+      create.on_failure(std::current_exception());
     }
   }
-}
-
-// On a worker, it can wait or fail without holding up the queue.
-void CreateQueue::write_apart(const QueuedCreate& create) {
-  create.reply.on_worker(
-      [&service = service_, create] { send_answer(create, write_order(service, create.order)); });
 }
 
 }  // namespace edgelink

@@ -4,30 +4,35 @@
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
+#include <exception>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <stop_token>
 #include <thread>
 #include <vector>
 
-#include "create-service/api/router.hpp"
-#include "create-service/links/create_order.hpp"
+#include "create-service/links/link_creator.hpp"
 
 namespace edgelink {
 
 struct QueuedCreate {
-  CreateOrder order;
-  Reply reply;
-  Headers headers;                                 // added to the answer
+  CreateBatch batch;
+  // Exactly one of these three is called, on the queue's thread, and must neither block nor throw.
+  std::function<void(const CreateBatch& written)> on_written;
+  std::function<void(const std::exception_ptr&)> on_failure;
+  // The batch must wait for a lock, or fails in some way of its own. `write` does that, and is for
+  // a thread that may block.
+  std::function<void(std::function<void()> write)> on_blocked;
   std::size_t bytes = 0;                           // roughly the memory that it holds
   std::chrono::steady_clock::time_point deadline;  // for its transaction to start
 };
 
 // Lets concurrent creates share a transaction: whatever arrives while one group is being written
-// forms the next, so a lone create never waits for company. service.get<CreateQueue>().
+// forms the next, so a lone create never waits for company.
 class CreateQueue {
  public:
-  explicit CreateQueue(Service& service);
+  CreateQueue(LinkCreator& creator, Duration longest_wait);
 
   // Never blocks. Throws Unavailable if too much is waiting.
   void submit(QueuedCreate create);
@@ -35,9 +40,8 @@ class CreateQueue {
  private:
   std::vector<QueuedCreate> next_group(const std::stop_token& stop);
   void write(std::span<const QueuedCreate> group);
-  void write_apart(const QueuedCreate& create);
 
-  Service& service_;
+  LinkCreator& creator_;
   Duration longest_wait_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;

@@ -1,10 +1,11 @@
 #include "create-service/links/domains.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/settings.hpp"
 #include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
@@ -26,8 +27,7 @@ Domain read_domain(const Settings& settings, std::string_view setting, std::stri
 
 }  // namespace
 
-Domains::Domains(Service& service) {
-  const Settings& settings = service.settings();
+Domains::Domains(const Settings& settings) {
   domains_.push_back(read_domain(settings, "base_url", settings.text("base_url")));
   for (const std::string& base_url : settings.text_list("domains")) {
     Domain domain = read_domain(settings, "domains", base_url);

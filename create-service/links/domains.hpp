@@ -8,7 +8,7 @@
 
 namespace edgelink {
 
-class Service;
+class Settings;
 
 struct Domain {
   std::string key;       // what links store: empty for the default domain, else the host
@@ -16,11 +16,11 @@ struct Domain {
   std::string base_url;  // normalised, without a final '/'; may have a port and a path
 };
 
-// The short domains, from the settings `base_url` and `domains`: service.get<Domains>().
+// The short domains, from the settings `base_url` and `domains`.
 class Domains {
  public:
   // Throws BadSetting.
-  explicit Domains(Service& service);
+  explicit Domains(const Settings& settings);
 
   // The default domain comes first.
   const std::vector<Domain>& all() const { return domains_; }

@@ -2,66 +2,44 @@
 
 #include <utility>
 
-#include "common/link_record.hpp"
-#include "create-service/abuse/link_policy.hpp"
-#include "create-service/api/json_fields.hpp"
-#include "create-service/api/request.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/json_fields.hpp"
 #include "create-service/links/code_generator.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/link_fields.hpp"
 
 namespace edgelink {
-namespace {
 
-void throw_if_refused(const std::optional<Refusal>& refusal) {
-  if (refusal) throw refusal->problem();
-}
-
-void throw_if_fault(std::string_view field, const char* fault) {
-  if (fault != nullptr) throw bad_field(field, fault);
-}
-
-void read_link_options(const JsonFields& fields, Link& link) {
-  link.expires_at = fields.time("expires_at");
-  if (link.expires_at && *link.expires_at <= current_time()) {
-    throw bad_field("expires_at", "is in the past");
-  }
-  link.status = fields.integer("status", status_fault);
-  link.cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl);
-  link.forward_query = fields.boolean("forward_query").value_or(false);
-  link.title = fields.text("title");
-  if (link.title && link.title->empty()) link.title.reset();
-  if (link.title) throw_if_fault("title", title_fault(*link.title));
-  if (auto tags = fields.text_list("tags")) link.tags = std::move(*tags);
-  throw_if_fault("tags", tags_fault(link.tags));
-}
-
-}  // namespace
-
-NewLink read_new_link(Service& service, const Json& object, const Caller& caller) {
-  const JsonFields fields(object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl",
-                                   "forward_query", "title", "tags", "length", "reuse"});
-  const std::string url = fields.required_text("url");
+NewLink check_draft(LinkDraft draft, const Caller& caller, const Domains& domains,
+                    const LinkPolicy& policy) {
   NewLink wanted;
-  Link& link = wanted.link;
-  link.owner = caller.owner;
-  link.domain = service.get<Domains>().configured_key_of(fields.text("domain").value_or(""));
-  read_link_options(fields, link);
-  wanted.reuse = fields.boolean("reuse").value_or(false);
-
-  auto alias = fields.text("alias");
-  if (const auto length = fields.integer("length", kGeneratedCodeLength, kMaxGeneratedCodeLength)) {
-    if (alias) throw bad_field("length", "is for generated codes, and cannot go with an alias");
-    if (std::cmp_greater(*length, kGeneratedCodeLength)) wanted.private_length = *length;
+  wanted.reuse = draft.reuse;
+  Link& link = wanted.link = {.domain = domains.configured_key_of(draft.domain),
+                              .owner = caller.owner,
+                              .expires_at = draft.expires_at,
+                              .status = draft.status,
+                              .cdn_ttl = draft.cdn_ttl,
+                              .forward_query = draft.forward_query,
+                              .title = draft.title == "" ? std::nullopt : std::move(draft.title),
+                              .tags = std::move(draft.tags)};
+  if (link.expires_at && *link.expires_at <= current_time())
+    throw bad_field("expires_at", "is in the past");
+  if (link.status) throw_if_fault("status", status_fault(*link.status));
+  if (link.cdn_ttl) throw_if_fault("cdn_ttl", cdn_ttl_fault(*link.cdn_ttl));
+  if (link.title) throw_if_fault("title", title_fault(*link.title));
+  throw_if_fault("tags", tags_fault(link.tags));
+  if (draft.length) {
+    const auto length =
+        integer_field("length", draft.length, kGeneratedCodeLength, kMaxGeneratedCodeLength);
+    if (draft.alias)
+      throw bad_field("length", "is for generated codes, and cannot go with an alias");
+    if (std::cmp_greater(length, kGeneratedCodeLength)) wanted.private_length = length;
   }
 
-  const auto& policy = service.get<LinkPolicy>();
   throw_if_refused(policy.check_owner(caller.owner));
-  throw_if_refused(policy.check_target(url, link.url));
-  if (alias) {
-    throw_if_refused(
-        policy.check_code(*alias, caller.admin ? CodeOrigin::kAdminAlias : CodeOrigin::kAlias));
-    link.code = std::move(*alias);
+  throw_if_refused(policy.check_target(draft.url, link.url));
+  if (draft.alias) {
+    throw_if_refused(policy.check_code(
+        *draft.alias, caller.admin ? CodeOrigin::kAdminAlias : CodeOrigin::kAlias));
+    link.code = std::move(*draft.alias);
     wanted.is_alias = true;
   }
   return wanted;

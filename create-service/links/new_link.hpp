@@ -1,25 +1,38 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "create-service/base/problem.hpp"
-#include "create-service/links/link.hpp"
+#include "create-service/keys/caller.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/links/link_policy.hpp"
+#include "create-service/store/link_inserts.hpp"
 
 namespace edgelink {
 
-class Service;
-struct Caller;
+// A link as somebody asks for it, not yet checked.
+struct LinkDraft {
+  std::string url;
+  std::optional<std::string> alias;
+  std::string domain;
+  std::optional<Time> expires_at;
+  std::optional<std::int64_t> status;
+  std::optional<std::int64_t> cdn_ttl;
+  bool forward_query = false;
+  std::optional<std::string> title;
+  std::vector<std::string> tags;
+  std::optional<std::int64_t> length;  // of a generated code
+  bool reuse = false;                  // an existing link to the target will do
+};
 
-// A link that was asked for, and what has become of it.
-struct NewLink {
+// A checked draft, and what has become of it.
+struct NewLink : LinkInsert {
   enum class Outcome { kPending, kCreated, kReused, kRefused };
 
-  Link link;
-  bool is_alias = false;                      // otherwise the code is generated
-  std::optional<std::size_t> private_length;  // of a generated code, if longer than usual
   bool reuse = false;
-
   Outcome outcome = Outcome::kPending;
   std::optional<Problem> problem;  // set if refused
 
@@ -29,14 +42,10 @@ struct NewLink {
     outcome = Outcome::kRefused;
     problem = cause;
   }
-
-  int status() const {
-    if (problem) return problem->status;
-    return outcome == Outcome::kCreated ? 201 : 200;
-  }
 };
 
-// Checks a create's fields and passes them through the link policy. Throws a Problem.
-NewLink read_new_link(Service& service, const Json& object, const Caller& caller);
+// Checks a draft's fields and passes them through the policy, in memory. Throws a Problem.
+NewLink check_draft(LinkDraft draft, const Caller& caller, const Domains& domains,
+                    const LinkPolicy& policy);
 
 }  // namespace edgelink

@@ -1,8 +1,11 @@
 #include "create-service/purge/backlog.hpp"
 
+#include <chrono>
+#include <stop_token>
+
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/stop.hpp"
 #include "create-service/purge/cdns.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
@@ -11,12 +14,12 @@ namespace edgelink {
 namespace {
 
 // A retired CDN keeps its cursor and queue for a month, but holds up neither takedowns nor pruning.
-void retire_absent_cdns(Service& service) {
+void retire_absent_cdns(Database& database, const Cdns& cdns) {
   std::vector<std::string> names;
-  for (const Cdn& cdn : service.get<Cdns>().all) {
+  for (const Cdn& cdn : cdns.all) {
     names.push_back(cdn.name);
   }
-  const Result retired = query_without_flush(service.get<Database>(), R"(
+  const Result retired = query_without_flush(database, R"(
       WITH seen AS (
         UPDATE purge_cdns SET seen_at = now(), retired = false
         WHERE name = ANY ($1::text[]) AND seen_at < now() - interval '1 minute'
@@ -39,8 +42,8 @@ void retire_absent_cdns(Service& service) {
 }
 
 // By then the CDN's 404 has lapsed by itself. A row with a history may be a restore, and stays.
-void forget_old_aliases(Service& service, const std::string& cdn, Duration age) {
-  const Result forgotten = query_without_flush(service.get<Database>(), R"(
+void forget_old_aliases(Database& database, const std::string& cdn, Duration age) {
+  const Result forgotten = query_without_flush(database, R"(
       DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM purge_queue queued
         WHERE consumer = (SELECT consumer FROM purge_cdns WHERE name = $1)
@@ -56,9 +59,9 @@ void forget_old_aliases(Service& service, const std::string& cdn, Duration age) 
 
 }  // namespace
 
-std::vector<PurgeBacklog> purge_backlogs(Service& service) {
+std::vector<PurgeBacklog> purge_backlogs(Database& database) {
   // The log counts too, since nothing moves to the queue while the service is down.
-  const Result rows = service.get<Database>().query(R"(
+  const Result rows = database.query(R"(
       SELECT name, cdn.kind, retired, queue.waiting + log.waiting, finishing,
              greatest(extract(epoch FROM now() - least(queue.oldest, log.oldest)) * 1000, 0)::bigint,
              failures, last_failure, last_error, CASE WHEN retry_at > now() THEN retry_at END,
@@ -104,13 +107,15 @@ Json backlog_json(const PurgeBacklog& backlog) {
           {"succeeded_at", json_or_null(backlog.succeeded_at)}};
 }
 
-std::int64_t review_purge_backlogs(Service& service) {
-  retire_absent_cdns(service);
-  const Duration patience = service.settings().duration("purge.forget_aliases_after");
+namespace {
+
+// Returns how many links it counted.
+std::int64_t review_purge_backlogs(Database& database, const Cdns& cdns, Duration patience) {
+  retire_absent_cdns(database, cdns);
   std::int64_t counted = 0;
-  for (PurgeBacklog& backlog : purge_backlogs(service)) {
+  for (PurgeBacklog& backlog : purge_backlogs(database)) {
     counted += backlog.waiting + backlog.finishing;
-    if (backlog.oldest_age > patience) forget_old_aliases(service, backlog.name, patience);
+    if (backlog.oldest_age > patience) forget_old_aliases(database, backlog.name, patience);
     if (backlog.retired) backlog = {.name = backlog.name};  // so that its alerts end
     purge_backlog.set({backlog.name}, static_cast<double>(backlog.waiting));
     purge_oldest.set({backlog.name}, std::chrono::duration<double>(backlog.oldest_age).count());
@@ -118,6 +123,19 @@ std::int64_t review_purge_backlogs(Service& service) {
     purge_bad_credentials.set({backlog.name}, refused ? 1 : 0);
   }
   return counted;
+}
+
+}  // namespace
+
+Job purge_backlog_job(const Settings& settings, Database& database, const Cdns& cdns) {
+  const Duration patience = settings.duration("purge.forget_aliases_after");
+  return {
+      .name = "purge_backlog", .run = [&database, &cdns, patience](const std::stop_token& stop) {
+        // Counting a huge backlog is slow, so it is then done less often.
+        constexpr std::int64_t kLinksPerMsOfPause = 100;
+        const Duration pause(review_purge_backlogs(database, cdns, patience) / kLinksPerMsOfPause);
+        pause_for(std::min<Duration>(pause, std::chrono::seconds(15)), stop);
+      }};
 }
 
 }  // namespace edgelink

@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "create-service/base/jobs.hpp"
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/purge/cdns.hpp"
+#include "create-service/store/postgres.hpp"
 
 namespace edgelink {
-
-class Service;
 
 struct PurgeBacklog {
   std::string name;
@@ -27,12 +28,12 @@ struct PurgeBacklog {
 };
 
 // Of every CDN that any instance has purged, by name. Throws Unavailable.
-std::vector<PurgeBacklog> purge_backlogs(Service& service);
+std::vector<PurgeBacklog> purge_backlogs(Database& database);
 
 Json backlog_json(const PurgeBacklog& backlog);
 
-// Sets the gauges, drops the aliases that have waited too long, and retires the CDNs that have left
-// every instance's settings. Returns how many links it counted.
-std::int64_t review_purge_backlogs(Service& service);
+// The job that sets the gauges, drops the aliases that have waited too long, and retires the CDNs
+// that have left every instance's settings.
+Job purge_backlog_job(const Settings& settings, Database& database, const Cdns& cdns);
 
 }  // namespace edgelink

@@ -8,7 +8,6 @@
 
 #include "common/text.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/links/domains.hpp"
 
 namespace edgelink {
@@ -161,8 +160,7 @@ std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
 
 }  // namespace
 
-Cdns::Cdns(Service& service) {
-  const Settings& settings = service.settings();
+Cdns::Cdns(const Settings& settings, const Domains& domains) {
   if (const std::string& url = settings.text("purge.webhook"); !url.empty()) {
     check_purge_url(settings, "purge.webhook", url);
     all.push_back(default_cdn(vendor_of_kind("webhook")));
@@ -170,7 +168,7 @@ Cdns::Cdns(Service& service) {
         make_webhook_purger({.url = url, .secret = settings.text("purge.webhook_secret")});
   }
   for (const Settings& table : settings.tables("cdn")) {
-    for (Cdn& cdn : read_cdn_table(table, service.get<Domains>())) {
+    for (Cdn& cdn : read_cdn_table(table, domains)) {
       if (std::any_of(all.begin(), all.end(), [&](const Cdn& it) { return it.name == cdn.name; })) {
         table.refuse("name", "must tell this CDN from another named " + cdn.name);
       }

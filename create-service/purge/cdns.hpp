@@ -11,7 +11,7 @@
 
 namespace edgelink {
 
-class Service;
+class Domains;
 
 // One thing to purge, with a cursor and a queue of its own. Each Varnish node is one.
 struct Cdn {
@@ -27,9 +27,9 @@ struct Cdn {
   std::vector<std::string> secrets;  // to keep out of messages
 };
 
-// What the settings describe: service.get<Cdns>(). Throws BadSetting.
+// What the settings describe. Throws BadSetting.
 struct Cdns {
-  explicit Cdns(Service& service);
+  Cdns(const Settings& settings, const Domains& domains);
 
   std::vector<Cdn> all;
 };

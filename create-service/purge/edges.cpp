@@ -1,19 +1,20 @@
 #include "create-service/purge/edges.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <thread>
 #include <utility>
 
 #include "common/redis_keys.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/printable.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/store/redis_store.hpp"
-#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {
@@ -21,26 +22,12 @@ namespace {
 // Long enough to see a live edge beat twice.
 constexpr Duration kEdgeWatchTime{2500};
 
-struct SharedEdgeTracker {
-  explicit SharedEdgeTracker(Service&) {}
-
-  std::mutex mutex;
-  EdgeTracker tracker;
-};
-
-std::vector<EdgeStatus> track_heartbeats(Service& service,
-                                         const std::map<std::string, std::string>& heartbeats) {
-  auto& shared = service.get<SharedEdgeTracker>();
-  const std::lock_guard lock(shared.mutex);
-  return shared.tracker.update(heartbeats, current_time());
-}
-
 bool is_storable_edge_name(const std::string& name) {
   return printable(name) == name;
 }
 
 // Each row is written at most every 10 s.
-void remember_edges(Service& service, const std::vector<EdgeStatus>& edges) {
+void remember_edges(Database& database, const std::vector<EdgeStatus>& edges) {
   std::vector<std::string_view> names;
   std::vector<std::int64_t> database_ids;
   std::vector<std::int64_t> seqs;
@@ -54,7 +41,7 @@ void remember_edges(Service& service, const std::vector<EdgeStatus>& edges) {
     times.push_back(edge.heard_at);
   }
   if (names.empty()) return;
-  query_without_flush(service.get<Database>(), R"(
+  query_without_flush(database, R"(
       INSERT INTO heard_edges (name, log_seq, heard_at)
       SELECT name, log_seq, heard_at
       FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::timestamptz[])
@@ -69,16 +56,17 @@ void remember_edges(Service& service, const std::vector<EdgeStatus>& edges) {
 
 }  // namespace
 
-std::vector<EdgeStatus> current_edges(Service& service) {
-  Redis* redis = configured_redis(service);
-  if (redis == nullptr) return {};
-  RedisReply reply = redis->run({"HGETALL", std::string(kHeartbeatsKey)});
+std::vector<EdgeStatus> Edges::current() {
+  if (redis_ == nullptr) return {};
+  RedisReply reply = redis_->run({"HGETALL", std::string(kHeartbeatsKey)});
   std::map<std::string, std::string> heartbeats;
   for (std::size_t i = 0; i + 1 < reply.elements.size(); i += 2) {
     heartbeats.emplace(std::move(reply.elements[i].text), std::move(reply.elements[i + 1].text));
   }
-  std::vector<EdgeStatus> edges = track_heartbeats(service, heartbeats);
-  const Result heard = service.get<Database>().query(
+  std::unique_lock lock(mutex_);
+  std::vector<EdgeStatus> edges = tracker_.update(heartbeats, current_time());
+  lock.unlock();
+  const Result heard = database_.query(
       "SELECT name, log_seq, heard_at, database_id FROM heard_edges, link_log_head");
   for (const Row row : heard) {
     std::string name(row.text(0));
@@ -96,10 +84,10 @@ std::vector<EdgeStatus> current_edges(Service& service) {
   return edges;
 }
 
-std::vector<EdgeStatus> observe_edges(Service& service) {
+std::vector<EdgeStatus> Edges::observe() {
   const auto deadline = std::chrono::steady_clock::now() + kEdgeWatchTime;
   while (true) {
-    std::vector<EdgeStatus> edges = current_edges(service);
+    std::vector<EdgeStatus> edges = current();
     const bool all_seen = std::all_of(edges.begin(), edges.end(), [](const EdgeStatus& edge) {
       return edge.clock_skew.has_value();
     });
@@ -108,26 +96,23 @@ std::vector<EdgeStatus> observe_edges(Service& service) {
   }
 }
 
-bool forget_edge(Service& service, const std::string& name) {
-  Redis* redis = configured_redis(service);
-  if (redis == nullptr) return false;
-  const bool in_redis = redis->run({"HDEL", std::string(kHeartbeatsKey), name}).integer == 1;
+bool Edges::forget(const std::string& name) {
+  if (redis_ == nullptr) return false;
+  const bool in_redis = redis_->run({"HDEL", std::string(kHeartbeatsKey), name}).integer == 1;
   if (!is_storable_edge_name(name)) return in_redis;
-  const Result deleted =
-      service.get<Database>().query("DELETE FROM heard_edges WHERE name = $1", {name});
+  const Result deleted = database_.query("DELETE FROM heard_edges WHERE name = $1", {name});
   return in_redis || deleted.affected() == 1;
 }
 
-void review_edges(Service& service) {
-  const Duration patience = service.settings().duration("forget_edges_after");
+void Edges::review(Duration patience) {
   double beating = 0;
   double silent = 0;
-  const std::vector<EdgeStatus> edges = current_edges(service);
-  remember_edges(service, edges);
+  const std::vector<EdgeStatus> edges = current();
+  remember_edges(database_, edges);
   for (const EdgeStatus& edge : edges) {
     if (edge.watched_for < kEdgeWatchTime || current_time() - edge.heard_at < patience) {
       ++(edge.silent ? silent : beating);
-    } else if (forget_edge(service, edge.name)) {
+    } else if (forget(edge.name)) {
       log_warning("forgot a silent edge",
                   {{"edge", edge.name}, {"heard_at", format_rfc3339(edge.heard_at)}});
     }

@@ -2,22 +2,23 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "common/purge_tag.hpp"
 #include "create-service/base/backoff.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/printable.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/purge_allowance.hpp"
 #include "create-service/purge/purge_metrics.hpp"
 #include "create-service/purge/purge_queue.hpp"
-#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {
@@ -31,12 +32,13 @@ constexpr std::size_t kMaxPurgeErrorBytes = 300;
 
 class PurgeWorker {
  public:
-  PurgeWorker(Service& service, const Cdn& cdn, Duration standby, std::stop_token stop)
+  PurgeWorker(const Settings& settings, Database& database, const Domains& domains, const Cdn& cdn,
+              Duration standby, std::stop_token stop)
       : cdn_(cdn),
-        domains_(service.get<Domains>()),
-        queue_(service.get<Database>(), cdn, service.settings().duration("purge.delay"),
-               service.settings().duration("purge.repeat_delay")),
-        timeout_(service.settings().duration("purge.timeout")),
+        domains_(domains),
+        queue_(database, cdn, settings.duration("purge.delay"),
+               settings.duration("purge.repeat_delay")),
+        timeout_(settings.duration("purge.timeout")),
         stop_(std::move(stop)),
         standby_(standby),
         batch_limit_(cdn.batch) {}
@@ -223,14 +225,29 @@ class PurgeWorker {
 
 }  // namespace
 
-std::vector<std::jthread> start_purge_workers(Service& service, Duration standby) {
+std::vector<std::jthread> start_purge_workers(const Settings& settings, Database& database,
+                                              const Domains& domains, const Cdns& cdns,
+                                              Duration standby) {
   std::vector<std::jthread> workers;
-  for (const Cdn& cdn : service.get<Cdns>().all) {
-    workers.emplace_back([&service, &cdn, standby](std::stop_token stop) {
-      PurgeWorker(service, cdn, standby, std::move(stop)).run();
+  for (const Cdn& cdn : cdns.all) {
+    workers.emplace_back([&, standby](std::stop_token stop) {
+      PurgeWorker(settings, database, domains, cdn, standby, std::move(stop)).run();
     });
   }
   return workers;
+}
+
+Job purge_job(const Settings& settings, Database& database, const Domains& domains,
+              const Cdns& cdns) {
+  return {.name = "purge", .run = [&](const std::stop_token& stop) {
+            std::vector<std::jthread> workers =
+                start_purge_workers(settings, database, domains, cdns);
+            while (pause_for(std::chrono::hours(1), stop)) {
+            }
+            for (std::jthread& worker : workers) {
+              worker.request_stop();  // All at once, before any is joined.
+            }
+          }};
 }
 
 }  // namespace edgelink

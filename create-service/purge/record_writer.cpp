@@ -1,18 +1,19 @@
 #include "create-service/purge/record_writer.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/hash.hpp"
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/store/redis_store.hpp"
 
 namespace edgelink {
 namespace {
@@ -57,9 +58,10 @@ VersionedRecord record_in(const Row& row) {
   return record;
 }
 
-std::size_t store_records(Service& service, Redis& redis, const Result& rows) {
-  const auto lifetime_ms =
-      static_cast<std::uint64_t>(service.settings().duration("redis_ttl").count());
+}  // namespace
+
+std::size_t RecordWriter::store(const Result& rows) const {
+  const auto lifetime_ms = static_cast<std::uint64_t>(lifetime_.count());
   std::vector<RedisCommand> commands;
   commands.reserve(rows.size());
   for (const Row row : rows) {
@@ -71,7 +73,7 @@ std::size_t store_records(Service& service, Redis& redis, const Result& rows) {
                         std::to_string(lifetime_ms - jitter)});
   }
   if (commands.empty()) return 0;
-  for (const RedisReply& reply : redis.pipeline(commands, kRecordWriteTimeout)) {
+  for (const RedisReply& reply : redis_->pipeline(commands, kRecordWriteTimeout)) {
     if (reply.is_error()) throw RedisError(reply.text);
   }
   redis_records_written.add(commands.size());
@@ -79,14 +81,13 @@ std::size_t store_records(Service& service, Redis& redis, const Result& rows) {
 }
 
 // Returns whether there is more to do at once.
-bool write_next_changes(Service& service, Redis& redis, const LogCursor& cursor) {
-  auto& database = service.get<Database>();
-  const Result state = database.query(R"(
+bool RecordWriter::write_next_changes(const LogCursor& cursor) const {
+  const Result state = database_.query(R"(
       SELECT c.seq < head.seq, head.seq, head.pruned_through,
              (SELECT extract(epoch FROM now() - logged_at) FROM link_changes WHERE seq > c.seq
               ORDER BY seq LIMIT 1)
       FROM log_cursors c, link_log_head head WHERE consumer = $1)",
-                                      {cursor.consumer()});
+                                       {cursor.consumer()});
   if (state.empty()) {
     cursor.create();
     return true;
@@ -98,9 +99,9 @@ bool write_next_changes(Service& service, Redis& redis, const LogCursor& cursor)
 
   static const std::string kSql = select_records(
       "SELECT domain, code, seq FROM link_changes WHERE seq > $1 ORDER BY seq LIMIT $2");
-  const Result rows = database.query(kSql, {*position, kRecordsPerBatch});
+  const Result rows = database_.query(kSql, {*position, kRecordsPerBatch});
   try {
-    store_records(service, redis, rows);
+    store(rows);
   } catch (const RedisError&) {
     cursor.release();  // Another instance may be able to reach it.
     throw;
@@ -118,14 +119,12 @@ bool write_next_changes(Service& service, Redis& redis, const LogCursor& cursor)
   return full;
 }
 
-}  // namespace
-
-std::size_t write_records(Service& service, std::span<const LinkKey> keys) {
+std::size_t RecordWriter::write(std::span<const LinkKey> keys) const {
   static const std::string kSql = select_records(
       "SELECT *, 0 AS seq FROM unnest($1::text[], $2::text[]) AS key (domain, code)");
-  Redis* redis = configured_redis(service);
+
   std::size_t written = 0;
-  while (redis != nullptr && !keys.empty()) {
+  while (redis_ != nullptr && !keys.empty()) {
     std::vector<std::string_view> domains;
     std::vector<std::string_view> codes;
     for (const LinkKey key : keys.first(std::min(keys.size(), kRecordsPerBatch))) {
@@ -133,18 +132,16 @@ std::size_t write_records(Service& service, std::span<const LinkKey> keys) {
       codes.push_back(key.code);
     }
     keys = keys.subspan(codes.size());
-    written +=
-        store_records(service, *redis, service.get<Database>().query(kSql, {domains, codes}));
+    written += store(database_.query(kSql, {domains, codes}));
   }
   return written;
 }
 
-void write_changed_records(Service& service, const std::stop_token& stop) {
-  Redis* redis = configured_redis(service);
-  if (redis == nullptr) return;
-  const LogCursor cursor(service.get<Database>(), "redis");
+void RecordWriter::follow_log(const std::stop_token& stop) const {
+  if (redis_ == nullptr) return;
+  const LogCursor cursor(database_, "redis");
   while (!stop.stop_requested()) {
-    if (!write_next_changes(service, *redis, cursor)) pause_for(kLogPollInterval, stop);
+    if (!write_next_changes(cursor)) pause_for(kLogPollInterval, stop);
   }
 }
 

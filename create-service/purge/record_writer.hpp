@@ -1,20 +1,33 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <stop_token>
 
 #include "common/link_key.hpp"
+#include "create-service/purge/log_cursor.hpp"
+#include "create-service/store/redis.hpp"
 
 namespace edgelink {
 
-class Service;
+// Writes links' records to Redis, each with a lifetime. Without Redis it does nothing.
+class RecordWriter {
+ public:
+  RecordWriter(Database& database, Redis* redis, Duration lifetime)
+      : database_(database), redis_(redis), lifetime_(lifetime) {}
 
-// Reads these links' records and writes them to Redis, with a lifetime. Returns how many exist; 0
-// without Redis. Takes any number of keys. Throws Unavailable or RedisError.
-std::size_t write_records(Service& service, std::span<const LinkKey> keys);
+  // Returns how many of the links exist. Takes any number. Throws Unavailable or RedisError.
+  std::size_t write(std::span<const LinkKey> keys) const;
 
-// Follows the change log until stopped, writing the record of each link that is new or changed.
-void write_changed_records(Service& service, const std::stop_token& stop);
+  // Follows the change log until stopped, writing the record of each link that is new or changed.
+  void follow_log(const std::stop_token& stop) const;
+
+ private:
+  std::size_t store(const Result& rows) const;
+  bool write_next_changes(const LogCursor& cursor) const;
+
+  Database& database_;
+  Redis* redis_;
+  Duration lifetime_;
+};
 
 }  // namespace edgelink

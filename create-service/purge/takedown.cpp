@@ -6,32 +6,12 @@
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/links/domains.hpp"
+#include "create-service/links/link_json.hpp"
 #include "create-service/purge/cdns.hpp"
-#include "create-service/purge/edges.hpp"
-#include "create-service/purge/record_writer.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis_store.hpp"
 
 namespace edgelink {
 namespace {
-
-void inspect_redis_and_edges(Service& service, Redis& redis, std::int64_t database_id,
-                             Takedown& takedown) {
-  const LinkKey key = takedown.link.key();
-  const RedisReply value = redis.run({"GET", redis_link_key(key)});
-  const auto record = decode_record(key, value.text);
-  if (record && record->read_seq < takedown.seq) write_records(service, {&key, 1});
-
-  for (EdgeStatus& edge : current_edges(service)) {
-    const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});
-    if (heartbeat.database_id != 0 && heartbeat.database_id != database_id) continue;
-    std::string_view state = edge.silent ? "silent" : "pending";
-    if (heartbeat.ready && heartbeat.log_seq >= takedown.seq) state = "done";
-    takedown.edges.push_back({std::move(edge), state});
-  }
-}
 
 Json text_or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
@@ -39,9 +19,10 @@ Json text_or_null(const std::string& text) {
 
 }  // namespace
 
-std::vector<CdnProgress> cdn_progress(Service& service, const std::string& domain,
-                                      const std::vector<std::string>& codes, std::int64_t seq) {
-  const Result rows = service.get<Database>().query(R"(
+std::vector<CdnProgress> Takedowns::cdn_progress(const std::string& domain,
+                                                 const std::vector<std::string>& codes,
+                                                 std::int64_t seq) const {
+  const Result rows = database.query(R"(
       SELECT name, kind, last_error,
              CASE WHEN c.seq < $3 THEN 'pending'
                   ELSE coalesce((SELECT (ARRAY['pending', 'purged', 'confirming'])[min(step)]
@@ -49,24 +30,24 @@ std::vector<CdnProgress> cdn_progress(Service& service, const std::string& domai
                                    AND code = ANY ($2::text[])), 'done') END
       FROM purge_cdns cdn JOIN log_cursors c USING (consumer)
       WHERE NOT retired AND cdn_purges(cdn, 'disable', $1) ORDER BY name)",
-                                                    {domain, codes, seq});
-  std::vector<CdnProgress> cdns;
+                                     {domain, codes, seq});
+  std::vector<CdnProgress> progress;
   for (const Row row : rows) {
-    cdns.push_back({.name = std::string(row.text(0)),
-                    .kind = std::string(row.text(1)),
-                    .state = std::string(row.text(3)),
-                    .error = std::string(row.text(2))});
+    progress.push_back({.name = std::string(row.text(0)),
+                        .kind = std::string(row.text(1)),
+                        .state = std::string(row.text(3)),
+                        .error = std::string(row.text(2))});
   }
   // One that is configured here but has not been enrolled yet.
-  for (const Cdn& cdn : service.get<Cdns>().all) {
+  for (const Cdn& cdn : cdns.all) {
     const bool serves =
         cdn.domains.empty() || std::count(cdn.domains.begin(), cdn.domains.end(), domain) != 0;
-    if (serves && std::none_of(cdns.begin(), cdns.end(),
+    if (serves && std::none_of(progress.begin(), progress.end(),
                                [&](const CdnProgress& known) { return known.name == cdn.name; })) {
-      cdns.push_back({.name = cdn.name, .kind = cdn.kind, .state = "pending"});
+      progress.push_back({.name = cdn.name, .kind = cdn.kind, .state = "pending"});
     }
   }
-  return cdns;
+  return progress;
 }
 
 Json cdn_progress_json(const CdnProgress& cdn) {
@@ -83,9 +64,9 @@ bool Takedown::is_complete() const {
          std::all_of(cdns.begin(), cdns.end(), is_done);
 }
 
-Takedown inspect_takedown(Service& service, Link link) {
+Takedown Takedowns::inspect(Link link) const {
   // Read after the link, so that the position is never older than the state shown.
-  const Result log = service.get<Database>().query(
+  const Result log = database.query(
       R"(
       SELECT coalesce(latest.seq, pruned_through), database_id,
              coalesce(logged_at > now() - $3::interval, false)
@@ -94,21 +75,21 @@ Takedown inspect_takedown(Service& service, Link link) {
                              WHERE domain = $1 AND code = $2
                                AND kind IN ('disable', 'restore', 'purge')
                              OFFSET 0) changes) latest)",
-      {link.domain, link.code, service.settings().duration("purge.delay")});
+      {link.domain, link.code, purge_delay});
   Takedown takedown{.link = std::move(link),
                     .seq = log[0].integer(0),
                     .is_recent = log[0].boolean(2),
                     .redis_state = "not_configured"};
-  if (Redis* redis = configured_redis(service)) {
+  if (redis != nullptr) {
     try {
-      inspect_redis_and_edges(service, *redis, log[0].integer(1), takedown);
+      inspect_redis_and_edges(log[0].integer(1), takedown);
       takedown.redis_state = "done";
     } catch (const RedisError& error) {
       takedown.redis_state = "unreachable";
       takedown.redis_error = error.what();
     }
   }
-  takedown.cdns = cdn_progress(service, takedown.link.domain, {takedown.link.code}, takedown.seq);
+  takedown.cdns = cdn_progress(takedown.link.domain, {takedown.link.code}, takedown.seq);
   return takedown;
 }
 
@@ -139,6 +120,21 @@ Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin)
             {"error", admin ? text_or_null(takedown.redis_error) : Json()}}},
           {"edges", edges},
           {"cdns", cdns}};
+}
+
+void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& takedown) const {
+  const LinkKey key = takedown.link.key();
+  const RedisReply value = redis->run({"GET", redis_link_key(key)});
+  const auto record = decode_record(key, value.text);
+  if (record && record->read_seq < takedown.seq) records.write({&key, 1});
+
+  for (EdgeStatus& edge : edges.current()) {
+    const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});
+    if (heartbeat.database_id != 0 && heartbeat.database_id != database_id) continue;
+    std::string_view state = edge.silent ? "silent" : "pending";
+    if (heartbeat.ready && heartbeat.log_seq >= takedown.seq) state = "done";
+    takedown.edges.push_back({std::move(edge), state});
+  }
 }
 
 }  // namespace edgelink

@@ -5,12 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/links/link.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/purge/cdns.hpp"
 #include "create-service/purge/edge_tracker.hpp"
+#include "create-service/purge/edges.hpp"
+#include "create-service/purge/record_writer.hpp"
+#include "create-service/store/link_row.hpp"
 
 namespace edgelink {
-
-class Service;
 
 // How far one CDN has got with some links.
 struct CdnProgress {
@@ -20,10 +22,6 @@ struct CdnProgress {
   std::string state;
   std::string error;  // of its last call, if that failed
 };
-
-// For the changes to these codes up to `seq`, on each CDN that serves the domain.
-std::vector<CdnProgress> cdn_progress(Service& service, const std::string& domain,
-                                      const std::vector<std::string>& codes, std::int64_t seq);
 
 Json cdn_progress_json(const CdnProgress& cdn);
 
@@ -45,8 +43,26 @@ struct Takedown {
   bool is_complete() const;
 };
 
-// Rewrites the link's record in Redis if that is out of date. Throws Unavailable.
-Takedown inspect_takedown(Service& service, Link link);
+// Finds out how far changes have got. Throws Unavailable.
+struct Takedowns {
+  Database& database;
+  Redis* redis;
+  const RecordWriter& records;
+  Edges& edges;
+  const Cdns& cdns;
+  Duration purge_delay;
+
+  // Rewrites the link's record in Redis if that is out of date.
+  Takedown inspect(Link link) const;
+
+  // For the changes to these codes up to `seq`, on each CDN that serves the domain.
+  std::vector<CdnProgress> cdn_progress(const std::string& domain,
+                                        const std::vector<std::string>& codes,
+                                        std::int64_t seq) const;
+
+ private:
+  void inspect_redis_and_edges(std::int64_t database_id, Takedown& takedown) const;
+};
 
 // Errors and the names of edges and CDNs hold internal addresses, so only admins get them.
 Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin);

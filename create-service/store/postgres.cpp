@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "create-service/base/log.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/store/postgres_pool.hpp"
 #include "create-service/store/postgres_socket.hpp"
 
@@ -172,7 +172,7 @@ void Transaction::commit() {
   }
 }
 
-Database::Database(Service& service) : pool_(std::make_unique<PostgresPool>(service.settings())) {}
+Database::Database(const Settings& settings) : pool_(std::make_unique<PostgresPool>(settings)) {}
 
 Database::~Database() = default;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -8,14 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/base/problem.hpp"
 #include "create-service/store/sql_value.hpp"
 
 namespace edgelink {
 
 class PostgresPool;
 class PostgresSocket;
-class Service;
+class Settings;
 
 // The server refused a statement. A server that is down, silent, overloaded or no longer the
 // primary throws Unavailable instead, and then a commit may or may not have happened.
@@ -95,11 +95,11 @@ class Transaction {
   bool open_ = true;
 };
 
-// The bounded pool: service.get<Database>(). It connects on demand, and again after any failure.
+// The bounded pool. It connects on demand, and again after any failure.
 // Hold one Connection at a time, or a busy pool can starve itself.
 class Database {
  public:
-  explicit Database(Service& service);
+  explicit Database(const Settings& settings);
   ~Database();
 
   Connection connection();
@@ -107,6 +107,8 @@ class Database {
   Result query(const std::string& sql, const Params& params = {}) {
     return connection().query(sql, params);
   }
+
+  Result query(const Statement& statement) { return query(statement.sql, statement.params); }
 
   // For shutdown: every wait, now and later, ends with Unavailable.
   void interrupt();

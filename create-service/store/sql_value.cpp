@@ -104,15 +104,6 @@ Time Row::time(Column column) const {
   return column_value(parse_rfc3339(rfc3339), "a time");
 }
 
-std::string Row::bytes(Column column) const {
-  const std::string escaped = column_value(optional_text(column), "bytes");
-  std::size_t size = 0;
-  const std::unique_ptr<unsigned char, void (*)(void*)> raw(
-      PQunescapeBytea(reinterpret_cast<const unsigned char*>(escaped.c_str()), &size), PQfreemem);
-  if (!raw) throw std::bad_alloc();
-  return {reinterpret_cast<const char*>(raw.get()), size};
-}
-
 std::vector<std::string> Row::text_list(Column column) const {
   std::string_view items = text(column);
   std::vector<std::string> list;

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +58,17 @@ class Param {
 
 using Params = std::vector<Param>;
 
+// One field of every item, as an array parameter: array_of(links, &Link::code).
+template <typename Item, typename Field>
+Param array_of(const std::vector<Item>& items, Field field) {
+  std::vector<Param> values;
+  values.reserve(items.size());
+  for (const Item& item : items) {
+    values.emplace_back(std::invoke(field, item));
+  }
+  return values;
+}
+
 // A column, by position from 0 or by name.
 struct Column {
   Column(int index) : index(index) {}
@@ -78,7 +90,7 @@ class Row {
   double real(Column column) const;
   bool boolean(Column column) const;
   Time time(Column column) const;
-  std::string bytes(Column column) const;
+
   std::vector<std::string> text_list(Column column) const;
 
   std::optional<std::string> optional_text(Column column) const;

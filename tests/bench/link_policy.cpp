@@ -1,8 +1,6 @@
 // Usage: bench_link_policy SETTINGS_FILE COUNT
 // Prints the nanoseconds that the link policy takes for an ordinary target, and then for a code.
 
-#include "create-service/abuse/link_policy.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -10,8 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "create-service/abuse/abuse_policy.hpp"
 #include "create-service/base/crypto.hpp"
-#include "create-service/base/service.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace {
 
@@ -33,8 +32,8 @@ double nanoseconds_each(const std::vector<std::string>& inputs, Check refuses) {
 int main(int count, char** arguments) {
   using namespace edgelink;
   if (count != 3) return 2;
-  Service service(load_settings(arguments[1]));
-  const LinkPolicy& policy = service.get<LinkPolicy>();
+  Service service(load_settings(all_settings(), arguments[1]));
+  const LinkPolicy& policy = service.policy();
   std::vector<std::string> codes(std::stoul(arguments[2]));
   std::vector<std::string> urls;
   urls.reserve(codes.size());

@@ -1,6 +1,8 @@
 #include "tools/cli/command.hpp"
 
 #include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
@@ -55,21 +57,19 @@ Time Arguments::time(std::string_view name) const {
                 "an RFC 3339 time with an offset, such as 2030-01-31T12:00:00Z");
 }
 
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    std::size_t length = utf8_sequence_length(text);
-    const bool is_c1 = length == 2 && lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-    if (length == 0 || lead < 0x20 || lead == 0x7F || is_c1) {
-      shown += fmt::format("\\x{:02x}", lead);
-      length = 1;
-    } else {
-      shown += text.substr(0, length);
-    }
-    text.remove_prefix(length);
-  }
-  return shown;
+std::optional<std::string> Arguments::optional_text(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  if (!is_utf8(text(name))) throw UsageError(std::string(name) + " is not valid UTF-8");
+  return text(name);
+}
+
+std::optional<std::int64_t> Arguments::optional_integer(std::string_view name, std::int64_t min,
+                                                        std::int64_t max) const {
+  return has(name) ? std::optional(integer(name, min, max)) : std::nullopt;
+}
+
+std::optional<Time> Arguments::optional_time(std::string_view name) const {
+  return has(name) ? std::optional(time(name)) : std::nullopt;
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
@@ -92,6 +92,12 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
 
 void print_json(const Json& value) {
   std::cout << json_text(value, 2) << '\n';
+}
+
+std::string command_line_actor() {
+  if (const char* name = std::getenv("SUDO_USER")) return "cli:" + printable(name);
+  const passwd* user = getpwuid(getuid());
+  return "cli:" + (user != nullptr ? printable(user->pw_name) : std::to_string(getuid()));
 }
 
 }  // namespace edgelink

@@ -4,11 +4,13 @@
 #include <functional>
 #include <map>
 #include <stdexcept>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "create-service/base/json_fwd.hpp"
+#include "create-service/base/printable.hpp"
 #include "create-service/base/time.hpp"
 
 namespace edgelink {
@@ -27,6 +29,10 @@ struct Option {
 
 inline Option json_option() {
   return {.name = "--json", .help = "Print JSON."};
+}
+
+inline Option domain_option() {
+  return {.name = "--domain", .value = "HOST", .help = "The short domain, if not the default."};
 }
 
 // Ends the program with status 2.
@@ -56,6 +62,11 @@ class Arguments {
   Duration duration(std::string_view name) const;
   Time time(std::string_view name) const;
 
+  // Empty unless it was typed. The text is valid UTF-8.
+  std::optional<std::string> optional_text(std::string_view name) const;
+  std::optional<std::int64_t> optional_integer(std::string_view name, std::int64_t min, std::int64_t max) const;
+  std::optional<Time> optional_time(std::string_view name) const;
+
  private:
   const Value& find(std::string_view name) const;
 
@@ -76,7 +87,8 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 
 void print_json(const Json& value);
 
-// `text` with its control characters and invalid UTF-8 escaped, so that a terminal only shows it.
-std::string printable(std::string_view text);
+// Who runs the command, for a link's history: "cli:" and the user's name.
+std::string command_line_actor();
+
 
 }  // namespace edgelink

@@ -7,11 +7,12 @@
 #include <iostream>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
-#include "create-service/base/feature.hpp"
 #include "create-service/base/log.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -39,7 +40,7 @@ void declare_option(CLI::App& app, const Option& option) {
 // A parser for the whole tree of commands.
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(std::vector<Command> commands) : commands_(std::move(commands)) {
     root_.set_version_flag("--version", "edgelink " + std::string(program_version()));
     root_.require_subcommand(0, 1);
     root_.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -105,7 +106,7 @@ class CommandLine {
   }
 
   static int run(const Command& command, const Arguments& arguments) {
-    Service service(load_settings(arguments.text("--config")));
+    Service service(load_settings(all_settings(), arguments.text("--config")));
     std::string format = service.settings().text("log_format");
     if (format == "auto" && command.name == "serve" && isatty(STDERR_FILENO) == 0) format = "json";
     configure_log(service.settings().text("log_level"), format);
@@ -114,7 +115,7 @@ class CommandLine {
     return status;
   }
 
-  const std::vector<Command> commands_ = all_commands();
+  const std::vector<Command> commands_;
   CLI::App root_{std::string(kProgramSummary), "edgelink"};
   std::map<std::string, CLI::App*> apps_;
   std::map<const CLI::App*, const Command*> by_app_;
@@ -122,23 +123,16 @@ class CommandLine {
 
 }  // namespace
 
-std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  for (const Feature& feature : all_features()) {
-    commands.insert(commands.end(), feature.commands.begin(), feature.commands.end());
-  }
-  return commands;
-}
-
 Option config_option() {
   return {.name = "--config",
           .value = "FILE",
           .help = "Read settings from this TOML file. EDGELINK_CONFIG may name it instead."};
 }
 
-int run_command_line(int argc, const char* const* argv) noexcept {
+int run_command_line(std::vector<Command> (*all_commands)(), int argc,
+                     const char* const* argv) noexcept {
   try {
-    return CommandLine().run(argc, argv);
+    return CommandLine(all_commands()).run(argc, argv);
   } catch (const UsageError& error) {
     std::cerr << "edgelink: " << error.what() << "\nRun it with --help for more.\n";
     return kUsageStatus;

@@ -10,8 +10,7 @@ namespace edgelink {
 inline constexpr std::string_view kProgramSummary =
     "URL shortener whose redirects never leave NGINX";
 
-// Every feature's commands, without the option that they all share.
-std::vector<Command> all_commands();
+// The option that every command has.
 
 Option config_option();
 
@@ -20,6 +19,7 @@ inline bool is_positional(const Option& option) {
 }
 
 // Runs the command that the arguments name, and returns the program's exit status.
-int run_command_line(int argc, const char* const* argv) noexcept;
+int run_command_line(std::vector<Command> (*all_commands)(), int argc,
+                     const char* const* argv) noexcept;
 
 }  // namespace edgelink

@@ -1,21 +1,23 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <chrono>
+#include <string>
+#include <string_view>
 #include <thread>
+#include <vector>
 
-#include "create-service/abuse/commands.hpp"
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/keys/key_store.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/keys/keys.hpp"
+#include "create-service/links/link_fields.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr std::size_t kDryRunExamples = 20;
-constexpr Duration kLastSweepDelay = std::chrono::seconds(15);
 
 // So that a change is in force everywhere when the command ends.
 void wait_for_instances() {
@@ -50,11 +52,11 @@ std::string link_count(std::size_t count) {
 int preview_block(Service& service, const Block& block, bool json) {
   std::size_t count = 0;
   std::vector<std::vector<std::string>> examples;
-  for_links_under(service, block, [&](const std::vector<StoredLink>& links) {
+  service.enforcement().for_links_under(block, [&](const std::vector<StoredLink>& links) {
     for (const StoredLink& link : links) {
       if (link.disabled || ++count > kDryRunExamples) continue;
-      examples.push_back({service.get<Domains>().short_url(link.key), std::string(link.owner),
-                          std::string(link.url)});
+      examples.push_back(
+          {service.domains().short_url(link.key), std::string(link.owner), std::string(link.url)});
     }
     return true;
   });
@@ -74,33 +76,17 @@ int preview_block(Service& service, const Block& block, bool json) {
   return 0;
 }
 
-// A block that exists keeps its reason, unless another is given.
-Block stored_block(Database& database, const Block& block) {
-  const Result stored = database.query(
-      R"(
-      INSERT INTO blocks (kind, subject, reason, blocked_by, sweep_at)
-      SELECT $1, $2, $3, $4, now() + $5
-      WHERE (SELECT count(*) FROM blocks WHERE (kind, subject) <> ($1, $2)) < $6
-      ON CONFLICT (kind, subject) DO UPDATE
-      SET sweep_at = excluded.sweep_at, reason = coalesce(nullif($3, ''), blocks.reason)
-      RETURNING *)",
-      {block.kind, block.subject, block.reason, command_line_actor(), kLastSweepDelay, kMaxBlocks});
-  if (stored.empty()) {
-    throw std::runtime_error("there are already 10,000 blocks; move hosts to a blocklist file");
-  }
-  return Block::from_row(stored[0]);
-}
-
 int add_block(Service& service, Block block, const Arguments& arguments) {
   block.reason = arguments.text("--reason");
   if (const char* fault = reason_fault(block.reason)) {
     throw UsageError(fmt::format("--reason {}", fault));
   }
   if (arguments.has("--dry-run")) return preview_block(service, block, arguments.has("--json"));
-  block = stored_block(service.get<Database>(), block);
-  std::size_t count = sweep_block(service, block);
+  block.blocked_by = command_line_actor();
+  block = store_block(service.database(), block);
+  std::size_t count = service.enforcement().sweep_block(block);
   wait_for_instances();
-  count += sweep_block(service, block);
+  count += service.enforcement().sweep_block(block);
   if (arguments.has("--json")) {
     print_json({{block.kind, block.subject}, {"dry_run", false}, {"links", count}});
   } else {
@@ -113,7 +99,7 @@ int add_block(Service& service, Block block, const Arguments& arguments) {
 int list_blocks(Service& service, const Arguments& arguments) {
   std::vector<std::vector<std::string>> rows{{"KIND", "SUBJECT", "SINCE", "BY", "REASON"}};
   Json listed = Json::array();
-  for (const Block& block : all_blocks(service.get<Database>())) {
+  for (const Block& block : all_blocks(service.database())) {
     const std::string since =
         format_rfc3339(std::chrono::floor<std::chrono::seconds>(block.created_at));
     rows.push_back({block.kind, block.subject, since, block.blocked_by, block.reason});
@@ -127,42 +113,14 @@ int list_blocks(Service& service, const Arguments& arguments) {
   return 0;
 }
 
-struct Restoration {
-  std::size_t restored = 0;
-  std::size_t still_listed = 0;
-};
-
-Restoration restore_under(Service& service, const Block& block) {
-  Restoration result;
-  const std::string actor = block.actor();
-  for_links_under(service, block, [&](const std::vector<StoredLink>& links) {
-    std::vector<LinkKey> keys;
-    for (const StoredLink& link : links) {
-      if (link.disabled_by != actor) continue;
-      if (listed_offence(service, link)) {
-        ++result.still_listed;
-      } else {
-        keys.push_back(link.key);
-      }
-    }
-    Connection connection = service.get<Database>().connection();
-    result.restored +=
-        restore_links(connection, keys, {command_line_actor(), "block lifted"}).changed.size();
-    return true;
-  });
-  return result;
-}
-
 int lift_block(Service& service, const Arguments& arguments) {
   const Block block = named_block(arguments.text("KIND"), arguments.text("NAME"));
-  const bool lifted =
-      service.get<Database>()
-          .query("DELETE FROM blocks WHERE kind = $1 AND subject = $2", {block.kind, block.subject})
-          .affected() > 0;
+  const bool lifted = delete_block(service.database(), block);
   if (lifted) wait_for_instances();
   // Also without a block, to finish a restore that was interrupted or held back.
-  const Restoration links =
-      arguments.has("--restore") ? restore_under(service, block) : Restoration{};
+  const auto links = arguments.has("--restore")
+                         ? service.enforcement().restore_under(block, command_line_actor())
+                         : Enforcement::Restoration{};
   const std::string name = block.kind + " " + printable(block.subject);
   if (!lifted && links.restored + links.still_listed == 0) {
     throw std::runtime_error(name + " is not blocked");

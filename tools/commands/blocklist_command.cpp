@@ -1,9 +1,10 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 
 #include "create-service/abuse/blocklist_file.hpp"
-#include "create-service/abuse/commands.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,19 +1,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "common/code.hpp"
 #include "common/text.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/clicks/cdn_log.hpp"
-#include "create-service/clicks/click_commands.hpp"
 #include "create-service/clicks/log_hits.hpp"
 #include "create-service/links/domains.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -38,8 +42,8 @@ struct LogFileReport {
 class LogImporter {
  public:
   LogImporter(Service& service, const Arguments& arguments)
-      : database_(service.get<Database>()),
-        domains_(service.get<Domains>()),
+      : database_(service.database()),
+        domains_(service.domains()),
         agents_(service.settings().text_list("clicks.bots")) {
     if (arguments.has("--domain")) {
       only_domain_ = domains_.find(domains_.configured_key_of(arguments.text("--domain")));

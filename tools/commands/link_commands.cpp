@@ -1,21 +1,21 @@
-#include "tools/commands/link_commands.hpp"
-
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <cstdio>
 #include <iterator>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/link_record.hpp"
-#include "common/utf8.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/keys/key_store.hpp"
+#include "create-service/keys/keys.hpp"
 #include "create-service/links/code_generator.hpp"
-#include "create-service/links/create_group.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/links/link_list.hpp"
-#include "create-service/links/link_store.hpp"
+#include "create-service/links/link_json.hpp"
+#include "create-service/store/link_list.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -23,16 +23,6 @@ namespace {
 using Table = std::vector<std::vector<std::string>>;
 
 constexpr std::int64_t kMaxListedLinks = 10'000;
-
-std::optional<std::string_view> text_if_given(const Arguments& arguments, std::string_view name) {
-  if (!arguments.has(name)) return std::nullopt;
-  if (!is_utf8(arguments.text(name))) throw UsageError(std::string(name) + " is not valid UTF-8");
-  return arguments.text(name);
-}
-
-std::optional<Time> time_if_given(const Arguments& arguments, std::string_view name) {
-  return arguments.has(name) ? std::optional(arguments.time(name)) : std::nullopt;
-}
 
 std::string cell_text(const Json& value) {
   if (value.is_null()) return {};
@@ -47,49 +37,35 @@ Time expiry_in(std::string_view text) {
       "offset, such as 2030-01-31T12:00:00Z");
 }
 
-// The body that the API would be sent.
-Json create_fields(const Arguments& arguments) {
-  Json fields = {{"url", arguments.text("URL")},
-                 {"alias", json_or_null(text_if_given(arguments, "--alias"))},
-                 {"domain", arguments.text("--domain")},
-                 {"title", json_or_null(text_if_given(arguments, "--title"))},
-                 {"tags", arguments.list("--tag")},
-                 {"forward_query", arguments.has("--forward-query")},
-                 {"reuse", arguments.has("--reuse")}};
-  if (arguments.has("--expires"))
-    fields["expires_at"] = format_rfc3339(expiry_in(arguments.text("--expires")));
-  if (arguments.has("--status")) fields["status"] = arguments.integer("--status", 301, 308);
-  if (arguments.has("--cdn-ttl")) fields["cdn_ttl"] = arguments.integer("--cdn-ttl", 0, kMaxCdnTtl);
-  if (arguments.has("--length")) {
-    fields["length"] = arguments.integer("--length", kGeneratedCodeLength, kMaxGeneratedCodeLength);
-  }
-  return fields;
-}
-
 int run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
-  const Caller caller{.owner = arguments.text("--owner"), .admin = true};
-  CreateOrder order{.links = {read_new_link(service, create_fields(arguments), caller)}};
-  screen_targets(service, order);
-  const Response response = write_order(service, order);
-  const Json answer = parse_json(response.body);
-  if (response.status >= 400) throw Problem(response.status, cell_text(answer.at("detail")));
+  const LinkDraft draft{.url = arguments.text("URL"),
+                        .alias = arguments.optional_text("--alias"),
+                        .domain = arguments.text("--domain"),
+                        .expires_at = arguments.has("--expires")
+                                          ? std::optional(expiry_in(arguments.text("--expires")))
+                                          : std::nullopt,
+                        .status = arguments.optional_integer("--status", 301, 308),
+                        .cdn_ttl = arguments.optional_integer("--cdn-ttl", 0, kMaxCdnTtl),
+                        .forward_query = arguments.has("--forward-query"),
+                        .title = arguments.optional_text("--title"),
+                        .tags = arguments.list("--tag"),
+                        .length = arguments.optional_integer("--length", kGeneratedCodeLength,
+                                                             kMaxGeneratedCodeLength),
+                        .reuse = arguments.has("--reuse")};
+  const Link link =
+      service.link_creator().create(draft, operator_caller(arguments.text("--owner")));
   if (arguments.has("--json")) {
-    print_json(answer);
+    print_json(link_json(link, service.domains()));
   } else {
-    print_table({{cell_text(answer.at("short_url"))}});
+    print_table({{service.domains().short_url(link.key())}});
   }
   return 0;
 }
 
-Link link_in(Service& service, const Arguments& arguments) {
-  return existing_link(service, arguments.text("--domain"), arguments.text("CODE"));
-}
-
 void print_link(Service& service, const Arguments& arguments, const Link& link) {
-  Json json = link_json(link, service.get<Domains>());
-  Connection connection = service.get<Database>().connection();
-  const Json history = link_history_json(connection, link.key());
+  Json json = link_json(link, service.domains());
+  const Json history = history_json(service.links().history(link.key()));
   if (arguments.has("--json")) {
     json["history"] = history;
     return print_json(json);
@@ -108,32 +84,32 @@ void print_link(Service& service, const Arguments& arguments, const Link& link) 
 }
 
 int run_show(Service& service, const Arguments& arguments) {
-  print_link(service, arguments, link_in(service, arguments));
+  print_link(service, arguments, named_link(service, arguments));
   return 0;
 }
 
 int run_restore(Service& service, const Arguments& arguments) {
-  const Attribution attribution{command_line_actor(), arguments.text("--reason")};
-  print_link(service, arguments, restore_link(service, link_in(service, arguments), attribution));
+  print_link(service, arguments,
+             service.links().restore(named_link(service, arguments), attribution_in(arguments)));
   return 0;
 }
 
 // Follows cursors until there are enough links or no more.
 LinkPage gather_links(Service& service, const Arguments& arguments) {
   const std::int64_t limit = arguments.integer("--limit", 1, kMaxListedLinks);
-  LinkQuery query{.owner = text_if_given(arguments, "--owner").value_or(kEveryOwner),
-                  .state = text_if_given(arguments, "--state"),
-                  .host = text_if_given(arguments, "--host"),
-                  .domain = text_if_given(arguments, "--domain"),
-                  .tag = text_if_given(arguments, "--tag"),
-                  .text = text_if_given(arguments, "--search"),
-                  .created_after = time_if_given(arguments, "--created-after"),
-                  .created_before = time_if_given(arguments, "--created-before")};
+  LinkQuery query{.owner = arguments.optional_text("--owner").value_or(std::string(kEveryOwner)),
+                  .state = arguments.optional_text("--state"),
+                  .host = arguments.optional_text("--host"),
+                  .domain = arguments.optional_text("--domain"),
+                  .tag = arguments.optional_text("--tag"),
+                  .text = arguments.optional_text("--search"),
+                  .created_after = arguments.optional_time("--created-after"),
+                  .created_before = arguments.optional_time("--created-before")};
   LinkPage all{.next_cursor = arguments.text("--cursor")};
   while (all.next_cursor && std::ssize(all.links) < limit) {
     query.limit = std::min(kMaxPageLinks, limit - std::ssize(all.links));
     query.cursor = *all.next_cursor;
-    LinkPage page = list_links(service, query);
+    LinkPage page = service.links().list(query, operator_caller());
     std::move(page.links.begin(), page.links.end(), std::back_inserter(all.links));
     all.next_cursor = std::move(page.next_cursor);
   }
@@ -142,7 +118,7 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
 
 int run_list(Service& service, const Arguments& arguments) {
   const LinkPage page = gather_links(service, arguments);
-  const auto& domains = service.get<Domains>();
+  const auto& domains = service.domains();
   if (arguments.has("--json")) {
     print_json(page_json(page, domains));
     return 0;

@@ -1,17 +1,16 @@
-#include "tools/commands/purge_commands.hpp"
-
 #include <algorithm>
+#include <chrono>
 #include <functional>
+#include <string>
 #include <thread>
+#include <vector>
 
 #include "common/code.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/links/link_store.hpp"
 #include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_worker.hpp"
 #include "create-service/purge/takedown.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -28,7 +27,8 @@ Option purge_timeout_option() {
 // The service goes first: this machine may not reach a CDN, and its failures would pause them both.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const std::vector<std::jthread> workers = start_purge_workers(service, kCommandStandby);
+  const std::vector<std::jthread> workers = start_purge_workers(
+      service.settings(), service.database(), service.domains(), service.cdns(), kCommandStandby);
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);
@@ -60,21 +60,15 @@ LayerTable takedown_table(const Takedown& takedown) {
 
 int run_disable(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
-  const auto read_link = [&] {
-    return existing_link(service, arguments.text("--domain"), arguments.text("CODE"));
-  };
-  {
-    const Link link = read_link();
-    Connection connection = service.get<Database>().connection();
-    disable_links(connection, {link.key()}, {command_line_actor(), arguments.text("--reason")});
-  }
-  Takedown takedown = inspect_takedown(service, read_link());
+  const auto read_link = [&] { return named_link(service, arguments); };
+  service.links().disable({read_link().key()}, attribution_in(arguments));
+  Takedown takedown = service.takedowns().inspect(read_link());
   const bool in_time = !arguments.has("--wait") || purge_until(service, timeout, [&] {
-    takedown = inspect_takedown(service, read_link());
+    takedown = service.takedowns().inspect(read_link());
     return takedown.is_complete();
   });
   if (arguments.has("--json")) {
-    print_json(takedown_json(takedown, service.get<Domains>(), true));
+    print_json(takedown_json(takedown, service.domains(), true));
   } else {
     print_table(takedown_table(takedown));
   }
@@ -89,22 +83,24 @@ int run_disable(Service& service, const Arguments& arguments) {
 // A code need not be a link's: a CDN may hold its 404.
 int run_purge(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
-  const std::string domain = service.get<Domains>().key_of(arguments.text("--domain"));
+  const std::string domain = service.domains().key_of(arguments.text("--domain"));
   const std::vector<std::string>& codes = arguments.list("CODE");
   for (const std::string& code : codes) {
     if (const char* fault = code_fault(code)) {
       throw UsageError("the code \"" + printable(code) + "\" " + fault);
     }
   }
-  std::vector<CdnProgress> cdns = cdn_progress(service, domain, codes, 0);
+  std::vector<CdnProgress> cdns = service.takedowns().cdn_progress(domain, codes, 0);
   if (cdns.empty()) throw std::runtime_error("no CDN is configured for this domain");
 
-  const Result logged = service.get<Database>().query(
-      "SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
-      {std::vector<std::string_view>(codes.size(), "purge"),
-       std::vector<std::string_view>(codes.size(), domain), codes});
+  std::vector<Change> changes;
+  changes.reserve(codes.size());
+  for (const std::string& code : codes) {
+    changes.push_back({ChangeKind::kPurge, {domain, code}});
+  }
+  const Result logged = service.database().query(log_changes(changes));
   const bool in_time = purge_until(service, timeout, [&] {
-    cdns = cdn_progress(service, domain, codes, logged[0].integer(0));
+    cdns = service.takedowns().cdn_progress(domain, codes, logged[0].integer(0));
     return std::none_of(cdns.begin(), cdns.end(),
                         [](const CdnProgress& cdn) { return cdn.state == "pending"; });
   });

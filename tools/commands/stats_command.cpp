@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
 #include "create-service/base/json.hpp"
-#include "create-service/clicks/click_commands.hpp"
 #include "create-service/clicks/stats_output.hpp"
-#include "create-service/links/link_store.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -17,8 +16,8 @@ int run_stats(Service& service, const Arguments& arguments) {
       .limit = static_cast<std::size_t>(arguments.integer("--limit", 1, kMaxStatsListLength))};
   if (arguments.has("--from")) query.from = parse_range_bound("--from", arguments.text("--from"));
   if (arguments.has("--to")) query.to = parse_range_bound("--to", arguments.text("--to"));
-  const Link link = existing_link(service, arguments.text("--domain"), arguments.text("CODE"));
-  const LinkStats stats = link_stats(service, link, query);
+  const Link link = named_link(service, arguments);
+  const LinkStats stats = service.click_stats().of_link(link, query);
   if (arguments.has("--json")) {
     print_json(Json::parse(stats_json_text(stats)));
   } else {

@@ -2,19 +2,21 @@
 
 #include <atomic>
 #include <boost/url/parse.hpp>
+#include <chrono>
+#include <cstdint>
 #include <future>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/http_client.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/clicks/click_commands.hpp"
 #include "create-service/links/domains.hpp"
-#include "create-service/purge/record_writer.hpp"
 #include "create-service/store/postgres.hpp"
-#include "create-service/store/redis_store.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -36,7 +38,7 @@ constexpr const char* kMostClickedLately = R"(
 Result most_clicked_links(Service& service, const Arguments& arguments) {
   Params params{arguments.integer("--links", 1, kMaxWarmLinks)};
   if (arguments.has("--since")) params.emplace_back(arguments.duration("--since"));
-  Connection connection = service.get<Database>().connection();
+  Connection connection = service.database().connection();
   connection.set_timeout(std::chrono::minutes(10));
   return connection.query(
       fmt::format(R"(
@@ -111,18 +113,18 @@ int run_warm(Service& service, const Arguments& arguments) {
       throw UsageError("an edge's URL is its scheme, host and port, such as http://10.0.0.5:8080");
     }
   }
-  const bool has_redis = configured_redis(service) != nullptr;
+  const bool has_redis = service.redis() != nullptr;
   if (!has_redis && edges.empty()) {
     throw UsageError("there is nothing to warm: set redis, or give an edge's URL");
   }
 
-  const Domains& domains = service.get<Domains>();
+  const Domains& domains = service.domains();
   const Result links = most_clicked_links(service, arguments);
   std::vector<LinkKey> keys;
   for (const Row link : links) {
     if (domains.find(link.text(0)) != nullptr) keys.push_back({link.text(0), link.text(1)});
   }
-  if (has_redis) fmt::print("Redis: loaded {} links\n", write_records(service, keys));
+  if (has_redis) fmt::print("Redis: loaded {} links\n", service.record_writer().write(keys));
   bool all_loaded = true;
   for (const std::string& edge : edges) {
     all_loaded = warm_edge(domains, edge, keys) && all_loaded;

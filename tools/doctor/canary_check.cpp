@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
 #include <thread>
 
 #include "common/link_record.hpp"
@@ -9,9 +12,6 @@
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/http_client.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/links/create_group.hpp"
-#include "create-service/links/link_store.hpp"
-#include "create-service/store/postgres.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -43,8 +43,7 @@ class Canary {
     examine_unknown_code();
     create();
     if (!examine_redirect()) return;
-    Connection connection = service_.get<Database>().connection();
-    disable_links(connection, {{domain_, code_}}, {command_line_actor(), "a check by doctor"});
+    service_.links().disable({{domain_, code_}}, {command_line_actor(), "a check by doctor"});
     examine_takedown();
   }
 
@@ -58,14 +57,11 @@ class Canary {
   void create() {
     // Escapes, a '+' and a fragment, which a careless proxy would change.
     target_ = "https://example.net/edgelink-doctor?" + random_text(8) + "=a%2Fb+c#d";
-    const Json fields{{"url", target_},
-                      {"domain", plan_.domain},
-                      {"expires_at", format_rfc3339(current_time() + kCanaryLifetime)}};
-    const NewLink link = read_new_link(service_, fields, {.owner = kCanaryOwner, .admin = true});
-    const Response response = write_order(service_, {.links = {link}});
-    if (response.status != 201) throw std::runtime_error("cannot create it: " + response.body);
-    domain_ = link.link.domain;
-    code_ = parse_json(response.body).at("code");
+    const Link link = service_.link_creator().create(
+        {.url = target_, .domain = plan_.domain, .expires_at = current_time() + kCanaryLifetime},
+        operator_caller(kCanaryOwner));
+    domain_ = link.domain;
+    code_ = link.code;
   }
 
   void examine_unknown_code() {

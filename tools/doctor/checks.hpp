@@ -2,9 +2,8 @@
 
 #include <string>
 
-#include "create-service/base/service.hpp"
-#include "tools/cli/command.hpp"
 #include "tools/doctor/findings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 

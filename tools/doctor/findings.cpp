@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "create-service/base/json.hpp"
-#include "tools/cli/command.hpp"
+#include "create-service/base/printable.hpp"
 
 namespace edgelink {
 

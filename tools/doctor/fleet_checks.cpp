@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/purge/backlog.hpp"
-#include "create-service/purge/edges.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis_store.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -84,7 +85,7 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
 }  // namespace
 
 void examine_redis(Service& service, Findings& findings) {
-  Redis* redis = configured_redis(service);
+  Redis* redis = service.redis();
   if (redis == nullptr) {
     return findings.advise("There is none, so clicks are not counted and edges cannot be checked.",
                            "Set redis here, and edgelink_redis on the edges.");
@@ -101,8 +102,8 @@ void examine_redis(Service& service, Findings& findings) {
 
 void examine_edges(Service& service, Findings& findings) {
   const std::int64_t database_id =
-      service.get<Database>().query("SELECT database_id FROM link_log_head")[0].integer(0);
-  const std::vector<EdgeStatus> edges = observe_edges(service);
+      service.database().query("SELECT database_id FROM link_log_head")[0].integer(0);
+  const std::vector<EdgeStatus> edges = service.edges().observe();
   for (const EdgeStatus& edge : edges) {
     examine_edge(edge, database_id, findings);
   }
@@ -114,7 +115,7 @@ void examine_edges(Service& service, Findings& findings) {
 
 void examine_purges(Service& service, Findings& findings) {
   const bool has_cdn = !service.settings().tables("cdn").empty();
-  for (const PurgeBacklog& cdn : purge_backlogs(service)) {
+  for (const PurgeBacklog& cdn : purge_backlogs(service.database())) {
     if (cdn.retired) continue;
     if (cdn.last_failure == "credentials") {
       findings.fault("CDN " + cdn.name + " refuses its credentials: " + cdn.last_error,

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstdint>
+#include <string>
 
 #include "create-service/base/embedded.hpp"
 #include "create-service/store/schema.hpp"
@@ -50,7 +52,7 @@ constexpr const char* kReplicationFacts = R"(
 }  // namespace
 
 void examine_postgres(Service& service, Findings& findings) {
-  Connection connection = service.get<Database>().connection();
+  Connection connection = service.database().connection();
   const Time asked = current_time();
   const Result result = connection.query(kServerFacts);
   const Time answered = current_time();
@@ -78,7 +80,7 @@ void examine_postgres(Service& service, Findings& findings) {
 }
 
 void examine_schema(Service& service, Findings& findings) {
-  Connection connection = service.get<Database>().connection();
+  Connection connection = service.database().connection();
   const SchemaState state = read_schema_state(connection);
   if (!state.pending.empty()) {
     findings.fault(fmt::format("Migration {} has not been applied.", state.pending[0].name),
@@ -91,7 +93,7 @@ void examine_schema(Service& service, Findings& findings) {
 }
 
 void examine_roles(Service& service, Findings& findings) {
-  Connection connection = service.get<Database>().connection();
+  Connection connection = service.database().connection();
   if (const Result barred = connection.query(kTablesOutOfReach); !barred[0].is_null(0)) {
     findings.fault(
         fmt::format("Role {} cannot read and write {}.", barred[0].text(1), barred[0].text(0)),
@@ -120,7 +122,7 @@ void examine_roles(Service& service, Findings& findings) {
 }
 
 void examine_replication(Service& service, Findings& findings) {
-  const Result result = service.get<Database>().query(kReplicationFacts);
+  const Result result = service.database().query(kReplicationFacts);
   const Row facts = result[0];
   const bool is_hidden = facts.integer("visible") < facts.integer("replicas");
   const std::int64_t available = facts.integer(is_hidden ? "replicas" : "synchronous");

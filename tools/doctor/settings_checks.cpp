@@ -1,8 +1,8 @@
 #include <filesystem>
 #include <fstream>
+#include <string>
 
 #include "create-service/api/http/http_text.hpp"
-#include "create-service/base/feature.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -34,22 +34,18 @@ void examine_file_mode(const Settings& settings, Findings& findings, const std::
   }
   std::string contents;
   std::getline(std::ifstream(file), contents, '\0');
-  for (const Feature& feature : all_features()) {
-    for (const Setting& setting : feature.settings) {
-      if (!holds_secret(settings, setting, contents)) continue;
-      findings.advise(
-          file + " holds a secret in " + std::string(setting.name) + ", and anyone may read it.",
-          "Run `chmod o-r " + file + "`, or move the secret to a file of its own.");
-    }
+  for (const Setting& setting : all_settings()) {
+    if (!holds_secret(settings, setting, contents)) continue;
+    findings.advise(
+        file + " holds a secret in " + std::string(setting.name) + ", and anyone may read it.",
+        "Run `chmod o-r " + file + "`, or move the secret to a file of its own.");
   }
 }
 
 }  // namespace
 
 void examine_settings(Service& service, Findings& findings, const std::string& file) {
-  for (const Feature& feature : all_features()) {
-    if (feature.check_settings) feature.check_settings(service);
-  }
+  service.check_settings();
   const Settings& settings = service.settings();
   if (file.empty() && !settings.is_set("postgres")) {
     findings.advise("No settings file was named, so these may not be the service's settings.",

@@ -1,15 +1,19 @@
+#include "tools/export/export_command.hpp"
+
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <cstdint>
 #include <optional>
+#include <string>
 
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/links/domains.hpp"
 #include "create-service/store/postgres.hpp"
 #include "tools/export/export_rows.hpp"
-#include "tools/import/commands.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -62,13 +66,13 @@ int run_export(Service& service, const Arguments& arguments) {
   if (arguments.has("--owner")) filter.owner = arguments.text("--owner");
   if (arguments.has("--domain")) {
     const std::string& name = arguments.text("--domain");
-    filter.domain = service.get<Domains>().key_of(name == "default" ? "" : name);
+    filter.domain = service.domains().key_of(name == "default" ? "" : name);
   }
   const std::string& path = arguments.text("--output");
   const bool csv =
       arguments.has("--format") ? arguments.text("--format") == "csv" : !path.ends_with(".jsonl");
   // Asked first, so that a database that is down does not cost the previous export.
-  Result page = export_page(service.get<Database>(), filter, std::nullopt);
+  Result page = export_page(service.database(), filter, std::nullopt);
   OutputFile file(path);
   std::optional<Progress> progress;
   if (path != "-" || ::isatty(STDOUT_FILENO) == 0) progress.emplace("links", std::nullopt);
@@ -85,7 +89,7 @@ int run_export(Service& service, const Arguments& arguments) {
     exported += page.size();
     if (progress) progress->update(0, exported);
     if (page.size() < kExportPageRows) return 0;
-    page = export_page(service.get<Database>(), filter, link);
+    page = export_page(service.database(), filter, link);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "create-service/links/link.hpp"
+#include "create-service/store/link_row.hpp"
 
 // Our own export. Both forms have the same fields, and import reads either back exactly.
 namespace edgelink {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "create-service/links/link.hpp"
+#include "create-service/store/link_row.hpp"
 
 namespace edgelink {
 

@@ -1,5 +1,7 @@
 #include "tools/import/batch_reader.hpp"
 
+#include <string_view>
+
 namespace edgelink {
 namespace {
 
@@ -14,10 +16,11 @@ bool is_code_fence(std::string_view row) {
 
 }  // namespace
 
-BatchReader::BatchReader(Service& service, ByteSource& source, const ReadChoices& choices)
+BatchReader::BatchReader(const LinkPolicy& policy, const Domains& domains, ByteSource& source,
+                         const ReadChoices& choices)
     : lines_(source, choices.encoding, warnings_),
       opened_(open_rows(lines_, choices.format, warnings_)),
-      checker_(service, choices.rows, opened_.format, warnings_) {}
+      checker_(policy, domains, choices.rows, opened_.format, warnings_) {}
 
 bool BatchReader::next(Batch& batch) {
   batch = {};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "create-service/links/link_policy.hpp"
 #include "tools/import/row_checker.hpp"
 
 namespace edgelink {
@@ -17,7 +18,8 @@ struct ReadChoices {
 // From a file's bytes to batches of checked links, in bounded memory. Throws InputError.
 class BatchReader {
  public:
-  BatchReader(Service& service, ByteSource& source, const ReadChoices& choices);
+  BatchReader(const LinkPolicy& policy, const Domains& domains, ByteSource& source,
+              const ReadChoices& choices);
 
   // False, with an empty batch, at the end.
   bool next(Batch& batch);

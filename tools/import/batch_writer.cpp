@@ -1,12 +1,18 @@
 #include "tools/import/batch_writer.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "create-service/base/files/cells.hpp"
+#include "create-service/store/change_log.hpp"
 #include "create-service/store/schema.hpp"
 
 namespace edgelink {
@@ -166,7 +172,8 @@ void BatchWriter::insert(const Batch& batch) {
     connection_.copy_in("COPY click_totals (domain, code, owner, clicks, imported) FROM STDIN",
                         totals);
   }
-  connection_.query("SELECT log_link_changes('{import}', '{\"\"}', '{\"\"}')");
+  const Statement log = log_changes({{ChangeKind::kImport}});
+  connection_.query(log.sql, log.params);
   transaction.commit();
 }
 

@@ -1,16 +1,21 @@
+#include "tools/import/import_command.hpp"
+
 #include <unistd.h>
 
 #include <future>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/text.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/keys/key_store.hpp"
+#include "create-service/keys/keys.hpp"
 #include "tools/import/batch_reader.hpp"
 #include "tools/import/batch_writer.hpp"
-#include "tools/import/commands.hpp"
 #include "tools/import/import_report.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -100,8 +105,8 @@ int run_import(Service& service, const Arguments& arguments) {
   const ReadChoices choices{arguments.text("--encoding"), format_choices(arguments),
                             row_choices(arguments)};
   InputStream input(path, InputStream::GzipCheck::kFirst);
-  BatchWriter writer(service.get<Database>(), dry_run);
-  BatchReader reader(service, input, choices);
+  BatchWriter writer(service.database(), dry_run);
+  BatchReader reader(service.policy(), service.domains(), input, choices);
   ImportReport report({path, arguments.text("--rejects"), dry_run, arguments.has("--json")},
                       input.total_bytes());
   ImportCounts counts;

@@ -1,21 +1,23 @@
 #include "tools/import/row_checker.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "common/code.hpp"
-#include "common/text.hpp"
 #include "common/utf8.hpp"
-#include "create-service/abuse/link_policy.hpp"
 #include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/keys/key_store.hpp"
+#include "create-service/keys/keys.hpp"
+#include "create-service/links/link_fields.hpp"
+#include "create-service/links/link_policy.hpp"
 #include "tools/import/formats/rule_columns.hpp"
 
 namespace edgelink {
@@ -72,12 +74,13 @@ void require_known_version(const SourceRow& row) {
 
 }  // namespace
 
-RowChecker::RowChecker(Service& service, RowChoices choices, Format format, Warnings& warnings)
-    : policy_(service.get<LinkPolicy>()),
+RowChecker::RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices,
+                       Format format, Warnings& warnings)
+    : policy_(policy),
       choices_(std::move(choices)),
       format_(format),
       warnings_(warnings),
-      namer_(service.get<Domains>(), choices_.domain_rules, warnings),
+      namer_(domains, choices_.domain_rules, warnings),
       dates_(choices_.date_order, choices_.time_zone, warnings) {}
 
 void RowChecker::look_ahead(const SourceRow& row) {

@@ -12,7 +12,6 @@
 namespace edgelink {
 
 class LinkPolicy;
-class Service;
 
 // The version of our export that this program writes, and the newest that it reads.
 inline constexpr int kExportVersion = 1;
@@ -28,7 +27,8 @@ struct RowChoices {
 // Turns rows into links that pass the API's checks, or into rejects.
 class RowChecker {
  public:
-  RowChecker(Service& service, RowChoices choices, Format format, Warnings& warnings);
+  RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices, Format format,
+             Warnings& warnings);
 
   // Rows without a creation date get their batch's time. With one time for a whole import, the
   // indexes that list links by date would be written at random places rather than at their end.

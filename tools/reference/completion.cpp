@@ -2,6 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/text.hpp"
@@ -18,9 +20,9 @@ struct Continuations {
 };
 
 // By those words, joined by underscores: "edgelink", "edgelink_keys", "edgelink_keys_add".
-std::map<std::string, Continuations> command_tree() {
+std::map<std::string, Continuations> command_tree(const std::vector<Command>& commands) {
   std::map<std::string, Continuations> tree;
-  for (const Command& command : all_commands()) {
+  for (const Command& command : commands) {
     std::string path = "edgelink";
     for (std::string_view words = command.name; !words.empty();) {
       const std::string word(take_until(words, ' '));
@@ -56,11 +58,11 @@ std::string zsh_argument(const Option& option) {
 
 }  // namespace
 
-std::string bash_completion() {
+std::string bash_completion(const std::vector<Command>& commands) {
   std::vector<std::string> paths;
   std::string after_option;
   std::string elsewhere;
-  for (const auto& [path, next] : command_tree()) {
+  for (const auto& [path, next] : command_tree(commands)) {
     paths.push_back(path);
     std::vector<std::string_view> words;
     std::vector<std::string_view> options;
@@ -100,9 +102,9 @@ complete -o default -F _edgelink edgelink
                      fmt::join(paths, "|"), after_option, elsewhere);
 }
 
-std::string zsh_completion() {
+std::string zsh_completion(const std::vector<Command>& commands) {
   std::string script = "#compdef edgelink\n";
-  for (const auto& [path, next] : command_tree()) {
+  for (const auto& [path, next] : command_tree(commands)) {
     script += fmt::format("\n_{}() {{\n  local context state state_descr line\n  _arguments", path);
     for (const Option& option : next.options) {
       script += " \\\n    " + zsh_argument(option);

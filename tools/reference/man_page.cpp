@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "create-service/base/embedded.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/reference/references.hpp"
@@ -70,7 +74,7 @@ std::string option_description(const Option& option) {
   return text;
 }
 
-std::string man_page() {
+std::string man_page(const std::vector<Command>& commands) {
   std::string page = fmt::format(
       ".TH EDGELINK 1 \"\" \"edgelink {}\" \"User Commands\"\n.SH NAME\nedgelink \\- {}\n"
       ".SH SYNOPSIS\n\\fBedgelink\\fR \\fICOMMAND\\fR [\\fIOPTIONS\\fR]\n"
@@ -79,7 +83,7 @@ std::string man_page() {
   page += roff_option(config_option()) +
           roff_option({.name = "--help", .help = "Describe the command."});
   page += ".SH COMMANDS\n";
-  for (const Command& command : all_commands()) {
+  for (const Command& command : commands) {
     page += ".SS " + roff_line(command_syntax(command)) + roff_line(command.summary);
     if (!command.details.empty()) page += roff_line(command.details);
     for (const Option& option : command.options) {

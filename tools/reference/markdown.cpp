@@ -2,13 +2,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "create-service/base/feature.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/setting_values.hpp"
-#include "tools/cli/command_line.hpp"
 #include "tools/reference/references.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -53,26 +55,23 @@ std::string setting_row(const Setting& setting) {
 
 std::string settings_markdown() {
   std::vector<std::pair<std::string, std::string>> sections;  // a heading, and what is under it
-  for (const Feature& feature : all_features()) {
-    for (const Setting& setting : feature.settings) {
-      if (setting.type == SettingType::kTables) {
-        std::string body =
-            markdown_text(setting.help, false) + "\n\n" + std::string(kSettingsHeader);
-        for (const Setting& field : setting.fields) {
-          body += setting_row(field);
-        }
-        sections.emplace_back(fmt::format("`[[{}]]`", setting.name), body);
-        continue;
+  for (const Setting& setting : all_settings()) {
+    if (setting.type == SettingType::kTables) {
+      std::string body = markdown_text(setting.help, false) + "\n\n" + std::string(kSettingsHeader);
+      for (const Setting& field : setting.fields) {
+        body += setting_row(field);
       }
-      const std::size_t dot = setting.name.rfind('.');
-      const std::string heading = dot == std::string_view::npos
-                                      ? "Top level"
-                                      : fmt::format("`[{}]`", setting.name.substr(0, dot));
-      auto section = std::find_if(sections.begin(), sections.end(),
-                                  [&](const auto& known) { return known.first == heading; });
-      if (section == sections.end()) section = sections.emplace(section, heading, kSettingsHeader);
-      section->second += setting_row(setting);
+      sections.emplace_back(fmt::format("`[[{}]]`", setting.name), body);
+      continue;
     }
+    const std::size_t dot = setting.name.rfind('.');
+    const std::string heading = dot == std::string_view::npos
+                                    ? "Top level"
+                                    : fmt::format("`[{}]`", setting.name.substr(0, dot));
+    auto section = std::find_if(sections.begin(), sections.end(),
+                                [&](const auto& known) { return known.first == heading; });
+    if (section == sections.end()) section = sections.emplace(section, heading, kSettingsHeader);
+    section->second += setting_row(setting);
   }
   std::string text;
   for (const auto& [heading, body] : sections) {
@@ -81,15 +80,15 @@ std::string settings_markdown() {
   return text;
 }
 
-std::string commands_markdown() {
+std::string commands_markdown(const std::vector<Command>& commands) {
   std::string text = "| command | does |\n|---|---|\n";
-  for (const Command& command : all_commands()) {
+  for (const Command& command : commands) {
     std::string anchor(command.name);
     std::replace(anchor.begin(), anchor.end(), ' ', '-');
     text += markdown_row(
         {fmt::format("[`{}`](#{})", command.name, anchor), std::string(command.summary)});
   }
-  for (const Command& command : all_commands()) {
+  for (const Command& command : commands) {
     text += fmt::format("\n## {}\n\n```\n{}\n```\n\n{}{}{}\n", command.name,
                         command_syntax(command), markdown_text(command.summary, false),
                         command.details.empty() ? "" : " ", markdown_text(command.details, false));
@@ -103,12 +102,10 @@ std::string commands_markdown() {
 
 std::string metrics_markdown() {
   std::string text = "| metric | type | labels | meaning |\n|---|---|---|---|\n";
-  for (const Feature& feature : all_features()) {
-    for (const Metric* metric : feature.metrics) {
-      text += markdown_row({as_code(metric->name), std::string(metric->type),
-                            as_code(fmt::to_string(fmt::join(metric->label_names, "`, `"))),
-                            std::string(metric->help)});
-    }
+  for (const auto& [name, metric] : all_metrics()) {
+    text += markdown_row({as_code(metric->name), std::string(metric->type),
+                          as_code(fmt::to_string(fmt::join(metric->label_names, "`, `"))),
+                          std::string(metric->help)});
   }
   return text;
 }

@@ -1,19 +1,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tools/cli/command.hpp"
 
 namespace edgelink {
 
-// Each is written from what the features declare.
+// Each is written from the program's own declarations.
 
 std::string settings_markdown();
-std::string commands_markdown();
+std::string commands_markdown(const std::vector<Command>& commands);
 std::string metrics_markdown();
-std::string man_page();
-std::string bash_completion();
-std::string zsh_completion();
+std::string man_page(const std::vector<Command>& commands);
+std::string bash_completion(const std::vector<Command>& commands);
+std::string zsh_completion(const std::vector<Command>& commands);
 
 // "--rate RATE"
 std::string option_syntax(const Option& option);

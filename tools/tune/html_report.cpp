@@ -7,7 +7,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
-#include "tools/cli/command.hpp"
+#include "create-service/base/printable.hpp"
 #include "tools/tune/svg_plot.hpp"
 #include "tools/tune/tables.hpp"
 

@@ -3,20 +3,26 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/http_client.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/base/settings.hpp"
 #include "create-service/base/stop.hpp"
 #include "tools/up/ports.hpp"
 #include "tools/up/private_edge.hpp"
 #include "tools/up/stores.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -104,7 +110,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   const std::string api_url = "http://" + loopback_address(api_port);
   OwnCommands own{.program = std::filesystem::read_symlink("/proc/self/exe"),
                   .user_config = arguments.text("--config")};
-  const std::vector<Domain>& domains = service.get<Domains>().all();
+  const std::vector<Domain>& domains = service.domains().all();
   const std::string module = find_module(own.program);
   // Each throws if it is not installed, which is better said before anything has started.
   find_program("nginx");

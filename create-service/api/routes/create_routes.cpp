@@ -1,15 +1,14 @@
-#include "create-service/api/routes/create_routes.hpp"
-
-#include <algorithm>
+#include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "create-service/abuse/link_policy.hpp"
-#include "create-service/abuse/rate_limits.hpp"
+#include "common/link_record.hpp"
+#include "create-service/api/idempotency_header.hpp"
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/links/create_queue.hpp"
-#include "create-service/links/link_metrics.hpp"
+#include "create-service/base/json_fields.hpp"
+#include "create-service/links/link_json.hpp"
 
 namespace edgelink {
 namespace {
@@ -17,77 +16,88 @@ namespace {
 // Room for 1,000 targets of the greatest length.
 constexpr std::size_t kMaxBatchBodyBytes = 10 << 20;
 
-// What was accepted once may be refused on a retry: the expiry has passed, say, or the rate limit
-// is used up. The retry must still get the first answer.
-void replay_or_refuse(Service& service, const Reply& reply, const IdempotencyKey& key,
-                      const Problem& problem) {
-  reply.on_worker([&service, reply, key, problem] {
-    const Statement find = find_replies({key});
-    const auto earlier = stored_replies(service.get<Database>().query(find.sql, find.params));
-    if (earlier.empty()) {
-      create_refusals.add({std::to_string(problem.status)});
-      throw problem;
-    }
-    reply.send(replay(earlier.front(), key));
-  });
+LinkDraft draft_in(const Json& object) {
+  const JsonFields fields(object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl",
+                                   "forward_query", "title", "tags", "length", "reuse"});
+  return {.url = fields.required_text("url"),
+          .alias = fields.text("alias"),
+          .domain = fields.text("domain").value_or(""),
+          .expires_at = fields.time("expires_at"),
+          .status = fields.integer("status"),
+          .cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl),
+          .forward_query = fields.boolean("forward_query").value_or(false),
+          .title = fields.text("title"),
+          .tags = fields.text_list("tags").value_or(std::vector<std::string>()),
+          .length = fields.integer("length", kGeneratedCodeLength, kMaxGeneratedCodeLength),
+          .reuse = fields.boolean("reuse").value_or(false)};
 }
 
-void take_order(Service& service, const Request& request, const Reply& reply, bool is_batch) {
-  QueuedCreate create{.order = {.is_batch = is_batch}, .reply = reply};
-  CreateOrder& order = create.order;
-  try {
-    request.allow_query({});
-    const Json body = parse_json(request.body);
-    order.key = read_idempotency_key(request, body);
-    if (is_batch) {
-      order.links = read_batch(service, body, request.caller);
-    } else {
-      order.links.push_back(read_new_link(service, body, request.caller));
+Json read_body_and_key(const Request& request, CreateBatch& batch) {
+  request.allow_query({});
+  Json body = parse_json(request.body);
+  batch.key = read_idempotency_key(request, body);
+  return body;
+}
+
+void read_one(const LinkCreator& creator, const Request& request, CreateBatch& batch) {
+  batch.links.push_back(creator.check(draft_in(read_body_and_key(request, batch)), request.caller));
+}
+
+// An item at fault is refused, and the rest stay pending.
+void read_many(const LinkCreator& creator, const Request& request, CreateBatch& batch) {
+  const Json body = read_body_and_key(request, batch);
+  const Json& items = JsonFields(body, {"links"}).required_array("links");
+  if (items.empty() || items.size() > kMaxBatchLinks)
+    throw bad_field("links", "must have 1 to 1000 items");
+  for (const Json& item : items) {
+    NewLink& link = batch.links.emplace_back();
+    try {
+      if (!item.is_object()) throw Problem(400, "each item must be a JSON object");
+      link = creator.check(draft_in(item), request.caller);
+    } catch (const Problem& problem) {
+      link.refuse(problem);
     }
-    auto count = std::count_if(order.links.begin(), order.links.end(),
-                               [](const NewLink& link) { return link.is_pending(); });
-    // Its answer is stored even if every item was refused.
-    if (order.key && count == 0) count = 1;
-    if (count > 0) create.headers = service.get<RateLimits>().take_creates(request, count);
-    screen_targets(service, order);
-  } catch (const Problem& problem) {
-    if (order.key) return replay_or_refuse(service, reply, *order.key, problem);
-    create_refusals.add({std::to_string(problem.status)});
-    throw;
   }
-  create.bytes = 2 * request.body.size() + order.links.size() * sizeof(NewLink);
-  service.get<CreateQueue>().submit(std::move(create));
 }
 
-void create_one(Service& service, const Request& request, const Reply& reply) {
-  const bool may_block = !service.get<RateLimits>().is_exempt(request.caller) ||
-                         service.get<LinkPolicy>().has_reputation_lookup();
-  if (!may_block) return take_order(service, request, reply, false);
-  on_screening_worker(service, reply,
-                      [&service, &request, reply] { take_order(service, request, reply, false); });
+int status_of(const NewLink& link) {
+  if (link.problem) return link.problem->status;
+  return link.outcome == NewLink::Outcome::kCreated ? 201 : 200;
 }
 
-void create_batch(Service& service, const Request& request, const Reply& reply) {
-  on_screening_worker(service, reply,
-                      [&service, &request, reply] { take_order(service, request, reply, true); });
+std::string outcome_text(const NewLink& link, const Domains& domains) {
+  return json_text(link.problem ? problem_json(*link.problem) : link_json(link.link, domains));
+}
+
+Response answer_one(const Domains& domains, const std::vector<NewLink>& links) {
+  return create_response(status_of(links[0]), outcome_text(links[0], domains));
+}
+
+// Joined as text, because a tree of a thousand links takes several times the memory.
+Response answer_many(const Domains& domains, const std::vector<NewLink>& links) {
+  std::string body = R"({"results":[)";
+  for (const NewLink& link : links) {
+    if (&link != &links.front()) body += ',';
+    body.append(R"({"status":)").append(std::to_string(status_of(link)));
+    body.append(link.problem ? R"(,"problem":)" : R"(,"link":)");
+    body.append(outcome_text(link, domains)).append(1, '}');
+  }
+  return create_response(200, std::move(body.append("]}")));
 }
 
 }  // namespace
 
-void on_screening_worker(Service& service, const Reply& reply, std::function<void()> work) {
-  if (service.get<LinkPolicy>().has_reputation_lookup()) {
-    reply.on_web_risk_worker(std::move(work));
-  } else {
-    reply.on_worker(std::move(work));
-  }
-}
-
-std::vector<Route> create_routes() {
-  return {{.method = "POST", .path = "/api/links", .async_handler = create_one},
+std::vector<Route> create_routes(CreateIntake& intake, const LinkCreator& creator,
+                                 const Domains& domains) {
+  const CreateFormat one{false, handler_of(read_one, creator), handler_of(answer_one, domains)};
+  const CreateFormat many{true, handler_of(read_many, creator), handler_of(answer_many, domains)};
+  return {{.method = "POST",
+           .path = "/api/links",
+           .async_handler = std::bind_front(&CreateIntake::take, &intake, one)},
           {.method = "POST",
            .path = "/api/links/batch",
            .max_body_bytes = kMaxBatchBodyBytes,
-           .async_handler = create_batch}};
+           .async_handler = std::bind_front(&CreateIntake::take, &intake, many)}};
 }
 
 }  // namespace edgelink

@@ -1,15 +1,10 @@
-#include "create-service/api/routes/link_routes.hpp"
-
 #include <string>
+#include <vector>
 
-#include "create-service/api/json_fields.hpp"
-#include "create-service/api/routes/create_routes.hpp"
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/service.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/links/link_list.hpp"
-#include "create-service/links/link_store.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/base/json_fields.hpp"
+#include "create-service/links/link_json.hpp"
 
 namespace edgelink {
 namespace {
@@ -28,82 +23,71 @@ Attribution attribution_of(const Request& request) {
   return attribution;
 }
 
-Response answer_link(Service& service, const Request& request) {
+Response answer_link(const Links& links, const Domains& domains, const Request& request) {
   request.allow_query({"domain"});
-  return json_response(link_json(requested_link(service, request), service.get<Domains>()));
+  return json_response(link_json(requested_link(links, request), domains));
 }
 
-Response answer_disable(Service& service, const Request& request) {
+Response answer_disable(const Links& links, const Request& request) {
   const Attribution attribution = attribution_of(request);
-  const Link link = requested_link(service, request);
-  Connection connection = service.get<Database>().connection();
-  disable_links(connection, {link.key()}, attribution);
+  links.disable({requested_link(links, request).key()}, attribution);
   return {.status = 204};
 }
 
-void answer_restore(Service& service, const Request& request, const Reply& reply) {
-  on_screening_worker(service, reply, [&service, &request, reply] {
+void answer_restore(const Links& links, const Domains& domains, const Request& request,
+                    const Reply& reply) {
+  reply.on_screening_worker([&links, &domains, &request, reply] {
     const Attribution attribution = attribution_of(request);
-    const Link link = restore_link(service, requested_link(service, request), attribution);
-    reply.send(json_response(link_json(link, service.get<Domains>())));
+    reply.send(json_response(
+        link_json(links.restore(requested_link(links, request), attribution), domains)));
   });
 }
 
-Response answer_history(Service& service, const Request& request) {
+Response answer_history(const Links& links, const Request& request) {
   request.allow_query({"domain"});
-  const Link link = requested_link(service, request);
-  Connection connection = service.get<Database>().connection();
-  return json_response({{"history", link_history_json(connection, link.key())}});
+  return json_response(
+      {{"history", history_json(links.history(requested_link(links, request).key()))}});
 }
 
-Response answer_list(Service& service, const Request& request) {
+Response answer_list(const Links& links, const Domains& domains, const Request& request) {
   request.allow_query({"owner", "state", "host", "domain", "tag", "q", "created_after",
                        "created_before", "limit", "cursor"});
   const LinkQuery query{
-      .owner = request.query("owner").value_or(request.caller.owner),
-      .state = request.query("state"),
-      .host = request.query("host"),
-      .domain = request.query("domain"),
-      .tag = request.query("tag"),
-      .text = request.query("q"),
+      .owner = request.query_text("owner").value_or(request.caller.owner),
+      .state = request.query_text("state"),
+      .host = request.query_text("host"),
+      .domain = request.query_text("domain"),
+      .tag = request.query_text("tag"),
+      .text = request.query_text("q"),
       .created_after = request.query_time("created_after"),
       .created_before = request.query_time("created_before"),
       .limit = request.query_integer("limit", 1, kMaxPageLinks).value_or(kDefaultPageLinks),
-      .cursor = request.query("cursor").value_or("")};
-  if (!request.caller.admin &&
-      (query.owner != request.caller.owner || query.owner == kEveryOwner)) {
-    throw Problem(403, "only an admin may list another owner's links", "owner");
-  }
-  return json_response(page_json(list_links(service, query), service.get<Domains>()));
-}
-
-Response answer_domains(Service& service, const Request& request) {
-  request.allow_query({});
-  Json list = Json::array();
-  for (const Domain& domain : service.get<Domains>().all()) {
-    list.push_back({{"domain", domain.key},
-                    {"host", domain.host},
-                    {"base_url", domain.base_url},
-                    {"default", domain.key.empty()}});
-  }
-  return json_response({{"domains", list}});
+      .cursor = request.query_text("cursor").value_or("")};
+  return json_response(page_json(links.list(query, request.caller), domains));
 }
 
 }  // namespace
 
-std::vector<Route> link_routes() {
-  std::vector<Route> routes = create_routes();
-  routes.insert(routes.end(),
-                {{.method = "GET", .path = "/api/links", .handler = answer_list},
-                 {.method = "GET", .path = "/api/links/{code}", .handler = answer_link},
-                 {.method = "DELETE", .path = "/api/links/{code}", .handler = answer_disable},
-                 {.method = "POST",
-                  .path = "/api/links/{code}/restore",
-                  .access = Access::kAdmin,
-                  .async_handler = answer_restore},
-                 {.method = "GET", .path = "/api/links/{code}/history", .handler = answer_history},
-                 {.method = "GET", .path = "/api/domains", .handler = answer_domains}});
-  return routes;
+Link requested_link(const Links& links, const Request& request) {
+  return links.get(request.query("domain").value_or(""), request.parameter("code"), request.caller);
+}
+
+std::vector<Route> link_routes(const Links& links, const Domains& domains) {
+  return {
+      {.method = "GET", .path = "/api/links", .handler = handler_of(answer_list, links, domains)},
+      {.method = "GET",
+       .path = "/api/links/{code}",
+       .handler = handler_of(answer_link, links, domains)},
+      {.method = "DELETE",
+       .path = "/api/links/{code}",
+       .handler = handler_of(answer_disable, links)},
+      {.method = "POST",
+       .path = "/api/links/{code}/restore",
+       .access = Access::kAdmin,
+       .async_handler = handler_of(answer_restore, links, domains)},
+      {.method = "GET",
+       .path = "/api/links/{code}/history",
+       .handler = handler_of(answer_history, links)}};
 }
 
 }  // namespace edgelink

@@ -1,8 +1,12 @@
-#include "create-service/api/routes/stats_routes.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/stats_output.hpp"
-#include "create-service/links/link_store.hpp"
 
 namespace edgelink {
 namespace {
@@ -25,18 +29,18 @@ std::optional<Time> range_bound(const Request& request, std::string_view name) {
   return text ? std::optional(parse_range_bound(name, *text)) : std::nullopt;
 }
 
-Response get_link_stats(Service& service, const Request& request) {
+Response get_link_stats(const Links& links, const ClickStats& clicks, const Request& request) {
   request.allow_query({"domain", "interval", "from", "to", "limit", "format"});
   const bool csv = wants_csv(request);
   StatsQuery query{.from = range_bound(request, "from"), .to = range_bound(request, "to")};
   query.interval = request.query("interval").value_or(query.interval);
   query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
-  const LinkStats stats = link_stats(service, requested_link(service, request), query);
+  const LinkStats stats = clicks.of_link(requested_link(links, request), query);
   if (csv) return csv_response(stats_csv(stats), "stats.csv");
   return {.content_type = "application/json", .body = stats_json_text(stats)};
 }
 
-Response get_top_links(Service& service, const Request& request) {
+Response get_top_links(const ClickStats& clicks, const Request& request) {
   request.allow_query({"owner", "from", "to", "limit", "format"});
   const bool csv = wants_csv(request);
   TopQuery query{.from = range_bound(request, "from"), .to = range_bound(request, "to")};
@@ -46,16 +50,18 @@ Response get_top_links(Service& service, const Request& request) {
     throw Problem(403, "only an admin key may see another owner's links", "owner");
   }
   if (owner != "*" || !request.caller.admin) query.owner = owner;
-  const TopLinks top = top_links(service, query);
+  const TopLinks top = clicks.top_links(query);
   return csv ? csv_response(top_links_csv(top), "top-links.csv")
              : json_response(top_links_json(top));
 }
 
 }  // namespace
 
-std::vector<Route> stats_routes() {
-  return {{.method = "GET", .path = "/api/links/{code}/stats", .handler = get_link_stats},
-          {.method = "GET", .path = "/api/stats/top", .handler = get_top_links}};
+std::vector<Route> stats_routes(const Links& links, const ClickStats& stats) {
+  return {{.method = "GET",
+           .path = "/api/links/{code}/stats",
+           .handler = handler_of(get_link_stats, links, stats)},
+          {.method = "GET", .path = "/api/stats/top", .handler = handler_of(get_top_links, stats)}};
 }
 
 }  // namespace edgelink

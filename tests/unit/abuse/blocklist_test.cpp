@@ -8,8 +8,9 @@
 #include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/base/files/input_stream.hpp"
-#include "create-service/base/service.hpp"
 #include "tests/harness/files.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -87,16 +88,16 @@ class BlocklistsTest : public ::testing::Test {
   Blocklists& lists_of(std::string_view contents, const std::string& more_settings = {}) {
     service.emplace(parse_settings("[abuse]\nblocklists = ['" + directory.write("list", contents) +
                                    "']\n" + more_settings));
-    return service->get<Blocklists>();
+    return service->blocklists();
   }
 
   bool listed(std::string_view url) {
-    return service->get<Blocklists>().match(split_target(url)).has_value();
+    return service->blocklists().match(split_target(url)).has_value();
   }
 
   void reload() {
-    service->get<Blocklists>().reload_changed();
-    service->get<Blocklists>().reload_changed();
+    service->blocklists().reload_changed();
+    service->blocklists().reload_changed();
   }
 
   TempDir directory;

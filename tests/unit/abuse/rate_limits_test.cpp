@@ -1,8 +1,8 @@
-#include "create-service/abuse/rate_limits.hpp"
-
 #include <gtest/gtest.h>
 
-#include "create-service/base/service.hpp"
+#include "create-service/abuse/rate_limits.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -44,7 +44,7 @@ TEST(WindowCounters, AFloodOfAddressesFreesNoHeavyUser) {
 TEST(RateLimits, AnIpv6NetworkIsOneClient) {
   Service service(parse_settings("abuse.creates_per_address = '1/d'"));
   const auto create_from = [&](const char* address) {
-    service.get<RateLimits>().take_creates({.client_address = address}, 1);
+    service.rate_limits().take_creates({}, address, 1);
   };
   create_from("2001:db8:0:1::1");
   EXPECT_THROW(create_from("2001:db8:0:1::2"), Problem);

@@ -5,7 +5,8 @@
 
 #include "create-service/abuse/alias_rules.hpp"
 #include "create-service/abuse/own_domains.hpp"
-#include "create-service/base/service.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -64,7 +65,7 @@ bool leads_back(const std::string& settings, std::string_view typed) {
   Service service(parse_settings(settings));
   std::string target;
   EXPECT_EQ(normalise_target(typed, target), nullptr) << typed;
-  return OwnDomains(service.get<Domains>().all()).contains(split_target(target));
+  return OwnDomains(service.domains().all()).contains(split_target(target));
 }
 
 TEST(OwnDomains, ANameIsOursHoweverItIsSpelt) {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/api/json_fields.hpp"
+#include "create-service/base/json_fields.hpp"
 #include "create-service/base/problem.hpp"
 
 namespace edgelink {

@@ -1,8 +1,8 @@
-#include "create-service/api/router.hpp"
-
 #include <gtest/gtest.h>
 
 #include "create-service/api/client_address.hpp"
+#include "create-service/api/router.hpp"
+#include "tests/unit/settings.hpp"
 
 namespace edgelink {
 namespace {

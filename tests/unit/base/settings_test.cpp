@@ -1,13 +1,14 @@
-#include "create-service/base/settings.hpp"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <set>
 
-#include "create-service/base/feature.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/setting_values.hpp"
+#include "create-service/base/settings.hpp"
 #include "tests/harness/files.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
@@ -89,19 +90,17 @@ void expect_well_declared(const Setting& setting) {
 
 TEST(Declarations, AreDescribedDistinctAndValid) {
   std::set<std::string> names;
-  for (const Feature& feature : all_features()) {
-    for (const Setting& setting : feature.settings) {
-      expect_well_declared(setting);
-      EXPECT_TRUE(names.insert(variable_name(setting.name)).second) << setting.name;
-    }
-    for (const Command& command : feature.commands) {
-      EXPECT_TRUE(command.summary.ends_with('.')) << command.name;
-      EXPECT_TRUE(names.emplace(command.name).second) << command.name;
-    }
-    for (const Metric* metric : feature.metrics) {
-      EXPECT_TRUE(metric->name.starts_with("edgelink_")) << metric->name;
-      EXPECT_TRUE(names.emplace(metric->name).second) << metric->name;
-    }
+
+  for (const Setting& setting : all_settings()) {
+    expect_well_declared(setting);
+    EXPECT_TRUE(names.insert(variable_name(setting.name)).second) << setting.name;
+  }
+  for (const Command& command : all_commands()) {
+    EXPECT_TRUE(command.summary.ends_with('.')) << command.name;
+    EXPECT_TRUE(names.emplace(command.name).second) << command.name;
+  }
+  for (const auto& [name, metric] : all_metrics()) {
+    EXPECT_TRUE(name.starts_with("edgelink_")) << name;
   }
 }
 

@@ -5,9 +5,10 @@
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
-#include "create-service/base/service.hpp"
+#include "tests/unit/settings.hpp"
 #include "tools/import/dates/date_reader.hpp"
 #include "tools/import/link_namer.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -126,7 +127,7 @@ TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
     row[Field::kDomain] = domain;
     row[Field::kCode] = code;
     row[Field::kShortLink] = link;
-    const LinkName name = LinkNamer(service.get<Domains>(), rules, warnings).names_in(row).at(0);
+    const LinkName name = LinkNamer(service.domains(), rules, warnings).names_in(row).at(0);
     return name.fault.empty() ? joined({name.domain, name.code}) : name.fault;
   };
   EXPECT_EQ(named("", "", "HTTPS://S.example:443/a%C3%A9/"), "/aé");

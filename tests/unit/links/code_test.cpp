@@ -5,8 +5,9 @@
 #include <string>
 
 #include "create-service/base/crypto.hpp"
-#include "create-service/base/service.hpp"
 #include "create-service/links/code_generator.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -55,7 +56,7 @@ TEST(CodeGenerator, UnambiguousAlphabetLacksOnlyLookAlikes) {
 TEST(CodeGenerator, CounterNeedsAKeyOfSomeLength) {
   for (const char* key : {"", "counter_key = 'short'"}) {
     Service service(parse_settings(std::string("[links]\ngenerator = 'counter'\n") + key));
-    EXPECT_THROW(service.get<CodeGenerator>(), BadSetting);
+    EXPECT_THROW(service.link_creator(), BadSetting);
   }
 }
 

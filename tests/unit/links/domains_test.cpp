@@ -1,9 +1,9 @@
-#include "create-service/links/domains.hpp"
-
 #include <gtest/gtest.h>
 
 #include "create-service/base/problem.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/links/domains.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -13,7 +13,7 @@ class ShortDomains : public ::testing::Test {
   Service service{parse_settings(R"(
     base_url = "HTTPS://S.Example:8443/r/"
     domains = ["https://Bücher.example", "http://go.example"])")};
-  const Domains& domains = service.get<Domains>();
+  const Domains& domains = service.domains();
 };
 
 TEST_F(ShortDomains, HaveOneKeyHoweverTheyAreSpelt) {
@@ -46,7 +46,7 @@ TEST(ShortDomainSettings, AreChecked) {
         "'http://S.example:81'", "'https://go.example', 'http://GO.example'"}) {
     Service service(
         parse_settings(std::string("base_url = 'https://s.example'\ndomains = [") + domains + "]"));
-    EXPECT_THROW(service.get<Domains>(), BadSetting) << domains;
+    EXPECT_THROW(service.domains(), BadSetting) << domains;
   }
 }
 

@@ -4,10 +4,12 @@
 #include <vector>
 
 #include "common/text.hpp"
+#include "create-service/api/idempotency_header.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/links/idempotency.hpp"
-#include "create-service/links/link.hpp"
-#include "create-service/links/list_cursor.hpp"
+#include "create-service/links/link_fields.hpp"
+#include "create-service/store/idempotency_keys.hpp"
+#include "create-service/store/link_row.hpp"
+#include "create-service/store/list_cursor.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,10 +1,10 @@
-#include "create-service/purge/cdns.hpp"
-
 #include <gmock/gmock.h>
 
 #include "create-service/base/backoff.hpp"
-#include "create-service/base/service.hpp"
+#include "create-service/purge/cdns.hpp"
 #include "create-service/purge/purge_allowance.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 std::vector<Cdn> cdns_in(const std::string& toml) {
   Service service(
       parse_settings("base_url = 'https://s.example'\ndomains = ['https://b.example']\n" + toml));
-  return service.get<Cdns>().all;
+  return service.cdns().all;
 }
 
 TEST(CdnSettings, GiveEachVarnishNodeAQueueOfItsOwn) {

@@ -1,11 +1,11 @@
-#include "create-service/store/postgres.hpp"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/base/service.hpp"
+#include "create-service/store/postgres.hpp"
 #include "tests/harness/postgres.hpp"
 #include "tests/harness/wait.hpp"
+#include "tests/unit/settings.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
@@ -26,7 +26,7 @@ class PostgresClient : public ::testing::Test {
   test::Postgres server{
       {.migrated = false, .settings = "timezone = 'Asia/Kathmandu'\ndatestyle = 'German'"}};
   Service service{settings(server, "60s")};
-  Database& database = service.get<Database>();
+  Database& database = service.database();
 };
 
 TEST_F(PostgresClient, ValuesSurviveTheRoundTrip) {
@@ -41,7 +41,7 @@ TEST_F(PostgresClient, ValuesSurviveTheRoundTrip) {
        std::vector<std::vector<std::string>>{texts, {}}});
   const Row row = result[0];
   EXPECT_EQ(row.text_list(0), texts);
-  EXPECT_EQ(row.bytes(1), bytes);
+  EXPECT_EQ(row.text(1), "\\x" + to_hex(bytes));
   EXPECT_TRUE(row.time("at") == time);
   EXPECT_EQ(row.integer(3), INT64_MIN);
   EXPECT_TRUE(row.boolean(4));
@@ -108,7 +108,7 @@ TEST_F(PostgresClient, ALateAnswerNeverReachesTheNextCaller) {
 
 TEST_F(PostgresClient, ThePoolIsBoundedAndSurvivesARestart) {
   Service impatient(settings(server, "100ms"));
-  Database& pool = impatient.get<Database>();
+  Database& pool = impatient.database();
   std::vector<Connection> held;
   test::wait_until("the pool is in use", [&] {
     try {

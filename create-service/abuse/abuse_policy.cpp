@@ -1,0 +1,104 @@
+#include "create-service/abuse/abuse_policy.hpp"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <functional>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "create-service/abuse/blocklists.hpp"
+#include "create-service/abuse/blocks.hpp"
+#include "create-service/abuse/metrics.hpp"
+#include "create-service/abuse/web_risk.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/stop.hpp"
+
+namespace edgelink {
+namespace {
+
+Refusal counted(Refusal refusal) {
+  abuse_metrics::refusals.add({refusal.reason});
+  return refusal;
+}
+
+Refusal refused_url(std::string_view reason, std::string detail, int status = 400) {
+  return counted({status, "url", reason, std::move(detail)});
+}
+
+// Threads and not jobs, so that a long import follows changes too.
+std::jthread repeat_refresh(std::function<void()> refresh) {
+  return std::jthread([refresh = std::move(refresh)](const std::stop_token& stop) {
+    while (pause_for(kPolicyRefreshInterval, stop)) {
+      try {
+        refresh();
+      } catch (const std::exception& error) {
+        log_warning("cannot refresh the link policy; it stays as it was",
+                    {{"cause", error.what()}});
+      }
+    }
+  });
+}
+
+}  // namespace
+
+AbusePolicy::AbusePolicy(const Settings& settings, const Domains& domains, Blocklists& blocklists,
+                         Blocks& blocks, WebRisk& web_risk)
+    : aliases_(settings),
+      own_domains_(domains.all()),
+      blocklists_(blocklists),
+      blocks_(blocks),
+      web_risk_(web_risk),
+      refuse_unchecked_(settings.text("web_risk.when_down") == "refuse"),
+      blocklist_follower_(repeat_refresh([&blocklists] { blocklists.reload_changed(); })),
+      block_follower_(repeat_refresh([&blocks] {
+        if (blocks.is_loaded()) blocks.refresh();
+      })) {}
+
+std::optional<Refusal> AbusePolicy::check_target(std::string_view input,
+                                                 std::string& target) const {
+  if (const char* fault = normalise_target(input, target)) return refused_url("invalid_url", fault);
+  const TargetParts parts = split_target(target);
+  if (own_domains_.contains(parts)) {
+    return refused_url("own_domain",
+                       fmt::format("must not lead to this shortener's own domain, {}", parts.host));
+  }
+  if (const auto match = blocklists_.match(parts)) {
+    return refused_url("blocklisted", fmt::format("is on a blocklist, under {}", match->host));
+  }
+  if (const auto block = blocks_.on_host(parts.host)) {
+    return refused_url("blocked_host", "leads to a blocked host, " + block->subject);
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> AbusePolicy::check_code(std::string_view code, CodeOrigin origin) const {
+  std::optional<Refusal> refusal = aliases_.check(code, origin);
+  if (!refusal) return std::nullopt;
+  return counted(*std::move(refusal));
+}
+
+std::optional<Refusal> AbusePolicy::check_owner(std::string_view owner) const {
+  if (!blocks_.on_owner(owner)) return std::nullopt;
+  return counted({403, "owner", "blocked_owner", "is blocked from creating links"});
+}
+
+std::vector<std::optional<Refusal>> AbusePolicy::check_reputation(
+    const std::vector<std::string_view>& targets) const {
+  std::vector<std::optional<Refusal>> refusals(targets.size());
+  if (!web_risk_.is_configured()) return refusals;
+  const std::vector<Reputation> answers = web_risk_.look_up(targets);
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    if (answers[i].kind == Reputation::Kind::kThreat) {
+      refusals[i] =
+          refused_url("web_risk", "is listed by Google Web Risk as " + answers[i].threats);
+    } else if (!answers[i].is_known() && refuse_unchecked_) {
+      refusals[i] =
+          refused_url("unchecked", "cannot be checked with Google Web Risk just now", 503);
+    }
+  }
+  return refusals;
+}
+
+}  // namespace edgelink

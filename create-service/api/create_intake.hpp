@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "create-service/abuse/rate_limits.hpp"
+#include "create-service/api/router.hpp"
+#include "create-service/links/create_queue.hpp"
+
+namespace edgelink {
+
+// How one route's requests become links, and its links become answers.
+struct CreateFormat {
+  bool is_batch = false;  // otherwise a refusal of its one link fails the request
+
+  // Fills in the batch. Set its key first: a retry must get its first answer even if this throws.
+  std::function<void(const Request&, CreateBatch&)> read;
+
+  // For links of which none is pending. Must not block.
+  std::function<Response(const std::vector<NewLink>&)> answer;
+};
+
+// Takes the creates of every API through the rate limits, the reputation check and the queue.
+class CreateIntake {
+ public:
+  CreateIntake(LinkCreator& creator, CreateQueue& queue, RateLimits& limits,
+               const LinkPolicy& policy)
+      : creator_(creator), queue_(queue), limits_(limits), policy_(policy) {}
+
+  // Does not block. The format must outlive the request.
+  void take(const CreateFormat& format, const Request& request, const Reply& reply);
+
+ private:
+  void submit(const CreateFormat& format, const Request& request, const Reply& reply);
+  void replay_or_refuse(const Reply& reply, const CreateBatch& batch, const Problem& problem);
+
+  LinkCreator& creator_;
+  CreateQueue& queue_;
+  RateLimits& limits_;
+  const LinkPolicy& policy_;
+};
+
+// `body` is JSON text: a problem document if the status is an error.
+Response create_response(int status, std::string body);
+
+}  // namespace edgelink

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "create-service/api/create_intake.hpp"
+#include "create-service/api/router.hpp"
+#include "create-service/clicks/stats.hpp"
+#include "create-service/links/link_creator.hpp"
+#include "create-service/links/links.hpp"
+#include "create-service/purge/takedown.hpp"
+
+namespace edgelink {
+
+// The routes of our own API, by resource. What each is handed must outlive its routes.
+std::vector<Route> health_routes(Database& database);
+std::vector<Route> key_routes();
+std::vector<Route> domain_routes(const Domains& domains);
+std::vector<Route> create_routes(CreateIntake& intake, const LinkCreator& creator,
+                                 const Domains& domains);
+std::vector<Route> link_routes(const Links& links, const Domains& domains);
+std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
+                                   const Domains& domains);
+std::vector<Route> fleet_routes(Edges& edges, Database& database);
+std::vector<Route> stats_routes(const Links& links, const ClickStats& stats);
+
+// The link that a request's {code} and ?domain= name, if its caller may see it.
+Link requested_link(const Links& links, const Request& request);
+
+}  // namespace edgelink

@@ -1,0 +1,76 @@
+#include <vector>
+
+#include "create-service/api/routes/routes.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/purge/backlog.hpp"
+#include "create-service/purge/edges.hpp"
+#include "create-service/purge/takedown.hpp"
+#include "create-service/store/redis_command.hpp"
+
+namespace edgelink {
+namespace {
+
+Response get_takedown(const Links& links, const Takedowns& takedowns, const Domains& domains,
+                      const Request& request) {
+  request.allow_query({"domain"});
+  const Takedown takedown = takedowns.inspect(requested_link(links, request));
+  return json_response(takedown_json(takedown, domains, request.caller.admin));
+}
+
+Response get_edges(Edges& fleet, const Request& request) try {
+  request.allow_query({});
+  Json edges = Json::array();
+  for (const EdgeStatus& edge : fleet.current()) {
+    edges.push_back(edge_json(edge));
+  }
+  return json_response({{"edges", edges}});
+} catch (const RedisError& error) {
+  throw Unavailable(error.what());
+}
+
+Response delete_edge(Edges& fleet, const Request& request) try {
+  request.allow_query({});
+  if (!fleet.forget(request.parameter("name"))) throw Problem(404, "no edge has that name");
+  return {.status = 204};
+} catch (const RedisError& error) {
+  throw Unavailable(error.what());
+}
+
+Response get_purges(Database& database, const Request& request) {
+  request.allow_query({});
+  Json cdns = Json::array();
+  for (const PurgeBacklog& backlog : purge_backlogs(database)) {
+    cdns.push_back(backlog_json(backlog));
+  }
+  return json_response({{"cdns", cdns}});
+}
+
+}  // namespace
+
+std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
+                                   const Domains& domains) {
+  return {{.method = "GET",
+           .path = "/api/links/{code}/takedown",
+           .handler = handler_of(get_takedown, links, takedowns, domains)}};
+}
+
+std::vector<Route> fleet_routes(Edges& edges, Database& database) {
+  constexpr Access kAdmin = Access::kAdmin;
+  return {
+
+      {.method = "GET",
+       .path = "/api/edges",
+       .access = kAdmin,
+       .handler = handler_of(get_edges, edges)},
+      {.method = "DELETE",
+       .path = "/api/edges/{name}",
+       .access = kAdmin,
+       .handler = handler_of(delete_edge, edges)},
+      {.method = "GET",
+       .path = "/api/purges",
+       .access = kAdmin,
+       .handler = handler_of(get_purges, database)}};
+}
+
+}  // namespace edgelink

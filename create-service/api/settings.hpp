@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "create-service/base/settings.hpp"
+
+namespace edgelink {
+
+inline std::vector<Setting> api_settings() {
+  return {
+      {.name = "listen",
+       .fallback = "127.0.0.1:8081",
+       .help = "Where the API listens. It speaks plain HTTP, so put NGINX in front for TLS."},
+      {.name = "base_url",
+       .fallback = "http://localhost:8080",
+       .help = "What the default domain's short links start with, such as `https://s.example`."},
+      {.name = "trusted_proxies",
+       .type = SettingType::kTextList,
+       .help = "The addresses and networks, such as `10.0.0.0/8`, whose `X-Forwarded-For` is "
+               "believed."},
+      {.name = "max_connections",
+       .type = SettingType::kInteger,
+       .fallback = "1024",
+       .help = "The most API clients at once. An idle or slow one is closed to make room; if "
+               "there is none, the newcomer gets 503.",
+       .min = 1,
+       .max = 100'000},
+      {.name = "workers",
+       .type = SettingType::kInteger,
+       .fallback = "8",
+       .help = "Threads for requests that wait on a backend; those that ask Web Risk have as many "
+               "again. "
+               "A request that waits longer than `postgres_timeout` for one gets 503.",
+       .min = 1,
+       .max = 256},
+      {.name = "client_timeout",
+       .type = SettingType::kDuration,
+       .fallback = "5s",
+       .help = "How long a client has to send its headers, to send its body, and to take the "
+               "answer. Each 64 kB of body adds a second. A slower request gets 408.",
+       .min = 100},
+      {.name = "drain_timeout",
+       .type = SettingType::kDuration,
+       .fallback = "10s",
+       .help = "How long requests in hand may take after SIGTERM."},
+      {.name = "log_requests",
+       .type = SettingType::kBoolean,
+       .fallback = "false",
+       .help = "Log a line for every request, and not only for refusals and failures."},
+  };
+}
+
+}  // namespace edgelink

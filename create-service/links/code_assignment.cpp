@@ -1,0 +1,113 @@
+#include "create-service/links/code_assignment.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "create-service/links/link_metrics.hpp"
+
+namespace edgelink {
+namespace {
+
+using NewLinks = std::vector<NewLink*>;
+
+// After this many rounds with a collision, the counter is in a run of codes that an import brought
+// from another database. It then jumps twice as far each round.
+constexpr int kRoundsBeforeSkipping = 32;
+constexpr int kMaxCollisionRounds = 56;
+
+// At 6 billion links, one in ten groups of this size has a collision.
+constexpr std::size_t kMaxOptimisticLinks = 64;
+
+void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
+  std::erase_if(links, [](const NewLink* wanted) { return !wanted->reuse; });
+  if (links.empty()) return;
+  auto found = find_reusable(transaction, {links.begin(), links.end()});
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (!found[i]) continue;
+    links[i]->link = std::move(*found[i]);
+    links[i]->outcome = NewLink::Outcome::kReused;
+  }
+}
+
+// Leaves out, until the next round, a link that might reuse one ahead of it.
+NewLinks next_to_insert(const NewLinks& links) {
+  if (std::none_of(links.begin(), links.end(), [](NewLink* wanted) { return wanted->reuse; }))
+    return links;
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> targets;
+  NewLinks chosen;
+  for (NewLink* wanted : links) {
+    if (!wanted->is_pending()) continue;
+    const Link& link = wanted->link;
+    const bool is_first = targets.emplace(link.url, link.owner, link.domain).second;
+    if (is_first || !wanted->reuse) chosen.push_back(wanted);
+  }
+  return chosen;
+}
+
+// Returns how many generated codes were taken. Those links stay pending.
+std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& links) {
+  for (LinkInsert* inserted : insert_where_free(transaction, {links.begin(), links.end()})) {
+    static_cast<NewLink*>(inserted)->outcome = NewLink::Outcome::kCreated;
+  }
+  std::size_t collisions = 0;
+  for (NewLink* wanted : links) {
+    if (!wanted->is_pending()) continue;
+    if (wanted->is_alias) {
+      wanted->refuse(conflict("alias is already taken", "alias"));
+    } else {
+      wanted->link.code.clear();
+      ++collisions;
+    }
+  }
+  return collisions;
+}
+
+}  // namespace
+
+void CodeAssignment::draw_codes(const NewLinks& links) const {
+  for (NewLink* wanted : links) {
+    if (!wanted->link.code.empty()) continue;
+    do {
+      wanted->link.code = generator.draw(transaction.connection(),
+                                         wanted->private_length.value_or(kGeneratedCodeLength));
+    } while (policy.is_reserved(wanted->link.code));
+  }
+}
+
+bool CodeAssignment::insert_optimistically(const NewLinks& links) const {
+  const auto is_plain = [](NewLink* wanted) { return !wanted->is_alias && !wanted->reuse; };
+  if (links.empty() || links.size() > kMaxOptimisticLinks ||
+      !std::all_of(links.begin(), links.end(), is_plain)) {
+    return false;
+  }
+  draw_codes(links);
+  defer_insert(transaction, {links.begin(), links.end()});
+  for (NewLink* wanted : links) {
+    wanted->outcome = NewLink::Outcome::kCreated;
+  }
+  return true;
+}
+
+void CodeAssignment::insert_or_reuse(NewLinks links) const {
+  for (int collision_rounds = 0; !links.empty();) {
+    reuse_existing(transaction, links);
+    const NewLinks chosen = next_to_insert(links);
+    if (chosen.empty()) return;
+    draw_codes(chosen);
+    if (const std::size_t collisions = insert_links(transaction, chosen)) {
+      code_collisions.add(collisions);
+      if (++collision_rounds == kMaxCollisionRounds) throw Unavailable("found no free code");
+      if (collision_rounds >= kRoundsBeforeSkipping) {
+        generator.skip(transaction.connection(),
+                       std::int64_t{1000} << (collision_rounds - kRoundsBeforeSkipping));
+      }
+    }
+    std::erase_if(links, [](const NewLink* wanted) { return !wanted->is_pending(); });
+  }
+}
+
+}  // namespace edgelink

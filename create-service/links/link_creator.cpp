@@ -1,0 +1,161 @@
+#include "create-service/links/link_creator.hpp"
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "create-service/links/code_assignment.hpp"
+#include "create-service/links/link_metrics.hpp"
+#include "create-service/store/change_log.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kDeadlockAttempts = 4;
+constexpr std::string_view kLockTimedOut = "55P03";
+
+using KeyName = std::pair<std::string, std::string>;
+using RepliesByKey = std::map<KeyName, StoredReply>;
+
+KeyName name_of(const IdempotencyKey& key) {
+  return {key.owner, key.key};
+}
+
+// Claims the batches' keys, and returns the replies that some already have.
+RepliesByKey claim_batch_keys(PipelinedTransaction& transaction,
+                              const std::vector<CreateBatch>& batches, Duration lifetime) {
+  std::set<KeyName> names;
+  std::vector<IdempotencyKey> keys;
+  for (const CreateBatch& batch : batches) {
+    if (batch.key && names.insert(name_of(*batch.key)).second) keys.push_back(*batch.key);
+  }
+  RepliesByKey replies;
+  if (keys.empty()) return replies;
+  for (StoredReply& reply :
+       stored_replies(transaction.run({claim_keys(keys, lifetime), find_replies(keys)}))) {
+    KeyName name = name_of(reply.key);
+    replies.emplace(std::move(name), std::move(reply));
+  }
+  return replies;
+}
+
+}  // namespace
+
+// The server must give up on a lock before we give up on the server, or it would go on waiting, and
+// hold a connection.
+LinkCreator::LinkCreator(const Settings& settings, Database& database, const Domains& domains,
+                         const LinkPolicy& policy)
+    : database_(database),
+      domains_(domains),
+      policy_(policy),
+      generator_(settings),
+      key_lifetime_(settings.duration("links.idempotency_ttl")),
+      longest_lock_wait_(settings.duration("postgres_timeout") * 4 / 5) {}
+
+Link LinkCreator::create(LinkDraft draft, const Caller& caller) {
+  CreateBatch batch{.links = {check(std::move(draft), caller)}};
+  screen(batch.links);
+  NewLink made = std::move(write(batch).links.front());
+  if (made.problem) throw Problem(*made.problem);
+  return std::move(made.link);
+}
+
+void LinkCreator::screen(std::vector<NewLink>& links) const {
+  if (policy_.reputation_service().empty()) return;
+  std::vector<NewLink*> pending;
+  std::vector<std::string_view> targets;
+  for (NewLink& link : links) {
+    if (!link.is_pending()) continue;
+    pending.push_back(&link);
+    targets.push_back(link.link.url);
+  }
+  const auto refusals = policy_.check_reputation(targets);
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    if (refusals[i]) pending[i]->refuse(refusals[i]->problem());
+  }
+}
+
+CreateBatch LinkCreator::write(const CreateBatch& batch) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return std::move(write_group({batch}, longest_lock_wait_).front());
+    } catch (const SqlError& error) {
+      if (error.is_conflict() && attempt < kDeadlockAttempts) continue;
+      if (error.is_conflict() || error.state == kLockTimedOut) throw Unavailable(error.what());
+      throw;
+    }
+  }
+}
+
+std::vector<CreateBatch> LinkCreator::write_group(std::vector<CreateBatch> batches,
+                                                  Duration lock_timeout) {
+  try {
+    write_once(batches, lock_timeout, true);
+  } catch (const SqlError& error) {
+    if (!error.is_unique_violation()) throw;
+    for (CreateBatch& batch : batches) {
+      for (NewLink& link : batch.links) {
+        if (link.outcome == NewLink::Outcome::kCreated) link.outcome = NewLink::Outcome::kPending;
+      }
+    }
+    write_once(batches, lock_timeout, false);
+  }
+  return batches;
+}
+
+void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_timeout,
+                             bool optimistic) {
+  Connection connection = database_.connection();
+  PipelinedTransaction transaction(connection, lock_timeout);
+  RepliesByKey replies = claim_batch_keys(transaction, batches, key_lifetime_);
+
+  // A batch is a retry if its key has a reply, or is about to get one from a batch ahead of it.
+  std::vector<NewLink*> links;
+  for (CreateBatch& batch : batches) {
+    batch.is_retry = batch.key && !replies.try_emplace(name_of(*batch.key)).second;
+    for (NewLink& link : batch.links) {
+      if (!batch.is_retry && link.is_pending()) links.push_back(&link);
+    }
+  }
+  const CodeAssignment codes{transaction, generator_, policy_};
+  if (!optimistic || !codes.insert_optimistically(links)) codes.insert_or_reuse(links);
+
+  std::vector<StoredReply> new_replies;
+  for (CreateBatch& batch : batches) {
+    if (!batch.key) continue;
+    StoredReply& reply = replies.at(name_of(*batch.key));
+    if (!batch.is_retry) {
+      reply.key = *batch.key;
+      batch.compose_reply(batch.links, reply);
+      new_replies.push_back(reply);
+    }
+    batch.reply = reply;
+  }
+  std::vector<Change> changes;
+  for (const NewLink* made : links) {
+    if (made->outcome != NewLink::Outcome::kCreated) continue;
+    changes.push_back(
+        {made->is_alias ? ChangeKind::kAlias : ChangeKind::kCreate, made->link.key()});
+  }
+  std::vector<Statement> last;
+  if (!new_replies.empty()) last.push_back(store_replies(new_replies));
+  if (!changes.empty()) last.push_back(log_changes(changes));
+  transaction.commit(std::move(last), longest_lock_wait_);
+
+  create_group_links.observe(static_cast<double>(links.size()));
+  link_writes.add({"create"}, changes.size());
+}
+
+std::optional<StoredReply> LinkCreator::earlier_reply(const IdempotencyKey& key) const {
+  auto replies = stored_replies(database_.query(find_replies({key})));
+  return replies.empty() ? std::nullopt : std::optional(std::move(replies.front()));
+}
+
+void LinkCreator::check_counter_key() const {
+  if (!generator_.uses_counter()) return;
+  Connection connection = database_.connection();
+  generator_.check_key(connection);
+}
+
+}  // namespace edgelink

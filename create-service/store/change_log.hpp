@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "common/link_key.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+
+// Why a link is in the change log. The names are those of the SQL type `link_change_kind`.
+enum class ChangeKind {
+  kCreate,  // a generated code
+  kAlias,   // a chosen code, whose 404 a CDN may hold
+  kDisable,
+  kRestore,
+  kImport,  // any number of new links; it names none
+  kPurge,   // a purge asked for by hand
+  kTick,    // nothing changed, but the head moves
+};
+
+std::string_view kind_name(ChangeKind kind);
+
+// The kinds that take a cached answer back, as an SQL list. It matches `link_changes_by_link`.
+inline constexpr std::string_view kPurgedKinds = "('disable', 'restore', 'purge')";
+
+struct Change {
+  ChangeKind kind;
+  LinkKey key;
+};
+
+// Appends to the log, and returns the last change's seq. The log stays locked until the commit, so
+// this must be its transaction's last statement.
+Statement log_changes(const std::vector<Change>& changes);
+
+// Logs a tick; with `only_if_idle`, only if nothing has been logged for a minute.
+void log_tick(Database& database, bool only_if_idle);
+
+// Drops up to `limit` of the oldest changes that are older than `age`, and returns how many.
+std::int64_t prune_log(Database& database, std::int64_t limit, Duration age);
+
+}  // namespace edgelink

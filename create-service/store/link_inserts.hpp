@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "create-service/store/link_row.hpp"
+#include "create-service/store/pipelined_transaction.hpp"
+
+namespace edgelink {
+
+// A link to be inserted.
+struct LinkInsert {
+  Link link;
+  bool is_alias = false;                      // otherwise the code is generated
+  std::optional<std::size_t> private_length;  // of a generated code, if longer than usual
+};
+
+using LinkInserts = std::vector<LinkInsert*>;
+
+// Inserts the links with the next round trip, and sets their time of creation. A key that is taken
+// fails the transaction with a unique violation.
+void defer_insert(PipelinedTransaction& transaction, const LinkInserts& links);
+
+// Inserts now those whose keys are free, and returns them. Of two with one key, the first wins.
+LinkInserts insert_where_free(PipelinedTransaction& transaction, const LinkInserts& links);
+
+// For each, the owner's live link that would answer in the same way, if there is one. Other
+// transactions that look for those targets wait until this one ends.
+std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction,
+                                               const LinkInserts& links);
+
+}  // namespace edgelink

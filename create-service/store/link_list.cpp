@@ -1,0 +1,155 @@
+#include "create-service/store/link_list.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "create-service/base/json.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/urls/target_url.hpp"
+#include "create-service/store/list_cursor.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kMaxExaminedLinks = 10'000;
+constexpr const char* kHostKey = R"(target_host_key(url) COLLATE "C")";
+
+// Only an index that gives the order can stop early, whatever the statistics say. The cost that
+// this puts on sorting would start the JIT compiler.
+constexpr const char* kPreferOrderedIndexes =
+    "SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)";
+
+// Splits a query's filters into those that an index answers and those checked link by link.
+class ListStatement {
+ public:
+  explicit ListStatement(const LinkQuery& query) : limit_(query.limit) {
+    add_range(query);
+    if (query.host) add_host(*query.host);
+    if (query.state) add_state(*query.state);
+    if (query.domain) checked_ += " AND domain = " + bind(*query.domain);
+    if (query.tag) checked_ += " AND " + bind(*query.tag) + " = ANY (tags)";
+    if (query.text) {
+      checked_ += " AND strpos(lower(concat_ws(chr(10), code, url, title) COLLATE \"default\"), " +
+                  ("lower(" + bind(*query.text) + ")) > 0");
+    }
+  }
+
+  // Gives up to limit + 1 rows: the links that match, and the last one examined if there are more.
+  Statement finish() && {
+    const std::int64_t examined = checked_.empty() ? limit_ + 1 : kMaxExaminedLinks;
+    return {fmt::format(R"(
+      SELECT {0}, matches, is_last FROM (
+        SELECT *, (true {1}) IS TRUE AS matches,
+               row_number() OVER (ORDER BY {2} ROWS UNBOUNDED PRECEDING) = {3} AS is_last
+        FROM ({4} LIMIT {3}) AS candidates) AS examined
+      WHERE matches OR is_last ORDER BY {2} LIMIT {5})",
+                        kLinkColumns, checked_, order_, examined, candidates(), limit_ + 1),
+            std::move(params_)};
+  }
+
+ private:
+  std::string bind(Param value) {
+    params_.push_back(std::move(value));
+    return '$' + std::to_string(params_.size());
+  }
+
+  void add_range(const LinkQuery& query) {
+    const bool one_owner = query.owner != kEveryOwner;
+    if (one_owner) {
+      indexed_ += " AND owner = " + bind(query.owner);
+    } else {
+      order_.insert(0, "owner DESC, ");
+    }
+    std::string& dates = one_owner ? indexed_ : checked_;
+    if (query.created_after) dates += " AND created_at >= " + bind(*query.created_after);
+    std::optional<ListPosition> after;
+    if (!query.cursor.empty()) after = decode_cursor(query.cursor);
+    // Given two upper bounds, PostgreSQL may start from the further one, so it gets the nearer.
+    const bool date_is_nearer =
+        query.created_before && (!after || *query.created_before <= after->created_at);
+    if (date_is_nearer || (query.created_before && !one_owner)) {
+      dates += " AND created_at < " + bind(*query.created_before);
+    }
+    if (!after || (date_is_nearer && one_owner)) return;
+    const std::string rest =
+        fmt::format("{}, {}, {}", bind(after->created_at), bind(after->code), bind(after->domain));
+    indexed_ += one_owner ? fmt::format(" AND (created_at, code, domain) < ({})", rest)
+                          : fmt::format(" AND (owner, created_at, code, domain) < ({}, {})",
+                                        bind(after->owner), rest);
+  }
+
+  void add_host(std::string_view name) {
+    std::string host;
+    if (normalise_host_name(name, host) != nullptr || host.empty()) {
+      throw bad_field("host", "must be a host name, without a scheme or a port");
+    }
+    // With a plain "=", the host would drop out of the order, and the planner could take the
+    // owner's index for a common host, however far back that host's links begin.
+    indexed_ += fmt::format(" AND {} = ANY (ARRAY[host_key({})])", kHostKey, bind(host));
+    order_.insert(0, "host DESC, ");
+    by_host_ = true;
+  }
+
+  void add_state(std::string_view state) {
+    if (state == state_name(LinkState::kActive)) {
+      checked_ +=
+          " AND disabled_at IS NULL AND url IS NOT NULL"
+          " AND (expires_at IS NULL OR expires_at > now())";
+    } else if (state == state_name(LinkState::kDisabled)) {
+      (by_host_ ? checked_ : indexed_) += " AND disabled_at IS NOT NULL";
+    } else if (state == state_name(LinkState::kExpired)) {
+      checked_ += " AND disabled_at IS NULL AND (url IS NULL OR expires_at <= now())";
+      only_expired_ = !by_host_;
+    } else {
+      throw bad_field("state", "must be active, disabled or expired");
+    }
+  }
+
+  std::string candidates() const {
+    if (!only_expired_) {
+      return fmt::format("SELECT *, {} AS host FROM links WHERE true {} ORDER BY {}",
+                         by_host_ ? kHostKey : "NULL", indexed_, order_);
+    }
+    // Those that cleanup has reached, and the few that it has not.
+    return fmt::format(R"(
+      (SELECT * FROM links WHERE url IS NULL {0} ORDER BY {1}) UNION ALL
+      (SELECT * FROM (SELECT * FROM links WHERE expires_at <= now() AND url IS NOT NULL OFFSET 0)
+                     AS due WHERE true {0} ORDER BY {1})
+      ORDER BY {1})",
+                       indexed_, order_);
+  }
+
+  std::int64_t limit_;
+  Params params_;
+  std::string order_ = "created_at DESC, code DESC, domain DESC";
+  std::string indexed_;
+  std::string checked_;
+  bool by_host_ = false;
+  bool only_expired_ = false;
+};
+
+std::string cursor_after(const Link& link) {
+  return encode_cursor({link.owner, link.created_at, link.code, link.domain});
+}
+
+}  // namespace
+
+LinkPage list_links(Database& database, const LinkQuery& query) {
+  Statement statement = ListStatement(query).finish();
+  const auto results = database.connection().batch({{kPreferOrderedIndexes}, std::move(statement)});
+  LinkPage page;
+  for (const Row& row : results[1]) {
+    if (std::cmp_equal(page.links.size(), query.limit)) {
+      page.next_cursor = cursor_after(page.links.back());
+      break;
+    }
+    Link link = link_from_row(row);
+    if (row.boolean("is_last")) page.next_cursor = cursor_after(link);
+    if (row.boolean("matches")) page.links.push_back(std::move(link));
+  }
+  return page;
+}
+
+}  // namespace edgelink

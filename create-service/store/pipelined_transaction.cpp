@@ -1,0 +1,48 @@
+#include "create-service/store/pipelined_transaction.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "create-service/base/log.hpp"
+
+namespace edgelink {
+namespace {
+
+Statement limit_lock_waits(Duration timeout) {
+  return {"SET LOCAL lock_timeout = " + std::to_string(timeout.count())};
+}
+
+}  // namespace
+
+// The idle timeout frees the locks of an instance that was frozen or cut off.
+PipelinedTransaction::PipelinedTransaction(Connection& connection, Duration lock_timeout)
+    : connection_(connection),
+      unsent_{{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+              {"SET LOCAL idle_in_transaction_session_timeout = '30s'"},
+              limit_lock_waits(lock_timeout)} {}
+
+PipelinedTransaction::~PipelinedTransaction() {
+  if (!open_) return;
+  try {
+    connection_.query("ROLLBACK");
+  } catch (const std::exception& error) {
+    log_debug("rollback failed", {{"error", error.what()}});
+  }
+}
+
+Result PipelinedTransaction::run(std::vector<Statement> statements) {
+  std::move(statements.begin(), statements.end(), std::back_inserter(unsent_));
+  open_ = true;
+  return connection_.batch(std::exchange(unsent_, {})).back();
+}
+
+void PipelinedTransaction::commit(std::vector<Statement> last_statements, Duration lock_timeout) {
+  defer(limit_lock_waits(lock_timeout));
+  last_statements.push_back({"COMMIT"});
+  run(std::move(last_statements));
+  open_ = false;
+}
+
+}  // namespace edgelink

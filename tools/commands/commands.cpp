@@ -1,0 +1,57 @@
+#include "tools/commands/commands.hpp"
+
+#include "tools/doctor/doctor_command.hpp"
+#include "tools/export/export_command.hpp"
+#include "tools/import/import_command.hpp"
+#include "tools/reference/reference_command.hpp"
+#include "tools/tune/tune_command.hpp"
+#include "tools/up/up_command.hpp"
+#include "tools/wiring/serve.hpp"
+
+namespace edgelink {
+namespace {
+
+Command serve_command() {
+  return {
+      .name = "serve",
+      .summary = "Run the API, the console and the background jobs.",
+      .details =
+          "Any number of instances may share a database. It starts while PostgreSQL is "
+          "down, but not if a migration is pending. On SIGTERM or SIGINT it stops "
+          "listening, answers the requests in hand, and exits.",
+      .run =
+          [](Service& service, const Arguments&) {
+            serve(service);
+            return 0;
+          },
+  };
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  const std::vector<std::vector<Command>> groups{
+      {up_command(), migrate_command(), serve_command()},
+      key_commands(),
+      link_commands(),
+      {import_command(), export_command()},
+      block_commands(),
+      {blocklist_command(), disable_command(), purge_command()},
+      {stats_command(), clicks_import_command(), warm_command()},
+      {tune_command(), doctor_command(), reference_command(all_commands)}};
+  std::vector<Command> commands;
+  for (const std::vector<Command>& group : groups) {
+    commands.insert(commands.end(), group.begin(), group.end());
+  }
+  return commands;
+}
+
+Link named_link(Service& service, const Arguments& arguments) {
+  return service.links().get(arguments.text("--domain"), arguments.text("CODE"), operator_caller());
+}
+
+Attribution attribution_in(const Arguments& arguments) {
+  return {command_line_actor(), arguments.text("--reason")};
+}
+
+}  // namespace edgelink

@@ -1,0 +1,60 @@
+#include <iostream>
+#include <string>
+
+#include "create-service/store/schema.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace edgelink {
+namespace {
+
+int run_migrate(Service& service, const Arguments& arguments) {
+  constexpr std::size_t kMaxRoleBytes = 63;
+  const std::string& role = arguments.text("--edge-role");
+  const bool has_password = arguments.has("--edge-password-file");
+  if ((has_password || arguments.has("--edge-role")) &&
+      (role.empty() || role.size() > kMaxRoleBytes)) {
+    throw UsageError("--edge-role must name the role, in 1 to 63 bytes");
+  }
+  const std::string password =
+      has_password ? read_secret_file(arguments.text("--edge-password-file")) : "";
+
+  Connection connection = service.database().connection();
+  for (const Migration& migration : migrate(connection)) {
+    std::cout << "Applied " << migration.name << '\n';
+  }
+  std::cout << "The schema is up to date.\n";
+  if (!role.empty()) {
+    try {
+      grant_edge_role(connection, role, password);
+    } catch (const SqlError& error) {
+      if (error.state != "42501") throw;  // insufficient privilege
+      throw std::runtime_error(std::string(error.what()) +
+                               "; have a superuser run `createuser --pwprompt` for it, then repeat "
+                               "this without --edge-password-file");
+    }
+    std::cout << "Role " << printable(role) << " can read what edges need.\n";
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command migrate_command() {
+  return {
+      .name = "migrate",
+      .summary = "Create or upgrade the database's schema.",
+      .details =
+          "All pending migrations are applied in one transaction. It is safe to repeat "
+          "and to run twice at once, and refuses a schema from a later release.",
+      .options = {{.name = "--edge-role",
+                   .value = "NAME",
+                   .help = "Also create this role, unless it exists, and let it read only "
+                           "what edges need."},
+                  {.name = "--edge-password-file",
+                   .value = "FILE",
+                   .help = "Set that role's password to this file's contents."}},
+      .run = run_migrate,
+  };
+}
+
+}  // namespace edgelink

@@ -1,0 +1,103 @@
+#include "tools/doctor/doctor_command.hpp"
+
+#include <functional>
+#include <iostream>
+#include <string>
+#include <string_view>
+
+#include "create-service/base/json.hpp"
+#include "tools/doctor/checks.hpp"
+
+namespace edgelink {
+namespace {
+
+CanaryPlan canary_plan(const Arguments& arguments) {
+  std::string url = arguments.text("URL");
+  if (arguments.has("URL") && !url.starts_with("http://") && !url.starts_with("https://")) {
+    throw UsageError("URL must start with https:// or http://");
+  }
+  url.erase(url.find_last_not_of('/') + 1);
+  return {url, arguments.text("--domain"), arguments.duration("--wait")};
+}
+
+// A check is left out if one that it rests on could not be made.
+void examine_deployment(Service& service, const Arguments& arguments, Findings& findings) {
+  const CanaryPlan plan = canary_plan(arguments);
+  const auto examine = [&](std::string_view name,
+                           const std::function<void(Service&, Findings&)>& check,
+                           const char* fix_if_it_throws) {
+    findings.begin(name);
+    try {
+      check(service, findings);
+      return true;
+    } catch (const std::exception& error) {
+      findings.fault(error.what(), fix_if_it_throws);
+      return false;
+    }
+  };
+  constexpr const char* kPostgresFix =
+      "Start PostgreSQL, or correct the postgres setting and its role's rights.";
+  constexpr const char* kRedisFix =
+      "Start Redis, or correct the redis setting and its user's rights.";
+
+  const auto settings = [&](Service&, Findings&) {
+    examine_settings(service, findings, arguments.text("--config"));
+  };
+  if (!examine("settings", settings, "Correct it; `edgelink reference settings` describes each."))
+    return;
+
+  bool has_schema = false;
+  if (examine("postgres", examine_postgres, kPostgresFix)) {
+    const int faults = findings.count("fault");
+    examine("schema", examine_schema, kPostgresFix);
+    has_schema = findings.count("fault") == faults;
+    if (has_schema) examine("roles", examine_roles, kPostgresFix);
+    examine("replication", examine_replication, kPostgresFix);
+  }
+  const bool has_redis =
+      examine("redis", examine_redis, kRedisFix) && !service.settings().text("redis").empty();
+  if (!has_schema) return;
+  if (has_redis) examine("edges", examine_edges, kRedisFix);
+  examine("purges", examine_purges, kPostgresFix);
+  if (plan.url.empty()) return;
+  examine(
+      "canary", [&](Service&, Findings&) { examine_canary(service, findings, plan); },
+      "Check the URL's DNS and certificate, that NGINX runs, and that links can be created.");
+}
+
+int run_doctor(Service& service, const Arguments& arguments) {
+  Findings findings;
+  examine_deployment(service, arguments, findings);
+  if (arguments.has("--json")) {
+    print_json(findings.json());
+  } else {
+    std::cout << findings.text();
+  }
+  return findings.count("fault") == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {
+      .name = "doctor",
+      .summary = "Check a deployment, and say how to fix what is wrong.",
+      .details =
+          "It checks the settings, the schema, roles, synchronous replication, Redis "
+          "and its eviction policy, edges' lag and clocks, and CDN purges. A fault "
+          "makes the exit status 1; advice does not.",
+      .options = {{.name = "URL",
+                   .help = "What short links start with, as the public sees them. A canary "
+                           "link is then created, followed and disabled. Its target is "
+                           "never requested."},
+                  domain_option(),
+                  {.name = "--wait",
+                   .value = "DURATION",
+                   .help = "How long the canary's takedown may take.",
+                   .fallback = "15s"},
+                  json_option()},
+      .run = run_doctor,
+  };
+}
+
+}  // namespace edgelink

@@ -1,0 +1,114 @@
+#include "tools/wiring/serve.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <stop_token>
+#include <vector>
+
+#include "create-service/abuse/recheck.hpp"
+#include "create-service/api/dispatcher.hpp"
+#include "create-service/api/routes/routes.hpp"
+#include "create-service/base/stop.hpp"
+#include "create-service/clicks/aggregator.hpp"
+#include "create-service/clicks/retention.hpp"
+#include "create-service/console/console_routes.hpp"
+#include "create-service/links/cleanup.hpp"
+#include "create-service/purge/backlog.hpp"
+#include "create-service/purge/purge_worker.hpp"
+#include "create-service/store/schema.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kJobsStopTimeout(1000);
+
+// The usual soft limit of 1,024 is too few for `max_connections` and the backends together.
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// The service starts while PostgreSQL is down, but not if it answers and is not what it should be.
+void check_database(Service& service) try {
+  {
+    Connection connection = service.database().connection();
+    require_current_schema(connection);
+    if (read_schema_state(connection).is_newer)
+      log_warning("the schema is newer than this program, which should be upgraded");
+  }
+  service.link_creator().check_counter_key();
+  service.blocks().refresh();
+} catch (const Unavailable& error) {
+  log_warning("starting without a backend", {{"error", error.what()}});
+}
+
+std::vector<Route> all_routes(Service& service, CreateIntake& intake) {
+  std::vector<Route> routes = health_routes(service.database());
+  add_routes(routes, key_routes());
+  add_routes(routes, create_routes(intake, service.link_creator(), service.domains()));
+  add_routes(routes, link_routes(service.links(), service.domains()));
+  add_routes(routes, domain_routes(service.domains()));
+  add_routes(routes, takedown_routes(service.links(), service.takedowns(), service.domains()));
+  add_routes(routes, fleet_routes(service.edges(), service.database()));
+  add_routes(routes, stats_routes(service.links(), service.click_stats()));
+  add_routes(routes, console_routes());
+  return routes;
+}
+
+std::vector<Job> all_jobs(Service& service) {
+  const Settings& settings = service.settings();
+  Database& database = service.database();
+  std::vector<Job> jobs = cleanup_jobs(settings, database);
+  std::ranges::move(recheck_jobs(settings, service.enforcement()), std::back_inserter(jobs));
+  jobs.push_back({.name = "redis_records",
+                  .run = std::bind_front(&RecordWriter::follow_log, &service.record_writer())});
+  jobs.push_back(purge_job(settings, database, service.domains(), service.cdns()));
+  jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
+  // Out of step with the heartbeats, so that some reading closely follows one.
+  jobs.push_back(
+      {"edges", Duration(730), [&edges = service.edges(), &settings](const std::stop_token&) {
+         edges.review(settings.duration("forget_edges_after"));
+       }});
+  jobs.push_back({"click_retention", std::chrono::minutes(5),
+                  std::bind_front(prune_clicks, std::cref(settings), std::ref(database))});
+  if (Redis* redis = service.redis()) {
+    jobs.push_back(click_aggregator_job(database, *redis, settings.duration("clicks.interval")));
+  }
+  return jobs;
+}
+
+}  // namespace
+
+void serve(Service& service) {
+  const std::stop_token stop = stop_on_signals();
+  std::signal(SIGPIPE, SIG_IGN);
+  raise_open_file_limit();
+  service.check_settings();
+  check_database(service);
+
+  const Settings& settings = service.settings();
+  Database& database = service.database();
+  // First, so that it is destroyed last: the queue and the workers may hold its connections.
+  HttpServer server(settings);
+  CreateQueue queue(service.link_creator(), settings.duration("postgres_timeout"));
+  CreateIntake intake(service.link_creator(), queue, service.rate_limits(), service.policy());
+  Authenticator authenticator(database, service.rate_limits());
+  Dispatcher dispatcher(settings, all_routes(service, intake), authenticator,
+                        service.policy().reputation_service());
+  Jobs jobs(all_jobs(service));
+  server.run(dispatcher, stop, [&] {
+    log_warning("requests were still in hand after drain_timeout");
+    database.interrupt();
+  });
+  jobs.stop(kJobsStopTimeout);
+  database.interrupt();
+  log_info("stopped");
+}
+
+}  // namespace edgelink

@@ -1,0 +1,48 @@
+#include "tools/wiring/service.hpp"
+
+#include <string>
+
+#include "create-service/abuse/settings.hpp"
+#include "create-service/api/client_address.hpp"
+#include "create-service/api/http/http_text.hpp"
+#include "create-service/api/settings.hpp"
+#include "create-service/base/log_settings.hpp"
+#include "create-service/clicks/settings.hpp"
+#include "create-service/links/settings.hpp"
+#include "create-service/purge/settings.hpp"
+#include "create-service/store/settings.hpp"
+
+namespace edgelink {
+
+std::vector<Setting> all_settings() {
+  std::vector<Setting> all;
+  for (const auto& some : {store_settings(), api_settings(), log_settings(), link_settings(),
+                           abuse_settings(), purge_settings(), click_settings()}) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+Service::~Service() {
+  while (!parts_.empty()) {
+    parts_.pop_back();
+  }
+}
+
+Redis* Service::redis() try {
+  const std::string& url = settings_.text("redis");
+  return url.empty() ? nullptr : &get<Redis>(parse_redis_address(url));
+} catch (const std::invalid_argument& error) {
+  settings_.refuse("redis", std::string("is not a Redis URL that can be used: ") + error.what());
+}
+
+void Service::check_settings() {
+  database();
+  listen_address(settings_);
+  const TrustedProxies proxies(settings_);
+  link_creator();
+  rate_limits();
+  cdns();
+}
+
+}  // namespace edgelink

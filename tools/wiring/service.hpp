@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include "create-service/abuse/abuse_policy.hpp"
+#include "create-service/abuse/enforcement.hpp"
+#include "create-service/abuse/rate_limits.hpp"
+#include "create-service/clicks/stats.hpp"
+#include "create-service/links/link_creator.hpp"
+#include "create-service/purge/takedown.hpp"
+#include "tools/cli/command.hpp"
+
+namespace edgelink {
+
+// Every folder's settings, in the order of the reference.
+std::vector<Setting> all_settings();
+
+// The program's parts, and what each is made from. A part is built when it is first asked for, so a
+// command pays only for those that it uses, and a bad setting is thrown then. Only commands hold a
+// Service, and on one thread: they hand the parts on to the code that needs them.
+class Service {
+ public:
+  explicit Service(Settings settings) : settings_(std::move(settings)) {}
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
+
+  const Settings& settings() const { return settings_; }
+  Redis* redis();  // null if the `redis` setting is empty
+
+  Database& database() { return get<Database>(settings_); }
+  Domains& domains() { return get<Domains>(settings_); }
+  Blocklists& blocklists() { return get<Blocklists>(settings_); }
+  Blocks& blocks() { return get<Blocks>(database()); }
+  WebRisk& web_risk() { return get<WebRisk>(settings_, blocklists()); }
+  AbusePolicy& policy() {
+    return get<AbusePolicy>(settings_, domains(), blocklists(), blocks(), web_risk());
+  }
+  RateLimits& rate_limits() { return get<RateLimits>(settings_, redis()); }
+  Links& links() { return get<Links>(database(), domains(), policy()); }
+  LinkCreator& link_creator() {
+    return get<LinkCreator>(settings_, database(), domains(), policy());
+  }
+  Cdns& cdns() { return get<Cdns>(settings_, domains()); }
+  Edges& edges() { return get<Edges>(database(), redis()); }
+  RecordWriter& record_writer() {
+    return get<RecordWriter>(database(), redis(), settings_.duration("redis_ttl"));
+  }
+  Enforcement& enforcement() {
+    return get<Enforcement>(database(), links(), blocks(), blocklists(), web_risk());
+  }
+  ClickStats& click_stats() { return get<ClickStats>(settings_, database(), domains()); }
+  Takedowns& takedowns() {
+    return get<Takedowns>(database(), redis(), record_writer(), edges(), cdns(),
+                          settings_.duration("purge.delay"));
+  }
+
+  // Builds all that the settings describe, without the network, to report a bad one at once.
+  void check_settings();
+
+ private:
+  // The one T. The first call builds it from the arguments.
+  template <typename T, typename... Arguments>
+  T& get(Arguments&&... arguments) {
+    for (const auto& [type, part] : parts_) {
+      if (type == typeid(T)) return *static_cast<T*>(part.get());
+    }
+    const std::shared_ptr<T> part(new T{std::forward<Arguments>(arguments)...});
+    parts_.emplace_back(typeid(T), part);
+    return *part;
+  }
+
+  const Settings settings_;
+  std::vector<std::pair<std::type_index, std::shared_ptr<void>>>
+      parts_;  // each after those it needs
+};
+
+}  // namespace edgelink
