@@ -29,7 +29,7 @@ class AbusePolicy final : public LinkPolicy {
   std::optional<Refusal> check_owner(std::string_view owner) const override;
   bool is_reserved(std::string_view code) const override { return aliases_.is_reserved(code); }
   std::string_view reputation_service() const override {
-    return web_risk_.is_configured() ? "Google Web Risk" : "";
+    return web_risk_.is_configured() ? "Web Risk" : "";
   }
   std::vector<std::optional<Refusal>> check_reputation(
       const std::vector<std::string_view>& targets) const override;

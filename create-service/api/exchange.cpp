@@ -54,8 +54,9 @@ Problem problem_for(const std::exception_ptr& error) {
 
 // Even where links are let through while it is down, or a flood would switch the check off.
 [[noreturn]] void refuse_unscreened(const std::string& service) {
-  log_warning("too many requests are waiting for a reputation check", {{"service", service}});
-  throw Problem(503, "too many requests are waiting for " + service + "; try again shortly");
+  const std::string cause = "too many requests are waiting for " + service;
+  log_warning(cause.c_str());
+  throw Problem(503, cause + "; try again shortly");
 }
 
 }  // namespace
