@@ -11,7 +11,6 @@
 #include "create-service/clicks/stats.hpp"
 #include "create-service/links/link_creator.hpp"
 #include "create-service/purge/takedown.hpp"
-#include "tools/cli/command.hpp"
 
 namespace edgelink {
 
