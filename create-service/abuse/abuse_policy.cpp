@@ -3,11 +3,6 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include <functional>
-#include <stop_token>
-#include <thread>
-#include <utility>
-
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/metrics.hpp"

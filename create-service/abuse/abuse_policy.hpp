@@ -1,10 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
 #include <thread>
-#include <vector>
 
 #include "create-service/abuse/alias_rules.hpp"
 #include "create-service/abuse/blocklists.hpp"

@@ -1,7 +1,5 @@
 #include "create-service/abuse/blocks.hpp"
 
-#include <chrono>
-
 #include "common/text.hpp"
 #include "create-service/store/postgres.hpp"
 

@@ -6,9 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <string_view>
-#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/abuse/metrics.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "create-service/abuse/window_counters.hpp"
 #include "create-service/base/problem.hpp"

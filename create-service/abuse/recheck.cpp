@@ -2,12 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <stop_token>
-#include <string>
-#include <string_view>
 
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/enforcement.hpp"

@@ -1,7 +1,5 @@
 #include "create-service/api/authenticator.hpp"
 
-#include <optional>
-#include <string_view>
 #include <utility>
 
 #include "common/text.hpp"

@@ -1,7 +1,6 @@
 #include "create-service/api/create_intake.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "create-service/links/link_metrics.hpp"
 

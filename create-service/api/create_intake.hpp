@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/links/create_queue.hpp"

@@ -1,6 +1,5 @@
 #include "create-service/api/dispatcher.hpp"
 
-#include <string>
 #include <utility>
 #include <vector>
 

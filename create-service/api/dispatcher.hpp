@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
-#include <vector>
 
 #include "create-service/api/authenticator.hpp"
 #include "create-service/api/client_address.hpp"

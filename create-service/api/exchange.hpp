@@ -6,8 +6,6 @@
 #include <exception>
 #include <functional>
 #include <memory>
-#include <string>
-#include <string_view>
 
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"

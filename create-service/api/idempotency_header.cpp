@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "create-service/api/request.hpp"
 #include "create-service/store/idempotency_keys.hpp"
 

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <functional>
 #include <stop_token>
-#include <string_view>
 #include <thread>
 #include <vector>
 

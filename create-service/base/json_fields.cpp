@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "create-service/base/json.hpp"
 #include "create-service/base/problem.hpp"

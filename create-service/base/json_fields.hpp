@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <initializer_list>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "create-service/base/json_fwd.hpp"

@@ -1,14 +1,7 @@
 #include "create-service/clicks/aggregator.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <set>
-#include <stop_token>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "common/redis_keys.hpp"
 #include "create-service/base/log.hpp"

@@ -2,11 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-#include <cstdint>
-#include <string>
-#include <string_view>
-
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_store.hpp"
 

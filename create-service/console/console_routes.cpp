@@ -1,9 +1,5 @@
 #include "create-service/console/console_routes.hpp"
 
-#include <string>
-#include <string_view>
-#include <utility>
-
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/embedded.hpp"

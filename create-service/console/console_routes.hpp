@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "create-service/api/router.hpp"
 
 namespace edgelink {

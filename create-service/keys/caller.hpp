@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <utility>
 
 #include "create-service/base/rate.hpp"

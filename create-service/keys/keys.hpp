@@ -1,10 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/base/rate.hpp"
 #include "create-service/keys/caller.hpp"

@@ -1,8 +1,6 @@
 #include "create-service/links/cleanup.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <stop_token>
 #include <string_view>
 
 #include "create-service/base/stop.hpp"

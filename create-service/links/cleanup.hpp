@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "create-service/base/jobs.hpp"
 #include "create-service/base/settings.hpp"
 #include "create-service/store/postgres.hpp"

@@ -1,11 +1,8 @@
 #include "create-service/links/code_assignment.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <set>
-#include <string_view>
 #include <tuple>
-#include <utility>
 
 #include "create-service/links/link_metrics.hpp"
 

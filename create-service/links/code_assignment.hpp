@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/link_policy.hpp"
 #include "create-service/links/new_link.hpp"

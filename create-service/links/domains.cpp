@@ -1,7 +1,6 @@
 #include "create-service/links/domains.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/problem.hpp"

@@ -1,9 +1,6 @@
 #include "create-service/links/link_creator.hpp"
 
-#include <map>
 #include <set>
-#include <string>
-#include <string_view>
 
 #include "create-service/links/code_assignment.hpp"
 #include "create-service/links/link_metrics.hpp"

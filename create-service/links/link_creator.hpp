@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <utility>
-#include <vector>
-
 #include "create-service/base/settings.hpp"
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/code_generator.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/store/link_list.hpp"

@@ -1,9 +1,5 @@
 #include "create-service/links/links.hpp"
 
-#include <optional>
-#include <string>
-#include <utility>
-
 #include "common/code.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/links/link_policy.hpp"

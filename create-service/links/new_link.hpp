@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "create-service/base/problem.hpp"
 #include "create-service/keys/caller.hpp"

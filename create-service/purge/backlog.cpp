@@ -1,8 +1,5 @@
 #include "create-service/purge/backlog.hpp"
 
-#include <chrono>
-#include <stop_token>
-
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"

@@ -1,11 +1,8 @@
 #include "create-service/purge/edges.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <map>
 #include <mutex>
-#include <string_view>
 #include <thread>
 #include <utility>
 

@@ -1,10 +1,7 @@
 #include "create-service/purge/record_writer.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/hash.hpp"

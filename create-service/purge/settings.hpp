@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "create-service/purge/cdns.hpp"
 
 namespace edgelink {

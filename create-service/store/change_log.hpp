@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <vector>
-
 #include "common/link_key.hpp"
 #include "create-service/store/postgres.hpp"
 

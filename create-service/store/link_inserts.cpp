@@ -1,8 +1,6 @@
 #include "create-service/store/link_inserts.hpp"
 
-#include <string>
 #include <unordered_map>
-#include <utility>
 
 namespace edgelink {
 namespace {

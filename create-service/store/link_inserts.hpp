@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "create-service/store/link_row.hpp"
 #include "create-service/store/pipelined_transaction.hpp"
 

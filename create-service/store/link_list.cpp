@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "create-service/base/json.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/base/urls/target_url.hpp"

@@ -1,9 +1,5 @@
 #include "create-service/store/link_scans.hpp"
 
-#include <chrono>
-#include <string>
-#include <utility>
-
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <vector>
-
 #include "common/link_key.hpp"
 #include "create-service/store/sql_value.hpp"
 

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "create-service/store/change_log.hpp"
 #include "create-service/store/link_row.hpp"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <utility>
-#include <vector>
-
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {

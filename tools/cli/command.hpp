@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <stdexcept>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,7 +63,8 @@ class Arguments {
 
   // Empty unless it was typed. The text is valid UTF-8.
   std::optional<std::string> optional_text(std::string_view name) const;
-  std::optional<std::int64_t> optional_integer(std::string_view name, std::int64_t min, std::int64_t max) const;
+  std::optional<std::int64_t> optional_integer(std::string_view name, std::int64_t min,
+                                               std::int64_t max) const;
   std::optional<Time> optional_time(std::string_view name) const;
 
  private:
@@ -89,6 +89,5 @@ void print_json(const Json& value);
 
 // Who runs the command, for a link's history: "cli:" and the user's name.
 std::string command_line_actor();
-
 
 }  // namespace edgelink

@@ -7,7 +7,6 @@
 #include <iostream>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"

@@ -1,11 +1,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include <chrono>
-#include <string>
-#include <string_view>
 #include <thread>
-#include <vector>
 
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/base/json.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {

@@ -1,8 +1,4 @@
-#include <chrono>
 #include <iostream>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"

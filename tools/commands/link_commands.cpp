@@ -1,13 +1,8 @@
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <cstdio>
 #include <iterator>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "common/link_record.hpp"
 #include "create-service/base/json.hpp"

@@ -1,5 +1,4 @@
 #include <iostream>
-#include <string>
 
 #include "create-service/store/schema.hpp"
 #include "tools/commands/commands.hpp"

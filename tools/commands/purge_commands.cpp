@@ -1,9 +1,6 @@
 #include <algorithm>
-#include <chrono>
 #include <functional>
-#include <string>
 #include <thread>
-#include <vector>
 
 #include "common/code.hpp"
 #include "create-service/base/json.hpp"

@@ -2,12 +2,7 @@
 
 #include <atomic>
 #include <boost/url/parse.hpp>
-#include <chrono>
-#include <cstdint>
 #include <future>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"

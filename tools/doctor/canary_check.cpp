@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <thread>
 
 #include "common/link_record.hpp"

@@ -1,9 +1,6 @@
 #include "tools/doctor/doctor_command.hpp"
 
-#include <functional>
 #include <iostream>
-#include <string>
-#include <string_view>
 
 #include "create-service/base/json.hpp"
 #include "tools/doctor/checks.hpp"

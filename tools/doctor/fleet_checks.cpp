@@ -1,10 +1,6 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/purge/backlog.hpp"

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <cstdint>
-#include <string>
 
 #include "create-service/base/embedded.hpp"
 #include "create-service/store/schema.hpp"

@@ -1,6 +1,5 @@
 #include <filesystem>
 #include <fstream>
-#include <string>
 
 #include "create-service/api/http/http_text.hpp"
 #include "tools/doctor/checks.hpp"

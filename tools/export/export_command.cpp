@@ -4,10 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <chrono>
-#include <cstdint>
 #include <optional>
-#include <string>
 
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"

@@ -1,7 +1,5 @@
 #include "tools/import/batch_reader.hpp"
 
-#include <string_view>
-
 namespace edgelink {
 namespace {
 

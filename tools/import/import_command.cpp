@@ -3,11 +3,7 @@
 #include <unistd.h>
 
 #include <future>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
-#include <string_view>
 #include <utility>
 
 #include "common/code.hpp"

@@ -2,8 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/text.hpp"

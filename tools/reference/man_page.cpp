@@ -1,10 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "create-service/base/embedded.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/reference/references.hpp"

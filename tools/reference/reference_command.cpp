@@ -2,9 +2,6 @@
 
 #include <array>
 #include <iostream>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include "tools/reference/references.hpp"
 #include "tools/wiring/service.hpp"

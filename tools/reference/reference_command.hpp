@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "tools/cli/command.hpp"
 
 namespace edgelink {

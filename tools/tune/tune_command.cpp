@@ -1,16 +1,10 @@
 #include "tools/tune/tune_command.hpp"
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <set>
-#include <string>
-#include <string_view>
 #include <system_error>
-#include <vector>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"

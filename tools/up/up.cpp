@@ -3,15 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <stop_token>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"

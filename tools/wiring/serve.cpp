@@ -2,12 +2,7 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
-#include <chrono>
 #include <csignal>
-#include <functional>
-#include <stop_token>
-#include <vector>
 
 #include "create-service/abuse/recheck.hpp"
 #include "create-service/api/dispatcher.hpp"

@@ -1,7 +1,5 @@
 #include "tools/wiring/service.hpp"
 
-#include <string>
-
 #include "create-service/abuse/settings.hpp"
 #include "create-service/api/client_address.hpp"
 #include "create-service/api/http/http_text.hpp"

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
 #include <typeindex>
-#include <utility>
-#include <vector>
 
 #include "create-service/abuse/abuse_policy.hpp"
 #include "create-service/abuse/enforcement.hpp"

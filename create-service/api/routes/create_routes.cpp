@@ -1,7 +1,5 @@
-#include <functional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "common/link_record.hpp"
 #include "create-service/api/idempotency_header.hpp"

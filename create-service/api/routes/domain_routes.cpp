@@ -1,4 +1,3 @@
-#include <vector>
 
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"

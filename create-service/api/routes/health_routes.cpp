@@ -1,8 +1,5 @@
-#include <utility>
-#include <vector>
-
-#include "create-service/api/openapi.hpp"
 #include "create-service/api/routes/routes.hpp"
+#include "create-service/base/embedded.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/metrics.hpp"
 #include "create-service/store/schema.hpp"
@@ -27,6 +24,26 @@ Response report_readiness(Database& database, const Request& /*request*/) {
   Connection connection = database.connection();
   require_current_schema(connection);
   return json_response({{"status", "ok"}});
+}
+
+// Every embedded *openapi.json as one document, with the copies of /api/links under /links.
+Json openapi_document() {
+  Json document = Json::object();
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.name.ends_with("openapi.json")) document.update(Json::parse(file.contents), true);
+  }
+  document["info"]["version"] = program_version();
+
+  const Json paths = document["paths"];
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    if (!path.key().starts_with("/api/links")) continue;
+    Json copy = *path;
+    for (Json& operation : copy) {
+      if (operation.is_object()) operation.erase("operationId");  // must be unique
+    }
+    document["paths"][path.key().substr(std::string_view("/api").size())] = copy;
+  }
+  return document;
 }
 
 Response describe_api(const Request& /*request*/) {

@@ -1,5 +1,4 @@
 #include <string>
-#include <vector>
 
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"

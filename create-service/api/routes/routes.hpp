@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "create-service/api/create_intake.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/clicks/stats.hpp"

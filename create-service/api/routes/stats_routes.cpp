@@ -1,8 +1,3 @@
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
