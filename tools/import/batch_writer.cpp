@@ -4,12 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
-#include <string>
-#include <string_view>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "create-service/base/files/cells.hpp"
 #include "create-service/store/change_log.hpp"
@@ -106,7 +102,8 @@ BatchWriter::BatchWriter(Database& database, bool dry_run) : connection_(databas
   if (!dry_run) return;
   dry_run_.emplace(connection_);
   connection_.run_script(
-      "CREATE TEMPORARY TABLE dry_run_links (LIKE links, PRIMARY KEY (domain, code))");
+      "CREATE TEMPORARY TABLE dry_run_links (LIKE links INCLUDING DEFAULTS, "
+      "PRIMARY KEY (domain, code))");
 }
 
 // COPY is fastest with no look beforehand, so a batch looks only after a conflict: its own, or the

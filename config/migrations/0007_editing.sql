@@ -1,0 +1,87 @@
+-- Links that can change, domains, keys with scopes, and a clock that can be doubted.
+
+-- Building an index lets edges go on reading, and adding a column does not. So these come first.
+CREATE INDEX links_by_age ON links (created_at, code, domain);
+CREATE INDEX links_by_tag ON links USING gin (tags) WHERE tags IS NOT NULL;
+
+ALTER TABLE links
+    ADD starts_at timestamptz,
+    ADD rules jsonb,  -- NULL, or an array as the API shows it
+    ADD replace_query boolean NOT NULL DEFAULT false,
+    ADD key_id text COLLATE "C",  -- of the API key that made it
+    ADD revision integer NOT NULL DEFAULT 1,  -- rises with every change; it is the ETag
+    ADD edited_at timestamptz,
+    ADD erased_at timestamptz,
+    ADD deleted_at timestamptz;  -- disabled through Shlink's API, which then no longer shows it
+
+-- The hosts that rules lead to, and every domain above them, each as host_key() spells it.
+CREATE FUNCTION rule_host_keys(rules jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY(SELECT DISTINCT left(host, place)
+             FROM jsonb_array_elements(rules) AS rule, target_host_key(rule ->> 'url') AS host,
+                  generate_series(1, length(host)) AS place
+             WHERE substr(host, place, 1) = '.');
+
+CREATE INDEX links_by_key ON links (key_id, created_at, code, domain) WHERE key_id IS NOT NULL;
+CREATE INDEX links_by_rule_host ON links USING gin (rule_host_keys(rules)) WHERE rules IS NOT NULL;
+
+-- `action` stays what was logged for edges and CDNs, and is NULL for a change that they need not
+-- hear of. `event` names what is more than a disable or a restore.
+ALTER TABLE link_history
+    ALTER action DROP NOT NULL,
+    ADD event text,  -- edit, transfer or erase
+    ADD changes jsonb;  -- {"field": {"old": ..., "new": ...}}
+
+-- `key` is what links store: empty for the default domain, and otherwise the host.
+-- Where case is ignored, every stored code is in ASCII lower case.
+CREATE TABLE domains (
+    key text COLLATE "C" PRIMARY KEY,
+    host text COLLATE "C" NOT NULL UNIQUE,
+    base_url text NOT NULL,
+    ignore_case boolean NOT NULL DEFAULT false
+);
+
+ALTER TABLE api_keys
+    ADD scopes text[],  -- NULL for a key from release 1.0.0
+    ADD domains text[],  -- their keys; NULL for all
+    ADD expires_at timestamptz,
+    ADD last_used_at timestamptz;
+
+-- The service looks at the clock every few seconds. If two looks are over 5 minutes apart, the clock
+-- may have been set wrongly, and `believed_at` stops until the clock returns or has run steadily for
+-- an hour.
+CREATE TABLE clock_watch (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    seen_at timestamptz NOT NULL,
+    believed_at timestamptz NOT NULL,
+    jumped_at timestamptz  -- NULL while the clock is believed
+) WITH (fillfactor = 10);
+
+-- For deciding what is old enough to be dropped for good: now(), unless the clock has just jumped
+-- ahead.
+CREATE FUNCTION trusted_now() RETURNS timestamptz LANGUAGE sql STABLE
+RETURN least(now(), (SELECT believed_at + interval '5 minutes' FROM clock_watch));
+
+-- Every write waits for the log's lock, so a client that stops while it holds the lock would stop
+-- them all. This is the function of migration 1, which now has the server end such a session.
+CREATE OR REPLACE FUNCTION log_link_changes(kinds link_change_kind[], domains text[], codes text[])
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    head_seq bigint;
+BEGIN
+    IF cardinality(kinds) = 0 THEN
+        RETURN (SELECT seq FROM link_log_head WHERE only_row);
+    END IF;
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'edgelink needs default_transaction_isolation to be "read committed"';
+    END IF;
+    PERFORM set_config('idle_in_transaction_session_timeout', '1500', true)
+    FROM link_log_state WHERE only_row FOR UPDATE;
+    -- A statement of its own, so that it sees what the lock's last holder committed.
+    SELECT greatest(seq, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)
+    INTO head_seq FROM link_log_head WHERE only_row;
+    INSERT INTO link_changes (seq, kind, domain, code)
+    SELECT head_seq + position, kind, domain, code
+    FROM unnest(kinds, domains, codes) WITH ORDINALITY AS change (kind, domain, code, position);
+    RETURN head_seq + cardinality(kinds);
+END
+$$;
