@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {

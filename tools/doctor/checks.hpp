@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tools/doctor/findings.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
