@@ -1,5 +1,6 @@
 #include "common/code.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "common/utf8.hpp"
@@ -7,17 +8,51 @@
 namespace edgelink {
 namespace {
 
-constexpr std::array<bool, 256> byte_set(std::string_view members) {
+constexpr std::array<bool, 256> byte_set(std::string_view members, std::string_view more = {}) {
   std::array<bool, 256> set{};
-  for (const char member : members) {
-    set[static_cast<unsigned char>(member)] = true;
+  for (const std::string_view part : {members, more}) {
+    for (const char member : part) {
+      set[static_cast<unsigned char>(member)] = true;
+    }
   }
   return set;
 }
 
-constexpr auto kCodeBytes =
-    byte_set("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.~");
-constexpr auto kPastedBytes = byte_set("/.,;:!)");
+constexpr auto kCodeBytes = byte_set(
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.~", kImportOnlyCodeBytes);
+
+// What a sentence or an app puts after a link. No code ends in one of the bytes, but a code may end
+// in one of the wide characters: first those that are invisible, then punctuation.
+constexpr auto kPastedBytes = byte_set("/.,;:!) \t\r\n\"']>}*|`\\");
+constexpr auto kPastedWideCharacters = std::to_array<std::string_view>(
+    {"\u00A0",
+     "\u200B",
+     "\u200C",
+     "\u200D",
+     "\u200E",
+     "\u200F",
+     "\u202F",
+     "\u2060",
+     "\u3000",
+     "\uFEFF",
+     "\xE2\x80\xAC",
+     "\xE2\x81\xA9",  // NOLINT(misc-misleading-bidirectional): ends of bidi runs
+     "…",
+     "”",
+     "’",
+     "“",
+     "»",
+     "。",
+     "，",
+     "、",
+     "）",
+     "」",
+     "』",
+     "】",
+     "！",
+     "？",
+     "；",
+     "："});
 
 const char* segment_fault(std::string_view segment) {
   if (segment.empty()) return "has an empty segment (a leading, doubled or trailing '/')";
@@ -25,11 +60,40 @@ const char* segment_fault(std::string_view segment) {
   return nullptr;
 }
 
-std::string_view without_pasted_suffix(std::string_view path) {
-  while (!path.empty() && kPastedBytes[static_cast<unsigned char>(path.back())]) {
+bool ends_in_pasted_byte(std::string_view path) {
+  return !path.empty() && kPastedBytes[static_cast<unsigned char>(path.back())];
+}
+
+std::string_view without_pasted_bytes(std::string_view path) {
+  while (ends_in_pasted_byte(path)) {
     path.remove_suffix(1);
   }
   return path;
+}
+
+std::string_view without_pasted_characters(std::string_view path) {
+  for (;;) {
+    path = without_pasted_bytes(path);
+    const auto* ending = std::ranges::find_if(
+        kPastedWideCharacters, [&](std::string_view wide) { return path.ends_with(wide); });
+    if (ending == kPastedWideCharacters.end()) return path;
+    path.remove_suffix(ending->size());
+  }
+}
+
+// Some apps escape a query's '?', and some append "&name=value" to a link that has no query.
+std::string_view without_query(std::string_view path) {
+  const std::size_t mark = path.find_first_of("?#=");
+  return path.substr(0, mark != path.npos && path[mark] == '=' ? path.rfind('&', mark) : mark);
+}
+
+std::optional<RequestedCode> trimmed_code(std::string_view path,
+                                          std::string_view (*trim)(std::string_view)) {
+  path = trim(path);
+  const bool preview = path.ends_with('+');
+  if (preview) path = trim(path.substr(0, path.size() - 1));
+  if (!is_code(path)) return std::nullopt;
+  return RequestedCode{path, preview};
 }
 
 }  // namespace
@@ -48,7 +112,7 @@ const char* code_fault(std::string_view code) noexcept {
       }
       segment_start = ++i;
     } else if (byte < 0x80) {
-      return "has a character other than letters, digits and _ - . ~ /";
+      return "has a character other than letters, digits and _ - . ~ / & ' + ! $ ( ) * , ; : @";
     } else {
       const std::size_t length = utf8_sequence_length(code.substr(i));
       if (length == 0) return "is not valid UTF-8";
@@ -56,15 +120,21 @@ const char* code_fault(std::string_view code) noexcept {
     }
   }
   if (const char* fault = segment_fault(code.substr(segment_start))) return fault;
-  return code.back() == '.' ? "ends in '.'" : nullptr;
+  if (code.back() == '.') return "ends in '.'";
+  if (code.back() == '+') return "ends in '+', which asks for a preview";
+  return ends_in_pasted_byte(code) ? "ends in punctuation that a sentence may add" : nullptr;
 }
 
 std::optional<RequestedCode> code_in_path(std::string_view path) noexcept {
-  path = without_pasted_suffix(path);
-  const bool preview = path.ends_with('+');
-  if (preview) path = without_pasted_suffix(path.substr(0, path.size() - 1));
-  if (!is_code(path)) return std::nullopt;
-  return RequestedCode{path, preview};
+  if (is_code(path)) return RequestedCode{path};
+  path = without_query(path);
+  const std::optional<RequestedCode> found = trimmed_code(path, without_pasted_bytes);
+  return found ? found : shorter_code(path);
+}
+
+std::optional<RequestedCode> shorter_code(std::string_view missed) noexcept {
+  const auto found = trimmed_code(missed.substr(0, missed.find('&')), without_pasted_characters);
+  return found && found->code != missed ? found : std::nullopt;
 }
 
 }  // namespace edgelink

@@ -1,25 +1,34 @@
 #include "common/link_record.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
 #include "common/hash.hpp"
+#include "common/link_rules.hpp"
 
 namespace edgelink {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::uint8_t kRecordVersion = 1;
+// Release 1.0.0 reads and writes only version 1. It leaves out a link's start time and rules, so
+// its records cannot be believed. It writes 0 in the fields of an absent expiry or CDN lifetime,
+// and ignores them when it reads. So these values there mark a version 1 record as complete, and
+// such a record serves both releases.
+constexpr std::uint32_t kNoCdnTtl = 0xFFFFFFFF;
+constexpr std::int64_t kNoExpiry = -1;
 
 enum RecordFlag : std::uint8_t {
   kHasExpiry = 1,
   kHasCdnTtl = 2,
   kForwardsQuery = 4,
-  kAllFlags = 7
+  kReplacesQuery = 8,
 };
 
-// Followed by the joined key, the target, and a checksum of everything before it.
+// Followed by the joined key, version 2's extras and rules, the target, and a checksum of
+// everything before it.
 struct [[gnu::packed]] RecordHeader {
   std::uint8_t version;
   std::uint8_t flags;
@@ -29,6 +38,11 @@ struct [[gnu::packed]] RecordHeader {
   std::int64_t read_seq;
   std::int64_t expires_at_ms;
   std::uint16_t key_bytes;
+};
+
+struct [[gnu::packed]] RecordExtras {
+  std::int64_t starts_at_ms;
+  std::uint16_t rules_bytes;
 };
 
 using Checksum = std::uint64_t;
@@ -62,36 +76,67 @@ bool is_visible_ascii(std::string_view text) {
   return (faults & (kEach * 0x80)) == 0;
 }
 
+bool is_safe_target(std::string_view target) {
+  if (target.size() > kMaxTargetBytes || !is_visible_ascii(target)) return false;
+  if (target.starts_with("https://") || target.starts_with("http://")) return true;
+  const std::size_t colon = target.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.");
+  if (colon == target.npos || target[colon] != ':' || target[0] < 'a') return false;
+  // Without its two slashes, an http URL is relative to the short link.
+  const std::string_view scheme = target.substr(0, colon);
+  return scheme != "http" && scheme != "https" && !is_forbidden_scheme(scheme);
+}
+
+bool is_complete(const RecordHeader& header) {
+  if (header.version == 2) return header.flags < 2 * kReplacesQuery;
+  return header.version == 1 && header.flags < kReplacesQuery &&
+         (((header.flags & kHasCdnTtl) == 0 && header.cdn_ttl == kNoCdnTtl) ||
+          ((header.flags & kHasExpiry) == 0 && header.expires_at_ms == kNoExpiry));
+}
+
 }  // namespace
+
+bool is_forbidden_scheme(std::string_view scheme) noexcept {
+  constexpr auto kForbidden = std::to_array<std::string_view>(
+      {"javascript", "vbscript", "livescript", "data", "blob", "file", "filesystem", "about",
+       "view-source", "jar", "mhtml", "res", "resource", "chrome", "chrome-extension",
+       "moz-extension"});
+  return std::ranges::find(kForbidden, scheme) != kForbidden.end();
+}
 
 bool is_well_formed(const LinkRecord& link) noexcept {
   if (link.status != 0 && !is_redirect_status(link.status)) return false;
-  if (link.cdn_ttl.value_or(0) > kMaxCdnTtl) return false;
-  if (link.target.empty()) return true;
-  if (link.target.size() > kMaxTargetBytes) return false;
-  if (!link.target.starts_with("https://") && !link.target.starts_with("http://")) return false;
-  return is_visible_ascii(link.target);
+  if (link.cdn_ttl.value_or(0) > kMaxCdnTtl || link.rules.size() > kMaxRulesBytes) return false;
+  for (std::string_view rules = link.rules; !rules.empty();) {
+    if (!is_safe_target(take_rule(rules).target)) return false;
+  }
+  return link.target.empty() || is_safe_target(link.target);
 }
 
 std::string encode_record(LinkKey key, const VersionedRecord& record) {
   const LinkRecord& link = record.link;
   const std::string name = joined(key);
+  const bool needs_version_2 = link.has_extras() || (link.expires_at_ms && link.cdn_ttl);
   const RecordHeader header{
-      .version = kRecordVersion,
-      .flags = static_cast<std::uint8_t>((link.expires_at_ms ? kHasExpiry : 0) |
-                                         (link.cdn_ttl ? kHasCdnTtl : 0) |
-                                         (link.forward_query ? kForwardsQuery : 0)),
+      .version = static_cast<std::uint8_t>(needs_version_2 ? 2 : 1),
+      .flags = static_cast<std::uint8_t>(
+          (link.expires_at_ms ? kHasExpiry : 0) | (link.cdn_ttl ? kHasCdnTtl : 0) |
+          (link.forward_query ? kForwardsQuery : 0) | (link.replace_query ? kReplacesQuery : 0)),
       .status = link.status,
-      .cdn_ttl = link.cdn_ttl.value_or(0),
+      .cdn_ttl = link.cdn_ttl.value_or(kNoCdnTtl),
       .database_id = record.database_id,
       .read_seq = record.read_seq,
-      .expires_at_ms = link.expires_at_ms.value_or(0),
+      .expires_at_ms = link.expires_at_ms.value_or(kNoExpiry),
       .key_bytes = static_cast<std::uint16_t>(name.size()),
   };
   std::string value;
   value.reserve(sizeof header + name.size() + link.target.size() + sizeof(Checksum));
   append_raw(value, header);
-  value.append(name).append(link.target);
+  value.append(name);
+  if (needs_version_2) {
+    append_raw(value,
+               RecordExtras{link.starts_at_ms, static_cast<std::uint16_t>(link.rules.size())});
+  }
+  value.append(link.rules).append(link.target);
   append_raw<Checksum>(value, hash_bytes(value, 0));
   return value;
 }
@@ -99,7 +144,7 @@ std::string encode_record(LinkKey key, const VersionedRecord& record) {
 std::optional<VersionedRecord> decode_record(LinkKey key, std::string_view value) noexcept {
   if (value.size() < sizeof(RecordHeader) + sizeof(Checksum)) return std::nullopt;
   const auto header = read_raw<RecordHeader>(&value.front());
-  if (header.version != kRecordVersion || header.flags > kAllFlags) return std::nullopt;
+  if (!is_complete(header)) return std::nullopt;
 
   std::string_view body = value.substr(0, value.size() - sizeof(Checksum));
   if (read_raw<Checksum>(&value[body.size()]) != hash_bytes(body, 0)) return std::nullopt;
@@ -112,7 +157,17 @@ std::optional<VersionedRecord> decode_record(LinkKey key, std::string_view value
   }
 
   VersionedRecord record{.database_id = header.database_id, .read_seq = header.read_seq};
-  record.link.target = body.substr(name.size());
+  body.remove_prefix(name.size());
+  if (header.version == 2) {
+    if (body.size() < sizeof(RecordExtras)) return std::nullopt;
+    const auto extras = read_raw<RecordExtras>(&body.front());
+    body.remove_prefix(sizeof extras);
+    if (body.size() < extras.rules_bytes) return std::nullopt;
+    record.link.starts_at_ms = extras.starts_at_ms;
+    record.link.rules = body.substr(0, extras.rules_bytes);
+  }
+  record.link.target = body.substr(record.link.rules.size());
+  record.link.replace_query = (header.flags & kReplacesQuery) != 0;
   record.link.status = header.status;
   record.link.forward_query = (header.flags & kForwardsQuery) != 0;
   if ((header.flags & kHasExpiry) != 0) record.link.expires_at_ms = +header.expires_at_ms;

@@ -15,13 +15,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           "every code can be visited");
   if (!found) return 0;
   const std::string code(found->code);
-  require(path.starts_with(code) && path.find_first_not_of("/.,;:!)+", code.size()) == path.npos,
-          "only what pasting adds is trimmed");
+  require(path.starts_with(code) && (path.size() == code.size() || !is_code(path)),
+          "only an ending is trimmed");
+  if (const auto shorter = shorter_code(code)) {
+    require(code.starts_with(shorter->code) && !shorter_code(shorter->code),
+            "a miss costs one more lookup at most");
+  }
   require(code.size() <= kMaxCodeBytes && is_utf8(code) &&
               code.find_first_of(std::string_view("\0\r\n\"<>%?# \\", 11)) == code.npos &&
               ("/" + code + "/").find("/../") == code.npos,
           "a code is safe in a path, a header and a log");
-  for (const std::string& variant : {code, code + "/", code + ").", code + "+"}) {
+  for (const std::string& variant :
+       {code, code + "/", code + ").", code + "+", code + "&a=b", code + "?a"}) {
     const auto again = code_in_path(variant);
     require(again && again->code == code && again->preview == variant.ends_with('+'),
             "every pasted form leads to the same code");

@@ -29,6 +29,10 @@ void check_made_value(FuzzedDataProvider& input) {
   if (input.ConsumeBool()) record.link.target = {};
   if (input.ConsumeBool()) record.link.expires_at_ms = input.ConsumeIntegral<std::int64_t>();
   if (input.ConsumeBool()) record.link.cdn_ttl = input.ConsumeIntegralInRange(0U, kMaxCdnTtl);
+  const std::string rules = "ios    " + input.ConsumeRandomLengthString();
+  if (input.ConsumeBool()) record.link.rules = rules;
+  if (input.ConsumeBool()) record.link.starts_at_ms = input.ConsumeIntegral<std::int64_t>();
+  record.link.replace_query = input.ConsumeBool();
   record.link.status = input.PickValueInArray<std::uint16_t>({0, 301, 302, 307, 308, 200});
   std::string value = encode_record(kKey, record);
   if (!is_well_formed(record.link)) {

@@ -10,8 +10,9 @@ namespace edgelink {
 namespace {
 
 TEST(Code, IsWhatTheGrammarSays) {
-  for (const std::string& code : std::initializer_list<std::string>{
-           "a", "007", "A_b-c.d~e", "a/b/c", ".a", "a/...b", "café", "🙂", std::string(128, 'x')}) {
+  for (const std::string& code :
+       std::initializer_list<std::string>{"a", "007", "A_b-c.d~e", "a/b/c", ".a", "a/...b", "café",
+                                          "🙂", "q&a", "tom's", "a+b", std::string(128, 'x')}) {
     EXPECT_EQ(code_fault(code), nullptr) << code;
   }
   for (const std::string& text : std::initializer_list<std::string>{"",
@@ -49,7 +50,7 @@ TEST(Code, IsFoundInAPastedPath) {
     EXPECT_EQ(code_in_path(path).value().code, "a.b") << path;
     EXPECT_TRUE(code_in_path(path).value().preview) << path;
   }
-  for (const char* path : {"", "/", "+", "a++", "a+b", "..."}) {
+  for (const char* path : {"", "/", "+", "a++", "a=b", "&a=b", "..."}) {
     EXPECT_FALSE(code_in_path(path)) << path;
   }
 }

@@ -1,0 +1,63 @@
+#include "common/forwarded_query.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "common/link_record.hpp"
+#include "common/text.hpp"
+
+namespace edgelink {
+namespace {
+
+// As the target's server will read it, so that "utm%5Fid" and "utm_id" are one parameter.
+std::string parameter_name(std::string_view parameter) {
+  std::string name(take_until(parameter, '='));
+  std::ranges::replace(name, '+', ' ');
+  return percent_decoded(name);
+}
+
+// Moves each parameter of `query` that `own` has too into its place there. Returns the new `own`.
+std::string replace_parameters(std::string_view own, std::string& query) {
+  std::map<std::string, std::string> replacements;
+  for (std::string_view rest = own; !rest.empty();) {
+    replacements.try_emplace(parameter_name(take_until(rest, '&')));
+  }
+  std::string others;
+  for (std::string_view rest = query; !rest.empty();) {
+    const std::string_view parameter = take_until(rest, '&');
+    if (parameter.empty()) continue;
+    const auto shared = replacements.find(parameter_name(parameter));
+    (shared != replacements.end() ? shared->second : others).append(parameter).push_back('&');
+  }
+  std::erase_if(replacements, [](const auto& each) { return each.second.empty(); });
+
+  // Each piece ends in '&' here, and one more than `own` has is removed at the end.
+  std::string merged;
+  const std::string terminated = std::string(own) + '&';
+  for (std::string_view rest = terminated; !rest.empty();) {
+    const std::string_view parameter = take_until(rest, '&');
+    const auto replaced = replacements.find(parameter_name(parameter));
+    merged += replaced == replacements.end() ? std::string(parameter) + '&'
+                                             : std::exchange(replaced->second, {});
+  }
+  merged.pop_back();
+  if (!others.empty()) others.pop_back();
+  query = std::move(others);
+  return merged;
+}
+
+}  // namespace
+
+std::string with_query(std::string_view target, std::string_view query, bool replace) {
+  const std::string_view head = target.substr(0, target.find('#'));
+  std::string_view own = head;
+  std::string location = std::string(take_until(own, '?')) + '?';
+  std::string added = percent_encoded(query, "!$%&'()*+,/:;=?@[]^`{|}");
+  location += replace ? replace_parameters(own, added) : std::string(own);
+  if (!added.empty() && !location.ends_with('?') && !location.ends_with('&')) location += '&';
+  location.append(added).append(target.substr(head.size()));
+  return location.size() <= kMaxTargetBytes ? location : std::string(target);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "common/text.hpp"
+
+namespace edgelink {
+
+inline constexpr std::size_t kMaxRules = 16;
+inline constexpr std::size_t kMaxRuleValues = 50;  // in one condition
+// All of a link's rules as compact JSON. The form that edges read is shorter.
+inline constexpr std::size_t kMaxRulesBytes = 8000;
+
+// What the conditions `os` and `device` may list.
+inline constexpr std::array<std::string_view, 6> kOperatingSystems{"ios",   "android", "windows",
+                                                                   "macos", "linux",   "chromeos"};
+inline constexpr std::array<std::string_view, 4> kRuleDevices{"desktop", "mobile", "tablet",
+                                                              "other"};
+
+// A rule as edges read it. Each condition is a list with commas, and an empty one always holds.
+struct RuleView {
+  std::string_view os, device, country, language, target;
+};
+
+// Removes and returns the first rule. The view link_records_v2 writes a line for each, with spaces
+// between the five parts: "ios,android  DE,AT  https://example.com/app\n".
+constexpr RuleView take_rule(std::string_view& rules) noexcept {
+  return {take_until(rules, ' '), take_until(rules, ' '), take_until(rules, ' '),
+          take_until(rules, ' '), take_until(rules, '\n')};
+}
+
+}  // namespace edgelink
