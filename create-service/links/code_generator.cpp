@@ -49,6 +49,7 @@ std::uint64_t CodeGenerator::next_value(Connection& connection) {
   if (next_ == block_end_) {
     // PostgreSQL may have been down when the service started.
     check_key(connection);
+    connection.query("SELECT skip_lost_codes()");
     const Result block = connection.query(
         "SELECT nextval(seqrelid), seqincrement FROM pg_sequence "
         "WHERE seqrelid = 'code_counter'::regclass");

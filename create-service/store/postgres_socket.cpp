@@ -21,6 +21,12 @@ constexpr const char* kSessionSetup = R"(
          (SELECT set_config(name, '1000', false) FROM pg_settings
           WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1))";
 
+// A row that is written while a dump is being loaded can clash with one of the dump's, and then its
+// table gets no primary key. A dump makes tables first, then indexes, and fills that view last.
+constexpr const char* kIsHalfRestored = R"(
+  SELECT FROM pg_class WHERE oid = to_regclass('links') AND NOT relhasindex
+                          OR oid = to_regclass('restore_finished') AND NOT relispopulated)";
+
 // Blocks, because only then does libpq move past a silent host. `conninfo` overrides the defaults.
 PGconn* connect_to_primary(const std::string& conninfo) {
   const std::array<const char*, 6> names{"connect_timeout",  "target_session_attrs",
@@ -43,10 +49,11 @@ bool is_failure(const Result& result) {
   return PQresultStatus(result.native()) == PGRES_FATAL_ERROR;
 }
 
-// Connection faults, lack of resources, shutdowns, I/O errors, and a primary that was demoted.
+// Connection faults, lack of resources, shutdowns, I/O errors, a primary that was demoted, and a
+// restore that has begun since this connection was made.
 bool means_unavailable(std::string_view state) {
   return state.empty() || state.starts_with("08") || state.starts_with("53") ||
-         state.starts_with("57") || state.starts_with("58") || state == "25006";
+         state.starts_with("57") || state.starts_with("58") || state == "25006" || state == "55000";
 }
 
 void log_server_notice(void* /*unused*/, const char* message) {
@@ -65,6 +72,11 @@ PostgresSocket::PostgresSocket(const std::string& conninfo, Duration timeout,
   PQsetnonblocking(native(), 1);
   send(kSessionSetup, {PQbackendPID(native())});
   check(finish_statement());
+  send(kIsHalfRestored, {});
+  const Result half_restored = finish_statement();
+  check(half_restored);
+  if (!half_restored.empty())
+    fail("a restore has not finished; wait for it, or repeat it if it failed");
 }
 
 void PostgresSocket::fail(std::string_view cause) {

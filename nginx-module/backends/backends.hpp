@@ -24,6 +24,7 @@ class Backends final : public Transport {
 
   // The Redis that takes writes; null if there is none.
   RedisClient* redis() const noexcept { return redis_.get(); }
+  PostgresLinks& postgres() noexcept { return postgres_; }
   // Whether the tier is configured but cannot be asked.
   bool is_breaker_open(Tier tier) const noexcept;
 

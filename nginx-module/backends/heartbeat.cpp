@@ -2,7 +2,7 @@
 
 namespace edgelink {
 
-std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock) {
+std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock, bool stopped) {
   const LogPosition& log = zone.log();
   const ZoneCounters& counters = zone.counters();
   const auto answers = [&](auto wanted) { return total_answers(counters, wanted); };
@@ -11,6 +11,7 @@ std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock
   };
 
   std::string json = R"({"version":1,"name":")" + std::string(name) + '"';
+  if (stopped) json.append(R"(,"stopped":true)");
   const auto add = [&](const char* member, auto number) {
     json.append(json.back() == '{' ? "\"" : ",\"").append(member).append("\":");
     json.append(std::to_string(number));

@@ -9,6 +9,6 @@
 namespace edgelink {
 
 // What an edge tells the service about itself. `name` holds nothing that JSON must escape.
-std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock);
+std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock, bool stopped);
 
 }  // namespace edgelink

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <string>
+#include <vector>
+
+#include "common/text.hpp"
 
 namespace edgelink {
 namespace {
@@ -12,14 +15,15 @@ constexpr const char* kPollSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
        (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint),
-       change.seq, change.kind::text, change.domain, change.code
+       CASE WHEN row_number() OVER (ORDER BY change.seq) = 1 THEN head.gaps::text END,
+       head.gap_is_open, change.seq, change.kind::text, change.domain, change.code
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN ((SELECT seq, kind, domain, code FROM link_changes
             WHERE NOT $2::boolean AND seq > $1 ORDER BY seq LIMIT 5000)
            UNION ALL
            (SELECT seq, kind, domain, code FROM link_changes
             WHERE $2 AND seq > $1 AND kind IN ('disable', 'restore') ORDER BY seq LIMIT 5000)
-           LIMIT $3) change ON true
+           ORDER BY seq LIMIT $3) change ON true
 ORDER BY change.seq)";
 static_assert(LogPoller::kMaxChanges == 5000);
 constexpr std::array kPollProbe{"9223372036854775807", "f", "1"};
@@ -29,6 +33,8 @@ enum PollColumn {
   kPrunedThrough = PostgresRows::kFirstOwnColumn,
   kHasCursorRow,
   kClock,
+  kGaps,
+  kGapIsOpen,
   kChangeSeq,
   kChangeKind,
   kChangeDomain,
@@ -48,13 +54,26 @@ LoggedChange::Effect effect_of(std::string_view kind) {
   return LoggedChange::Effect::kCreated;
 }
 
+// From a multirange as text: "{[10,20),[30,40)}".
+std::vector<std::int64_t> bounds_in(std::string_view gaps) {
+  std::vector<std::int64_t> bounds;
+  for (take_until(gaps, '['); !gaps.empty(); take_until(gaps, '[')) {
+    for (const char end : {',', ')'}) {
+      bounds.push_back(parse_number<std::int64_t>(take_until(gaps, end)).value());
+    }
+  }
+  return bounds;
+}
+
 PollReply reply_in(const PostgresRows& rows) {
   PollReply reply{.database_id = rows.database_id(),
                   .head_seq = rows.head_seq(),
                   .from_primary = rows.from_primary(),
                   .pruned_through = rows.number(0, kPrunedThrough).value_or(0),
                   .has_cursor_row = rows.number(0, kHasCursorRow) == 1,
-                  .clock_us = rows.number(0, kClock).value_or(0)};
+                  .clock_us = rows.number(0, kClock).value_or(0),
+                  .gap_bounds = bounds_in(rows.text(0, kGaps)),
+                  .gap_is_open = rows.number(0, kGapIsOpen) == 1};
   for (int row = 0; row < rows.count(); ++row) {
     if (const auto seq = rows.number(row, kChangeSeq)) {
       reply.changes.push_back({*seq,
@@ -68,16 +87,19 @@ PollReply reply_in(const PostgresRows& rows) {
 }  // namespace
 
 LogPoller::LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
-                     std::function<void(bool)> on_progress)
+                     PostgresLinks& lookups, std::function<void(bool)> on_progress)
     : loop_(loop),
       config_(config),
       zone_(zone),
+      lookups_(lookups),
       on_progress_(std::move(on_progress)),
       follower_(zone, loop.counters, loop.clock, ngx_pid) {
+  lookups_.set_first_claim([this] { poll_if_due(); });
   tick_.set(0);
 }
 
 LogPoller::~LogPoller() {
+  lookups_.set_first_claim({});
   if (holds_lease_) follower_.hold_lease(0);
 }
 
@@ -85,9 +107,11 @@ void LogPoller::tick() {
   const std::int64_t interval = config_.poll_interval_ms;
   const std::int64_t now = loop_.clock.steady_ms();
   tick_.set(interval);
-  // An exiting worker yields to any other, and polls only a zone that a reload has left behind.
-  holds_lease_ = ngx_exiting != 0 ? follower_.hold_lease(0, interval + kLeaseSlackMs)
-                                  : follower_.hold_lease(interval + kLeaseSlackMs);
+  // A worker that is exiting, or that cannot reach the primary, polls only if no other one does.
+  const bool yields = ngx_exiting != 0 || !(lookups_.pool().accepts(Tier::kPrimary) ||
+                                            (pool_ && pool_->accepts(Tier::kPrimary)));
+  holds_lease_ = yields ? follower_.hold_lease(0, interval + kLeaseSlackMs)
+                        : follower_.hold_lease(interval + kLeaseSlackMs);
   due_ = holds_lease_;
   if (holds_lease_) {
     held_lease_at_ms_ = now;
@@ -102,10 +126,27 @@ void LogPoller::tick() {
   }
 }
 
+// A server at its max_connections may refuse the poller while lookups still have their connection.
+// That one then serves both. Null if the connection to use is busy, or if there is none.
+PostgresConnection* LogPoller::idle_connection() {
+  // A replaced primary may accept the poller before the new one does, and must not be polled.
+  const PostgresConnection* own = pool_->primary();
+  const PostgresConnection* shared = lookups_.pool().primary();
+  if (own != nullptr && shared != nullptr && &own->server() != &shared->server() &&
+      shared->is_ahead_of(*own)) {
+    return lookups_.pool().idle(Tier::kPrimary);
+  }
+  for (const Tier tier : {Tier::kPrimary, Tier::kReplica}) {
+    for (PostgresPool* pool : {&*pool_, &lookups_.pool()}) {
+      if (pool->accepts(tier)) return pool->idle(tier);
+    }
+  }
+  return nullptr;
+}
+
 void LogPoller::poll_if_due() {
   if (!due_ || polling_ || !pool_) return;
-  PostgresConnection* connection =
-      pool_->idle(pool_->accepts(Tier::kPrimary) ? Tier::kPrimary : Tier::kReplica);
+  PostgresConnection* connection = idle_connection();
   if (connection == nullptr) return;
 
   const PollRequest request = follower_.next_request(page_.value());
@@ -118,6 +159,7 @@ void LogPoller::poll_if_due() {
   due_ = false;
   polling_ = true;
   connection->run(
+      kPollStatement,
       std::array{after_seq.c_str(), request.revocations_only ? "t" : "f", limit.c_str()},
       std::move(done));
 }

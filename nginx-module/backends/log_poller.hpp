@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "nginx-module/backends/adaptive_limit.hpp"
-#include "nginx-module/backends/postgres_pool.hpp"
+#include "nginx-module/backends/postgres_links.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 
 namespace edgelink {
@@ -16,7 +16,7 @@ class LogPoller {
   static constexpr std::size_t kMaxChanges = 5000;
 
   // `on_progress` is called after every poll, and told whether it applied a disable or a restore.
-  LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
+  LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone, PostgresLinks& lookups,
             std::function<void(bool revoked)> on_progress);
   LogPoller(const LogPoller&) = delete;
   LogPoller& operator=(const LogPoller&) = delete;
@@ -26,12 +26,14 @@ class LogPoller {
 
  private:
   void tick();
+  PostgresConnection* idle_connection();
   void poll_if_due();
   void on_rows(const PollRequest& request, const PostgresRows& rows);
 
   EventLoop& loop_;
   const BackendConfig& config_;
   Zone& zone_;
+  PostgresLinks& lookups_;
   const std::function<void(bool)> on_progress_;
   LogFollower follower_;
   AdaptiveLimit page_{50, 1000, kMaxChanges};

@@ -34,9 +34,12 @@ bool has_buffered_input(PGconn* connection) {
 std::string statement_fault(const PGresult* result) {
   const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
   const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-  const bool no_such_table = state != nullptr && std::string_view(state) == "42P01";
-  return std::string(message != nullptr ? message : PQresultErrorMessage(result)) +
-         (no_such_table ? "; run `edgelink migrate`" : "");
+  const std::string_view code = state != nullptr ? state : "";
+  std::string fault = message != nullptr ? message : PQresultErrorMessage(result);
+  if (code == "42P01" || code == "42703")
+    fault += "; run `edgelink migrate`";  // no such table, column
+  if (code == "55000") fault += "; a restore of the database has not finished";
+  return fault;
 }
 
 }  // namespace
@@ -66,7 +69,7 @@ void PostgresConnection::look_for_primary() {
 
 void PostgresConnection::on_timer() {
   if (step_ == Step::kBackingOff) return begin_connecting();
-  if (step_ == Step::kIdle) return run(context_.statement.probe, {});
+  if (step_ == Step::kIdle) return run(context_.statement, context_.statement.probe, {});
   fail("timed out");
 }
 
@@ -111,15 +114,17 @@ void PostgresConnection::configure_session() {
                                               nullptr, values.data(), nullptr, nullptr, 0));
 }
 
-void PostgresConnection::run(PostgresParameters parameters, Done done) {
+void PostgresConnection::run(const PostgresStatement& statement, PostgresParameters parameters,
+                             Done done) {
   done_ = std::move(done);
   if (is_ready()) timer_.set(context_.timeout_ms);
   const int count = static_cast<int>(parameters.size());
   await(Step::kRunning,
-        is_prepared_ ? PQsendQueryPrepared(connection_.get(), "edgelink", count, parameters.data(),
-                                           nullptr, nullptr, kBinaryResults)
-                     : PQsendQueryParams(connection_.get(), context_.statement.sql, count, nullptr,
-                                         parameters.data(), nullptr, nullptr, kBinaryResults));
+        is_prepared_ && &statement == &context_.statement
+            ? PQsendQueryPrepared(connection_.get(), "edgelink", count, parameters.data(), nullptr,
+                                  nullptr, kBinaryResults)
+            : PQsendQueryParams(connection_.get(), statement.sql, count, nullptr, parameters.data(),
+                                nullptr, nullptr, kBinaryResults));
 }
 
 void PostgresConnection::await(Step step, int sent) {
@@ -159,7 +164,7 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   }
   if (step_ != Step::kRunning) {
     is_prepared_ = step_ == Step::kPreparing;
-    return run(context_.statement.probe, {});
+    return run(context_.statement, context_.statement.probe, {});
   }
   if (rows.count() == 0) return fail("link_log_head is empty");
 

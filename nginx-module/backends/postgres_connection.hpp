@@ -17,7 +17,6 @@ namespace edgelink {
 
 using PostgresParameters = std::span<const char* const>;
 
-// The one statement that a connection runs.
 struct PostgresStatement {
   const char* purpose;  // for logs
   const char* sql;
@@ -26,7 +25,7 @@ struct PostgresStatement {
 
 struct PostgresContext {
   EventLoop& loop;
-  const PostgresStatement& statement;
+  const PostgresStatement& statement;  // the one that each connection prepares, and probes with
   std::int64_t timeout_ms;
   // Called when a connection has become idle or has failed.
   std::function<void()> on_change;
@@ -51,12 +50,15 @@ class PostgresConnection {
   std::int64_t database_id() const noexcept { return database_id_; }
   std::int64_t head_seq() const noexcept { return head_seq_; }
   std::int64_t replied_at_ms() const noexcept { return replied_at_ms_; }
+  bool is_ahead_of(const PostgresConnection& other) const noexcept {
+    return database_id_ == other.database_id_ && head_seq_ > other.head_seq_;
+  }
 
   // Connects afresh, unless it has just done so: the name or proxy may now lead to the primary.
   void look_for_primary();
 
   // Only when idle. `done` is called exactly once, perhaps before this returns.
-  void run(PostgresParameters parameters, Done done);
+  void run(const PostgresStatement& statement, PostgresParameters parameters, Done done);
 
  private:
   enum class Step { kBackingOff, kConnecting, kConfiguring, kPreparing, kRunning, kIdle };

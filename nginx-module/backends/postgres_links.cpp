@@ -122,7 +122,7 @@ void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
     answer_batch(batch, tier, rows);
   };
   queue.questions.erase(queue.questions.begin(), end);
-  connection.run(std::array{domains.c_str(), codes.c_str()}, std::move(done));
+  connection.run(kLookupStatement, std::array{domains.c_str(), codes.c_str()}, std::move(done));
 }
 
 }  // namespace edgelink

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <deque>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "nginx-module/backends/adaptive_limit.hpp"
@@ -21,6 +23,9 @@ class PostgresLinks {
 
   Transport::Asked ask(Tier tier, Question& question);
   const PostgresPool& pool() const noexcept { return pool_; }
+  PostgresPool& pool() noexcept { return pool_; }
+  // `claim` is called before queued questions are sent, and may take an idle connection from them.
+  void set_first_claim(std::function<void()> claim) { first_claim_ = std::move(claim); }
 
  private:
   struct Queued {
@@ -39,7 +44,9 @@ class PostgresLinks {
   const Clock& clock_;
   const std::int64_t timeout_ms_;
   std::array<TierQueue, 2> queues_;
+  std::function<void()> first_claim_;
   Timer dispatch_{[this] {
+    if (first_claim_) first_claim_();
     dispatch(Tier::kReplica);
     dispatch(Tier::kPrimary);
   }};

@@ -15,10 +15,6 @@ std::int64_t fingerprint_of(const PostgresConnection& connection) {
   return static_cast<std::int64_t>(hash_bytes(connection.server().label, connection.head_seq()));
 }
 
-bool is_ahead(const PostgresConnection& one, const PostgresConnection& other) {
-  return one.database_id() == other.database_id() && one.head_seq() > other.head_seq();
-}
-
 }  // namespace
 
 PostgresPool::PostgresPool(PostgresContext context, const std::vector<PostgresServer>& servers,
@@ -81,10 +77,10 @@ PostgresConnection* PostgresPool::primary() noexcept {
   for (PostgresConnection& connection : connections_) {
     if (!connection.is_ready() || !belongs_to(connection, Tier::kPrimary)) continue;
     PostgresConnection* behind = &connection;
-    if (best == nullptr || is_ahead(connection, *best)) std::swap(best, behind);
+    if (best == nullptr || connection.is_ahead_of(*best)) std::swap(best, behind);
     // A primary that died with unreplicated commits is ahead of its successor too. So the one
     // ahead must also have replied more recently, which shows that it is alive.
-    if (behind != nullptr && is_ahead(*best, *behind) &&
+    if (behind != nullptr && best->is_ahead_of(*behind) &&
         best->replied_at_ms() > behind->replied_at_ms()) {
       log_.stale_primary = fingerprint_of(*behind);
     }

@@ -17,6 +17,8 @@ class PostgresPool {
   bool has(Tier tier) const noexcept;
   // Whether the tier has a server that answers, or one worth waiting for.
   bool accepts(Tier tier) const noexcept;
+  // Idle or not. Null if there is none.
+  PostgresConnection* primary() noexcept;
   // Null if there is none. Replicas take turns.
   PostgresConnection* idle(Tier tier) noexcept;
 
@@ -24,7 +26,6 @@ class PostgresPool {
   bool belongs_to(const PostgresConnection& connection, Tier tier) const noexcept;
   bool is_our_database(std::int64_t database_id) const noexcept;
   bool has_primary() const noexcept;
-  PostgresConnection* primary() noexcept;
   void look_for_primary();
 
   const PostgresContext context_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/purge_tag.hpp"
+#include "nginx-module/backends/shutdown.hpp"
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/directives.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
@@ -68,16 +69,27 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   return named ? index_variables(cf, config) : NGX_ERROR;
 }
 
+// Null if the module is loaded but unused.
+const MainConfig* config_in_use(const ngx_cycle_t& cycle) {
+  const auto* http = reinterpret_cast<ngx_http_conf_ctx_t*>(cycle.conf_ctx[ngx_http_module.index]);
+  if (http == nullptr) return nullptr;
+  const auto* config =
+      static_cast<MainConfig*>(http->main_conf[ngx_http_edgelink_module.ctx_index]);
+  return config->zone != nullptr ? config : nullptr;
+}
+
+ngx_int_t adopt_configuration(ngx_cycle_t* cycle) noexcept {
+  if (const MainConfig* config = config_in_use(*cycle)) note_new_configuration(config->name);
+  return NGX_OK;
+}
+
 ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
   // NGINX also calls this in its cache manager and loader, which answer no requests.
   if (ngx_process != NGX_PROCESS_WORKER && ngx_process != NGX_PROCESS_SINGLE) return NGX_OK;
-  const auto* http = reinterpret_cast<ngx_http_conf_ctx_t*>(cycle->conf_ctx[ngx_http_module.index]);
-  if (http == nullptr) return NGX_OK;
-  const auto& config =
-      *static_cast<MainConfig*>(http->main_conf[ngx_http_edgelink_module.ctx_index]);
-  if (config.zone == nullptr) return NGX_OK;
+  const MainConfig* config = config_in_use(*cycle);
+  if (config == nullptr) return NGX_OK;
   ngx_time_update();  // the cached time dates from before the configuration was read
-  return guarded(cycle->log, [&] { Worker::start(config); }) ? NGX_OK : NGX_ERROR;
+  return guarded(cycle->log, [&] { Worker::start(*config); }) ? NGX_OK : NGX_ERROR;
 }
 
 ngx_http_module_t http_hooks{
@@ -97,7 +109,7 @@ ngx_module_t ngx_http_edgelink_module = {
     edgelink::directives,
     NGX_HTTP_MODULE,
     nullptr,  // init master
-    nullptr,  // init module
+    edgelink::adopt_configuration,
     edgelink::start_worker,
     nullptr,  // init thread
     nullptr,  // exit thread

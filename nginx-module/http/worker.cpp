@@ -5,6 +5,7 @@
 
 #include "common/redis_keys.hpp"
 #include "nginx-module/backends/heartbeat.hpp"
+#include "nginx-module/backends/shutdown.hpp"
 #include "nginx-module/http/shared_zone.hpp"
 
 namespace edgelink {
@@ -29,7 +30,7 @@ Worker::Worker(const MainConfig& main)
            main.resolver_timeout},
       backends(loop, main.backends, zone.log(), [this] { lookups.resume(); }),
       lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
-      poller_(loop, main.backends, zone, [this](bool revoked) {
+      poller_(loop, main.backends, zone, backends.postgres(), [this](bool revoked) {
         // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at once.
         if (revoked || !announced_ready_) send_heartbeat();
       }) {
@@ -42,6 +43,10 @@ void Worker::start(const MainConfig& main) {
 }
 
 void Worker::stop() noexcept {
+  // Takedowns wait for every edge that the service knows of, so one that stops says so.
+  if (current_ != nullptr && is_edge_stopping()) {
+    guarded(ngx_cycle->log, [] { current_->send_heartbeat(true); });
+  }
   delete std::exchange(current_, nullptr);
 }
 
@@ -56,10 +61,10 @@ void Worker::report_health() {
   if (poller_.holds_lease()) send_heartbeat();
 }
 
-void Worker::send_heartbeat() {
+void Worker::send_heartbeat(bool stopped) {
   RedisClient* redis = backends.redis();
-  if (redis == nullptr || ngx_exiting != 0) return;
-  const std::string json = heartbeat_json(config.name, zone, loop.clock);
+  if (redis == nullptr || (ngx_exiting != 0 && !stopped)) return;
+  const std::string json = heartbeat_json(config.name, zone, loop.clock, stopped);
   const std::array<std::string_view, 4> command{"HSET", kHeartbeatsKey, config.name, json};
   announced_ready_ |= redis->is_ready() && zone.log().is_ready();
   redis->send(command, {});

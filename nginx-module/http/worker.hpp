@@ -31,7 +31,7 @@ class Worker {
 
  private:
   void report_health();
-  void send_heartbeat();
+  void send_heartbeat(bool stopped = false);
 
   static inline Worker* current_ = nullptr;
 

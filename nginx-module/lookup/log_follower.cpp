@@ -16,6 +16,18 @@ bool continues_from(const PollRequest& request, const PollReply& reply) {
   return reply.has_cursor_row || request.after_seq <= reply.pruned_through;
 }
 
+// An answer can be newer than the last poll, so the zone may hold lost changes that it never
+// applied.
+bool has_used_lost_answer(const LogPosition& log, const PollRequest& request,
+                          const PollReply& reply) {
+  const std::int64_t newest = log.newest_read_seq;
+  if (newest > request.after_seq && log.gaps.contain(newest)) return true;
+  // The head may have moved on since it was read, so only an answer from before the poll counts.
+  const std::int64_t highest_possible =
+      reply.gap_is_open ? reply.head_seq : std::max(reply.head_seq, reply.clock_us) + kClockSkewUs;
+  return reply.from_primary && request.newest_read_seq > highest_possible;
+}
+
 }  // namespace
 
 bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t grace_ms) noexcept {
@@ -36,7 +48,8 @@ PollRequest LogFollower::next_request(std::size_t max_changes) const noexcept {
           .revocations_only = phase != Phase::kReady,
           .epoch = epoch,
           .sent_at_ms = clock_.steady_ms(),
-          .max_changes = max_changes};
+          .max_changes = max_changes,
+          .newest_read_seq = log.newest_read_seq};
 }
 
 LogFollower::Applied LogFollower::apply(const PollRequest& request,
@@ -73,20 +86,26 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
   if (log.cursor.compare_exchange_strong(cursor, through) && !applied.poll_again) {
     Phase loading = Phase::kLoadingRevocations;
     log.phase.compare_exchange_strong(loading, Phase::kReady);
+    log.has_been_ready = true;
     if (reply.from_primary) raise_to(log.caught_up_at_ms, request.sent_at_ms);
   }
   return applied;
 }
 
-// A replica that lacks a change may simply be behind, so only the primary can show a loss.
+// Returns why the zone must start over, or null.
 const char* LogFollower::find_broken_history(const PollRequest& request,
                                              const PollReply& reply) noexcept {
   LogPosition& log = zone_.log();
-  if (!reply.from_primary) return nullptr;
-  if (reply.database_id != log.database_id) return "this is another database; the zone was emptied";
-  if (continues_from(request, reply)) return nullptr;
-  // Seqs follow the clock, so no lost commit has one above the present.
-  raise_to(log.failover_floor, std::max(request.after_seq, reply.clock_us) + 1);
+  if (reply.database_id != log.database_id) {
+    return reply.from_primary ? "this is another database; the zone was emptied" : nullptr;
+  }
+  // A replica that lacks a change may simply be behind, so it counts only if it is ahead of the
+  // zone.
+  const bool continues = continues_from(request, reply);
+  if (!reply.from_primary && !(continues && reply.head_seq > request.after_seq)) return nullptr;
+  learn_gaps(reply);
+  if (continues && !has_used_lost_answer(log, request, reply)) return nullptr;
+  log.failover_floor = reply.clock_us + 1;
   return "the primary lacks changes that this edge had applied; the zone was emptied";
 }
 
@@ -102,9 +121,21 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
   if (log.database_id.exchange(reply.database_id) != reply.database_id) log.failover_floor = 0;
   log.floor = reply.pruned_through;
   log.polled_through = 0;
+  log.newest_read_seq = 0;
+  learn_gaps(reply);
   log.cursor = 0;
   log.phase = Phase::kLoadingRevocations;
   return true;
+}
+
+void LogFollower::learn_gaps(const PollReply& reply) noexcept {
+  LogPosition& log = zone_.log();
+  log.gaps.assign(reply.gap_bounds);
+  // To a replica, which logs nothing itself, the gap always looks open.
+  log.ceiling = reply.from_primary && reply.gap_is_open ? reply.head_seq : LogPosition::kNoCeiling;
+  // If the clock was ahead when the floor was set, no record would pass it until that time came.
+  const std::int64_t next_seq = std::max(reply.head_seq, reply.clock_us) + 1;
+  if (reply.from_primary && log.failover_floor > next_seq) log.failover_floor = next_seq;
 }
 
 bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexcept {

@@ -16,6 +16,7 @@ struct PollRequest {
   std::int64_t epoch = 0;
   std::int64_t sent_at_ms = 0;
   std::size_t max_changes = 0;
+  std::int64_t newest_read_seq = 0;
 };
 
 struct LoggedChange {
@@ -34,6 +35,8 @@ struct PollReply {
   std::int64_t pruned_through = 0;
   bool has_cursor_row = false;
   std::int64_t clock_us = 0;
+  std::vector<std::int64_t> gap_bounds;  // see LogGaps::assign()
+  bool gap_is_open = false;
   std::vector<LoggedChange> changes;
 };
 
@@ -59,6 +62,7 @@ class LogFollower {
  private:
   const char* find_broken_history(const PollRequest& request, const PollReply& reply) noexcept;
   bool start_over(const PollRequest& request, const PollReply& reply) noexcept;
+  void learn_gaps(const PollReply& reply) noexcept;
   bool apply_changes(const std::vector<LoggedChange>& changes) noexcept;
 
   Zone& zone_;

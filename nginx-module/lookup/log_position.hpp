@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 
+#include "nginx-module/lookup/log_gaps.hpp"
 #include "nginx-module/lookup/shared_table.hpp"
 
 namespace edgelink {
@@ -11,8 +13,12 @@ namespace edgelink {
 // against it.
 struct LogPosition {
   enum class Phase : std::uint32_t { kEmpty, kLoadingRevocations, kReady };
+  static constexpr std::int64_t kNoCeiling = std::numeric_limits<std::int64_t>::max();
 
   std::atomic<Phase> phase{Phase::kEmpty};
+  // For load balancers. A restore makes all zones start over at once, so it stays true through
+  // that.
+  std::atomic<bool> has_been_ready{false};
   // Counts the times that the zone started over; an answer from before the latest one is void.
   SharedNumber epoch{0};
   SharedNumber database_id{0};
@@ -23,8 +29,15 @@ struct LogPosition {
   SharedNumber polled_through{0};
   // Revocations up to here are unknown, because the log was pruned.
   SharedNumber floor{0};
-  // Redis records and replicas from before here may hold commits that a failover lost.
+  LogGaps gaps;
+  // The head of a primary that has logged nothing since it started, and so has not recorded its gap
+  // yet. Whatever Redis or a replica has from after here was lost.
+  SharedNumber ceiling{kNoCeiling};
+  // When this zone last found changes lost. A replaced primary may have gone on taking writes after
+  // the gap had closed, so Redis and replicas are not believed about the time before.
   SharedNumber failover_floor{0};
+  // The highest read_seq of any answer that the zone has taken. It may be ahead of the cursor.
+  SharedNumber newest_read_seq{0};
   // When the last poll that reached the primary's head was sent, by the steady clock.
   SharedNumber caught_up_at_ms{0};
   // Marks a server that went on claiming to be the primary after another had passed it.

@@ -217,23 +217,25 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
 
   const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
                         static_cast<Source>(answer.tier), answer.record.link};
-  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked);
+  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked,
+                          clock_.unix_ms());
   if (!zone_.log().is_ready()) {
     if (zone_.log().database_id != 0 && !check.may_use()) return std::nullopt;
     return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
   }
 
+  if (!check.may_use()) return std::nullopt;
+  raise_to(zone_.log().newest_read_seq, answer.record.read_seq);
   const std::int64_t ttl_ms = found ? flight.policy.link_ttl_ms : flight.policy.not_found_ttl_ms;
   const std::int64_t fresh_until =
       clock_.unix_ms() + jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
   if (!found) {
-    if (!check.may_use()) return std::nullopt;
     if (ttl_ms > 0) zone_.cache().store_missing(flight.hashed, fresh_until, check);
     return outcome;
   }
   // A lookup can see a disable before the poll does. It counts as a revocation at once, or an older
   // answer that is still on its way could follow this 410 with a redirect.
-  if (outcome.link.target.empty() && check.may_use()) {
+  if (outcome.link.target.empty()) {
     raise_to(zone_.revoked_seq()[flight.hashed.hash], answer.record.read_seq);
   }
   if (zone_.cache().store(flight.hashed, outcome.link, fresh_until, check) ==

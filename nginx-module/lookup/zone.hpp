@@ -13,7 +13,7 @@
 namespace edgelink {
 
 // Raise the first term whenever ZoneHeader or the tables change.
-inline constexpr std::uint32_t kZoneLayoutVersion = 1000 + kCacheLayoutVersion;
+inline constexpr std::uint32_t kZoneLayoutVersion = 2000 + kCacheLayoutVersion;
 
 struct ZoneHeader {
   std::uint32_t layout_version = kZoneLayoutVersion;

@@ -94,6 +94,53 @@ TEST_F(Lifecycle, AGracefulQuitAnswersTheLookupsInFlight) {
   EXPECT_EQ(edge().process().wait().status, 0);
 }
 
+TEST_F(Lifecycle, AnEdgeSignsOffWhenItQuitsButNotWhenItGoesOn) {
+  Relay relay(redis().port());
+  edge_options.redis = redis_url_for(relay.port());
+  edge_options.daemon = true;
+  const auto await_heartbeat = [&](const std::string& name, const std::string& member) {
+    wait_until(name + " has sent " + member, [&] {
+      return contains(redis().command({"HGET", std::string(kHeartbeatsKey), name}).text, member);
+    });
+  };
+  for (const char* zone : {"4m", "4m", "8m"}) {
+    edge().options().http = std::string("edgelink_name first; edgelink_zone ") + zone + ";";
+    ASSERT_TRUE(edge().reload());
+    ASSERT_TRUE(only_new_workers_remain());
+    await_heartbeat("first", R"("ready":true)");
+  }
+  edge().upgrade_binary();
+  redis().command({"DEL", std::string(kHeartbeatsKey)});
+  await_heartbeat("first", R"("ready":true)");
+  EXPECT_FALSE(contains(relay.sent_by_clients(), R"("name":"first","stopped")"));
+
+  edge().options().http = "edgelink_name second;";
+  ASSERT_TRUE(edge().reload());
+  await_heartbeat("first", R"("stopped":true)");
+  await_heartbeat("second", R"("ready":true)");
+  edge().stop();
+  await_heartbeat("second", R"("stopped":true)");
+  EXPECT_TRUE(contains(relay.sent_by_clients(), R"("name":"second","stopped")"));
+}
+
+TEST_F(Lifecycle, AnEdgeThatCanLookUpCanPoll) {
+  ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
+  postgres().sql("ALTER ROLE edge CONNECTION LIMIT 1");
+  edge_options.postgres = postgres().conninfo("edge");
+  edge_options.http = "edgelink_timeout 900ms;";
+  edge_options.workers = 3;
+  const std::vector<std::string> codes = add_links("c", 3);
+  edge();
+  // Whoever gets the one connection must come to poll, unless it is a poller already.
+  for (const std::string& code : codes) {
+    const double applied = edge().metric("edgelink_log_changes_applied_total");
+    postgres().disable_link(code);
+    EXPECT_TRUE(
+        eventually([&] { return edge().metric("edgelink_log_changes_applied_total") > applied; }));
+    postgres().sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'edge'");
+  }
+}
+
 TEST_F(Lifecycle, AWorkerLeavesEvenWithItsBackendsHung) {
   add_link("a");
   ASSERT_THAT(edge().get("/a"), Redirects("a"));

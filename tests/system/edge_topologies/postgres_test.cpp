@@ -134,6 +134,7 @@ TEST_F(PostgresTopology, AProxyThatLeadsToAStandbyIsTriedAgain) {
 }
 
 TEST_F(PostgresTopology, ALongSnapshotLeavesNoDeadHeadsToRead) {
+  add_link("first");  // a server's first change records its gap in that row
   SqlSession backup(postgres().conninfo());
   backup.sql("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM links");
   const std::string version = postgres().value("SELECT ctid FROM link_log_state");

@@ -1,7 +1,6 @@
 #include "tests/unit/lookup/simulation.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace edgelink::test {
 namespace {
@@ -11,6 +10,10 @@ using ChangeKind = ModelDatabase::Kind;
 constexpr int kSimulatedLinks = 6;
 constexpr LookupPolicy kSimulatedPolicy{
     .link_ttl_ms = 300, .not_found_ttl_ms = 200, .stale_ms = 2000};
+
+std::string target_prefix(const ModelLink& link) {
+  return "https://example.com/" + link.code + "/";
+}
 
 }  // namespace
 
@@ -68,11 +71,11 @@ struct Simulation::Visitor final : Waiter {
   bool is_done = false;
 };
 
-Simulation::Simulation(std::uint32_t seed, bool with_read_seq_rule, Tally& tally)
-    : random_(seed), with_rule_(with_read_seq_rule), tally_(tally), facts_(kSimulatedLinks) {
+Simulation::Simulation(std::uint32_t seed, Without without, Tally& tally)
+    : random_(seed), without_(without), tally_(tally) {
   for (int i = 0; i < kSimulatedLinks; ++i) {
     const std::string code(1, static_cast<char>('a' + i));
-    links_.push_back({code, "https://example.com/" + code});
+    links_.push_back({code});
     if (one_in(3)) links_.back().expires_at_ms = clock_.now + static_cast<int>(below(2000));
   }
   restart_edge();
@@ -87,7 +90,13 @@ const ModelLink& Simulation::link_named(std::string_view code) const {
 std::string Simulation::run(int steps) {
   for (int i = 0; i < steps && broken_promise_.empty(); ++i) {
     step();
+    // The zone knows only its newest answer, so a later one from the new history hides a lost one.
+    const std::int64_t newest = zone_->log().newest_read_seq;
+    is_loss_hidden_ |= losses_ > 0 && polls_since_lost_news_ < 2 &&
+                       newest != newest_read_seq_at_loss_ && !database_.gap_bounds.empty() &&
+                       newest >= database_.gap_bounds.back() && database_.has_had_head(newest);
   }
+  if (broken_promise_.empty()) expect_recovery();
   return broken_promise_;
 }
 
@@ -95,9 +104,9 @@ void Simulation::step() {
   clock_.now += one_in(40) ? static_cast<int>(below(200)) + 1 : 1;
   std::erase_if(visitors_, [](const auto& visitor) { return visitor->is_done; });
   const std::size_t roll = below(100);
-  if (roll < 25) return visit();
+  if (roll < 25) return visit(links_[below(links_.size())]);
   if (roll < 63) return move_an_exchange();
-  if (roll < 70) return write();
+  if (roll < 70) return write(links_[below(links_.size())]);
   if (roll < 78) return send_poll();
   if (roll < 88) return deliver_a_poll();
   if (roll < 92) return processes_[below(2)]->lookups.resume();
@@ -110,7 +119,9 @@ void Simulation::restart_edge() {
   polls_.clear();
   processes_.clear();
   changes_polled_.clear();
-  failovers_noticed_ = 0;
+  is_loss_hidden_ = false;
+  polls_since_lost_news_ = 0;
+  newest_read_seq_at_loss_ = 0;
   zone_ = memory_.format({.admission = one_in(2), .max_entries = one_in(2) ? 3U : 0U}, random_(),
                          clock_);
   for (int index = 0; index < 2; ++index) {
@@ -118,25 +129,27 @@ void Simulation::restart_edge() {
   }
 }
 
-void Simulation::visit() {
+void Simulation::visit(const ModelLink& link) {
   Lookups& lookups = processes_[below(2)]->lookups;
-  visitors_.push_back(std::make_unique<Visitor>(*this, lookups, links_[below(links_.size())]));
+  visitors_.push_back(std::make_unique<Visitor>(*this, lookups, link));
   visitors_.back()->arrive();
 }
 
-void Simulation::write() {
-  const ModelLink& link = links_[below(links_.size())];
+void Simulation::write(const ModelLink& link) {
   const ModelDatabase::Change* latest = database_.latest(link, database_.history.size());
   ChangeKind kind = one_in(3) ? ChangeKind::kImport : ChangeKind::kCreate;
-  if (latest != nullptr) {
-    if (latest->kind == ChangeKind::kDisable && !one_in(3)) return;
-    kind = latest->kind == ChangeKind::kDisable ? ChangeKind::kRestore : ChangeKind::kDisable;
-  } else if (std::exchange(facts(link).was_created, true)) {
-    return;  // lost in a failover, and a code is never reused
+  if (latest != nullptr && latest->kind == ChangeKind::kDisable) {
+    if (!is_calm_ && !one_in(3)) return;
+    kind = ChangeKind::kRestore;
+  } else if (latest != nullptr) {
+    kind = one_in(2) ? ChangeKind::kDisable : ChangeKind::kEdit;
   }
-  database_.history.push_back({clock_.now * 1000, kind, &link});
-  if (!one_in(3))
+  targets_.push_back(
+      kind == ChangeKind::kDisable ? "" : target_prefix(link) + std::to_string(targets_.size()));
+  database_.append(kind, link, targets_.back(), database_clock_us());
+  if (!one_in(3)) {
     redis_[&link] = database_.read(link, database_.history.size(), Tier::kRedis).record;
+  }
 }
 
 // A backend reads at one moment, and its answer arrives at another, or is lost.
@@ -145,6 +158,7 @@ void Simulation::move_an_exchange() {
   const auto exchange = exchanges_.begin() + static_cast<int>(below(exchanges_.size()));
   const ModelLink& link = *exchange->link;
   if (!exchange->answer) {
+    exchange->losses_before = losses_;
     if (exchange->tier == Tier::kRedis) {
       exchange->answer = redis_.contains(&link)
                              ? Answer{Answer::Kind::kRecord, Tier::kRedis, redis_[&link]}
@@ -158,12 +172,13 @@ void Simulation::move_an_exchange() {
   }
   Question* question = exchange->question;
   Answer answer = one_in(10) ? Answer{Answer::Kind::kFailed, exchange->tier} : *exchange->answer;
+  if (exchange->losses_before < losses_) note_lost_news();
   exchanges_.erase(exchange);
   if (answer.kind == Answer::Kind::kAbsent && answer.tier == Tier::kPrimary) {
-    facts(link).primary_denied_at_ms = clock_.now;
+    primary_denied_at_ms_[&link] = clock_.now;
   }
-  if (!with_rule_ && answer.kind == Answer::Kind::kRecord) {
-    answer.record.read_seq = std::numeric_limits<std::int64_t>::max();
+  if (without_ == Without::kReadSeq && answer.kind == Answer::Kind::kRecord) {
+    answer.record.read_seq = database_.head(database_.history.size());
   }
   question->answer(answer);
 }
@@ -175,8 +190,12 @@ void Simulation::send_poll() {
   Process* process = processes_[below(2)].get();
   const PollRequest request = process->follower.next_request(1 + below(8));
   const std::size_t length = from_primary ? database_.history.size() : database_.replica_length;
-  polls_.push_back(
-      {process, request, database_.poll(request, length, from_primary, clock_.now), failovers_});
+  PollReply reply = database_.poll(request, length, from_primary, database_clock_us());
+  if (without_ == Without::kGaps) {
+    reply.gap_bounds.clear();
+    reply.gap_is_open = false;
+  }
+  polls_.push_back({process, request, reply, losses_, lost_news_, polls_since_lost_news_});
 }
 
 void Simulation::deliver_a_poll() {
@@ -185,22 +204,35 @@ void Simulation::deliver_a_poll() {
   const Poll poll = std::move(*chosen);
   polls_.erase(chosen);
   if (one_in(10)) return;
-  const std::int64_t cursor_before = zone_->log().cursor;
-  const bool was_ready = zone_->log().is_ready();
+  const LogPosition& log = zone_->log();
+  const PollRequest before = poll.process->follower.next_request(1);
+  const bool was_ready = log.is_ready();
   poll.process->follower.apply(poll.request, poll.reply);
-  if (was_ready && !zone_->log().is_ready()) {
-    failovers_noticed_ = poll.failovers_before;
+  if (log.epoch != before.epoch) {
     changes_polled_.clear();
-    ++tally_["zone reset"];
-  } else if (zone_->log().cursor != cursor_before) {
+    is_loss_hidden_ = false;
+    newest_read_seq_at_loss_ = 0;
+  }
+  if (was_ready && !log.is_ready()) ++tally_["zone reset"];
+  if (log.cursor != before.after_seq) {
     for (const LoggedChange& change : poll.reply.changes) {
       changes_polled_.insert(change.seq);
     }
+    // Nothing shows that a cursor was lost once the log has been pruned past it.
+    is_loss_hidden_ |= log.epoch == before.epoch && poll.losses_before == losses_ &&
+                       !database_.has_had_head(before.after_seq);
+  }
+  if (poll.losses_before < losses_) {
+    note_lost_news();
+  } else if (poll.reply.from_primary && poll.news_before == lost_news_ &&
+             poll.request.epoch == before.epoch && poll.request.after_seq == before.after_seq &&
+             poll.request.revocations_only == before.revocations_only) {
+    polls_since_lost_news_ = std::max(polls_since_lost_news_, poll.polls_before + 1);
   }
 }
 
 void Simulation::upset() {
-  const std::size_t roll = below(40);
+  const std::size_t roll = below(44);
   if (roll < 12) {
     is_up_[below(3)] = !one_in(3);
   } else if (roll < 18) {
@@ -216,23 +248,79 @@ void Simulation::upset() {
     visitors_.erase(visitor);
   } else if (roll < 36) {
     database_.pruned_through = database_.head(database_.replica_length);
+  } else if (roll < 38) {
+    go_back_to(database_.replica_length);
   } else if (roll < 39) {
-    lose_commits();
+    go_back_to(below(database_.history.size() + 1));
+  } else if (roll < 40) {
+    go_back_to(database_.history.size());
+  } else if (roll < 42) {
+    step_clock();
   } else {
     restart_edge();
   }
 }
 
-void Simulation::lose_commits() {
-  ++failovers_;
-  while (database_.history.size() > database_.replica_length) {
-    const ModelDatabase::Change lost = database_.history.back();
-    database_.history.pop_back();
-    if (lost.kind == ChangeKind::kRestore) facts(*lost.link).restore_lost_in_failover = failovers_;
+// A month ahead, and later back again, once in a run.
+void Simulation::step_clock() {
+  clock_step_ms_ =
+      std::exchange(has_clock_stepped_, true) ? 0 : std::int64_t{30} * 24 * 3600 * 1000;
+}
+
+void Simulation::go_back_to(std::size_t length) {
+  if (length < database_.history.size()) {
+    ++losses_;
+    note_lost_news();
+  }
+  database_.go_back_to(length);
+}
+
+void Simulation::note_lost_news() {
+  ++lost_news_;
+  if (std::exchange(polls_since_lost_news_, 0) >= 2) {
+    newest_read_seq_at_loss_ = zone_->log().newest_read_seq;
+  }
+}
+
+// Once all is well again, a change must reach the edge, and through Redis. A position that was left
+// in the future by the clock would prevent one or the other.
+void Simulation::expect_recovery() {
+  is_calm_ = true;
+  is_up_.fill(true);
+  clock_step_ms_ = 0;
+  visitors_.clear();
+  const auto settle = [this] {
+    while (!exchanges_.empty() || !polls_.empty()) {
+      move_an_exchange();
+      deliver_a_poll();
+    }
+  };
+  const auto catch_up = [&] {
+    for (std::size_t poll = 0; poll < database_.history.size() + 4; ++poll) {
+      send_poll();
+      settle();
+    }
+  };
+  for (const auto& process : processes_) {
+    process->lookups.resume();
+  }
+  settle();
+  catch_up();
+  ++clock_.now;
+  const ModelLink& link = links_[below(links_.size())];
+  write(link);
+  catch_up();
+  clock_.now += kSimulatedPolicy.link_ttl_ms;
+  visit(link);
+  settle();
+  if (last_source_ != Source::kRedis || last_target_ != targets_.back()) {
+    broken_promise_ = "the edge did not recover";
   }
 }
 
 void Simulation::judge(const Visitor& visitor, const Outcome& outcome) {
+  last_source_ = outcome.source;
+  last_target_ = outcome.link.target;
   std::string verdict = "gone";
   if (outcome.kind == Outcome::Kind::kUnavailable) {
     verdict = "unavailable";
@@ -247,26 +335,36 @@ void Simulation::judge(const Visitor& visitor, const Outcome& outcome) {
 }
 
 void Simulation::judge_redirect(const ModelLink& link, const Outcome& outcome) {
-  if (outcome.link.target != link.target) broken_promise_ = "the wrong place";
+  if (!outcome.link.target.starts_with(target_prefix(link))) broken_promise_ = "the wrong place";
   if (link.expires_at_ms && clock_.now >= *link.expires_at_ms) broken_promise_ = "served expired";
-
   const LogPosition& log = zone_->log();
-  const ModelDatabase::Change* latest = database_.latest(link, database_.history.size());
-  if (latest == nullptr || latest->kind != ChangeKind::kDisable || !log.is_ready() ||
-      log.cursor < latest->seq) {
+  if (!log.is_ready()) return;
+
+  const std::vector<ModelDatabase::Change>& history = database_.history;
+  const auto served =
+      std::ranges::find(history, outcome.link.target, &ModelDatabase::Change::target);
+  if (served == history.end()) {
+    if (!may_hold_lost_changes()) broken_promise_ = "a lost link was served";
     return;
   }
-  // The two stated limits: a loss of commits that the zone cannot have noticed, and a stale answer
-  // for a link whose disable was pruned before the zone could read it.
-  if (facts(link).restore_lost_in_failover > failovers_noticed_) return;
-  if (outcome.source == Source::kStale && !changes_polled_.contains(latest->seq)) return;
-  broken_promise_ = "a disabled link came back";
+  if (losses_ > 0 && !may_hold_lost_changes()) ++tally_["redirect checked after a loss"];
+  if (!database_.has_had_head(log.cursor)) return;
+  for (auto later = served + 1; later != history.end() && later->seq <= log.cursor; ++later) {
+    // A stated limit: a stale answer for a link whose change was pruned before the zone read it.
+    if (later->link != &link ||
+        (outcome.source == Source::kStale && !changes_polled_.contains(later->seq)))
+      continue;
+    broken_promise_ =
+        later->kind == ChangeKind::kEdit ? "an edit went back" : "a disabled link came back";
+    return;
+  }
 }
 
 void Simulation::judge_not_found(const Visitor& visitor) {
-  if (clock_.now - facts(visitor.link).primary_denied_at_ms > kSimulatedPolicy.not_found_ttl_ms) {
+  if (clock_.now - primary_denied_at_ms_[&visitor.link] > kSimulatedPolicy.not_found_ttl_ms) {
     broken_promise_ = "a 404 that the primary did not give";
   }
+  if (!database_.has_had_head(visitor.cursor_on_arrival)) return;
   for (const ModelDatabase::Change& change : database_.history) {
     if (change.link == &visitor.link && change.seq <= visitor.cursor_on_arrival) {
       broken_promise_ = "a 404 after the zone had applied the create";

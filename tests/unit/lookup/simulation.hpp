@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -18,14 +19,21 @@ namespace edgelink::test {
 
 // Two workers' real lookup and log code over one real zone, in a world that a seed drives: replies
 // are read, delayed and dropped, the replica lags, Redis misses writes and rolls back, the log is
-// pruned, failovers lose commits, and the edge restarts. Every answer is held against the promises.
+// pruned, failovers and restores lose commits, the database's clock jumps, and the edge restarts.
+// Every answer is held against the promises.
 class Simulation {
  public:
   // What the answers were, so that a run which exercises nothing can be told from one that passes.
   using Tally = std::map<std::string, int>;
 
-  // Without the rule, every record claims to be the newest, so no read_seq can refuse one.
-  Simulation(std::uint32_t seed, bool with_read_seq_rule, Tally& tally);
+  // A safeguard to take away, so as to show that the checks can fail.
+  enum class Without {
+    kNothing,
+    kReadSeq,  // every record claims to have been read just now
+    kGaps,     // the database does not say what it may have lost
+  };
+
+  Simulation(std::uint32_t seed, Without without, Tally& tally);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();
@@ -41,54 +49,67 @@ class Simulation {
     Tier tier;
     const ModelLink* link;
     std::optional<Answer> answer;
+    int losses_before = 0;
   };
   struct Poll {
     Process* process;
     PollRequest request;
     PollReply reply;
-    int failovers_before;
-  };
-  struct Facts {
-    bool was_created = false;
-    std::int64_t primary_denied_at_ms = 0;
-    int restore_lost_in_failover = 0;
+    int losses_before;
+    int news_before;
+    int polls_before;
   };
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
-  bool one_in(std::size_t chances) { return below(chances) == 0; }
-  Facts& facts(const ModelLink& link) { return facts_[&link - links_.data()]; }
+  bool one_in(std::size_t chances) { return !is_calm_ && below(chances) == 0; }
+  std::int64_t database_clock_us() const { return (clock_.now + clock_step_ms_) * 1000; }
   const ModelLink& link_named(std::string_view code) const;
 
   void step();
   void restart_edge();
-  void visit();
-  void write();
+  void visit(const ModelLink& link);
+  void write(const ModelLink& link);
   void move_an_exchange();
   void send_poll();
   void deliver_a_poll();
   void upset();
-  void lose_commits();
+  void step_clock();
+  void go_back_to(std::size_t length);
+  void note_lost_news();
+  bool may_hold_lost_changes() const { return polls_since_lost_news_ < 2 || is_loss_hidden_; }
+  void expect_recovery();
   void judge(const Visitor& visitor, const Outcome& outcome);
   void judge_redirect(const ModelLink& link, const Outcome& outcome);
   void judge_not_found(const Visitor& visitor);
 
   std::mt19937 random_;
-  const bool with_rule_;
+  const Without without_;
+  bool is_calm_ = false;
   Tally& tally_;
   std::string broken_promise_;
   FakeClock clock_;
 
   std::vector<ModelLink> links_;
-  std::vector<Facts> facts_;
+  std::deque<std::string> targets_;
+  std::map<const ModelLink*, std::int64_t> primary_denied_at_ms_;
   ModelDatabase database_;
-  int failovers_ = 0;
+  std::int64_t clock_step_ms_ = 0;
+  bool has_clock_stepped_ = false;
+  int losses_ = 0;
   std::map<const ModelLink*, VersionedRecord> redis_;
   std::map<const ModelLink*, VersionedRecord> redis_snapshot_;
   std::array<bool, 3> is_up_{true, true, true};
 
   ZoneMemory memory_;
   std::optional<Zone> zone_;
-  int failovers_noticed_ = 0;
+  // A zone needs two polls after it last heard from a lost history: one to learn the gap, and one
+  // to show up an answer that it took in meanwhile.
+  int lost_news_ = 0;
+  int polls_since_lost_news_ = 0;
+  std::int64_t newest_read_seq_at_loss_ = 0;
+  bool is_loss_hidden_ = false;
+  Source last_source_ = Source::kNone;
+  std::string last_target_;
   std::set<std::int64_t> changes_polled_;
   std::vector<std::unique_ptr<Process>> processes_;
   std::vector<std::unique_ptr<Visitor>> visitors_;

@@ -9,37 +9,51 @@
 namespace edgelink::test {
 namespace {
 
+using Without = Simulation::Without;
+
 constexpr int kStepsPerSeed = 500;
+
+// How many of 300 runs end in each broken promise.
+Simulation::Tally broken_promises(Without without) {
+  Simulation::Tally answers;
+  Simulation::Tally broken;
+  for (std::uint32_t seed = 1; seed <= 300; ++seed) {
+    ++broken[Simulation(seed, without, answers).run(kStepsPerSeed)];
+  }
+  return broken;
+}
 
 TEST(Simulation, KeepsThePromisesForEverySeed) {
   const char* asked = std::getenv("EDGELINK_SIMULATION_SEEDS");
   const auto seeds = parse_number<std::uint32_t>(asked != nullptr ? asked : "").value_or(3000);
   Simulation::Tally tally;
   for (std::uint32_t seed = 1; seed <= seeds; ++seed) {
-    ASSERT_EQ(Simulation(seed, true, tally).run(kStepsPerSeed), "") << "seed " << seed;
+    ASSERT_EQ(Simulation(seed, Without::kNothing, tally).run(kStepsPerSeed), "") << "seed " << seed;
   }
   for (const char* exercised :
        {"redirect from shm", "redirect from stale", "redirect from redis", "redirect from replica",
         "redirect from primary", "gone from shm", "gone from redis", "not found from shm",
-        "not found from primary", "unavailable from none", "zone reset"}) {
+        "not found from primary", "unavailable from none", "zone reset",
+        "redirect checked after a loss"}) {
     EXPECT_GT(tally[exercised], 100) << exercised;
   }
 }
 
 TEST(Simulation, FailsWithoutTheReadSeqRule) {
-  Simulation::Tally tally;
-  int revivals = 0;
-  for (std::uint32_t seed = 1; seed <= 100; ++seed) {
-    revivals += Simulation(seed, false, tally).run(kStepsPerSeed) == "a disabled link came back";
-  }
-  EXPECT_GT(revivals, 25);
+  Simulation::Tally broken = broken_promises(Without::kReadSeq);
+  EXPECT_GT(broken["a disabled link came back"], 15);
+  EXPECT_GT(broken["an edit went back"], 15);
+}
+
+TEST(Simulation, FailsWithoutTheGaps) {
+  EXPECT_GT(broken_promises(Without::kGaps)["a lost link was served"], 5);
 }
 
 TEST(Simulation, RepeatsExactlyForOneSeed) {
   Simulation::Tally first;
   Simulation::Tally second;
-  Simulation(7, true, first).run(kStepsPerSeed);
-  Simulation(7, true, second).run(kStepsPerSeed);
+  Simulation(7, Without::kNothing, first).run(kStepsPerSeed);
+  Simulation(7, Without::kNothing, second).run(kStepsPerSeed);
   EXPECT_EQ(first, second);
 }
 
