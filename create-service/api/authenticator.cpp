@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
 #include "create-service/keys/keys.hpp"
 
@@ -12,21 +11,14 @@ namespace {
 constexpr Duration kKeyLifetime(1000);
 constexpr std::size_t kMaxKnownKeys = 10'000;
 
-// Empty if the request bears no key.
-std::string bearer_hash(const Request& request) {
-  std::string_view credentials = request.header("authorization").value_or("");
-  if (ascii_lower(take_until(credentials, ' ')) != "bearer") return {};
-  return trimmed(credentials).empty() ? "" : sha256(trimmed(credentials));
-}
-
 Problem unauthorised(const std::string& detail) {
   return {401, detail, "Authorization", {{"WWW-Authenticate", "Bearer realm=\"edgelink\""}}};
 }
 
 }  // namespace
 
-bool Authenticator::recognise(Request& request) {
-  const std::string hash = bearer_hash(request);
+bool Authenticator::recognise(std::string_view secret, Request& request) {
+  const std::string hash = sha256(secret);
   const std::lock_guard lock(mutex_);
   const auto found = by_hash_.find(hash);
   if (found == by_hash_.end()) return false;
@@ -44,12 +36,12 @@ bool Authenticator::was_good(const std::string& hash) {
   return by_hash_.contains(hash);
 }
 
-void Authenticator::look_up(Request& request) {
-  const std::string hash = bearer_hash(request);
+void Authenticator::look_up(std::string_view secret, Request& request) {
+  const std::string hash = sha256(secret);
   // A key in use is not locked out by a neighbour's failures.
   if (!was_good(hash)) limits_.admit_authentication(request.client_address);
   const auto read_at = Clock::now();
-  const auto caller = hash.empty() ? std::nullopt : find_caller(database_, hash);
+  const auto caller = secret.empty() ? std::nullopt : find_caller(database_, hash);
   {
     const std::lock_guard lock(mutex_);
     by_hash_.erase(hash);
@@ -61,8 +53,8 @@ void Authenticator::look_up(Request& request) {
     }
   }
   limits_.count_failed_authentication(request.client_address);
-  throw unauthorised(hash.empty() ? "send an API key as \"Authorization: Bearer KEY\""
-                                  : "the API key is unknown or has been revoked");
+  throw unauthorised(secret.empty() ? "send an API key as \"Authorization: Bearer KEY\""
+                                    : "the API key is unknown or has been revoked");
 }
 
 }  // namespace edgelink

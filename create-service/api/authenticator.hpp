@@ -3,6 +3,7 @@
 #include <chrono>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "create-service/abuse/rate_limits.hpp"
@@ -11,17 +12,17 @@
 
 namespace edgelink {
 
-// Turns a request's Bearer key into its Caller. A good key is remembered for a second, which is
+// Turns a request's key into its Caller. A good key is remembered for a second, which is
 // how long a revocation may take.
 class Authenticator {
  public:
   Authenticator(Database& database, RateLimits& limits) : database_(database), limits_(limits) {}
 
   // Does not block. False if only look_up() can tell.
-  bool recognise(Request& request);
+  bool recognise(std::string_view secret, Request& request);
 
   // Asks the database. Throws a 401 Problem, or a 429 if the address has failed too often.
-  void look_up(Request& request);
+  void look_up(std::string_view secret, Request& request);
 
  private:
   using Clock = std::chrono::steady_clock;

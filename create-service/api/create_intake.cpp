@@ -39,7 +39,7 @@ Response create_response(int status, std::string body) {
 
 void CreateIntake::take(const CreateFormat& format, const Request& request, const Reply& reply) {
   // One link that waits for neither Redis nor a reputation check is not worth a change of threads.
-  if (!format.is_batch && limits_.is_exempt(request.caller) &&
+  if (!format.is_batch && reply.lane() == Lane::kOrdinary && limits_.is_exempt(request.caller) &&
       policy_.reputation_service().empty()) {
     return submit(format, request, reply);
   }
@@ -77,11 +77,13 @@ void CreateIntake::submit(const CreateFormat& format, const Request& request, co
       reply.fail(std::current_exception());
     }
   };
-  queue_.submit({.batch = std::move(batch),
-                 .on_written = send,
-                 .on_failure = std::bind_front(&Reply::fail, reply),
-                 .on_blocked = std::bind_front(&Reply::on_worker, reply),
-                 .bytes = bytes});
+  // A batch this large gains nothing from sharing a transaction, and would hold up those that do.
+  if (reply.lane() == Lane::kBulk) return send(creator_.write(batch));
+  queue_.submit(request.caller.key_id, {.batch = std::move(batch),
+                                        .on_written = send,
+                                        .on_failure = std::bind_front(&Reply::fail, reply),
+                                        .on_blocked = std::bind_front(&Reply::on_worker, reply),
+                                        .bytes = bytes});
 }
 
 // What was accepted once may be refused on a retry: the expiry has passed, say, or the rate limit

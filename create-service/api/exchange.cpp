@@ -1,6 +1,7 @@
 #include "create-service/api/exchange.hpp"
 
 #include <algorithm>
+#include <new>
 #include <string>
 #include <utility>
 
@@ -8,9 +9,13 @@
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/store/postgres.hpp"
+#include "create-service/store/postgres_pool.hpp"
 
 namespace edgelink {
 namespace {
+
+constexpr std::size_t kTakedownThreads = 4;
+constexpr std::size_t kBulkThreads = 2;
 
 // A proxy's or client's own id is kept, so that one request can be followed through both logs.
 std::string request_id_for(const Request& request) {
@@ -43,6 +48,10 @@ Problem problem_for(const std::exception_ptr& error) {
   } catch (const SqlError& refusal) {
     if (refusal.is_conflict()) return {503, "the request conflicted with another; try again"};
     cause = refusal.what();
+  } catch (const std::bad_alloc&) {
+    memory_failures.add();
+    log_error("out of memory");
+    return out_of_memory();
   } catch (const std::exception& other) {
     cause = other.what();
   } catch (...) {
@@ -61,17 +70,18 @@ Problem problem_for(const std::exception_ptr& error) {
 
 }  // namespace
 
-// A waiting request holds a connection, so the screening queue leaves half of them to other
-// requests.
 Exchange::Context::Context(const Settings& settings, std::string_view reputation_service)
     : longest_wait(settings.duration("postgres_timeout")),
       reputation_service(reputation_service),
       max_waiting_for_screening(static_cast<std::size_t>(settings.integer("max_connections") + 1) /
                                 2),
       logs_every_request(settings.boolean("log_requests")),
-      workers(static_cast<int>(settings.integer("workers"))),
+      cors(settings),
+      workers(static_cast<std::size_t>(settings.integer("workers"))),
+      takedown_workers(kTakedownThreads, PostgresPool::exempt_this_thread),
+      bulk_workers(kBulkThreads),
       screening_workers(
-          reputation_service.empty() ? 0 : static_cast<int>(settings.integer("workers"))) {}
+          reputation_service.empty() ? 0 : static_cast<std::size_t>(settings.integer("workers"))) {}
 
 Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection)
     : request(std::move(request)), context_(context), connection_(std::move(connection)) {
@@ -80,6 +90,24 @@ Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnec
 
 Exchange::~Exchange() {
   if (!is_answered_) attempt([] { throw std::logic_error("the handler gave no answer"); });
+}
+
+// A key's takedowns count as a client of their own, so that they pass its other requests too.
+void Exchange::charge_client() {
+  client_ = request.caller.key_id.empty() ? request.client_address : request.caller.key_id;
+  if (lane == Lane::kTakedown) client_ += '!';
+  connection_->charge(client_);
+}
+
+void Exchange::read_body(std::function<void()> next) {
+  connection_->read_body(route->max_body_bytes,
+                         [this, next = std::move(next)](std::string body, const Problem* problem) {
+                           attempt([&] {
+                             if (problem != nullptr) throw Problem(*problem);
+                             request.body = std::move(body);
+                             next();
+                           });
+                         });
 }
 
 void Exchange::send(Response response) {
@@ -103,11 +131,12 @@ void Exchange::send(Response response) {
   response.headers.emplace_back("X-Request-Id", request.id);
   add_default_header(response, "Cache-Control", "no-store");
   add_default_header(response, "X-Content-Type-Options", "nosniff");
+  context_.cors.add_headers(request, response);
   if (response.status == 503) add_default_header(response, "Retry-After", "1");
   std::exchange(connection_, nullptr)->respond(std::move(response));
 }
 
-void Exchange::fail(const std::exception_ptr& error) {
+void Exchange::fail(const std::exception_ptr& error) noexcept try {
   const LogScope scope(request.id);
   const Problem problem = problem_for(error);
   if (problem.status < 500) {
@@ -118,10 +147,12 @@ void Exchange::fail(const std::exception_ptr& error) {
                                     {"field", problem.field},
                                     {"client", request.client_address}});
   }
-  Response response = json_response(problem_json(problem), problem.status);
-  response.content_type = "application/problem+json";
+  Response response = dialect->refusal(request, problem);
   response.headers = problem.headers;
   send(std::move(response));
+} catch (...) {
+  // There is no memory even for a refusal. The server closes a connection that nobody holds.
+  memory_failures.add();
 }
 
 void Reply::send(Response response) const {
@@ -132,16 +163,25 @@ void Reply::fail(const std::exception_ptr& error) const {
   exchange_->fail(error);
 }
 
+Lane Reply::lane() const {
+  return exchange_->lane;
+}
+
 void Reply::on_worker(std::function<void()> work) const {
-  queue(exchange_->context_.workers, std::move(work),
-        [] { throw Unavailable("every worker is busy"); });
+  Exchange::Context& context = exchange_->context_;
+  WorkerPool* pool = &context.workers;
+  if (lane() == Lane::kTakedown) pool = &context.takedown_workers;
+  if (lane() == Lane::kBulk) pool = &context.bulk_workers;
+  queue(*pool, std::move(work), [] { throw Unavailable("every worker is busy"); });
 }
 
 void Reply::on_screening_worker(std::function<void()> work) const {
   Exchange::Context& context = exchange_->context_;
-  if (context.reputation_service.empty()) return on_worker(std::move(work));
+  if (context.reputation_service.empty() || lane() != Lane::kOrdinary)
+    return on_worker(std::move(work));
   const auto refuse = [&context] { refuse_unscreened(context.reputation_service); };
-  if (context.screening_workers.waiting() >= context.max_waiting_for_screening) refuse();
+  if (context.screening_workers.waiting(exchange_->client_) >= context.max_waiting_for_screening)
+    refuse();
   queue(context.screening_workers, std::move(work), refuse);
 }
 
@@ -149,10 +189,13 @@ void Reply::queue(WorkerPool& pool, std::function<void()> work,
                   std::function<void()> throw_overdue) const {
   if (exchange_->is_answered_) return;
   const auto deadline = std::chrono::steady_clock::now() + exchange_->context_.longest_wait;
-  pool.submit([exchange = exchange_, work = std::move(work), deadline,
-               throw_overdue = std::move(throw_overdue)] {
+  pool.submit(exchange_->client_, [exchange = exchange_, work = std::move(work), deadline,
+                                   throw_overdue = std::move(throw_overdue)] {
     exchange->attempt([&] {
       if (std::chrono::steady_clock::now() > deadline) throw_overdue();
+      // An answer's size is known only once it has been made, so the room for it is checked here.
+      if (exchange->lane != Lane::kTakedown && !exchange->is_answered_)
+        exchange->connection_->require_memory();
       work();
     });
   });

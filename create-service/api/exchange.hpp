@@ -7,6 +7,8 @@
 #include <functional>
 #include <memory>
 
+#include "create-service/api/cors.hpp"
+#include "create-service/api/dialect.hpp"
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/api/worker_pool.hpp"
@@ -25,27 +27,38 @@ class Exchange {
     const std::string reputation_service;  // empty if there is none
     const std::size_t max_waiting_for_screening;
     const bool logs_every_request;
+    const Cors cors;
     WorkerPool workers;
+    WorkerPool takedown_workers;
+    WorkerPool bulk_workers;
     WorkerPool screening_workers;  // last, because its tasks may hand on to `workers`
   };
 
   Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection);
   ~Exchange();
 
+  // Charges what the request holds to its key, or to its address while it has no key.
+  void charge_client();
+  // Calls `next`, as attempt() does, once the request has its body. `next` must keep this alive.
+  void read_body(std::function<void()> next);
+
   void send(Response response);
-  void fail(const std::exception_ptr& error);
+  void fail(const std::exception_ptr& error) noexcept;
 
   // Runs `step` with the request's id in the log, and fails the request if it throws.
   template <typename Step>
   void attempt(const Step& step) noexcept;
 
   Request request;
+  const Dialect* dialect = &kOwnDialect;
   const Route* route = nullptr;
+  Lane lane = Lane::kOrdinary;
 
  private:
   friend class Reply;
 
   Context& context_;
+  std::string client_;
   std::shared_ptr<HttpConnection> connection_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<bool> is_answered_{false};

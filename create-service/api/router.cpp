@@ -5,19 +5,13 @@
 #include <string>
 
 #include "common/text.hpp"
-#include "common/utf8.hpp"
+#include "create-service/api/form.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr std::size_t kMaxQueryParameters = 50;
-
-std::string decoded_text(std::string_view name, std::string_view encoded) {
-  std::string text = percent_decoded(encoded);
-  if (!is_utf8(text) || text.find('\0') != std::string::npos) {
-    throw bad_field(name, "must be valid UTF-8, without a NUL character");
-  }
-  return text;
+std::ptrdiff_t segment_count(std::string_view path) {
+  return path.empty() ? 0 : 1 + std::ranges::count(path, '/');
 }
 
 // The parameters, still encoded, if the path fits the pattern.
@@ -26,9 +20,14 @@ std::optional<Headers> fit_path(std::string_view pattern, std::string_view path)
   Headers parameters;
   while (!pattern.empty() && !path.empty()) {
     const std::string_view wanted = take_until(pattern, '/');
-    const std::string_view segment = take_until(path, '/');
+    const std::string_view start = path;
+    std::string_view segment = take_until(path, '/');
+    auto extra = wanted.ends_with("*}") ? segment_count(path) - segment_count(pattern) : 0;
+    for (; extra > 0; --extra) {
+      segment = start.substr(0, segment.size() + 1 + take_until(path, '/').size());
+    }
     if (wanted.starts_with('{') && !segment.empty()) {
-      parameters.emplace_back(wanted.substr(1, wanted.size() - 2), segment);
+      parameters.emplace_back(trimmed(wanted, "{*}"), segment);
     } else if (wanted != segment) {
       return std::nullopt;
     }
@@ -37,30 +36,30 @@ std::optional<Headers> fit_path(std::string_view pattern, std::string_view path)
   return parameters;
 }
 
-void read_query(std::string query, Request& request) {
-  std::replace(query.begin(), query.end(), '+', ' ');
-  for (std::string_view rest = query; !rest.empty();) {
-    std::string_view value = take_until(rest, '&');
-    if (value.empty()) continue;
-    const std::string name = decoded_text("query", take_until(value, '='));
-    if (request.query(name)) throw bad_field(name, "is given twice");
-    if (request.query_parameters.size() == kMaxQueryParameters) {
-      throw bad_field("query", "has more than 50 parameters");
-    }
-    request.query_parameters.emplace_back(name, decoded_text(name, value));
+std::string canonical_path(const std::string& path) {
+  if (path == "/links" || path.starts_with("/links/")) return "/api" + path;
+  for (const std::string_view version : {"/rest/v1/", "/rest/v2/", "/rest/v3/"}) {
+    if (path.starts_with(version)) return "/rest/" + path.substr(version.size());
   }
+  return path;
+}
+
+std::ptrdiff_t literal_count(const Route& route) {
+  return segment_count(route.path) - std::ranges::count(route.path, '{');
 }
 
 }  // namespace
 
+void split_target(Request& request) {
+  const std::size_t mark = request.path.find('?');
+  if (mark == std::string::npos) return;
+  const std::string query = request.path.substr(mark + 1);
+  request.path.resize(mark);  // first, because a refusal logs the path, and a query may hold a key
+  request.query_parameters = query_fields(query);
+}
+
 const Route& Router::match(Request& request) const {
-  if (const std::size_t mark = request.path.find('?'); mark != std::string::npos) {
-    std::string query = request.path.substr(mark + 1);
-    request.path.resize(mark);
-    read_query(std::move(query), request);
-  }
-  const bool is_short = request.path == "/links" || request.path.starts_with("/links/");
-  const std::string path = (is_short ? "/api" : "") + request.path;
+  const std::string path = canonical_path(request.path);
   const std::string_view method = request.method == "HEAD" ? "GET" : request.method.c_str();
 
   const Route* best = nullptr;
@@ -72,7 +71,7 @@ const Route& Router::match(Request& request) const {
       if (allowed.find(route.method) != std::string::npos) continue;
       allowed.append(allowed.empty() ? "" : ", ").append(route.method);
       allowed.append(route.method == "GET" ? ", HEAD" : "");
-    } else if (best == nullptr || parameters->size() < request.path_parameters.size()) {
+    } else if (best == nullptr || literal_count(route) > literal_count(*best)) {
       best = &route;
       request.path_parameters = std::move(*parameters);
     }

@@ -16,6 +16,13 @@ class Exchange;
 
 class WorkerPool;
 
+// Each lane has threads of its own, so that no kind of request waits behind a slower kind.
+enum class Lane {
+  kOrdinary,
+  kTakedown,  // has its own connections to PostgreSQL too
+  kBulk,      // has few threads, because each of its requests may need tens of megabytes
+};
+
 // The way back to one client, usable from any thread. Copies share the answer, and the first one
 // given counts; if the last copy goes without any, the client gets a 500. The Request stays valid
 // while a copy lives.
@@ -28,7 +35,9 @@ class Reply {
   // Answers as if the handler had thrown it.
   void fail(const std::exception_ptr& error) const;
 
-  // Carries on where blocking is allowed. What `work` throws goes to fail().
+  Lane lane() const;
+
+  // Carries on where blocking is allowed, in the request's lane. What `work` throws goes to fail().
   void on_worker(std::function<void()> work) const;
 
   // The same for work that checks targets' reputations. If that asks an outside service it has
@@ -46,12 +55,16 @@ class Reply {
 enum class Access { kPublic, kKey, kAdmin };
 
 // Has one of the two handlers. Either may throw Problem or Unavailable. A GET route answers HEAD
-// too, and one under /api/links also answers under /links.
+// too. One under /api/links also answers under /links, and one under /rest under /rest/v1 to v3.
 struct Route {
   std::string_view method;
-  std::string_view path;  // "/api/links/{code}/stats"; a literal segment beats a parameter
+  // "/api/links/{code}/stats". A literal segment beats a parameter, and "{code*}" may span several.
+  std::string_view path;
   Access access = Access::kKey;
   std::size_t max_body_bytes = 64 * 1024;
+  // A body over 1 MiB, or a page of over 100 items, takes the bulk lane whatever this says.
+  Lane lane = Lane::kOrdinary;
+  std::string_view page_size = "limit";  // the query parameter that asks for so many items
   // Runs on a worker, and may block.
   std::function<Response(const Request&)> handler;
   // Usually runs on the network thread, so it must not block.
@@ -68,6 +81,9 @@ template <typename Function, typename... Needs>
 auto handler_of(Function function, Needs&... needs) {
   return std::bind_front(function, std::ref(needs)...);
 }
+
+// Moves the query out of a new request's `path`, into its parameters. Throws a 400 Problem.
+void split_target(Request& request);
 
 class Router {
  public:

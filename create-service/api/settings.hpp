@@ -16,6 +16,10 @@ inline std::vector<Setting> api_settings() {
        .type = SettingType::kTextList,
        .help = "The addresses and networks, such as `10.0.0.0/8`, whose `X-Forwarded-For` is "
                "believed."},
+      {.name = "cors_origins",
+       .type = SettingType::kTextList,
+       .help = "The origins, such as `https://app.example`, whose pages may call the APIs from a "
+               "browser."},
       {.name = "max_connections",
        .type = SettingType::kInteger,
        .fallback = "1024",

@@ -48,6 +48,10 @@ inline void throw_if_fault(std::string_view field, const char* fault) {
   if (fault != nullptr) throw bad_field(field, fault);
 }
 
+inline Problem out_of_memory() {
+  return {503, "the service is out of memory; try again shortly"};
+}
+
 // A backend cannot be reached, so trying again later may work. The API logs what() and answers 503
 // without it, since it may name hosts.
 class Unavailable : public std::runtime_error {

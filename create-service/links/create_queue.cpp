@@ -1,52 +1,70 @@
 #include "create-service/links/create_queue.hpp"
 
+#include <algorithm>
+#include <new>
 #include <utility>
+
+#include "create-service/base/stop.hpp"
 
 namespace edgelink {
 namespace {
 
 // Commits take turns at the log's head, so one group can insert while another commits, and no more.
 constexpr int kWriters = 2;
-constexpr std::size_t kMaxWaitingBytes = 64 << 20;
+constexpr std::size_t kMaxWaitingBytes = 32 << 20;
+// Every create in a group waits for the whole of it to be written.
+constexpr std::size_t kMaxGroupBytes = 2 << 20;
 // How long a group waits for a code or key that another transaction, such as an import, holds.
 constexpr Duration kGroupLockTimeout{100};
 
 }  // namespace
 
 CreateQueue::CreateQueue(LinkCreator& creator, Duration longest_wait)
-    : creator_(creator), longest_wait_(longest_wait) {
+    : creator_(creator), longest_wait_(longest_wait), room_("create queue", kMaxWaitingBytes) {
   for (int i = 0; i < kWriters; ++i) {
     writers_.emplace_back([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
-        write(next_group(stop));
+        try {
+          write(next_group(stop));
+        } catch (const std::bad_alloc&) {
+          // Whoever waits for a create that is dropped here is told when its callbacks are
+          // destroyed.
+          pause_for(kGroupLockTimeout, stop);
+        }
       }
     });
   }
 }
 
-void CreateQueue::submit(QueuedCreate create) {
+void CreateQueue::submit(const std::string& client, QueuedCreate create) {
+  create.room = std::make_shared<Share>(room_, client);
+  create.room->grow_to(create.bytes);
+  create.deadline = std::chrono::steady_clock::now() + longest_wait_;
   {
     const std::lock_guard lock(mutex_);
-    if (waiting_bytes_ + create.bytes > kMaxWaitingBytes) {
-      throw Unavailable("too many creates are waiting for PostgreSQL");
-    }
-    waiting_bytes_ += create.bytes;
-    create.deadline = std::chrono::steady_clock::now() + longest_wait_;
-    waiting_.push_back(std::move(create));
+    waiting_.push(client, std::move(create));
   }
   arrived_.notify_one();
 }
 
 std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
+  std::vector<QueuedCreate> group;
+  std::size_t links = 0;
+  std::size_t bytes = 0;
+  const auto fits = [&](const std::string& /*client*/, const QueuedCreate& create) {
+    return group.empty() || (links + create.batch.links.size() <= kMaxBatchLinks &&
+                             bytes + create.bytes <= kMaxGroupBytes);
+  };
   std::unique_lock lock(mutex_);
   arrived_.wait(lock, stop, [this] { return !waiting_.empty(); });
-  std::vector<QueuedCreate> group;
-  for (std::size_t links = 0; !waiting_.empty(); waiting_.pop_front()) {
-    links += waiting_.front().batch.links.size();
-    if (links > kMaxBatchLinks) break;
-    waiting_bytes_ -= waiting_.front().bytes;
-    group.push_back(std::move(waiting_.front()));
+  while (auto create = waiting_.pop(fits)) {
+    links += create->batch.links.size();
+    bytes += create->bytes;
+    group.push_back(std::move(*create));
   }
+  lock.unlock();
+  std::ranges::sort(group, {},
+                    &QueuedCreate::deadline);  // write() drops the overdue from the front
   return group;
 }
 

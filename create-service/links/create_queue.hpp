@@ -3,14 +3,18 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <exception>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <vector>
 
+#include "create-service/base/fair_queue.hpp"
+#include "create-service/base/fair_shares.hpp"
 #include "create-service/links/link_creator.hpp"
 
 namespace edgelink {
@@ -25,16 +29,17 @@ struct QueuedCreate {
   std::function<void(std::function<void()> write)> on_blocked;
   std::size_t bytes = 0;                           // roughly the memory that it holds
   std::chrono::steady_clock::time_point deadline;  // for its transaction to start
+  std::shared_ptr<Share> room;
 };
 
 // Lets concurrent creates share a transaction: whatever arrives while one group is being written
-// forms the next, so a lone create never waits for company.
+// forms the next, so a lone create never waits for company. Clients take turns at filling a group.
 class CreateQueue {
  public:
   CreateQueue(LinkCreator& creator, Duration longest_wait);
 
-  // Never blocks. Throws Unavailable if too much is waiting.
-  void submit(QueuedCreate create);
+  // Never blocks. Throws a Problem if the client has its share of the queue already.
+  void submit(const std::string& client, QueuedCreate create);
 
  private:
   std::vector<QueuedCreate> next_group(const std::stop_token& stop);
@@ -44,8 +49,8 @@ class CreateQueue {
   Duration longest_wait_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
-  std::deque<QueuedCreate> waiting_;
-  std::size_t waiting_bytes_ = 0;
+  FairShares room_;
+  FairQueue<QueuedCreate> waiting_;
   std::vector<std::jthread> writers_;
 };
 

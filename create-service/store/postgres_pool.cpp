@@ -9,6 +9,9 @@ namespace edgelink {
 namespace {
 
 constexpr Duration kPatienceWithProbe(500);
+constexpr std::size_t kMaxExemptThreads = 16;
+
+thread_local bool is_exempt_thread = false;
 
 // libpq's own message is not passed on, because it quotes the string, password and all.
 std::string checked_conninfo(const Settings& settings) {
@@ -28,15 +31,23 @@ std::string checked_conninfo(const Settings& settings) {
 PostgresPool::PostgresPool(const Settings& settings)
     : conninfo_(checked_conninfo(settings)),
       timeout_(settings.duration("postgres_timeout")),
-      size_(static_cast<int>(settings.integer("postgres_connections"))) {}
+      size_(static_cast<int>(settings.integer("postgres_connections"))) {
+  // Destructors give connections back, and must not run out of memory.
+  idle_.reserve(static_cast<std::size_t>(size_) + kMaxExemptThreads);
+}
 
 PostgresPool::~PostgresPool() = default;
+
+void PostgresPool::exempt_this_thread() {
+  is_exempt_thread = true;
+}
 
 std::unique_ptr<PostgresSocket> PostgresPool::take() {
   const auto deadline = Clock::now() + timeout_;
   std::unique_lock lock(mutex_);
   while (!interrupted_) {
-    if (!idle_.empty()) {
+    const bool has_room = in_use_ < size_ || is_exempt_thread;
+    if (has_room && !idle_.empty()) {
       std::unique_ptr<PostgresSocket> socket = std::move(idle_.back());
       idle_.pop_back();
       if (!socket->is_reusable()) continue;
@@ -44,7 +55,7 @@ std::unique_ptr<PostgresSocket> PostgresPool::take() {
       count_in_use(+1);
       return socket;
     }
-    if (!probe_started_ && in_use_ < size_) return connect(lock);
+    if (has_room && !probe_started_) return connect(lock);
 
     const auto until = probe_started_ ? *probe_started_ + kPatienceWithProbe : deadline;
     if (Clock::now() >= std::min(until, deadline)) {

@@ -29,6 +29,9 @@ class PostgresPool {
   explicit PostgresPool(const Settings& settings);
   ~PostgresPool();
 
+  // From now on this thread gets a connection even if others have all of `postgres_connections`.
+  static void exempt_this_thread();
+
   std::unique_ptr<PostgresSocket> take();
   void give_back(std::unique_ptr<PostgresSocket> socket);
   void interrupt();

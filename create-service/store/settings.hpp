@@ -15,7 +15,7 @@ inline std::vector<Setting> store_settings() {
       {.name = "postgres_connections",
        .type = SettingType::kInteger,
        .fallback = "16",
-       .help = "The most connections that one process opens.",
+       .help = "The most connections that one process opens. Takedowns may open 4 more.",
        .min = 2,
        .max = 1000},
       {.name = "postgres_timeout",

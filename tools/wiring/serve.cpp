@@ -1,5 +1,6 @@
 #include "tools/wiring/serve.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -27,6 +28,14 @@ void raise_open_file_limit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Once a large block has been freed, glibc keeps such blocks in the heap of each thread that used
+// one, and the service would stay at the sum of its threads' peaks. A fixed threshold stops that.
+void return_large_blocks_to_the_system() {
+  constexpr int kLargeBytes = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargeBytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargeBytes);
 }
 
 // The service starts while PostgreSQL is down, but not if it answers and is not what it should be.
@@ -84,6 +93,7 @@ void serve(Service& service) {
   const std::stop_token stop = stop_on_signals();
   std::signal(SIGPIPE, SIG_IGN);
   raise_open_file_limit();
+  return_large_blocks_to_the_system();
   service.check_settings();
   check_database(service);
 
@@ -94,7 +104,7 @@ void serve(Service& service) {
   CreateQueue queue(service.link_creator(), settings.duration("postgres_timeout"));
   CreateIntake intake(service.link_creator(), queue, service.rate_limits(), service.policy());
   Authenticator authenticator(database, service.rate_limits());
-  Dispatcher dispatcher(settings, all_routes(service, intake), authenticator,
+  Dispatcher dispatcher(settings, all_routes(service, intake), {}, authenticator,
                         service.policy().reputation_service());
   Jobs jobs(all_jobs(service));
   server.run(dispatcher, stop, [&] {

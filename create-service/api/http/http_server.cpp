@@ -16,6 +16,7 @@
 #include <boost/beast/http/write.hpp>
 #include <chrono>
 #include <ctime>
+#include <new>
 #include <optional>
 #include <unordered_set>
 #include <utility>
@@ -43,8 +44,15 @@ constexpr Duration kIdleTimeout(75'000);
 // A request may already be on its way to an idle connection when the drain starts.
 constexpr Duration kDrainGrace(100);
 constexpr std::size_t kSlowestBytesPerMs = 64;
-constexpr std::size_t kLargeBodyBytes = 64 * 1024;
-constexpr std::size_t kLargeBodiesBudget = 32 * 1024 * 1024;
+// A connection may hold this much without charge, so that small requests pass whatever others do.
+constexpr std::size_t kFreeBytes = 64 << 10;
+constexpr std::size_t kMemoryBudget = 64 << 20;
+// Connections cost little, so a lone client may have 15 in 16.
+constexpr std::size_t kConnectionShareRatio = 15;
+
+std::size_t charged(std::size_t bytes) {
+  return bytes > kFreeBytes ? bytes : 0;
+}
 
 http::response<http::string_body> message_for(Response response, bool keep_alive, bool with_body) {
   http::response<http::string_body> message(static_cast<http::status>(response.status), 11);
@@ -66,13 +74,19 @@ http::response<http::string_body> message_for(Response response, bool keep_alive
 
 class Session;
 
-// What sessions share. Only the network thread touches it, apart from posting to `io`.
+// What sessions share. Other threads touch only `io` and the two resources.
 struct ServerState {
+  explicit ServerState(const Settings& settings)
+      : client_timeout(settings.duration("client_timeout")),
+        max_connections(static_cast<std::size_t>(settings.integer("max_connections"))) {}
+
+  const Duration client_timeout;
+  const std::size_t max_connections;
+  FairShares connections{"connections", max_connections, kConnectionShareRatio};
+  FairShares memory{"memory", kMemoryBudget};
   asio::io_context io{1};
   HttpHandler* handler = nullptr;
-  Duration client_timeout{};
   std::unordered_set<std::shared_ptr<Session>> sessions;
-  std::size_t large_body_bytes = 0;
   bool is_draining = false;
 };
 
@@ -86,6 +100,15 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   const std::string& peer() const override { return peer_; }
 
+  void charge(const std::string& client) override {
+    if (connection_share_ && client == client_) return;
+    client_ = client;
+    memory_share_.emplace(server_.memory, client);
+    connection_share_.emplace(server_.connections, client).grow_to(1);
+  }
+
+  void require_memory() override { server_.memory.require_room(client_); }
+
   void read_body(std::size_t max_bytes, OnBody on_body) override {
     on_body_ = std::move(on_body);
     asio::dispatch(server_.io,
@@ -93,6 +116,9 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   }
 
   void respond(Response response) override {
+    // The work is done, so the answer is sent even if it overfills its client's share. The client's
+    // next request is then refused.
+    if (memory_share_) memory_share_->set(charged(response.body.size()));
     asio::post(server_.io,
                std::bind_front(&Session::write, shared_from_this(), std::move(response)));
   }
@@ -114,6 +140,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   // Ends whatever the client has been too slow about. Beast's own timeouts would close the socket,
   // and leave no way to send a 408.
   void expire(ServerClock::time_point now) {
+    if (was_dropped()) return phase_ == Phase::kBody ? refuse(out_of_memory()) : close();
     if (phase_ == Phase::kIdle && server_.is_draining) {
       deadline_ = std::min(deadline_, ServerClock::now() + kDrainGrace);
     }
@@ -127,14 +154,16 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   // Empty unless it may be closed to make room.
   std::optional<ServerClock::time_point> spare_since() const {
-    const bool is_spare =
-        phase_ == Phase::kIdle || phase_ == Phase::kHead || phase_ == Phase::kClosing;
-    return is_spare ? std::optional(entered_at_) : std::nullopt;
+    if (phase_ == Phase::kHandling || connection_share_) return std::nullopt;
+    // A client that was over its share gives way before those who were not.
+    return was_over_share_ ? ServerClock::time_point() : entered_at_;
   }
 
   void close() {
     ErrorCode ignored;
     socket_.close(ignored);
+    connection_share_.reset();
+    memory_share_.reset();
     server_.sessions.erase(shared_from_this());
     api_connections.set(static_cast<double>(server_.sessions.size()));
   }
@@ -148,7 +177,15 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   // A completion handler that keeps the session alive.
   auto then(void (Session::*step)(ErrorCode, std::size_t)) {
-    return std::bind_front(step, shared_from_this());
+    return [self = shared_from_this(), step, pending = pending_](
+               ErrorCode error, std::size_t size) { (*self.*step)(error, size); };
+  }
+
+  // If memory runs out in the middle of a step, the step is dropped and nothing would ever follow.
+  // The server's list and its sweep are then all that hold the session.
+  bool was_dropped() const {
+    return phase_ == Phase::kHandling ? weak_from_this().use_count() <= 2
+                                      : pending_.use_count() == 1;
   }
 
   void on_idle_read(ErrorCode error, std::size_t size) {
@@ -168,14 +205,8 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     enter(Phase::kBody, server_.client_timeout);
     parser_->max_body_bytes = max_bytes;
     if (parser_->is_done()) return on_read({}, 0);
-    const std::size_t bytes = parser_->content_length().value_or(max_bytes);
-    if (bytes > max_bytes) return refuse(parser_->body_too_large());
-    if (bytes > kLargeBodyBytes) {
-      if (server_.large_body_bytes > 0 && server_.large_body_bytes + bytes > kLargeBodiesBudget) {
-        return refuse(Problem(503, "too many large requests are in hand; try again shortly"));
-      }
-      server_.large_body_bytes += reserved_bytes_ = bytes;
-    }
+    if (parser_->content_length().value_or(0) > max_bytes) return refuse(parser_->body_too_large());
+    parser_->on_growth = [this](std::size_t bytes) { memory_share_->grow_to(charged(bytes)); };
     if (parser_->expects_continue && input_.size() == 0) {
       ErrorCode ignored;  // the client sends its body in the end anyway
       socket_.write_some(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), ignored);
@@ -209,7 +240,8 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   }
 
   void write(Response response) {
-    server_.large_body_bytes -= std::exchange(reserved_bytes_, 0);
+    was_over_share_ = response.status == 429;
+    std::string().swap(parser_->body);
     output_ = message_for(std::move(response), can_keep_alive(), !parser_->is_head_method);
     enter(Phase::kWriting, server_.client_timeout);
     http::async_write(socket_, output_, then(&Session::on_written));
@@ -217,7 +249,9 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   void on_written(ErrorCode error, std::size_t /*size*/) {
     const bool keep_alive = std::exchange(output_, {}).keep_alive();
-    if (error) return close();
+    connection_share_.reset();
+    memory_share_.reset();
+    if (error || !socket_.is_open()) return close();
     if (keep_alive) return await_request(kIdleTimeout);
     // Closing with input unread would reset the connection, and could lose the answer.
     socket_.shutdown(Socket::shutdown_send, error);
@@ -232,7 +266,11 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   ServerClock::time_point deadline_;
   std::optional<RequestParser> parser_{std::in_place};
   OnBody on_body_;
-  std::size_t reserved_bytes_ = 0;
+  const std::shared_ptr<bool> pending_ = std::make_shared<bool>();  // each read or write has a copy
+  std::string client_;
+  std::optional<Share> connection_share_;
+  std::optional<Share> memory_share_;
+  bool was_over_share_ = false;
   bool has_failed_ = false;
   http::response<http::string_body> output_;
   boost::beast::flat_static_buffer<kMaxHeadBytes> input_;
@@ -248,9 +286,7 @@ std::string peer_text(const asio::ip::address& address) {
 
 class HttpServer::Listener {
  public:
-  explicit Listener(const Settings& settings) : settings_(settings) {
-    server_.client_timeout = settings.duration("client_timeout");
-  }
+  explicit Listener(const Settings& settings) : settings_(settings), server_(settings) {}
 
   void run(HttpHandler& handler, const std::stop_token& stop,
            const std::function<void()>& on_overdue) {
@@ -258,7 +294,6 @@ class HttpServer::Listener {
     listen();
     const auto busy = asio::make_work_guard(server_.io);
     while (!stop.stop_requested()) {
-      if (!is_accepting_) accept();
       run_and_sweep();
     }
 
@@ -291,21 +326,21 @@ class HttpServer::Listener {
 
   // After a failure, such as too many open files, the next sweep starts it again.
   void accept() {
-    is_accepting_ = true;
-    acceptor_.async_accept(server_.io, peer_, [this](ErrorCode error, Socket socket) {
-      is_accepting_ = false;
-      if (!error) admit(std::move(socket));
-      if (server_.is_draining) return;
-      if (!error) return accept();
-      log_warning("cannot accept a connection", {{"error", error.message()}});
-    });
+    acceptor_.async_accept(
+        server_.io, peer_, [this, pending = accepting_](ErrorCode error, Socket socket) {
+          if (!error) admit(std::move(socket));
+          if (server_.is_draining) return;
+          if (!error) return accept();
+          log_warning("cannot accept a connection", {{"error", error.message()}});
+        });
   }
 
   void admit(Socket socket) {
     ErrorCode ignored;
     socket.set_option(Tcp::no_delay(true), ignored);
     socket.non_blocking(true, ignored);
-    const bool has_room = server_.sessions.size() < max_connections_ || close_a_spare_connection();
+    const bool has_room =
+        server_.sessions.size() < server_.max_connections || close_a_spare_connection();
     const auto session =
         std::make_shared<Session>(server_, std::move(socket), peer_text(peer_.address()));
     server_.sessions.insert(session);
@@ -326,21 +361,22 @@ class HttpServer::Listener {
   }
 
   // One pass over the deadlines is cheaper than a timer for each read and write.
-  void run_and_sweep(std::optional<ServerClock::time_point> as_of = {}) {
+  void run_and_sweep(std::optional<ServerClock::time_point> as_of = {}) try {
+    if (accepting_.use_count() == 1 && !server_.is_draining) accept();
     const auto now = ServerClock::now();  // before reading, so that our own delay is never blamed
     server_.io.run_for(kSweepInterval);
     for (const auto& session : std::vector(server_.sessions.begin(), server_.sessions.end())) {
       session->expire(as_of.value_or(now));
     }
+  } catch (const std::bad_alloc&) {
+    memory_failures.add();
   }
 
   const Settings& settings_;
-  const std::size_t max_connections_ =
-      static_cast<std::size_t>(settings_.integer("max_connections"));
   ServerState server_;
   Tcp::acceptor acceptor_{server_.io};
   Tcp::endpoint peer_;
-  bool is_accepting_ = false;
+  const std::shared_ptr<bool> accepting_ = std::make_shared<bool>();  // an accept has a copy
 };
 
 HttpServer::HttpServer(const Settings& settings)

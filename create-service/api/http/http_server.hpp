@@ -7,6 +7,7 @@
 #include <string>
 
 #include "create-service/api/request.hpp"
+#include "create-service/base/fair_shares.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
@@ -19,6 +20,11 @@ class HttpConnection {
 
   virtual ~HttpConnection() = default;
   virtual const std::string& peer() const = 0;
+  // Charges the connection, and the memory of its body and its answer, to a client until the answer
+  // has been sent. Throws a Problem if the client has its share of connections already.
+  virtual void charge(const std::string& client) = 0;
+  // Throws a Problem if that client's bodies and unsent answers fill its share of memory.
+  virtual void require_memory() = 0;
   virtual void read_body(std::size_t max_bytes, OnBody on_body) = 0;
   // Must be called once for each request, but not while its body is awaited.
   virtual void respond(Response response) = 0;

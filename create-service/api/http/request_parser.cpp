@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <boost/url/parse.hpp>
+#include <new>
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/api/api_metrics.hpp"
 
 namespace edgelink {
 namespace {
@@ -76,12 +78,18 @@ void RequestParser::on_header_impl(ErrorCode& error) {
 }
 
 std::size_t RequestParser::on_body_impl(Text bytes, ErrorCode& error) {
-  if (body.size() + bytes.size() > max_body_bytes) {
-    refuse(body_too_large(), error);
-    return 0;
+  try {
+    if (body.size() + bytes.size() > max_body_bytes) throw body_too_large();
+    on_growth(body.size() + bytes.size());
+    body.append(bytes);
+    return bytes.size();
+  } catch (const Problem& problem) {
+    refuse(problem, error);
+  } catch (const std::bad_alloc&) {
+    memory_failures.add();
+    refuse(out_of_memory(), error);
   }
-  body.append(bytes);
-  return bytes.size();
+  return 0;
 }
 
 }  // namespace edgelink

@@ -3,6 +3,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -32,6 +33,8 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
   Request head;  // see HttpHandler for what it holds
   std::string body;
   std::size_t max_body_bytes = kMaxHeadBytes;  // until the route, which knows the limit, is known
+  // Told the size that the body is about to have. It may throw a Problem to refuse it.
+  std::function<void(std::size_t)> on_growth = [](std::size_t) {};
   bool is_head_method = false;
   bool expects_continue = false;
 

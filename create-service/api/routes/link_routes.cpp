@@ -79,6 +79,7 @@ std::vector<Route> link_routes(const Links& links, const Domains& domains) {
        .handler = handler_of(answer_link, links, domains)},
       {.method = "DELETE",
        .path = "/api/links/{code}",
+       .lane = Lane::kTakedown,
        .handler = handler_of(answer_disable, links)},
       {.method = "POST",
        .path = "/api/links/{code}/restore",
@@ -86,6 +87,7 @@ std::vector<Route> link_routes(const Links& links, const Domains& domains) {
        .async_handler = handler_of(answer_restore, links, domains)},
       {.method = "GET",
        .path = "/api/links/{code}/history",
+       .lane = Lane::kBulk,
        .handler = handler_of(answer_history, links)}};
 }
 

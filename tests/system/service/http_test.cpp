@@ -29,9 +29,10 @@ class Http : public StackTest {
   }
 
   // Returns once the service is waiting for a body of that length.
-  Socket awaited_for_body(std::size_t length) {
-    const std::string head =
+  Socket awaited_for_body(std::size_t length, const std::string& key = {}) {
+    std::string head =
         create_head("Expect: 100-continue\r\nContent-Length: " + std::to_string(length));
+    if (!key.empty()) head = replaced(head, service().admin_key(), key);
     Socket socket(service().port());
     socket.send(head);
     EXPECT_EQ(socket.read_until("\r\n\r\n"), "HTTP/1.1 100 Continue\r\n\r\n");
@@ -113,29 +114,12 @@ TEST_F(Http, IdleConnectionsMakeRoomButBusyOnesDoNot) {
   idle.send(kHealthCheck);
   EXPECT_THAT(idle.read_until("}"), StartsWith("HTTP/1.1 200 "));
 
-  const Socket also_busy = awaited_for_body(30);
+  const Socket also_busy = awaited_for_body(30, service().add_key("other"));
   EXPECT_EQ(idle.read_to_end(), "");
   EXPECT_THAT(answer_to(kHealthCheck),
               ::testing::AllOf(StartsWith("HTTP/1.1 503 "), HasSubstr("Retry-After")));
   busy.send(kCreateBody);
   EXPECT_THAT(busy.read_until("}"), StartsWith("HTTP/1.1 201 "));
-}
-
-TEST_F(Http, LargeBodiesShareABudget) {
-  const std::string head = replaced(create_head("Expect: 100-continue\r\nContent-Length: 4000000"),
-                                    "/api/links", "/api/links/batch");
-  std::vector<Socket> sockets;
-  const auto offer = [&] {
-    sockets.emplace_back(service().port()).send(head);
-    return sockets.back().read_until("\r\n");
-  };
-  for (int i = 0; i < 8; ++i) {
-    ASSERT_THAT(offer(), StartsWith("HTTP/1.1 100 "));
-  }
-  EXPECT_THAT(offer(), StartsWith("HTTP/1.1 503 "));
-  EXPECT_EQ(api().post("/api/links", Json::parse(kCreateBody)).status, 201);
-  sockets.front().close();
-  EXPECT_TRUE(eventually([&] { return contains(offer(), " 100 "); }));
 }
 
 TEST_F(Http, RequestsAreLoggedAndCounted) {

@@ -12,6 +12,8 @@ const Router& sample_router() {
                               {.method = "GET", .path = "/api/links/{code}"},
                               {.method = "DELETE", .path = "/api/links/{code}"},
                               {.method = "GET", .path = "/api/links/top"},
+                              {.method = "GET", .path = "/rest/urls/{code*}"},
+                              {.method = "GET", .path = "/rest/urls/{code*}/rules"},
                               {.method = "POST", .path = "/api/links/batch"},
                               {.method = "GET", .path = "/api/links/{code}/stats"}});
   return router;
@@ -20,6 +22,7 @@ const Router& sample_router() {
 std::string routed(const std::string& method, const std::string& target) {
   Request request{.method = method, .path = target};
   try {
+    split_target(request);
     std::string found(sample_router().match(request).path);
     for (const auto& [name, value] : request.path_parameters) {
       found.append(" ").append(value);
@@ -44,6 +47,13 @@ TEST(Router, PrefersALiteralButOnlyForItsMethod) {
   EXPECT_EQ(routed("PUT", "/links/batch"), "405 GET, HEAD, DELETE, POST");
 }
 
+TEST(Router, LetsAParameterSpanSegments) {
+  EXPECT_EQ(routed("GET", "/rest/v3/urls/a/b/c"), "/rest/urls/{code*} a/b/c");
+  EXPECT_EQ(routed("GET", "/rest/v1/urls/a/b%2Fc/rules"), "/rest/urls/{code*}/rules a/b/c");
+  EXPECT_EQ(routed("GET", "/rest/urls/rules"), "/rest/urls/{code*} rules");
+  EXPECT_EQ(routed("GET", "/rest/v4/urls/a"), "404");
+}
+
 TEST(Router, RefusesTheRest) {
   for (const char* target :
        {"/api/links/", "/api/links/a/", "/api/links//stats", "/linksa", "*", "//"}) {
@@ -56,6 +66,7 @@ TEST(Router, RefusesTheRest) {
 
 TEST(Query, IsTypedAndStrict) {
   Request request{.method = "GET", .path = "/?q=a+b%26&&n=7&t=2030-01-01T01:00:00+01:00"};
+  split_target(request);
   sample_router().match(request);
   EXPECT_EQ(request.query("q"), "a b&");
   EXPECT_EQ(request.query_integer("n", 1, 7), 7);

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "create-service/base/metrics.hpp"
+
+namespace edgelink {
+
+inline Counter share_refusals{"edgelink_api_share_refusals_total",
+                              "Requests refused because their key held its share of a resource.",
+                              {"resource"}};
+
+// The dynamic threshold by which network switches share their buffers: a client may hold `ratio`
+// times what is left free. With a ratio of 1, one greedy client ends up with a half, two with a
+// third each, and so on. A newcomer finds room, and nobody needs to know how many clients there
+// are.
+constexpr bool fits_share(std::size_t held, std::size_t wanted, std::size_t free,
+                          std::size_t ratio = 1) {
+  return wanted <= free && (held == 0 || held + wanted <= ratio * (free - wanted));
+}
+
+// A resource, such as memory, divided among clients by fits_share(). Usable from any thread.
+class FairShares {
+ public:
+  FairShares(std::string resource, std::size_t capacity, std::size_t ratio = 1)
+      : resource_(std::move(resource)), capacity_(capacity), ratio_(ratio) {}
+
+  // Throws a Problem unless the client could take more: 429, or 503 if others hold it all.
+  void require_room(const std::string& client);
+
+ private:
+  friend class Share;
+
+  void check(const std::string& client, std::size_t wanted) const;
+
+  const std::string resource_;
+  const std::size_t capacity_;
+  const std::size_t ratio_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::size_t> held_;
+  std::size_t total_ = 0;
+};
+
+// What one request holds of its client's share, until it is destroyed.
+class Share {
+ public:
+  Share(FairShares& shares, std::string client) : shares_(shares), client_(std::move(client)) {}
+  Share(const Share&) = delete;
+  Share& operator=(const Share&) = delete;
+  ~Share() { change(0, false); }
+
+  // Throws as FairShares::require_room() does.
+  void grow_to(std::size_t amount) { change(amount, true); }
+
+  // For what exists already, and so cannot be refused.
+  void set(std::size_t amount) { change(amount, false); }
+
+ private:
+  void change(std::size_t amount, bool may_refuse);
+
+  FairShares& shares_;
+  const std::string client_;
+  std::size_t amount_ = 0;
+};
+
+}  // namespace edgelink
