@@ -118,7 +118,10 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
     zone_.cache().clear();
     zone_.revoked_seq().clear();
   }
-  if (log.database_id.exchange(reply.database_id) != reply.database_id) log.failover_floor = 0;
+  if (log.database_id.exchange(reply.database_id) != reply.database_id) {
+    log.failover_floor = 0;
+    log.ceiling = LogPosition::kNoCeiling;
+  }
   log.floor = reply.pruned_through;
   log.polled_through = 0;
   log.newest_read_seq = 0;
@@ -131,8 +134,12 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
 void LogFollower::learn_gaps(const PollReply& reply) noexcept {
   LogPosition& log = zone_.log();
   log.gaps.assign(reply.gap_bounds);
-  // To a replica, which logs nothing itself, the gap always looks open.
-  log.ceiling = reply.from_primary && reply.gap_is_open ? reply.head_seq : LogPosition::kNoCeiling;
+  // A replica logs nothing itself, so it can show only that a gap has closed, by being past it.
+  if (reply.from_primary && reply.gap_is_open) {
+    log.ceiling = reply.head_seq;
+  } else if (reply.from_primary || reply.head_seq > log.ceiling) {
+    log.ceiling = LogPosition::kNoCeiling;
+  }
   // If the clock was ahead when the floor was set, no record would pass it until that time came.
   const std::int64_t next_seq = std::max(reply.head_seq, reply.clock_us) + 1;
   if (reply.from_primary && log.failover_floor > next_seq) log.failover_floor = next_seq;

@@ -72,12 +72,13 @@ struct ModelDatabase {
     return reply;
   }
 
-  // As log_link_changes() does.
+  // As log_link_changes() does, but where that draws a jump at random, this passes all earlier
+  // ones.
   void append(Kind kind, const ModelLink& link, std::string_view target, std::int64_t clock_us) {
     const std::int64_t old_head = head(history.size());
     std::int64_t seq = std::max(old_head, clock_us) + 1;
     if (gap_is_open) {
-      if (old_head >= clock_us) seq += ++jumps * 1'000'000'000;
+      if (old_head >= clock_us) seq += std::int64_t{1'000'000'000} << jumps++;
       gap_bounds.insert(gap_bounds.end(), {old_head + 1, seq});
       gap_is_open = false;
     }

@@ -92,9 +92,12 @@ std::string Simulation::run(int steps) {
     step();
     // The zone knows only its newest answer, so a later one from the new history hides a lost one.
     const std::int64_t newest = zone_->log().newest_read_seq;
+    const auto& bounds = database_.gap_bounds;
+    const bool is_past_a_gap = std::ranges::upper_bound(bounds, newest) >
+                               std::ranges::upper_bound(bounds, zone_->log().cursor.load());
     is_loss_hidden_ |= losses_ > 0 && polls_since_lost_news_ < 2 &&
-                       newest != newest_read_seq_at_loss_ && !database_.gap_bounds.empty() &&
-                       newest >= database_.gap_bounds.back() && database_.has_had_head(newest);
+                       newest != newest_read_seq_at_loss_ && is_past_a_gap &&
+                       database_.has_had_head(newest);
   }
   if (broken_promise_.empty()) expect_recovery();
   return broken_promise_;
