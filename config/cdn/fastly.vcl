@@ -30,3 +30,10 @@ if (beresp.status == 307 || beresp.status == 308) {
 if (beresp.status >= 500 && stale.exists) {
   return(deliver_stale);
 }
+
+# Type: error
+# An edge that cannot be reached never gets as far as "fetch". Leave the control panel's "Serve stale"
+# switch off: it grants every answer 12 hours, past any expiry.
+if (obj.status >= 500 && obj.status < 600 && stale.exists) {
+  return(deliver_stale);
+}

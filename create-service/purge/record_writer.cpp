@@ -1,9 +1,11 @@
 #include "create-service/purge/record_writer.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 #include <vector>
 
+#include "common/domain_list.hpp"
 #include "common/hash.hpp"
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
@@ -22,10 +24,10 @@ constexpr Duration kRecordWriteTimeout{2000};
 std::string select_records(const std::string& wanted) {
   return R"(
       SELECT wanted.domain, wanted.code, target, expires_at_ms, cdn_ttl, status, forward_query,
-             head.database_id, head.seq, wanted.seq
+             head.database_id, head.seq, wanted.seq, replace_query, starts_at_ms, rules
       FROM link_log_head head, ()" +
          wanted + R"() wanted LEFT JOIN LATERAL (
-        SELECT * FROM link_records r WHERE r.domain = wanted.domain AND r.code = wanted.code
+        SELECT * FROM link_records_v2 r WHERE r.domain = wanted.domain AND r.code = wanted.code
         OFFSET 0) record ON true)";
 }
 
@@ -39,14 +41,20 @@ enum RecordColumn {
   kForwardQueryColumn,
   kDatabaseIdColumn,
   kReadSeqColumn,
-  kChangeSeqColumn
+  kChangeSeqColumn,
+  kReplaceQueryColumn,
+  kStartColumn,
+  kRulesColumn
 };
 
 VersionedRecord record_in(const Row& row) {
   VersionedRecord record{.link = {.target = row.text(kTargetColumn),
                                   .expires_at_ms = row.optional_integer(kExpiryColumn),
                                   .status = static_cast<std::uint16_t>(row.integer(kStatusColumn)),
-                                  .forward_query = row.boolean(kForwardQueryColumn)},
+                                  .forward_query = row.boolean(kForwardQueryColumn),
+                                  .replace_query = row.boolean(kReplaceQueryColumn),
+                                  .starts_at_ms = row.integer(kStartColumn),
+                                  .rules = row.text(kRulesColumn)},
                          .database_id = row.integer(kDatabaseIdColumn),
                          .read_seq = row.integer(kReadSeqColumn)};
   if (!row.is_null(kCdnTtlColumn)) {
@@ -134,11 +142,26 @@ std::size_t RecordWriter::write(std::span<const LinkKey> keys) const {
   return written;
 }
 
+// Edges write it too, but there may be none until the outage in which one needs it.
+void RecordWriter::copy_domain_list() const {
+  const Result rows = database_.query("SELECT list FROM link_domains");
+  const std::int64_t lifetime_ms =
+      std::max<std::int64_t>(lifetime_.count(), 2 * kDomainListRefreshMs);
+  redis_->run({"SET", std::string(kDomainListKey), std::string(rows[0].text(0)), "PX",
+               std::to_string(lifetime_ms)});
+}
+
 void RecordWriter::follow_log(const std::stop_token& stop) const {
   if (redis_ == nullptr) return;
   const LogCursor cursor(database_, "redis");
+  std::chrono::steady_clock::time_point domains_due;
   while (!stop.stop_requested()) {
-    if (!write_next_changes(cursor)) pause_for(kLogPollInterval, stop);
+    const bool has_more = write_next_changes(cursor);
+    if (const auto now = std::chrono::steady_clock::now(); now >= domains_due) {
+      copy_domain_list();
+      domains_due = now + std::chrono::milliseconds(kDomainListRefreshMs);
+    }
+    if (!has_more) pause_for(kLogPollInterval, stop);
   }
 }
 

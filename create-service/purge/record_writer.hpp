@@ -23,6 +23,7 @@ class RecordWriter {
 
  private:
   std::size_t store(const Result& rows) const;
+  void copy_domain_list() const;
   bool write_next_changes(const LogCursor& cursor) const;
 
   Database& database_;

@@ -126,7 +126,8 @@ void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& take
   const LinkKey key = takedown.link.key();
   const RedisReply value = redis->run({"GET", redis_link_key(key)});
   const auto record = decode_record(key, value.text);
-  if (record && record->read_seq < takedown.seq) records.write({&key, 1});
+  // A record that cannot be decoded, as one from release 1.0.0, may still hold an erased target.
+  if (record ? record->read_seq < takedown.seq : !value.is_nil()) records.write({&key, 1});
 
   for (EdgeStatus& edge : edges.current()) {
     const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});

@@ -87,10 +87,12 @@ void grant_edge_role(Connection& connection, const std::string& role, const std:
                           connection.password_verifier(role, password) + "'");
   }
   const Result place = connection.query("SELECT current_database(), current_schema()");
-  connection.run_script("GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) +
-                        " TO " + name + "; GRANT USAGE ON SCHEMA " +
-                        connection.identifier(place[0].text(1)) + " TO " + name +
-                        "; GRANT SELECT ON link_records, link_changes, link_log_head TO " + name);
+  connection.run_script(
+      "GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) + " TO " + name +
+      "; GRANT USAGE ON SCHEMA " + connection.identifier(place[0].text(1)) + " TO " + name +
+      "; GRANT SELECT ON link_records, link_records_v2, link_domains, link_changes, "
+      "link_log_head TO " +
+      name);
   transaction.commit();
 }
 

@@ -1,9 +1,11 @@
 #include "nginx-module/backends/log_poller.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
 
+#include "common/domain_list.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -16,6 +18,8 @@ SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.pruned
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
        (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint),
        CASE WHEN row_number() OVER (ORDER BY change.seq) = 1 THEN head.gaps::text END,
+       CASE WHEN $4::boolean AND row_number() OVER (ORDER BY change.seq) = 1
+            THEN (SELECT list FROM link_domains) END,
        head.gap_is_open, change.seq, change.kind::text, change.domain, change.code
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN ((SELECT seq, kind, domain, code FROM link_changes
@@ -26,7 +30,7 @@ LEFT JOIN ((SELECT seq, kind, domain, code FROM link_changes
            ORDER BY seq LIMIT $3) change ON true
 ORDER BY change.seq)";
 static_assert(LogPoller::kMaxChanges == 5000);
-constexpr std::array kPollProbe{"9223372036854775807", "f", "1"};
+constexpr std::array kPollProbe{"9223372036854775807", "f", "1", "f"};
 constexpr PostgresStatement kPollStatement{"change log", kPollSql, kPollProbe};
 
 enum PollColumn {
@@ -34,6 +38,7 @@ enum PollColumn {
   kHasCursorRow,
   kClock,
   kGaps,
+  kDomainList,
   kGapIsOpen,
   kChangeSeq,
   kChangeKind,
@@ -87,11 +92,13 @@ PollReply reply_in(const PostgresRows& rows) {
 }  // namespace
 
 LogPoller::LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
-                     PostgresLinks& lookups, std::function<void(bool)> on_progress)
+                     PostgresLinks& lookups, std::function<void(std::string_view)> on_domains,
+                     std::function<void(bool)> on_progress)
     : loop_(loop),
       config_(config),
       zone_(zone),
       lookups_(lookups),
+      on_domains_(std::move(on_domains)),
       on_progress_(std::move(on_progress)),
       follower_(zone, loop.counters, loop.clock, ngx_pid) {
   lookups_.set_first_claim([this] { poll_if_due(); });
@@ -113,6 +120,8 @@ void LogPoller::tick() {
   holds_lease_ = yields ? follower_.hold_lease(0, interval + kLeaseSlackMs)
                         : follower_.hold_lease(interval + kLeaseSlackMs);
   due_ = holds_lease_;
+  // The holder may die between seeing a change of domains and reading them.
+  if (!holds_lease_) domains_due_at_ms_ = 0;
   if (holds_lease_) {
     held_lease_at_ms_ = now;
     if (!pool_) {
@@ -152,20 +161,32 @@ void LogPoller::poll_if_due() {
   const PollRequest request = follower_.next_request(page_.value());
   const std::string after_seq = std::to_string(request.after_seq);
   const std::string limit = std::to_string(request.max_changes);
-  PostgresConnection::Done done = [this, request](const PostgresRows* rows) {
+  const bool with_domains = request.revocations_only || request.sent_at_ms >= domains_due_at_ms_;
+  PostgresConnection::Done done = [this, request, with_domains](const PostgresRows* rows) {
     polling_ = false;
-    rows != nullptr ? on_rows(request, *rows) : page_.failed();
+    rows != nullptr ? on_rows(request, with_domains, *rows) : page_.failed();
   };
   due_ = false;
   polling_ = true;
-  connection->run(
-      kPollStatement,
-      std::array{after_seq.c_str(), request.revocations_only ? "t" : "f", limit.c_str()},
-      std::move(done));
+  connection->run(kPollStatement,
+                  std::array{after_seq.c_str(), request.revocations_only ? "t" : "f", limit.c_str(),
+                             with_domains ? "t" : "f"},
+                  std::move(done));
 }
 
-void LogPoller::on_rows(const PollRequest& request, const PostgresRows& rows) {
-  const LogFollower::Applied applied = follower_.apply(request, reply_in(rows));
+void LogPoller::on_rows(const PollRequest& request, bool with_domains, const PostgresRows& rows) {
+  const PollReply reply = reply_in(rows);
+  const LogFollower::Applied applied = follower_.apply(request, reply);
+  const LogPosition& log = zone_.log();
+  if (with_domains && reply.database_id == log.database_id && reply.head_seq >= log.cursor) {
+    on_domains_(rows.text(0, kDomainList));
+    domains_due_at_ms_ = request.sent_at_ms + kDomainListRefreshMs;
+  } else if (!with_domains && std::ranges::count(reply.changes, LoggedChange::Effect::kImported,
+                                                 &LoggedChange::effect) > 0) {
+    // A change of domains is logged as an import.
+    domains_due_at_ms_ = 0;
+    due_ = true;
+  }
   page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,
                   config_.postgres_timeout_ms);
   due_ |= applied.poll_again;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
 
 #include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_links.hpp"
@@ -16,7 +17,9 @@ class LogPoller {
   static constexpr std::size_t kMaxChanges = 5000;
 
   // `on_progress` is called after every poll, and told whether it applied a disable or a restore.
+  // `on_domains` is called before it if the poll brought the list of domains.
   LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone, PostgresLinks& lookups,
+            std::function<void(std::string_view)> on_domains,
             std::function<void(bool revoked)> on_progress);
   LogPoller(const LogPoller&) = delete;
   LogPoller& operator=(const LogPoller&) = delete;
@@ -28,18 +31,20 @@ class LogPoller {
   void tick();
   PostgresConnection* idle_connection();
   void poll_if_due();
-  void on_rows(const PollRequest& request, const PostgresRows& rows);
+  void on_rows(const PollRequest& request, bool with_domains, const PostgresRows& rows);
 
   EventLoop& loop_;
   const BackendConfig& config_;
   Zone& zone_;
   PostgresLinks& lookups_;
+  const std::function<void(std::string_view)> on_domains_;
   const std::function<void(bool)> on_progress_;
   LogFollower follower_;
   AdaptiveLimit page_{50, 1000, kMaxChanges};
   FaultLog warnings_{"change log"};
   bool holds_lease_ = false;
   std::int64_t held_lease_at_ms_ = 0;
+  std::int64_t domains_due_at_ms_ = 0;
   bool due_ = false;
   bool polling_ = false;
   Timer tick_{[this] { tick(); }};

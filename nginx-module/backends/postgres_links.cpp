@@ -9,10 +9,11 @@ namespace {
 // OFFSET 0 has the head read once, and each key looked up in the index whatever the statistics say.
 constexpr const char* kLookupSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), asked.position,
-       link.target, link.expires_at_ms, link.cdn_ttl, link.status, link.forward_query
+       link.target, link.expires_at_ms, link.cdn_ttl, link.status, link.forward_query,
+       link.replace_query, link.starts_at_ms, link.rules
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN (unnest($1::text[], $2::text[]) WITH ORDINALITY AS asked (domain, code, position)
-           CROSS JOIN LATERAL (SELECT * FROM link_records
+           CROSS JOIN LATERAL (SELECT * FROM link_records_v2
                                WHERE domain = asked.domain AND code = asked.code OFFSET 0) link
           ) ON true)";
 constexpr std::array kLookupProbe{"{}", "{}"};
@@ -24,7 +25,10 @@ enum LookupColumn {
   kExpiresAt,
   kCdnTtl,
   kStatus,
-  kForwardQuery
+  kForwardQuery,
+  kReplaceQuery,
+  kStartsAt,
+  kRules
 };
 
 // How often a queue that waits for a connection checks whether that is still worth it.
@@ -46,7 +50,10 @@ LinkRecord link_in(const PostgresRows& rows, int row) {
   LinkRecord link{.target = rows.text(row, kTarget),
                   .expires_at_ms = rows.number(row, kExpiresAt),
                   .status = static_cast<std::uint16_t>(rows.number(row, kStatus).value_or(0)),
-                  .forward_query = rows.number(row, kForwardQuery) == 1};
+                  .forward_query = rows.number(row, kForwardQuery) == 1,
+                  .replace_query = rows.number(row, kReplaceQuery) == 1,
+                  .starts_at_ms = rows.number(row, kStartsAt).value_or(0),
+                  .rules = rows.text(row, kRules)};
   if (const auto cdn_ttl = rows.number(row, kCdnTtl)) {
     link.cdn_ttl = static_cast<std::uint32_t>(*cdn_ttl);
   }

@@ -1,6 +1,7 @@
 #include "nginx-module/cache/entry.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
 #include <string_view>
@@ -12,6 +13,8 @@ namespace {
 
 constexpr std::int64_t kLatestFreshUntilMs = (std::int64_t{1} << 43) - 1;  // the year 2248
 static_assert(kMaxTargetBytes < (1 << 13) && kMaxCodeBytes < 256 && kMaxDomainBytes < 256);
+// Any three bits are an index, since a reader may see an entry that is half written.
+constexpr std::array<std::uint16_t, 8> kStatuses{0, 301, 302, 307, 308};
 
 void put(Arena::Cursor& cursor, const void* source, std::size_t bytes) {
   cursor.advance(bytes, [source](std::byte* piece, std::size_t size, std::size_t offset) {
@@ -40,16 +43,44 @@ bool matches(Arena::Cursor& cursor, std::string_view text) {
   });
 }
 
+// A reader may see an entry that is half written, so the length is never trusted.
+bool get_extras(Arena::Cursor& cursor, bool present, CachedLink& out) {
+  EntryExtras extras{};
+  if (present && !get(cursor, &extras, sizeof extras)) return false;
+  const std::size_t rules_bytes = std::min<std::size_t>(extras.rules_bytes, kMaxRulesBytes);
+  out.link.starts_at_ms = extras.starts_at_ms;
+  out.link.replace_query = extras.replace_query != 0;
+  out.link.rules = {out.rules_buffer.data(), rules_bytes};
+  return get(cursor, out.rules_buffer.data(), rules_bytes);
+}
+
+std::size_t extras_offset(const Entry& entry) {
+  return sizeof(Entry) + entry.domain_bytes + entry.code_bytes +
+         (entry.has_expiry ? sizeof(std::int64_t) : 0) +
+         (entry.has_cdn_ttl ? sizeof(std::uint32_t) : 0);
+}
+
 }  // namespace
 
-std::size_t Entry::stored_bytes() const noexcept {
-  return sizeof(Entry) + domain_bytes + code_bytes + (has_expiry ? sizeof(std::int64_t) : 0) +
-         (has_cdn_ttl ? sizeof(std::uint32_t) : 0) + target_bytes;
+std::size_t stored_bytes(const Entry& entry, const LinkRecord& link) noexcept {
+  return extras_offset(entry) + (entry.has_extras ? sizeof(EntryExtras) : 0) + link.rules.size() +
+         entry.target_bytes;
+}
+
+std::size_t stored_bytes(const Arena& arena, Cell cell) noexcept {
+  const Entry& entry = entry_at(arena, cell);
+  EntryExtras extras{};
+  if (entry.has_extras) {
+    Arena::Cursor cursor(arena, cell);
+    cursor.advance(extras_offset(entry), [](auto...) { return true; });
+    get(cursor, &extras, sizeof extras);
+  }
+  return stored_bytes(entry, {}) + extras.rules_bytes;
 }
 
 bool is_storable(LinkKey key, const LinkRecord& link) noexcept {
   return key.domain.size() <= kMaxDomainBytes && key.code.size() <= kMaxCodeBytes &&
-         link.target.size() <= kMaxTargetBytes &&
+         link.target.size() <= kMaxTargetBytes && link.rules.size() <= kMaxRulesBytes &&
          (link.status == 0 || is_redirect_status(link.status));
 }
 
@@ -61,7 +92,8 @@ Entry make_entry(const HashedKey& key, const LinkRecord& link,
   entry.target_bytes = link.target.size();
   entry.code_bytes = key.key.code.size();
   entry.domain_bytes = static_cast<std::uint8_t>(key.key.domain.size());
-  entry.status_past_300 = link.status == 0 ? 0 : link.status - 300;
+  entry.status_index = std::ranges::find(kStatuses, link.status) - kStatuses.begin();
+  entry.has_extras = link.has_extras();
   entry.forward_query = link.forward_query;
   entry.has_expiry = link.expires_at_ms.has_value();
   entry.has_cdn_ttl = link.cdn_ttl.has_value();
@@ -76,6 +108,12 @@ void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
   put(cursor, key.code.data(), key.code.size());
   if (link.expires_at_ms) put(cursor, &*link.expires_at_ms, sizeof *link.expires_at_ms);
   if (link.cdn_ttl) put(cursor, &*link.cdn_ttl, sizeof *link.cdn_ttl);
+  if (entry.has_extras) {
+    const EntryExtras extras{link.starts_at_ms, static_cast<std::uint16_t>(link.rules.size()),
+                             link.replace_query};
+    put(cursor, &extras, sizeof extras);
+    put(cursor, link.rules.data(), link.rules.size());
+  }
   put(cursor, link.target.data(), link.target.size());
 }
 
@@ -90,10 +128,11 @@ void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
   const std::size_t target_bytes = std::min<std::size_t>(entry.target_bytes, kMaxTargetBytes);
   out->fresh_until_ms = static_cast<std::int64_t>(entry.fresh_until_ms);
   out->link.target = {out->target_buffer.data(), target_bytes};
-  out->link.status = entry.status_past_300 == 0 ? 0 : 300 + entry.status_past_300;
+  out->link.status = kStatuses[entry.status_index];
   out->link.forward_query = entry.forward_query;
   return get_optional(cursor, entry.has_expiry, out->link.expires_at_ms) &&
          get_optional(cursor, entry.has_cdn_ttl, out->link.cdn_ttl) &&
+         get_extras(cursor, entry.has_extras, *out) &&
          get(cursor, out->target_buffer.data(), target_bytes);
 }
 

@@ -9,7 +9,8 @@
 namespace edgelink::cache {
 
 // The head of a stored link. After it come the domain, the code, the expiry and CDN lifetime if it
-// has them, and the target. A 7-byte code with a 100-byte target takes 144 bytes of the arena.
+// has them, any EntryExtras and rules, and the target. A 7-byte code with a 100-byte target takes
+// 144 bytes of the arena.
 #pragma pack(push, 4)
 struct Entry {
   Cell next_in_bucket;
@@ -23,12 +24,17 @@ struct Entry {
   std::uint8_t lapse_generation;
   std::uint8_t use;  // the eviction policy's note
   std::uint8_t on_probation : 1;
-  std::uint8_t status_past_300 : 4;
+  std::uint8_t status_index : 3;
+  std::uint8_t has_extras : 1;
   std::uint8_t forward_query : 1;
   std::uint8_t has_expiry : 1;
   std::uint8_t has_cdn_ttl : 1;
+};
 
-  std::size_t stored_bytes() const noexcept;
+struct EntryExtras {
+  std::int64_t starts_at_ms;
+  std::uint16_t rules_bytes;
+  std::uint16_t replace_query;
 };
 #pragma pack(pop)
 static_assert(sizeof(Entry) == 28 && sizeof(Entry) <= Arena::kHeadBytes);
@@ -40,10 +46,14 @@ inline Entry& entry_at(const Arena& arena, Cell cell) noexcept {
 // Whether an Entry can describe this link.
 bool is_storable(LinkKey key, const LinkRecord& link) noexcept;
 
+// The length of an entry that is about to be written, and of one that has been.
+std::size_t stored_bytes(const Entry& entry, const LinkRecord& link) noexcept;
+std::size_t stored_bytes(const Arena& arena, Cell cell) noexcept;
+
 Entry make_entry(const HashedKey& key, const LinkRecord& link,
                  std::int64_t fresh_until_ms) noexcept;
 
-// `cell` is an allocation of entry.stored_bytes().
+// `cell` is an allocation of stored_bytes().
 void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
                  const LinkRecord& link) noexcept;
 

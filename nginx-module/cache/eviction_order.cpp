@@ -33,7 +33,7 @@ void EvictionOrder::reset() noexcept {
 void EvictionOrder::add(const Arena& arena, Cell cell, const Entry* replaced) noexcept {
   Entry& entry = entry_at(arena, cell);
   if (!admission()) {
-    stamp(entry);
+    stamp(arena, cell);
   } else if (replaced != nullptr) {
     entry.on_probation = replaced->on_probation;
     entry.use = replaced->use;
@@ -61,7 +61,7 @@ void EvictionOrder::touch(const Arena& arena, Cell cell) noexcept {
   }
   remove(arena, cell);
   entry.on_probation = 0;
-  if (!admission()) stamp(entry);
+  if (!admission()) stamp(arena, cell);
   push(arena, cell);
 }
 
@@ -93,9 +93,10 @@ void EvictionOrder::push(const Arena& arena, Cell cell) noexcept {
   ++queue.size;
 }
 
-void EvictionOrder::stamp(Entry& entry) noexcept {
+void EvictionOrder::stamp(const Arena& arena, Cell cell) noexcept {
+  Entry& entry = entry_at(arena, cell);
   entry.use = epoch_;
-  moved_bytes_ += entry.stored_bytes();
+  moved_bytes_ += stored_bytes(arena, cell);
   if (++moved_entries_ >= epoch_entries_ || moved_bytes_ >= epoch_bytes_) {
     ++epoch_;
     moved_entries_ = 0;

@@ -53,7 +53,7 @@ class EvictionOrder {
 
   bool admission() const noexcept { return ghosts_.size() != 0; }
   void push(const Arena& arena, Cell cell) noexcept;
-  void stamp(Entry& entry) noexcept;
+  void stamp(const Arena& arena, Cell cell) noexcept;
 
   RelativeSpan<std::uint16_t> ghosts_;
   // An epoch ends when a fixed share of the capacity has been moved to the front.

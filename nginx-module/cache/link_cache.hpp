@@ -7,11 +7,12 @@
 
 #include "common/link_key.hpp"
 #include "common/link_record.hpp"
+#include "common/link_rules.hpp"
 
 namespace edgelink {
 
 // Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
-inline constexpr std::uint32_t kCacheLayoutVersion = 1;
+inline constexpr std::uint32_t kCacheLayoutVersion = 2;
 
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
@@ -24,11 +25,12 @@ struct HashedKey {
   std::uint64_t hash = 0;
 };
 
-// A copy of an entry. `link.target` points into `target_buffer`, which is never initialised.
+// A copy of an entry. The link's target and rules point into buffers that are never initialised.
 struct CachedLink {
   LinkRecord link;
   std::int64_t fresh_until_ms;  // as stored, unless lapse_all() has brought it forward
   std::array<char, kMaxTargetBytes> target_buffer;
+  std::array<char, kMaxRulesBytes> rules_buffer;
 };
 
 // Decides under the shard's lock whether an answer may enter. It must be quick and take no lock.

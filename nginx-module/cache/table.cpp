@@ -60,8 +60,9 @@ Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
 void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link) noexcept {
   const Match replaced = find(key, nullptr);
   if (replaced.cell != kNoCell) remove(replaced.cell);
-  make_room(entry.stored_bytes());
-  const Cell cell = arena_.allocate(entry.stored_bytes());
+  const std::size_t bytes = stored_bytes(entry, link);
+  make_room(bytes);
+  const Cell cell = arena_.allocate(bytes);
   write_entry(arena_, cell, entry, key.key, link);
   Cell& bucket = buckets_.pick(entry.hash);
   entry_at(arena_, cell).next_in_bucket = bucket;

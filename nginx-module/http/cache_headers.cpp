@@ -6,11 +6,13 @@
 namespace edgelink {
 namespace {
 
-void add_stale_directives(HeaderText& header, const Freshness& freshness) {
+void add_stale_directives(HeaderText& header, const CdnProfile& cdn, const Freshness& freshness) {
   if (freshness.stale_while_revalidate > 0) {
     header << ", stale-while-revalidate=" << freshness.stale_while_revalidate;
   }
-  if (freshness.stale_if_error > 0) header << ", stale-if-error=" << freshness.stale_if_error;
+  if (freshness.stale_if_error > 0 || cdn.always_sends_stale_if_error) {
+    header << ", stale-if-error=" << freshness.stale_if_error;
+  }
 }
 
 }  // namespace
@@ -44,11 +46,11 @@ CacheHeaders::CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) no
     case CdnProfile::Stale::kInOwnHeader:
       if (cdn.always_sends_own_header || freshness.stale_while_revalidate > 0 ||
           freshness.stale_if_error > 0) {
-        add_stale_directives(own_header << "max-age=" << freshness.s_maxage, freshness);
+        add_stale_directives(own_header << "max-age=" << freshness.s_maxage, cdn, freshness);
       }
       break;
     case CdnProfile::Stale::kInCacheControl:
-      add_stale_directives(cache_control, freshness);
+      add_stale_directives(cache_control, cdn, freshness);
       break;
     case CdnProfile::Stale::kGraceOnly:
       cache_control << ", stale-while-revalidate=" << freshness.stale_while_revalidate;

@@ -24,15 +24,20 @@ struct CdnProfile {
   std::string_view own_header;
   bool always_sends_own_header = false;
   std::string_view country_header;  // lower case
+  // Told nothing, this CDN serves an expired answer for as long as the edge fails.
+  bool always_sends_stale_if_error = false;
+  std::string_view no_store = "no-store";
 };
 
 inline constexpr std::array<CdnProfile, 6> kCdnProfiles{{
     {"generic", "Cache-Tag", ",", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control"},
     {"cloudflare", "Cache-Tag", ",", CdnProfile::Stale::kInOwnHeader, "CDN-Cache-Control", true,
-     "cf-ipcountry"},
-    {"fastly", "Surrogate-Key", " ", CdnProfile::Stale::kInOwnHeader, "Surrogate-Control", true},
+     "cf-ipcountry", true},
+    // Older Fastly services look only for "private".
+    {"fastly", "Surrogate-Key", " ", CdnProfile::Stale::kInOwnHeader, "Surrogate-Control", true, "",
+     false, "private, no-store"},
     {"cloudfront", "X-Amz-Meta-Cache-Tag", ",", CdnProfile::Stale::kInCacheControl, "", false,
-     "cloudfront-viewer-country"},
+     "cloudfront-viewer-country", true},
     {"varnish", "xkey", " ", CdnProfile::Stale::kGraceOnly},
     {"bunny", "CDN-Tag", ",", CdnProfile::Stale::kUnsupported, "", false, "cdn-requestcountrycode"},
 }};

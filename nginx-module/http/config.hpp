@@ -21,6 +21,7 @@ namespace edgelink {
 // What the http block says once.
 struct MainConfig {
   ngx_shm_zone_t* zone = nullptr;
+  ngx_shm_zone_t* domain_zone = nullptr;
   CacheOptions cache;
   BackendConfig backends;
   std::string name;
@@ -59,7 +60,7 @@ struct LocationConfig {
   std::set<const ngx_command_t*> given;
   // What precedes the code in a path. Empty where `edgelink` does not answer.
   Inherited<std::string> prefix;
-  Inherited<std::string> domain;
+  Inherited<std::optional<std::string>> domain;  // none: the request's host picks it
   Inherited<unsigned> status{302};
   Inherited<bool> preview{true};
 

@@ -1,5 +1,6 @@
 #include "nginx-module/http/directives.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <vector>
 
@@ -156,15 +157,21 @@ void answer_links(const Directive& directive) {
   directive.main.has_locations = true;
 }
 
-void answer_metrics(const Directive& directive) {
-  core_location(directive.cf).handler = handle_metrics_request;
+template <ngx_http_handler_pt handler>
+void answer_with(const Directive& directive) {
+  core_location(directive.cf).handler = handler;
   directive.main.has_locations = true;
 }
 
 void set_domain(const Directive& directive) {
+  const std::string_view name = directive.value;
+  if (std::ranges::any_of(name, [](unsigned char c) { return c >= 0x80; })) {
+    refuse_value(name,
+                 "ASCII; write an international name in its \"xn--\" form, as `edgelink domains "
+                 "list` shows it");
+  }
   directive.location.domain.set(
-      directive.value.empty() ? ""
-                              : ascii_lower(read_name(directive.value, "-_.", kMaxDomainBytes)));
+      name.empty() ? "" : ascii_lower(read_name(name, "-_.", kMaxDomainBytes)));
 }
 
 void set_status(const Directive& directive) {
@@ -241,7 +248,10 @@ ngx_command_t directives[] = {
     command<set_country_database>("edgelink_country_database", kOneInHttp),
 
     command<answer_links>("edgelink", NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1),
-    command<answer_metrics>("edgelink_metrics", NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS),
+    command<answer_with<handle_metrics_request>>("edgelink_metrics",
+                                                 NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS),
+    command<answer_with<handle_readiness_request>>("edgelink_ready",
+                                                   NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS),
 
     command<set_domain>("edgelink_domain", kOneAnywhere),
     command<set_status>("edgelink_status", kOneAnywhere),

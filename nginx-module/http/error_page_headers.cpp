@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "nginx-module/http/cache_headers.hpp"
 #include "nginx-module/http/handler.hpp"
 #include "nginx-module/http/response.hpp"
@@ -24,12 +25,20 @@ bool is_cdn_header(const ngx_table_elt_t& header, std::string_view CdnProfile::*
                      [&](const CdnProfile& cdn) { return view(header.key) == cdn.*which; });
 }
 
+std::int64_t s_maxage_in(std::string_view cache_control) {
+  constexpr std::string_view kName = "s-maxage=";
+  const std::size_t at = cache_control.find(kName);
+  if (at == cache_control.npos) return 0;
+  cache_control.remove_prefix(at + kName.size());
+  return parse_number<std::int64_t>(take_until(cache_control, ',')).value_or(0);
+}
+
 // The module adds a CDN's freshness header, if any, just before its own Cache-Control. The tag
 // stays, so that creating the link purges what a CDN kept in its place.
 void drop_own_lifetimes(ngx_http_request_t* r) {
   ngx_table_elt_t* previous = nullptr;
   for_each_header(r->headers_out.headers, [&](ngx_table_elt_t& header) {
-    if (is_own_cache_control(header) && view(header.value) != "no-store") {
+    if (is_own_cache_control(header) && !view(header.value).ends_with("no-store")) {
       header.hash = 0;
       if (previous != nullptr && is_cdn_header(*previous, &CdnProfile::own_header))
         previous->hash = 0;
@@ -57,8 +66,8 @@ EarlierAnswer take_earlier_answer(ngx_http_request_t* r) noexcept {
   for_each_header(r->headers_out.headers, [&](ngx_table_elt_t& header) {
     const std::string_view name = view(header.key);
     if (is_own_cache_control(header)) {
-      earlier.exists = true;
-      earlier.was_cacheable = view(header.value) != "no-store";
+      earlier.s_maxage = s_maxage_in(view(header.value));
+      earlier.was_cacheable = !view(header.value).ends_with("no-store");
     } else if (is_cdn_header(header, &CdnProfile::tag_header)) {
       earlier.tag = view(header.value);
     } else if (!is_cdn_header(header, &CdnProfile::own_header) && name != "Cache-Status" &&

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "nginx-module/backends/nginx.hpp"
@@ -12,7 +14,7 @@ namespace edgelink {
 extern const std::string_view kCacheControl;
 
 struct EarlierAnswer {
-  bool exists = false;
+  std::optional<std::int64_t> s_maxage;  // none if there was no earlier answer
   bool was_cacheable = true;
   std::string_view tag;
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "common/forwarded_query.hpp"
 #include "common/purge_tag.hpp"
-#include "common/text.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/plain_send.hpp"
@@ -27,55 +27,51 @@ struct Reply {
   Source source = Source::kNone;
   std::optional<Freshness> freshness;  // none: no-store
   std::string_view target;             // in the request's pool
+  const LinkRecord* link = nullptr;    // if it is live, or has yet to start
   std::string_view retry_after;
   std::string_view earlier_tag;
 };
 
-// The query goes between the target's own query and its fragment, where it cannot touch the host.
-// One that would make the result too long is left off.
-std::string_view with_query(ngx_pool_t* pool, std::string_view target, std::string_view query) {
-  const std::string_view head = target.substr(0, target.find('#'));
-  std::string location(head);
-  if (head.find('?') == std::string_view::npos) {
-    location += '?';
-  } else if (!head.ends_with('?') && !head.ends_with('&')) {
-    location += '&';
-  }
-  location.append(percent_encoded(query, "!$%&'()*+,/:;=?@[]^`{|}"));
-  location.append(target.substr(head.size()));
-  return copy_to_pool(pool, location.size() <= kMaxTargetBytes ? location : target);
-}
-
-Reply live_reply(const LinkRequest& request, const LinkRecord& link, std::int64_t now_ms) {
+Reply live_reply(const LinkRequest& request, const LinkRecord& link, Worker& worker,
+                 std::int64_t now_ms) {
   const LocationConfig& location = request.location;
   ngx_http_request_t* r = request.r;
   Freshness freshness = location.usual_freshness();
   if (link.cdn_ttl) freshness.s_maxage = *link.cdn_ttl;
   const bool forwards = link.forward_query && r->args.len > 0;
-  // A CDN that leaves the query out of its key would give one visitor's to the next.
-  if (forwards) freshness.s_maxage = 0;
+  const bool has_rules = !link.rules.empty();
+  // A CDN's key may leave out the query, and has nothing that rules look at. It would give one
+  // visitor's answer to the next.
+  if (forwards || has_rules) freshness.s_maxage = 0;
   if (link.cdn_ttl == 0) freshness.max_age = 0;
   if (link.expires_at_ms) freshness.end_within((*link.expires_at_ms - now_ms) / 1000);
+  const std::string_view target =
+      has_rules ? chosen_target(link, visitor_of(request, worker)) : link.target;
   const unsigned redirect_status = link.status != 0 ? link.status : *location.status;
   return {.status = request.preview ? NGX_HTTP_OK : redirect_status,
           .freshness = freshness,
-          .target = forwards ? with_query(r->pool, link.target, view(r->args))
-                             : copy_to_pool(r->pool, link.target)};
+          .target = forwards ? copy_to_pool(r->pool,
+                                            with_query(target, view(r->args), link.replace_query))
+                             : copy_to_pool(r->pool, target),
+          .link = &link};
 }
 
-Reply reply_for(const LinkRequest& request, const Outcome& outcome, const Worker& worker) {
+Reply reply_for(const LinkRequest& request, const Outcome& outcome, Worker& worker) {
   const std::int64_t now_ms = worker.loop.clock.unix_ms();
   Reply reply;
   if (outcome.kind == Outcome::Kind::kUnavailable) {
     return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
   }
+  Freshness negative{.s_maxage = *request.location.negative_s_maxage};
   if (outcome.kind == Outcome::Kind::kNotFound) {
-    reply = {.status = NGX_HTTP_NOT_FOUND,
-             .freshness = Freshness{.s_maxage = *request.location.negative_s_maxage}};
-  } else if (outcome.link.is_live(now_ms)) {
-    reply = live_reply(request, outcome.link, now_ms);
-  } else {
+    reply = {.status = NGX_HTTP_NOT_FOUND, .freshness = negative};
+  } else if (!outcome.link.is_live(now_ms)) {
     reply = {.status = 410, .freshness = Freshness{.s_maxage = *request.location.gone_s_maxage}};
+  } else if (now_ms < outcome.link.starts_at_ms) {
+    negative.end_within((outcome.link.starts_at_ms - now_ms) / 1000);
+    reply = {.status = NGX_HTTP_NOT_FOUND, .freshness = negative, .link = &outcome.link};
+  } else {
+    reply = live_reply(request, outcome.link, worker, now_ms);
   }
   reply.source = outcome.source;
   if (outcome.unverified) {
@@ -89,12 +85,14 @@ Reply reply_for(const LinkRequest& request, const Outcome& outcome, const Worker
 }
 
 // When error_page turns one code's error into another's answer, that answer holds only until the
-// first code is created or restored.
+// first code is created, restored or started.
 void limit_to_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& location,
                              Reply& reply) {
   reply.earlier_tag = earlier.tag;
   if (!earlier.was_cacheable) reply.freshness.reset();
-  if (earlier.exists && reply.freshness) reply.freshness->end_within(*location.negative_s_maxage);
+  if (earlier.s_maxage && reply.freshness) {
+    reply.freshness->end_within(std::min(*earlier.s_maxage, *location.negative_s_maxage));
+  }
 }
 
 // NGINX's $sent_http_cache_control and `expires` work on this list. It gets a copy of the header,
@@ -138,7 +136,7 @@ const CacheHeaders& headers_for(const LinkRequest& request, const Freshness& fre
 
 void add_cache_headers(const LinkRequest& request, const Reply& reply) {
   ngx_http_request_t* r = request.r;
-  std::string_view cache_control = "no-store";
+  std::string_view cache_control = request.location.cdn->no_store;
   if (reply.freshness) {
     const CacheHeaders& headers = headers_for(request, *reply.freshness);
     cache_control = headers.cache_control.view();
@@ -170,8 +168,8 @@ ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {
                 reply.target);
   limit_to_earlier_answer(take_earlier_answer(r), request.location, reply);
   add_cache_headers(request, reply);
-  if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target);
-  if (reply.target.empty()) return send_error_page(r, reply.status);
+  if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target, *reply.link);
+  if (reply.target.empty()) return send_error_page(r, reply.status, reply.link != nullptr);
   count_click(request, worker, now_ms);
   return send_redirect(r, reply);
 }

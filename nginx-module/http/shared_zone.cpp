@@ -7,6 +7,7 @@
 #include <string>
 
 #include "nginx-module/backends/event_loop.hpp"
+#include "nginx-module/cache/domain_table.hpp"
 #include "nginx-module/cache/huge_pages.hpp"
 
 namespace edgelink {
@@ -39,6 +40,12 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
   return NGX_OK;
 }
 
+ngx_int_t initialise_domain_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
+  ngx_slab_pool_t* slab = slab_of(*zone);
+  if (slab->data == nullptr) slab->data = ngx_slab_alloc(slab, DomainTable::kBytes);
+  return slab->data != nullptr ? NGX_OK : NGX_ERROR;
+}
+
 }  // namespace
 
 void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes) {
@@ -52,6 +59,16 @@ void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes) {
   if (config.zone == nullptr) throw std::invalid_argument("cannot declare the zone");
   config.zone->init = initialise_zone;
   config.zone->data = &config;
+
+  // Apart from the links, so that a small zone has room for as many domains as a large one.
+  ngx_str_t domains = borrowed("edgelink-domains:1");
+  config.domain_zone = ngx_shared_memory_add(cf, &domains, 3 << 20, &ngx_http_edgelink_module);
+  if (config.domain_zone == nullptr) throw std::invalid_argument("cannot declare the zone");
+  config.domain_zone->init = initialise_domain_zone;
+}
+
+std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept {
+  return {static_cast<std::byte*>(slab_of(zone)->data), DomainTable::kBytes};
 }
 
 std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept {

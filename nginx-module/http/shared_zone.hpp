@@ -12,7 +12,10 @@ void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes);
 
 std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept;
 
-// The same, with NGINX's own header.
+// What the zone of domains has for a DomainTable.
+std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept;
+
+// zone_memory(), with NGINX's own header.
 inline std::span<std::byte> whole_mapping(const ngx_shm_zone_t& zone) noexcept {
   return {reinterpret_cast<std::byte*>(zone.shm.addr), zone.shm.size};
 }

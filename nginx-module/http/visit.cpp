@@ -23,6 +23,10 @@ constexpr std::uint64_t kKnownLengths = [] {
   return lengths;
 }();
 
+std::string_view country_header_of(const LocationConfig& location) {
+  return location.country_header->empty() ? location.cdn->country_header : *location.country_header;
+}
+
 // Where neither the location nor its CDN profile names a header, any CDN's will do.
 bool is_country_header(std::string_view name, std::string_view configured) {
   if (!configured.empty()) return name == configured;
@@ -43,8 +47,7 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
   const LocationConfig& location = request.location;
   if (!worker.clicks || !*location.clicks || r->method != NGX_HTTP_GET || r != r->main) return;
 
-  const std::string_view country_header =
-      location.country_header->empty() ? location.cdn->country_header : *location.country_header;
+  const std::string_view country_header = country_header_of(location);
   Visit visit{value_of(r->headers_in.user_agent), value_of(r->headers_in.referer)};
   const std::uint64_t lengths = kKnownLengths | length_bit(country_header);
   bool is_refresh = false;
@@ -59,6 +62,24 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
     visit.country = worker.config.countries->country_of(r->connection->sockaddr);
   }
   worker.clicks->count(request.key.key, visit, now_ms);
+}
+
+Visitor visitor_of(const LinkRequest& request, Worker& worker) noexcept {
+  ngx_http_request_t* r = request.r;
+  const std::string_view agent = value_of(r->headers_in.user_agent);
+  Visitor visitor{operating_system(agent), device_name(worker.agents.classify(agent))};
+  const std::string_view country_header = country_header_of(request.location);
+  for_each_header(r->headers_in.headers, [&](const ngx_table_elt_t& header) {
+    const std::string_view name = view({header.key.len, header.lowcase_key});
+    if (is_country_header(name, country_header)) visitor.country = view(header.value);
+    if (name == "accept-language" && visitor.language.empty()) {
+      visitor.language = preferred_language(view(header.value));
+    }
+  });
+  if (visitor.country.empty() && worker.config.countries) {
+    visitor.country = worker.config.countries->country_of(r->connection->sockaddr);
+  }
+  return visitor;
 }
 
 }  // namespace edgelink

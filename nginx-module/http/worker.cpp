@@ -30,10 +30,17 @@ Worker::Worker(const MainConfig& main)
            main.resolver_timeout},
       backends(loop, main.backends, zone.log(), [this] { lookups.resume(); }),
       lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
-      poller_(loop, main.backends, zone, backends.postgres(), [this](bool revoked) {
-        // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at once.
-        if (revoked || !announced_ready_) send_heartbeat();
-      }) {
+      domains(main, loop.clock, backends),
+      agents(main.clicks.extra_bots),
+      poller_(
+          loop, main.backends, zone, backends.postgres(),
+          [this](std::string_view list) { domains.on_polled(list); },
+          [this](bool revoked) {
+            domains.copy_to_redis();
+            // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at
+            // once.
+            if (revoked || !announced_ready_) send_heartbeat();
+          }) {
   if (RedisClient* redis = backends.redis()) clicks.emplace(loop, main.clicks, *redis);
   health_.set(kHealthEveryMs);
 }

@@ -7,6 +7,7 @@
 #include "nginx-module/backends/log_poller.hpp"
 #include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
+#include "nginx-module/http/domain_keeper.hpp"
 
 namespace edgelink {
 
@@ -27,6 +28,8 @@ class Worker {
   EventLoop loop;
   Backends backends;
   Lookups lookups;
+  DomainKeeper domains;
+  AgentClassifier agents;  // for rules
   std::optional<ClickSender> clicks;
 
  private:

@@ -29,7 +29,8 @@ constexpr const char* kTablesOutOfReach = R"(
 
 constexpr const char* kLoginRoles = R"(
   SELECT rolname, rolname = current_user AND rolsuper AS is_our_superuser,
-         has_table_privilege(oid, 'link_records', 'SELECT')
+         has_table_privilege(oid, 'link_records_v2', 'SELECT')
+           AND has_table_privilege(oid, 'link_domains', 'SELECT')
            AND has_table_privilege(oid, 'link_changes', 'SELECT')
            AND has_table_privilege(oid, 'link_log_head', 'SELECT') AS reads,
          has_table_privilege(oid, 'links', 'INSERT, UPDATE, DELETE') AS writes,

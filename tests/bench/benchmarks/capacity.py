@@ -8,8 +8,9 @@ from rig.scenes import Links, expecting
 
 def run(bench: Bench) -> None:
     links = Links(bench, 450_000)
+    links.postgres.add_domains(1000)
     rows = []
-    for megabytes, target in ((4, 21_000), (64, 360_000)):
+    for megabytes, target in ((4, 21_000), (64, 410_000)):
         edge = bench.edge(links.postgres, zone=f"{megabytes}m")
         wanted = min(target, links.count)
         visit(bench, edge, range(wanted))

@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
     servers = (service, postgres, redis)
     before = [server.cpu_seconds() for server in servers]
     started, waiting = time.monotonic(), count - redis_integer("DBSIZE")
-    wait_until("the records", lambda: redis_integer("DBSIZE") == count)
+    wait_until("the records", lambda: redis_integer("DBSIZE") > count)  # with the domains' list
     rate = waiting / (time.monotonic() - started)
     costs = [(server.cpu_seconds() - used) * 1e6 / max(waiting, 1)
              for server, used in zip(servers, before)]

@@ -3,7 +3,7 @@
 import json
 import statistics
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,9 +23,11 @@ def write_paths(bench: Bench, numbers: Iterable[int]) -> Path:
     return Path(file.name)
 
 
-def wrk(server: HttpServer, paths: Path, seconds: int) -> int:
+def wrk(server: HttpServer, paths: Path, seconds: int,
+        headers: Mapping[str, str] | None = None) -> int:
     """Requests the paths in a loop. Returns how many were answered; raises if any failed."""
-    output = run(["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s",
+    extra = [f"-H{name}: {value}" for name, value in (headers or {}).items()]
+    output = run(["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", *extra,
                   "-H", f"User-Agent: {USER_AGENT}", "-s", Path(__file__).parent / "requests.lua",
                   server.url, "--", paths], cpu=CLIENT_CPU)
     summary = json.loads(output.splitlines()[-1])
@@ -62,8 +64,9 @@ class Side:
         return (self.server.cpu_seconds() - before) * 1e6 / requests
 
 
-def under_wrk(bench: Bench, server: HttpServer, paths: Path) -> Side:
-    return Side(server, lambda: wrk(server, paths, bench.size(2, 1)))
+def under_wrk(bench: Bench, server: HttpServer, paths: Path,
+              headers: Mapping[str, str] | None = None) -> Side:
+    return Side(server, lambda: wrk(server, paths, bench.size(2, 1), headers))
 
 
 @dataclass

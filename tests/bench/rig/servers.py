@@ -35,6 +35,10 @@ class Postgres(Server):
                  "".join(f"{code}\t{target_of(code)}\n" for code in codes))
         self.sql("VACUUM ANALYZE links")
 
+    def add_domains(self, count: int) -> None:
+        self.sql("INSERT INTO domains SELECT host, host, 'https://' || host FROM"
+                 f" generate_series(1, {count}) n, format('go%s.example', n) AS host")
+
 
 class Redis(Server):
     @property

@@ -1,4 +1,5 @@
 #include "common/purge_tag.hpp"
+#include "common/text.hpp"
 #include "tests/harness/edge_stack.hpp"
 
 namespace edgelink::test {
@@ -75,13 +76,69 @@ TEST_F(Answers, ArriveWholeWhenTheSocketIsFull) {
 TEST_F(Answers, IgnoreWhatPastingAdds) {
   add_link("promo");
   ASSERT_THAT(edge().get("/promo"), RedirectsFrom("primary", "promo"));
-  for (const char* path : {"/promo/", "/promo.", "/promo,", "/promo).", "/promo!",
-                           "/promo;:", "/promo?fbclid=XYZ", "/promo/?utm_source=a", "/pr%6Fmo"}) {
+  for (const char* path : {"/promo/",
+                           "/promo.",
+                           "/promo,",
+                           "/promo).",
+                           "/promo!",
+                           "/promo;:",
+                           "/promo?fbclid=XYZ",
+                           "/promo/?utm_source=a",
+                           "/pr%6Fmo",
+                           "/promo&fbclid=X",
+                           "/promo&amp;utm_source=a",
+                           "/promo%3Ffbclid=X",
+                           "/promo%20",
+                           "/promo%09",
+                           "/promo%0D%0A",
+                           "/promo%22",
+                           "/promo'",
+                           "/promo%5D",
+                           "/promo%3E",
+                           "/promo%7D",
+                           "/promo**",
+                           "/promo%7C",
+                           "/promo%60",
+                           "/promo%22%3E).%20"}) {
     const Response answer = edge().get(path);
     EXPECT_THAT(answer, RedirectsFrom("shm", "promo")) << path;
     EXPECT_EQ(answer.header("Cache-Tag"), purge_tag_text({.code = "promo"})) << path;
   }
+  EXPECT_EQ(edge().metric("edgelink_lookups_total"), 1);
   EXPECT_EQ(edge().get("/Promo").status, 404);
+}
+
+TEST_F(Answers, TrimWhatACodeMayEndInOnlyAfterAMiss) {
+  add_link("promo");
+  const std::string endings[] = {"\u200B", "\u00A0", "\u200E", "\u2060", "\uFEFF",      "…",
+                                 "”",      "。",     "，",     "）",     "）。\u200B.", "&nbsp;"};
+  for (const std::string& ending : endings) {
+    const Response answer = edge().get("/promo" + percent_encoded(ending));
+    EXPECT_THAT(answer, Redirects("promo")) << ending;
+    EXPECT_EQ(answer.header("Cache-Tag"), purge_tag_text({.code = "promo"})) << ending;
+  }
+  EXPECT_EQ(edge().metric("edgelink_lookups_total"), std::size(endings) + 1);
+  EXPECT_EQ(edge().get("/promo+" + percent_encoded("。")).status, 200);
+  EXPECT_EQ(edge().get("/other" + percent_encoded("。")).status, 404);
+
+  for (const std::string code : {"promo」", "promo&a", "tom's", "a+b"}) {
+    postgres().insert_link(code, target_of("exact"));
+    EXPECT_THAT(edge().get("/" + percent_encoded(code, "&'+")), Redirects("exact")) << code;
+    EXPECT_THAT(edge().get("/" + percent_encoded(code) + "&fbclid=X"), Redirects("exact")) << code;
+  }
+}
+
+TEST_F(Answers, AreReadyOnceTheZoneIsAndThroughAnOutage) {
+  edge_options.server = "location = /readyz { edgelink_ready; }";
+  postgres().stop();
+  EXPECT_EQ(edge().get("/readyz").status, 503);
+  postgres().start();
+  ASSERT_TRUE(comes_to_answer(edge(), "readyz", 200));
+  postgres().stop();
+  redis().stop();
+  ASSERT_THAT(edge().get("/cold"), IsOutage());
+  ASSERT_TRUE(edge().reload());
+  EXPECT_EQ(edge().get("/readyz").status, 200);
 }
 
 TEST_F(Answers, KeepPathsThatAreNoCodeFromTheBackends) {

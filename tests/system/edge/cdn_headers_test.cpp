@@ -43,13 +43,25 @@ TEST_F(CdnHeaders, AreThoseThatEachCdnHonours) {
   }
   postgres().stop();
   for (const ProfileCase& cdn : kProfiles) {
-    EXPECT_THAT(edge().get("/" + cdn.name + "/cold"), IsOutage());
+    EXPECT_EQ(edge().get("/" + cdn.name + "/cold").header("Cache-Control"),
+              cdn.name == "fastly" ? "private, no-store" : "no-store");
     for (const char* code : {"/cold", "/counted"}) {
       const Response uncacheable = edge().get("/" + cdn.name + code);
       EXPECT_FALSE(uncacheable.has_header("CDN-Cache-Control")) << uncacheable;
       EXPECT_FALSE(uncacheable.has_header("Surrogate-Control")) << uncacheable;
     }
   }
+}
+
+TEST_F(CdnHeaders, ForbidStaleServingWhereSilenceWouldAllowIt) {
+  edge_options.location = "edgelink_cdn cloudflare;";
+  edge_options.server = "location /aws/ { edgelink; edgelink_cdn cloudfront; }";
+  add_link("live");
+  EXPECT_EQ(edge().get("/live").header("CDN-Cache-Control"), "max-age=60, stale-if-error=0");
+  EXPECT_EQ(edge().get("/aws/live").header("Cache-Control"),
+            "public, max-age=0, s-maxage=60, stale-if-error=0");
+  EXPECT_EQ(edge().get("/aws/none").header("Cache-Control"),
+            "public, max-age=0, s-maxage=10, stale-if-error=0");
 }
 
 TEST_F(CdnHeaders, EndStaleServingByTheExpiry) {

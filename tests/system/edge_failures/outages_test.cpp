@@ -111,7 +111,8 @@ TEST_F(Outages, ALateReplyIsNeverTakenForTheNextCodes) {
   add_link("aaa");
   add_link("bbb");
   expect_all_redirect(edge(), {"aaa"});
-  ASSERT_TRUE(eventually([&] { return redis().calls("set") == 1; }));
+  ASSERT_TRUE(
+      eventually([&] { return redis().command({"EXISTS", redis_key_of("aaa")}).integer == 1; }));
   Relay relay(redis().port());
   const Edge second(connected(EdgeOptions{.redis = redis_url_for(relay.port()),
                                           .http = "edgelink_redis_timeout 300ms;",
@@ -192,8 +193,8 @@ TEST_F(Outages, SlowRowsAreAskedForInSmallerPortions) {
   const std::vector<std::string> codes = add_links("c", 70);
   // Neither a first batch of links nor a first page of the log can arrive in time.
   postgres().sql(R"sql(
-      ALTER VIEW link_records RENAME TO quick_records;
-      CREATE VIEW link_records AS SELECT * FROM quick_records WHERE pg_sleep(0.005)::text = '';
+      ALTER VIEW link_records_v2 RENAME TO quick_records;
+      CREATE VIEW link_records_v2 AS SELECT * FROM quick_records WHERE pg_sleep(0.005)::text = '';
       SELECT log_link_changes(array_agg('disable'::link_change_kind), array_agg(''::text),
                               array_agg('gone' || n)) FROM generate_series(1, 300) n;
       ALTER TABLE link_changes RENAME TO quick_changes;

@@ -153,7 +153,9 @@ TEST_F(PostgresTopology, AFailoverThatLosesCommitsEmptiesTheZoneAndDistrustsRedi
                           std::to_string(postgres().port()) + ',' + std::to_string(replica->port());
   add_link("lost");
   expect_all_redirect(edge(), {"kept", "lost"});
-  ASSERT_TRUE(eventually([&] { return redis().calls("set") == 2; }));
+  ASSERT_TRUE(eventually([&] {
+    return redis().command({"EXISTS", redis_key_of("kept"), redis_key_of("lost")}).integer == 2;
+  }));
 
   postgres().kill();
   replica->start();

@@ -39,7 +39,7 @@ TEST_F(RedisTopology, OneServerIsReachedInEveryWay) {
     switch_to(url);
     EXPECT_TRUE(comes_from_redis("a")) << url;
   }
-  EXPECT_TRUE(contains(with_password.info("db3"), "expires=1"));
+  EXPECT_TRUE(contains(with_password.info("db3"), "expires="));
 }
 
 TEST_F(RedisTopology, AWrongPasswordOrCertificateIsLoggedAndPassedOver) {

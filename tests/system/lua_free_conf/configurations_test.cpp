@@ -2,6 +2,7 @@
 #include <map>
 
 #include "common/redis_keys.hpp"
+#include "tests/harness/mock_server.hpp"
 #include "tests/harness/redis_groups.hpp"
 #include "tests/harness/shipped_edge.hpp"
 
@@ -33,10 +34,13 @@ class EveryConfiguration : public ShippedConfiguration,
 
 TEST_P(EveryConfiguration, RedirectsLogsAndKeepsItsMetricsPrivate) {
   postgres().insert_link("promo", kTarget);
+  const MockServer old_system([](const Request&) { return Response{.status = 404}; });
+  changes = {{"127.0.0.1:8090", "127.0.0.1:" + std::to_string(old_system.port())}};
   load(GetParam());
   EXPECT_EQ(visit("/promo").location(), kTarget);
   EXPECT_EQ(visit("/").location(), "https://www.example.com/");
   EXPECT_EQ(visit("/robots.txt").body, "User-agent: *\nAllow: /\n");
+  EXPECT_EQ(visit("/readyz").status, 200);
   EXPECT_EQ(visit("/metrics").status, 404);
   EXPECT_THAT(fetch(loopback_url(metrics_port), {.path = "/metrics"}).body, HasSubstr("edgelink_"));
   EXPECT_FALSE(accepts_connections(metrics_port, "127.0.0.2"));
@@ -63,6 +67,7 @@ TEST_P(EveryCdn, BelievesOnlyTheCdnAboutTheVisitor) {
   const auto& [address_header, tag_header] = kCdnHeaders.at(GetParam());
   postgres().insert_link("promo", kTarget);
   changes = {{"192.0.2.0/24", "127.0.0.1"}};
+  files.write("bunny-addresses.conf", "set_real_ip_from 127.0.0.1;");
   load("behind-" + GetParam());
   Request request{.path = "/promo", .headers = {{address_header, "203.0.113.7"}}};
   EXPECT_TRUE(fetch(origin, request).has_header(tag_header));
@@ -78,6 +83,27 @@ INSTANTIATE_TEST_SUITE_P(Shipped, EveryCdn,
                                            "varnish"),
                          [](const auto& each) { return each.param; });
 
+TEST(BunnyAddresses, AreReplacedOnlyByAWholeList) {
+  MockServer bunny([](const Request& request) {
+    return Response{
+        .status = 200,
+        .body = request.path == "/list" ? R"(["192.0.2.1", "192.0.2.2"])" : R"(["2001:db8::1"])"};
+  });
+  const TempDir folder;
+  const std::string file = folder.path("bunny.conf");
+  const Arguments refresh{source_path("config/cdn/bunny-addresses.sh"), file, bunny.url("/list")};
+  const std::string expected =
+      "set_real_ip_from 192.0.2.1;\nset_real_ip_from 192.0.2.2;\nset_real_ip_from 2001:db8::1;\n";
+  run_ok(refresh);
+  EXPECT_EQ(read_file(file), expected);
+  for (const Response& bad : {Response{.status = 500}, Response{.status = 200, .body = "[]"},
+                              Response{.status = 200, .body = "<html>Maintenance</html>"}}) {
+    bunny.set_handler([&](const Request&) { return bad; });
+    EXPECT_NE(run(refresh).status, 0) << bad;
+    EXPECT_EQ(read_file(file), expected);
+  }
+}
+
 TEST_F(ShippedConfiguration, TlsSpeaksHttp2AndPlainHttp) {
   postgres().insert_link("promo", kTarget);
   load("tls-http2");
@@ -90,8 +116,8 @@ TEST_F(ShippedConfiguration, TlsSpeaksHttp2AndPlainHttp) {
 
 TEST_F(ShippedConfiguration, DomainsHaveTheirOwnCodes) {
   service_options.settings = R"(domains = ["https://go.example", "https://www.example.com/r"])";
-  load("several-domains");
   api().create("https://example.org/1", {{"alias", "promo"}});
+  load("several-domains");
   api().create("https://example.org/2", {{"alias", "promo"}, {"domain", "go.example"}});
   api().create("https://example.org/3", {{"alias", "promo"}, {"domain", "www.example.com"}});
   EXPECT_EQ(visit("/promo", {{"Host", "s.example"}}).location(), "https://example.org/1");

@@ -219,7 +219,8 @@ TEST_F(Purging, TwoInstancesBehindPgBouncerShareTheWorkAndOneCarriesOn) {
   log_many("disable", "later", 1);
   wait_until_purged(1);
   EXPECT_EQ(cdn.purges_of("later1"), 2U);
-  EXPECT_TRUE(eventually([&] { return redis().command({"DBSIZE"}).integer == 101; }));
+  EXPECT_TRUE(eventually(
+      [&] { return redis().command({"KEYS", "edgelink:link:*"}).elements.size() == 101; }));
 }
 
 TEST_F(Purging, AChangeDuringACallIsPurgedAfresh) {

@@ -46,7 +46,8 @@ TEST_F(RedisRecords, CatchUpAfterRedisWasFullAndTheServiceWasKilled) {
   service().kill();
   redis().command({"CONFIG", "SET", "maxmemory", "0"});
   service().start();
-  EXPECT_TRUE(eventually([&] { return redis().command({"DBSIZE"}).integer == 2500; }));
+  EXPECT_TRUE(eventually(
+      [&] { return redis().command({"KEYS", "edgelink:link:*"}).elements.size() == 2500; }));
 }
 
 TEST_F(RedisRecords, CarryOnPastAPrunedLog) {

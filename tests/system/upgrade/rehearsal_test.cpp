@@ -110,18 +110,21 @@ TEST_F(Rehearsal, TheDocumentedUpgradeDropsNothing) {
   EXPECT_EQ(counted(), visits);
 }
 
-TEST_F(MixedFleet, EachEdgeReadsTheOthersRecords) {
-  for (const auto& [first, second] :
-       {std::pair{&edge(), &released_edge()}, std::pair{&released_edge(), &edge()}}) {
-    int made = 0;
-    EXPECT_TRUE(eventually([&, first = first, second = second] {
-      const std::string code = std::to_string(first->port()) + "-" + std::to_string(++made);
-      postgres().insert_link(code, "https://example.com/" + code);
-      first->get("/" + code);
-      const Response response = second->get("/" + code);
-      EXPECT_EQ(response.location(), "https://example.com/" + code);
-      return response.source() == "redis";
-    }));
+// A released edge's own records may lack rules, so today's edge replaces each with one for both.
+TEST_F(MixedFleet, BothEdgesComeToShareOneRecord) {
+  postgres().insert_link("promo", "https://example.com/");
+  const auto record = [&] { return redis().command({"GET", "edgelink:link:/promo"}).text; };
+  ASSERT_EQ(released_edge().get("/promo").source(), "primary");
+  ASSERT_TRUE(eventually([&] { return !record().empty(); }));
+  const std::string released_record = record();
+  ASSERT_EQ(edge().get("/promo").source(), "primary");
+  ASSERT_TRUE(eventually([&] { return record() != released_record; }));
+  for (Edge* each : {&released_edge(), &edge()}) {
+    each->stop();
+    each->start();
+    const Response response = each->get("/promo");
+    EXPECT_EQ(response.location(), "https://example.com/");
+    EXPECT_EQ(response.source(), "redis");
   }
 }
 

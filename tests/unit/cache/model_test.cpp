@@ -42,6 +42,10 @@ class ModelledCache {
       if (choose(2) != 0) item.link.cdn_ttl = choose(3);
       item.link.status = std::array<std::uint16_t, 5>{0, 301, 302, 307, 308}[choose(5)];
       item.link.forward_query = choose(2) != 0;
+      item.link.replace_query = choose(4) == 0;
+      if (choose(4) == 0) item.link.starts_at_ms = now_ + 2;
+      static const std::string kRules(kMaxRulesBytes, 'r');
+      if (choose(4) == 0) item.link.rules = std::string_view(kRules).substr(choose(kMaxRulesBytes));
       return store(key, item);
     }
     if (action < 56) {

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "common/domain_list.hpp"
+#include "common/link_key.hpp"
+
+namespace edgelink {
+
+// One process's index of the short domains. The list itself is in shared memory, so that one worker
+// can read it for all, and so that a reload during an outage keeps it.
+//
+// There is no lock. A process copies the list when its checksum changes, and keeps its former copy
+// if the new one does not match. So a writer may die anywhere, and the next one repairs the list.
+class DomainTable {
+ public:
+  struct Domain {
+    std::string_view key;  // as in a LinkKey; it points into the argument that found it
+    bool ignores_case = false;
+  };
+
+  // Room for the longest list. Pages that the list does not reach are never touched.
+  static constexpr std::size_t kBytes = 64 + kMaxDomains * (kMaxDomainBytes + 5);
+
+  // `memory` is kBytes long, and begins as zeros.
+  explicit DomainTable(std::span<std::byte> memory) noexcept;
+
+  // Replaces the list for every process. False if it does not fit.
+  bool publish(std::string_view list) noexcept;
+  // Takes up the latest list. False if there is none yet.
+  bool refresh();
+  const std::string& list() const noexcept { return list_; }
+
+  // A host that is not listed gets the default domain.
+  Domain of_host(std::string_view host) const noexcept;
+  // A name that is not listed is a domain all the same, and an empty one is the default.
+  Domain named(std::string_view name) const noexcept;
+
+ private:
+  struct Header {
+    std::atomic<std::uint64_t> checksum;
+    std::atomic<std::size_t> size;
+  };
+  struct Listing {
+    bool is_default = false;
+    bool ignores_case = false;
+  };
+
+  Domain find(std::string_view host, Domain unlisted) const noexcept;
+
+  Header& header_;
+  std::span<char> shared_list_;
+  std::uint64_t checksum_ = 0;
+  std::string list_;
+  std::unordered_map<std::string_view, Listing> by_host_;  // the keys point into list_
+  Domain default_;
+};
+
+}  // namespace edgelink
