@@ -51,6 +51,15 @@ unsigned read_database(std::string_view text) {
   return *database;
 }
 
+// OpenSSL would take a leading dot to mean any subdomain.
+std::string read_host_name(const std::string& text) {
+  if (text.size() > 253 || text.starts_with('.') || percent_encoded(text) != text ||
+      text.find_first_not_of("0123456789.") == std::string::npos) {
+    refuse_url("tls_name must be a host name, such as cache.example.net");
+  }
+  return text;
+}
+
 void read_option(std::string_view name, const std::string& value, RedisAddress& address) {
   if (name == "password_file") {
     address.credentials.password = read_secret_file(value);
@@ -68,10 +77,12 @@ void read_option(std::string_view name, const std::string& value, RedisAddress& 
     address.cert_file = value;
   } else if (name == "key_file") {
     address.key_file = value;
+  } else if (name == "tls_name") {
+    address.tls_name = read_host_name(value);
   } else {
     refuse_url(
-        "an option is not one of password_file, db, ca_file, cert_file, key_file, sentinel_user, "
-        "sentinel_password and sentinel_password_file");
+        "an option is not one of password_file, db, ca_file, cert_file, key_file, tls_name, "
+        "sentinel_user, sentinel_password and sentinel_password_file");
   }
 }
 
@@ -97,8 +108,9 @@ void check_consistent(const RedisAddress& address) {
   if (address.topology == Topology::kCluster && address.database != 0) {
     refuse_url("a cluster has only database 0");
   }
-  if (!address.tls && !(address.ca_file.empty() && address.cert_file.empty())) {
-    refuse_url("ca_file and cert_file need rediss://");
+  if (!address.tls &&
+      !(address.ca_file.empty() && address.cert_file.empty() && address.tls_name.empty())) {
+    refuse_url("ca_file, cert_file and tls_name need rediss://");
   }
   if (address.cert_file.empty() != address.key_file.empty()) {
     refuse_url("cert_file and key_file go together");

@@ -30,7 +30,7 @@ struct RedisCredentials {
 //   redis+cluster://[user:password@]host[:port],...
 //   unix://[user:password@]/path
 // "rediss" in place of "redis" asks for verified TLS. Options follow a '?': password_file, db,
-// ca_file, cert_file, key_file, sentinel_user, sentinel_password, sentinel_password_file.
+// ca_file, cert_file, key_file, tls_name, sentinel_user, sentinel_password, sentinel_password_file.
 struct RedisAddress {
   enum class Topology { kSingle, kSentinel, kCluster };
 
@@ -44,6 +44,7 @@ struct RedisAddress {
   std::string ca_file;  // empty: the system's roots
   std::string cert_file;
   std::string key_file;
+  std::string tls_name;  // what every server's certificate must name; empty: the server's host
 };
 
 // Reads any password file. Throws std::invalid_argument, whose message never holds a secret.

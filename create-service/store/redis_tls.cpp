@@ -47,6 +47,11 @@ RedisTlsContext make_redis_tls_context(const RedisAddress& address) {
         SSL_CTX_use_PrivateKey_file(context.get(), address.key_file.c_str(), SSL_FILETYPE_PEM),
         "key_file " + address.key_file);
   }
+  if (!address.tls_name.empty()) {
+    require_loaded(
+        X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(context.get()), address.tls_name.c_str(), 0),
+        "tls_name");
+  }
   return context;
 }
 
@@ -84,9 +89,11 @@ RedisTls::RedisTls(SSL_CTX& context, RedisSocket& socket, const std::string& hos
   SSL* session = session_.get();
   if (session == nullptr) throw std::bad_alloc();
   SSL_set_bio(session, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-  const bool is_address = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1;
-  if (!is_address && (SSL_set1_host(session, host.c_str()) != 1 ||
-                      SSL_set_tlsext_host_name(session, host.c_str()) != 1)) {
+  const char* tls_name = X509_VERIFY_PARAM_get0_host(SSL_CTX_get0_param(&context), 0);
+  const char* name = tls_name != nullptr ? tls_name : host.c_str();
+  const bool is_address = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name) == 1;
+  if (!is_address &&
+      (SSL_set1_host(session, name) != 1 || SSL_set_tlsext_host_name(session, name) != 1)) {
     throw RedisUnavailable("TLS: its name cannot be verified");
   }
   complete(SSL_connect, deadline);

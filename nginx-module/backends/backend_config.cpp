@@ -83,6 +83,10 @@ ngx_ssl_t* make_tls_context(ngx_conf_t* cf, const RedisAddress& address) {
     require(SSL_CTX_use_PrivateKey_file(tls.ctx, address.key_file.c_str(), SSL_FILETYPE_PEM),
             "key_file " + address.key_file);
   }
+  if (!address.tls_name.empty()) {
+    require(X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(tls.ctx), address.tls_name.c_str(), 0),
+            address.tls_name);
+  }
   return &tls;
 }
 

@@ -79,7 +79,8 @@ void Stream::start_tls() {
     return fail("cannot start TLS");
   }
   SSL* session = connection_->ssl->connection;
-  const char* host = endpoint_.host.c_str();
+  const char* tls_name = X509_VERIFY_PARAM_get0_host(SSL_CTX_get0_param(tls_->ctx), 0);
+  const char* host = tls_name != nullptr ? tls_name : endpoint_.host.c_str();
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host) != 1 &&
       (SSL_set1_host(session, host) != 1 || SSL_set_tlsext_host_name(session, host) != 1)) {
     return fail("the host cannot be named in TLS");

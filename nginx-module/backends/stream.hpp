@@ -21,7 +21,7 @@ class Stream {
     ~Listener() = default;
   };
 
-  // With `tls`, the server's certificate must name the endpoint's host.
+  // With `tls`, the server's certificate must name the host set there, or else the endpoint's.
   Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls, Listener& listener);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;

@@ -42,6 +42,13 @@ TEST_F(RedisTopology, OneServerIsReachedInEveryWay) {
   EXPECT_TRUE(contains(with_password.info("db3"), "expires="));
 }
 
+TEST_F(RedisTopology, ClusterNodesNamedByAddressMayShareACertificate) {
+  add_link("a");
+  RedisCluster cluster({.tls = test_ca().issue("DNS:cache.test")}, 2);
+  edge_options.redis = cluster.url() + "&tls_name=cache.test";
+  EXPECT_TRUE(comes_from_redis("a"));
+}
+
 TEST_F(RedisTopology, AWrongPasswordOrCertificateIsLoggedAndPassedOver) {
   add_link("a");
   CertificateAuthority stranger;
@@ -58,6 +65,7 @@ TEST_F(RedisTopology, AWrongPasswordOrCertificateIsLoggedAndPassedOver) {
       {over_tls("127.0.0.1", untrusted), "certificate refused"},
       {over_tls("127.0.0.1", misnamed), "IP address mismatch"},
       {over_tls("localhost", misnamed), "hostname mismatch"},
+      {over_tls("127.0.0.1", misnamed) + "&tls_name=third.test", "hostname mismatch"},
       {"unix:///no/such/socket", "No such file"},
       {redis_url_for(free_port()), "Connection refused"},
   };

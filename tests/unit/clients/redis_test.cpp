@@ -87,6 +87,9 @@ TEST(RedisClient, VerifiesTheChainAndTheName) {
   const Redis misnamed({.tls = test_ca().issue("DNS:other.example")});
   EXPECT_THAT(failure_of("rediss://localhost:" + std::to_string(misnamed.port()) + trusted),
               HasSubstr("hostname mismatch"));
+  EXPECT_EQ(failure_of(misnamed.url() + "&tls_name=other.example"), "");
+  EXPECT_THAT(failure_of("rediss://localhost:" + port + trusted + "&tls_name=other.example"),
+              HasSubstr("hostname mismatch"));
   EXPECT_THROW(client_of("rediss://localhost:" + port + "?ca_file=/no/such/file"),
                std::invalid_argument);
 }

@@ -30,12 +30,22 @@ TEST(RedisAddress, IsReadInEveryForm) {
 
 TEST(RedisAddress, IsRefusedWithItsReason) {
   const std::pair<const char*, const char*> cases[] = {
-      {"127.0.0.1:6379", "must start with"},    {"redis://", "host is missing"},
-      {"redis://a:0", "port must be"},          {"redis://a,b", "several hosts"},
-      {"redis://[::1", "lacks its ']'"},        {"redis://a/x", "must be a number"},
-      {"redis://a?tls=1", "is not one of"},     {"redis://a?ca_file=/ca", "need rediss://"},
-      {"redis+sentinel://a", "primary's name"}, {"redis+cluster://a/1", "only database 0"},
-      {"unix://relative", "must be absolute"},  {"redis://hunter2@a", "password"}};
+      {"127.0.0.1:6379", "must start with"},
+      {"redis://", "host is missing"},
+      {"redis://a:0", "port must be"},
+      {"redis://a,b", "several hosts"},
+      {"redis://[::1", "lacks its ']'"},
+      {"redis://a/x", "must be a number"},
+      {"redis://a?tls=1", "is not one of"},
+      {"redis://a?ca_file=/ca", "need rediss://"},
+      {"redis+sentinel://a", "primary's name"},
+      {"redis+cluster://a/1", "only database 0"},
+      {"unix://relative", "must be absolute"},
+      {"redis://hunter2@a", "password"},
+      {"redis://a?tls_name=b", "need rediss://"},
+      {"rediss://a?tls_name=", "a host name"},
+      {"rediss://a?tls_name=.example", "a host name"},
+      {"rediss://a?tls_name=192.0.2.1", "a host name"}};
   for (const auto& refused : cases) {
     EXPECT_THAT([&] { parse_redis_address(refused.first); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(refused.second)));
