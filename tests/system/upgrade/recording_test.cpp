@@ -117,7 +117,7 @@ TEST_P(Recording, TheDatabaseIsWholeAfterMigrate) {
   service_options.base_url = "http://127.0.0.1:18480";
   for (const Json& then : json_lines(recorded("api.jsonl"))) {
     Request request{.method = then["method"], .path = then["path"], .body = then["body"]};
-    if (then["retry"] != "") request.headers = {{"Idempotency-Key", then["retry"]}};
+    if (!then.value("retry", "").empty()) request.headers = {{"Idempotency-Key", then["retry"]}};
     const Response now = service().api(then["key"]).request(request);
     EXPECT_EQ(now.status, then["status"]) << request.path << request.body;
     EXPECT_THAT(now.json(), Keeps(then["reply"])) << request.path << request.body;
