@@ -116,6 +116,17 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Click counts are late or being dropped. Check Redis.
+      - alert: EdgelinkWorkDropped
+        expr: sum by (kind) (increase(edgelink_losses_total[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "The service gave up on something ({{ $labels.kind }}). Run edgelink doctor."
+      - alert: EdgelinkEdgeSilent
+        expr: max(edgelink_edges{state="silent"}) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: An edge has gone silent without signing off, so no takedown completes. Run edgelink doctor.
       - alert: EdgelinkJobFailing
         expr: sum by (task) (rate(edgelink_job_failures_total[5m])) > 0
         for: 15m

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/url/parse.hpp>
 #include <string_view>
 #include <utility>
 
@@ -54,13 +55,16 @@ bool is_visible_ascii_text(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c < 0x7F; });
 }
 
-void check_purge_url(const Settings& settings, std::string_view name, std::string_view url) {
-  std::string_view rest = url;
-  const std::string_view scheme = take_until(rest, '/');
-  if ((scheme != "http:" && scheme != "https:") || !take_until(rest, '/').empty() ||
-      take_until(rest, '/').empty() || !is_visible_ascii_text(url)) {
+// Returns the scheme and authority. libcurl is handed the rest as it is, valid or not.
+boost::urls::url_view check_purge_url(const Settings& settings, std::string_view name,
+                                      std::string_view url) {
+  const auto origin =
+      boost::urls::parse_uri(url.substr(0, url.find_first_of("/?#", sizeof("https://"))));
+  if (!origin || (origin->scheme() != "http" && origin->scheme() != "https") ||
+      origin->encoded_host().empty() || !is_visible_ascii_text(url)) {
     settings.refuse(name, "must be an http:// or https:// URL in ASCII, without spaces");
   }
+  return *origin;
 }
 
 void check_vendor_fields(const Settings& table, const Vendor& vendor) {
@@ -112,10 +116,11 @@ Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains
   }
   try {
     for (const std::string& host : table.text_list("domains")) {
-      cdn.domains.push_back(domains.configured_key_of(host));
+      // It may be one that is added later, so only `doctor` can tell a misspelt one.
+      cdn.domains.push_back(domains.key_of(host));
     }
   } catch (const Problem&) {
-    table.refuse("domains", "may list only the hosts of `base_url` and `domains`");
+    table.refuse("domains", "must list host names, such as go.example");
   }
   cdn.aliases = table.boolean("aliases");
   cdn.ca_file = table.text("ca_file");
@@ -135,14 +140,13 @@ std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
 
   std::vector<Cdn> nodes;
   for (const std::string& url : table.text_list("nodes")) {
-    check_purge_url(table, "nodes", url);
     const std::string root = without_final_slashes(url);
-    const std::string address = root.substr(root.find("//") + 2);
-    if (address.find_first_of("@/?#") != std::string::npos) {
+    const boost::urls::url_view origin = check_purge_url(table, "nodes", root);
+    if (origin.buffer() != root || origin.has_userinfo() || !origin.encoded_path().empty()) {
       table.refuse("nodes", "must be like http://host:port, with nothing more");
     }
     Cdn& node = nodes.emplace_back(cdn);
-    node.name += "@" + address;
+    node.name += "@" + std::string(origin.encoded_authority());
     node.purger = vendor.make({.url = root});
   }
   if (!nodes.empty()) return nodes;

@@ -8,8 +8,11 @@ namespace edgelink {
 namespace {
 
 constexpr Duration kSilentAfter = std::chrono::seconds(10);
+// A worker says "stopped" even if it quits alone. Its edge then beats again within a second.
+constexpr Duration kSignedOffAfter = std::chrono::seconds(3);
 constexpr std::int64_t kBeatWindowMs = 60'000;
-// After a longer gap between readings, a changed value may itself be old.
+// A heartbeat that differs from the last reading was sent between the two. That tells its age only
+// if they are close together.
 constexpr Duration kLongestReadingGap = std::chrono::seconds(3);
 constexpr std::size_t kMaxHeartbeatBytes = 16 * 1024;
 constexpr std::int64_t kLatestHeartbeatMs = 253'402'300'799'000;  // the end of the year 9999
@@ -34,7 +37,8 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
                       .log_seq = json.at("log_seq"),
                       .log_lag_ms = json.at("log_lag_ms"),
                       .time_ms = json.at("time_ms"),
-                      .ready = json.at("ready")};
+                      .ready = json.at("ready"),
+                      .stopped = json.value("stopped", false)};
   if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
   for (const auto& counter : json.at("counters").items()) {
     heartbeat.counters.emplace(counter.key(), counter.value());
@@ -47,6 +51,8 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
 std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::string>& heartbeats,
                                             Time now) {
   std::erase_if(tracks_, [&](const auto& track) { return !heartbeats.contains(track.first); });
+  // If this machine's clock was set back, the times noted so far lie in the future.
+  if (now < updated_at_) tracks_.clear();
   const bool continuous = now - updated_at_ <= kLongestReadingGap;
   updated_at_ = now;
 
@@ -58,6 +64,7 @@ std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::str
       track.text = text;
       track.heartbeat = parse_heartbeat(text);
       track.heard_at = now;
+      track.unchanged_since = now;
       if (is_new || !continuous) {
         track.first_seen_at = now;
         if (track.heartbeat) track.heard_at = std::min(now, from_unix_ms(track.heartbeat->time_ms));
@@ -75,7 +82,8 @@ void EdgeTracker::add_beat(Track& track, Time now) {
                   .time_ms = track.heartbeat->time_ms,
                   .requests = heartbeat_counter(*track.heartbeat, "requests"),
                   .hits = heartbeat_counter(*track.heartbeat, "hits")};
-  // A restart sets the counters back, and so may a clock.
+  // Rates are differences between beats. A restart resets the counters and a clock may be set back,
+  // so beats from before either are of no use.
   std::erase_if(track.beats, [&](const Beat& old) {
     return old.requests > beat.requests || old.hits > beat.hits || old.time_ms > beat.time_ms ||
            old.time_ms < beat.time_ms - kBeatWindowMs;
@@ -89,8 +97,11 @@ EdgeStatus EdgeTracker::status_of(const std::string& name, const Track& track, T
                   .heard_at = track.heard_at,
                   .watched_for = std::chrono::floor<Duration>(now - track.first_seen_at),
                   .silent = now - track.heard_at > kSilentAfter};
+  edge.signed_off =
+      track.heartbeat && track.heartbeat->stopped && now - track.unchanged_since >= kSignedOffAfter;
   if (!track.beats.empty()) {
-    // Each reading comes some time after its beat, so the promptest is the truest.
+    // A beat is read some time after it is sent, which makes the edge's clock seem slow. So the
+    // largest skew has the least error.
     edge.clock_skew =
         std::max_element(track.beats.begin(), track.beats.end(), [](const Beat& a, const Beat& b) {
           return a.skew < b.skew;

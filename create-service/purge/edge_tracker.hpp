@@ -18,6 +18,7 @@ struct Heartbeat {
   std::int64_t log_lag_ms = 0;
   std::int64_t time_ms = 0;  // by the edge's clock
   bool ready = false;
+  bool stopped = false;  // it was sent by a worker as it quit
   std::map<std::string, std::int64_t> counters;
 };
 
@@ -30,6 +31,7 @@ struct EdgeStatus {
   Time heard_at;                       // by this machine's clock
   Duration watched_for{0};
   bool silent = false;                 // for over 10 s
+  bool signed_off = false;             // it has quit, and serves nothing any more
   std::optional<Duration> clock_skew;  // ahead of this machine's; known once it is seen to beat
   std::optional<double> hit_rate;      // over the last minute, or else since the edge started
   std::optional<double> requests_per_second;
@@ -54,6 +56,7 @@ class EdgeTracker {
     std::optional<Heartbeat> heartbeat;
     Time first_seen_at;
     Time heard_at;
+    Time unchanged_since;
     std::deque<Beat> beats;  // those seen to arrive in the last minute
   };
 

@@ -10,8 +10,9 @@
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/printable.hpp"
-#include "create-service/purge/log_cursor.hpp"
 #include "create-service/purge/purge_metrics.hpp"
+#include "create-service/store/heard_edges.hpp"
+#include "create-service/store/losses.hpp"
 
 namespace edgelink {
 namespace {
@@ -23,37 +24,26 @@ bool is_storable_edge_name(const std::string& name) {
   return printable(name) == name;
 }
 
-// Each row is written at most every 10 s.
-void remember_edges(Database& database, const std::vector<EdgeStatus>& edges) {
-  std::vector<std::string_view> names;
-  std::vector<std::int64_t> database_ids;
-  std::vector<std::int64_t> seqs;
-  std::vector<Time> times;
+// Heartbeats without a database's id, and those of edges that are leaving, are not worth keeping.
+std::vector<HeardEdge> working_edges(const std::vector<EdgeStatus>& edges) {
+  std::vector<HeardEdge> working;
   for (const EdgeStatus& edge : edges) {
-    if (edge.silent || !edge.heartbeat || !edge.heartbeat->ready) continue;
-    if (!is_storable_edge_name(edge.name)) continue;
-    names.emplace_back(edge.name);
-    database_ids.push_back(edge.heartbeat->database_id);
-    seqs.push_back(edge.heartbeat->log_seq);
-    times.push_back(edge.heard_at);
+    const Heartbeat beat = edge.heartbeat.value_or(Heartbeat{});
+    if (edge.silent || !beat.ready || beat.stopped || !is_storable_edge_name(edge.name)) continue;
+    working.push_back({edge.name, beat.database_id, beat.log_seq, edge.heard_at});
   }
-  if (names.empty()) return;
-  query_without_flush(database, R"(
-      INSERT INTO heard_edges (name, log_seq, heard_at)
-      SELECT name, log_seq, heard_at
-      FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::timestamptz[])
-           AS edge (name, database_id, log_seq, heard_at)
-      JOIN link_log_head USING (database_id)
-      WHERE NOT EXISTS (SELECT FROM heard_edges
-                        WHERE name = edge.name AND heard_at > edge.heard_at - interval '10 seconds')
-      ORDER BY name
-      ON CONFLICT (name) DO UPDATE SET log_seq = excluded.log_seq, heard_at = excluded.heard_at)",
-                      {names, database_ids, seqs, times});
+  return working;
 }
 
 }  // namespace
 
 std::vector<EdgeStatus> Edges::current() {
+  std::vector<EdgeStatus> edges = read_all();
+  std::erase_if(edges, [](const EdgeStatus& edge) { return edge.signed_off; });
+  return edges;
+}
+
+std::vector<EdgeStatus> Edges::read_all() {
   if (redis_ == nullptr) return {};
   RedisReply reply = redis_->run({"HGETALL", std::string(kHeartbeatsKey)});
   std::map<std::string, std::string> heartbeats;
@@ -63,16 +53,13 @@ std::vector<EdgeStatus> Edges::current() {
   std::unique_lock lock(mutex_);
   std::vector<EdgeStatus> edges = tracker_.update(heartbeats, current_time());
   lock.unlock();
-  const Result heard = database_.query(
-      "SELECT name, log_seq, heard_at, database_id FROM heard_edges, link_log_head");
-  for (const Row row : heard) {
-    std::string name(row.text(0));
-    if (heartbeats.contains(name)) continue;
+  for (HeardEdge& heard : heard_edges(database_, current_time())) {
+    if (heartbeats.contains(heard.name)) continue;
     edges.push_back(
-        {.name = std::move(name),
+        {.name = std::move(heard.name),
          .heartbeat =
-             Heartbeat{.database_id = row.integer(3), .log_seq = row.integer(1), .ready = true},
-         .heard_at = row.time(2),
+             Heartbeat{.database_id = heard.database_id, .log_seq = heard.log_seq, .ready = true},
+         .heard_at = heard.heard_at,
          .watched_for = kEdgeWatchTime,
          .silent = true});
   }
@@ -95,23 +82,27 @@ std::vector<EdgeStatus> Edges::observe() {
 
 bool Edges::forget(const std::string& name) {
   if (redis_ == nullptr) return false;
-  const bool in_redis = redis_->run({"HDEL", std::string(kHeartbeatsKey), name}).integer == 1;
-  if (!is_storable_edge_name(name)) return in_redis;
-  const Result deleted = database_.query("DELETE FROM heard_edges WHERE name = $1", {name});
-  return in_redis || deleted.affected() == 1;
+  // PostgreSQL first, because a row there without a heartbeat counts as a silent edge.
+  const bool in_postgres = is_storable_edge_name(name) && forget_heard_edge(database_, name);
+  return redis_->run({"HDEL", std::string(kHeartbeatsKey), name}).integer == 1 || in_postgres;
 }
 
 void Edges::review(Duration patience) {
   double beating = 0;
   double silent = 0;
-  const std::vector<EdgeStatus> edges = current();
-  remember_edges(database_, edges);
+  const std::vector<EdgeStatus> edges = read_all();
+  remember_edges(database_, working_edges(edges));
   for (const EdgeStatus& edge : edges) {
-    if (edge.watched_for < kEdgeWatchTime || current_time() - edge.heard_at < patience) {
+    // A clock that has jumped ahead makes every silence seem long.
+    const bool is_gone =
+        edge.watched_for >= kEdgeWatchTime && current_time() - edge.heard_at >= patience &&
+        database_.query("SELECT trusted_now()")[0].time(0) - edge.heard_at >= patience;
+    if (edge.signed_off) {
+      if (forget(edge.name)) log_info("an edge signed off", {{"edge", edge.name}});
+    } else if (!is_gone) {
       ++(edge.silent ? silent : beating);
     } else if (forget(edge.name)) {
-      log_warning("forgot a silent edge",
-                  {{"edge", edge.name}, {"heard_at", format_rfc3339(edge.heard_at)}});
+      report_loss(database_, Loss::kEdges, edge.name);
     }
   }
   known_edges.set({"beating"}, beating);

@@ -17,7 +17,7 @@ class Edges {
  public:
   Edges(Database& database, Redis* redis) : database_(database), redis_(redis) {}
 
-  // By name, from one more reading.
+  // By name, from one more reading. Those that have signed off are left out.
   std::vector<EdgeStatus> current();
 
   // For a command, which has no earlier readings: watches for up to 2.5 s, until it has seen every
@@ -27,10 +27,13 @@ class Edges {
   // Returns whether it was known. One that is alive comes back with its next heartbeat.
   bool forget(const std::string& name);
 
-  // Takes a reading, sets the gauges and forgets the edges that have been silent for `patience`.
+  // Takes a reading, sets the gauges and forgets the edges that have signed off or have been silent
+  // for `patience`.
   void review(Duration patience);
 
  private:
+  std::vector<EdgeStatus> read_all();
+
   Database& database_;
   Redis* redis_;
   std::mutex mutex_;

@@ -18,11 +18,12 @@ inline double seconds_per_token(const Cdn& cdn) {
 
 // How much longer the bucket takes to fill after a call with so many tags.
 inline double refill_seconds(const Cdn& cdn, std::size_t tags) {
-  return seconds_per_token(cdn) * static_cast<double>(cdn.rate_counts_calls && tags > 0 ? 1 : tags);
+  return seconds_per_token(cdn) * static_cast<double>(cdn.rate_counts_calls ? 1 : tags);
 }
 
-// How many of the `due` tags, whose first `urgent` are so, may go now. The lower half of the bucket
-// is kept for urgent ones. It waits for a whole batch and does not dribble.
+// How many of the `due` tags, of which the first `urgent` are urgent, may go now. The lower half of
+// the bucket is kept for urgent ones. Many small calls would cost more than one full one, so the
+// answer is 0 until the whole batch fits.
 inline std::size_t allowed_tags(const Cdn& cdn, double seconds_until_full, std::size_t urgent,
                                 std::size_t due) {
   if (cdn.rate.is_unlimited()) return due;

@@ -16,7 +16,8 @@
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/purge_allowance.hpp"
 #include "create-service/purge/purge_metrics.hpp"
-#include "create-service/purge/purge_queue.hpp"
+#include "create-service/store/losses.hpp"
+#include "create-service/store/purge_queue.hpp"
 
 namespace edgelink {
 namespace {
@@ -32,17 +33,18 @@ class PurgeWorker {
  public:
   PurgeWorker(const Settings& settings, Database& database, const Domains& domains, const Cdn& cdn,
               Duration standby, std::stop_token stop)
-      : cdn_(cdn),
+      : database_(database),
+        cdn_(cdn),
         domains_(domains),
-        queue_(database, cdn, settings.duration("purge.delay"),
-               settings.duration("purge.repeat_delay")),
+        queue_(database, {cdn.name, cdn.kind, cdn.domains, cdn.aliases, cdn.rate.window},
+               settings.duration("purge.delay"), settings.duration("purge.repeat_delay")),
         timeout_(settings.duration("purge.timeout")),
         stop_(std::move(stop)),
         standby_(standby),
         batch_limit_(cdn.batch) {}
 
   void run() {
-    // An alert on a rise needs the series to exist beforehand.
+    // Prometheus sees a counter rise only if it has seen it before.
     log_gaps.add({queue_.cursor().consumer()}, 0);
     using enum PurgeFailure::Cause;
     for (const PurgeFailure::Cause cause : {kCredentials, kRateLimited, kRefused, kUnavailable}) {
@@ -62,10 +64,15 @@ class PurgeWorker {
  private:
   // Returns whether there may be more to do at once.
   bool step() {
-    const auto state = enrolled_ ? queue_.state() : std::nullopt;
+    const auto state = registered_ ? queue_.state() : std::nullopt;
     if (!state) {
-      queue_.enrol();
-      enrolled_ = true;
+      queue_.register_cdn();
+      registered_ = true;
+      return true;
+    }
+    if (state->clock_went_back) {
+      queue_.rewind();
+      log_warning("the clock went back; purges were rescheduled", {{"cdn", cdn_.name}});
       return true;
     }
     if (state->log_has_gap) {
@@ -73,10 +80,11 @@ class PurgeWorker {
       log_gaps.add({queue_.cursor().consumer()});
       log_error("the change log was pruned past a CDN's cursor; purging from the links' history",
                 {{"cdn", cdn_.name}, {"links", links}});
+      report_loss(database_, Loss::kLogChanges, queue_.cursor().consumer());
       return true;
     }
     const bool more_news = state->log_has_news && queue_.pull();
-    if (!has_stood_by(state->is_due) || !queue_.cursor().claim()) return more_news;
+    if (!has_waited_for_others(state->is_due) || !queue_.cursor().claim()) return more_news;
     const bool called = call_under_lease();
     queue_.cursor().release();
     if (!called && !more_news) pause_for(kTokenWait, stop_);
@@ -84,7 +92,7 @@ class PurgeWorker {
   }
 
   // Whether something has been due for the whole of standby_.
-  bool has_stood_by(bool is_due) {
+  bool has_waited_for_others(bool is_due) {
     if (!is_due) {
       due_since_.reset();
       return false;
@@ -105,12 +113,13 @@ class PurgeWorker {
     purges.resize(allowed_tags(cdn_, state->seconds_until_full, static_cast<std::size_t>(urgent),
                                purges.size()));
     if (purges.empty()) {
-      follow_receipt();
+      check_receipt();
       return false;
     }
     try {
       purge(purges);
-      if (urgent == 0) follow_receipt();  // or a stream of aliases would hide a takedown's end
+      // Aliases may keep the queue busy for good, and a takedown's proof must not wait for them.
+      if (urgent == 0) check_receipt();
     } catch (const PurgeFailure& failure) {
       if (!stop_.stop_requested()) back_off(purges, report(failure), state->failures + 1);
     }
@@ -125,7 +134,8 @@ class PurgeWorker {
       batch.urls.push_back(domains_.short_url(key));
     }
     const HttpReply reply = send(cdn_.purger->purge_request(batch));
-    queue_.note_accepted(purges, cdn_.purger->accept(batch, reply));
+    queue_.note_accepted(purges, cdn_.purger->accept(batch, reply),
+                         refill_seconds(cdn_, purges.size()));
     purged_tags.add({cdn_.name}, purges.size());
     if (purges.size() < batch_limit_) batch_limit_ = cdn_.batch;
   }
@@ -134,20 +144,23 @@ class PurgeWorker {
   // configured, and singles out a link that is always refused, which then waits apart.
   void back_off(const std::vector<QueuedPurge>& purges, const PurgeFailure& failure, int failures) {
     Duration pause = jittered_backoff(failures, kFirstPurgeBackoff, kLongestPurgeBackoff);
-    Duration pause_links{0};
+    PurgeQueue::FailedCall call{.cause = cause_name(failure.cause), .message = failure.what()};
     if (failure.cause == PurgeFailure::Cause::kRefused) {
-      if (purges.size() == 1) pause_links = std::min(4 * pause, kLongestPurgeBackoff);
+      if (purges.size() == 1) call.pause_links = std::min(4 * pause, kLongestPurgeBackoff);
       batch_limit_ = purges.size() == 1 ? cdn_.batch : purges.size() / 2;
       pause = std::min(pause, kLongestPauseAfterRefusal);
+      call.refill_seconds = refill_seconds(cdn_, purges.size());
     }
-    queue_.note_failed(purges, failure, std::max(pause, failure.retry_after), pause_links);
+    call.pause_cdn = std::max(pause, failure.retry_after);
+    queue_.note_failed(purges, call);
   }
 
-  // A failure here does not pause the CDN: purges matter more than news of them.
-  void follow_receipt() {
+  // Asks whether an accepted purge is complete. Pausing the CDN would delay other purges, so a
+  // failure here only postpones the question.
+  void check_receipt() {
     const std::optional<std::string> receipt = queue_.due_receipt();
     if (!receipt) return;
-    auto progress = Purger::Progress::kUnknownReceipt;  // if the CDN has changed its kind
+    auto progress = Purger::Progress::kUnknownReceipt;  // stays, if its kind now gives none
     Duration pause = kProgressInterval;
     try {
       if (auto request = cdn_.purger->progress_request(*receipt)) {
@@ -158,7 +171,8 @@ class PurgeWorker {
       progress = Purger::Progress::kRunning;
       pause = std::max(kLongestPurgeBackoff, report(failure).retry_after);
     }
-    queue_.note_progress(*receipt, progress, pause);
+    if (progress == Purger::Progress::kComplete) return queue_.note_complete(*receipt);
+    queue_.note_incomplete(*receipt, progress == Purger::Progress::kUnknownReceipt, pause);
   }
 
   HttpReply send(OutgoingRequest request) {
@@ -209,6 +223,7 @@ class PurgeWorker {
     return {failure.cause, message, failure.retry_after};
   }
 
+  Database& database_;
   const Cdn& cdn_;
   const Domains& domains_;
   const PurgeQueue queue_;
@@ -218,7 +233,7 @@ class PurgeWorker {
   const Duration standby_;
   std::optional<std::chrono::steady_clock::time_point> due_since_;
   std::size_t batch_limit_;
-  bool enrolled_ = false;
+  bool registered_ = false;
 };
 
 }  // namespace

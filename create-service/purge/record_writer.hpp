@@ -2,9 +2,11 @@
 
 #include <span>
 #include <stop_token>
+#include <vector>
 
 #include "common/link_key.hpp"
-#include "create-service/purge/log_cursor.hpp"
+#include "create-service/store/link_records.hpp"
+#include "create-service/store/log_cursor.hpp"
 #include "create-service/store/redis.hpp"
 
 namespace edgelink {
@@ -21,8 +23,12 @@ class RecordWriter {
   // Follows the change log until stopped, writing the record of each link that is new or changed.
   void follow_log(const std::stop_token& stop) const;
 
+  // An edge that read a link just before its erasure may put the old target back into Redis just
+  // after. So this waits for `delay`, and writes the records of the links erased before then again.
+  void repeat_erasures(Duration delay, const std::stop_token& stop) const;
+
  private:
-  std::size_t store(const Result& rows) const;
+  void store(const std::vector<EncodedRecord>& records) const;
   void copy_domain_list() const;
   bool write_next_changes(const LogCursor& cursor) const;
 

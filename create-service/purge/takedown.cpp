@@ -22,23 +22,8 @@ Json text_or_null(const std::string& text) {
 std::vector<CdnProgress> Takedowns::cdn_progress(const std::string& domain,
                                                  const std::vector<std::string>& codes,
                                                  std::int64_t seq) const {
-  const Result rows = database.query(R"(
-      SELECT name, kind, last_error,
-             CASE WHEN c.seq < $3 THEN 'pending'
-                  ELSE coalesce((SELECT (ARRAY['pending', 'purged', 'confirming'])[min(step)]
-                                 FROM purge_queue WHERE consumer = cdn.consumer AND domain = $1
-                                   AND code = ANY ($2::text[])), 'done') END
-      FROM purge_cdns cdn JOIN log_cursors c USING (consumer)
-      WHERE NOT retired AND cdn_purges(cdn, 'disable', $1) ORDER BY name)",
-                                     {domain, codes, seq});
-  std::vector<CdnProgress> progress;
-  for (const Row row : rows) {
-    progress.push_back({.name = std::string(row.text(0)),
-                        .kind = std::string(row.text(1)),
-                        .state = std::string(row.text(3)),
-                        .error = std::string(row.text(2))});
-  }
-  // One that is configured here but has not been enrolled yet.
+  std::vector<CdnProgress> progress = purge_progress(database, domain, codes, seq);
+  // A CDN is in the database only once a worker has started for it.
   for (const Cdn& cdn : cdns.all) {
     const bool serves =
         cdn.domains.empty() || std::count(cdn.domains.begin(), cdn.domains.end(), domain) != 0;
@@ -66,23 +51,14 @@ bool Takedown::is_complete() const {
 
 Takedown Takedowns::inspect(Link link) const {
   // Read after the link, so that the position is never older than the state shown.
-  const Result log = database.query(
-      R"(
-      SELECT coalesce(latest.seq, pruned_through), database_id,
-             coalesce(logged_at > now() - $3::interval, false)
-      FROM link_log_head, (SELECT max(seq) AS seq, max(logged_at) AS logged_at FROM (
-                             SELECT seq, logged_at FROM link_changes
-                             WHERE domain = $1 AND code = $2
-                               AND kind IN ('disable', 'restore', 'purge')
-                             OFFSET 0) changes) latest)",
-      {link.domain, link.code, purge_delay});
+  const LatestRevocation latest = latest_revocation(database, link.key(), purge_delay);
   Takedown takedown{.link = std::move(link),
-                    .seq = log[0].integer(0),
-                    .is_recent = log[0].boolean(2),
+                    .seq = latest.seq,
+                    .is_recent = latest.is_recent,
                     .redis_state = "not_configured"};
   if (redis != nullptr) {
     try {
-      inspect_redis_and_edges(log[0].integer(1), takedown);
+      inspect_redis_and_edges(latest.database_id, takedown);
       takedown.redis_state = "done";
     } catch (const RedisError& error) {
       takedown.redis_state = "unreachable";
@@ -126,8 +102,10 @@ void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& take
   const LinkKey key = takedown.link.key();
   const RedisReply value = redis->run({"GET", redis_link_key(key)});
   const auto record = decode_record(key, value.text);
-  // A record that cannot be decoded, as one from release 1.0.0, may still hold an erased target.
-  if (record ? record->read_seq < takedown.seq : !value.is_nil()) records.write({&key, 1});
+  // Edges pass over a value that is not a current record, but it may still hold an erased target.
+  if (!value.is_nil() &&
+      (!record || record->database_id != database_id || record->read_seq < takedown.seq))
+    records.write({&key, 1});
 
   for (EdgeStatus& edge : edges.current()) {
     const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});

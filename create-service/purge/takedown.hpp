@@ -11,21 +11,13 @@
 #include "create-service/purge/edges.hpp"
 #include "create-service/purge/record_writer.hpp"
 #include "create-service/store/link_row.hpp"
+#include "create-service/store/purge_status.hpp"
 
 namespace edgelink {
 
-// How far one CDN has got with some links.
-struct CdnProgress {
-  std::string name;
-  std::string kind;
-  // "pending"; "purged" once; "confirming" the second purge; "done". That of the slowest link.
-  std::string state;
-  std::string error;  // of its last call, if that failed
-};
-
 Json cdn_progress_json(const CdnProgress& cdn);
 
-// How far a link's latest disable, restore or purge has got.
+// How far a link's latest disable, restore, edit, erasure or purge has got.
 struct Takedown {
   struct EdgeProgress {
     EdgeStatus edge;

@@ -16,6 +16,8 @@ constexpr const char* kBeginSchemaChange =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT "
     "pg_advisory_xact_lock(x'656467656c696e6b'::bigint)";
 
+}  // namespace
+
 std::vector<Migration> known_migrations() {
   constexpr std::string_view kFolder = "config/migrations/";
   std::vector<Migration> migrations;
@@ -28,8 +30,6 @@ std::vector<Migration> known_migrations() {
             [](const Migration& a, const Migration& b) { return a.version < b.version; });
   return migrations;
 }
-
-}  // namespace
 
 SchemaState read_schema_state(Connection& connection) {
   SchemaState state{.pending = known_migrations()};

@@ -15,6 +15,9 @@ struct Migration {
   std::string_view sql;
 };
 
+// In order.
+std::vector<Migration> known_migrations();
+
 struct SchemaState {
   std::vector<Migration> pending;
   bool is_newer = false;  // a later release has migrated it

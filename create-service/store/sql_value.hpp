@@ -59,11 +59,11 @@ class Param {
 using Params = std::vector<Param>;
 
 // One field of every item, as an array parameter: array_of(links, &Link::code).
-template <typename Item, typename Field>
-Param array_of(const std::vector<Item>& items, Field field) {
+template <typename Items, typename Field>
+Param array_of(const Items& items, Field field) {
   std::vector<Param> values;
   values.reserve(items.size());
-  for (const Item& item : items) {
+  for (const auto& item : items) {
     values.emplace_back(std::invoke(field, item));
   }
   return values;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/url/url_view.hpp>
 #include <chrono>
 #include <thread>
 
@@ -34,7 +35,13 @@ std::int64_t lifetime_in(const HttpReply& reply, std::string_view name) {
 class Canary {
  public:
   Canary(Service& service, Findings& findings, const CanaryPlan& plan)
-      : service_(service), findings_(findings), plan_(plan) {}
+      : service_(service), findings_(findings), plan_(plan) {
+    if (plan.domain.empty()) return;
+    // The URL may be an edge's own address, and an edge picks the domain by the request's Host.
+    const Domains& domains = service.domains();
+    const std::string host = domains.find(domains.configured_key_of(plan.domain))->host;
+    if (boost::urls::url_view(plan.url).encoded_host() != host) host_ = host;
+  }
 
   void examine() {
     examine_unknown_code();
@@ -45,14 +52,17 @@ class Canary {
   }
 
  private:
-  // The agent's name makes edges count the visit as a bot's.
   HttpReply visit(const std::string& code) {
-    return client_.send(
-        {.url = plan_.url + "/" + code, .headers = {{"User-Agent", "edgelink-doctor-bot"}}});
+    // Edges take an agent with "bot" in its name for one, so these visits are not counted as
+    // clicks.
+    OutgoingRequest request{.url = plan_.url + "/" + code,
+                            .headers = {{"User-Agent", "edgelink-doctor-bot"}}};
+    if (!host_.empty()) request.headers.emplace_back("Host", host_);
+    return client_.send(request);
   }
 
   void create() {
-    // Escapes, a '+' and a fragment, which a careless proxy would change.
+    // A proxy that rewrites Location tends to change escapes, a '+' or a fragment, so it has each.
     target_ = "https://example.net/edgelink-doctor?" + random_text(8) + "=a%2Fb+c#d";
     const Link link = service_.link_creator().create(
         {.url = target_, .domain = plan_.domain, .expires_at = current_time() + kCanaryLifetime},
@@ -133,6 +143,7 @@ class Canary {
   Findings& findings_;
   const CanaryPlan& plan_;
   HttpClient client_;
+  std::string host_;  // empty: the URL's own
   std::string domain_;
   std::string code_;
   std::string target_;

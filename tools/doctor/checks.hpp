@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "tools/doctor/findings.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/doctor/findings.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 
-// Each adds at least one finding, or throws. Only the canary's writes anything.
+// Each adds at least one finding, or throws. Only the last two write anything.
 
 void examine_settings(Service& service, Findings& findings, const std::string& file);
 
@@ -20,6 +20,9 @@ void examine_replication(Service& service, Findings& findings);
 void examine_redis(Service& service, Findings& findings);
 void examine_edges(Service& service, Findings& findings);
 void examine_purges(Service& service, Findings& findings);
+void examine_losses(Service& service, Findings& findings);
+
+void examine_writes(Service& service, Findings& findings);
 
 struct CanaryPlan {
   std::string url;  // without a final '/'

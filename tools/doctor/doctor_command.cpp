@@ -1,5 +1,7 @@
 #include "tools/doctor/doctor_command.hpp"
 
+#include <boost/url/parse.hpp>
+#include <functional>
 #include <iostream>
 
 #include "create-service/base/json.hpp"
@@ -10,8 +12,11 @@ namespace {
 
 CanaryPlan canary_plan(const Arguments& arguments) {
   std::string url = arguments.text("URL");
-  if (arguments.has("URL") && !url.starts_with("http://") && !url.starts_with("https://")) {
-    throw UsageError("URL must start with https:// or http://");
+  const auto parts = boost::urls::parse_absolute_uri(url);
+  if (arguments.has("URL") &&
+      (!parts || (parts->scheme() != "http" && parts->scheme() != "https") ||
+       parts->encoded_host().empty() || parts->has_query())) {
+    throw UsageError("URL must start with https:// or http://, be in ASCII and have no query");
   }
   url.erase(url.find_last_not_of('/') + 1);
   return {url, arguments.text("--domain"), arguments.duration("--wait")};
@@ -50,12 +55,18 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
     has_schema = findings.count("fault") == faults;
     if (has_schema) examine("roles", examine_roles, kPostgresFix);
     examine("replication", examine_replication, kPostgresFix);
+    // A commit that waits for a missing replica would keep the log's lock after we had gone.
+    if (findings.count("fault") == faults) {
+      examine("writes", examine_writes,
+              "Look in PostgreSQL's log, and check its disk, replicas and triggers.");
+    }
   }
   const bool has_redis =
       examine("redis", examine_redis, kRedisFix) && !service.settings().text("redis").empty();
   if (!has_schema) return;
   if (has_redis) examine("edges", examine_edges, kRedisFix);
   examine("purges", examine_purges, kPostgresFix);
+  examine("losses", examine_losses, kPostgresFix);
   if (plan.url.empty()) return;
   examine(
       "canary", [&](Service&, Findings&) { examine_canary(service, findings, plan); },
@@ -80,8 +91,9 @@ Command doctor_command() {
       .name = "doctor",
       .summary = "Check a deployment, and say how to fix what is wrong.",
       .details =
-          "It checks the settings, the schema, roles, synchronous replication, Redis "
-          "and its eviction policy, edges' lag and clocks, and CDN purges. A fault "
+          "It checks the settings, that the schema is whole, roles, synchronous replication, that "
+          "a write can commit, Redis "
+          "and its eviction policy, edges' lag and clocks, CDN purges, and what was lost. A fault "
           "makes the exit status 1; advice does not.",
       .options = {{.name = "URL",
                    .help = "What short links start with, as the public sees them. A canary "

@@ -8,7 +8,7 @@
 
 namespace edgelink {
 
-// What `doctor` has found. A fault breaks a promise now; advice is about what could.
+// What `doctor` has found. A fault is wrong now; advice is about what could go wrong, or did.
 class Findings {
  public:
   // What the findings from here on are about: "schema".

@@ -3,7 +3,9 @@
 #include <chrono>
 
 #include "common/text.hpp"
-#include "create-service/purge/backlog.hpp"
+#include "create-service/store/heard_edges.hpp"
+#include "create-service/store/losses.hpp"
+#include "create-service/store/purge_status.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -50,6 +52,7 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
                            "Upgrade edgelink on this machine.");
   }
   const Heartbeat& beat = *edge.heartbeat;
+  if (beat.stopped) return findings.ok(name + " has signed off.");
   if (edge.silent) {
     return findings.fault(name + " has sent no heartbeat for over 10 s.",
                           "Check that it runs and reaches Redis. One that is gone for good is "
@@ -97,8 +100,7 @@ void examine_redis(Service& service, Findings& findings) {
 }
 
 void examine_edges(Service& service, Findings& findings) {
-  const std::int64_t database_id =
-      service.database().query("SELECT database_id FROM link_log_head")[0].integer(0);
+  const std::int64_t database_id = read_database_id(service.database());
   const std::vector<EdgeStatus> edges = service.edges().observe();
   for (const EdgeStatus& edge : edges) {
     examine_edge(edge, database_id, findings);
@@ -111,6 +113,13 @@ void examine_edges(Service& service, Findings& findings) {
 
 void examine_purges(Service& service, Findings& findings) {
   const bool has_cdn = !service.settings().tables("cdn").empty();
+  for (const Cdn& cdn : service.cdns().all) {
+    for (const std::string& domain : cdn.domains) {
+      if (service.domains().find(domain)) continue;
+      findings.fault("CDN " + cdn.name + " is purged for " + domain + ", which is no short domain.",
+                     "Correct `domains` under [[cdn]], or add it with `edgelink domains add`.");
+    }
+  }
   for (const PurgeBacklog& cdn : purge_backlogs(service.database())) {
     if (cdn.retired) continue;
     if (cdn.last_failure == "credentials") {
@@ -128,6 +137,15 @@ void examine_purges(Service& service, Findings& findings) {
     }
   }
   findings.otherwise_ok(has_cdn ? "No CDN has been purged yet." : "No CDN is configured.");
+}
+
+void examine_losses(Service& service, Findings& findings) {
+  for (const RecentLoss& loss : recent_losses(service.database())) {
+    findings.advise(fmt::format("{}: {} ({} in all, the last at {}).", loss.subject,
+                                loss.description, loss.amount, format_rfc3339(loss.lost_at)),
+                    std::string(loss.remedy));
+  }
+  findings.otherwise_ok("The service has given up on no purge or edge in the last day.");
 }
 
 }  // namespace edgelink

@@ -2,8 +2,6 @@
 
 #include <chrono>
 
-#include "create-service/base/embedded.hpp"
-#include "create-service/store/schema.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -17,7 +15,10 @@ constexpr const char* kServerFacts = R"(
   SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
          current_setting('fsync') AS fsync, current_setting('synchronous_commit') AS commits,
          current_setting('server_encoding') AS encoding, clock_timestamp() AS now,
-         coalesce(inet_client_addr() <> inet_server_addr(), false) AS is_remote)";
+         coalesce(inet_client_addr() <> inet_server_addr(), false) AS is_remote,
+         (SELECT sum(numbackends) FROM pg_stat_database) AS connections,
+         current_setting('max_connections')::int
+           - current_setting('superuser_reserved_connections')::int AS most_connections)";
 
 constexpr const char* kTablesOutOfReach = R"(
   SELECT string_agg(relname, ', ' ORDER BY relname), current_user FROM pg_class
@@ -67,6 +68,11 @@ void examine_postgres(Service& service, Findings& findings) {
                                server.text("encoding")),
                    "Use a database made by `createdb --encoding UTF8 --template template0`.");
   }
+  if (server.integer("connections") * 10 >= server.integer("most_connections") * 9) {
+    findings.advise(fmt::format("{} of its {} connections are in use, so an edge may get none.",
+                                server.integer("connections"), server.integer("most_connections")),
+                    "Raise max_connections, put PgBouncer in front, or run fewer NGINX workers.");
+  }
   if (server.boolean("is_remote") && !connection.uses_tls()) {
     findings.advise("The connection crosses a network without TLS.",
                     "Add sslmode=verify-full to the postgres setting and to edgelink_postgres.");
@@ -76,19 +82,6 @@ void examine_postgres(Service& service, Findings& findings) {
     findings.advise("The primary's clock is more than 2 s from this machine's.",
                     "Run NTP on both: `timedatectl set-ntp true`.");
   }
-}
-
-void examine_schema(Service& service, Findings& findings) {
-  Connection connection = service.database().connection();
-  const SchemaState state = read_schema_state(connection);
-  if (!state.pending.empty()) {
-    findings.fault(fmt::format("Migration {} has not been applied.", state.pending[0].name),
-                   "Run `edgelink migrate`.");
-  } else if (state.is_newer) {
-    findings.fault(fmt::format("It is newer than edgelink {} knows.", program_version()),
-                   "Upgrade edgelink on this machine.");
-  }
-  findings.otherwise_ok("It is up to date.");
 }
 
 void examine_roles(Service& service, Findings& findings) {

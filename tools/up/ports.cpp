@@ -53,7 +53,7 @@ std::uint16_t any_free_port() {
 
 bool port_is_listening(std::uint16_t port) {
   const PortTrial trial = try_loopback_port(port, connect);
-  // With no listener, a socket that is given that very port connects to itself.
+  // The kernel may pick `port` as this socket's own. It then connects to itself, with no listener.
   return trial.error == 0 && trial.local_port != port;
 }
 

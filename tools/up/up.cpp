@@ -104,7 +104,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   const std::string api_url = "http://" + loopback_address(api_port);
   OwnCommands own{.program = std::filesystem::read_symlink("/proc/self/exe"),
                   .user_config = arguments.text("--config")};
-  const std::vector<Domain>& domains = service.domains().all();
+  const std::vector<Domain> domains = Domains(service.settings()).all();
   const std::string module = find_module(own.program);
   // Each throws if it is not installed, which is better said before anything has started.
   find_program("nginx");
@@ -129,7 +129,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   start_private_edge(supervisor, workspace,
                      {module, edge_port, postgres.location + edge_login, redis, api_url, domains});
 
-  // Last, so that a script may wait for the file.
+  // Scripts wait for the key's file as the sign that all is up, so it is written last.
   if (!key_is_accepted(api_url, trimmed(workspace.read("api-key")))) {
     workspace.write(
         "api-key", supervisor.run(own({"keys", "add", "admin", "--admin", "--rate", "unlimited"})));

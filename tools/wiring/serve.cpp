@@ -72,6 +72,9 @@ std::vector<Job> all_jobs(Service& service) {
   std::ranges::move(recheck_jobs(settings, service.enforcement()), std::back_inserter(jobs));
   jobs.push_back({.name = "redis_records",
                   .run = std::bind_front(&RecordWriter::follow_log, &service.record_writer())});
+  jobs.push_back({.name = "redis_erasures",
+                  .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
+                                         settings.duration("purge.repeat_delay"))});
   jobs.push_back(purge_job(settings, database, service.domains(), service.cdns()));
   jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
   // Out of step with the heartbeats, so that some reading closely follows one.

@@ -1,6 +1,7 @@
 
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/log.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/backlog.hpp"
 #include "create-service/purge/edges.hpp"
@@ -9,6 +10,11 @@
 
 namespace edgelink {
 namespace {
+
+[[noreturn]] void throw_redis_unavailable(const RedisError& error) {
+  log_warning("backend unavailable", {{"error", error.what()}});
+  throw Problem(503, "Redis is unavailable, so the edges' heartbeats cannot be read");
+}
 
 Response get_takedown(const Links& links, const Takedowns& takedowns, const Domains& domains,
                       const Request& request) {
@@ -25,7 +31,7 @@ Response get_edges(Edges& fleet, const Request& request) try {
   }
   return json_response({{"edges", edges}});
 } catch (const RedisError& error) {
-  throw Unavailable(error.what());
+  throw_redis_unavailable(error);
 }
 
 Response delete_edge(Edges& fleet, const Request& request) try {
@@ -33,7 +39,7 @@ Response delete_edge(Edges& fleet, const Request& request) try {
   if (!fleet.forget(request.parameter("name"))) throw Problem(404, "no edge has that name");
   return {.status = 204};
 } catch (const RedisError& error) {
-  throw Unavailable(error.what());
+  throw_redis_unavailable(error);
 }
 
 Response get_purges(Database& database, const Request& request) {

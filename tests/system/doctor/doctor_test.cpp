@@ -59,7 +59,8 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
   redis_options.settings = "maxmemory 64mb";
   ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
   postgres().sql(
-      "CREATE ROLE app LOGIN IN ROLE pg_read_all_stats;"
+      "CREATE ROLE app LOGIN IN ROLE pg_read_all_stats; GRANT CREATE ON DATABASE edgelink TO app;"
+      "GRANT ALL ON code_counter TO app;"
       "GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
   const auto replica = postgres().make_replica();
   set_in_postgres("synchronous_standby_names", "ANY 1 (replica)");
@@ -72,8 +73,8 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
     lines = report({url + "/"});
     return !contains("\n" + lines, "\nfault ") && !contains(lines, "advice ");
   })) << lines;
-  for (const char* check :
-       {"settings", "postgres", "schema", "roles", "replication", "redis", "edges", "purges"}) {
+  for (const char* check : {"settings", "postgres", "schema", "roles", "replication", "writes",
+                            "redis", "edges", "purges", "losses"}) {
     EXPECT_THAT(lines, HasSubstr(std::string("ok ") + check));
   }
   EXPECT_THAT(lines, AllOf(HasSubstr("A new link gets 302"), HasSubstr("it got 410")));
@@ -157,6 +158,63 @@ TEST_F(Doctor, ReportsAnOddServerAndALaterSchema) {
                               Not(HasSubstr("clock"))));
 }
 
+TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
+  postgres().sql(R"(
+      CREATE INDEX an_operators_own ON links (title);
+      ALTER TABLE log_cursors DROP CONSTRAINT log_cursors_pkey CASCADE;
+      DROP INDEX links_by_owner;
+      UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'links_expiring'::regclass)");
+  const Json findings = Json::parse(cli({"doctor", "--json"}).out)["findings"];
+  std::string found;
+  for (const Json& one : findings) {
+    if (one["level"] != "fault") continue;
+    found += one.value("finding", "") + "\n";
+    const std::string fix = one["fix"];
+    postgres().sql(fix.substr(fix.find("psql:") + 5));
+  }
+  EXPECT_THAT(lines_of(found),
+              ::testing::UnorderedElementsAre(
+                  HasSubstr("primary key log_cursors_pkey of log_cursors"),
+                  HasSubstr("constraint purge_cdns_consumer_fkey"),
+                  HasSubstr("index links_by_owner"), HasSubstr("index links_expiring")));
+  EXPECT_THAT(report(), HasSubstr("ok schema"));
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM pg_namespace WHERE nspname ~ 'edgelink'"), 0);
+
+  postgres().sql(R"(
+      DROP TABLE heard_edges; DROP FUNCTION first_log_cursor; DELETE FROM recheck_progress;
+      ALTER TABLE blocks DROP sweep_at; ALTER TABLE api_keys ALTER rate TYPE varchar(3))");
+  const std::string lines = report();
+  EXPECT_THAT(lines,
+              AllOf(HasSubstr("table heard_edges"), HasSubstr("function first_log_cursor()"),
+                    HasSubstr("row of recheck_progress"), HasSubstr("column blocks.sweep_at"),
+                    HasSubstr("column api_keys.rate (text)")));
+  EXPECT_EQ(count_of(lines, "fault schema"), 5U) << lines;
+}
+
+TEST_F(Doctor, NamesWhoHoldsUpWritesAndWhatRefusesThem) {
+  SqlSession holder(postgres().conninfo() + " application_name=psql");
+  const std::string pid = holder.value("SELECT pg_backend_pid()");
+  holder.sql("BEGIN; SELECT FROM link_log_state FOR UPDATE");
+  EXPECT_THAT(report(), ::testing::ContainsRegex("fault writes: .* session " + pid +
+                                                 " .psql, .* the change log's lock"));
+  holder.sql("ROLLBACK; ALTER DATABASE edgelink SET default_transaction_isolation = serializable");
+  EXPECT_THAT(report(), ::testing::ContainsRegex("fault writes: .*read committed"));
+}
+
+TEST_F(Doctor, AdvisesWhenConnectionsRunShort) {
+  postgres_options.settings += "max_connections = 6\n";
+  const SqlSession first(postgres().conninfo());
+  const SqlSession second(postgres().conninfo());
+  EXPECT_THAT(report(), HasSubstr("of its 3 connections are in use"));
+}
+
+TEST_F(Doctor, TheCanaryNamesItsDomainToAnEdgesOwnAddress) {
+  service_options.settings = "domains = ['https://go.example']";
+  edge_options.server = "if ($host != go.example) { return 421; } edgelink_domain go.example;";
+  EXPECT_THAT(report({edge().url(), "--domain", "go.example", "--wait", "1m"}),
+              AllOf(HasSubstr("it got 410"), Not(HasSubstr("fault "))));
+}
+
 TEST_F(Doctor, ReportsEdgesThatCannotRead) {
   postgres().sql("CREATE ROLE blind LOGIN");
   const SqlSession edge(postgres().conninfo("blind") + " application_name=edgelink-edge");
@@ -230,6 +288,15 @@ TEST_F(Doctor, ReportsACdnThatRefusesItsCredentials) {
       "[[cdn]]\nkind = 'fastly'\nid = 'a'\ntoken = 'b'\nurl = '" + cdn.url() + "'";
   api().del("/api/links/" + api().create("https://example.com/"));
   EXPECT_TRUE(eventually([&] { return contains(report(), "fault purges: CDN fastly refuses"); }));
+}
+
+TEST_F(Doctor, ReportsACdnForAnUnknownDomain) {
+  service_options.settings =
+      "[[cdn]]\nkind = 'webhook'\ndomains = ['s.example', 'og.example']\nurl = '" +
+      loopback_url(free_port()) + "'";
+  const std::string lines = report();
+  EXPECT_THAT(lines, HasSubstr("fault purges: CDN webhook is purged for og.example"));
+  EXPECT_EQ(count_of(lines, "fault "), 1U) << lines;
 }
 
 TEST_F(Doctor, TellsAFailedPurgeFromAStuckOne) {

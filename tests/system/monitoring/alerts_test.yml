@@ -114,6 +114,21 @@ tests:
         eval_time: 6m
         exp_samples: [{labels: '{alertname="EdgelinkPurgesStuck"}', value: 2}]
 
+  - name: one loss alerts for an hour, and a silent edge until it is back
+    interval: 1m
+    input_series:
+      - {series: 'edgelink_losses_total{kind="alias_purges"}', values: 0x4 1x70}
+      - {series: 'edgelink_losses_total{kind="edges"}', values: 7x75}
+      - {series: 'edgelink_edges{state="silent"}', values: 1x20 0x54}
+      - {series: 'edgelink_edges{state="beating"}', values: 3x75}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="EdgelinkWorkDropped"}', value: 1}
+          - {labels: '{alertname="EdgelinkEdgeSilent"}', value: 1}
+      - {expr: *firing, eval_time: 70m, exp_samples: []}
+
   - name: a failing service
     interval: 1m
     input_series:

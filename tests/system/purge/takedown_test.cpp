@@ -233,6 +233,7 @@ TEST_F(Takedowns, EdgesAreListedAndTheLongSilentAreForgotten) {
   wait_for_metric(R"(edgelink_edges{state="beating"})", 1);
   redis().stop();
   EXPECT_EQ(api().get("/api/edges").status, 503);
+  EXPECT_THAT(api().get("/api/edges").body, HasSubstr("Redis is unavailable"));
 }
 
 }  // namespace

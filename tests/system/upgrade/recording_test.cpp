@@ -98,7 +98,9 @@ class Recording : public StackTest, public ::testing::WithParamInterface<std::st
 TEST_P(Recording, TheDatabaseIsWholeAfterMigrate) {
   restore_dump();
   const auto before = rows_by_table();
+  postgres().sql("CREATE ROLE app LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
   output_of({"migrate"});
+  service_options.postgres = postgres().conninfo("app");
   auto after = rows_by_table();
   for (const auto& [table, rows] : before) {
     for (const Json& row : rows) {

@@ -55,7 +55,7 @@ TEST(CdnSettings, NameTheirFaults) {
       {fastly + "secret = 's'", "has no meaning"},
       {fastly + "batch = 257", "at most 256"},
       {fastly + "rate = 'fast'", "must be like"},
-      {fastly + "domains = ['c.example']", "only the hosts of"},
+      {fastly + "domains = ['c example/']", "must list host names"},
       {fastly + "ca_file = '/no/such/file'", "cannot be read"},
       {fastly + fastly, "another named fastly"}};
   for (const auto& fault : cases) {

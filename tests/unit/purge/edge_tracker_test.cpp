@@ -43,6 +43,24 @@ TEST_F(EdgeTracking, AChangeAcrossAGapInReadingsProvesNothing) {
   EXPECT_FALSE(edge.clock_skew);
 }
 
+TEST_F(EdgeTracking, SettingOurClockBackDoesNotHideSilence) {
+  read_at(3'600'000, beat_at(3'600'000));
+  EXPECT_FALSE(read_at(0, beat_at(3'600'000)).silent);
+  EXPECT_TRUE(read_at(10'001, beat_at(3'600'000)).silent);
+}
+
+TEST_F(EdgeTracking, AnEdgeSignsOffOnlyIfNoWorkerBeatsAfterOneStopped) {
+  const auto stopped_at = [](std::int64_t ms) {
+    return beat_at(ms).insert(1, R"("stopped":true,)");
+  };
+  EXPECT_FALSE(read_at(0, stopped_at(-60'000)).signed_off);
+  read_at(1000, beat_at(1000));
+  EXPECT_FALSE(read_at(5000, beat_at(1000)).signed_off);
+  read_at(6000, stopped_at(6000));
+  EXPECT_FALSE(read_at(8999, stopped_at(6000)).signed_off);
+  EXPECT_TRUE(read_at(9000, stopped_at(6000)).signed_off);
+}
+
 TEST_F(EdgeTracking, RatesAreRecentAndSurviveARestart) {
   EXPECT_EQ(read_at(0, beat_at(0, 1000, 100)).hit_rate, 0.1);
   read_at(1000, beat_at(1000, 1000, 100));

@@ -26,6 +26,16 @@ class LogCursor {
   // Does nothing if it is there already.
   void create() const;
 
+  struct Lag {
+    bool is_behind = false;
+    std::int64_t head = 0;
+    std::int64_t pruned_through = 0;
+    double seconds = 0;  // the age of the oldest change that it has not passed
+  };
+
+  // Empty until it is created.
+  std::optional<Lag> lag() const;
+
   // Takes or renews the lease and returns the position; empty if another instance holds it.
   std::optional<std::int64_t> claim() const;
   // Gives the lease back, and moves to `seq` if there is one.

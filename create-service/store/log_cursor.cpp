@@ -1,4 +1,4 @@
-#include "create-service/purge/log_cursor.hpp"
+#include "create-service/store/log_cursor.hpp"
 
 #include <utility>
 
@@ -16,12 +16,24 @@ void LogCursor::create() const {
                       {consumer_});
 }
 
+std::optional<LogCursor::Lag> LogCursor::lag() const {
+  const Result rows = database_.query(R"(
+      SELECT c.seq < head.seq, head.seq, head.pruned_through,
+             greatest(0, (SELECT extract(epoch FROM now() - change.logged_at) FROM link_changes change
+                          WHERE seq > c.seq ORDER BY seq LIMIT 1))
+      FROM log_cursors c, link_log_head head WHERE consumer = $1)",
+                                      {consumer_});
+  if (rows.empty()) return std::nullopt;
+  return Lag{rows[0].boolean(0), rows[0].integer(1), rows[0].integer(2), rows[0].real(3)};
+}
+
 std::optional<std::int64_t> LogCursor::claim() const {
-  // A lease that ends too far ahead was taken before the server's clock was set back.
+  // No lease is longer than kLease. One that ends much later was taken before the server's clock
+  // was set back, and is void.
   const Result claimed = query_without_flush(database_, R"(
       UPDATE log_cursors SET holder = $2, held_until = now() + $3::interval
       WHERE consumer = $1
-        AND (holder = $2 OR held_until NOT BETWEEN now() AND now() + 10 * $3::interval)
+        AND (holder = $2 OR held_until NOT BETWEEN now() AND now() + 2 * $3::interval)
       RETURNING seq)",
                                              {consumer_, holder_, kLease});
   if (claimed.empty()) return std::nullopt;

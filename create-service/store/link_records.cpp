@@ -1,0 +1,96 @@
+#include "create-service/store/link_records.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "common/link_record.hpp"
+
+namespace edgelink {
+namespace {
+
+// One row for each row of `wanted`. OFFSET 0 keeps the planner to one index look-up for each.
+std::string select_records(const std::string& wanted) {
+  return R"(
+      SELECT wanted.domain, wanted.code, target, expires_at_ms, cdn_ttl, status, forward_query,
+             head.database_id, head.seq, wanted.seq, replace_query, starts_at_ms, rules
+      FROM link_log_head head, ()" +
+         wanted + R"() wanted LEFT JOIN LATERAL (
+        SELECT * FROM link_records_v2 r WHERE r.domain = wanted.domain AND r.code = wanted.code
+        OFFSET 0) record ON true)";
+}
+
+enum RecordColumn {
+  kDomainColumn,
+  kCodeColumn,
+  kTargetColumn,
+  kExpiryColumn,
+  kCdnTtlColumn,
+  kStatusColumn,
+  kForwardQueryColumn,
+  kDatabaseIdColumn,
+  kReadSeqColumn,
+  kChangeSeqColumn,
+  kReplaceQueryColumn,
+  kStartColumn,
+  kRulesColumn
+};
+
+VersionedRecord record_in(const Row& row) {
+  VersionedRecord record{.link = {.target = row.text(kTargetColumn),
+                                  .expires_at_ms = row.optional_integer(kExpiryColumn),
+                                  .status = static_cast<std::uint16_t>(row.integer(kStatusColumn)),
+                                  .forward_query = row.boolean(kForwardQueryColumn),
+                                  .replace_query = row.boolean(kReplaceQueryColumn),
+                                  .starts_at_ms = row.integer(kStartColumn),
+                                  .rules = row.text(kRulesColumn)},
+                         .database_id = row.integer(kDatabaseIdColumn),
+                         .read_seq = row.integer(kReadSeqColumn)};
+  if (!row.is_null(kCdnTtlColumn)) {
+    record.link.cdn_ttl = static_cast<std::uint32_t>(row.integer(kCdnTtlColumn));
+  }
+  return record;
+}
+
+ChangedRecords records_in(const Result& rows) {
+  ChangedRecords read{.changes = rows.size()};
+  for (const Row row : rows) {
+    read.last_seq = std::max(read.last_seq, row.integer(kChangeSeqColumn));
+    if (row.is_null(kTargetColumn)) continue;
+    const LinkKey key{row.text(kDomainColumn), row.text(kCodeColumn)};
+    read.records.push_back(
+        {std::string(key.domain), std::string(key.code), encode_record(key, record_in(row))});
+  }
+  return read;
+}
+
+}  // namespace
+
+std::vector<EncodedRecord> read_records(Database& database, std::span<const LinkKey> keys) {
+  static const std::string kSql = select_records(
+      "SELECT *, 0 AS seq FROM unnest($1::text[], $2::text[]) AS key (domain, code)");
+  const Params params{array_of(keys, [](LinkKey key) { return key.domain; }),
+                      array_of(keys, [](LinkKey key) { return key.code; })};
+  return records_in(database.query(kSql, params)).records;
+}
+
+ChangedRecords read_changed_records(Database& database, std::int64_t seq, std::size_t limit) {
+  static const std::string kSql = select_records(
+      "SELECT domain, code, seq FROM link_changes WHERE seq > $1 ORDER BY seq LIMIT $2");
+  return records_in(database.query(kSql, {seq, limit}));
+}
+
+ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::int64_t through,
+                                   std::size_t limit) {
+  static const std::string kSql = select_records(R"(
+      SELECT domain, seq, (SELECT code FROM links WHERE domain = change.domain
+                             AND code = change.code AND erased_at IS NOT NULL)
+      FROM link_changes change WHERE kind = 'disable' AND seq > $1 AND seq <= $2
+      ORDER BY seq LIMIT $3)");
+  return records_in(database.query(kSql, {seq, through, limit}));
+}
+
+std::string read_domain_list(Database& database) {
+  return std::string(database.query("SELECT list FROM link_domains")[0].text(0));
+}
+
+}  // namespace edgelink
