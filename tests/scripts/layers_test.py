@@ -9,11 +9,11 @@ CHECK = Path(__file__).resolve().parents[2] / "scripts/lib/layers.py"
 
 
 class Layers(unittest.TestCase):
-    def faults(self, *includes: tuple[str, str]) -> str:
+    def faults(self, *includes: tuple[str, str], code: str = "") -> str:
         """Each pair is a folder, and a folder that it includes from."""
         with tempfile.TemporaryDirectory() as root:
             for source, target in includes:
-                for folder, text in ((target, ""), (source, f'#include "{target}/a.hpp"\n')):
+                for folder, text in ((target, code), (source, f'#include "{target}/a.hpp"\n')):
                     Path(root, folder).mkdir(parents=True, exist_ok=True)
                     with Path(root, folder, "a.hpp").open("a") as file:
                         file.write(text)
@@ -44,6 +44,12 @@ class Layers(unittest.TestCase):
                       ["tools/up", "tools/cli", "tools/doctor"]):
             faults = self.faults(*zip(cycle, cycle[1:] + cycle))
             self.assertEqual(len(cycle), faults.count("is part of the cycle"))
+
+    def test_keeps_statements_on_links_in_the_store(self) -> None:
+        for code in ("SELECT FROM\n  links", "FROM cursors c, link_log_head", "log_link_changes("):
+            self.assertIn("tools/up/a.hpp:1: this statement belongs in",
+                          self.faults(("tools/up", "tools/up"), code=code + "\n"))
+            self.assertEqual("", self.faults(("create-service/store",) * 2, code=code + "\n"))
 
 
 if __name__ == "__main__":
