@@ -30,12 +30,14 @@ WHERE EXISTS (SELECT FROM restore_finished WHERE only_row);
 
 -- A restore also takes back the counter, whose lost codes may be in print. How many there were is
 -- unknown, so it skips 10,000 for each second of the gap: at least 10 million, at most a billion.
+-- A role that draws only random codes needs no rights on the counter, and may have none.
 CREATE FUNCTION skip_lost_codes() RETURNS bigint LANGUAGE sql VOLATILE
 RETURN (SELECT setval('code_counter', nextval('code_counter') + least(1e9, greatest(1e7,
                       (extract(epoch FROM clock_timestamp()) - seq / 1e6) * 10000))::bigint)
         FROM link_log_head
         WHERE only_row AND gap_is_open AND seq > 0
-          AND pg_sequence_last_value('code_counter') IS NOT NULL);
+          AND EXISTS (SELECT FROM code_counter_key)
+          AND has_sequence_privilege('code_counter', 'UPDATE'));
 
 -- Records the gap after `head_seq`, and returns its last seq. The caller holds the log's lock.
 CREATE FUNCTION close_log_gap(head_seq bigint, clock_us bigint) RETURNS bigint LANGUAGE plpgsql AS $$
