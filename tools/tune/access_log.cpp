@@ -8,6 +8,7 @@
 #include <boost/url/rfc/uri_rule.hpp>
 
 #include "common/code.hpp"
+#include "common/link_key.hpp"
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/time.hpp"
@@ -52,10 +53,12 @@ std::string_view unescaped(std::string_view text, std::string& buffer) {
   return buffer = percent_decoded(buffer);
 }
 
-// The shipped format's additions to the combined one begin: $edgelink_source "$edgelink_code".
+// The shipped format's additions to the combined one, the last of which 1.0.0's lacks:
+// $edgelink_source "$edgelink_code" $request_time $msec host=$host
 struct EdgeFields {
   std::string_view code;
   std::optional<std::int64_t> time_ms;
+  std::string_view host;
 };
 
 std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
@@ -69,7 +72,9 @@ std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
   const auto seconds = parse_number<std::uint32_t>(take_until(fraction, '.'));
   const auto milliseconds = parse_number<std::uint16_t>(fraction);
   if (!seconds || !milliseconds || fraction.size() != 3) return EdgeFields{*code};
-  return EdgeFields{*code, std::int64_t{*seconds} * 1000 + *milliseconds};
+  std::string_view host = take_word(text);
+  if (take_until(host, '=') != "host") host = {};
+  return EdgeFields{*code, std::int64_t{*seconds} * 1000 + *milliseconds, host};
 }
 
 }  // namespace
@@ -86,7 +91,10 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
 
   const bool combined = take_quoted(line) && take_quoted(line);
   const std::optional<EdgeFields> edge = combined ? take_edge_fields(line) : std::nullopt;
-  if (edge) request.time_ms = edge->time_ms.value_or(*time_ms);
+  if (edge) {
+    request.time_ms = edge->time_ms.value_or(*time_ms);
+    request.host = edge->host.substr(0, kMaxDomainBytes);
+  }
 
   const std::string_view method = take_word(*request_line);
   const bool exists = is_redirect_status(*status) || *status == 410;

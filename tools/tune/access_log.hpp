@@ -18,6 +18,7 @@ struct LoggedRequest {
   std::int64_t time_ms = 0;
   std::string_view client;
   std::string_view code;  // empty for kOther
+  std::string_view host;  // empty if the log has none
 };
 
 // Reads NGINX's combined format, with or without further fields at the end of the line.

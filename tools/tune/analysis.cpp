@@ -7,8 +7,10 @@
 namespace edgelink::tune {
 namespace {
 
-// Workers' buffers put lines a little out of order. More than this is another log, joined on.
-constexpr std::int64_t kLongestDisorderMs = 5 * 60 * 1000;
+// Workers' buffers put lines out of order, so requests wait this long to be sorted. A longer step
+// back is the start of another log, joined on.
+constexpr std::int64_t kLongestDisorderSeconds = 5 * 60;
+constexpr std::size_t kMaxWaitingRequests = 1'000'000;
 constexpr std::size_t kMaxCheckpoints = 256;
 
 double share_of(double part, double whole) {
@@ -30,34 +32,58 @@ Analysis::Analysis(const Assumptions& assumptions)
 
 void Analysis::add(const LoggedRequest& request) {
   if (request.kind == LoggedRequest::Kind::kOther) return;
-  advance_clock(request.time_ms);
-  const LinkKey key{.code = request.code};
-  const std::uint64_t hash = hash_key(key, 0);
-  const bool exists = request.kind == LoggedRequest::Kind::kLink;
-  for (ZoneReplay& replay : zones_) {
-    replay.request({key, hash}, exists, now_ms_);
+  const std::int64_t second = request.time_ms / 1000;
+  if (!waiting_.empty() && second < waiting_.rbegin()->first - kLongestDisorderSeconds) {
+    ++counts_.jumps_back;
+    while (!waiting_.empty()) {
+      replay_oldest_second();
+    }
+    latest_replayed_ms_.reset();
   }
-  if (exists) {
-    add_link_request(hash, request.client);
+  const std::uint64_t cdn_cache = hash_bytes(request.client, 0) % counts_.assumptions.cdn_caches;
+  waiting_[second].push_back({joined({request.host, request.code}), request.time_ms,
+                              static_cast<std::uint32_t>(cdn_cache),
+                              request.kind == LoggedRequest::Kind::kLink});
+  ++waiting_count_;
+  while (waiting_count_ > kMaxWaitingRequests ||
+         (!waiting_.empty() && waiting_.begin()->first < second - kLongestDisorderSeconds)) {
+    replay_oldest_second();
+  }
+}
+
+void Analysis::replay_oldest_second() {
+  const auto oldest = waiting_.extract(waiting_.begin());
+  std::vector<WaitingRequest>& requests = oldest.mapped();
+  waiting_count_ -= requests.size();
+  counts_.peak_per_second = std::max<std::uint64_t>(counts_.peak_per_second, requests.size());
+  // Most logs have whole seconds, and then keep their order.
+  if (!std::ranges::is_sorted(requests, {}, &WaitingRequest::time_ms)) {
+    std::ranges::sort(requests, {}, &WaitingRequest::time_ms);
+  }
+  for (const WaitingRequest& request : requests) {
+    replay(request);
+  }
+}
+
+void Analysis::replay(const WaitingRequest& request) {
+  const std::int64_t before_ms = latest_replayed_ms_.value_or(request.time_ms);
+  latest_replayed_ms_ = std::max(before_ms, request.time_ms);
+  now_ms_ += *latest_replayed_ms_ - before_ms;
+
+  const LinkKey key = split_key(request.key);
+  const std::uint64_t hash = hash_key(key, 0);
+  for (ZoneReplay& zones : zones_) {
+    zones.request({key, hash}, request.exists, now_ms_);
+  }
+  if (request.exists) {
+    add_link_request(hash, request.cdn_cache);
   } else {
     add_unknown_request(hash);
   }
   keep_checkpoint();
 }
 
-void Analysis::advance_clock(std::int64_t logged_ms) {
-  const std::int64_t step = logged_ms - latest_logged_ms_.value_or(logged_ms);
-  const bool jumps_back = step < -kLongestDisorderMs;
-  if (jumps_back) ++counts_.jumps_back;
-  if (step >= 0 || jumps_back) latest_logged_ms_ = logged_ms;
-
-  const std::int64_t second = now_ms_ / 1000;
-  now_ms_ += std::max<std::int64_t>(step, 0);
-  if (now_ms_ / 1000 != second) requests_this_second_ = 0;
-  counts_.peak_per_second = std::max(counts_.peak_per_second, ++requests_this_second_);
-}
-
-void Analysis::add_link_request(std::uint64_t hash, std::string_view client) {
+void Analysis::add_link_request(std::uint64_t hash, std::uint64_t cache) {
   const Assumptions& assumed = counts_.assumptions;
   ++counts_.link_requests;
   if (const auto [link, weight] = links_.find(hash); link != nullptr) {
@@ -66,7 +92,6 @@ void Analysis::add_link_request(std::uint64_t hash, std::string_view client) {
       postgres_lookups_ += weight;
     }
   }
-  const std::uint64_t cache = hash_bytes(client, 0) % assumed.cdn_caches;
   if (const auto [held, weight] = cdn_.find(XXH3_64bits_withSeed(&cache, sizeof cache, hash));
       held != nullptr) {
     for (std::size_t i = 0; i < kSMaxAges.size(); ++i) {
@@ -120,7 +145,10 @@ std::vector<ZoneFinding> Analysis::zone_findings() const {
   return findings;
 }
 
-Findings Analysis::findings() const {
+Findings Analysis::findings() {
+  while (!waiting_.empty()) {
+    replay_oldest_second();
+  }
   Findings findings = counts_;
   const auto link_requests = static_cast<double>(counts_.link_requests);
   const std::int64_t whole_seconds = now_ms_ / 1000 + 1;  // the last one has begun

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tools/tune/access_log.hpp"
@@ -12,7 +14,7 @@
 
 namespace edgelink::tune {
 
-// Takes a log's requests in order, in one pass and bounded memory.
+// Takes a log's requests in one pass and bounded memory. They may be a few minutes out of order.
 class Analysis {
  public:
   explicit Analysis(const Assumptions& assumptions);
@@ -20,7 +22,7 @@ class Analysis {
   void add(const LoggedRequest& request);
 
   // All but the names and line counts. Shares mean nothing unless it has had a request for a code.
-  Findings findings() const;
+  Findings findings();
 
  private:
   static constexpr std::array<std::int64_t, 7> kSMaxAges = {1, 10, 60, 300, 900, 3600, 86400};
@@ -38,16 +40,25 @@ class Analysis {
     std::array<ZoneReplay::Tally, 2> zones;
   };
 
-  void advance_clock(std::int64_t logged_ms);
-  void add_link_request(std::uint64_t hash, std::string_view client);
+  struct WaitingRequest {
+    std::string key;  // as joined() writes it
+    std::int64_t time_ms;
+    std::uint32_t cdn_cache;
+    bool exists;
+  };
+
+  void replay_oldest_second();
+  void replay(const WaitingRequest& request);
+  void add_link_request(std::uint64_t hash, std::uint64_t cache);
   void add_unknown_request(std::uint64_t hash);
   void keep_checkpoint();
   std::vector<ZoneFinding> zone_findings() const;
 
   Findings counts_;
-  std::optional<std::int64_t> latest_logged_ms_;
-  std::int64_t now_ms_ = 0;  // since the first request
-  std::uint64_t requests_this_second_ = 0;
+  std::map<std::int64_t, std::vector<WaitingRequest>> waiting_;  // by second
+  std::size_t waiting_count_ = 0;
+  std::optional<std::int64_t> latest_replayed_ms_;  // as logged
+  std::int64_t now_ms_ = 0;                         // since the first request
 
   std::array<ZoneReplay, 2> zones_;  // without admission, and with it
   KeySample<LinkState> links_;

@@ -53,6 +53,8 @@ TEST(AccessLog, TakesTheCodeAndTimeFromTheShippedFormat) {
   const std::string line = line_for("GET /r/a HTTP/1.1", 302, R"( shm "a" 0.000 1893553445.678)");
   EXPECT_EQ(reading_of(line), "link a");
   EXPECT_EQ(AccessLogParser("/").parse(line)->time_ms, kLoggedAt + 678);
+  EXPECT_EQ(AccessLogParser("/").parse(line + " host=b.example")->host, "b.example");
+  EXPECT_EQ(AccessLogParser("/").parse(line + " 7f3a9c")->host, "");
   for (const std::string fields : {R"( - "-")", R"( none "")", R"( none "-")"}) {
     EXPECT_EQ(reading_of(line_for("GET /old HTTP/1.1", 301, fields + " 0.000 1.000")), "other");
   }

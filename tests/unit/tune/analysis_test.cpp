@@ -123,6 +123,26 @@ TEST(Analysis, CarriesOnThroughLogsJoinedInTheWrongOrder) {
   EXPECT_EQ(analysis.findings().jumps_back, 1);
 }
 
+TEST(Analysis, SortsLinesThatAreOutOfOrderWithinEachMinute) {
+  Analysis analysis(assuming());
+  for (std::int64_t line = 0; line < 1800; ++line) {
+    add(analysis, 1, (line / 180 * 60 + line * 37 % 60) * 1000);
+  }
+  const Findings findings = analysis.findings();
+  EXPECT_EQ(findings.peak_per_second, 3);
+  EXPECT_EQ(findings.seconds, 600);
+  ASSERT_EQ(findings.cdn[0].s_maxage, 1);
+  EXPECT_DOUBLE_EQ(findings.cdn[0].hit_rate, 2.0 / 3);
+}
+
+TEST(Analysis, KeepsOneCodeOnTwoHostsApart) {
+  Analysis analysis(assuming());
+  for (const char* host : {"a.example", "b.example", "a.example"}) {
+    analysis.add({.kind = Kind::kLink, .code = "promo", .host = host});
+  }
+  EXPECT_EQ(analysis.findings().distinct_links, 2);
+}
+
 TEST(Advice, IsTheSmallestZoneThatDoesNearlyAsWellAsAny) {
   Analysis analysis(assuming({kMegabyte, 4 * kMegabyte, 16 * kMegabyte}));
   for (std::uint64_t i = 0; i < 24'000; ++i) {
