@@ -62,6 +62,24 @@ std::string_view encoded_row_at(const char* row) {
   return {row, sizeof header + header.domain_bytes + header.code_bytes + header.referrer_bytes};
 }
 
+std::size_t encoded_size(const ClickRow& row) {
+  return sizeof(RowHeader) + row.key.domain.size() + row.key.code.size() + row.referrer.size();
+}
+
+inline void write_click_row(char* out, const ClickRow& row) {
+  const RowHeader header{.count = row.count,
+                         .minute = row.minute,
+                         .device = row.device,
+                         .country = {row.country[0], row.country[1]},
+                         .domain_bytes = static_cast<std::uint8_t>(row.key.domain.size()),
+                         .code_bytes = static_cast<std::uint8_t>(row.key.code.size()),
+                         .referrer_bytes = static_cast<std::uint8_t>(row.referrer.size())};
+  std::memcpy(out, &header, sizeof header);
+  out = std::copy(row.key.domain.begin(), row.key.domain.end(), out + sizeof header);
+  out = std::copy(row.key.code.begin(), row.key.code.end(), out);
+  std::copy(row.referrer.begin(), row.referrer.end(), out);
+}
+
 bool is_domain_key(std::string_view domain) {
   return domain.size() <= kMaxDomainBytes && std::all_of(domain.begin(), domain.end(), [](char c) {
            return c > ' ' && c <= '~' && c != '/';
@@ -110,33 +128,31 @@ ClickBatch decode_click_batch(std::string_view bytes) {
     throw std::invalid_argument("its checksum is wrong");
 
   ClickBatch batch{.id = {header.sealed_ms, header.writer, header.sequence}};
-  while (!rest.empty()) {
-    batch.rows.push_back(take_click_row(rest));
-  }
+  decode_click_rows(rest, batch.rows);
   return batch;
+}
+
+void append_click_row(std::string& bytes, const ClickRow& row) {
+  const std::size_t start = bytes.size();
+  bytes.resize(start + encoded_size(row));
+  write_click_row(&bytes[start], row);
+}
+
+void decode_click_rows(std::string_view bytes, std::vector<ClickRow>& rows) {
+  while (!bytes.empty()) {
+    rows.push_back(take_click_row(bytes));
+  }
 }
 
 ClickBatchBuilder::ClickBatchBuilder(std::uint64_t hash_seed)
     : hash_seed_(hash_seed), rows_(kRowSpace), slots_(kRowSlots) {}
 
 bool ClickBatchBuilder::add(const ClickRow& row) noexcept {
-  const std::size_t size =
-      sizeof(RowHeader) + row.key.domain.size() + row.key.code.size() + row.referrer.size();
+  const std::size_t size = encoded_size(row);
   if (used_ + size > kRowSpace || new_rows_ == kMostNewRows) sum_new_rows();
   if (used_ + size > kRowSpace || clicks_ + row.count > kMostClicks) return false;
 
-  const RowHeader header{.count = row.count,
-                         .minute = row.minute,
-                         .device = row.device,
-                         .country = {row.country[0], row.country[1]},
-                         .domain_bytes = static_cast<std::uint8_t>(row.key.domain.size()),
-                         .code_bytes = static_cast<std::uint8_t>(row.key.code.size()),
-                         .referrer_bytes = static_cast<std::uint8_t>(row.referrer.size())};
-  std::memcpy(&rows_[used_], &header, sizeof header);
-  char* out = rows_.data() + used_ + sizeof header;
-  out = std::copy(row.key.domain.begin(), row.key.domain.end(), out);
-  out = std::copy(row.key.code.begin(), row.key.code.end(), out);
-  std::copy(row.referrer.begin(), row.referrer.end(), out);
+  write_click_row(&rows_[used_], row);
   used_ += size;
   ++new_rows_;
   clicks_ += row.count;

@@ -13,14 +13,19 @@
 namespace edgelink {
 
 inline constexpr std::size_t kMaxClickBatchBytes = 256 * 1024;
-// The one field of an entry in the click stream.
+// The fields of an entry in the click stream. The second, which 1.0.0 edges do not send, is the sum
+// of the clicks in the writer's earlier entries. From it the service sees how many went missing.
 inline constexpr std::string_view kClickBatchField = "batch";
+inline constexpr std::string_view kClicksBeforeField = "clicks_before";
 
 // A hash from a number for each worker to the Unix time, in milliseconds, before which all of its
 // clicks are in the stream, or to kWriterFinished once it has sent its last. A worker that NGINX
 // starts in place of a dead one has the same number.
 inline constexpr std::string_view kClickWritersKey = "edgelink:click-writers";
 inline constexpr std::string_view kWriterFinished = "finished";
+// In the same hash, this and a writer's id lead to "<clicks in all its entries> <Unix time in ms>".
+// Without it, the loss of a writer's last entries would go unseen.
+inline constexpr std::string_view kWriterTotalPrefix = "total:";
 // How long a worker keeps a batch that Redis does not take.
 inline constexpr std::int64_t kClickHoldMs = 5 * 60'000;
 
@@ -58,7 +63,7 @@ inline ClickRow click_row(LinkKey key, const Visit& visit, std::int64_t time_ms,
                           AgentClassifier& agents, ReferrerBuffer& buffer) noexcept {
   ClickRow row{.key = key,
                .minute = static_cast<std::uint32_t>(time_ms / 60'000),
-               .device = agents.classify(visit.user_agent)};
+               .device = visit.is_prefetch ? Device::kBot : agents.classify(visit.user_agent)};
   if (row.device == Device::kBot) return row;
   if (!visit.country.empty()) row.country = parse_country(visit.country);
   if (!visit.referer.empty()) row.referrer = referrer_host(visit.referer, buffer);
@@ -72,6 +77,10 @@ struct ClickBatch {
 
 // The rows point into `bytes`. Throws std::invalid_argument, saying what is wrong with the batch.
 ClickBatch decode_click_batch(std::string_view bytes);
+
+// The rows of a batch alone, as the service queues them. Decoding is as above.
+void append_click_row(std::string& bytes, const ClickRow& row);
+void decode_click_rows(std::string_view bytes, std::vector<ClickRow>& rows);
 
 // Sums rows in fixed memory. They are kept in their encoded form, so sealing is one copy.
 class ClickBatchBuilder {

@@ -2,24 +2,10 @@
 
 #include <algorithm>
 
-#include "common/hash.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
 namespace {
-
-constexpr std::size_t kRememberedAgents = 8192;
-
-// Crawlers, then chat and social previews, then fediverse servers, then monitors and scanners.
-// An app's own name is no mark where its built-in browser sends that name too.
-constexpr std::string_view kBuiltInBotMarks =
-    "bot,crawl,spider,slurp,scrapy,archiver,+http,headlesschrome,phantomjs,lighthouse,"
-    "googleother,google-,-google,feedfetcher,chatgpt-user,claude-user,perplexity-user,"
-    "preview,unfurl,facebookexternalhit,facebookcatalog,meta-external,whatsapp/,slack-imgproxy,"
-    "embedly,iframely,vkshare,cardyb,kakaotalk-scrap,line-poker,"
-    "mastodon/,pleroma,akkoma,misskey/,summaly,friendica,gotosocial,lemmy/,pixelfed/,"
-    "pingdom,statuscake,uptime-kuma,site24x7,blackbox exporter,blackbox-exporter,linkcheck,"
-    "urlscan,virustotal";
 
 constexpr std::array<char, 256> kHostCharacters = [] {
   std::array<char, 256> table{};
@@ -37,29 +23,7 @@ char host_character(char c) {
   return kHostCharacters[static_cast<unsigned char>(c)];
 }
 
-std::size_t byte_pair(char first, char second) {
-  return static_cast<std::size_t>(static_cast<unsigned char>(first)) << 8 |
-         static_cast<unsigned char>(second);
-}
-
-Device device_of_person(std::string_view agent) {
-  const auto has = [&](std::string_view mark) { return agent.find(mark) != agent.npos; };
-  if (has("smart-tv") || has("smarttv") || has("playstation") || has("xbox")) return Device::kOther;
-  if (has("ipad") || has("kindle") || has("silk/")) return Device::kTablet;
-  if (has("tablet") && !has("tablet pc")) return Device::kTablet;
-  if (has("mobi") || has("iphone") || has("opera mini")) return Device::kMobile;
-  // Android's browsers say "Mobile" on phones only; its apps never do.
-  if (has("android")) return agent.starts_with("mozilla/") ? Device::kTablet : Device::kMobile;
-  if (has("windows nt") || has("macintosh") || has("x11")) return Device::kDesktop;
-  return Device::kOther;
-}
-
 }  // namespace
-
-std::string_view device_name(Device device) noexcept {
-  constexpr std::string_view kNames[] = {"unknown", "desktop", "mobile", "tablet", "other", "bot"};
-  return kNames[static_cast<std::size_t>(device)];
-}
 
 Country parse_country(std::string_view text) noexcept {
   if (text.size() != 2) return {};
@@ -102,53 +66,6 @@ bool is_referrer_host(std::string_view host) noexcept {
   return host.size() <= kMaxReferrerBytes && std::all_of(host.begin(), host.end(), [](char c) {
            return c != 0 && host_character(c) == c;
          });
-}
-
-AgentClassifier::AgentClassifier(const std::vector<std::string>& extra_bots)
-    : remembered_(kRememberedAgents) {
-  for (std::string_view marks = kBuiltInBotMarks; !marks.empty();) {
-    bot_marks_.emplace_back(take_until(marks, ','));
-  }
-  for (const std::string& mark : extra_bots) {
-    if (!mark.empty()) bot_marks_.push_back(ascii_lower(mark));
-  }
-  for (const std::string& mark : bot_marks_) {
-    for (int second = 0; second < 256; ++second) {
-      mark_starts_.set(byte_pair(mark[0], mark.size() > 1 ? mark[1] : static_cast<char>(second)));
-    }
-  }
-}
-
-Device AgentClassifier::classify(std::string_view user_agent) noexcept {
-  user_agent = user_agent.substr(0, kMaxAgentBytes);
-  const std::uint64_t hash = hash_bytes(user_agent, 0);
-  std::uint64_t& entry = remembered_[hash % kRememberedAgents];
-  if (entry >> 8 != hash >> 8) [[unlikely]] {
-    entry = hash >> 8 << 8 | static_cast<std::uint8_t>(classify_anew(user_agent));
-  }
-  return static_cast<Device>(entry & 0xFF);
-}
-
-Device AgentClassifier::classify_anew(std::string_view user_agent) const noexcept {
-  std::array<char, kMaxAgentBytes> buffer;
-  std::transform(user_agent.begin(), user_agent.end(), buffer.begin(),
-                 [](char c) { return ascii_lower(c); });
-  const std::string_view agent(buffer.data(), user_agent.size());
-  return names_a_bot(agent) ? Device::kBot : device_of_person(agent);
-}
-
-bool AgentClassifier::names_a_bot(std::string_view lower_agent) const noexcept {
-  constexpr std::string_view kPhoneMaker = "cubot";
-  for (std::size_t i = 0; i < lower_agent.size(); ++i) {
-    const std::string_view rest = lower_agent.substr(i);
-    if (mark_starts_[byte_pair(rest[0], rest.size() > 1 ? rest[1] : '\0')]) {
-      for (const std::string& mark : bot_marks_) {
-        if (mark[0] == rest[0] && rest.starts_with(mark)) return true;
-      }
-    }
-    if (rest.starts_with(kPhoneMaker)) i += kPhoneMaker.size() - 1;
-  }
-  return false;
 }
 
 }  // namespace edgelink

@@ -3,6 +3,8 @@
 namespace edgelink {
 namespace {
 
+// Time for a full batch on a slow network. No visitor waits for it.
+constexpr std::int64_t kBatchTimeoutMs = 10'000;
 constexpr std::int64_t kFlushEveryMs = 1000;
 // NGINX tells no module that it is exiting, so the timer has to look.
 constexpr std::int64_t kLookForExitMs = 100;
@@ -11,9 +13,9 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 
 }  // namespace
 
-ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, RedisClient& redis)
+ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server)
     : loop_(loop),
-      redis_(redis),
+      redis_(make_redis_client({loop, server, kBatchTimeoutMs})),
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
   tick_.delay_exit(true);
@@ -27,10 +29,11 @@ ClickSender::~ClickSender() {
   report_losses();
 }
 
-void ClickSender::send(RedisCommand command, std::function<void(bool)> done) {
-  if (!redis_.send(command, [done](const redisReply* reply) { done(is_success(reply)); })) {
-    done(false);
-  }
+void ClickSender::send(RedisCommand command, std::function<void(Reply)> done) {
+  const auto on_reply = [done](const redisReply* reply) {
+    done(is_success(reply) ? Reply(reply->integer) : std::nullopt);
+  };
+  if (!redis_->send(command, on_reply)) done(std::nullopt);
 }
 
 void ClickSender::tick() {
@@ -58,6 +61,12 @@ void ClickSender::report_losses() noexcept {
   const ClickLosses losses = counter_.take_losses();
   loop_.counters.clicks_dropped.add(losses.dropped);
   loop_.counters.clicks_without_breakdown.add(losses.without_breakdown);
+  if (losses.dropped == 0) return;
+  dropped_ += losses.dropped;
+  guarded(ngx_cycle->log, [this] {
+    drops_.fault("this worker has dropped " + std::to_string(dropped_) +
+                 " that Redis did not confirm; it is out of reach, or the click stream is full");
+  });
 }
 
 }  // namespace edgelink

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 
 #include "nginx-module/backends/event_loop.hpp"
+#include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/redis_client.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 
@@ -12,7 +15,7 @@ namespace edgelink {
 // exit, briefly, until Redis has its last batch.
 class ClickSender final : ClickTransport {
  public:
-  ClickSender(EventLoop& loop, const ClickOptions& options, RedisClient& redis);
+  ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -21,12 +24,15 @@ class ClickSender final : ClickTransport {
   }
 
  private:
-  void send(RedisCommand command, std::function<void(bool)> done) override;
+  void send(RedisCommand command, std::function<void(Reply)> done) override;
   void tick();
   void report_losses() noexcept;
 
   EventLoop& loop_;
-  RedisClient& redis_;
+  // Not the lookups' connection, where a large batch would hold up their replies.
+  const std::unique_ptr<RedisClient> redis_;
+  FaultLog drops_{"clicks"};
+  std::uint64_t dropped_ = 0;
   ClickCounter counter_;
   std::int64_t next_flush_ms_;
   std::int64_t give_up_at_ms_ = 0;

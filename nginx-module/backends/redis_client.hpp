@@ -6,7 +6,7 @@
 
 namespace edgelink {
 
-// Redis in any topology: sends each command to the server that holds its key, command[1].
+// Redis in any topology: sends each command to the server that holds its key.
 class RedisClient {
  public:
   virtual ~RedisClient() = default;

@@ -32,7 +32,7 @@ bool RedisCluster::is_on_first_attempt() const noexcept {
 }
 
 bool RedisCluster::send(RedisCommand command, RedisCallback done) {
-  RedisConnection* owner = owners_[cluster_slot(command[1])];
+  RedisConnection* owner = owners_[cluster_slot(command[command[0] == "MEMORY" ? 2 : 1])];
   if (owner == nullptr || !owner->is_ready()) {
     refresh_.set_within(kClusterRetryMs);
     return false;

@@ -1,6 +1,5 @@
 #include "nginx-module/clicks/click_counter.hpp"
 
-#include <algorithm>
 #include <random>
 
 #include "common/redis_keys.hpp"
@@ -8,11 +7,17 @@
 namespace edgelink {
 namespace {
 
-// Redis trims by length, so the length is chosen to make the stream about this large.
-constexpr std::size_t kStreamBytes = 256 << 20;
-constexpr std::size_t kMaxStreamEntries = 200'000;
+// Redis can trim a stream only by length, and no worker knows how large the others' entries are.
+// So workers ask Redis for the stream's size, and hold their batches while it is full. Redis walks
+// the whole stream to answer, which is why they seldom ask.
+constexpr std::int64_t kMaxStreamBytes = 256 << 20;
+constexpr std::string_view kMaxStreamEntries = "200000";
+constexpr std::int64_t kBytesPerMeasurement = 512 << 10;
+constexpr std::int64_t kFlushesWhileFull = 10;
+
+constexpr std::int64_t kFlushesHeld = kClickHoldMs / 1000;
 // Alike clicks share a row, so while Redis takes nothing, fewer and longer batches save memory.
-constexpr std::int64_t kBackloggedSealMs = 10'000;
+constexpr std::int64_t kFlushesPerBackloggedSeal = 10;
 
 }  // namespace
 
@@ -40,24 +45,25 @@ void ClickCounter::count(LinkKey key, const Visit& visit, std::int64_t now_ms) n
 }
 
 void ClickCounter::flush(std::int64_t now_ms) noexcept {
-  while (!held_.empty() && now_ms - held_.front().id.sealed_ms > kClickHoldMs) {
+  ++flushes_;
+  while (!held_.empty() && flushes_ - held_.front().sealed_at_flush > kFlushesHeld) {
     drop_oldest();
   }
-  if (held_.empty() || now_ms - sealed_through_ms_ >= kBackloggedSealMs) seal(now_ms);
+  if (held_.empty() || flushes_ - last_seal_at_flush_ >= kFlushesPerBackloggedSeal) seal(now_ms);
   report_due_ = true;
-  failed_since_flush_ = false;
+  paused_ = flushes_ < stream_full_until_flush_;
   send_all();
 }
 
 void ClickCounter::finish(std::int64_t now_ms) noexcept {
   seal(now_ms);
   if (!std::exchange(finished_, true)) report_due_ = true;
-  failed_since_flush_ = false;
+  paused_ = flushes_ < stream_full_until_flush_;
   send_all();
 }
 
 void ClickCounter::abandon() noexcept {
-  const auto ignore_reply = [](bool /*accepted*/) {};
+  const auto ignore_reply = [](Reply /*reply*/) {};
   try {
     for (; !held_.empty(); drop_oldest()) {
       send_batch(held_.front(), ignore_reply);
@@ -73,13 +79,15 @@ void ClickCounter::abandon() noexcept {
 
 void ClickCounter::seal(std::int64_t now_ms) noexcept {
   sealed_through_ms_ = now_ms;
+  last_seal_at_flush_ = flushes_;
   if (open_.clicks() == 0) return;
   try {
     const ClickBatchId id{.sealed_ms = now_ms, .writer = writer_, .sequence = ++sequence_};
-    held_.push_back({.id = id, .clicks = open_.clicks(), .bytes = open_.encode(id)});
-    const std::size_t size = held_.back().bytes.size();
-    held_bytes_ += size;
-    mean_batch_bytes_ = (mean_batch_bytes_ * 63 + size) / 64;
+    held_.push_back({.id = id,
+                     .clicks = open_.clicks(),
+                     .sealed_at_flush = flushes_,
+                     .bytes = open_.encode(id)});
+    held_bytes_ += held_.back().bytes.size();
   } catch (...) {
     losses_.dropped += open_.clicks();
   }
@@ -125,10 +133,10 @@ void ClickCounter::drop_oldest() noexcept {
   release_oldest();
 }
 
-// One command at a time, so that a backlog never crowds out the lookups on the same connection.
+// One command at a time, so that batches enter the stream in the order of their sequence.
 void ClickCounter::send_all() noexcept {
   if (std::exchange(in_send_all_, true)) return;
-  while (!awaiting_reply_ && !failed_since_flush_ && (!held_.empty() || report_due_)) {
+  while (!awaiting_reply_ && !paused_ && (!held_.empty() || report_due_)) {
     awaiting_reply_ = true;
     try {
       send_next();
@@ -142,37 +150,57 @@ void ClickCounter::send_all() noexcept {
 // A report follows the last held batch, so every click sealed by then is in the stream or dropped.
 void ClickCounter::send_next() {
   if (held_.empty()) {
-    send_report([this, was_finished = finished_](bool accepted) {
-      if (accepted && was_finished == finished_) report_due_ = false;
-      on_reply(accepted);
+    return send_report([this, was_finished = finished_](Reply reply) {
+      if (reply && was_finished == finished_) report_due_ = false;
+      on_reply(reply.has_value());
     });
-    return;
   }
-  send_batch(held_.front(), [this, sequence = held_.front().id.sequence](bool accepted) {
-    if (accepted && !held_.empty() && held_.front().id.sequence == sequence) release_oldest();
-    on_reply(accepted);
+  if (bytes_until_measuring_ <= 0) return measure_stream();
+  send_batch(held_.front(), [this, sequence = held_.front().id.sequence](Reply reply) {
+    if (reply && !held_.empty() && held_.front().id.sequence == sequence) {
+      accepted_clicks_ += held_.front().clicks;
+      bytes_until_measuring_ -= std::ssize(held_.front().bytes);
+      release_oldest();
+    }
+    on_reply(reply.has_value());
   });
 }
 
-void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(bool)> done) {
-  const std::string max_length =
-      std::to_string(std::min(kMaxStreamEntries, kStreamBytes / (mean_batch_bytes_ + 1)));
-  const std::string_view command[] = {"XADD", kClickStreamKey,  "MAXLEN",   "~", max_length,
-                                      "*",    kClickBatchField, batch.bytes};
+// A Redis user may lack the right to this command. Its clicks are sent all the same.
+void ClickCounter::measure_stream() {
+  const std::string_view command[] = {"MEMORY", "USAGE", kClickStreamKey, "SAMPLES", "0"};
+  transport_.send(command, [this](Reply stream_bytes) {
+    const bool has_room = stream_bytes.value_or(0) < kMaxStreamBytes;
+    if (has_room) {
+      bytes_until_measuring_ = kBytesPerMeasurement;
+    } else {
+      stream_full_until_flush_ = flushes_ + kFlushesWhileFull;
+    }
+    on_reply(has_room);
+  });
+}
+
+void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(Reply)> done) {
+  const std::string before = std::to_string(accepted_clicks_);
+  const std::string_view command[] = {
+      "XADD", kClickStreamKey,  "MAXLEN",   "~", kMaxStreamEntries, "*", kClicksBeforeField,
+      before, kClickBatchField, batch.bytes};
   transport_.send(command, std::move(done));
 }
 
-void ClickCounter::send_report(std::function<void(bool)> done) {
+void ClickCounter::send_report(std::function<void(Reply)> done) {
+  const std::string total_field = std::string(kWriterTotalPrefix) + std::to_string(writer_);
+  const std::string time = std::to_string(sealed_through_ms_);
+  const std::string total = std::to_string(accepted_clicks_) + ' ' + time;
   const std::string reporter = std::to_string(reporter_);
-  const std::string progress =
-      finished_ ? std::string(kWriterFinished) : std::to_string(sealed_through_ms_);
-  const std::string_view command[] = {"HSET", kClickWritersKey, reporter, progress};
+  const std::string_view command[] = {"HSET", kClickWritersKey, total_field,
+                                      total,  reporter,         finished_ ? kWriterFinished : time};
   transport_.send(command, std::move(done));
 }
 
 void ClickCounter::on_reply(bool accepted) noexcept {
   awaiting_reply_ = false;
-  failed_since_flush_ = !accepted;
+  paused_ = !accepted;
   send_all();
 }
 

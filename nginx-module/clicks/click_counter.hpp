@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,10 +19,12 @@ class ClickTransport {
  public:
   virtual ~ClickTransport() = default;
 
-  // Sends one Redis command, whose key is command[1]. Its bytes last only until `done` is called or
-  // this returns. `done` is called exactly once, now or later, unless the counter is gone or this
-  // throws; its argument is whether Redis answered without an error.
-  virtual void send(std::span<const std::string_view> command, std::function<void(bool)> done) = 0;
+  // Empty if Redis gave no answer, or an error. An answer that is no number is 0.
+  using Reply = std::optional<std::int64_t>;
+
+  // Sends one Redis command. Its bytes last only until `done` is called or this returns. `done` is
+  // called exactly once, now or later, unless the counter is gone or this throws.
+  virtual void send(std::span<const std::string_view> command, std::function<void(Reply)> done) = 0;
 };
 
 std::int64_t random_click_id();
@@ -53,7 +56,8 @@ class ClickCounter {
   // Never calls the transport, and allocates only when a batch fills up.
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept;
 
-  // Call once a second, with or without clicks. It also retries what failed.
+  // Call once a second, with or without clicks. It also retries what failed. How long a batch has
+  // been held is measured in these calls, because the time of day can jump.
   void flush(std::int64_t now_ms) noexcept;
 
   // Call in place of flush() once the worker is exiting, as often as wanted.
@@ -70,9 +74,12 @@ class ClickCounter {
   ClickLosses take_losses() noexcept { return std::exchange(losses_, {}); }
 
  private:
+  using Reply = ClickTransport::Reply;
+
   struct HeldBatch {
     ClickBatchId id;
     std::uint64_t clicks = 0;
+    std::int64_t sealed_at_flush = 0;
     std::string bytes;
     bool has_breakdown = true;
   };
@@ -84,8 +91,9 @@ class ClickCounter {
   void drop_oldest() noexcept;
   void send_all() noexcept;
   void send_next();
-  void send_batch(const HeldBatch& batch, std::function<void(bool)> done);
-  void send_report(std::function<void(bool)> done);
+  void measure_stream();
+  void send_batch(const HeldBatch& batch, std::function<void(Reply)> done);
+  void send_report(std::function<void(Reply)> done);
   void on_reply(bool accepted) noexcept;
 
   AgentClassifier agents_;
@@ -97,15 +105,20 @@ class ClickCounter {
   std::size_t max_held_bytes_;
   std::deque<HeldBatch> held_;
   std::size_t held_bytes_ = 0;
-  std::size_t mean_batch_bytes_ = 0;
   std::int64_t sequence_ = 0;
   std::int64_t sealed_through_ms_ = 0;
+  std::uint64_t accepted_clicks_ = 0;  // in the batches that Redis has confirmed
   ClickLosses losses_;
+
+  std::int64_t flushes_ = 0;
+  std::int64_t last_seal_at_flush_ = 0;
+  std::int64_t stream_full_until_flush_ = 0;
+  std::int64_t bytes_until_measuring_ = 0;
 
   bool finished_ = false;
   bool report_due_ = false;  // the service has not been told of sealed_through_ms_ or finished_
   bool awaiting_reply_ = false;
-  bool failed_since_flush_ = false;
+  bool paused_ = false;  // until the next flush, after a failure or while the stream is full
   bool in_send_all_ = false;
 };
 

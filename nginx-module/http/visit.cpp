@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "nginx-module/http/response.hpp"
 
 namespace edgelink {
@@ -10,6 +11,9 @@ namespace {
 // A CDN sets it on a background refresh, which its own log counts as a hit.
 constexpr std::string_view kRefreshHeader = "edgelink-refresh";
 
+// Browsers send one of these when they fetch a link that nobody has opened yet.
+constexpr std::string_view kPurposeHeaders[] = {"sec-purpose", "purpose", "x-purpose", "x-moz"};
+
 // A bit for each length that a header of interest can have; 63 stands for all longer ones too.
 constexpr std::uint64_t length_bit(std::string_view name) {
   return std::uint64_t{1} << std::min<std::size_t>(name.size(), 63);
@@ -17,6 +21,9 @@ constexpr std::uint64_t length_bit(std::string_view name) {
 
 constexpr std::uint64_t kKnownLengths = [] {
   std::uint64_t lengths = length_bit(kRefreshHeader);
+  for (const std::string_view name : kPurposeHeaders) {
+    lengths |= length_bit(name);
+  }
   for (const CdnProfile& cdn : kCdnProfiles) {
     lengths |= length_bit(cdn.country_header);
   }
@@ -34,6 +41,15 @@ bool is_country_header(std::string_view name, std::string_view configured) {
     if (!cdn.country_header.empty() && name == cdn.country_header) return true;
   }
   return false;
+}
+
+bool announces_prefetch(std::string_view name, const ngx_str_t& value) {
+  const auto starts_with = [&](std::string_view word) {
+    return std::ranges::equal(view(value).substr(0, word.size()), word, {},
+                              [](char c) { return ascii_lower(c); });
+  };
+  return std::ranges::count(kPurposeHeaders, name) > 0 &&
+         (starts_with("prefetch") || starts_with("preview"));
 }
 
 std::string_view value_of(const ngx_table_elt_t* header) {
@@ -55,6 +71,7 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
     const std::string_view name = view({header.key.len, header.lowcase_key});
     if ((length_bit(name) & lengths) == 0) return;
     is_refresh |= name == kRefreshHeader;
+    visit.is_prefetch |= announces_prefetch(name, header.value);
     if (is_country_header(name, country_header)) visit.country = view(header.value);
   });
   if (is_refresh) return;

@@ -41,7 +41,7 @@ Worker::Worker(const MainConfig& main)
             // once.
             if (revoked || !announced_ready_) send_heartbeat();
           }) {
-  if (RedisClient* redis = backends.redis()) clicks.emplace(loop, main.clicks, *redis);
+  if (main.backends.redis) clicks.emplace(loop, main.clicks, *main.backends.redis);
   health_.set(kHealthEveryMs);
 }
 

@@ -16,25 +16,29 @@ class FakeClickRedis : public ClickTransport {
  public:
   enum class Mode { kUp, kDown, kLosesReplies, kDelaysReplies, kThrows };
 
-  void send(std::span<const std::string_view> command, std::function<void(bool)> done) override {
-    ++commands;
+  void send(std::span<const std::string_view> command, std::function<void(Reply)> done) override {
     EXPECT_FALSE(delayed) << "two commands in flight";
     if (mode == Mode::kThrows) throw std::bad_alloc();
+    if (command[0] == "MEMORY") {
+      ++measurements;
+      return done(stream_bytes);
+    }
+    ++commands;
     if (mode != Mode::kDown && command[0] == "XADD") {
       batches.emplace(decode_click_batch(command.back()).id, command.back());
-      EXPECT_EQ(command[2], "MAXLEN");
-      max_length = std::stoul(std::string(command[4]));
+      clicks_before = command.end()[-3];
     } else if (mode != Mode::kDown) {
+      total = command[3];
       report = command.back();
     }
     if (mode == Mode::kDelaysReplies) {
       delayed = std::move(done);
     } else {
-      done(mode == Mode::kUp);
+      done(mode == Mode::kUp ? Reply(0) : std::nullopt);
     }
   }
 
-  void reply(bool accepted) { std::exchange(delayed, nullptr)(accepted); }
+  void reply(bool accepted) { std::exchange(delayed, nullptr)(accepted ? Reply(0) : std::nullopt); }
 
   std::uint64_t clicks(std::optional<Device> device = {}) const {
     std::uint64_t sum = 0;
@@ -48,10 +52,13 @@ class FakeClickRedis : public ClickTransport {
 
   Mode mode = Mode::kUp;
   int commands = 0;
-  std::size_t max_length = 0;
+  int measurements = 0;
+  Reply stream_bytes = 0;
+  std::string clicks_before;
+  std::string total;
   std::map<ClickBatchId, std::string> batches;
   std::string report;
-  std::function<void(bool)> delayed;
+  std::function<void(Reply)> delayed;
 };
 
 class Counting : public testing::Test {
@@ -64,7 +71,11 @@ class Counting : public testing::Test {
       counter.count({"", "promo"}, {"iPhone", "https://t.co/x", "de"}, now);
     }
   }
-  void tick(std::int64_t ms = 1000) { counter.flush(now += ms); }
+  void tick(std::int64_t ms = 1000) {
+    for (; ms > 0; ms -= 1000) {
+      counter.flush(now += 1000);
+    }
+  }
 
   FakeClickRedis redis;
   ClickCounter counter{{.max_held_bytes = kHeldBytes}, redis};
@@ -102,18 +113,51 @@ TEST_F(Counting, ReportsProgressOnlyOnceTheClicksAreIn) {
   EXPECT_EQ(redis.report, std::to_string(kStart + 2000));
 }
 
-TEST_F(Counting, BoundsTheStreamByEntriesAndByBytes) {
-  click();
-  tick();
-  EXPECT_EQ(redis.max_length, 200'000U);
-  for (int batch = 0; batch < 200; ++batch) {
-    for (int i = 0; i < 200; ++i) {
-      counter.count({"", std::to_string(1000 + i)}, {}, now);
-    }
+TEST_F(Counting, HoldsItsBatchesWhileTheStreamIsFullAndSeldomAsks) {
+  redis.stream_bytes = 256 << 20;
+  click(3);
+  tick(30'000);
+  EXPECT_EQ(redis.commands, 0);
+  EXPECT_EQ(redis.measurements, 3);
+  redis.stream_bytes = 255 << 20;
+  for (int i = 0; i < 20; ++i) {
+    click();
     tick();
   }
-  const std::size_t stream_bytes = redis.max_length * redis.batches.rbegin()->second.size();
-  EXPECT_NEAR(stream_bytes >> 20, 256, 16);
+  EXPECT_EQ(redis.clicks(), 23U);
+  EXPECT_EQ(redis.measurements, 4);
+}
+
+TEST_F(Counting, SendsIfItMayNotMeasureTheStream) {
+  redis.stream_bytes = std::nullopt;
+  click();
+  tick();
+  EXPECT_EQ(redis.clicks(), 1U);
+}
+
+TEST_F(Counting, KeepsARunningTotalThatLeavesOutWhatItDropped) {
+  click(3);
+  tick();
+  redis.mode = Mode::kDown;
+  click(100);
+  tick(kClickHoldMs + 2000);
+  redis.mode = Mode::kUp;
+  click(2);
+  tick();
+  EXPECT_EQ(counter.take_losses().dropped, 100U);
+  EXPECT_EQ(redis.clicks_before, "3");
+  EXPECT_EQ(redis.total, "5 " + std::to_string(now));
+}
+
+TEST_F(Counting, DropsNothingBecauseTheClockJumped) {
+  redis.mode = Mode::kDown;
+  click(5);
+  tick();
+  now += 100 * kClickHoldMs;
+  tick();
+  redis.mode = Mode::kUp;
+  tick();
+  EXPECT_EQ(redis.clicks(), 5U);
 }
 
 TEST_F(Counting, RetriesOncePerFlushUnderTheSameId) {

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+#include <fstream>
 #include <string>
 #include <utility>
 
@@ -26,6 +28,25 @@ TEST(AgentClassifier, TellsDevicesAndBotsApart) {
       {"Mozilla/5.0 (Linux; Android 10; K) Chrome/126.0 Safari/537.36", Device::kTablet},
       {"Mozilla/5.0 (iPad; CPU OS 17_5 like Mac OS X) Mobile/15E148", Device::kTablet},
       {"Mozilla/5.0 (SMART-TV; Linux; Tizen 6.0) TV Safari/537.36", Device::kOther},
+      {"Mozilla/5.0 (Linux; Android 9; AFTMM Build/PS7233) Chrome/88.0 Silk/88.3", Device::kOther},
+      {"Mozilla/5.0 (Linux; Android 12; BRAVIA 4K VH2) Chrome/120.0 Safari", Device::kOther},
+      {"Mozilla/5.0 (Linux; Android 11; Acme Android TV) Chrome/120.0 Safari", Device::kOther},
+      {"Mozilla/5.0 (X11; Linux armv7l) Chrome/88.0 CrKey/1.56", Device::kOther},
+      {"Mozilla/5.0 (Windows NT 6.1; Tablet PC 2.0; compatible; MSIE 9.0)", Device::kDesktop},
+      {"Mozilla/5.0 (Linux; Android 14; wv) Mobile Safari/537.36 JobSearch/2", Device::kMobile},
+      {"python-requests/2.32.3", Device::kOther},
+      {"Go-http-client/1.1", Device::kOther},
+      {"GoogleMessages/20.1", Device::kBot},
+      {"Mozilla/5.0 (Windows NT 10.0) Chrome/126.0 ViberUrlDownloader", Device::kBot},
+      {"Discourse Forum Onebox v3.3.0", Device::kBot},
+      {"Valve/Steam HTTP Client 1.0 (SteamChatURLLookup)", Device::kBot},
+      {"NotionEmbedder", Device::kBot},
+      {"Barracuda Sentinel (EE)", Device::kBot},
+      {"Mozilla/5.0 (X11; Linux x86_64) Chrome/126.0 DatadogSynthetics", Device::kBot},
+      {"NewRelicPinger/1.0 (1)", Device::kBot},
+      {"Mozilla/5.0 (compatible; Unheard-Of/1.0)", Device::kBot},
+      {"Mozilla/5.0 (X11; Linux x86_64) Chrome/126.0 (me@unheard-of.org)", Device::kBot},
+      {"Unheard-Of/1.0", Device::kBot},
       {"curl/8.5.0", Device::kOther},
       {"", Device::kOther},
       {"ExamplePreviewBot/1.0", Device::kBot},
@@ -51,6 +72,29 @@ TEST(AgentClassifier, TakesTheOperatorsMarksInAnyCase) {
   EXPECT_EQ(classifier.classify("curl/8.5.0"), Device::kBot);
   EXPECT_EQ(classifier.classify("probe~"), Device::kBot);
   EXPECT_EQ(classifier.classify("Wget/1.21"), Device::kOther);
+}
+
+// The lists are other projects' work, so they are not in this repository. Each line ends with an
+// agent, and starts with its label and group.
+TEST(AgentClassifier, FindsMostLabelledBotsAndFewPeople) {
+  const char* const folder = std::getenv("USER_AGENT_DATA");
+  if (folder == nullptr) GTEST_SKIP() << "USER_AGENT_DATA names no folder of labelled agents";
+  AgentClassifier classifier;
+  const auto share_of_bots = [&](std::initializer_list<const char*> names) {
+    double agents = 0;
+    double bots = 0;
+    for (const char* name : names) {
+      std::ifstream file(std::string(folder) + "/" + name);
+      for (std::string line; std::getline(file, line);) {
+        if (line.starts_with("label\t") || line.starts_with("bot\thttp-library")) continue;
+        ++agents;
+        if (classifier.classify(line.substr(line.rfind('\t') + 1)) == Device::kBot) ++bots;
+      }
+    }
+    return bots / agents;
+  };
+  EXPECT_GE(share_of_bots({"monperrus-bots.tsv", "isbot-crawlers.tsv"}), 0.88);
+  EXPECT_LE(share_of_bots({"isbot-browsers.tsv"}), 5.0 / 555);
 }
 
 TEST(AgentClassifier, NeverRemembersOneAgentForAnother) {

@@ -1,0 +1,192 @@
+#include "common/click_agent.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/hash.hpp"
+#include "common/text.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kAgentCacheSets = 4096;
+constexpr std::uint32_t kDeviceBits = 7;
+constexpr std::size_t kKeywordLists = 1024;
+
+// What a keyword says about the User-Agent that contains it.
+enum AgentTrait : unsigned {
+  kNamesABot = 1 << 0,
+  kNamesAJob = 1 << 1,  // what programs do, but also what some phone apps are called
+  kInApp = 1 << 2,      // a phone app's built-in browser, which adds the app's name
+  kClaimsCompatibility = 1 << 3,
+  kIsOldBrowser = 1 << 4,  // from when browsers said "compatible" too
+  kIsLibrary = 1 << 5,
+  kIsBrowser = 1 << 6,
+  kOnTelevision = 1 << 7,  // or on a games console
+  kOnTablet = 1 << 8,
+  kOnPhone = 1 << 9,
+  kOnAndroid = 1 << 10,
+  kOnDesktop = 1 << 11,
+  kHidesKeywords = 1 << 12,  // a name that contains another keyword, and does not mean it
+};
+
+constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
+    // Words for a crawler, and the start of the address at which its operator can be reached.
+    {kNamesABot,
+     "bot "
+     ",bot/,bot;,bot),bot(,bot-,bot_,bot.,bot:,bot@,bots,crawl,spider,slurp,scrap,archiv,harvest,"
+     "http:,https:,+http,www.,mailto:"},
+    // Browsers that a program drives.
+    {kNamesABot,
+     "headless,phantomjs,lighthouse,puppeteer,playwright,selenium,webdriver,cypress/,jsdom,"
+     "wkhtmlto,prerender,screenshot,synthetic,pagespeed,page speed,ptst/"},
+    // Fetchers of search engines and assistants.
+    {kNamesABot,
+     "googleother,google-,-google,googleimageproxy,google favicon,feedfetcher,-user/,"
+     "chatgpt-user,claude-user,perplexity-user"},
+    // Chat apps' previews. An app's bare name is left out where its own browser sends it too.
+    {kNamesABot,
+     "preview,unfurl,facebookexternalhit,facebookcatalog,meta-external,whatsapp/,slack-imgproxy,"
+     "embedly,iframely,vkshare,cardyb,line-poker,googlemessages,google.com/+/web/snippet,"
+     "viberurldownloader,discourse forum onebox,steam chaturllookup,steamchaturllookup,"
+     "notionembedder,snap url"},
+    // Fediverse servers.
+    {kNamesABot, "mastodon/,pleroma,akkoma,misskey/,summaly,friendica,gotosocial,lemmy/,pixelfed/"},
+    // Mail and security scanners.
+    {kNamesABot,
+     "proofpoint,mimecast,barracuda,safelinks,messagelabs,ironport,forcepoint,trendmicro,"
+     "existence discovery,protocol discovery,urlscan,virustotal,nmap,nikto,nessus,openvas,zgrab,"
+     "acunetix,netcraft,qualys,censys,detectify"},
+    // Monitors.
+    {kNamesABot,
+     "pingdom,statuscake,uptime,site24x7,blackbox exporter,blackbox-exporter,linkcheck,"
+     "datadog,newrelic,new relic,dynatrace,ruxit,catchpoint,thousandeyes,nagios,zabbix"},
+    {kNamesAJob,
+     "check,scan,monitor,fetch,feed,rss,index,search,seo,audit,valid,verif,inspect,analy,probe,"
+     "survey,extract,pars,agent,thumb,favicon,sitemap,capture,render,insight,finder,"
+     "collector,security,metric,observ,.com,.net/,.org,.ai,.ru,.de/,.fr,.co.,.info"},
+    {kInApp, "; wv),mobile/,cfnetwork,dalvik/,yaapp,fban/,pinterest/,cpu ios"},
+    {kClaimsCompatibility, "compatible"},
+    {kIsOldBrowser, "msie ,konqueror,ms-office,amiga,beos,haiku,syllable"},
+    {kIsLibrary,
+     "curl,wget,httpie,python,aiohttp,httpx,urllib,java,okhttp,httpclient,http-client,http client,"
+     "httpurlconnection,ahc/,jetty,reactor-netty,vert.x,ktor,axios,node,undici,got (,"
+     "deno/,bun/,libwww,lwp,guzzle,php,ruby,faraday,http.rb,rest-client,restsharp,resty,reqwest,"
+     "hackney,dart,postman,insomnia,powershell,winhttp,k6/,hey/,oha/,wrk,apachebench"},
+    {kIsBrowser,
+     "mozill,player,opera,webkit,cfnetwork,browse,lynx/,links (,elinks,w3m/,dillo,netsurf,"
+     "amiga,midp,symbian,blackberry,fban/,microsoft office,googleapp/,quicktime,sonos"},
+    {kOnTelevision,
+     "smart-tv,smarttv,smart tv,hbbtv,googletv,google tv,android tv,androidtv,appletv,apple tv,"
+     "tvos, tv ,; tv;,_tv,-tv,tv/,tv build,tv),tvbrowser,bravia,netcast,web0s,viera,vidaa,roku,"
+     "crkey,chromecast,; aft,mibox,mitv,shield,nexus player,playstation,xbox,nintendo"},
+    {kOnTablet, "ipad,kindle,silk/,tablet"},
+    {kOnPhone, "mobi,iphone,windows phone,opera mini"},
+    {kOnAndroid, "android"},
+    {kOnDesktop, "windows nt,win10,macintosh,x11"},
+    {kHidesKeywords, "cubot,tablet pc,yasearchbrowser"},
+    {kHidesKeywords | kIsBrowser, "mozacfetch"},
+    {kHidesKeywords | kIsLibrary, "node-fetch,superagent,got (https:"},
+};
+
+std::size_t keyword_list(char first, char second) {
+  const std::size_t high = static_cast<unsigned char>(first);
+  return (high * 37 + static_cast<unsigned char>(second)) % kKeywordLists;
+}
+
+bool is_bot(unsigned traits, std::string_view agent) {
+  const auto has = [&](unsigned any) { return (traits & any) != 0; };
+  if (has(kNamesABot)) return true;
+  if (has(kNamesAJob) && !has(kInApp)) return true;
+  if (has(kClaimsCompatibility) && !has(kIsOldBrowser)) return true;
+  // People's software names a browser engine or a device, so any other name is some program's.
+  // Bytes that are not ASCII are no name, and say nothing.
+  if (std::ranges::any_of(agent, [](unsigned char c) { return c > '~'; })) return false;
+  return !has(kIsLibrary | kIsBrowser | kInApp | kOnTelevision | kOnTablet | kOnPhone | kOnAndroid |
+              kOnDesktop);
+}
+
+Device device_of_person(unsigned traits, std::string_view lower_agent) {
+  if ((traits & kOnTelevision) != 0) return Device::kOther;
+  if ((traits & kOnTablet) != 0) return Device::kTablet;
+  if ((traits & kOnPhone) != 0) return Device::kMobile;
+  // Android's browsers say "Mobile" on phones only; its apps never do.
+  if ((traits & kOnAndroid) != 0) {
+    return lower_agent.starts_with("mozilla/") ? Device::kTablet : Device::kMobile;
+  }
+  return (traits & kOnDesktop) != 0 ? Device::kDesktop : Device::kOther;
+}
+
+}  // namespace
+
+std::string_view device_name(Device device) noexcept {
+  constexpr std::string_view kNames[] = {"unknown", "desktop", "mobile", "tablet", "other", "bot"};
+  return kNames[static_cast<std::size_t>(device)];
+}
+
+AgentClassifier::AgentClassifier(const std::vector<std::string>& extra_bots)
+    : keywords_(kKeywordLists), cache_(kAgentCacheSets) {
+  for (auto [traits, texts] : kAgentKeywords) {
+    while (!texts.empty()) {
+      add_keyword(take_until(texts, ','), traits);
+    }
+  }
+  for (const std::string& text : extra_bots) {
+    if (!text.empty()) add_keyword(ascii_lower(text), kNamesABot);
+  }
+}
+
+void AgentClassifier::add_keyword(std::string_view text, unsigned traits) {
+  // Any byte may follow a keyword that has only one.
+  for (int next = 0; next < (text.size() > 1 ? 1 : 256); ++next) {
+    const char second = text.size() > 1 ? text[1] : static_cast<char>(next);
+    keywords_[keyword_list(text[0], second)].push_back({std::string(text), traits});
+  }
+}
+
+Device AgentClassifier::classify(std::string_view user_agent) noexcept {
+  user_agent = user_agent.substr(0, kMaxAgentBytes);
+  const std::uint64_t hash = hash_bytes(user_agent, 0);
+  const std::uint32_t tag = static_cast<std::uint32_t>(hash >> 32) & ~kDeviceBits;
+  auto& entries = cache_[hash % kAgentCacheSets].entries;
+  for (const std::uint32_t entry : entries) {
+    if ((entry & ~kDeviceBits) == tag && entry != 0)
+      return static_cast<Device>(entry & kDeviceBits);
+  }
+  const Device device = classify_uncached(user_agent);
+  std::shift_right(entries.begin(), entries.end(), 1);
+  entries[0] = tag | static_cast<std::uint32_t>(device);
+  return device;
+}
+
+Device AgentClassifier::classify_uncached(std::string_view user_agent) const noexcept {
+  if (user_agent.empty()) return Device::kOther;
+  std::array<char, kMaxAgentBytes + 1> buffer;
+  std::transform(user_agent.begin(), user_agent.end(), buffer.begin(),
+                 [](char c) { return ascii_lower(c); });
+  buffer[user_agent.size()] = ' ';  // so that the last word ends like any other
+  const std::string_view agent(buffer.data(), user_agent.size() + 1);
+  const unsigned traits = traits_of(agent);
+  return is_bot(traits, agent) ? Device::kBot : device_of_person(traits, agent);
+}
+
+unsigned AgentClassifier::traits_of(std::string_view lower_agent) const noexcept {
+  unsigned traits = 0;
+  for (std::string_view rest = lower_agent; rest.size() > 1;) {
+    unsigned found = 0;
+    std::size_t step = 1;
+    for (const Keyword& keyword : keywords_[keyword_list(rest[0], rest[1])]) {
+      if (!rest.starts_with(keyword.text)) continue;
+      if ((keyword.traits & kHidesKeywords) != 0) {
+        found = 0;  // the operator's keywords come later, and so are not hidden
+        step = keyword.text.size();
+      }
+      found |= keyword.traits;
+    }
+    traits |= found;
+    rest.remove_prefix(step);
+  }
+  return traits;
+}
+
+}  // namespace edgelink
