@@ -6,6 +6,7 @@ find_library(LIBCSV csv REQUIRED)
 find_library(LIBCCTZ cctz REQUIRED)
 pkg_check_modules(base_libraries REQUIRED IMPORTED_TARGET
                   fmt icu-i18n icu-uc libcurl spdlog tomlplusplus)
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 
 edgelink_add_layer(base edgelink_common Boost::iostreams Boost::url nlohmann_json::nlohmann_json
                    OpenSSL::Crypto PkgConfig::base_libraries "${LIBCSV}" "${LIBCCTZ}")
@@ -13,7 +14,7 @@ edgelink_add_layer(store edgelink_base OpenSSL::SSL PkgConfig::hiredis PkgConfig
 edgelink_add_layer(keys edgelink_store)
 edgelink_add_layer(links edgelink_keys)
 edgelink_add_layer(abuse edgelink_links)
-edgelink_add_layer(clicks edgelink_links)
+edgelink_add_layer(clicks edgelink_links PkgConfig::rdkafka)
 edgelink_add_layer(purge edgelink_links)
 edgelink_add_layer(api edgelink_abuse edgelink_clicks edgelink_purge)
 edgelink_add_layer(console edgelink_api)

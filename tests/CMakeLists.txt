@@ -70,6 +70,7 @@ foreach(folder IN LISTS folders)
                        PROPERTIES LABELS ${name} TIMEOUT 300)
 endforeach()
 
+target_link_libraries(system_clicks PRIVATE rdkafka)  # for its mock cluster
 add_dependencies(system_up reference_files)  # it runs `cmake --install`
 
 add_custom_target(sanitized_tests)

@@ -111,11 +111,29 @@ groups:
         annotations:
           summary: Over 5% of API requests fail. The service's log says why.
       - alert: EdgelinkClicksDelayed
-        expr: min(edgelink_click_lag_seconds) > 300 or sum(rate(edgelink_clicks_dropped_total[5m])) > 0
+        expr: min(edgelink_click_lag_seconds) > 300
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: Click counts are late or being dropped. Check Redis.
+          summary: Click counts are over 5 minutes late. Check Redis and the service's log.
+      # A loss may be over in seconds, so these fire at once and stay for a while.
+      - alert: EdgelinkClicksLost
+        expr: >-
+          max(increase(edgelink_clicks_lost_total[30m])) > 0
+          or sum(increase(edgelink_clicks_dropped_total[30m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Clicks were lost in Redis or dropped by an edge. `edgelink doctor` says where.
+      - alert: EdgelinkKafkaOverflow
+        expr: max(increase(edgelink_kafka_overflow_clicks_total[30m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The backlog for Kafka is full, so some clicks will never be published.
+      - alert: EdgelinkKafkaBehind
+        expr: max(edgelink_kafka_backlog_age_seconds) > 300
+        labels: {severity: ticket}
+        annotations:
+          summary: Clicks have waited for Kafka for over 5 minutes. The service's log says why.
       - alert: EdgelinkWorkDropped
         expr: sum by (kind) (increase(edgelink_losses_total[1h])) > 0
         labels: {severity: ticket}

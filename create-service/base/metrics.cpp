@@ -80,6 +80,12 @@ void Counter::add(Labels labels, std::uint64_t amount) {
   series_[key].value += static_cast<double>(amount);
 }
 
+void Counter::set_total(Labels labels, std::int64_t total) {
+  const std::string key = label_text(labels);
+  const std::lock_guard lock(mutex_);
+  series_[key].value = static_cast<double>(total);
+}
+
 void Gauge::set(Labels labels, double value) {
   const std::string key = label_text(labels);
   const std::lock_guard lock(mutex_);

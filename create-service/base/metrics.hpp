@@ -53,6 +53,9 @@ class Counter : public Metric {
 
   void add(Labels labels, std::uint64_t amount = 1);
   void add(std::uint64_t amount = 1) { add({}, amount); }
+
+  // For a total that is kept elsewhere, and so outlasts a restart.
+  void set_total(Labels labels, std::int64_t total);
 };
 
 // A scrape does no I/O, so a gauge about a backend is set by a job.

@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "create-service/base/time.hpp"
+#include "create-service/clicks/click_losses.hpp"
 
 namespace edgelink {
 
-class Connection;
 class Redis;
+
+// No click that arrives is older than this.
+inline constexpr std::int64_t kOldestHeldClickMs = kClickHoldMs + 15'000;
 
 // What the edges' workers say they have sent, which decides how far the counts are complete.
 class EdgeWriters {
@@ -21,13 +24,18 @@ class EdgeWriters {
   // the stream by then. `round` is how much longer the silent workers have now been waited for.
   std::int64_t record(Connection& connection, Duration round) const;
 
+  const std::vector<WriterTotal>& totals() const { return totals_; }
+
   // After the commit: takes the workers that are gone out of Redis.
   void forget_departed(Redis& redis) const;
 
  private:
+  void read_total(const std::string& field, std::string_view report);
+
   std::int64_t read_at_ms_;
   std::vector<std::int64_t> writers_;
   std::vector<std::int64_t> sent_through_ms_;
+  std::vector<WriterTotal> totals_;
   std::vector<std::string> departed_;
 };
 

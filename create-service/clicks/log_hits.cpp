@@ -62,9 +62,9 @@ void LogHits::flush() {
   if (waiting_.empty()) return;
   Connection connection = database_.connection();
   ClickTransaction transaction(connection);
-  const std::size_t too_old = std::erase_if(waiting_, [&](const Hit& hit) {
-    return hit.unix_time < transaction.progress().log_hits_pruned_before;
-  });
+  const ClickTransaction::Progress progress = transaction.lock_progress();
+  const std::size_t too_old = std::erase_if(
+      waiting_, [&](const Hit& hit) { return hit.unix_time < progress.log_hits_pruned_before; });
   std::vector<std::int64_t> unix_times;
   std::vector<std::int64_t> fingerprints;
   for (const Hit& hit : waiting_) {
@@ -80,7 +80,7 @@ void LogHits::flush() {
     row.referrer = hit.referrer;
   }
   const std::size_t imported_before = waiting_.size() - rows.size();
-  const AddedClicks added = transaction.add(std::move(rows), ClickSource::kCdnLog);
+  const AddedClicks added = counting_.count_logged(transaction, rows, progress.complete_through_ms);
   transaction.commit();
 
   counts_.added += added;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "create-service/clicks/cdn_log.hpp"
-#include "create-service/clicks/click_store.hpp"
+#include "create-service/clicks/counting.hpp"
 
 namespace edgelink {
 
@@ -20,7 +20,7 @@ struct LogHitCounts {
 // Counts one CDN log's cache hits, each at most once, whichever other logs hold it too.
 class LogHits {
  public:
-  explicit LogHits(Database& database) : database_(database) {}
+  LogHits(Database& database, ClickCounting counting) : database_(database), counting_(counting) {}
 
   // Counts now and then, in transactions short enough not to hold up the edges' clicks.
   void add(const LoggedRequest& request, const ClickRow& row);
@@ -42,6 +42,7 @@ class LogHits {
   std::int64_t fingerprint_of(const LoggedRequest& request, std::int64_t unix_time);
 
   Database& database_;
+  ClickCounting counting_;
   std::vector<Hit> waiting_;
   // How often each line without a request id has come so far, by its hash.
   std::unordered_map<std::uint64_t, std::uint64_t> repeats_;

@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include "create-service/base/stop.hpp"
-#include "create-service/clicks/click_store.hpp"
+#include "create-service/clicks/click_shards.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr std::int64_t kRowsPerPrune = 20'000;
 constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
+// A worker that comes back after longer than this has all its earlier clicks reported as lost.
+constexpr std::chrono::days kWritersKept{7};
 
 // In short transactions, each of which starts where the last ended and not among its dead rows.
 void prune_before(Database& database, std::string_view table, std::string_view column,
@@ -24,6 +26,7 @@ void prune_before(Database& database, std::string_view table, std::string_view c
   do {
     Connection connection = database.connection();
     ClickTransaction transaction(connection);
+    if (!transaction.try_lock(ClickTransaction::kPruning, 0)) return;
     const Result deleted = connection.query(sql, {from, horizon, kRowsPerPrune});
     transaction.commit();
     if (deleted[0].integer(0) < kRowsPerPrune) return;
@@ -35,7 +38,7 @@ void prune_before(Database& database, std::string_view table, std::string_view c
 std::int64_t retire_batch_ids(Database& database) {
   const Result retired = database.query(
       "UPDATE click_progress SET ids_pruned_before_ms = greatest(ids_pruned_before_ms, "
-      "least(complete_through_ms, extract(epoch FROM now()) * 1000) - $1) "
+      "least(complete_through_ms, extract(epoch FROM trusted_now()) * 1000) - $1) "
       "RETURNING ids_pruned_before_ms",
       {kBatchIdsKeptMs});
   return retired[0].integer(0);
@@ -62,10 +65,17 @@ Time oldest_click_day(const Settings& settings, Time now) {
 }
 
 void prune_clicks(const Settings& settings, Database& database, const std::stop_token& stop) {
-  const Time now = current_time();
-  prune_before(database, "click_minutes", "minute", oldest_click_minute(settings, now), "-infinity",
-               stop);
-  prune_before(database, "click_days", "day", oldest_click_day(settings, now), "-infinity", stop);
+  const Time now = database.query("SELECT trusted_now()")[0].time(0);
+  const Time minute = oldest_click_minute(settings, now);
+  prune_before(database, "click_minutes", "minute", minute, "-infinity", stop);
+  for (const char* table : {"click_link_hours", "click_group_hours"}) {
+    const Time hour = std::chrono::floor<std::chrono::hours>(minute);
+    prune_before(database, table, "hour", hour, "-infinity", stop);
+  }
+  for (const char* table : {"click_days", "click_link_days", "click_group_days"}) {
+    prune_before(database, table, "day", oldest_click_day(settings, now), "-infinity", stop);
+  }
+  prune_before(database, "click_sequences", "seen_at", now - kWritersKept, "-infinity", stop);
   prune_before(database, "click_batches", "sealed_ms", retire_batch_ids(database), "0", stop);
   const Time imported_before = now - settings.duration("clicks.keep_log_hits");
   retire_log_hits(database, imported_before);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "create-service/base/settings.hpp"
-#include "create-service/clicks/aggregator.hpp"
+#include "create-service/clicks/click_intake.hpp"
 
 namespace edgelink {
 
@@ -34,7 +34,25 @@ inline std::vector<Setting> click_settings() {
       {.name = "clicks.bots",
        .type = SettingType::kTextList,
        .help = "More User-Agent substrings that mark a bot in CDN logs. Give the same ones as to "
-               "`edgelink_bot`."}};
+               "`edgelink_bot`."},
+      {.name = "kafka.brokers",
+       .help = "Kafka's brokers, as `host:port` with commas between. If it is set, every counted "
+               "click is published."},
+      {.name = "kafka.topic", .fallback = "edgelink.clicks", .help = "The topic for clicks."},
+      {.name = "kafka.properties",
+       .type = SettingType::kTextList,
+       .help = "librdkafka's own settings, such as `security.protocol=SASL_SSL`."},
+      {.name = "kafka.property_files",
+       .type = SettingType::kTextList,
+       .help = "The same for secrets, each with the file that holds it: "
+               "`sasl.password=/etc/edgelink/kafka`."},
+      {.name = "kafka.backlog_megabytes",
+       .type = SettingType::kInteger,
+       .fallback = "1024",
+       .help = "How much PostgreSQL keeps for Kafka while it is down. Beyond that the oldest "
+               "clicks go unpublished.",
+       .min = 1,
+       .max = 1 << 20}};
 }
 
 }  // namespace edgelink

@@ -3,101 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <chrono>
+#include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/problem.hpp"
-#include "create-service/clicks/retention.hpp"
-#include "create-service/store/link_row.hpp"
-#include "create-service/store/postgres.hpp"
+#include "common/utf8.hpp"
+#include "create-service/clicks/click_journal.hpp"
+#include "create-service/clicks/period_sums.hpp"
 
 namespace edgelink {
 namespace {
 
 // One snapshot, so that totals, series and as_of agree.
-constexpr const char* kBeginStats = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-constexpr const char* kSetUpStats = "SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'";
+class StatsSnapshot {
+ public:
+  explicit StatsSnapshot(Database& database)
+      : connection(database.connection()),
+        transaction_(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") {
+    connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
+  }
 
-// LIMIT keeps each of these a lookup by key; a plain join might scan every link's rows.
-constexpr const char* kLinkDays = R"(
-    SELECT days.* FROM generate_series($3::timestamptz, $4::timestamptz - interval '1 us', '24h') AS t,
-    LATERAL (SELECT t, clicks, bots, clicks_by_hour, bots_by_hour, referrers, countries, devices
-             FROM click_days
-             WHERE (day, domain, code) = ((t AT TIME ZONE 'UTC')::date, $1, $2) LIMIT 1) AS days)";
+  // `as_of_column` is a column of click_coverage.
+  Coverage coverage(bool cdn_may_cache, const char* as_of_column = "counted_through_ms");
 
-constexpr const char* kLinkMinutes = R"(
-    SELECT minutes.* FROM generate_series($3::timestamptz, $4::timestamptz - interval '1 us', '1m') AS t,
-    LATERAL (SELECT t, clicks, bots FROM click_minutes
-             WHERE (minute, domain, code) = (t, $1, $2) LIMIT 1) AS minutes)";
+  Connection connection;
 
-constexpr const char* kTopByTotal = R"(
-    SELECT domain, code, clicks, bots FROM click_totals
-    WHERE clicks > 0 AND ($2::text IS NULL OR owner = $2)
-    ORDER BY magnitude DESC, clicks DESC, domain, code LIMIT $1)";
-
-constexpr const char* kTopByDays = R"(
-    SELECT domain, code, sum(days.clicks) AS clicks, sum(days.bots) AS bots
-    FROM click_days AS days JOIN click_totals USING (domain, code)
-    WHERE ($2::text IS NULL OR owner = $2)
-      AND day = ANY (ARRAY(
-          SELECT (t AT TIME ZONE 'UTC')::date
-          FROM generate_series($3::timestamptz, $4::timestamptz - interval '1 us', '24h') AS t))
-    GROUP BY domain, code HAVING sum(days.clicks) > 0
-    ORDER BY 3 DESC, domain, code LIMIT $1)";
-
-struct SeriesInterval {
-  std::string_view name;
-  Duration step;
-  int default_points;
+ private:
+  Transaction transaction_;
 };
 
-constexpr SeriesInterval kByMinute{"minute", std::chrono::minutes(1), 60};
-constexpr SeriesInterval kByHour{"hour", std::chrono::hours(1), 24};
-constexpr SeriesInterval kByDay{"day", std::chrono::days(1), 30};
-
-const SeriesInterval& interval_named(std::string_view name) {
-  for (const SeriesInterval* interval : {&kByMinute, &kByHour, &kByDay}) {
-    if (interval->name == name) return *interval;
-  }
-  throw bad_field("interval", "must be minute, hour or day");
-}
-
-Time start_of_step(Time time, Duration step) {
-  return time - (time.time_since_epoch() % step + step) % step;
-}
-
-struct StatsRange {
-  Time from;
-  Time to;
-};
-
-StatsRange kept_range(const Settings& settings, const SeriesInterval& interval,
-                      std::optional<Time> from, std::optional<Time> to) {
-  const Time now = current_time();
-  const bool by_minute = &interval == &kByMinute;
-  const Time oldest =
-      by_minute ? oldest_click_minute(settings, now) : oldest_click_day(settings, now);
-  const Time end = to.value_or(now);
-  if (from && *from >= end) {
-    throw bad_field("from", to ? "must be earlier than to" : "must be in the past");
-  }
-  if (end <= oldest) {
-    throw bad_field(
-        "to", fmt::format("is too early: counts by the {} are kept from {} (clicks.keep_{})",
-                          interval.name, format_rfc3339(oldest), by_minute ? "minutes" : "days"));
-  }
-  StatsRange range{.to = start_of_step(end - Time::duration(1), interval.step) + interval.step};
-  range.from = from.value_or(range.to - interval.step * interval.default_points);
-  range.from = start_of_step(std::max(range.from, oldest), interval.step);
-  if ((range.to - range.from) / interval.step > kMaxSeriesPoints) {
-    throw bad_field("from", fmt::format("and to are more than {} {}s apart; narrow the range",
-                                        kMaxSeriesPoints, interval.name));
-  }
-  return range;
-}
-
-Coverage read_coverage(Connection& connection, bool cdn_may_cache) {
+Coverage StatsSnapshot::coverage(bool cdn_may_cache, const char* as_of_column) {
   const Result result =
-      connection.query("SELECT complete_through_ms, logs_through FROM click_progress");
+      connection.query(fmt::format("SELECT {}, logs_through FROM click_coverage", as_of_column));
   Coverage coverage{.cdn_logs_through = result[0].optional_time(1),
                     .omits_cdn_hits = cdn_may_cache};
   if (const std::int64_t complete_ms = result[0].integer(0); complete_ms > 0) {
@@ -118,69 +57,134 @@ Coverage read_coverage(Connection& connection, bool cdn_may_cache) {
   return coverage;
 }
 
-void add_to_series(LinkStats& stats, Duration step, const SeriesPoint& part) {
-  if (part.start < stats.from || part.start >= stats.to) return;
-  SeriesPoint& point = stats.series[static_cast<std::size_t>((part.start - stats.from) / step)];
-  point.clicks += part.clicks;
-  point.bots += part.bots;
-}
-
-void add_hours_to_series(LinkStats& stats, const Row& day) {
-  const auto start_of = [midnight = day.time(0)](std::string_view hour) {
-    return midnight + kByHour.step * parse_number<int>(hour).value_or(0);
-  };
-  for_each_count(day.text("clicks_by_hour"), [&](std::string_view hour, std::int64_t count) {
-    add_to_series(stats, kByHour.step, {.start = start_of(hour), .clicks = count});
-  });
-  for_each_count(day.text("bots_by_hour"), [&](std::string_view hour, std::int64_t count) {
-    add_to_series(stats, kByHour.step, {.start = start_of(hour), .bots = count});
-  });
-}
-
-std::vector<LabelCount> summed_column(const Result& days, const char* column, std::size_t limit) {
-  Tally tally;
-  for (const Row day : days) {
-    tally.add_text(day.text(column));
+class ReportBuilder {
+ public:
+  explicit ReportBuilder(StatsRange range) : report_{.range = std::move(range)} {
+    const TimeSpan span = report_.range.span();
+    report_.series.resize(report_.range.starts().size());
+    report_.breakdown_span = {std::chrono::floor<std::chrono::days>(span.from),
+                              std::chrono::ceil<std::chrono::days>(span.to)};
   }
-  return tally.top(limit);
+
+  // `read` is one of the readers in link_clicks.hpp, with its subject bound.
+  void read_periods(const std::function<void(PeriodKind, TimeSpan, const OnPeriod&)>& read) {
+    StatsRange& range = report_.range;
+    const OnPeriod add_to_series = [&](const Row& period) {
+      range.spread(period, [&](std::size_t point, ClickCounts counts) { add(point, counts); });
+    };
+    const bool by_minute = range.period_kind() == PeriodKind::kMinutes;
+    if (by_minute) read(PeriodKind::kMinutes, range.span(), add_to_series);
+    read(PeriodKind::kDays, range.span(), [&](const Row& day) {
+      if (!by_minute) add_to_series(day);
+      report_.breakdown_clicks += day.integer(kPeriodClicks);
+      for (int column = kPeriodBreakdowns; Tally & tally : breakdowns_) {
+        tally.add_text(day.text(column++));
+      }
+    });
+  }
+
+  void add_row(const ClickRow& row) {
+    const Time time = from_unix_ms(std::int64_t{row.minute} * 60'000);
+    if (const auto point = report_.range.point_at(time)) add(*point, counts_of(row));
+    const auto [from, to] = report_.breakdown_span;
+    if (row.device == Device::kBot || time < from || time >= to) return;
+    report_.breakdown_clicks += row.count;
+    for (std::size_t i = 0; const std::string_view label : breakdown_labels(row)) {
+      breakdowns_[i++].add(label, row.count);
+    }
+  }
+
+  ClickReport finish(Coverage coverage, std::size_t limit) && {
+    report_.coverage = std::move(coverage);
+    report_.referrers = breakdowns_[0].top(limit);
+    report_.countries = breakdowns_[1].top(limit);
+    report_.devices = breakdowns_[2].top(limit);
+    return std::move(report_);
+  }
+
+ private:
+  void add(std::size_t point, ClickCounts counts) {
+    report_.series[point] += counts;
+    report_.total += counts;
+  }
+
+  ClickReport report_;
+  std::array<Tally, 3> breakdowns_;
+};
+
+Problem bad_stats_cursor() {
+  return bad_field("cursor", "is not a next_cursor from an earlier page");
+}
+
+// A cursor is the last item's place in the order, in hex.
+std::string cursor_text(std::string_view cursor) try {
+  std::string text = boost::algorithm::unhex(std::string(cursor));
+  if (!is_utf8(text) || text.find('\0') != std::string::npos) throw bad_stats_cursor();
+  return text;
+} catch (const boost::algorithm::hex_decode_error&) {
+  throw bad_stats_cursor();
+}
+
+RankedLink link_at_cursor(std::string_view cursor) {
+  const std::string text = cursor_text(cursor);
+  std::string_view rest = text;
+  const auto clicks = parse_number<std::int64_t>(take_until(rest, '/'));
+  if (!clicks || *clicks < 0) throw bad_stats_cursor();
+  const std::string_view domain = take_until(rest, '/');
+  return {.domain = std::string(domain), .code = std::string(rest), .clicks = *clicks};
+}
+
+// Whether click_days, which has only hours, has a day in which the span starts or ends off the
+// hour.
+bool cuts_hourly_counts(Connection& connection, TimeSpan span) {
+  std::vector<Time> bounds{span.from, span.to};
+  std::erase_if(bounds, [](Time at) { return at == std::chrono::floor<std::chrono::hours>(at); });
+  return !connection.query("SELECT FROM click_days WHERE day = ANY ($1::date[]) LIMIT 1", {bounds})
+              .empty();
 }
 
 }  // namespace
 
-Time parse_range_bound(std::string_view field, std::string_view text) {
-  if (const auto time = parse_rfc3339(text)) return *time;
-  if (const auto midnight = parse_rfc3339(std::string(text) + "T00:00:00Z")) return *midnight;
-  throw bad_field(field,
-                  "must be a date such as 2030-01-31 or a time such as 2030-01-31T12:00:00Z "
-                  "(in a URL, write + as %2B)");
+std::vector<std::string> ClickReport::warnings() const {
+  std::vector<std::string> all = range.warnings();
+  if (breakdown_clicks != total.clicks) {
+    all.push_back(fmt::format(
+        "Referrers, countries and devices are kept by the day in UTC, so they are for the {} "
+        "clicks "
+        "from {} to {}.",
+        breakdown_clicks, range.format(breakdown_span.from), range.format(breakdown_span.to)));
+  }
+  return all;
 }
 
-SeriesPoint LinkStats::range_total() const {
-  SeriesPoint total{.start = from};
-  for (const SeriesPoint& point : series) {
-    total.clicks += point.clicks;
-    total.bots += point.bots;
+LinkSelection ClickStats::select(const Caller& caller, const GroupQuery& group) const {
+  LinkSelection selection{.owner = group.owner.value_or(caller.owner), .tag = group.tag};
+  if (selection.owner != caller.owner && !caller.admin) {
+    throw Problem(403, "only an admin key may see another owner's links", "owner");
   }
-  return total;
+  if (selection.owner == "*" && caller.admin) selection.owner.reset();
+  if (group.tag == "") throw bad_field("tag", "must not be empty");
+  if (group.domain) selection.domains = {{domains.key_of(*group.domain)}};
+  return selection;
 }
 
 LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
-  const SeriesInterval& interval = interval_named(query.interval);
-  const auto [from, to] = kept_range(settings, interval, query.from, query.to);
-  LinkStats stats{.domain = link.domain,
-                  .code = link.code,
-                  .short_url = domains.short_url(link.key()),
-                  .interval = std::string(interval.name),
-                  .from = from,
-                  .to = to};
-  for (Time start = from; start < to; start += interval.step) {
-    stats.series.push_back({.start = start});
+  ReportBuilder builder(StatsRange(settings, query.range));
+  const std::string short_url = domains.short_url(link.key());
+  StatsSnapshot snapshot(database);
+  Connection& connection = snapshot.connection;
+  builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
+    read_link_periods(connection, kind, span, link.key(), on_period);
+  });
+  const DecodedClicks journalled = journalled_clicks(connection, link.key());
+  for (const ClickRow& row : journalled.rows) {
+    builder.add_row(row);
   }
-
-  Connection connection = database.connection();
-  Transaction snapshot(connection, kBeginStats);
-  connection.run_script(kSetUpStats);
-  stats.coverage = read_coverage(connection, link.cdn_ttl != 0);
+  LinkStats stats{
+      .domain = link.domain,
+      .code = link.code,
+      .short_url = short_url,
+      .report = std::move(builder).finish(snapshot.coverage(link.cdn_ttl != 0), query.limit)};
   for (const Row total : connection.query("SELECT clicks, bots, imported, cdn_clicks FROM "
                                           "click_totals WHERE domain = $1 AND code = $2",
                                           {link.domain, link.code})) {
@@ -189,53 +193,61 @@ LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
     stats.imported_clicks = total.integer(2);
     stats.cdn_clicks = total.integer(3);
   }
-  const Result days =
-      connection.query(kLinkDays, {link.domain, link.code, start_of_step(from, kByDay.step), to});
-  const Result periods = &interval == &kByMinute
-                             ? connection.query(kLinkMinutes, {link.domain, link.code, from, to})
-                             : days;
-  snapshot.commit();
-
-  for (const Row period : periods) {
-    if (&interval == &kByHour) {
-      add_hours_to_series(stats, period);
-    } else {
-      add_to_series(stats, interval.step, {period.time(0), period.integer(1), period.integer(2)});
-    }
-  }
-  stats.referrers = summed_column(days, "referrers", query.limit);
-  stats.countries = summed_column(days, "countries", query.limit);
-  stats.devices = summed_column(days, "devices", query.limit);
   return stats;
 }
 
-TopLinks ClickStats::top_links(const TopQuery& query) const {
-  const bool by_days = query.from || query.to;
-  Params params{query.limit, query.owner};
-  if (by_days) {
-    const auto [from, to] = kept_range(settings, kByDay, query.from, query.to);
-    params.insert(params.end(), {from, to});
-  }
-  const std::string sql = fmt::format(
-      "SELECT domain, code, url, title, clicks, bots FROM ({}) AS top JOIN links "
-      "USING (domain, code) ORDER BY clicks DESC, domain, code",
-      by_days ? kTopByDays : kTopByTotal);
+GroupStats ClickStats::of_group(const Caller& caller, const GroupQuery& group,
+                                const StatsQuery& query) const {
+  const LinkSelection selection = select(caller, group);
+  ReportBuilder builder(StatsRange(settings, query.range));
+  StatsSnapshot snapshot(database);
+  builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
+    read_group_periods(snapshot.connection, kind, span, selection, on_period);
+  });
+  return {{selection.owner, group.domain, group.tag},
+          std::move(builder).finish(snapshot.coverage(true), query.limit)};
+}
 
-  Connection connection = database.connection();
-  Transaction snapshot(connection, kBeginStats);
-  connection.run_script(kSetUpStats);
-  TopLinks top{.coverage = read_coverage(connection, true)};
-  for (const Row row : connection.query(sql, params)) {
-    top.links.push_back({.domain = std::string(row.text(0)),
-                         .code = std::string(row.text(1)),
-                         .short_url = domains.short_url({row.text(0), row.text(1)}),
-                         .url = std::string(row.text(2)),
-                         .title = std::string(row.text(3)),
-                         .clicks = row.integer(4),
-                         .bots = row.integer(5)});
+TopLinks ClickStats::top_links(const Caller& caller, const TopQuery& query) const {
+  Ranking ranking{.selection = select(caller, query.group), .limit = query.limit + 1};
+  StatsRange range(settings, query.range);
+  if (query.range.from || query.range.to) ranking.span = range.span();
+  if (!query.cursor.empty()) ranking.after = link_at_cursor(query.cursor);
+
+  TopLinks top;
+  std::vector<RankedLink> links;
+  {
+    StatsSnapshot snapshot(database);
+    // A ranking by range reads the links' days, and not the journal.
+    top.coverage =
+        snapshot.coverage(true, ranking.span ? "merged_through_ms" : "counted_through_ms");
+    links = most_clicked(snapshot.connection, ranking);
+    if (ranking.span && cuts_hourly_counts(snapshot.connection, *ranking.span)) {
+      range.warn_of_hourly_counts();
+    }
   }
-  snapshot.commit();
+  top.warnings = range.warnings();
+  if (std::ssize(links) > query.limit) {
+    links.pop_back();
+    const RankedLink& last = links.back();
+    top.next_cursor = to_hex(fmt::format("{}/{}/{}", last.clicks, last.domain, last.code));
+  }
+  for (const RankedLink& link : links) {
+    top.links.push_back({link, domains.short_url({link.domain, link.code})});
+  }
   return top;
+}
+
+TagPage ClickStats::tags(const Caller& caller, const GroupQuery& group, std::string_view cursor,
+                         std::int64_t limit) const {
+  const LinkSelection selection = select(caller, group);
+  TagPage page{.coverage = StatsSnapshot(database).coverage(true)};
+  page.tags = list_tags(database, selection, cursor_text(cursor), limit + 1);
+  if (std::ssize(page.tags) > limit) {
+    page.tags.pop_back();
+    page.next_cursor = to_hex(page.tags.back().tag);
+  }
+  return page;
 }
 
 }  // namespace edgelink

@@ -9,18 +9,17 @@
 
 #include "create-service/base/settings.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/clicks/stats_range.hpp"
 #include "create-service/clicks/tally.hpp"
+#include "create-service/keys/caller.hpp"
 #include "create-service/links/domains.hpp"
+#include "create-service/store/link_clicks.hpp"
 #include "create-service/store/link_row.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
 
-inline constexpr std::int64_t kMaxSeriesPoints = 10'000;
 inline constexpr std::int64_t kMaxStatsListLength = 1000;
-
-// RFC 3339, or a date for its start in UTC. Anything else is a 400 Problem that names `field`.
-Time parse_range_bound(std::string_view field, std::string_view text);
 
 // What a reader must know in order to trust the counts.
 struct Coverage {
@@ -31,16 +30,33 @@ struct Coverage {
 };
 
 struct StatsQuery {
-  std::string_view interval = "day";  // or "hour" or "minute"
-  std::optional<Time> from;
-  std::optional<Time> to;
+  RangeQuery range;
   std::size_t limit = 10;  // of each breakdown
 };
 
-struct SeriesPoint {
-  Time start;
-  std::int64_t clicks = 0;
-  std::int64_t bots = 0;
+// Which links a report is on, as it was typed.
+struct GroupQuery {
+  std::optional<std::string> owner;  // unset: the caller's. An admin may name another, or "*"
+  std::optional<std::string> domain;
+  std::optional<std::string> tag;
+};
+
+// A range's clicks, for a link or a group.
+struct ClickReport {
+  StatsRange range;
+  Coverage coverage;
+  std::vector<ClickCounts> series;  // one for each of range.starts()
+  ClickCounts total;
+
+  // Breakdowns are kept by the UTC day, so they are for the days that the range touches.
+  TimeSpan breakdown_span;
+  std::int64_t breakdown_clicks = 0;
+  std::vector<LabelCount> referrers;
+  std::vector<LabelCount> countries;
+  std::vector<LabelCount> devices;
+
+  // The range's, and one if the breakdowns hold clicks from outside it.
+  std::vector<std::string> warnings() const;
 };
 
 struct LinkStats {
@@ -52,52 +68,56 @@ struct LinkStats {
   std::int64_t bots = 0;
   std::int64_t imported_clicks = 0;
   std::int64_t cdn_clicks = 0;
-  Coverage coverage;
+  ClickReport report;
+};
 
-  // The range asked for, widened to whole intervals and cut to what is kept. `to` is exclusive.
-  std::string interval;
-  Time from;
-  Time to;
-  std::vector<SeriesPoint> series;
-  // For the whole UTC days that the range touches.
-  std::vector<LabelCount> referrers;
-  std::vector<LabelCount> countries;
-  std::vector<LabelCount> devices;
-
-  SeriesPoint range_total() const;
+struct GroupStats {
+  GroupQuery group;  // with the owner set, unless it is for everybody's links
+  ClickReport report;
 };
 
 struct TopQuery {
-  std::optional<std::string> owner;  // unset: everybody's
-  // With neither, links are ranked by their totals; else by the whole UTC days that they touch.
-  std::optional<Time> from;
-  std::optional<Time> to;
+  GroupQuery group;
+  RangeQuery range;  // without `from` or `to`, links are ranked by their totals
+  std::string cursor;
   std::int64_t limit = 10;
 };
 
-struct TopLink {
-  std::string domain;
-  std::string code;
+struct TopLink : RankedLink {
   std::string short_url;
-  std::string url;
-  std::string title;
-  std::int64_t clicks = 0;
-  std::int64_t bots = 0;
 };
 
 struct TopLinks {
   std::vector<TopLink> links;
+  std::optional<std::string> next_cursor;
+  Coverage coverage;
+  std::vector<std::string> warnings;
+};
+
+struct TagPage {
+  std::vector<TagTotals> tags;
+  std::optional<std::string> next_cursor;
   Coverage coverage;
 };
 
-// Reads the counts. A bad query is a 400 Problem.
+// Reads the counts. A bad query is a 400 Problem, and one for links that are not the caller's a
+// 403.
 struct ClickStats {
   const Settings& settings;
   Database& database;
   const Domains& domains;
 
+  // The links in the group that the caller may see.
+  LinkSelection select(const Caller& caller, const GroupQuery& group) const;
+
   LinkStats of_link(const Link& link, const StatsQuery& query) const;
-  TopLinks top_links(const TopQuery& query) const;
+  // A click is in the groups that its link was in when it was counted.
+  GroupStats of_group(const Caller& caller, const GroupQuery& group, const StatsQuery& query) const;
+
+  // These two go by the owners and tags that links have now.
+  TopLinks top_links(const Caller& caller, const TopQuery& query) const;
+  TagPage tags(const Caller& caller, const GroupQuery& group, std::string_view cursor,
+               std::int64_t limit) const;
 };
 
 }  // namespace edgelink

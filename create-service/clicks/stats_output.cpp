@@ -67,84 +67,165 @@ std::string bar_chart(std::string_view title, const std::vector<LabelCount>& bar
   return chart;
 }
 
-}  // namespace
-
-std::string stats_json_text(const LinkStats& stats) {
-  Json json{{"code", stats.code},
-            {"domain", stats.domain},
-            {"short_url", stats.short_url},
-            {"clicks", stats.clicks},
-            {"bots", stats.bots},
-            {"imported_clicks", stats.imported_clicks},
-            {"cdn_clicks", stats.cdn_clicks}};
-  add_coverage(json, stats.coverage);
-  const SeriesPoint total = stats.range_total();
-  json["range"] = {{"from", format_rfc3339(stats.from)},
-                   {"to", format_rfc3339(stats.to)},
-                   {"interval", stats.interval},
-                   {"clicks", total.clicks},
-                   {"bots", total.bots}};
-  json["referrers"] = breakdown_json(stats.referrers);
-  json["countries"] = breakdown_json(stats.countries);
-  json["devices"] = breakdown_json(stats.devices);
+// `json` has what the report is on.
+std::string report_json_text(Json json, const ClickReport& report) {
+  const StatsRange& range = report.range;
+  add_coverage(json, report.coverage);
+  json["warnings"] = report.warnings();
+  json["range"] = {{"from", range.format(range.span().from)},
+                   {"to", range.format(range.span().to)},
+                   {"interval", range.interval()},
+                   {"tz", range.zone()},
+                   {"clicks", report.total.clicks},
+                   {"bots", report.total.bots},
+                   {"exact", range.warnings().empty()}};
+  json["breakdown_range"] = {{"from", range.format(report.breakdown_span.from)},
+                             {"to", range.format(report.breakdown_span.to)},
+                             {"exact", report.breakdown_clicks == report.total.clicks}};
+  json["referrers"] = breakdown_json(report.referrers);
+  json["countries"] = breakdown_json(report.countries);
+  json["devices"] = breakdown_json(report.devices);
   // Written as text, since building a year of hours as objects takes longer than reading them.
   std::string text = json_text(json);
   text.back() = ',';
   text += R"("series":[)";
-  for (const SeriesPoint& point : stats.series) {
-    if (text.back() != '[') text += ',';
+  for (std::size_t i = 0; i < report.series.size(); ++i) {
+    if (i > 0) text += ',';
     fmt::format_to(std::back_inserter(text),
                    FMT_COMPILE(R"({{"start":"{}","clicks":{},"bots":{}}})"),
-                   format_rfc3339(point.start), point.clicks, point.bots);
+                   range.format(range.starts()[i]), report.series[i].clicks, report.series[i].bots);
   }
   text += "]}";
   return text;
 }
 
-std::string stats_csv(const LinkStats& stats) {
+std::string report_csv(std::string_view name, ClickCounts total, const ClickReport& report) {
+  const StatsRange& range = report.range;
   std::string text;
   CsvWriter csv(text);
   csv.row({"kind", "name", "clicks", "bots"});
-  csv.cell("total").text_cell(stats.code);
-  csv.row({std::to_string(stats.clicks), std::to_string(stats.bots)});
-  csv.row({"as_of", as_of_text(stats.coverage), "", ""});
-  csv.row({"note", stats.coverage.note, "", ""});
-  for (const SeriesPoint& point : stats.series) {
-    csv.row({stats.interval, format_rfc3339(point.start), std::to_string(point.clicks),
-             std::to_string(point.bots)});
+  csv.cell("total").text_cell(name).row({std::to_string(total.clicks), std::to_string(total.bots)});
+  csv.row({"as_of", as_of_text(report.coverage), "", ""});
+  csv.row({"note", report.coverage.note, "", ""});
+  for (const std::string& warning : report.warnings()) {
+    csv.row({"warning", warning, "", ""});
+  }
+  for (std::size_t i = 0; i < report.series.size(); ++i) {
+    csv.row({range.interval(), range.format(range.starts()[i]),
+             std::to_string(report.series[i].clicks), std::to_string(report.series[i].bots)});
   }
   const auto write = [&](std::string_view kind, const std::vector<LabelCount>& counts) {
     for (const auto& [label, count] : counts) {
       csv.cell(kind).text_cell(label).row({std::to_string(count), ""});
     }
   };
-  write("referrer", stats.referrers);
-  write("country", stats.countries);
-  write("device", stats.devices);
+  write("referrer", report.referrers);
+  write("country", report.countries);
+  write("device", report.devices);
   return text;
 }
 
+std::string chart_heading(std::string_view name, ClickCounts total, const Coverage& coverage) {
+  return fmt::format("{}\nClicks: {}   Bots: {}{}\n", name, count_text(total.clicks),
+                     count_text(total.bots),
+                     coverage.as_of ? "   Complete up to " + as_of_text(coverage) : "");
+}
+
+std::string report_chart(const ClickReport& report) {
+  const StatsRange& range = report.range;
+  std::string text = report.coverage.note + "\n";
+  for (const std::string& warning : report.warnings()) {
+    text += warning + "\n";
+  }
+  std::vector<LabelCount> periods;
+  for (std::size_t i = 0; i < report.series.size(); ++i) {
+    std::string label = range.format(range.starts()[i]);
+    label[10] = ' ';
+    label.resize(range.interval() == "day" ? 10 : 16);
+    periods.push_back({label, report.series[i].clicks});
+  }
+  const std::string title = fmt::format("By {} ({}), {} in all", range.interval(), range.zone(),
+                                        count_text(report.total.clicks));
+  return text + bar_chart(title, periods) + bar_chart("Referrers", report.referrers) +
+         bar_chart("Countries", report.countries) + bar_chart("Devices", report.devices);
+}
+
+// "tag sms, owner ads"
+std::string group_name(const GroupQuery& group) {
+  std::string name;
+  const auto add = [&](std::string_view kind, const std::optional<std::string>& value) {
+    if (value) name += fmt::format("{}{} {}", name.empty() ? "" : ", ", kind, *value);
+  };
+  add("tag", group.tag);
+  add("domain", group.domain);
+  add("owner", group.owner);
+  return name.empty() ? "all links" : name;
+}
+
+}  // namespace
+
+std::string stats_json_text(const LinkStats& stats) {
+  return report_json_text({{"code", stats.code},
+                           {"domain", stats.domain},
+                           {"short_url", stats.short_url},
+                           {"clicks", stats.clicks},
+                           {"bots", stats.bots},
+                           {"imported_clicks", stats.imported_clicks},
+                           {"cdn_clicks", stats.cdn_clicks}},
+                          stats.report);
+}
+
+std::string stats_json_text(const GroupStats& stats) {
+  return report_json_text({{"tag", json_or_null(stats.group.tag)},
+                           {"domain", json_or_null(stats.group.domain)},
+                           {"owner", json_or_null(stats.group.owner)},
+                           {"clicks", stats.report.total.clicks},
+                           {"bots", stats.report.total.bots}},
+                          stats.report);
+}
+
+std::string stats_csv(const LinkStats& stats) {
+  return report_csv(stats.code, {stats.clicks, stats.bots}, stats.report);
+}
+
+std::string stats_csv(const GroupStats& stats) {
+  return report_csv(group_name(stats.group), stats.report.total, stats.report);
+}
+
 std::string stats_chart(const LinkStats& stats) {
-  std::string text = fmt::format("{}\nClicks: {}   Bots: {}", stats.short_url,
-                                 count_text(stats.clicks), count_text(stats.bots));
-  if (stats.coverage.as_of) text += "   Complete up to " + as_of_text(stats.coverage);
+  std::string text =
+      chart_heading(stats.short_url, {stats.clicks, stats.bots}, stats.report.coverage);
   if (stats.imported_clicks > 0) {
-    text += fmt::format("\n{} of the clicks were imported with the link, and have no dates.",
+    text += fmt::format("{} of the clicks were imported with the link, and have no dates.\n",
                         count_text(stats.imported_clicks));
   }
-  text += "\n" + stats.coverage.note + "\n";
+  return text + report_chart(stats.report);
+}
 
-  std::vector<LabelCount> periods;
-  for (const SeriesPoint& point : stats.series) {
-    std::string label = format_rfc3339(point.start);
-    label[10] = ' ';
-    label.resize(stats.interval == "day" ? 10 : 16);
-    periods.push_back({label, point.clicks});
+std::string stats_chart(const GroupStats& stats) {
+  const ClickReport& report = stats.report;
+  return chart_heading(group_name(stats.group), report.total, report.coverage) +
+         report_chart(report);
+}
+
+Json tags_json(const TagPage& page) {
+  Json json{{"tags", Json::array()},
+            {"next_cursor", json_or_null(page.next_cursor)},
+            {"as_of", json_or_null(page.coverage.as_of)}};
+  for (const auto& [tag, links, clicks, bots] : page.tags) {
+    json["tags"].push_back({{"tag", tag}, {"links", links}, {"clicks", clicks}, {"bots", bots}});
   }
-  const std::string title =
-      fmt::format("By {} (UTC), {} in all", stats.interval, count_text(stats.range_total().clicks));
-  return text + bar_chart(title, periods) + bar_chart("Referrers", stats.referrers) +
-         bar_chart("Countries", stats.countries) + bar_chart("Devices", stats.devices);
+  return json;
+}
+
+std::string tags_csv(const TagPage& page) {
+  std::string text;
+  CsvWriter csv(text);
+  csv.row({"tag", "links", "clicks", "bots"});
+  for (const auto& [tag, links, clicks, bots] : page.tags) {
+    csv.text_cell(tag).row({std::to_string(links), std::to_string(clicks), std::to_string(bots)});
+  }
+  return text;
 }
 
 Json top_links_json(const TopLinks& top) {
@@ -158,19 +239,25 @@ Json top_links_json(const TopLinks& top) {
                              {"clicks", link.clicks},
                              {"bots", link.bots}});
   }
+  json["next_cursor"] = json_or_null(top.next_cursor);
   add_coverage(json, top.coverage);
+  json["warnings"] = top.warnings;
   return json;
 }
 
 std::string top_links_csv(const TopLinks& top) {
   std::string text;
   CsvWriter csv(text);
+  std::string note = top.coverage.note;
+  for (const std::string& warning : top.warnings) {
+    note += " " + warning;
+  }
   csv.row({"code", "domain", "short_url", "url", "title", "clicks", "bots", "as_of", "note"});
   for (const TopLink& link : top.links) {
     csv.text_cell(link.code).cell(link.domain).cell(link.short_url).cell(link.url);
     csv.text_cell(link.title)
         .row({std::to_string(link.clicks), std::to_string(link.bots), as_of_text(top.coverage),
-              top.coverage.note});
+              note});
   }
   return text;
 }

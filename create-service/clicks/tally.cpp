@@ -5,6 +5,14 @@
 
 namespace edgelink {
 
+void Tally::add(std::string_view label, std::int64_t count) {
+  if (const auto known = counts_.find(label); known != counts_.end()) {
+    known->second += count;
+  } else {
+    counts_.emplace(label, count);
+  }
+}
+
 void Tally::add_text(std::string_view text) {
   for_each_count(text, [&](std::string_view label, std::int64_t count) { add(label, count); });
 }
@@ -17,7 +25,7 @@ std::vector<LabelCount> Tally::top(std::size_t limit) const {
     if (label == kOthersLabel) {
       others = count;
     } else {
-      ranked.push_back({std::string(label), count});
+      ranked.push_back({label, count});
     }
   }
   std::sort(ranked.begin(), ranked.end(), [](const LabelCount& a, const LabelCount& b) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -33,12 +34,12 @@ void for_each_count(std::string_view text, Visitor visit) {
   }
 }
 
-// Counts by label. It keeps views of the labels and texts that it is given.
+// Counts by label.
 class Tally {
  public:
   static constexpr std::size_t kEveryLabel = std::numeric_limits<std::size_t>::max();
 
-  void add(std::string_view label, std::int64_t count) { counts_[label] += count; }
+  void add(std::string_view label, std::int64_t count);
   // Adds what text() wrote.
   void add_text(std::string_view text);
 
@@ -48,7 +49,11 @@ class Tally {
   std::string text(std::size_t limit = kEveryLabel) const;
 
  private:
-  std::unordered_map<std::string_view, std::int64_t> counts_;
+  struct LabelHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::unordered_map<std::string, std::int64_t, LabelHash, std::equal_to<>> counts_;
 };
 
 }  // namespace edgelink

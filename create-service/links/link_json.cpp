@@ -29,8 +29,10 @@ Json link_json(const Link& link, const Domains& domains) {
 
 Json page_json(const LinkPage& page, const Domains& domains) {
   Json json = {{"links", Json::array()}, {"next_cursor", json_or_null(page.next_cursor)}};
-  for (const Link& link : page.links) {
-    json["links"].push_back(link_json(link, domains));
+  for (std::size_t i = 0; i < page.links.size(); ++i) {
+    Json& link = json["links"].emplace_back(link_json(page.links[i], domains));
+    link["clicks"] = page.totals.at(i).clicks;
+    link["bots"] = page.totals.at(i).bots;
   }
   return json;
 }

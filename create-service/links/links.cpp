@@ -19,7 +19,11 @@ LinkPage Links::list(LinkQuery query, const Caller& caller) const {
     throw forbidden("only an admin may list another owner's links", "owner");
   }
   if (query.domain) query.domain = domains_.key_of(*query.domain);
-  return list_links(database_, query);
+  LinkPage page = list_links(database_, query);
+  std::vector<LinkKey> keys(page.links.size());
+  std::ranges::transform(page.links, keys.begin(), &Link::key);
+  page.totals = click_totals(database_, keys);
+  return page;
 }
 
 std::size_t Links::change_state(Connection& connection, ChangeKind kind,

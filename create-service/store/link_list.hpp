@@ -1,5 +1,12 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/store/link_clicks.hpp"
 #include "create-service/store/link_row.hpp"
 
 namespace edgelink {
@@ -27,6 +34,7 @@ struct LinkQuery {
 struct LinkPage {
   std::vector<Link> links;
   std::optional<std::string> next_cursor;
+  std::vector<ClickCounts> totals;  // for each link; Links::list() adds them
 };
 
 // Newest first, owner by owner. A page looks at a bounded number of links, so where no index

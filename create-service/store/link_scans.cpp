@@ -77,7 +77,7 @@ ScannedLinks most_clicked_lately(Database& database, std::int64_t count) {
   Connection connection = database.connection();
   connection.set_timeout(std::chrono::minutes(10));
   return ScannedLinks(connection.query("SELECT " + kStoredLinkColumns + R"(
-      FROM (SELECT domain, code, sum(clicks) AS clicks FROM click_days
+      FROM (SELECT domain, code, sum(clicks) AS clicks FROM click_link_day_sums
             WHERE day >= (now() AT TIME ZONE 'UTC')::date - 1
             GROUP BY domain, code ORDER BY 3 DESC LIMIT $1) AS popular
       JOIN links USING (domain, code) ORDER BY clicks DESC)",

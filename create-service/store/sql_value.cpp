@@ -104,6 +104,17 @@ Time Row::time(Column column) const {
   return column_value(parse_rfc3339(rfc3339), "a time");
 }
 
+std::string Row::bytes(Column column) const {
+  std::size_t size = 0;
+  const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes(
+      PQunescapeBytea(
+          reinterpret_cast<const unsigned char*>(PQgetvalue(result_, index_, position(column))),
+          &size),
+      PQfreemem);
+  if (!bytes) throw std::bad_alloc();
+  return {reinterpret_cast<const char*>(bytes.get()), size};
+}
+
 std::vector<std::string> Row::text_list(Column column) const {
   std::string_view items = text(column);
   std::vector<std::string> list;

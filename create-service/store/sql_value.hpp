@@ -91,6 +91,7 @@ class Row {
   bool boolean(Column column) const;
   Time time(Column column) const;
 
+  std::string bytes(Column column) const;
   std::vector<std::string> text_list(Column column) const;
 
   std::optional<std::string> optional_text(Column column) const;

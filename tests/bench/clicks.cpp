@@ -1,13 +1,19 @@
 // bench_clicks cost                      prints the nanoseconds that counting one click takes
 // bench_clicks feed LINKS RATE SECONDS   acts as four workers, writing Redis commands to stdout
+// bench_clicks journal LINKS RATE ROUNDS writes, for COPY, what a busy journal holds for those
+// rounds
 
 #include <chrono>
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "common/text.hpp"
+#include "create-service/clicks/click_intake.hpp"
+#include "create-service/clicks/click_shards.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 #include "tests/bench/workload.hpp"
 
@@ -24,7 +30,7 @@ class PrintingTransport : public ClickTransport {
  public:
   explicit PrintingTransport(std::FILE* out) : out_(out) {}
 
-  void send(std::span<const std::string_view> command, std::function<void(bool)> done) override {
+  void send(std::span<const std::string_view> command, std::function<void(Reply)> done) override {
     if (out_ != nullptr) {
       std::fprintf(out_, "*%zu\r\n", command.size());
       for (const std::string_view word : command) {
@@ -34,7 +40,7 @@ class PrintingTransport : public ClickTransport {
       }
       std::fflush(out_);
     }
-    done(true);
+    done(0);
   }
 
  private:
@@ -116,6 +122,31 @@ void feed(std::uint64_t link_count, std::size_t rate, int seconds) {
   }
 }
 
+void print_journal(std::uint64_t link_count, std::int64_t rate, int rounds) {
+  Visitors visitors;
+  AgentClassifier agents;
+  ReferrerBuffer referrer;
+  Zipf links(link_count, 1.0, 5);
+  const std::int64_t round_ms = kLongestClickRound.count();
+  for (int ago = kBucketsPerShard; ago > 0; --ago) {
+    const std::int64_t time_ms = now_ms() - ago * round_ms;
+    std::map<int, std::string> pieces;
+    for (std::int64_t i = 0; i < rate * round_ms / 1000; ++i) {
+      const std::string code = code_of(links());
+      const int bucket = click_bucket({"", code});
+      const int due = bucket % kBucketsPerShard;
+      // Its last merge was a whole turn before its next.
+      if (due < 1 || due > rounds || ago > kBucketsPerShard - due) continue;
+      append_click_row(pieces[bucket],
+                       click_row({"", code}, visitors.next(), time_ms, agents, referrer));
+    }
+    for (const auto& [bucket, bytes] : pieces) {
+      std::printf("0\t%d\t%d\t%d\t\\\\x%s\n", bucket % kBucketsPerShard, bucket / kBucketsPerShard,
+                  bucket, to_hex(bytes).c_str());
+    }
+  }
+}
+
 }  // namespace
 }  // namespace edgelink::test
 
@@ -123,6 +154,9 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.at(0) == "cost") {
     edgelink::test::print_cost();
+  } else if (words[0] == "journal") {
+    edgelink::test::print_journal(std::stoull(words.at(1)), std::stoll(words.at(2)),
+                                  std::stoi(words.at(3)));
   } else {
     edgelink::test::feed(std::stoull(words.at(1)), std::stoull(words.at(2)),
                          std::stoi(words.at(3)));

@@ -10,6 +10,8 @@
 #include "create-service/base/json.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/clicks/cdn_log.hpp"
+#include "create-service/clicks/click_journal.hpp"
+#include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/log_hits.hpp"
 #include "create-service/links/domains.hpp"
 #include "tools/commands/commands.hpp"
@@ -39,6 +41,7 @@ class LogImporter {
   LogImporter(Service& service, const Arguments& arguments)
       : database_(service.database()),
         domains_(service.domains()),
+        counting_{publishes_clicks(service.settings())},
         agents_(service.settings().text_list("clicks.bots")) {
     if (arguments.has("--domain")) {
       only_domain_ = domains_.find(domains_.configured_key_of(arguments.text("--domain")));
@@ -47,7 +50,7 @@ class LogImporter {
 
   LogFileReport import_file(const std::string& path) {
     LogFileReport report;
-    LogHits hits(database_);
+    LogHits hits(database_, counting_);
     try {
       read_lines(path, hits, report);
       hits.flush();
@@ -113,6 +116,7 @@ class LogImporter {
 
   Database& database_;
   const Domains& domains_;
+  ClickCounting counting_;
   const Domain* only_domain_ = nullptr;
   AgentClassifier agents_;
 };
@@ -163,6 +167,7 @@ int run_clicks_import(Service& service, const Arguments& arguments) {
       print_log_report(path, report);
     }
   }
+  merge_journal(service.database());
   if (as_json) print_json({{"files", files}});
   return faultless ? 0 : 1;
 }

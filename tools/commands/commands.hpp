@@ -17,6 +17,7 @@ Command disable_command();
 Command purge_command();
 Command stats_command();
 Command clicks_import_command();
+Command clicks_export_command();
 Command warm_command();
 
 // The link that CODE and --domain name.

@@ -10,6 +10,7 @@
 #include "create-service/base/http_client.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/domains.hpp"
+#include "create-service/store/link_clicks.hpp"
 #include "create-service/store/postgres.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -19,32 +20,6 @@ namespace {
 constexpr std::int64_t kMaxWarmLinks = 10'000'000;
 constexpr std::size_t kWarmConnections = 8;
 constexpr std::size_t kMaxWarmFailures = 20;
-
-constexpr const char* kMostClickedEver = R"(
-    SELECT domain, code, magnitude, clicks FROM click_totals
-    WHERE clicks > 0 ORDER BY magnitude DESC, clicks DESC)";
-
-constexpr const char* kMostClickedLately = R"(
-    SELECT domain, code, 0 AS magnitude, sum(clicks) AS clicks FROM click_days
-    WHERE day >= ((now() - $2::interval) AT TIME ZONE 'UTC')::date AND clicks > 0
-    GROUP BY domain, code ORDER BY clicks DESC)";
-
-// The most clicked come last, so that a cache which is too small keeps those.
-Result most_clicked_links(Service& service, const Arguments& arguments) {
-  Params params{arguments.integer("--links", 1, kMaxWarmLinks)};
-  if (arguments.has("--since")) params.emplace_back(arguments.duration("--since"));
-  Connection connection = service.database().connection();
-  connection.set_timeout(std::chrono::minutes(10));
-  return connection.query(
-      fmt::format(R"(
-          SELECT domain, code FROM (
-              SELECT ranked.* FROM ({}) AS ranked JOIN links USING (domain, code)
-              WHERE disabled_at IS NULL AND coalesce(expires_at > now(), true)
-              ORDER BY magnitude DESC, clicks DESC LIMIT $1
-          ) AS live ORDER BY clicks)",
-                  arguments.has("--since") ? kMostClickedLately : kMostClickedEver),
-      params);
-}
 
 // What a visitor would ask the link's own domain, asked of the edge. HEAD is no click.
 OutgoingRequest warming_request(const std::string& edge, const std::string& short_url) {
@@ -114,7 +89,9 @@ int run_warm(Service& service, const Arguments& arguments) {
   }
 
   const Domains& domains = service.domains();
-  const Result links = most_clicked_links(service, arguments);
+  const Result links = live_links_by_clicks(
+      service.database(), arguments.integer("--links", 1, kMaxWarmLinks),
+      arguments.has("--since") ? std::optional(arguments.duration("--since")) : std::nullopt);
   std::vector<LinkKey> keys;
   for (const Row link : links) {
     if (domains.find(link.text(0)) != nullptr) keys.push_back({link.text(0), link.text(1)});

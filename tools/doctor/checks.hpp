@@ -24,6 +24,10 @@ void examine_losses(Service& service, Findings& findings);
 
 void examine_writes(Service& service, Findings& findings);
 
+void examine_clicks(Service& service, Findings& findings);
+// Finds nothing where Kafka is not in use.
+void examine_kafka(Service& service, Findings& findings);
+
 struct CanaryPlan {
   std::string url;  // without a final '/'
   std::string domain;

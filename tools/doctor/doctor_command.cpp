@@ -65,6 +65,8 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
       examine("redis", examine_redis, kRedisFix) && !service.settings().text("redis").empty();
   if (!has_schema) return;
   if (has_redis) examine("edges", examine_edges, kRedisFix);
+  if (has_redis) examine("clicks", examine_clicks, kRedisFix);
+  examine("kafka", examine_kafka, "Correct the [kafka] settings.");
   examine("purges", examine_purges, kPostgresFix);
   examine("losses", examine_losses, kPostgresFix);
   if (plan.url.empty()) return;

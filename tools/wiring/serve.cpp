@@ -9,8 +9,7 @@
 #include "create-service/api/dispatcher.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/clicks/aggregator.hpp"
-#include "create-service/clicks/retention.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 #include "create-service/console/console_routes.hpp"
 #include "create-service/links/cleanup.hpp"
 #include "create-service/purge/backlog.hpp"
@@ -82,11 +81,7 @@ std::vector<Job> all_jobs(Service& service) {
       {"edges", Duration(730), [&edges = service.edges(), &settings](const std::stop_token&) {
          edges.review(settings.duration("forget_edges_after"));
        }});
-  jobs.push_back({"click_retention", std::chrono::minutes(5),
-                  std::bind_front(prune_clicks, std::cref(settings), std::ref(database))});
-  if (Redis* redis = service.redis()) {
-    jobs.push_back(click_aggregator_job(database, *redis, settings.duration("clicks.interval")));
-  }
+  std::ranges::move(click_jobs(settings, database, service.redis()), std::back_inserter(jobs));
   return jobs;
 }
 

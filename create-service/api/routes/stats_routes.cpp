@@ -19,35 +19,73 @@ Response csv_response(std::string body, const std::string& file_name) {
           .headers = {{"Content-Disposition", "attachment; filename=\"" + file_name + "\""}}};
 }
 
-std::optional<Time> range_bound(const Request& request, std::string_view name) {
-  const auto text = request.query(name);
-  return text ? std::optional(parse_range_bound(name, *text)) : std::nullopt;
+// CSV has no place for the cursor.
+Response csv_page(std::string body, const std::string& file_name,
+                  const std::optional<std::string>& next_cursor) {
+  Response response = csv_response(std::move(body), file_name);
+  if (next_cursor) response.headers.emplace_back("Edgelink-Next-Cursor", *next_cursor);
+  return response;
 }
 
-Response get_link_stats(const Links& links, const ClickStats& clicks, const Request& request) {
-  request.allow_query({"domain", "interval", "from", "to", "limit", "format"});
-  const bool csv = wants_csv(request);
-  StatsQuery query{.from = range_bound(request, "from"), .to = range_bound(request, "to")};
-  query.interval = request.query("interval").value_or(query.interval);
+std::optional<std::string> stats_parameter(const Request& request, std::string_view name) {
+  return std::optional<std::string>(request.query(name));
+}
+
+GroupQuery requested_group(const Request& request) {
+  return {stats_parameter(request, "owner"), stats_parameter(request, "domain"),
+          stats_parameter(request, "tag")};
+}
+
+StatsQuery requested_stats(const Request& request) {
+  StatsQuery query;
+  query.range = {stats_parameter(request, "interval").value_or(query.range.interval),
+                 stats_parameter(request, "from"), stats_parameter(request, "to"),
+                 stats_parameter(request, "tz").value_or(query.range.zone)};
   query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
-  const LinkStats stats = clicks.of_link(requested_link(links, request), query);
+  return query;
+}
+
+template <typename Stats>
+Response stats_response(const Stats& stats, bool csv) {
   if (csv) return csv_response(stats_csv(stats), "stats.csv");
   return {.content_type = "application/json", .body = stats_json_text(stats)};
 }
 
-Response get_top_links(const ClickStats& clicks, const Request& request) {
-  request.allow_query({"owner", "from", "to", "limit", "format"});
+Response get_link_stats(const Links& links, const ClickStats& clicks, const Request& request) {
+  request.allow_query({"domain", "interval", "from", "to", "tz", "limit", "format"});
   const bool csv = wants_csv(request);
-  TopQuery query{.from = range_bound(request, "from"), .to = range_bound(request, "to")};
-  query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
-  const std::string_view owner = request.query("owner").value_or(request.caller.owner);
-  if (owner != request.caller.owner && !request.caller.admin) {
-    throw Problem(403, "only an admin key may see another owner's links", "owner");
-  }
-  if (owner != "*" || !request.caller.admin) query.owner = owner;
-  const TopLinks top = clicks.top_links(query);
-  return csv ? csv_response(top_links_csv(top), "top-links.csv")
+  const StatsQuery query = requested_stats(request);
+  return stats_response(clicks.of_link(requested_link(links, request), query), csv);
+}
+
+Response get_group_stats(const ClickStats& clicks, const Request& request) {
+  request.allow_query(
+      {"tag", "domain", "owner", "interval", "from", "to", "tz", "limit", "format"});
+  const bool csv = wants_csv(request);
+  return stats_response(
+      clicks.of_group(request.caller, requested_group(request), requested_stats(request)), csv);
+}
+
+Response get_top_links(const ClickStats& clicks, const Request& request) {
+  request.allow_query({"tag", "domain", "owner", "from", "to", "tz", "limit", "cursor", "format"});
+  const bool csv = wants_csv(request);
+  const StatsQuery query = requested_stats(request);
+  const TopLinks top =
+      clicks.top_links(request.caller, {requested_group(request), query.range,
+                                        stats_parameter(request, "cursor").value_or(""),
+                                        static_cast<std::int64_t>(query.limit)});
+  return csv ? csv_page(top_links_csv(top), "top-links.csv", top.next_cursor)
              : json_response(top_links_json(top));
+}
+
+Response get_tags(const ClickStats& clicks, const Request& request) {
+  request.allow_query({"domain", "owner", "limit", "cursor", "format"});
+  const bool csv = wants_csv(request);
+  const TagPage page =
+      clicks.tags(request.caller, requested_group(request), request.query("cursor").value_or(""),
+                  request.query_integer("limit", 1, kMaxStatsListLength).value_or(100));
+  return csv ? csv_page(tags_csv(page), "tags.csv", page.next_cursor)
+             : json_response(tags_json(page));
 }
 
 }  // namespace
@@ -56,7 +94,9 @@ std::vector<Route> stats_routes(const Links& links, const ClickStats& stats) {
   return {{.method = "GET",
            .path = "/api/links/{code}/stats",
            .handler = handler_of(get_link_stats, links, stats)},
-          {.method = "GET", .path = "/api/stats/top", .handler = handler_of(get_top_links, stats)}};
+          {.method = "GET", .path = "/api/stats", .handler = handler_of(get_group_stats, stats)},
+          {.method = "GET", .path = "/api/stats/top", .handler = handler_of(get_top_links, stats)},
+          {.method = "GET", .path = "/api/tags", .handler = handler_of(get_tags, stats)}};
 }
 
 }  // namespace edgelink

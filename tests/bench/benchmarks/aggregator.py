@@ -3,26 +3,32 @@
 import os
 import shlex
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rig.bench import Bench
 from rig.process import run as run_program, wait_until
-from rig.servers import Postgres
-from rig.workload import code_of
+from rig.servers import HttpServer, Postgres, Redis
+from rig.workload import code_of, target_of
 
-# The steady state late in a day: every link has its rows, and old minutes are due to be deleted.
+# The steady state late in a day: every link has its rows, and old hours are due to be deleted.
 EARLIER_CLICKS = """
 INSERT INTO click_totals (domain, code, owner) SELECT domain, code, owner FROM links;
-INSERT INTO click_days
-SELECT 5, 0, (now() AT TIME ZONE 'UTC')::date, domain, code, '00=2 01=2 02=1', '',
+INSERT INTO click_link_days
+SELECT 5, 0, (now() AT TIME ZONE 'UTC')::date, domain, code, '0=2 5=2 9=1', '',
        '(direct)=3 www.site0.example=1 www.site7.example=1', 'AA=3 BA=1 CD=1', 'desktop=3 mobile=2'
 FROM links;
-INSERT INTO click_minutes
-SELECT date_trunc('minute', now()) - interval '3 days', 1, 0, domain, code FROM links LIMIT {};
+INSERT INTO click_link_hours SELECT 2, 0, date_trunc('hour', now()), domain, code, '0=1 1=1', ''
+FROM links;
+INSERT INTO click_link_hours
+SELECT 2, 0, date_trunc('hour', now()) - interval '3 days', domain, code, '0=1 1=1', ''
+FROM links LIMIT {};
 """
-MINUTE_ROWS_PER_CLICK = 0.25
-LAG = "SELECT extract(epoch FROM clock_timestamp()) - complete_through_ms / 1e3 FROM click_progress"
+LAG = "SELECT extract(epoch FROM clock_timestamp()) - counted_through_ms / 1e3 FROM click_coverage"
+COUNTED = "SELECT sum(clicks + bots) FROM click_totals"
+MERGED = "SELECT sum(clicks + bots - 5) FROM click_link_days"
+ROUND_SECONDS = 5
 
 
 def postgres_cpu_seconds(postgres: Postgres) -> float:
@@ -31,35 +37,69 @@ def postgres_cpu_seconds(postgres: Postgres) -> float:
     return postgres.cpu_seconds() + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
+def feed(bench: Bench, postgres: Postgres, redis: Redis, arguments: str,
+         start_services: Callable[[], None]) -> float:
+    """Returns the furthest that the counts were behind."""
+    feeder = shlex.quote(str(bench.build / "bench_clicks"))
+    command = f"{feeder} feed {arguments} | redis-cli -p {redis.port} --pipe"
+    lag = 0.0
+    with ThreadPoolExecutor() as pool:
+        feeding = pool.submit(run_program, ["sh", "-c", command])
+        # A service that found the stream empty would merge the whole journal at once.
+        wait_until("a batch", lambda: int(redis.command("XLEN", "edgelink:clicks")) >= 4)
+        start_services()
+        wait_until("a round", lambda: float(postgres.sql(LAG)) < 1e6)
+        while not feeding.done():
+            lag = max(lag, float(postgres.sql(LAG)))
+            time.sleep(0.5)
+        feeding.result()
+    return lag
+
+
 def run(bench: Bench) -> None:
     links, rate, seconds = bench.size((1_000_000, 12_000, 65), (2000, 500, 3))
     postgres, redis = bench.postgres(), bench.redis()
-    postgres.add_links(map(code_of, range(links)))
-    postgres.sql(EARLIER_CLICKS.format(int(rate * seconds * MINUTE_ROWS_PER_CLICK)))
+    postgres.sql("COPY links (code, url, owner, tags) FROM STDIN", "".join(
+        f"{code_of(n)}\t{target_of(code_of(n))}\towner{n % 20}\t{{tag{n % 100}}}\n"
+        for n in range(links)))
+    postgres.sql(EARLIER_CLICKS.format(links * seconds // 3600))
+    postgres.sql("COPY click_journal (after_ms, due_round, shard, bucket, rows) FROM STDIN",
+                 run_program([bench.build / "bench_clicks", "journal", links, rate,
+                              seconds // ROUND_SECONDS]))
     postgres.sql("VACUUM ANALYZE")
     postgres.sql("CHECKPOINT")
+    postgres.sql("UPDATE click_progress SET busy_until = now() + interval '30s'")
+
+    services: list[HttpServer] = []
+
+    def start_service() -> None:
+        services.append(bench.service(postgres, redis))
+
+    def counted_by(service: HttpServer) -> float:
+        return service.metric("edgelink_clicks_counted_total")
 
     postgres_before = postgres_cpu_seconds(postgres)
-    service = bench.service(postgres, redis)
-    feeder = shlex.quote(str(bench.build / "bench_clicks"))
-    feed = f"{feeder} feed {links} {rate} {seconds} | redis-cli -p {redis.port} --pipe"
-    lag = 0.0
-    with ThreadPoolExecutor() as pool:
-        feeding = pool.submit(run_program, ["sh", "-c", feed])
-        while not feeding.done():
-            time.sleep(0.5)
-            lag = max(lag, float(postgres.sql(LAG)))
-        feeding.result()
-    wait_until("an empty stream", lambda: redis.command("XLEN", "edgelink:clicks") == "0")
-    service_share = service.cpu_seconds() / seconds
-    postgres_share = (postgres_cpu_seconds(postgres) - postgres_before) / seconds
-    counted = int(postgres.sql("SELECT sum(clicks + bots) FROM click_totals"))
-
+    lag = feed(bench, postgres, redis, f"{links} {rate} {seconds}", start_service)
+    # The last round is still to come, so the cost is set against the clicks counted so far.
+    counted = counted_by(services[0])
+    service_share = services[0].cpu_seconds() * rate / counted
+    postgres_share = (postgres_cpu_seconds(postgres) - postgres_before) * rate / counted
+    merged = int(postgres.sql(MERGED))
     cores = service_share + postgres_share
     bench.report.row(f"Cores for {rate:,} clicks/s",
                      f"{cores:.2f} (service {service_share:.2f}, PostgreSQL {postgres_share:.2f})",
-                     "under 0.5", cores < 0.5)
+                     "at most 0.25", cores <= 0.25)
+    bench.report.row("Clicks counted, and merged into days, in that time",
+                     f"{counted:,.0f} and {merged:,}")
     bench.report.row("Furthest that `as_of` was behind", f"{lag:.1f} s", "10 s", lag <= 10)
-    bench.report.row("Counted", f"{counted:,}", f"{rate * seconds:,}", counted == rate * seconds)
+
+    more_seconds = bench.size(20, 3)
+    feed(bench, postgres, redis, f"{links} {rate} {more_seconds}", start_service)
+    sent = rate * (seconds + more_seconds)
+    wait_until("every click", lambda: sum(map(counted_by, services)) >= sent)
+    share = counted_by(services[1]) / (sent - counted)
+    bench.report.row("A second instance's share of the counting", f"{share:.0%}")
+    total = int(postgres.sql(COUNTED))
+    bench.report.row("Counted in all", f"{total:,}", f"{sent:,}", total == sent)
     cost = float(run_program([bench.build / "bench_clicks", "cost"]))
     bench.report.row("A worker's counter alone, per click", f"{cost:.0f} ns")

@@ -1,4 +1,4 @@
-"""How long stats take for a link with a year of data."""
+"""How long stats take for a link with a year of data, and for a tag with 20,000 links."""
 
 import datetime
 import json
@@ -6,6 +6,7 @@ import statistics
 import time
 
 from rig.bench import Bench
+from rig.servers import HttpServer, Postgres
 from rig.workload import code_of
 
 # Each day of the first link is as full as a day can be. Other links' rows lie between its rows.
@@ -13,21 +14,50 @@ A_YEAR = """
 CREATE FUNCTION pg_temp.tally(label text, items int, shift int) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(format(label, lpad((n + shift)::text, 2 + (items > 24)::int, '0'))
                           || '=' || 9000 / (n + 1), ' ') FROM generate_series(0, items - 1) AS n);
-INSERT INTO click_days
+INSERT INTO click_link_days
 SELECT 5, 1, (now() AT TIME ZONE 'UTC')::date - ago, domain, code,
-       CASE WHEN full_day THEN pg_temp.tally('%s', 24, 0) ELSE '01=5' END,
-       CASE WHEN full_day THEN pg_temp.tally('%s', 24, 0) ELSE '01=1' END,
+       CASE WHEN full_day THEN pg_temp.tally('%s', 96, 0) ELSE '1=5' END,
+       CASE WHEN full_day THEN pg_temp.tally('%s', 96, 0) ELSE '1=1' END,
        CASE WHEN full_day THEN pg_temp.tally('www.site%s.example', 100, ago) ELSE 't.co=5' END,
        CASE WHEN full_day THEN pg_temp.tally('%s', 200, 0) ELSE 'DE=5' END, 'desktop=3 mobile=2'
 FROM generate_series(0, 364) AS ago, links, LATERAL (SELECT code = '{code}') AS f (full_day)
 ORDER BY ago DESC, code;
-INSERT INTO click_minutes
-SELECT date_trunc('minute', now()) - ago * interval '1m', 5, 1, domain, code
-FROM generate_series(0, 2879) AS ago,
+INSERT INTO click_link_hours
+SELECT 5, 1, date_trunc('hour', now()) - ago * interval '1h', domain, code,
+       pg_temp.tally('%s', 60, 0), pg_temp.tally('%s', 60, 0)
+FROM generate_series(0, 48) AS ago,
      (SELECT * FROM links ORDER BY code = '{code}' DESC LIMIT 100) AS busy ORDER BY ago DESC, code;
 INSERT INTO click_totals (domain, code, owner, clicks)
 SELECT domain, code, owner, 1000000 / row_number() OVER () FROM links;
 """
+
+
+def time_a_tag(bench: Bench, postgres: Postgres, service: HttpServer,
+               headers: dict[str, str]) -> None:
+    links, days, now = bench.size(20_000, 20), 30, int(time.time())
+    postgres.sql(f"""INSERT INTO links (code, url, owner, tags)
+                     SELECT 'sms' || n, 'https://example.com/', 'bench', '{{sms}}'
+                     FROM generate_series(0, {links - 1}) AS n""")
+    bench.cli(postgres, "clicks", "import", "-", stdin="".join(
+        json.dumps({"time": now - day * 86400 - n * 4, "cache": "hit", "method": "GET",
+                    "status": 302, "path": f"/sms{n}", "referer": f"https://site{n % 300}.example/",
+                    "country": chr(65 + n % 20) + chr(65 + n % 7)}) + "\n"
+        for day in range(days) for n in range(links)))
+    postgres.sql("ANALYZE")
+    start = datetime.date.fromtimestamp(now) - datetime.timedelta(days + 2)
+    for name, path, has_target in [
+            ("The tag's 30 days, in Asia/Kolkata", f"stats?tag=sms&from={start}&tz=Asia/Kolkata", True),
+            ("Its top links, by total", "stats/top?tag=sms", False),
+            ("Its top links, by those days", f"stats/top?tag=sms&from={start}", False),
+            ("The list of tags", "tags", False)]:
+        started = time.perf_counter()
+        response = service.request("GET", f"/api/{path}", headers=headers)
+        took = (time.perf_counter() - started) * 1000
+        if response.status != 200 or (has_target
+                                      and json.loads(response.body)["clicks"] != links * days):
+            raise RuntimeError(f"{path} answered {response.body[:300]}")
+        bench.report.row(f"{name}, first request", f"{took:.0f} ms",
+                         "under 1 s" if has_target else "", took < 1000 or not has_target)
 
 
 def run(bench: Bench) -> None:
@@ -54,3 +84,4 @@ def run(bench: Bench) -> None:
         bench.report.row(f"{name}, median and slowest",
                          f"{statistics.median(times):.0f} ms, {max(times):.0f} ms", "under 50 ms",
                          max(times) < 50)
+    time_a_tag(bench, postgres, service, headers)

@@ -1,11 +1,14 @@
 -- For wrk: sends the paths in a file in turn, built beforehand, and prints a summary as JSON.
+-- A path may be followed by a tab and a User-Agent.
 local requests, count, sent = {}, 0, 0
 
 function init(args)
   local head, tail = wrk.format("GET", "/PATH"):match("^(.-)/PATH(.*)$")
-  for path in io.lines(args[1]) do
+  for line in io.lines(args[1]) do
+    local path, agent = line:match("^([^\t]*)\t?(.*)$")
     count = count + 1
-    requests[count] = head .. path .. tail
+    requests[count] = head .. path ..
+        (agent == "" and tail or tail:gsub("User%-Agent: [^\r]*", "User-Agent: " .. agent))
   end
 end
 

@@ -8,7 +8,7 @@ using Aggregator = ClickTest;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-TEST_F(Aggregator, KeepsOneRowPerLinkPerMinuteAndCountsAResentBatchOnce) {
+TEST_F(Aggregator, CountsAResentBatchOnce) {
   const std::uint32_t minute = wall_minute();
   const std::vector<ClickRow> rows{{{"", "promo"}, minute - 1, Device::kMobile, {}, "t.co", 2},
                                    {{"", "promo"}, minute, Device::kMobile, {}, "t.co", 3},
@@ -21,12 +21,15 @@ TEST_F(Aggregator, KeepsOneRowPerLinkPerMinuteAndCountsAResentBatchOnce) {
   send(first);
   send(batch(rows));
   drain();
-  EXPECT_EQ(postgres().sql("SELECT code, clicks, bots FROM click_minutes ORDER BY minute"),
-            (Rows{{"promo", "4", "0"}, {"promo", "6", "8"}}));
+  const Json series = stats("interval=minute&from=" + time_of_minute(minute - 1))["series"];
+  EXPECT_EQ(series[0]["clicks"], 4);
+  EXPECT_EQ(series[1], (Json{{"start", time_of_minute(minute)}, {"clicks", 6}, {"bots", 8}}));
   EXPECT_EQ(listed(stats()["referrers"]), "t.co=10");
   EXPECT_EQ(total(), 10);
   EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 2);
-  EXPECT_EQ(service().metric(R"(edgelink_clicks_counted_total{kind="unknown_link"})"), 14);
+  EXPECT_TRUE(eventually([&] {
+    return service().metric(R"(edgelink_clicks_counted_total{kind="unknown_link"})") == 14;
+  }));
 }
 
 TEST_F(Aggregator, ACrashBetweenCommitAndAcknowledgementCountsNothingTwice) {
@@ -45,7 +48,7 @@ TEST_F(Aggregator, ACrashBetweenCommitAndAcknowledgementCountsNothingTwice) {
 
 TEST_F(Aggregator, ACrashBeforeTheCommitLosesNothing) {
   SqlSession blocker(postgres().conninfo());
-  blocker.sql("BEGIN; LOCK click_days IN EXCLUSIVE MODE");
+  blocker.sql("BEGIN; LOCK click_totals IN EXCLUSIVE MODE");
   send(promo_batch(5));
   service();
   wait_until("a blocked round", [&] {
@@ -77,13 +80,52 @@ TEST_F(Aggregator, TwoInstancesBehindPgBouncerCountEachBatchOnce) {
   EXPECT_EQ(stats()["range"]["clicks"], sent);
 }
 
+TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
+  std::vector<ClickRow> others;
+  for (const char* code : {"a", "b", "c", "d"}) {
+    postgres().insert_link(code, "https://example.com/");
+    others.push_back({.key = {"", code}, .minute = wall_minute()});
+  }
+  send(promo_batch(1));
+  drain();
+  SqlSession blocker(postgres().conninfo());
+  blocker.sql("BEGIN; SELECT FROM click_totals FOR UPDATE");
+  const std::int64_t held_from = wall_ms();
+  send(promo_batch(1));
+  wait_until("a blocked shard", [&] {
+    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
+  });
+  const Service second(connected(service_options));
+  send(batch(others));
+  EXPECT_TRUE(
+      eventually([&] { return postgres().number("SELECT count(*) FROM click_totals") > 1; }));
+  EXPECT_LT(complete_through_ms(), held_from);
+  blocker.sql("COMMIT");
+  drain();
+  EXPECT_EQ(total(), 2);
+}
+
+TEST_F(Aggregator, WhileBusyMergesEachBucketOnlyInItsRound) {
+  with_redis = false;
+  const auto journalled = [&] { return postgres().number("SELECT count(*) FROM click_journal"); };
+  postgres().sql("UPDATE click_progress SET rounds = 10, busy_until = now() + interval '59s'");
+  postgres().sql(
+      "INSERT INTO click_journal (after_ms, due_round, shard, bucket, rows) "
+      "VALUES (0, 10, 0, 10, ''), (0, 11, 0, 11, ''), (0, 12, 0, 12, '')");
+  service();
+  EXPECT_TRUE(eventually([&] { return journalled() == 2; }));
+  postgres().sql("UPDATE click_progress SET rounds = 11");
+  EXPECT_TRUE(eventually([&] { return journalled() == 1; }));
+  postgres().sql("UPDATE click_progress SET busy_until = now()");
+  EXPECT_TRUE(eventually([&] { return journalled() == 0; }));
+}
+
 TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {
   postgres().sql("UPDATE click_progress SET ids_pruned_before_ms = 1000");
   send("\x01 not a batch, but longer than a header");
   send("\x02");
   redis().command({"XADD", std::string(kClickStreamKey), "*", "other", "field"});
   send(promo_batch(100, 999));
-  send(batch({{.key = {"", "promo"}, .minute = 0xFFFFFFFF}}));
   send(promo_batch(3));
   drain();
   EXPECT_EQ(total(), 3);
@@ -91,8 +133,8 @@ TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {
                                         "string_to_array(entry_id, '-')::bigint[]) "
                                         "FROM click_batches_set_aside")),
               ElementsAre(HasSubstr("checksum"), HasSubstr("version is 2"), HasSubstr("cut short"),
-                          HasSubstr("too old"), HasSubstr("ahead")));
-  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="set_aside"})"), 5);
+                          HasSubstr("too old")));
+  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="set_aside"})"), 4);
 }
 
 TEST_F(Aggregator, ARedisRestoredFromASnapshotCountsNothingTwice) {
@@ -152,8 +194,10 @@ TEST_F(Aggregator, PrunesOldRowsAndKeepsTheirClicksInDaysAndTotals) {
   service().restart();
   ASSERT_TRUE(
       eventually([&] { return postgres().number("SELECT count(*) FROM click_batches") == 1; }));
-  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_minutes"), 1);
-  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_days"), 11);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_link_hours"), 1);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_link_days"), 11);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_group_days"), 11);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_group_hours"), 1);
   const Json reply = stats("interval=hour&from=2000-01-01");
   EXPECT_EQ(reply["clicks"], 111);
   EXPECT_EQ(reply["range"]["clicks"], 11);
@@ -166,7 +210,7 @@ TEST_F(Aggregator, WorksOnRedisCluster) {
   service();
   EXPECT_TRUE(eventually(
       [&] { return cluster.command({"XLEN", std::string(kClickStreamKey)}).integer == 0; }));
-  EXPECT_EQ(total(), 4);
+  EXPECT_TRUE(eventually([&] { return total() == 4; }));
 }
 
 }  // namespace

@@ -49,16 +49,21 @@ class ClickTest : public StackTest {
   }
   void send(const std::string& bytes) { ASSERT_FALSE(redis().command(xadd(bytes)).is_error); }
 
-  // Batches leave the stream only after the commit that counts them.
+  // Clicks leave each of these only with, or after, the commit that puts them in the next.
   void drain() {
     service();
     wait_until("an empty click stream", [&] {
       return redis().command({"XLEN", std::string(kClickStreamKey)}).integer == 0;
     });
+    wait_until("an empty queue and journal", [&] {
+      return postgres()
+          .sql("SELECT id FROM click_queue UNION SELECT id FROM click_journal")
+          .empty();
+    });
   }
 
   std::int64_t complete_through_ms() {
-    return postgres().number("SELECT complete_through_ms FROM click_progress");
+    return postgres().number("SELECT merged_through_ms FROM click_coverage");
   }
 
   // Waits until the service vouches for everything up to now.

@@ -29,6 +29,9 @@ TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
   visit(edge(), 2);
   visit(edge(), 20, {{"User-Agent", "ExamplePreviewBot/1.0"}});
   visit(edge(), 1, {{"User-Agent", "Acme-Probe/2"}});
+  visit(edge(), 1, {{"User-Agent", kPhoneAgent}, {"Sec-Purpose", "prefetch;prerender"}});
+  visit(edge(), 1, {{"User-Agent", kPhoneAgent}, {"Purpose", "prefetch"}});
+  visit(edge(), 1, {{"User-Agent", kPhoneAgent}, {"X-Purpose", "Preview"}});
   visit(edge(), 1, {{"Edgelink-Refresh", "1"}});
   EXPECT_EQ(edge().get("/quiet/promo").status, 302);
   EXPECT_EQ(edge().get("/promo+").status, 200);
@@ -36,7 +39,7 @@ TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
   edge().stop();
   drain();
   EXPECT_EQ(stats()["clicks"], 2);
-  EXPECT_EQ(stats()["bots"], 21);
+  EXPECT_EQ(stats()["bots"], 24);
   EXPECT_EQ(total("dead"), 0);
 }
 
@@ -86,13 +89,13 @@ TEST_F(EdgeClicks, AreExactAcrossWorkersEdgesReloadsQuitsAndServiceRestarts) {
   second.stop();
   settle();
   EXPECT_EQ(total(), 160);
-  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_minutes"), 160);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_link_hours"), 160);
 }
 
 TEST_F(EdgeClicks, SurviveAFastShutdown) {
   edge();
   wait_until("the worker's report",
-             [&] { return redis().command({"HLEN", std::string(kClickWritersKey)}).integer == 1; });
+             [&] { return redis().command({"HLEN", std::string(kClickWritersKey)}).integer > 0; });
   visit(edge(), 10);
   edge().process().stop(SIGTERM);
   settle();
@@ -165,6 +168,31 @@ TEST_F(EdgeClicks, HoldAsOfBackWhileTheirEdgeIsCutOffAndCountOnceIfResent) {
   drain();
   EXPECT_EQ(total(), 3);
   EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 1);
+}
+
+TEST_F(EdgeClicks, NeverHoldUpALookupInRedis) {
+  Relay relay(redis().port());
+  edge_options.redis = redis_url_for(relay.port());
+  edge_options.http = "edgelink_redis_timeout 30s;";
+  postgres().insert_link("other", "https://example.com/");
+  // Only a stream entry's id ends like this.
+  relay.hold_replies("-0\r\n");
+  visit(edge(), 1);
+  wait_until("a batch that awaits its reply", [&] { return relay.held_reply_bytes() > 0; });
+  const auto lookups = redis().calls("get");
+  EXPECT_EQ(edge().get("/other").status, 302);
+  EXPECT_GT(redis().calls("get"), lookups);
+  relay.resume();
+}
+
+TEST_F(EdgeClicks, WaitInTheWorkerWhileTheStreamIsFull) {
+  const std::string stream(kClickStreamKey);
+  redis().command({"SETRANGE", stream, std::to_string(256 << 20), "x"});
+  visit(edge(), 3);
+  wait_until("a measurement", [&] { return redis().calls("memory|usage") > 0; });
+  edge().stop();
+  EXPECT_EQ(redis().calls("xadd"), 1);  // the last try of a worker that exits
+  EXPECT_THAT(edge().error_log(), testing::HasSubstr("this worker has dropped 3"));
 }
 
 TEST_F(EdgeClicks, WarmingLoadsTheMostClickedAndCountsNone) {

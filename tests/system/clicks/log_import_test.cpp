@@ -151,9 +151,9 @@ TEST_F(LogImport, FindsEachHostsDomainAndPath) {
 
 TEST_F(LogImport, AnImportThatFailedCanBeRepeated) {
   const std::string log = line() + line();
-  postgres().sql("ALTER TABLE click_days RENAME TO hidden");
+  postgres().sql("ALTER TABLE click_group_days RENAME TO hidden");
   EXPECT_EQ(import(log).status, 1);
-  postgres().sql("ALTER TABLE hidden RENAME TO click_days");
+  postgres().sql("ALTER TABLE hidden RENAME TO click_group_days");
   EXPECT_EQ(total(), 0);
   EXPECT_EQ(import(log).status, 0);
   EXPECT_EQ(total(), 2);

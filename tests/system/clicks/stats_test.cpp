@@ -49,7 +49,7 @@ TEST_F(Stats, GiveTotalsSeriesAndBreakdowns) {
   const std::string around = range(midnight - 2, midnight + 2);
   EXPECT_EQ(series("interval=minute&" + around), (std::vector{0, 5, 3, 2}));
   EXPECT_EQ(series("interval=hour&" + around), (std::vector{5, 5}));
-  EXPECT_EQ(series("interval=day&" + around), (std::vector{5, 6}));
+  EXPECT_EQ(series("interval=day&" + around), (std::vector{5, 5}));
   EXPECT_EQ(stats("interval=hour&" + around)["series"][1],
             (Json{{"start", time_of_minute(midnight)}, {"clicks", 5}, {"bots", 7}}));
   EXPECT_EQ(listed(stats("interval=minute&" + range(midnight - 1, midnight))["countries"]), "DE=5");

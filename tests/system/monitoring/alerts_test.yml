@@ -22,6 +22,8 @@ tests:
       - {series: 'edgelink_api_requests_total{route="/api/links", status="201"}', values: 0+96x60}
       - {series: 'edgelink_api_requests_total{route="/api/links", status="503"}', values: 0+4x60}
       - {series: edgelink_click_lag_seconds, values: 200x60}
+      - {series: 'edgelink_clicks_lost_total{place="redis"}', values: 0x20 7x39}
+      - {series: edgelink_kafka_backlog_age_seconds, values: 200x60}
       - {series: 'edgelink_job_failures_total{task="cleanup"}', values: 0x55 1x4}
       - {series: 'up{job="edgelink-edge", instance="a"}', values: 1x60}
       - {series: 'up{job="other", instance="b"}', values: 0x60}
@@ -144,3 +146,27 @@ tests:
           - {labels: '{alertname="EdgelinkApiFailing"}', value: 1}
           - {labels: '{alertname="EdgelinkClicksDelayed"}', value: 1}
           - {labels: '{alertname="EdgelinkJobFailing"}', value: 1}
+
+  - name: clicks lost while the service was down, and a Kafka that is down
+    interval: 1m
+    input_series:
+      - {series: 'edgelink_clicks_lost_total{place="redis"}', values: 7x10 _ _ 90x8}
+      - {series: edgelink_kafka_backlog_age_seconds, values: 0+60x20}
+      - {series: 'edgelink_kafka_overflow_clicks_total{topic="t"}', values: 0x18 5x2}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="EdgelinkClicksLost"}', value: 1}
+          - {labels: '{alertname="EdgelinkKafkaBehind"}', value: 1}
+          - {labels: '{alertname="EdgelinkKafkaOverflow"}', value: 1}
+
+  - name: an edge that drops clicks once
+    interval: 1m
+    input_series:
+      - {series: edgelink_clicks_dropped_total, values: 0x10 3x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="EdgelinkClicksLost"}', value: 1}

@@ -3,6 +3,7 @@
 
 #include "common/text.hpp"
 #include "tests/harness/mock_server.hpp"
+#include "tests/harness/relay.hpp"
 #include "tests/harness/stack.hpp"
 
 namespace edgelink::test {
@@ -68,6 +69,9 @@ class Monitoring : public StackTest {
     service_options.settings =
         "[[cdn]]\nkind = 'webhook'\nsecret = 'a secret for this test'\nurl = '" + cdn_.url("/") +
         "'";
+    silent_kafka_.hold_everything();
+    service_options.environment["EDGELINK_KAFKA_BROKERS"] =
+        "127.0.0.1:" + std::to_string(silent_kafka_.port());
   }
 
   void use_everything() {
@@ -80,6 +84,7 @@ class Monitoring : public StackTest {
 
  private:
   MockServer cdn_;
+  Relay silent_kafka_{cdn_.port()};
 };
 
 TEST_F(Monitoring, MetricsPassPromtool) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "create-service/base/jobs.hpp"
+#include "create-service/base/settings.hpp"
+#include "create-service/store/postgres.hpp"
+#include "create-service/store/redis.hpp"
+
+namespace edgelink {
+
+// Everything that `serve` does with clicks. `redis` may be null. Throws BadSetting.
+std::vector<Job> click_jobs(const Settings& settings, Database& database, Redis* redis);
+
+}  // namespace edgelink

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/click_batch.hpp"
+#include "create-service/base/time.hpp"
+#include "create-service/store/postgres.hpp"
+
+namespace edgelink {
+
+// Where clicks were lost: the keys of click_losses.
+inline constexpr std::string_view kLostInRedis = "redis";
+inline constexpr std::string_view kLostToKafka = "kafka";
+
+void record_click_loss(Connection& connection, std::string_view place, std::int64_t clicks);
+
+struct ArrivedBatch {
+  ClickBatchId id;
+  std::int64_t clicks = 0;
+  std::optional<std::int64_t> clicks_before;  // a 1.0.0 edge does not say
+};
+
+// How many clicks a worker says it has put in the stream.
+struct WriterTotal {
+  std::int64_t writer = 0;
+  std::int64_t clicks = 0;
+};
+
+struct StreamLoss {
+  std::int64_t batches = 0;
+  std::int64_t clicks = 0;
+};
+
+// Redis may evict, trim or forget entries without a word. A worker's entries are in order, though,
+// so each gap in them is a loss, which this records. `batches` are in the stream's order. Give
+// `totals` only if they were read before the stream, and it was read to its end. The caller holds
+// the lock on click_progress.
+StreamLoss account_for_batches(Connection& connection, const std::vector<ArrivedBatch>& batches,
+                               const std::vector<WriterTotal>& totals);
+
+}  // namespace edgelink

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "create-service/base/jobs.hpp"
+#include "create-service/base/settings.hpp"
+#include "create-service/clicks/click_shards.hpp"
+
+// Clicks for Kafka enter an outbox in the transaction that counts them, and leave it once Kafka has
+// confirmed them. So each is published at least once, and counting never waits for Kafka.
+
+namespace edgelink {
+
+inline bool publishes_clicks(const Settings& settings) {
+  return !settings.text("kafka.brokers").empty();
+}
+
+// Takes each link's rows.
+void append_to_outbox(Connection& connection, const std::vector<std::span<const ClickRow>>& links);
+
+struct OutboxBacklog {
+  std::int64_t clicks = 0;
+  std::int64_t bytes = 0;  // as kafka.backlog_megabytes counts them
+  Duration age{};          // of the oldest
+};
+
+OutboxBacklog outbox_backlog(Database& database);
+
+// The jobs that publish the outbox and bound it. Any number of instances may run them. Throws
+// BadSetting.
+std::vector<Job> kafka_jobs(const Settings& settings, Database& database);
+
+}  // namespace edgelink

@@ -1,0 +1,156 @@
+#include "create-service/clicks/period_sums.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kReferrersPerDay = 100;
+// Few enough that their pages are still in PostgreSQL's buffers between being read and written.
+constexpr std::size_t kPeriodsAtOnce = 1000;
+
+constexpr const char* kPeriodTables[] = {"click_link_days", "click_link_hours", "click_group_days",
+                                         "click_group_hours"};
+constexpr std::string_view kLinkSubject[] = {"domain", "code"};
+constexpr std::string_view kGroupSubject[] = {"tag", "owner", "domain", "shard"};
+constexpr std::string_view kTallyColumns[] = {"clicks_by_slot", "bots_by_slot", "referrers",
+                                              "countries", "devices"};
+constexpr std::size_t kFirstBreakdown = 2;
+
+// Both statements take the periods' first minutes, then an array for each column of the subject.
+// The upsert goes on with the clicks, the bots and each tally.
+struct PeriodStatements {
+  PeriodStatements(std::string_view table, bool days, std::span<const std::string_view> subject,
+                   std::span<const std::string_view> tallies) {
+    int parameter = 1;
+    const auto unnest = [&](std::string_view column) {
+      const bool is_number = column == "shard" || column == "clicks" || column == "bots";
+      return fmt::format(", unnest(${}::{}[]) AS {}", ++parameter, is_number ? "bigint" : "text",
+                         column);
+    };
+    const std::string key = fmt::format("{}, {}", days ? "day" : "hour", fmt::join(subject, ", "));
+    std::string values = days ? "date 'epoch' + unnest($1::integer[]) / 1440 AS day"
+                              : "to_timestamp(unnest($1::bigint[]) * 60) AS hour";
+    for (const std::string_view column : subject) {
+      values += unnest(column);
+    }
+    select = fmt::format(
+        "SELECT position, {} FROM (SELECT {}, generate_series(0, cardinality($1) - 1) AS position) "
+        "AS new JOIN {} USING ({})",
+        fmt::join(tallies, ", "), values, table, key);
+
+    values += unnest("clicks");
+    values += unnest("bots");
+    std::string changes = "clicks = old.clicks + excluded.clicks, bots = old.bots + excluded.bots";
+    for (const std::string_view column : tallies) {
+      values += unnest(column);
+      changes += fmt::format(", {0} = excluded.{0}", column);
+    }
+    upsert = fmt::format(
+        "INSERT INTO {0} AS old ({1}, clicks, bots, {2}) SELECT {3} ON CONFLICT ({1}) "
+        "DO UPDATE SET {4}",
+        table, key, fmt::join(tallies, ", "), values, changes);
+  }
+
+  std::string select;
+  std::string upsert;
+};
+
+}  // namespace
+
+std::array<std::string_view, 3> breakdown_labels(const ClickRow& row) {
+  if (row.device == Device::kUnknown) return {kUnknownLabel, kUnknownLabel, kUnknownLabel};
+  std::string_view referrer = row.referrer.empty() ? kDirectLabel : row.referrer;
+  if (referrer == kUnreadableReferrer) referrer = kUnknownLabel;
+  const std::string_view country(row.country.data(), row.country.size());
+  return {referrer, row.country == Country{} ? kUnknownLabel : country, device_name(row.device)};
+}
+
+std::vector<std::string> group_tags(std::vector<std::string> tags) {
+  tags.emplace_back();
+  std::sort(tags.begin(), tags.end());
+  tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
+  return tags;
+}
+
+void PeriodSums::add(const Subject& subject, std::span<const ClickRow> rows) {
+  const std::uint32_t period_minutes = has_days() ? kMinutesPerDay : 60;
+  const std::uint32_t slot_minutes = has_days() ? 15 : 1;
+  auto period = sums_.end();
+  for (const ClickRow& row : rows) {
+    const std::uint32_t offset = row.minute % period_minutes;
+    if (period == sums_.end() || period->first.first != row.minute - offset) {
+      period = sums_.try_emplace({row.minute - offset, subject}).first;
+    }
+    Sums& sums = period->second;
+    const bool is_bot = row.device == Device::kBot;
+    sums.counts += counts_of(row);
+    sums.tallies[is_bot ? 1 : 0].add(std::to_string(offset / slot_minutes), row.count);
+    if (is_bot || !has_days()) continue;
+    for (std::size_t i = kFirstBreakdown; const std::string_view label : breakdown_labels(row)) {
+      sums.tallies[i++].add(label, row.count);
+    }
+  }
+}
+
+void PeriodSums::add_day(const Subject& subject, const Row& day) {
+  const auto minute = static_cast<std::uint32_t>(unix_ms(day.time(kPeriodStart)) / 60'000);
+  Sums& sums = sums_[{minute, subject}];
+  sums.counts += {day.integer(kPeriodClicks), day.integer(kPeriodBots)};
+  for (int column = kPeriodClicksBySlot; Tally & tally : sums.tallies) {
+    tally.add_text(day.text(column++));
+  }
+}
+
+void PeriodSums::write(Connection& connection) {
+  std::vector<AllSums::value_type*> some;
+  for (AllSums::value_type& period : sums_) {
+    some.push_back(&period);
+    if (some.size() == kPeriodsAtOnce) write_some(connection, std::exchange(some, {}));
+  }
+  if (!some.empty()) write_some(connection, some);
+  sums_.clear();
+}
+
+void PeriodSums::write_some(Connection& connection,
+                            std::span<AllSums::value_type* const> some) const {
+  using Names = std::span<const std::string_view>;
+  const Names subject = table_ < kGroupDays ? Names(kLinkSubject) : Names(kGroupSubject);
+  const Names tallies = has_days() ? kTallyColumns : Names(kTallyColumns).first(kFirstBreakdown);
+  const PeriodStatements statements(kPeriodTables[table_], has_days(), subject, tallies);
+
+  Params params;
+  const auto add_column = [&](auto value_of) {
+    std::vector<decltype(value_of(*some[0]))> values;
+    values.reserve(some.size());
+    for (const AllSums::value_type* period : some) {
+      values.push_back(value_of(*period));
+    }
+    params.emplace_back(values);
+  };
+  add_column([](const auto& period) { return period.first.first; });
+  for (std::size_t i = 0; i < subject.size(); ++i) {
+    add_column([i](const auto& period) { return period.first.second[i]; });
+  }
+  for (const Row stored : connection.query(statements.select, params)) {
+    Sums& sums = some[static_cast<std::size_t>(stored.integer(0))]->second;
+    for (std::size_t i = 0; i < tallies.size(); ++i) {
+      sums.tallies[i].add_text(stored.text(static_cast<int>(i) + 1));
+    }
+  }
+  add_column([](const auto& period) { return period.second.counts.clicks; });
+  add_column([](const auto& period) { return period.second.counts.bots; });
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    const std::size_t limit = i == kFirstBreakdown ? kReferrersPerDay : Tally::kEveryLabel;
+    add_column([=](const auto& period) { return period.second.tallies[i].text(limit); });
+  }
+  connection.query(statements.upsert, params);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,173 @@
+#include "create-service/clicks/stats_range.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "create-service/base/problem.hpp"
+#include "create-service/clicks/retention.hpp"
+#include "create-service/clicks/tally.hpp"
+
+namespace edgelink {
+namespace {
+
+using QuarterHours = std::chrono::duration<std::int64_t, std::ratio<900>>;
+
+cctz::time_zone zone_named(const std::string& name) {
+  // cctz opens any path that it is given, and remembers every name, even one that it cannot load.
+  // So it gets only the names of the zone files.
+  const bool is_plain = !name.empty() && name.size() <= 64 && name[0] >= 'A' && name[0] <= 'Z' &&
+                        name.find_first_of(".:") == std::string::npos &&
+                        name.find("//") == std::string::npos;
+  cctz::time_zone zone = cctz::utc_time_zone();
+  if (name == "UTC") return zone;
+  if (std::error_code ignored;
+      !is_plain || !std::filesystem::is_regular_file("/usr/share/zoneinfo/" + name, ignored) ||
+      !cctz::load_time_zone(name, &zone)) {
+    throw bad_field("tz", "must be an IANA time zone, such as Europe/Berlin or UTC");
+  }
+  return zone;
+}
+
+int default_points(std::string_view interval) {
+  if (interval == "day") return 30;
+  if (interval == "hour") return 24;
+  if (interval == "minute") return 60;
+  throw bad_field("interval", "must be minute, hour or day");
+}
+
+}  // namespace
+
+StatsRange::StatsRange(const Settings& settings, const RangeQuery& query, std::size_t max_points)
+    : interval_(query.interval), zone_name_(query.zone), zone_(zone_named(query.zone)) {
+  const int points = default_points(interval_);
+  const bool by_minute = period_kind() == PeriodKind::kMinutes;
+  const Time now = current_time();
+  const Time oldest =
+      by_minute ? oldest_click_minute(settings, now) : oldest_click_day(settings, now);
+  span_.to = query.to ? read_bound("to", *query.to) : start_of_next_point(start_of_point(now));
+  if (query.from) {
+    span_.from = read_bound("from", *query.from);
+    if (span_.from >= (query.to ? span_.to : now)) {
+      throw bad_field("from", query.to ? "must be earlier than to" : "must be in the past");
+    }
+  }
+  if (span_.to <= oldest) {
+    throw bad_field("to",
+                    fmt::format("is too early: counts by the {} are kept from {} (clicks.keep_{})",
+                                interval_, format(oldest), by_minute ? "minutes" : "days"));
+  }
+  if (!query.from) {
+    span_.from = span_.to;
+    for (int i = 0; i < points; ++i) {
+      span_.from = std::max(start_of_point(span_.from - Time::duration(1)), oldest);
+    }
+  }
+  fit_to_storage(oldest);
+
+  for (Time at = start_of_point(span_.from); at < span_.to; at = start_of_next_point(at)) {
+    if (starts_.size() == max_points) {
+      throw bad_field("from", fmt::format("and to are more than {} {}s apart; narrow the range",
+                                          max_points, interval_));
+    }
+    starts_.push_back(at);
+  }
+}
+
+Time StatsRange::read_bound(std::string_view field, const std::string& text) const {
+  if (const auto time = parse_rfc3339(text)) return *time;
+  if (const auto utc_midnight = parse_rfc3339(text + "T00:00:00Z")) {
+    return cctz::convert(cctz::convert(*utc_midnight, cctz::utc_time_zone()), zone_);
+  }
+  throw bad_field(field,
+                  "must be a date such as 2030-01-31 or a time such as 2030-01-31T12:00:00Z "
+                  "(in a URL, write + as %2B)");
+}
+
+Time StatsRange::start_of_point(Time time) const {
+  if (interval_ == "minute") return std::chrono::floor<std::chrono::minutes>(time);
+  const cctz::civil_second local = cctz::convert(time, zone_);
+  if (interval_ == "day") return cctz::convert(cctz::civil_day(local), zone_);
+  // By the time elapsed, because when the clocks go back a local hour comes twice.
+  return std::chrono::floor<std::chrono::seconds>(time) -
+         std::chrono::seconds(local.minute() * 60 + local.second());
+}
+
+Time StatsRange::start_of_next_point(Time start) const {
+  if (interval_ == "minute") return start + std::chrono::minutes(1);
+  const cctz::civil_second local = cctz::convert(start, zone_);
+  if (interval_ == "day") return cctz::convert(cctz::civil_day(local) + 1, zone_);
+  return start + std::chrono::seconds(3600 - local.minute() * 60 - local.second());
+}
+
+void StatsRange::fit_to_storage(Time oldest) {
+  using std::chrono::ceil, std::chrono::floor, std::chrono::minutes;
+  if (span_.from < oldest) {
+    span_.from = oldest;
+    warnings_.push_back(fmt::format("Counts by the {} are kept from {}, so the range starts there.",
+                                    interval_, format(oldest)));
+  }
+  const bool by_minute = period_kind() == PeriodKind::kMinutes;
+  const TimeSpan asked = span_;
+  span_ = by_minute ? TimeSpan{floor<minutes>(asked.from), ceil<minutes>(asked.to)}
+                    : TimeSpan{floor<QuarterHours>(asked.from), ceil<QuarterHours>(asked.to)};
+  if (span_.from != asked.from || span_.to != asked.to) {
+    warnings_.push_back(fmt::format("These counts are kept by the {}, so the range is {} to {}.",
+                                    by_minute ? "minute" : "quarter of an hour", format(span_.from),
+                                    format(span_.to)));
+  }
+}
+
+std::string StatsRange::format(Time time) const {
+  if (zone_name_ == "UTC") return format_rfc3339(time);
+  const int offset = zone_.lookup(time).offset / 60;
+  std::string text = format_rfc3339(time + std::chrono::minutes(offset));
+  text.pop_back();
+  return fmt::format("{}{}{:02}:{:02}", text, offset < 0 ? '-' : '+', std::abs(offset) / 60,
+                     std::abs(offset) % 60);
+}
+
+std::optional<std::size_t> StatsRange::point_at(Time time) const {
+  if (time < span_.from || time >= span_.to) return std::nullopt;
+  return std::ranges::upper_bound(starts_, time) - starts_.begin() - 1;
+}
+
+// Also true if it lies wholly outside the span.
+bool StatsRange::lies_in_one_point(Time start, Duration length) const {
+  const Time last = start + length - Time::duration(1);
+  if (start < span_.from && last >= span_.to) return false;
+  return point_at(start) == point_at(last);
+}
+
+void StatsRange::spread(const Row& period,
+                        const std::function<void(std::size_t, ClickCounts)>& add) {
+  const Time start = period.time(kPeriodStart);
+  if (lies_in_one_point(start, std::chrono::minutes(period.integer(kPeriodMinutes)))) {
+    const auto point = point_at(start);
+    if (point) add(*point, {period.integer(kPeriodClicks), period.integer(kPeriodBots)});
+    return;
+  }
+  const std::chrono::minutes slot(period.integer(kPeriodSlotMinutes));
+  for (const PeriodColumn column : {kPeriodClicksBySlot, kPeriodBotsBySlot}) {
+    for_each_count(period.text(column), [&](std::string_view label, std::int64_t count) {
+      const Time at = start + slot * parse_number<int>(label).value_or(0);
+      if (slot > QuarterHours(1) && !lies_in_one_point(at, slot)) warn_of_hourly_counts();
+      const auto point = point_at(at);
+      if (!point) return;
+      add(*point, column == kPeriodClicksBySlot ? ClickCounts{count, 0} : ClickCounts{0, count});
+    });
+  }
+}
+
+void StatsRange::warn_of_hourly_counts() {
+  if (std::exchange(has_warned_of_hours_, true)) return;
+  warnings_.emplace_back(
+      "Some clicks were counted by release 1.0.0, which kept only their hour in UTC. That is too "
+      "coarse for this range, so each such hour is counted where it begins.");
+}
+
+}  // namespace edgelink

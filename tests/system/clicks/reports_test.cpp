@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "tests/system/clicks/click_fixture.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Reports : public ClickTest {
+ protected:
+  void SetUp() override {
+    ClickTest::SetUp();
+    service_options.settings = "domains = ['https://b.example']\n[clicks]\nkeep_days = '36500d'";
+    postgres().sql(R"(
+        INSERT INTO links (domain, code, url, owner, tags) VALUES
+            ('', 'a', 'https://example.com/', 'ads', '{sms,spring}'),
+            ('', 'b', 'https://example.com/', 'ads', '{sms}'),
+            ('b.example', 'a', 'https://example.com/', 'ads', '{sms}'),
+            ('', 'idle', 'https://example.com/', 'ads', '{sms,=1+1}'),
+            ('', 'c', 'https://example.com/', 'blog', '{sms}'))");
+  }
+
+  ClickRow at(const std::string& time, std::uint32_t count, LinkKey key = {"", "a"}) {
+    const auto minute =
+        postgres().number("SELECT extract(epoch FROM $1::timestamptz)::bigint / 60", {time});
+    return {key, static_cast<std::uint32_t>(minute), Device::kMobile, {'I', 'N'}, "t.co", count};
+  }
+
+  void count(const std::vector<ClickRow>& rows) {
+    send(batch(rows));
+    drain();
+  }
+
+  void count_campaign() {
+    count({at("now", 1),
+           at("now", 20, {"", "b"}),
+           at("now", 300, {"b.example", "a"}),
+           at("now", 4000, {"", "c"}),
+           {{"", "b"}, wall_minute(), Device::kBot, {}, "", 9}});
+  }
+
+  Json get(const std::string& path) {
+    const Response response = api().get(path);
+    EXPECT_EQ(response.status, 200) << response;
+    return response.json();
+  }
+
+  // The link's series, which its tag's must equal.
+  std::string series(const std::string& query) {
+    const Json of_link = stats(query, "a");
+    const Json of_tag = get("/api/stats?owner=ads&tag=spring&" + query);
+    for (const char* member : {"series", "range", "warnings", "referrers"}) {
+      EXPECT_EQ(of_tag[member], of_link[member]) << query;
+    }
+    Json points = of_link["series"];
+    points.erase(std::remove_if(points.begin(), points.end(),
+                                [](const Json& point) { return point["clicks"] == 0; }),
+                 points.end());
+    return listed(points, "start");
+  }
+};
+
+TEST_F(Reports, SumATagADomainOrAnOwnerForThoseWhoMaySeeThem) {
+  count_campaign();
+  const ApiClient ads = service().api(service().add_key("ads"));
+  const Json sms = ads.get("/api/stats?tag=sms").json();
+  EXPECT_EQ(sms["clicks"], 321);
+  EXPECT_EQ(sms["bots"], 9);
+  EXPECT_EQ(listed(sms["countries"]), "IN=321");
+  EXPECT_EQ(ads.get("/api/stats?interval=minute").json()["clicks"], 321);
+  EXPECT_EQ(ads.get("/api/stats?domain=s.example").json()["clicks"], 21);
+  EXPECT_EQ(ads.get("/api/stats?tag=spring&domain=b.example").json()["clicks"], 0);
+  EXPECT_EQ(get("/api/stats?tag=sms&owner=*")["clicks"], 4321);
+  EXPECT_THAT(ads.get("/api/stats?tag=sms&format=csv").body, HasSubstr("owner ads\",321,9"));
+  for (const std::string path : {"/api/stats", "/api/stats/top", "/api/tags"}) {
+    EXPECT_EQ(ads.get(path + "?owner=blog").status, 403);
+    EXPECT_EQ(ads.get(path + "?owner=*").status, 403);
+  }
+  EXPECT_THAT(cli({"stats", "--tag", "sms"}).out, HasSubstr("tag sms\nClicks: 4,321   Bots: 9"));
+  EXPECT_EQ(Json::parse(cli({"stats", "--owner", "blog", "--json"}).out)["clicks"], 4000);
+  EXPECT_EQ(cli({"stats", "a", "--tag", "sms"}).status, 2);
+}
+
+TEST_F(Reports, KeepAClickWithTheTagsThatItsLinkHadThen) {
+  count({at("now", 1)});
+  postgres().sql("UPDATE links SET tags = '{autumn}' WHERE code = 'a'");
+  count({at("now", 10)});
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 1);
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=autumn")["clicks"], 10);
+  EXPECT_EQ(listed(get("/api/tags?owner=ads")["tags"], "tag"), "=1+1=0 autumn=11 sms=0");
+}
+
+TEST_F(Reports, ListTagsLinksAndTopLinksPageByPage) {
+  count_campaign();
+  count({at("now", 19)});
+  const auto paged = [&](const std::string& path, const char* list, const char* name) {
+    std::string all;
+    for (Json cursor = ""; !cursor.is_null();) {
+      const Json page = get(path + "&limit=1&cursor=" + cursor.get<std::string>());
+      all += listed(page[list], name) + ";";
+      cursor = page["next_cursor"];
+    }
+    return all;
+  };
+  EXPECT_EQ(paged("/api/tags?owner=ads", "tags", "tag"), "=1+1=0;sms=340;spring=20;");
+  EXPECT_EQ(get("/api/tags?owner=*")["tags"][1],
+            (Json{{"tag", "sms"}, {"links", 5}, {"clicks", 4340}, {"bots", 9}}));
+  EXPECT_THAT(api().get("/api/tags?owner=ads&format=csv").body, HasSubstr("'=1+1,1,0,0"));
+  for (const std::string range : {"", "&from=2020-01-01"}) {
+    EXPECT_EQ(paged("/api/stats/top?owner=*&tag=sms" + range, "links", "code"),
+              "c=4000;a=300;a=20;b=20;");
+    EXPECT_EQ(paged("/api/stats/top?owner=ads&tag=spring" + range, "links", "code"), "a=20;");
+    EXPECT_EQ(paged("/api/stats/top?owner=ads" + range, "links", "code"), "a=300;a=20;b=20;");
+  }
+  EXPECT_EQ(listed(get("/api/links?owner=ads")["links"], "code"), "idle=0 b=20 a=300 a=20");
+  for (const char* path :
+       {"/api/tags?cursor=zz", "/api/tags?cursor=00", "/api/stats/top?cursor=61"}) {
+    EXPECT_EQ(api().get(path).json()["field"], "cursor") << path;
+  }
+}
+
+TEST_F(Reports, AreExactInAZoneThatIsOffTheHour) {
+  count({at("2024-01-09 23:59+05:45", 1), at("2024-01-10 00:00+05:45", 20),
+         at("2024-01-10 23:59+05:45", 300), at("2024-01-11 00:00+05:45", 4000)});
+  const std::string day = "from=2024-01-10&to=2024-01-11&tz=Asia/Kathmandu";
+  EXPECT_EQ(series(day), "2024-01-10T00:00:00+05:45=320");
+  EXPECT_EQ(series(day + "&interval=hour"),
+            "2024-01-10T00:00:00+05:45=20 2024-01-10T23:00:00+05:45=300");
+  EXPECT_EQ(series("from=2024-01-10&to=2024-01-11&tz=Asia/Kolkata"),
+            "2024-01-10T00:00:00+05:30=4300");
+  EXPECT_EQ(listed(get("/api/stats/top?owner=ads&" + day)["links"], "code"), "a=320");
+
+  const Json reply = stats(day, "a");
+  EXPECT_EQ(reply["range"]["exact"], true);
+  EXPECT_EQ(reply["breakdown_range"]["exact"], false);
+  EXPECT_THAT(reply["warnings"].dump(),
+              HasSubstr("the 4321 clicks from 2024-01-09T05:45:00+05:45"));
+
+  EXPECT_EQ(cli({"clicks", "export", "--from", "2024-01-10", "--to", "2024-01-12", "--tz",
+                 "Asia/Kathmandu"})
+                .out,
+            "domain,code,start,clicks,bots\r\n,a,2024-01-10T00:00:00+05:45,320,0\r\n"
+            ",a,2024-01-11T00:00:00+05:45,4000,0\r\n");
+}
+
+TEST_F(Reports, FollowDaylightSaving) {
+  count({at("2024-11-02 23:59-07", 1), at("2024-11-03 01:30-07", 20),
+         at("2024-11-03 01:30-08", 300), at("2024-11-03 23:59-08", 4000),
+         at("2024-11-04 00:00-08", 50'000)});
+  const std::string day = "from=2024-11-03&to=2024-11-04&tz=America/Los_Angeles";
+  EXPECT_EQ(series(day), "2024-11-03T00:00:00-07:00=4320");
+  EXPECT_EQ(series(day + "&interval=hour"),
+            "2024-11-03T01:00:00-07:00=20 2024-11-03T01:00:00-08:00=300 "
+            "2024-11-03T23:00:00-08:00=4000");
+  EXPECT_EQ(stats(day + "&interval=hour")["series"].size(), 25U);
+  EXPECT_EQ(
+      stats("from=2024-03-10&to=2024-03-11&tz=America/Los_Angeles&interval=hour")["series"].size(),
+      23U);
+  // This zone's day began at 01:00.
+  EXPECT_EQ(stats("from=2018-11-04&to=2018-11-05&tz=America/Sao_Paulo")["range"]["from"],
+            "2018-11-04T01:00:00-02:00");
+}
+
+TEST_F(Reports, NeverWidenARangeSilently) {
+  count({at("2024-01-09 20:00-08", 1), at("2024-01-10 12:00-08", 5), at("2024-01-11 04:00-08", 1)});
+  const Json day = stats("from=2024-01-10T00:00:00-08:00&to=2024-01-11T00:00:00-08:00", "a");
+  EXPECT_EQ(day["range"]["clicks"], 5);
+  EXPECT_EQ(day["range"]["exact"], true);
+
+  const std::string odd = "from=2024-01-10T20:01:00Z&to=2024-01-10T20:02:00Z";
+  EXPECT_EQ(stats(odd, "a")["range"]["exact"], false);
+  EXPECT_THAT(api().get("/api/links/a/stats?format=csv&" + odd).body,
+              HasSubstr("so the range is 2024-01-10T20:00:00Z to 2024-01-10T20:15:00Z"));
+  for (const char* zone :
+       {"", "Mars/Olympus", "Asia", "localtime", "/etc/localtime", "Asia/../UTC"}) {
+    EXPECT_EQ(api().get(std::string("/api/stats?tz=") + zone).json()["field"], "tz") << zone;
+  }
+}
+
+TEST_F(Reports, HoldWhatTheFirstReleaseCountedAndSayWhereItIsTooCoarse) {
+  service_options.serve = false;
+  const auto count_as_first_release = [&] {
+    postgres().sql(R"(
+        INSERT INTO click_days VALUES (3, 0, '2024-01-10', '', 'a', '18=2 20=1', '', 't.co=3', 'IN=3', 'mobile=3')
+        ON CONFLICT (day, domain, code) DO UPDATE SET clicks = 4, clicks_by_hour = '18=2 20=2')");
+  };
+  const auto of_tag = [&](const char* interval, const char* from) {
+    const Outcome outcome =
+        cli({"stats", "--tag", "spring", "--from", from, "--interval", interval, "--json"});
+    return Json::parse(outcome.out)["clicks"];
+  };
+  count_as_first_release();
+  postgres().sql("INSERT INTO click_minutes VALUES (date_trunc('minute', now()), 7, 0, '', 'a')");
+  EXPECT_EQ(of_tag("day", "2024-01-01"), 3);
+  EXPECT_EQ(of_tag("minute", "2024-01-01"), 7);
+
+  service().start();
+  wait_until("the day to be grouped",
+             [&] { return postgres().number("SELECT count(*) FROM click_days_to_group") == 0; });
+  count({at("2024-01-10 18:45Z", 10)});
+  EXPECT_EQ(series("from=2024-01-10&to=2024-01-12&tz=Asia/Dhaka"), "2024-01-11T00:00:00+06:00=13");
+  const std::string kolkata = "from=2024-01-11&to=2024-01-12&tz=Asia/Kolkata";
+  EXPECT_EQ(series(kolkata), "2024-01-11T00:00:00+05:30=11");
+  EXPECT_EQ(stats(kolkata, "a")["range"]["exact"], false);
+  EXPECT_THAT(get("/api/stats/top?" + kolkata)["warnings"].dump(), HasSubstr("too coarse"));
+  count_as_first_release();
+  EXPECT_EQ(of_tag("day", "2024-01-01"), 14);
+}
+
+TEST_F(Reports, AreCurrentWhileTheJournalWaits) {
+  SqlSession merger(postgres().conninfo());
+  merger.sql("BEGIN; LOCK click_link_days IN EXCLUSIVE MODE");
+  const ClickRow click = at("now", 5);
+  send(batch({click, at("now", 20, {"b.example", "a"})}));
+  service();
+  ASSERT_TRUE(eventually([&] { return total("a") == 25; }));
+  const auto expect_five = [&] {
+    EXPECT_EQ(series("interval=minute"), time_of_minute(click.minute) + "=5");
+    EXPECT_EQ(listed(stats("", "a")["referrers"]), "t.co=5");
+  };
+  expect_five();
+  merger.sql("COMMIT");
+  const Outcome lines =
+      cli({"clicks", "export", "--format", "jsonl", "--interval", "minute", "--tag", "spring"});
+  EXPECT_EQ(Json::parse(lines.out), (Json{{"domain", ""},
+                                          {"code", "a"},
+                                          {"start", time_of_minute(click.minute)},
+                                          {"clicks", 5},
+                                          {"bots", 0}}));
+  expect_five();
+}
+
+}  // namespace
+}  // namespace edgelink::test
