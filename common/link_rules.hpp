@@ -24,11 +24,22 @@ struct RuleView {
   std::string_view os, device, country, language, target;
 };
 
+// As take_until(), for a few bytes: that calls memchr(), which costs more than reading them.
+constexpr std::string_view take_short(std::string_view& text, char separator) noexcept {
+  std::size_t size = 0;
+  while (size < text.size() && text[size] != separator) {
+    ++size;
+  }
+  const std::string_view head(text.data(), size);
+  text.remove_prefix(size < text.size() ? size + 1 : size);
+  return head;
+}
+
 // Removes and returns the first rule. The view link_records_v2 writes a line for each, with spaces
 // between the five parts: "ios,android  DE,AT  https://example.com/app\n".
 constexpr RuleView take_rule(std::string_view& rules) noexcept {
-  return {take_until(rules, ' '), take_until(rules, ' '), take_until(rules, ' '),
-          take_until(rules, ' '), take_until(rules, '\n')};
+  return {take_short(rules, ' '), take_short(rules, ' '), take_short(rules, ' '),
+          take_short(rules, ' '), take_until(rules, '\n')};
 }
 
 }  // namespace edgelink

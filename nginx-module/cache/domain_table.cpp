@@ -1,6 +1,7 @@
 #include "nginx-module/cache/domain_table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "common/hash.hpp"
@@ -27,15 +28,14 @@ bool DomainTable::refresh() {
   std::string copy(shared_list_.data(), header_.size);
   if (hash_bytes(copy, 0) != checksum) return checksum_ != 0;
 
-  checksum_ = 0;  // in case memory runs out below
-  by_host_.clear();
+  slots_ = std::vector<Listing>(std::bit_ceil<std::size_t>(2 * std::ranges::count(copy, '\n') + 2));
   default_ = {};
   list_ = std::move(copy);
   for (std::string_view rest = list_; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
     const std::string_view host = take_until(line, ' ');
-    const Listing listing{.is_default = line.starts_with('t'), .ignores_case = line.ends_with('t')};
-    by_host_.emplace(host, listing);
+    const Listing listing{host, line.starts_with('t'), line.ends_with('t')};
+    slots_[slot_of(host)] = listing;
     if (listing.is_default) default_.ignores_case = listing.ignores_case;
   }
   checksum_ = checksum;
@@ -50,10 +50,18 @@ DomainTable::Domain DomainTable::named(std::string_view name) const noexcept {
   return name.empty() ? default_ : find(name, {name});
 }
 
+// The host's slot, or else the free one where it would go.
+std::size_t DomainTable::slot_of(std::string_view host) const noexcept {
+  for (std::uint64_t probe = hash_bytes(host, 0);; ++probe) {
+    const std::size_t slot = probe & (slots_.size() - 1);
+    if (slots_[slot].host.empty() || slots_[slot].host == host) return slot;
+  }
+}
+
 DomainTable::Domain DomainTable::find(std::string_view host, Domain unlisted) const noexcept {
-  const auto found = by_host_.find(host);
-  if (found == by_host_.end()) return unlisted;
-  return found->second.is_default ? default_ : Domain{host, found->second.ignores_case};
+  const Listing& listing = slots_[slot_of(host)];
+  if (listing.host.empty()) return unlisted;
+  return listing.is_default ? default_ : Domain{host, listing.ignores_case};
 }
 
 }  // namespace edgelink

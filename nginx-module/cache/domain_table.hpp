@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 #include "common/domain_list.hpp"
 #include "common/link_key.hpp"
@@ -48,17 +48,20 @@ class DomainTable {
     std::atomic<std::size_t> size;
   };
   struct Listing {
+    std::string_view host;  // in list_; empty in a free slot
     bool is_default = false;
     bool ignores_case = false;
   };
 
+  std::size_t slot_of(std::string_view host) const noexcept;
   Domain find(std::string_view host, Domain unlisted) const noexcept;
 
   Header& header_;
   std::span<char> shared_list_;
   std::uint64_t checksum_ = 0;
   std::string list_;
-  std::unordered_map<std::string_view, Listing> by_host_;  // the keys point into list_
+  // Every request searches this, so it is a flat hash table, at most half full.
+  std::vector<Listing> slots_ = std::vector<Listing>(1);
   Domain default_;
 };
 

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "common/click_visit.hpp"
 #include "common/link_record.hpp"
 
 namespace edgelink {
@@ -14,8 +19,26 @@ struct Visitor {
   std::string_view language;  // in any case
 };
 
-// One of kOperatingSystems, or empty.
-std::string_view operating_system(std::string_view user_agent) noexcept;
+// Tells a visitor's system and device by User-Agent. Searching one takes longer than the rest of a
+// rule, and a few agents send most requests, so recent answers are remembered by hash.
+class AgentReader {
+ public:
+  // The seed is secret, so that nobody can make up an agent that passes for another.
+  AgentReader(const std::vector<std::string>& extra_bots, std::uint64_t seed)
+      : devices_(extra_bots), seed_(seed) {}
+
+  Visitor read(std::string_view user_agent) noexcept;
+
+ private:
+  struct Remembered {
+    std::uint64_t hash = 0;
+    std::string_view os, device;
+  };
+
+  AgentClassifier devices_;
+  std::uint64_t seed_;
+  std::array<Remembered, 1024> remembered_;
+};
 
 // The first of the tags that have the highest weight in an Accept-Language header.
 std::string_view preferred_language(std::string_view accept_language) noexcept;

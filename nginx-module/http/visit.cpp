@@ -83,8 +83,7 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
 
 Visitor visitor_of(const LinkRequest& request, Worker& worker) noexcept {
   ngx_http_request_t* r = request.r;
-  const std::string_view agent = value_of(r->headers_in.user_agent);
-  Visitor visitor{operating_system(agent), device_name(worker.agents.classify(agent))};
+  Visitor visitor = worker.agents.read(value_of(r->headers_in.user_agent));
   const std::string_view country_header = country_header_of(request.location);
   for_each_header(r->headers_in.headers, [&](const ngx_table_elt_t& header) {
     const std::string_view name = view({header.key.len, header.lowcase_key});

@@ -8,6 +8,7 @@
 #include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/domain_keeper.hpp"
+#include "nginx-module/http/rules.hpp"
 
 namespace edgelink {
 
@@ -29,7 +30,7 @@ class Worker {
   Backends backends;
   Lookups lookups;
   DomainKeeper domains;
-  AgentClassifier agents;  // for rules
+  AgentReader agents;
   std::optional<ClickSender> clicks;
 
  private:

@@ -8,7 +8,7 @@ from rig.load import compare, under_wrk, visit
 from rig.scenes import Links, expecting
 from rig.workload import code_of, target_of
 
-BROWSER_HEADERS = {"Accept-Language": "de-AT,de;q=0.9,en;q=0.8", "CF-IPCountry": "AT"}
+RULE_HEADERS = {"Accept-Language": "de-AT,de;q=0.9,en;q=0.8", "CF-IPCountry": "AT"}
 # The visitor meets only the last rule, so every one is tried.
 RULES = [{"when": {"os": ["ios"]}, "url": target_of("ios")},
          {"when": {"os": ["android"]}, "url": target_of("android")},
@@ -26,19 +26,19 @@ def run(bench: Bench) -> None:
     visit(bench, constant, range(1000), constant=True)
     paths = links.hot_paths()
 
-    def measure(name: str, most: float, target: str) -> None:
+    def measure(name: str, most: float, headers: dict[str, str], target: str) -> None:
         edge = links.warm_edge()
-        answer = edge.request("GET", f"/{code_of(0)}", None, BROWSER_HEADERS)
+        answer = edge.request("GET", f"/{code_of(0)}", None, headers)
         if answer.headers["Location"] != target:
             raise RuntimeError(f"the edge does not lead to {target}")
         with expecting(bench, edge, "shm"):
-            result = compare(bench, under_wrk(bench, edge, paths, BROWSER_HEADERS),
-                             under_wrk(bench, constant, paths, BROWSER_HEADERS))
+            result = compare(bench, under_wrk(bench, edge, paths, headers),
+                             under_wrk(bench, constant, paths, headers))
         bench.report.row(f"{name} / `return 302`", str(result), f"at most {most:.2f}",
                          result.ratio <= most)
         edge.process.stop()
 
-    measure("A plain link", 1.05, target_of(code_of(0)))
+    measure("A plain link", 1.05, {}, target_of(code_of(0)))
     links.postgres.sql(f"UPDATE links SET rules = '{json.dumps(RULES)}'")
     links.redis.command("FLUSHALL")
-    measure("A link with three rules", 1.10, target_of("german"))
+    measure("A link with three rules", 1.10, RULE_HEADERS, target_of("german"))
