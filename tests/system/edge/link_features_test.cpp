@@ -1,3 +1,4 @@
+#include "tests/harness/country_file.hpp"
 #include "tests/harness/edge_stack.hpp"
 
 namespace edgelink::test {
@@ -45,8 +46,10 @@ class LinkFeatures : public EdgeTest {
 
 TEST_F(LinkFeatures, ALinkIsA404UntilItsStartEvenOnHits) {
   edge_options.location = "edgelink_negative_s_maxage 1h; edgelink_stale_if_error 1d;";
+  edge_options.server =
+      "location /paged/ { edgelink; edgelink_negative_s_maxage 1h; error_page 404 /none; }";
   add_link_with("later", starts_at(unix_ms_now() + 900'000));
-  for (const char* path : {"/later", "/later+"}) {
+  for (const char* path : {"/later", "/later+", "/paged/later"}) {
     const Response early = edge().get(path);
     EXPECT_EQ(early.status, 404);
     EXPECT_THAT(early.header("Cache-Control"), MatchesRegex("public, max-age=0, s-maxage=8.."));
@@ -113,6 +116,15 @@ TEST_F(LinkFeatures, TheFirstRuleWhoseConditionsAllHoldWins) {
   for (const char* name : {"tablet", "linux", "app"}) {
     EXPECT_THAT(preview, HasSubstr("<code>" + target_of(name) + "</code>"));
   }
+}
+
+TEST_F(LinkFeatures, ACountryComesFromTheDatabaseIfNoHeaderNamesOne) {
+  const TempDir files;
+  edge_options.http = "edgelink_country_database " +
+                      files.write("countries.mmdb", country_database_bytes(127, "NZ")) + ";";
+  add_link_with("shop", rules({{"nz", R"({"country": ["NZ"]})"}}));
+  EXPECT_THAT(edge().get("/shop"), Redirects("nz"));
+  EXPECT_THAT(edge().get("/shop", {{"CF-IPCountry", "FR"}}), Redirects("shop"));
 }
 
 TEST_F(LinkFeatures, TravelThroughRedisAndLeaveItWhenErased) {
