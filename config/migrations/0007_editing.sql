@@ -4,6 +4,9 @@
 CREATE INDEX links_by_age ON links (created_at, code, domain);
 CREATE INDEX links_by_tag ON links USING gin (tags) WHERE tags IS NOT NULL;
 
+CREATE INDEX links_expiring_by_owner ON links (owner, created_at, code, domain)
+WHERE expires_at IS NOT NULL AND url IS NOT NULL;
+
 ALTER TABLE links
     ADD starts_at timestamptz,
     ADD rules jsonb,  -- NULL, or an array as the API shows it
@@ -37,7 +40,8 @@ CREATE TABLE domains (
     key text COLLATE "C" PRIMARY KEY,
     host text COLLATE "C" NOT NULL UNIQUE,
     base_url text NOT NULL,
-    ignore_case boolean NOT NULL DEFAULT false
+    ignore_case boolean NOT NULL DEFAULT false,
+    from_settings boolean NOT NULL DEFAULT false  -- then it takes new links only while they list it
 );
 
 ALTER TABLE api_keys
@@ -45,6 +49,14 @@ ALTER TABLE api_keys
     ADD domains text[],  -- their keys; NULL for all
     ADD expires_at timestamptz,
     ADD last_used_at timestamptz;
+
+-- Locks a block's row until the transaction ends, and fails if there is none. A sweep can then send
+-- its whole transaction at once, and holds no lock while the server waits for it.
+CREATE FUNCTION hold_block(block_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT id INTO STRICT block_id FROM blocks WHERE id = block_id FOR KEY SHARE;
+END
+$$;
 
 -- The service looks at the clock every few seconds. If two looks are over 5 minutes apart, the clock
 -- may have been set wrongly, and `believed_at` stops until the clock returns or has run steadily for

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "common/link_record.hpp"
+#include "common/text.hpp"
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/metrics.hpp"
+#include "create-service/abuse/own_domains.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
+#include "create-service/base/urls/app_link.hpp"
 
 namespace edgelink {
 namespace {
@@ -20,6 +24,23 @@ Refusal counted(Refusal refusal) {
 
 Refusal refused_url(std::string_view reason, std::string detail, int status = 400) {
   return counted({status, "url", reason, std::move(detail)});
+}
+
+std::vector<std::string> allowed_schemes(const Settings& settings) {
+  std::vector<std::string> schemes;
+  for (const std::string& name : settings.text_list("abuse.allowed_schemes")) {
+    const std::string scheme = url_scheme(name + ':');
+    if (scheme.empty() || scheme != ascii_lower(name)) {
+      settings.refuse("abuse.allowed_schemes",
+                      fmt::format("has \"{}\"; write a scheme alone, such as mailto", name));
+    }
+    if (is_forbidden_scheme(scheme)) {
+      settings.refuse("abuse.allowed_schemes",
+                      fmt::format("may not have {}, which runs code or reads local data", scheme));
+    }
+    if (scheme != "http" && scheme != "https") schemes.push_back(scheme);
+  }
+  return schemes;
 }
 
 // Threads and not jobs, so that a long import follows changes too.
@@ -41,7 +62,8 @@ std::jthread repeat_refresh(std::function<void()> refresh) {
 AbusePolicy::AbusePolicy(const Settings& settings, const Domains& domains, Blocklists& blocklists,
                          Blocks& blocks, WebRisk& web_risk)
     : aliases_(settings),
-      own_domains_(domains.all()),
+      allowed_schemes_(allowed_schemes(settings)),
+      domains_(domains),
       blocklists_(blocklists),
       blocks_(blocks),
       web_risk_(web_risk),
@@ -53,9 +75,12 @@ AbusePolicy::AbusePolicy(const Settings& settings, const Domains& domains, Block
 
 std::optional<Refusal> AbusePolicy::check_target(std::string_view input,
                                                  std::string& target) const {
-  if (const char* fault = normalise_target(input, target)) return refused_url("invalid_url", fault);
+  const bool is_app_link =
+      !allowed_schemes_.empty() && std::ranges::count(allowed_schemes_, url_scheme(input)) > 0;
+  if (const char* fault = (is_app_link ? normalise_app_link : normalise_target)(input, target))
+    return refused_url("invalid_url", fault);
   const TargetParts parts = split_target(target);
-  if (own_domains_.contains(parts)) {
+  if (!is_app_link && leads_to_own_domain(domains_, parts)) {
     return refused_url("own_domain",
                        fmt::format("must not lead to this shortener's own domain, {}", parts.host));
   }

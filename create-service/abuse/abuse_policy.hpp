@@ -5,9 +5,9 @@
 #include "create-service/abuse/alias_rules.hpp"
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
-#include "create-service/abuse/own_domains.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/settings.hpp"
+#include "create-service/links/domains.hpp"
 
 namespace edgelink {
 
@@ -25,14 +25,15 @@ class AbusePolicy final : public LinkPolicy {
   std::optional<Refusal> check_owner(std::string_view owner) const override;
   bool is_reserved(std::string_view code) const override { return aliases_.is_reserved(code); }
   std::string_view reputation_service() const override {
-    return web_risk_.is_configured() ? "Web Risk" : "";
+    return web_risk_.is_configured() ? "Google Web Risk" : "";
   }
   std::vector<std::optional<Refusal>> check_reputation(
       const std::vector<std::string_view>& targets) const override;
 
  private:
   const AliasRules aliases_;
-  const OwnDomains own_domains_;
+  const std::vector<std::string> allowed_schemes_;
+  const Domains& domains_;
   Blocklists& blocklists_;
   Blocks& blocks_;
   WebRisk& web_risk_;

@@ -1,5 +1,7 @@
 #include "create-service/abuse/alias_rules.hpp"
 
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 #include <unicode/unistr.h>
 
 #include <algorithm>
@@ -24,6 +26,27 @@ std::string case_folded(std::string_view text) {
   return icu::UnicodeString::fromUTF8({text.data(), static_cast<int>(text.size())})
       .foldCase()
       .toUTF8String(folded);
+}
+
+// Why an alias would look like another, or nullptr. Emoji are built with two invisible characters,
+// which may therefore follow one.
+const char* look_alike_fault(std::string_view code) {
+  constexpr UChar32 kJoiner = 0x200D;
+  constexpr UChar32 kEmojiStyle = 0xFE0F;
+  const auto text = icu::UnicodeString::fromUTF8({code.data(), static_cast<int>(code.size())});
+  bool after_emoji = false;
+  for (int i = 0; i < text.length(); i = text.moveIndex32(i, 1)) {
+    const UChar32 c = text.char32At(i);
+    if (after_emoji && (c == kEmojiStyle || (c == kJoiner && i + 1 < text.length()))) continue;
+    if (u_hasBinaryProperty(c, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) || u_isUWhiteSpace(c) ||
+        u_iscntrl(c)) {
+      return "has an invisible character";
+    }
+    after_emoji = c > 0x7F && u_hasBinaryProperty(c, UCHAR_EMOJI);
+  }
+  UErrorCode status = U_ZERO_ERROR;
+  if (icu::Normalizer2::getNFCInstance(status)->isNormalized(text, status)) return nullptr;
+  return "must be in Unicode's composed form (NFC), as keyboards type it";
 }
 
 BrandNames configured_brands(const Settings& settings) {
@@ -70,6 +93,9 @@ std::optional<Refusal> AliasRules::check(std::string_view code, CodeOrigin origi
   }
   if (origin != CodeOrigin::kImport && !wide_ && !is_plain_alias(code)) {
     return refusal("invalid_alias", "may have only the characters A-Z, a-z, 0-9, _ and -");
+  }
+  if (fault == nullptr && origin != CodeOrigin::kImport && !is_plain_alias(code)) {
+    fault = look_alike_fault(code);
   }
   if (fault != nullptr) return refusal("invalid_alias", fault);
   if (origin != CodeOrigin::kAlias) return std::nullopt;

@@ -86,4 +86,12 @@ std::optional<Block> Blocks::on_owner(std::string_view owner) {
   return found->second;
 }
 
+Statement hold_block(const Block& block) {
+  return {"SELECT hold_block($1)", {block.id}};
+}
+
+bool is_lifted_block(const SqlError& error) {
+  return error.state == "P0002";  // no_data_found
+}
+
 }  // namespace edgelink

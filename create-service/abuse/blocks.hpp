@@ -12,11 +12,9 @@
 #include <vector>
 
 #include "create-service/base/time.hpp"
+#include "create-service/store/postgres.hpp"
 
 namespace edgelink {
-
-class Database;
-class Row;
 
 inline constexpr std::int64_t kMaxBlocks = 10'000;
 // How often each process looks for changed blocks and blocklists.
@@ -41,6 +39,11 @@ std::vector<Block> all_blocks(Database& database);
 
 // Returns it as stored. A block that exists keeps its reason, unless another is given.
 Block store_block(Database& database, const Block& block);
+
+// Makes a lift wait for this transaction, whose links it can then restore. If the block has been
+// lifted already, the transaction fails with an error that is_lifted_block() knows.
+Statement hold_block(const Block& block);
+bool is_lifted_block(const SqlError& error);
 
 // Returns whether there was one.
 bool delete_block(Database& database, const Block& block);

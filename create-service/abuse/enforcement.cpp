@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "create-service/abuse/metrics.hpp"
@@ -38,14 +36,16 @@ class Offenders {
 }  // namespace
 
 std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const {
-  const TargetParts target = split_target(link.url);
-  if (const auto block = blocks.on_host(target.host)) {
-    return Offence{"blocked_host", {block->actor(), block->reason}};
+  const std::vector<std::string_view> targets = link.targets();
+  for (const std::string_view target : targets) {
+    if (const auto block = blocks.on_host(target_host(target)))
+      return Offence{"blocked_host", {block->actor(), block->reason}};
   }
-  if (const auto block = blocks.on_owner(link.owner)) {
+  if (const auto block = blocks.on_owner(link.owner))
     return Offence{"blocked_owner", {block->actor(), block->reason}};
-  }
-  if (const auto match = blocklists.match(target)) {
+  for (const std::string_view target : targets) {
+    const auto match = blocklists.match(split_target(target));
+    if (!match) continue;
     // Owners read the reason, so it leaves out the file's folder.
     const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
     return Offence{"blocklisted", {"blocklist", fmt::format("listed in {}", name)}};
@@ -57,17 +57,20 @@ bool Enforcement::disable_listed_or_reported(const std::vector<StoredLink>& page
   const std::vector<StoredLink> others = disable_listed(page);
 
   if (!web_risk.is_configured() || others.empty()) return true;
-  std::vector<std::string_view> targets(others.size());
-  std::transform(others.begin(), others.end(), targets.begin(),
-                 [](const StoredLink& link) { return link.url; });
+  std::vector<std::string_view> targets;
+  std::vector<LinkKey> keys;  // of each target's link
+  for (const StoredLink& link : others) {
+    std::ranges::copy(link.targets(), std::back_inserter(targets));
+    keys.resize(targets.size(), link.key);
+  }
   const std::vector<Reputation> answers = web_risk.look_up(targets);
   Offenders offenders;
   bool all_asked = true;
-  for (std::size_t i = 0; i < others.size(); ++i) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
     if (answers[i].kind == Reputation::Kind::kUnavailable) all_asked = false;
     if (answers[i].kind != Reputation::Kind::kThreat) continue;
     offenders.add({"web_risk", {"web-risk", "listed by Google Web Risk as " + answers[i].threats}},
-                  others[i].key);
+                  keys[i]);
   }
   offenders.disable(links);
   return all_asked;
@@ -86,15 +89,12 @@ std::size_t Enforcement::sweep_block(const Block& block, const std::stop_token& 
       if (!link.disabled) keys.push_back(link.key);
     }
     if (keys.empty()) return !stop.stop_requested();
-    Connection connection = database.connection();
-    Transaction transaction(connection);
-    // The lock makes a lift wait for this page, which it can then restore.
-    if (connection.query("SELECT FROM blocks WHERE id = $1 FOR KEY SHARE", {block.id}).empty()) {
-      return false;
+    try {
+      disabled += links.disable(keys, {block.actor(), block.reason}, {hold_block(block)});
+    } catch (const SqlError& error) {
+      if (is_lifted_block(error)) return false;
+      throw;
     }
-    disabled +=
-        Links::change_state(connection, ChangeKind::kDisable, keys, {block.actor(), block.reason});
-    transaction.commit();
     return !stop.stop_requested();
   });
   return disabled;
@@ -129,7 +129,7 @@ Enforcement::Restoration Enforcement::restore_under(const Block& block,
         keys.push_back(link.key);
       }
     }
-    result.restored += links.restore_unchecked(keys, {actor, "block lifted"});
+    result.restored += links.undo_disable(keys, block.actor(), {actor, "block lifted"});
     return true;
   });
   return result;

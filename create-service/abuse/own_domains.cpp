@@ -1,7 +1,9 @@
 #include "create-service/abuse/own_domains.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "common/text.hpp"
 #include "create-service/base/urls/url_host.hpp"
 
 namespace edgelink {
@@ -12,23 +14,34 @@ bool is_loopback_host(std::string_view host) {
          host == "0.0.0.0" || (host.starts_with("127.") && is_ip_host(host));
 }
 
-}  // namespace
-
-OwnDomains::OwnDomains(const std::vector<Domain>& domains) {
-  for (const Domain& domain : domains) {
-    own_.push_back({domain.host, split_target(domain.base_url).port, is_ip_host(domain.host),
-                    is_loopback_host(domain.host)});
-  }
+// As NGINX sees a path when it picks a location: decoded, with slashes merged and dots resolved. It
+// ends in '/', so that "/r" is a prefix of "/r/a" and not of "/rules".
+std::string location_path(std::string_view path_and_query) {
+  const std::string decoded = percent_decoded(path_and_query.substr(0, path_and_query.find('?')));
+  return std::filesystem::path("/./" + decoded + "/").lexically_normal();
 }
 
-bool OwnDomains::contains(const TargetParts& target) const {
-  return std::any_of(own_.begin(), own_.end(), [&](const Own& own) {
-    if (!own.is_address && !own.is_loopback) return target.host == own.host;
+bool is_under(const Domain& domain, const TargetParts& target) {
+  const TargetParts own = split_target(domain.base_url);
+  if (is_ip_host(domain.host) || is_loopback_host(domain.host)) {
     // Port 80 commonly redirects to 443.
     const bool same_port =
         target.port == own.port || (target.default_port && (own.port == 80 || own.port == 443));
-    return same_port && (own.is_loopback ? is_loopback_host(target.host) : target.host == own.host);
-  });
+    if (!same_port) return false;
+  }
+  return location_path(target.path_and_query).starts_with(location_path(own.path_and_query));
+}
+
+}  // namespace
+
+bool leads_to_own_domain(const Domains& domains, const TargetParts& target) {
+  if (is_loopback_host(target.host)) {
+    return std::ranges::any_of(domains.all(), [&](const Domain& domain) {
+      return is_loopback_host(domain.host) && is_under(domain, target);
+    });
+  }
+  const Domain* domain = domains.find_host(target.host);
+  return domain != nullptr && is_under(*domain, target);
 }
 
 }  // namespace edgelink

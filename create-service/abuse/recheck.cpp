@@ -1,7 +1,6 @@
 #include "create-service/abuse/recheck.hpp"
 
-#include <algorithm>
-#include <chrono>
+#include <fmt/format.h>
 
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/enforcement.hpp"
@@ -24,9 +23,13 @@ constexpr int kScanRestFactor = 3;
 // The progress row if it is this instance's turn, and no row otherwise.
 Result take_recheck_turn(Database& database, const std::string& due_column, Duration hold,
                          const std::string& condition = "true") {
-  return database.query("UPDATE recheck_progress SET " + due_column + " = now() + $1 WHERE " +
-                            due_column + " <= now() AND " + condition + " RETURNING *",
-                        {hold});
+  // A turn further off than any is put was set before the clock was put back.
+  return database.query(
+      fmt::format(
+          "UPDATE recheck_progress SET {0} = now() + $1 "
+          "WHERE ({0} <= now() OR {0} > now() + $1 + interval '5 minutes') AND {1} RETURNING *",
+          due_column, condition),
+      {hold});
 }
 
 std::size_t recheck_batch_size(const Enforcement& enforcement) {
@@ -102,23 +105,21 @@ void scan_all_links(const Enforcement& enforcement, const std::stop_token& stop)
   }
 }
 
-// Each new or restored link once, `abuse.recheck_after` later: a page often turns bad only once its
-// link is out. A seq is at least its time in microseconds.
+// Each new, edited or restored link once, `abuse.recheck_after` later: a page often turns bad only
+// once its link is out.
 void recheck_recent(const Settings& settings, const Enforcement& enforcement,
                     const std::stop_token& stop) {
   const Duration age = settings.duration("abuse.recheck_after");
   Database& database = enforcement.database;
   const std::size_t batch_size = recheck_batch_size(enforcement);
   for (bool more = true; more && !stop.stop_requested();) {
-    const std::int64_t old_enough = (current_time() - age).time_since_epoch().count();
     const std::int64_t checked_through =
         database.query("SELECT recent_seq FROM recheck_progress")[0].integer(0);
-    const auto next = first_change_after(database, checked_through);
-    if (!next || *next > old_enough) return;
+    if (links_logged_after(database, checked_through, age, 1).rows.empty()) return;
     const Result turn = take_recheck_turn(database, "recent_at", kRecheckLease);
     if (turn.empty()) return;
     const ScannedLinks logged =
-        links_logged_between(database, turn[0].integer("recent_seq"), old_enough, batch_size);
+        links_logged_after(database, turn[0].integer("recent_seq"), age, batch_size);
     const Result& changes = logged.rows;
     const bool done = recheck_links(enforcement, "recent", logged.links);
     database.query(
@@ -147,9 +148,11 @@ void recheck_popular(const Settings& settings, const Enforcement& enforcement,
 void sweep_new_blocks(const Enforcement& enforcement, const std::stop_token& stop) {
   Database& database = enforcement.database;
   const Result due = database.query(
-      "UPDATE blocks SET sweep_at = now() + $1 WHERE id = (SELECT id FROM blocks "
-      "WHERE sweep_at <= now() ORDER BY sweep_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) RETURNING "
-      "*",
+      R"(
+      UPDATE blocks SET sweep_at = now() + $1 WHERE id = (
+        SELECT id FROM blocks WHERE sweep_at NOT BETWEEN now() AND now() + interval '5 minutes'
+        ORDER BY sweep_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
+      RETURNING *)",
       {kRecheckLease});
   if (due.empty()) return;
   const Block block = Block::from_row(due[0]);

@@ -1,6 +1,5 @@
 #include "create-service/abuse/web_risk.hpp"
 
-#include <algorithm>
 #include <array>
 #include <future>
 
@@ -98,7 +97,7 @@ std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& ta
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t i = next++; i < targets.size(); i = next++) {
-      if (blocklists_.is_allowed(split_target(targets[i]))) {
+      if (!is_web_target(targets[i]) || blocklists_.is_allowed(split_target(targets[i]))) {
         answers[i].kind = Reputation::Kind::kClean;
         continue;
       }

@@ -1,8 +1,5 @@
 #include "create-service/api/dispatcher.hpp"
 
-#include <utility>
-#include <vector>
-
 #include "common/text.hpp"
 #include "create-service/api/form.hpp"
 
@@ -77,6 +74,8 @@ void Dispatcher::admit(const std::shared_ptr<Exchange>& exchange) {
   if (exchange->route->access == Access::kAdmin && !exchange->request.caller.admin) {
     throw Problem(403, "this needs an admin key");
   }
+  if (exchange->route->access >= Access::kKey)
+    exchange->request.caller.require(scope_of(*exchange->route));
   exchange->charge_client();
   if (exchange->dialect->takes_forms) return run_handler(exchange);
   exchange->read_body([exchange] { run_handler(exchange); });

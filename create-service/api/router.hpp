@@ -52,7 +52,8 @@ class Reply {
   std::shared_ptr<Exchange> exchange_;
 };
 
-enum class Access { kPublic, kKey, kAdmin };
+// kAnyKey is for what a key of any scope may ask about itself.
+enum class Access { kPublic, kAnyKey, kKey, kAdmin };
 
 // Has one of the two handlers. Either may throw Problem or Unavailable. A GET route answers HEAD
 // too. One under /api/links also answers under /links, and one under /rest under /rest/v1 to v3.
@@ -61,6 +62,8 @@ struct Route {
   // "/api/links/{code}/stats". A literal segment beats a parameter, and "{code*}" may span several.
   std::string_view path;
   Access access = Access::kKey;
+  // Unless this says otherwise, GET needs read, POST create, DELETE disable, and the others edit.
+  std::optional<Scope> scope;
   std::size_t max_body_bytes = 64 * 1024;
   // A body over 1 MiB, or a page of over 100 items, takes the bulk lane whatever this says.
   Lane lane = Lane::kOrdinary;
@@ -96,5 +99,12 @@ class Router {
  private:
   std::vector<Route> routes_;
 };
+
+inline Scope scope_of(const Route& route) {
+  if (route.scope) return *route.scope;
+  if (route.method == "GET") return Scope::kRead;
+  if (route.method == "POST") return Scope::kCreate;
+  return route.method == "DELETE" ? Scope::kDisable : Scope::kEdit;
+}
 
 }  // namespace edgelink

@@ -113,4 +113,14 @@ Time time_field(std::string_view name, std::string_view text) {
   return *time;
 }
 
+bool JsonFields::has(std::string_view name) const {
+  return object_.contains(name);
+}
+
+const Json& JsonFields::json(std::string_view name) const {
+  static const Json kNull;
+  const Json* value = find(name);
+  return value == nullptr ? kNull : *value;
+}
+
 }  // namespace edgelink

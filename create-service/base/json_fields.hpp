@@ -27,6 +27,12 @@ class JsonFields {
   std::optional<std::vector<std::string>> text_list(std::string_view name) const;
   const Json& required_array(std::string_view name) const;
 
+  // Whether the object has it, even as null.
+  bool has(std::string_view name) const;
+
+  // Null if it is absent.
+  const Json& json(std::string_view name) const;
+
  private:
   const Json* find(std::string_view name) const;
 

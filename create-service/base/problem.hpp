@@ -43,6 +43,11 @@ inline Problem conflict(const std::string& detail, std::string field = {}) {
   return {409, detail, std::move(field)};
 }
 
+// What is asked rests on a version that has since changed.
+inline Problem stale_revision(const std::string& detail) {
+  return {412, detail};
+}
+
 // Throws bad_field() unless `fault` is null.
 inline void throw_if_fault(std::string_view field, const char* fault) {
   if (fault != nullptr) throw bad_field(field, fault);

@@ -1,8 +1,8 @@
 #include "create-service/links/code_assignment.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <set>
-#include <tuple>
 
 #include "create-service/links/link_metrics.hpp"
 
@@ -15,6 +15,9 @@ using NewLinks = std::vector<NewLink*>;
 // from another database. It then jumps twice as far each round.
 constexpr int kRoundsBeforeSkipping = 32;
 constexpr int kMaxCollisionRounds = 56;
+
+// Half full, a space of short codes refuses one create in 65,000; nine-tenths full, one in five.
+constexpr int kMaxShortCodeCollisions = 16;
 
 // At 6 billion links, one in ten groups of this size has a collision.
 constexpr std::size_t kMaxOptimisticLinks = 64;
@@ -30,16 +33,20 @@ void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
   }
 }
 
-// Leaves out, until the next round, a link that might reuse one ahead of it.
-NewLinks next_to_insert(const NewLinks& links) {
-  if (std::none_of(links.begin(), links.end(), [](NewLink* wanted) { return wanted->reuse; }))
-    return links;
-  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> targets;
+// A link may reuse one ahead of it in its batch, so it waits until that is in. A round for each
+// would take quadratic time. So the first round takes one link for each target, the second one for
+// each way of asking for it, and the third all that are left.
+NewLinks next_to_insert(const NewLinks& links, int round) {
+  if (std::ranges::none_of(links, &NewLink::reuse)) return links;
+  std::set<std::string> seen;
   NewLinks chosen;
   for (NewLink* wanted : links) {
     if (!wanted->is_pending()) continue;
     const Link& link = wanted->link;
-    const bool is_first = targets.emplace(link.url, link.owner, link.domain).second;
+    const bool is_first =
+        round > 1 || seen.insert(round == 0 ? joined({link.domain, link.url}) + ' ' + link.owner
+                                            : reuse_signature(*wanted))
+                         .second;
     if (is_first || !wanted->reuse) chosen.push_back(wanted);
   }
   return chosen;
@@ -55,6 +62,11 @@ std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& link
     if (!wanted->is_pending()) continue;
     if (wanted->is_alias) {
       wanted->refuse(conflict("alias is already taken", "alias"));
+    } else if (has_short_code(*wanted) && ++wanted->collisions == kMaxShortCodeCollisions) {
+      wanted->refuse(conflict(
+          fmt::format("length is too short: most codes of {} characters are taken on this domain",
+                      *wanted->code_length),
+          "length"));
     } else {
       wanted->link.code.clear();
       ++collisions;
@@ -69,14 +81,16 @@ void CodeAssignment::draw_codes(const NewLinks& links) const {
   for (NewLink* wanted : links) {
     if (!wanted->link.code.empty()) continue;
     do {
-      wanted->link.code = generator.draw(transaction.connection(),
-                                         wanted->private_length.value_or(kGeneratedCodeLength));
+      wanted->link.code = generator.draw(transaction.connection(), wanted->code_length,
+                                         domains.ignores_case(wanted->link.domain));
     } while (policy.is_reserved(wanted->link.code));
   }
 }
 
 bool CodeAssignment::insert_optimistically(const NewLinks& links) const {
-  const auto is_plain = [](NewLink* wanted) { return !wanted->is_alias && !wanted->reuse; };
+  const auto is_plain = [](NewLink* wanted) {
+    return !wanted->is_alias && !wanted->reuse && !has_short_code(*wanted);
+  };
   if (links.empty() || links.size() > kMaxOptimisticLinks ||
       !std::all_of(links.begin(), links.end(), is_plain)) {
     return false;
@@ -90,9 +104,9 @@ bool CodeAssignment::insert_optimistically(const NewLinks& links) const {
 }
 
 void CodeAssignment::insert_or_reuse(NewLinks links) const {
-  for (int collision_rounds = 0; !links.empty();) {
+  for (int round = 0, collision_rounds = 0; !links.empty();) {
     reuse_existing(transaction, links);
-    const NewLinks chosen = next_to_insert(links);
+    const NewLinks chosen = next_to_insert(links, round);
     if (chosen.empty()) return;
     draw_codes(chosen);
     if (const std::size_t collisions = insert_links(transaction, chosen)) {
@@ -102,6 +116,8 @@ void CodeAssignment::insert_or_reuse(NewLinks links) const {
         generator.skip(transaction.connection(),
                        std::int64_t{1000} << (collision_rounds - kRoundsBeforeSkipping));
       }
+    } else {
+      ++round;
     }
     std::erase_if(links, [](const NewLink* wanted) { return !wanted->is_pending(); });
   }

@@ -13,6 +13,7 @@ struct CodeAssignment {
   PipelinedTransaction& transaction;
   CodeGenerator& generator;
   const LinkPolicy& policy;
+  const Domains& domains;
 
   // Settles every link: it is inserted, an existing one is reused, or its alias is taken. A
   // generated code that is taken is drawn again.
@@ -26,5 +27,10 @@ struct CodeAssignment {
  private:
   void draw_codes(const std::vector<NewLink*>& links) const;
 };
+
+// There are so few such codes that some are taken, and that scanners may have had a 404 for them.
+inline bool has_short_code(const NewLink& wanted) {
+  return wanted.code_length.value_or(kGeneratedCodeLength) < kGeneratedCodeLength;
+}
 
 }  // namespace edgelink

@@ -9,10 +9,17 @@ namespace {
 
 constexpr std::size_t kMinCounterKeyBytes = 16;
 
+// Codes in one case need this many characters to be as hard to guess as 7 in both: 36^8 < 62^7.
+constexpr std::size_t kOneCaseCodeLength = 9;
+constexpr std::string_view kBase36 = "0123456789abcdefghijklmnopqrstuvwxyz";
+// They may be printed in either case, so i, l and o go too.
+constexpr std::string_view kUnambiguousOneCase = "23456789abcdefghjkmnpqrstuvwxyz";
+
 }  // namespace
 
 CodeGenerator::CodeGenerator(const Settings& settings) : settings_(settings) {
   alphabet_ = settings.text("links.alphabet") == "unambiguous" ? kUnambiguousAlphabet : kBase62;
+  one_case_alphabet_ = alphabet_ == kBase62 ? kBase36 : kUnambiguousOneCase;
   if (settings.text("links.generator") != "counter") return;
   const std::string& key = settings.text("links.counter_key");
   if (key.size() < kMinCounterKeyBytes) {
@@ -21,9 +28,12 @@ CodeGenerator::CodeGenerator(const Settings& settings) : settings_(settings) {
   shuffle_.emplace(key, alphabet_);
 }
 
-std::string CodeGenerator::draw(Connection& connection, std::size_t length) {
-  if (shuffle_ && length == kGeneratedCodeLength) return shuffle_->code_for(next_value(connection));
-  return random_text(length, alphabet_);
+std::string CodeGenerator::draw(Connection& connection, std::optional<std::size_t> length,
+                                bool in_one_case) {
+  if (in_one_case) return random_text(length.value_or(kOneCaseCodeLength), one_case_alphabet_);
+  const std::size_t wanted = length.value_or(kGeneratedCodeLength);
+  if (shuffle_ && wanted == kGeneratedCodeLength) return shuffle_->code_for(next_value(connection));
+  return random_text(wanted, alphabet_);
 }
 
 void CodeGenerator::skip(Connection& connection, std::int64_t count) {

@@ -14,6 +14,7 @@ namespace edgelink {
 class Connection;
 class Settings;
 
+inline constexpr std::size_t kMinGeneratedCodeLength = 4;
 inline constexpr std::size_t kMaxGeneratedCodeLength = 16;
 
 // Base62 without 0, O, 1, I and l.
@@ -26,8 +27,9 @@ class CodeGenerator {
   // Throws BadSetting.
   explicit CodeGenerator(const Settings& settings);
 
-  // Longer codes are always random. The counter may use the connection, in a transaction or not.
-  std::string draw(Connection& connection, std::size_t length);
+  // Only codes of the usual length and in both cases come from the counter; the others are random.
+  // The counter may use the connection, in a transaction or not.
+  std::string draw(Connection& connection, std::optional<std::size_t> length, bool in_one_case);
 
   // Leaves `count` of the counter's values unused, to get past a long run of taken codes.
   void skip(Connection& connection, std::int64_t count);
@@ -42,6 +44,7 @@ class CodeGenerator {
 
   const Settings& settings_;
   std::string_view alphabet_;
+  std::string_view one_case_alphabet_;
   std::optional<CodeShuffle> shuffle_;
   std::mutex mutex_;
   std::uint64_t next_ = 0;

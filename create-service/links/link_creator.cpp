@@ -4,6 +4,7 @@
 
 #include "create-service/links/code_assignment.hpp"
 #include "create-service/links/link_metrics.hpp"
+#include "create-service/links/rules.hpp"
 #include "create-service/store/change_log.hpp"
 
 namespace edgelink {
@@ -60,16 +61,17 @@ Link LinkCreator::create(LinkDraft draft, const Caller& caller) {
 
 void LinkCreator::screen(std::vector<NewLink>& links) const {
   if (policy_.reputation_service().empty()) return;
-  std::vector<NewLink*> pending;
   std::vector<std::string_view> targets;
+  for (const NewLink& link : links) {
+    if (link.is_pending()) std::ranges::copy(link.link.targets(), std::back_inserter(targets));
+  }
+  const auto all_refusals = policy_.check_reputation(targets);
+  std::span refusals(all_refusals);
   for (NewLink& link : links) {
     if (!link.is_pending()) continue;
-    pending.push_back(&link);
-    targets.push_back(link.link.url);
-  }
-  const auto refusals = policy_.check_reputation(targets);
-  for (std::size_t i = 0; i < pending.size(); ++i) {
-    if (refusals[i]) pending[i]->refuse(refusals[i]->problem());
+    const std::size_t count = 1 + link.link.rules.size();
+    if (const auto problem = first_refusal(link.link, refusals.first(count))) link.refuse(*problem);
+    refusals = refusals.subspan(count);
   }
 }
 
@@ -115,7 +117,7 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
       if (!batch.is_retry && link.is_pending()) links.push_back(&link);
     }
   }
-  const CodeAssignment codes{transaction, generator_, policy_};
+  const CodeAssignment codes{transaction, generator_, policy_, domains_};
   if (!optimistic || !codes.insert_optimistically(links)) codes.insert_or_reuse(links);
 
   std::vector<StoredReply> new_replies;
@@ -133,7 +135,8 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
   for (const NewLink* made : links) {
     if (made->outcome != NewLink::Outcome::kCreated) continue;
     changes.push_back(
-        {made->is_alias ? ChangeKind::kAlias : ChangeKind::kCreate, made->link.key()});
+        {made->is_alias || has_short_code(*made) ? ChangeKind::kAlias : ChangeKind::kCreate,
+         made->link.key()});
   }
   std::vector<Statement> last;
   if (!new_replies.empty()) last.push_back(store_replies(new_replies));

@@ -4,6 +4,7 @@
 
 #include "common/link_record.hpp"
 #include "common/utf8.hpp"
+#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {
@@ -45,6 +46,28 @@ const char* status_fault(std::int64_t status) {
 
 const char* cdn_ttl_fault(std::int64_t seconds) {
   return seconds >= 0 && seconds <= kMaxCdnTtl ? nullptr : "must be from 0 to 31536000 seconds";
+}
+
+void check_fields(Link& link) {
+  if (link.status) throw_if_fault("status", status_fault(*link.status));
+  if (link.cdn_ttl) throw_if_fault("cdn_ttl", cdn_ttl_fault(*link.cdn_ttl));
+  if (link.title == "") link.title.reset();
+  if (link.title) throw_if_fault("title", title_fault(*link.title));
+  throw_if_fault("tags", tags_fault(link.tags));
+  if (link.starts_at && link.expires_at && *link.starts_at >= *link.expires_at)
+    throw bad_field("starts_at", "must be earlier than the expiry");
+  check_rule_conditions(link.rules);
+}
+
+void check_targets(Link& link, const LinkPolicy& policy) {
+  const std::string typed = std::move(link.url);
+  throw_if_refused(policy.check_target(typed, link.url));
+  check_rule_targets(link.rules, policy);
+}
+
+void check_reputations(const Link& link, const LinkPolicy& policy) {
+  if (const auto problem = first_refusal(link, policy.check_reputation(link.targets())))
+    throw Problem(*problem);
 }
 
 }  // namespace edgelink

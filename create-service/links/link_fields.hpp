@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "create-service/links/link_policy.hpp"
+#include "create-service/store/link_row.hpp"
+
 namespace edgelink {
 
 inline constexpr std::size_t kMaxTitleBytes = 1000;
@@ -19,5 +22,15 @@ const char* tags_fault(const std::vector<std::string>& tags);
 const char* status_fault(std::int64_t status);
 const char* cdn_ttl_fault(std::int64_t seconds);
 const char* reason_fault(std::string_view reason);
+
+// Checks all of a link's fields but its code, its targets and whether it has expired, and tidies
+// its title and rules. Throws a Problem.
+void check_fields(Link& link);
+
+// Normalises the link's targets and passes them through the policy, in memory. Throws a Problem.
+void check_targets(Link& link, const LinkPolicy& policy);
+
+// Asks the policy about the targets' reputations, which may wait on the network. Throws a Problem.
+void check_reputations(const Link& link, const LinkPolicy& policy);
 
 }  // namespace edgelink

@@ -1,13 +1,14 @@
 #include "create-service/links/link_json.hpp"
 
 #include "create-service/base/json.hpp"
+#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 
 Json link_json(const Link& link, const Domains& domains) {
   Json json = Json::object();
-  // Growing an ordered object copies its members; 20 leaves room for a caller's own.
-  json.get_ref<Json::object_t&>().reserve(20);
+  // Growing an ordered object copies its members; 26 leaves room for a caller's own.
+  json.get_ref<Json::object_t&>().reserve(26);
   json["code"] = link.code;
   json["short_url"] = domains.short_url(link.key());
   json["url"] = link.url.empty() ? Json() : Json(link.url);
@@ -24,6 +25,13 @@ Json link_json(const Link& link, const Domains& domains) {
   json["disabled_at"] = json_or_null(link.disabled_at);
   json["disabled_by"] = json_or_null(link.disabled_by);
   json["disabled_reason"] = json_or_null(link.disabled_reason);
+  json["starts_at"] = json_or_null(link.starts_at);
+  json["query_merge"] = query_merge_name(link.replace_query);
+  json["rules"] = rules_json(link.rules);
+  json["key_id"] = json_or_null(link.key_id);
+  json["revision"] = link.revision;
+  json["edited_at"] = json_or_null(link.edited_at);
+  json["erased_at"] = json_or_null(link.erased_at);
   return json;
 }
 
@@ -44,6 +52,7 @@ Json history_json(const std::vector<HistoryItem>& history) {
                     {"by", item.actor},
                     {"reason", json_or_null(item.reason)},
                     {"at", format_rfc3339(item.done_at)}});
+    if (!item.changes.empty()) json.back()["changes"] = Json::parse(item.changes);
   }
   return json;
 }

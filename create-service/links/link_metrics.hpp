@@ -4,9 +4,10 @@
 
 namespace edgelink {
 
-inline Counter link_writes{"edgelink_link_writes_total",
-                           "Links written, by action: create, disable or restore.",
-                           {"action"}};
+inline Counter link_writes{
+    "edgelink_link_writes_total",
+    "Links written, by action: create, edit, transfer, disable, restore or erase.",
+    {"action"}};
 
 inline Counter code_collisions{"edgelink_code_collisions_total",
                                "Generated codes that were taken, and so were drawn again."};

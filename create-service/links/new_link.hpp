@@ -23,6 +23,9 @@ struct LinkDraft {
   std::vector<std::string> tags;
   std::optional<std::int64_t> length;  // of a generated code
   bool reuse = false;                  // an existing link to the target will do
+  std::optional<Time> starts_at;
+  std::vector<Rule> rules;
+  bool replace_query = false;
 };
 
 // A checked draft, and what has become of it.
@@ -32,6 +35,7 @@ struct NewLink : LinkInsert {
   bool reuse = false;
   Outcome outcome = Outcome::kPending;
   std::optional<Problem> problem;  // set if refused
+  int collisions = 0;              // of its generated codes with codes that are taken
 
   bool is_pending() const { return outcome == Outcome::kPending; }
 

@@ -8,8 +8,8 @@ inline std::vector<Setting> link_settings() {
   return {
       {.name = "domains",
        .type = SettingType::kTextList,
-       .help = "Base URLs of the short domains besides the default one, each with a host of its "
-               "own."},
+       .help = "Base URLs of more short domains, each with a host of its own. `edgelink domains "
+               "add` needs no restart."},
       {.name = "links.generator",
        .fallback = "random",
        .help = "Where generated codes come from: random draws, or a shuffled counter.",
@@ -34,8 +34,8 @@ inline std::vector<Setting> link_settings() {
        .min = 10},
       {.name = "cleanup.keep_expired",
        .type = SettingType::kDuration,
-       .fallback = "1h",
-       .help = "How long an expired link keeps its target. Keep it above the edges' clock error."},
+       .fallback = "90d",
+       .help = "How long an expired link keeps its targets, so that a later expiry can revive it."},
       {.name = "cleanup.keep_log",
        .type = SettingType::kDuration,
        .fallback = "7d",

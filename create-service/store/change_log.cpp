@@ -14,7 +14,7 @@ WITH oldest AS (
     AND (SELECT pg_try_advisory_xact_lock(hashtext('edgelink prune'), 0))
   ORDER BY seq LIMIT $1
 ), kept AS (
-  SELECT least((SELECT min(seq) FROM oldest WHERE logged_at > now() - $2::interval),
+  SELECT least((SELECT min(seq) FROM oldest WHERE logged_at > trusted_now() - $2::interval),
                link_log_needed_after() + 1, seq) AS first_seq
   FROM link_log_head
 ), dropped AS (
@@ -31,7 +31,7 @@ SELECT count(*) FROM dropped)";
 constexpr const char* kTickIfIdle = R"(
 SELECT log_link_changes('{tick}', '{""}', '{""}') FROM link_log_head AS head
 WHERE $1 OR NOT EXISTS (SELECT FROM link_changes WHERE seq = head.seq
-                        AND logged_at > now() - interval '1 minute'))";
+                        AND logged_at BETWEEN now() - interval '1 minute' AND now()))";
 
 }  // namespace
 

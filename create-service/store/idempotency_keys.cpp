@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "create-service/base/json.hpp"
+#include "create-service/store/pipelined_transaction.hpp"
 
 namespace edgelink {
 
@@ -15,7 +16,7 @@ Statement claim_keys(const std::vector<IdempotencyKey>& keys, Duration lifetime)
              ON CONFLICT (owner, key) DO UPDATE
              SET fingerprint = excluded.fingerprint, expires_at = excluded.expires_at,
                  reply_status = NULL, reply_body = NULL
-             WHERE held.expires_at <= now())",
+             WHERE held.expires_at <= trusted_now())",
           {array_of(keys, &IdempotencyKey::owner), array_of(keys, &IdempotencyKey::key),
            array_of(keys, &IdempotencyKey::fingerprint), lifetime}};
 }
@@ -24,7 +25,7 @@ Statement find_replies(const std::vector<IdempotencyKey>& keys) {
   return {R"(SELECT owner, key, fingerprint, reply_status, reply_body
              FROM idempotency_keys JOIN unnest($1::text[], $2::text[]) AS named (owner, key)
              USING (owner, key)
-             WHERE reply_status IS NOT NULL AND expires_at > now())",
+             WHERE reply_status IS NOT NULL AND expires_at > trusted_now())",
           {array_of(keys, &IdempotencyKey::owner), array_of(keys, &IdempotencyKey::key)}};
 }
 
@@ -54,10 +55,34 @@ std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit
   return database
       .query(R"(
       DELETE FROM idempotency_keys WHERE (owner, key) IN (
-        SELECT owner, key FROM idempotency_keys WHERE expires_at <= now()
+        SELECT owner, key FROM idempotency_keys WHERE expires_at <= trusted_now()
         ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED))",
              {limit})
       .affected();
+}
+
+void rewrite_replies(Database& database, const std::vector<std::string>& owners,
+                     std::string_view text,
+                     const std::function<std::string(std::string_view body)>& rewrite) {
+  Connection connection = database.connection();
+  connection.set_timeout(std::chrono::minutes(2));  // no index leads to a reply's text
+  const Result keys = connection.query(
+      "SELECT owner, key FROM idempotency_keys WHERE owner = ANY ($1::text[]) AND "
+      "strpos(reply_body, $2) > 0",
+      {owners, text});
+  // One at a time, since a reply can be megabytes long. The lock keeps two rewrites of one reply
+  // from undoing each other.
+  for (const Row key : keys) {
+    PipelinedTransaction transaction(connection, std::chrono::seconds(4));
+    const Result found = transaction.run(
+        {{"SELECT reply_body FROM idempotency_keys WHERE owner = $1 AND key = $2 FOR UPDATE",
+          {key.text(0), key.text(1)}}});
+    if (found.empty()) continue;
+    transaction.commit(
+        {{"UPDATE idempotency_keys SET reply_body = $3 WHERE owner = $1 AND key = $2",
+          {key.text(0), key.text(1), rewrite(found[0].text(0))}}},
+        std::chrono::seconds(4));
+  }
 }
 
 }  // namespace edgelink

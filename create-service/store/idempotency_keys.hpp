@@ -33,4 +33,9 @@ Statement store_replies(const std::vector<StoredReply>& replies);
 // Drops up to `limit` keys that have lapsed, and returns how many.
 std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit);
 
+// Passes through `rewrite` the stored replies of these owners that have `text` in them.
+void rewrite_replies(Database& database, const std::vector<std::string>& owners,
+                     std::string_view text,
+                     const std::function<std::string(std::string_view body)>& rewrite);
+
 }  // namespace edgelink

@@ -1,5 +1,6 @@
 #include "create-service/store/link_inserts.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace edgelink {
@@ -8,13 +9,15 @@ namespace {
 // Sorted, so that instances cannot deadlock.
 constexpr const char* kInsertLinks = R"(
 INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                   private_length, created_at)
+                   private_length, starts_at, rules, replace_query, key_id, created_at)
 SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
-       nullif(tags, '{}')::text[], private_length, $12
+       nullif(tags, '{}')::text[], CASE WHEN length > 7 THEN length END, starts_at, rules,
+       replace_query, key_id, $16
 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
-            $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::smallint[])
+            $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::smallint[],
+            $12::timestamptz[], $13::jsonb[], $14::boolean[], $15::text[])
      AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                private_length)
+                length, starts_at, rules, replace_query, key_id)
 ORDER BY domain COLLATE "C", code COLLATE "C"
 )";
 
@@ -25,26 +28,38 @@ SELECT pg_advisory_xact_lock(hashtext('edgelink reuse'), bucket)
 FROM (SELECT DISTINCT (target_hash(owner, url) & 63)::integer AS bucket
       FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1) AS buckets)";
 
-// OFFSET 0 leaves the planner no index but the hash's. Of many matches, 100 are compared.
-// A length asks for a code that is hard to guess, which a chosen one is not, however long.
+// An alias is found by its key, and any other link by its target's hash: OFFSET 0 leaves the
+// planner no other index. Of many matches, 100 are compared. A length over 7 asks for a code that
+// is hard to guess, which a chosen one is not, however long. A length under 7 asks for a short one.
 const std::string kFindReusable = std::string("SELECT found.*, wanted.place FROM ") + R"(
 unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::integer[], $6::smallint[], $7::integer[],
-       $8::boolean[]) WITH ORDINALITY
-  AS wanted (owner, url, domain, alias, min_length, status, cdn_ttl, forward_query, place),
+       $8::boolean[], $9::timestamptz[], $10::jsonb[], $11::boolean[]) WITH ORDINALITY
+  AS wanted (owner, url, domain, alias, length, status, cdn_ttl, forward_query, starts_at, rules,
+             replace_query, place),
 LATERAL (
   SELECT * FROM (
     SELECT )" + kLinkColumns + R"(
     FROM (SELECT * FROM links
-          WHERE target_hash(owner, url) = target_hash(wanted.owner, wanted.url) OFFSET 0) AS link
+          WHERE wanted.alias <> '' AND domain = wanted.domain AND code = wanted.alias
+          UNION ALL
+          SELECT * FROM links
+          WHERE wanted.alias = '' AND target_hash(owner, url) = target_hash(wanted.owner, wanted.url)
+          OFFSET 0) AS link
     WHERE owner = wanted.owner AND url = wanted.url AND domain = wanted.domain
       AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
-      AND (wanted.alias = '' OR code = wanted.alias)
-      AND (wanted.min_length IS NULL OR private_length >= wanted.min_length)
+      AND CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
+               WHEN wanted.length < 7 THEN length(code) <= wanted.length ELSE true END
       AND (wanted.status IS NULL OR status = wanted.status)
       AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
-      AND forward_query = wanted.forward_query
+      AND forward_query = wanted.forward_query AND replace_query = wanted.replace_query
+      AND rules IS NOT DISTINCT FROM wanted.rules
+      AND greatest(starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp())
     LIMIT 100) AS matches
   ORDER BY expires_at DESC NULLS FIRST, created_at, code LIMIT 1) AS found)";
+
+Param rules_array(const LinkInserts& links) {
+  return array_of(links, [](const LinkInsert* wanted) { return rules_column(wanted->link.rules); });
+}
 
 template <typename Field>
 Param link_array(const LinkInserts& links, Field Link::* field) {
@@ -64,7 +79,9 @@ Statement insert_statement(const LinkInserts& links) {
            link_array(links, &Link::expires_at), link_array(links, &Link::status),
            link_array(links, &Link::cdn_ttl), link_array(links, &Link::forward_query),
            link_array(links, &Link::title), link_array(links, &Link::tags),
-           array_of(links, &LinkInsert::private_length), now}};
+           array_of(links, &LinkInsert::code_length), link_array(links, &Link::starts_at),
+           rules_array(links), link_array(links, &Link::replace_query),
+           link_array(links, &Link::key_id), now}};
 }
 
 }  // namespace
@@ -88,21 +105,45 @@ LinkInserts insert_where_free(PipelinedTransaction& transaction, const LinkInser
   return inserted;
 }
 
+std::string reuse_signature(const LinkInsert& wanted) {
+  const Link& link = wanted.link;
+  const Param parts = std::vector<Param>{link.owner,         link.url,
+                                         link.domain,        wanted.is_alias ? link.code : "",
+                                         wanted.code_length, link.status,
+                                         link.cdn_ttl,       link.forward_query,
+                                         link.starts_at,     rules_column(link.rules),
+                                         link.replace_query};
+  return *parts.text();
+}
+
 std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction,
                                                const LinkInserts& links) {
-  const Param owners = link_array(links, &Link::owner);
-  const Param urls = link_array(links, &Link::url);
-  const Param aliases = array_of(
-      links, [](const LinkInsert* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
-  std::vector<std::optional<Link>> found(links.size());
-  for (const Row& row : transaction.run(
-           {{kLockTargets, {owners, urls}},
-            {kFindReusable,
-             {owners, urls, link_array(links, &Link::domain), aliases,
-              array_of(links, &LinkInsert::private_length), link_array(links, &Link::status),
-              link_array(links, &Link::cdn_ttl), link_array(links, &Link::forward_query)}}})) {
-    found.at(row.integer("place") - 1) = link_from_row(row);
+  // A target may have many links to look through, so each question is asked only once.
+  std::unordered_map<std::string, std::size_t> place_of;
+  std::vector<std::size_t> places;
+  LinkInserts asked;
+  for (LinkInsert* wanted : links) {
+    const auto [known, is_new] = place_of.emplace(reuse_signature(*wanted), asked.size());
+    if (is_new) asked.push_back(wanted);
+    places.push_back(known->second);
   }
+  const Param owners = link_array(asked, &Link::owner);
+  const Param urls = link_array(asked, &Link::url);
+  const Param aliases = array_of(
+      asked, [](const LinkInsert* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
+  const Statement find{kFindReusable,
+                       {owners, urls, link_array(asked, &Link::domain), aliases,
+                        array_of(asked, &LinkInsert::code_length), link_array(asked, &Link::status),
+                        link_array(asked, &Link::cdn_ttl), link_array(asked, &Link::forward_query),
+                        link_array(asked, &Link::starts_at), rules_array(asked),
+                        link_array(asked, &Link::replace_query)}};
+  std::vector<std::optional<Link>> answers(asked.size());
+  for (const Row& row :
+       transaction.run({{kLockTargets, {owners, urls}}, {"SET LOCAL jit = off"}, find})) {
+    answers.at(row.integer("place") - 1) = link_from_row(row);
+  }
+  std::vector<std::optional<Link>> found(links.size());
+  std::ranges::transform(places, found.begin(), [&](std::size_t place) { return answers[place]; });
   return found;
 }
 

@@ -8,8 +8,8 @@ namespace edgelink {
 // A link to be inserted.
 struct LinkInsert {
   Link link;
-  bool is_alias = false;                      // otherwise the code is generated
-  std::optional<std::size_t> private_length;  // of a generated code, if longer than usual
+  bool is_alias = false;                   // otherwise the code is generated
+  std::optional<std::size_t> code_length;  // of a generated code, if one was asked for
 };
 
 using LinkInserts = std::vector<LinkInsert*>;
@@ -20,6 +20,9 @@ void defer_insert(PipelinedTransaction& transaction, const LinkInserts& links);
 
 // Inserts now those whose keys are free, and returns them. Of two with one key, the first wins.
 LinkInserts insert_where_free(PipelinedTransaction& transaction, const LinkInserts& links);
+
+// Equal for two links if find_reusable() would find the same for both.
+std::string reuse_signature(const LinkInsert& wanted);
 
 // For each, the owner's live link that would answer in the same way, if there is one. Other
 // transactions that look for those targets wait until this one ends.

@@ -29,6 +29,9 @@ struct LinkQuery {
   std::optional<Time> created_before;
   std::int64_t limit = kDefaultPageLinks;
   std::string cursor;
+  std::optional<std::string> key_id;                // of the API key that made it
+  std::optional<std::vector<std::string>> domains;  // any of these keys
+  bool newest_first = false;  // across owners too, as it always is with `key_id`
 };
 
 struct LinkPage {

@@ -8,15 +8,18 @@ namespace {
 constexpr std::size_t kLinksPerPage = 1000;
 
 const std::string kStoredLinkColumns =
-    "domain, code, url, owner, disabled_at IS NOT NULL, disabled_by";
+    "domain, code, url, owner, disabled_at IS NOT NULL, disabled_by, "
+    "ARRAY(SELECT jsonb_array_elements(rules) ->> 'url')";
 
 // `sql` selects the page after the position in $2..., and ends each row with its own position.
-void for_each_link_page(Database& database, const std::string& sql, Params params,
+// Returns whether it reached the end.
+bool for_each_link_page(Database& database, const std::string& sql, Params params,
                         const OnLinkPage& on_page) {
-  constexpr int kFirstPositionColumn = 6;
+  constexpr int kFirstPositionColumn = 7;
   while (true) {
     const Result page = database.query(sql + " LIMIT " + std::to_string(kLinksPerPage), params);
-    if (!on_page(ScannedLinks(page).links) || page.size() < kLinksPerPage) return;
+    if (!on_page(ScannedLinks(page).links)) return false;
+    if (page.size() < kLinksPerPage) return true;
     for (std::size_t i = 1; i < params.size(); ++i) {
       params[i] = page[page.size() - 1].text(kFirstPositionColumn + static_cast<int>(i) - 1);
     }
@@ -28,19 +31,32 @@ void for_each_link_page(Database& database, const std::string& sql, Params param
 ScannedLinks::ScannedLinks(Result result) : rows(std::move(result)) {
   for (const Row row : rows) {
     if (row.is_null(2)) continue;
-    links.push_back(
-        {{row.text(0), row.text(1)}, row.text(2), row.text(3), row.boolean(4), row.text(5)});
+    links.push_back({{row.text(0), row.text(1)},
+                     row.text(2),
+                     row.text(3),
+                     row.boolean(4),
+                     row.text(5),
+                     row.text_list(6)});
   }
 }
 
 void for_links_to_host(Database& database, std::string_view host, const OnLinkPage& on_page) {
   const std::string key = R"(target_host_key(url) COLLATE "C")";
   const std::string position = key + ", owner, created_at, code, domain";
-  for_each_link_page(database,
-                     "SELECT " + kStoredLinkColumns + ", " + position + " FROM links WHERE (" +
-                         position + ") > (coalesce($2, host_key($1)), $3, $4, $5, $6) AND " + key +
-                         " < left(host_key($1), -1) || '/' ORDER BY " + position,
-                     {host, std::nullopt, "", "-infinity", "", ""}, on_page);
+  const bool reached_end =
+      for_each_link_page(database,
+                         "SELECT " + kStoredLinkColumns + ", " + position + " FROM links WHERE (" +
+                             position + ") > (coalesce($2, host_key($1)), $3, $4, $5, $6) AND " +
+                             key + " < left(host_key($1), -1) || '/' ORDER BY " + position,
+                         {host, std::nullopt, "", "-infinity", "", ""}, on_page);
+  if (!reached_end) return;
+  // OFFSET 0 keeps the planner to the rules' index, rather than a walk through every key.
+  for_each_link_page(database, "SELECT " + kStoredLinkColumns + R"(, domain, code FROM (
+        SELECT * FROM links WHERE rules IS NOT NULL AND rule_host_keys(rules) @> ARRAY[host_key($1)]
+        OFFSET 0) AS links
+      WHERE NOT starts_with(target_host_key(url), host_key($1)) AND (domain, code) > ($2, $3)
+      ORDER BY domain, code)",
+                     {host, "", ""}, on_page);
 }
 
 void for_links_of_owner(Database& database, std::string_view owner, const OnLinkPage& on_page) {
@@ -59,20 +75,6 @@ ScannedLinks links_after(Database& database, LinkKey key, std::size_t limit) {
       {key.domain, key.code, limit}));
 }
 
-ScannedLinks links_logged_between(Database& database, std::int64_t after, std::int64_t through,
-                                  std::size_t limit) {
-  return ScannedLinks(database.query("SELECT " + kStoredLinkColumns + R"(, seq
-      FROM (SELECT seq, domain, CASE WHEN kind IN ('create', 'alias', 'restore') THEN code END AS code
-            FROM link_changes WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT $3) AS changes
-      LEFT JOIN links USING (domain, code) ORDER BY seq)",
-                                     {after, through, limit}));
-}
-
-std::optional<std::int64_t> first_change_after(Database& database, std::int64_t seq) {
-  return database.query("SELECT min(seq) FROM link_changes WHERE seq > $1", {seq})[0]
-      .optional_integer(0);
-}
-
 ScannedLinks most_clicked_lately(Database& database, std::int64_t count) {
   Connection connection = database.connection();
   connection.set_timeout(std::chrono::minutes(10));
@@ -82,6 +84,20 @@ ScannedLinks most_clicked_lately(Database& database, std::int64_t count) {
             GROUP BY domain, code ORDER BY 3 DESC LIMIT $1) AS popular
       JOIN links USING (domain, code) ORDER BY clicks DESC)",
                                        {count}));
+}
+
+ScannedLinks links_logged_after(Database& database, std::int64_t seq, Duration age,
+                                std::size_t limit) {
+  // The first change is looked at alone, since nearly always it is too young.
+  return ScannedLinks(database.query("SELECT " + kStoredLinkColumns + R"(, seq FROM (
+        SELECT seq, domain, CASE WHEN kind IN ('create', 'alias', 'restore') THEN code END AS code,
+               bool_and(logged_at <= trusted_now() - $2::interval) OVER (ORDER BY seq) AS is_old
+        FROM link_changes WHERE seq > $1
+          AND (SELECT logged_at <= trusted_now() - $2::interval FROM link_changes WHERE seq > $1
+               ORDER BY seq LIMIT 1)
+        ORDER BY seq LIMIT $3) AS changes
+      LEFT JOIN links USING (domain, code) WHERE is_old ORDER BY seq)",
+                                     {seq, age, limit}));
 }
 
 }  // namespace edgelink

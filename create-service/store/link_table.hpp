@@ -13,19 +13,34 @@ struct Attribution {
   std::string reason;  // may be empty
 };
 
-// Disables or restores links, writes their history and the log, and returns how many changed. It is
-// one statement: a transaction of its own, or the last of yours. Keep to some thousands of keys.
-std::size_t change_link_states(Connection& connection, ChangeKind kind,
-                               const std::vector<LinkKey>& keys, const Attribution& attribution);
+struct StateChange {
+  ChangeKind kind;  // kDisable or kRestore
+  Attribution attribution;
+  std::optional<std::string> only_disabled_by;  // a restore leaves alone what others have disabled
+  bool deletes = false;                         // a disable also sets `deleted_at`
+};
+
+// Disables or restores links, writes their history and the log, and returns how many changed. The
+// statements `before` go first, in the same transaction and round trip, so that no lock is held
+// while the server waits for this process. Keep to some thousands of keys.
+std::size_t change_link_states(Database& database, const std::vector<LinkKey>& keys,
+                               const StateChange& change, std::vector<Statement> before = {});
+
+// Up to `limit` of the links that an API key made, and that are not disabled, the oldest first.
+// They come after `after`, if there is one.
+std::vector<Link> enabled_links_of_key(Database& database, const std::string& key_id,
+                                       const Link* after, std::int64_t limit);
 
 struct HistoryItem {
-  std::string action;
+  std::string action;  // disable, restore, edit, transfer or erase
   std::string actor;
   std::optional<std::string> reason;
   Time done_at;
+  std::string
+      changes;  // JSON: {"field": {"old": ..., "new": ...}}; empty for a disable or a restore
 };
 
-// The latest 1,000 items, newest first.
+// The latest 1,000 items, newest first; fewer if their changes pass 2 MB.
 std::vector<HistoryItem> link_history(Database& database, LinkKey key);
 
 // Drops the targets of up to `limit` links that expired over `age` ago, and returns how many.

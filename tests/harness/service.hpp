@@ -6,8 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "create-service/api/request.hpp"
+#include "create-service/keys/keys.hpp"
 #include "tests/harness/http.hpp"
 #include "tests/harness/server.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink::test {
 
@@ -23,6 +26,9 @@ class ApiClient {
   Response get(const std::string& path, const Headers& headers = {}) const;
   Response post(const std::string& path, const Json& body = Json::object(),
                 const Headers& headers = {}) const;
+  Response patch(const std::string& path, const Json& body, const Headers& headers = {}) const {
+    return request({.method = "PATCH", .path = path, .headers = headers, .body = body.dump()});
+  }
   Response del(const std::string& path) const;
   // Adds the key, and a JSON Content-Type if there is a body, unless the request has its own.
   Response request(const Request& request) const;

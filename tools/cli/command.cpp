@@ -72,6 +72,14 @@ std::optional<Time> Arguments::optional_time(std::string_view name) const {
   return has(name) ? std::optional(time(name)) : std::nullopt;
 }
 
+std::optional<Time> Arguments::optional_time_from_now(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  if (const auto from_now = parse_duration(text(name))) return current_time() + *from_now;
+  return usable(parse_rfc3339(text(name)), name,
+                "a duration such as 30d, of up to 100 years, or an RFC 3339 time with an offset, "
+                "such as 2030-01-31T12:00:00Z");
+}
+
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {

@@ -67,6 +67,9 @@ class Arguments {
                                                std::int64_t max) const;
   std::optional<Time> optional_time(std::string_view name) const;
 
+  // A time, or a duration from now.
+  std::optional<Time> optional_time_from_now(std::string_view name) const;
+
  private:
   const Value& find(std::string_view name) const;
 
@@ -89,5 +92,14 @@ void print_json(const Json& value);
 
 // Who runs the command, for a link's history: "cli:" and the user's name.
 std::string command_line_actor();
+
+// The groups' options, one after another.
+inline std::vector<Option> options_of(std::initializer_list<std::vector<Option>> groups) {
+  std::vector<Option> options;
+  for (const std::vector<Option>& group : groups) {
+    options.insert(options.end(), group.begin(), group.end());
+  }
+  return options;
+}
 
 }  // namespace edgelink

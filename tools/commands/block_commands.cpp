@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include <thread>
-
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/urls/target_url.hpp"
@@ -39,10 +37,6 @@ Block named_block(const std::string& kind, const std::string& typed) {
   if (typed.empty()) throw UsageError(fmt::format("the {} is empty", kind));
   if (kind == "owner") check_owner_name(typed);
   return {.kind = kind, .subject = kind == "host" ? blocked_host_name(typed) : typed};
-}
-
-std::string link_count(std::size_t count) {
-  return fmt::format("{} link{}", count, count == 1 ? "" : "s");
 }
 
 int preview_block(Service& service, const Block& block, bool json) {

@@ -86,12 +86,9 @@ class LogImporter {
   }
 
   const Domain* domain_of(const LoggedRequest& request) const {
-    const std::vector<Domain>& all = domains_.all();
     if (only_domain_ != nullptr) return only_domain_;
-    if (request.host.empty() && all.size() == 1) return &all.front();
-    const auto found = std::find_if(all.begin(), all.end(),
-                                    [&](const Domain& one) { return one.host == request.host; });
-    return found == all.end() ? nullptr : &*found;
+    if (request.host.empty() && domains_.size() == 1) return domains_.find("");
+    return domains_.find_host(request.host);
   }
 
   void take_request(const LoggedRequest& request, LogHits& hits, LogFileReport& report) {

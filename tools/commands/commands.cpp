@@ -1,5 +1,7 @@
 #include "tools/commands/commands.hpp"
 
+#include <fmt/format.h>
+
 #include "tools/doctor/doctor_command.hpp"
 #include "tools/export/export_command.hpp"
 #include "tools/import/import_command.hpp"
@@ -34,6 +36,8 @@ std::vector<Command> all_commands() {
       {up_command(), migrate_command(), serve_command()},
       key_commands(),
       link_commands(),
+      edit_commands(),
+      domain_commands(),
       {import_command(), export_command()},
       block_commands(),
       {blocklist_command(), disable_command(), purge_command()},
@@ -52,6 +56,10 @@ Link named_link(Service& service, const Arguments& arguments) {
 
 Attribution attribution_in(const Arguments& arguments) {
   return {command_line_actor(), arguments.text("--reason")};
+}
+
+std::string link_count(std::size_t count) {
+  return fmt::format("{} link{}", count, count == 1 ? "" : "s");
 }
 
 }  // namespace edgelink

@@ -11,6 +11,8 @@ std::vector<Command> all_commands();
 Command migrate_command();
 std::vector<Command> key_commands();
 std::vector<Command> link_commands();
+std::vector<Command> edit_commands();
+std::vector<Command> domain_commands();
 std::vector<Command> block_commands();
 Command blocklist_command();
 Command disable_command();
@@ -20,10 +22,24 @@ Command clicks_import_command();
 Command clicks_export_command();
 Command warm_command();
 
+inline Option code_argument() {
+  return {.name = "CODE", .help = "The link's code, or its short URL.", .required = true};
+}
+
+inline Option reason_option() {
+  return {.name = "--reason", .value = "TEXT", .help = "Why, for the link's history."};
+}
+
+// Its fields and its history, or with --json the same as JSON.
+void print_link(Service& service, const Arguments& arguments, const Link& link);
+
 // The link that CODE and --domain name.
 Link named_link(Service& service, const Arguments& arguments);
 
 // The user who runs the command, and --reason.
 Attribution attribution_in(const Arguments& arguments);
+
+// "1 link", "2 links".
+std::string link_count(std::size_t count);
 
 }  // namespace edgelink

@@ -1,16 +1,15 @@
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <iterator>
-#include <string>
-#include <utility>
 
-#include "common/link_record.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/code_generator.hpp"
 #include "create-service/links/link_json.hpp"
 #include "create-service/store/link_list.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/link_options.hpp"
 
 namespace edgelink {
 namespace {
@@ -24,30 +23,24 @@ std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
-Time expiry_in(std::string_view text) {
-  if (const auto lifetime = parse_duration(text)) return current_time() + *lifetime;
-  if (const auto time = parse_rfc3339(text)) return *time;
-  throw UsageError(
-      "--expires must be a duration such as 30d, of up to 100 years, or an RFC 3339 time with an "
-      "offset, such as 2030-01-31T12:00:00Z");
-}
-
 int run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
+  const LinkEdit given = link_options_in(arguments);
   const LinkDraft draft{.url = arguments.text("URL"),
                         .alias = arguments.optional_text("--alias"),
                         .domain = arguments.text("--domain"),
-                        .expires_at = arguments.has("--expires")
-                                          ? std::optional(expiry_in(arguments.text("--expires")))
-                                          : std::nullopt,
-                        .status = arguments.optional_integer("--status", 301, 308),
-                        .cdn_ttl = arguments.optional_integer("--cdn-ttl", 0, kMaxCdnTtl),
-                        .forward_query = arguments.has("--forward-query"),
-                        .title = arguments.optional_text("--title"),
+                        .expires_at = given.expires_at.value_or(std::nullopt),
+                        .status = given.status.value_or(std::nullopt),
+                        .cdn_ttl = given.cdn_ttl.value_or(std::nullopt),
+                        .forward_query = given.forward_query.has_value(),
+                        .title = given.title.value_or(std::nullopt),
                         .tags = arguments.list("--tag"),
-                        .length = arguments.optional_integer("--length", kGeneratedCodeLength,
+                        .length = arguments.optional_integer("--length", kMinGeneratedCodeLength,
                                                              kMaxGeneratedCodeLength),
-                        .reuse = arguments.has("--reuse")};
+                        .reuse = arguments.has("--reuse"),
+                        .starts_at = given.starts_at.value_or(std::nullopt),
+                        .rules = given.rules.value_or(std::vector<Rule>()),
+                        .replace_query = given.replace_query.value_or(false)};
   const Link link =
       service.link_creator().create(draft, operator_caller(arguments.text("--owner")));
   if (arguments.has("--json")) {
@@ -58,24 +51,21 @@ int run_create(Service& service, const Arguments& arguments) {
   return 0;
 }
 
-void print_link(Service& service, const Arguments& arguments, const Link& link) {
-  Json json = link_json(link, service.domains());
-  const Json history = history_json(service.links().history(link.key()));
-  if (arguments.has("--json")) {
-    json["history"] = history;
-    return print_json(json);
+// "2030-01-31T12:00:00Z edited by ads: a typo", and then a line for each field that changed.
+std::vector<std::string> history_lines(const Json& item) {
+  const std::string action = cell_text(item["action"]);
+  const std::string done =
+      action == "transfer" ? "handed over" : action + (action.ends_with('e') ? "d" : "ed");
+  const std::string reason = cell_text(item["reason"]);
+  std::vector<std::string> lines{fmt::format("{} {} by {}{}{}", cell_text(item["at"]), done,
+                                             cell_text(item["by"]), reason.empty() ? "" : ": ",
+                                             reason)};
+  const Json changes = item.value("changes", Json::object());
+  for (const auto& [name, values] : changes.get_ref<const Json::object_t&>()) {
+    lines.push_back(
+        fmt::format("  {}: {} -> {}", name, json_text(values["old"]), json_text(values["new"])));
   }
-  Table fields;
-  for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
-    if (!value.empty() && !cell_text(value).empty()) fields.push_back({name, cell_text(value)});
-  }
-  for (const Json& change : history) {
-    const std::string reason = cell_text(change["reason"]);
-    fields.push_back({&change == &history.front() ? "history" : "",
-                      cell_text(change["at"]) + ' ' + cell_text(change["action"]) + "d by " +
-                          cell_text(change["by"]) + (reason.empty() ? "" : ": ") + reason});
-  }
-  print_table(fields);
+  return lines;
 }
 
 int run_show(Service& service, const Arguments& arguments) {
@@ -99,7 +89,9 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
                   .tag = arguments.optional_text("--tag"),
                   .text = arguments.optional_text("--search"),
                   .created_after = arguments.optional_time("--created-after"),
-                  .created_before = arguments.optional_time("--created-before")};
+                  .created_before = arguments.optional_time("--created-before"),
+                  .key_id = arguments.optional_text("--key"),
+                  .newest_first = arguments.has("--newest")};
   LinkPage all{.next_cursor = arguments.text("--cursor")};
   while (all.next_cursor && std::ssize(all.links) < limit) {
     query.limit = std::min(kMaxPageLinks, limit - std::ssize(all.links));
@@ -132,33 +124,23 @@ int run_list(Service& service, const Arguments& arguments) {
 }
 
 Command create_command() {
-  return {
-      .name = "create",
-      .summary = "Create a link and print its short URL.",
-      .details = "It passes the API's checks, as an admin without a rate limit.",
-      .options =
-          {{.name = "URL", .help = "The target.", .required = true},
-           {.name = "--alias", .value = "CODE", .help = "The code to use."},
-           domain_option(),
-           {.name = "--owner", .value = "OWNER", .help = "Whose link it is.", .fallback = "admin"},
-           {.name = "--expires",
-            .value = "WHEN",
-            .help = "An RFC 3339 time, or a duration from now such as 30d."},
-           {.name = "--status",
-            .value = "STATUS",
-            .help = "The redirect's status.",
-            .choices = {"301", "302", "307", "308"}},
-           {.name = "--cdn-ttl",
-            .value = "SECONDS",
-            .help = "How long a CDN may keep the redirect."},
-           {.name = "--forward-query", .help = "Pass the visitor's query string on."},
-           {.name = "--title", .value = "TEXT", .help = "A title."},
-           {.name = "--tag", .value = "TAG", .help = "A tag.", .repeats = true},
-           {.name = "--length", .value = "N", .help = "The generated code's length, 7 to 16."},
-           {.name = "--reuse",
-            .help = "Print the owner's live link to the target, if there is one."},
-           json_option()},
-      .run = run_create};
+  return {.name = "create",
+          .summary = "Create a link and print its short URL.",
+          .details = "It passes the API's checks, as an admin without a rate limit.",
+          .options = options_of(
+              {{{.name = "URL", .help = "The target.", .required = true},
+                {.name = "--alias", .value = "CODE", .help = "The code to use."},
+                domain_option(),
+                {.name = "--owner",
+                 .value = "OWNER",
+                 .help = "Whose link it is.",
+                 .fallback = "admin"}},
+               link_options(),
+               {{.name = "--length", .value = "N", .help = "The generated code's length, 4 to 16."},
+                {.name = "--reuse",
+                 .help = "Print the owner's live link to the target, if there is one."},
+                json_option()}}),
+          .run = run_create};
 }
 
 Command list_command() {
@@ -170,7 +152,7 @@ Command list_command() {
            {.name = "--state",
             .value = "STATE",
             .help = "Only links in this state.",
-            .choices = {"active", "disabled", "expired"}},
+            .choices = {"active", "scheduled", "expired", "disabled", "erased"}},
            {.name = "--host", .value = "HOST", .help = "Only links to exactly this host."},
            {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
            {.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
@@ -179,6 +161,10 @@ Command list_command() {
             .help = "Only links with this in their code, target or title."},
            {.name = "--created-after", .value = "TIME", .help = "Only links made then or later."},
            {.name = "--created-before", .value = "TIME", .help = "Only links made earlier."},
+           {.name = "--key",
+            .value = "ID",
+            .help = "Only links that this API key made, newest first."},
+           {.name = "--newest", .help = "Newest first across owners too."},
            {.name = "--limit", .value = "N", .help = "How many, up to 10,000.", .fallback = "50"},
            {.name = "--cursor", .value = "CURSOR", .help = "Where an earlier list stopped."},
            json_option()},
@@ -188,21 +174,36 @@ Command list_command() {
 }  // namespace
 
 std::vector<Command> link_commands() {
-  const Option code{.name = "CODE", .help = "The link's code.", .required = true};
-  return {
-      create_command(),
-      {.name = "show",
-       .summary = "Show a link, and who disabled or restored it.",
-       .options = {code, domain_option(), json_option()},
-       .run = run_show},
-      list_command(),
-      {.name = "restore",
-       .summary = "Make a disabled link redirect again.",
-       .options = {code,
-                   domain_option(),
-                   {.name = "--reason", .value = "TEXT", .help = "Why, for the link's history."},
-                   json_option()},
-       .run = run_restore}};
+  return {create_command(),
+          {.name = "show",
+           .summary = "Show a link, and who changed it.",
+           .options = {code_argument(), domain_option(), json_option()},
+           .run = run_show},
+          list_command(),
+          {.name = "restore",
+           .summary = "Make a disabled link redirect again.",
+           .options = {code_argument(), domain_option(), reason_option(), json_option()},
+           .run = run_restore}};
+}
+
+void print_link(Service& service, const Arguments& arguments, const Link& link) {
+  Json json = link_json(link, service.domains());
+  const Json history = history_json(service.links().history(link.key()));
+  if (arguments.has("--json")) {
+    json["history"] = history;
+    return print_json(json);
+  }
+  Table fields;
+  for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
+    if (!value.empty() && !cell_text(value).empty()) fields.push_back({name, cell_text(value)});
+  }
+  std::string heading = "history";
+  for (const Json& item : history) {
+    for (const std::string& line : history_lines(item)) {
+      fields.push_back({std::exchange(heading, {}), line});
+    }
+  }
+  print_table(fields);
 }
 
 }  // namespace edgelink

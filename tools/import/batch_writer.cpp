@@ -75,11 +75,28 @@ std::string link_rows(const Batch& batch) {
   std::string rows;
   for (const ImportedLink& imported : batch.links) {
     const Link& link = imported.link;
-    append_copy_row(
-        rows, {link.domain, link.code, link.url.empty() ? Param(std::nullopt) : Param(link.url),
-               link.owner, link.created_at, link.expires_at, link.disabled_at, link.disabled_by,
-               link.disabled_reason, link.status, link.cdn_ttl, link.forward_query, link.title,
-               link.tags.empty() ? Param(std::nullopt) : Param(link.tags)});
+    append_copy_row(rows, {link.domain,
+                           link.code,
+                           link.url.empty() ? Param(std::nullopt) : Param(link.url),
+                           link.owner,
+                           link.created_at,
+                           link.expires_at,
+                           link.disabled_at,
+                           link.disabled_by,
+                           link.disabled_reason,
+                           link.status,
+                           link.cdn_ttl,
+                           link.forward_query,
+                           link.title,
+                           link.tags.empty() ? Param(std::nullopt) : Param(link.tags),
+                           link.starts_at,
+                           rules_column(link.rules),
+                           link.replace_query,
+                           link.key_id,
+                           link.revision,
+                           link.edited_at,
+                           link.erased_at,
+                           link.deleted_at});
   }
   return rows;
 }

@@ -14,6 +14,8 @@
 #include "create-service/links/cleanup.hpp"
 #include "create-service/purge/backlog.hpp"
 #include "create-service/purge/purge_worker.hpp"
+#include "create-service/store/clock_watch.hpp"
+#include "create-service/store/log_lock.hpp"
 #include "create-service/store/schema.hpp"
 
 namespace edgelink {
@@ -47,16 +49,19 @@ void check_database(Service& service) try {
   }
   service.link_creator().check_counter_key();
   service.blocks().refresh();
+  service.domains().publish();
+  service.domains().refresh();
 } catch (const Unavailable& error) {
   log_warning("starting without a backend", {{"error", error.what()}});
 }
 
 std::vector<Route> all_routes(Service& service, CreateIntake& intake) {
   std::vector<Route> routes = health_routes(service.database());
-  add_routes(routes, key_routes());
+  add_routes(routes, key_routes(service.database(), service.links(), service.domains()));
   add_routes(routes, create_routes(intake, service.link_creator(), service.domains()));
   add_routes(routes, link_routes(service.links(), service.domains()));
-  add_routes(routes, domain_routes(service.domains()));
+  add_routes(routes, edit_routes(service.links(), service.rate_limits(), service.domains()));
+  add_routes(routes, domain_routes(service.domain_changes()));
   add_routes(routes, takedown_routes(service.links(), service.takedowns(), service.domains()));
   add_routes(routes, fleet_routes(service.edges(), service.database()));
   add_routes(routes, stats_routes(service.links(), service.click_stats()));
@@ -68,6 +73,9 @@ std::vector<Job> all_jobs(Service& service) {
   const Settings& settings = service.settings();
   Database& database = service.database();
   std::vector<Job> jobs = cleanup_jobs(settings, database);
+  jobs.push_back(clock_watch_job(database));
+  jobs.push_back(log_lock_job(database));
+  jobs.push_back(domains_job(service.domains()));
   std::ranges::move(recheck_jobs(settings, service.enforcement()), std::back_inserter(jobs));
   jobs.push_back({.name = "redis_records",
                   .run = std::bind_front(&RecordWriter::follow_log, &service.record_writer())});

@@ -6,8 +6,10 @@
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/clicks/stats.hpp"
+#include "create-service/links/domain_changes.hpp"
 #include "create-service/links/link_creator.hpp"
 #include "create-service/purge/takedown.hpp"
+#include "tools/cli/command.hpp"
 
 namespace edgelink {
 
@@ -28,7 +30,8 @@ class Service {
   Redis* redis();  // null if the `redis` setting is empty
 
   Database& database() { return get<Database>(settings_); }
-  Domains& domains() { return get<Domains>(settings_); }
+  Domains& domains() { return get<Domains>(settings_, &database()); }
+  DomainChanges& domain_changes() { return get<DomainChanges>(database(), domains()); }
   Blocklists& blocklists() { return get<Blocklists>(settings_); }
   Blocks& blocks() { return get<Blocks>(database()); }
   WebRisk& web_risk() { return get<WebRisk>(settings_, blocklists()); }
@@ -40,7 +43,7 @@ class Service {
   LinkCreator& link_creator() {
     return get<LinkCreator>(settings_, database(), domains(), policy());
   }
-  Cdns& cdns() { return get<Cdns>(settings_, domains()); }
+  Cdns& cdns() { return get<Cdns>(settings_, Domains(settings_)); }
   Edges& edges() { return get<Edges>(database(), redis()); }
   RecordWriter& record_writer() {
     return get<RecordWriter>(database(), redis(), settings_.duration("redis_ttl"));

@@ -1,12 +1,10 @@
-#include <string>
-#include <utility>
-
 #include "common/link_record.hpp"
 #include "create-service/api/idempotency_header.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/links/link_json.hpp"
+#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {
@@ -15,8 +13,9 @@ namespace {
 constexpr std::size_t kMaxBatchBodyBytes = 10 << 20;
 
 LinkDraft draft_in(const Json& object) {
-  const JsonFields fields(object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl",
-                                   "forward_query", "title", "tags", "length", "reuse"});
+  const JsonFields fields(
+      object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl", "forward_query",
+               "title", "tags", "length", "reuse", "starts_at", "rules", "query_merge"});
   return {.url = fields.required_text("url"),
           .alias = fields.text("alias"),
           .domain = fields.text("domain").value_or(""),
@@ -26,8 +25,11 @@ LinkDraft draft_in(const Json& object) {
           .forward_query = fields.boolean("forward_query").value_or(false),
           .title = fields.text("title"),
           .tags = fields.text_list("tags").value_or(std::vector<std::string>()),
-          .length = fields.integer("length", kGeneratedCodeLength, kMaxGeneratedCodeLength),
-          .reuse = fields.boolean("reuse").value_or(false)};
+          .length = fields.integer("length", kMinGeneratedCodeLength, kMaxGeneratedCodeLength),
+          .reuse = fields.boolean("reuse").value_or(false),
+          .starts_at = fields.time("starts_at"),
+          .rules = rules_from_json(fields.json("rules")),
+          .replace_query = replaces_query(fields.text("query_merge").value_or("append"))};
 }
 
 Json read_body_and_key(const Request& request, CreateBatch& batch) {

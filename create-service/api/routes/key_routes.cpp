@@ -1,20 +1,119 @@
-
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
 #include "create-service/keys/keys.hpp"
 
 namespace edgelink {
 namespace {
+
+constexpr std::int64_t kDefaultPageKeys = 100;
+constexpr std::int64_t kMaxPageKeys = 1000;
 
 Response describe_caller(const Request& request) {
   request.allow_query({});
   return json_response(caller_json(request.caller));
 }
 
+// A field that is absent stays as it is, and null puts back the default.
+void read_rights(const JsonFields& fields, const Domains& domains, Caller& rights) {
+  if (fields.has("rate")) {
+    const auto text = fields.text("rate");
+    rights.rate = parse_rate(text.value_or(""));
+    if (text && !rights.rate)
+      throw bad_field("rate", "must be a rate such as 100/h or 5/10s, or unlimited");
+  }
+  if (fields.has("scopes")) rights.scopes = fields.text_list("scopes").value_or(Caller().scopes);
+  if (fields.has("domains")) {
+    rights.domains = fields.text_list("domains");
+    if (rights.domains) rights.domains = domains.configured_keys_of(*rights.domains);
+  }
+  if (fields.has("expires_at")) rights.expires_at = fields.time("expires_at");
+}
+
+Response answer_keys(Database& database, const Request& request) {
+  request.caller.require_every_right();
+  request.allow_query({"owner", "limit", "cursor"});
+  const std::int64_t limit =
+      request.query_integer("limit", 1, kMaxPageKeys).value_or(kDefaultPageKeys);
+  const std::vector<ApiKey> keys =
+      list_keys(database, request.query_text("owner"), request.query_text("cursor"), limit);
+  Json list = Json::array();
+  for (const ApiKey& key : keys) {
+    list.push_back(key_json(key));
+  }
+  return json_response(
+      {{"keys", list},
+       {"next_cursor", std::ssize(keys) == limit ? Json(keys.back().caller.key_id) : Json()}});
+}
+
+Response answer_new_key(Database& database, const Domains& domains, const Request& request) {
+  request.caller.require_every_right();
+  request.allow_query({});
+  const Json body = parse_json(request.body);
+  const JsonFields fields(body,
+                          {"owner", "admin", "rate", "scopes", "domains", "expires_at", "key"});
+  Caller rights{.owner = fields.required_text("owner"),
+                .admin = fields.boolean("admin").value_or(false)};
+  read_rights(fields, domains, rights);
+  const NewKey key = add_key(database, rights, fields.text("key"));
+  Json json = key_json(key.stored);
+  json["key"] = key.secret;
+  return json_response(json, 201);
+}
+
+Response answer_key_change(Database& database, const Domains& domains, const Request& request) {
+  request.caller.require_every_right();
+  request.allow_query({});
+  const Json body = parse_json(request.body);
+  const JsonFields fields(body, {"rate", "scopes", "domains", "expires_at"});
+  return json_response(key_json(change_key(database, request.parameter("id"), [&](Caller& rights) {
+    read_rights(fields, domains, rights);
+  })));
+}
+
+Response answer_revocation(Database& database, const Request& request) {
+  request.caller.require_every_right();
+  request.allow_query({});
+  revoke_key(database, request.parameter("id"));
+  return {.status = 204};
+}
+
+Response answer_disable_made_by(Database& database, const Links& links, const Request& request) {
+  request.caller.require_every_right();
+  const std::string id = find_key(database, request.parameter("id")).caller.key_id;
+  const auto [disabled, is_complete] =
+      links.disable_made_by(id, attribution_of(request), kMaxLinksPerRequest);
+  return json_response({{"links", disabled}, {"complete", is_complete}});
+}
+
 }  // namespace
 
-std::vector<Route> key_routes() {
-  return {{.method = "GET", .path = "/api/me", .handler = describe_caller}};
+std::vector<Route> key_routes(Database& database, const Links& links, const Domains& domains) {
+  constexpr Access kAdmin = Access::kAdmin;
+  return {
+      {.method = "GET", .path = "/api/me", .access = Access::kAnyKey, .handler = describe_caller},
+      {.method = "GET",
+       .path = "/api/keys",
+       .access = kAdmin,
+       .handler = handler_of(answer_keys, database)},
+      {.method = "POST",
+       .path = "/api/keys",
+       .access = kAdmin,
+       .handler = handler_of(answer_new_key, database, domains)},
+      {.method = "PATCH",
+       .path = "/api/keys/{id}",
+       .access = kAdmin,
+       .handler = handler_of(answer_key_change, database, domains)},
+      {.method = "DELETE",
+       .path = "/api/keys/{id}",
+       .access = kAdmin,
+       .lane = Lane::kTakedown,
+       .handler = handler_of(answer_revocation, database)},
+      {.method = "POST",
+       .path = "/api/keys/{id}/disable-links",
+       .access = kAdmin,
+       .lane = Lane::kTakedown,
+       .handler = handler_of(answer_disable_made_by, database, links)}};
 }
 
 }  // namespace edgelink

@@ -160,8 +160,10 @@ const char* normalise_host_name(std::string_view input, std::string& host) {
 
 TargetParts split_target(std::string_view target) noexcept {
   const bool secure = target.starts_with("https://");
-  target.remove_prefix(std::min<std::size_t>(secure ? 8 : 7, target.size()));
-  const std::string_view authority = target.substr(0, target.find('/'));
+  const std::size_t slashes = target.find(':') + 1;
+  if (target.substr(slashes, 2) != "//") return {.path_and_query = "/"};  // such as mailto:
+  target.remove_prefix(slashes + 2);
+  const std::string_view authority = target.substr(0, target.find_first_of("/?#"));
   const std::size_t colon = port_colon(authority);
   TargetParts parts{
       .host = without_final_dots(authority.substr(0, colon)),

@@ -22,13 +22,17 @@ struct TargetParts {
   std::string_view host;   // without final dots; an IPv6 address keeps its brackets
   std::uint16_t port = 0;  // 80 or 443 if the target names none
   bool default_port = true;
-  std::string_view path_and_query;  // starts with '/'
+  std::string_view path_and_query;  // starts with '/', unless it is an app link's
 };
 
 TargetParts split_target(std::string_view target) noexcept;
 
 inline std::string_view target_host(std::string_view target) noexcept {
   return split_target(target).host;
+}
+
+inline bool is_web_target(std::string_view target) noexcept {
+  return target.starts_with("https://") || target.starts_with("http://");
 }
 
 }  // namespace edgelink

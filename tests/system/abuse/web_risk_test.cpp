@@ -138,7 +138,7 @@ TEST_F(WebRiskLookups, SlowAnswersHoldUpNoReadOrTakedown) {
       9, {.method = "POST", .path = "/api/links/batch", .body = R"({"links": [)" + item + "]}"});
   creates =
       std::async(std::launch::async, [&client, requests] { return client.request_all(requests); });
-  ASSERT_TRUE(eventually([&] { return contains(service().log(), "waiting for Web Risk"); }));
+  ASSERT_TRUE(eventually([&] { return contains(service().log(), "waiting for Google Web Risk"); }));
 
   EXPECT_EQ(client.del("/api/links/a1").status, 204);
   EXPECT_EQ(client.get("/api/links/a1").json()["state"], "disabled");

@@ -23,9 +23,9 @@ class Cleanup : public LinksTest {
 TEST_F(Cleanup, DropsExpiredTargetsButKeepsTheCodes) {
   postgres().sql(R"(
     INSERT INTO links (code, url, expires_at)
-    SELECT 'old' || n, 'https://example.com/', now() - interval '2 hours'
+    SELECT 'old' || n, 'https://example.com/', now() - interval '91 days'
     FROM generate_series(1, 2100) AS n
-    UNION ALL VALUES ('recent', 'https://example.com/', now()),
+    UNION ALL VALUES ('recent', 'https://example.com/', now() - interval '89 days'),
                      ('future', 'https://example.com/', now() + interval '1 day'),
                      ('lasting', 'https://example.com/', NULL))");
   const Headers key = {{"Idempotency-Key", "fresh"}};

@@ -33,7 +33,7 @@ TEST_F(Create, StoresEveryFieldAndLogsTheChange) {
   EXPECT_EQ(plain.json()["title"], nullptr);
   EXPECT_THAT(code_of(plain), ::testing::MatchesRegex("[0-9A-Za-z]{7}"));
   EXPECT_EQ(api().get("/links/" + code_of(plain)).json(), plain.json());
-  EXPECT_EQ(postgres().sql("SELECT kind, code FROM link_changes WHERE kind <> 'tick' ORDER BY seq"),
+  EXPECT_EQ(postgres().sql("SELECT kind, code FROM link_changes WHERE code <> '' ORDER BY seq"),
             (Rows{{"alias", "promo"}, {"create", code_of(plain)}}));
 
   EXPECT_TRUE(
@@ -73,7 +73,7 @@ TEST_F(Create, RefusesBadFieldsByNameAndStoresNothing) {
                                                             {"tags", "a"},
                                                             {"tags", {1}},
                                                             {"tags", {""}},
-                                                            {"length", 6},
+                                                            {"length", 3},
                                                             {"length", 17},
                                                             {"reuse", 1},
                                                             {"expires", "2999-01-01T00:00:00Z"}};

@@ -76,18 +76,18 @@ TEST_F(ListLinks, FiltersAndPages) {
 
 TEST_F(ListLinks, APageExaminesABoundedNumberOfLinks) {
   postgres().sql(R"(
-    INSERT INTO links (code, owner, url, tags)
+    INSERT INTO links (code, owner, url, title)
     SELECT lpad(n::text, 5, '0'), 'admin', 'https://example.com/',
-           CASE WHEN n IN (1, 50, 51) THEN '{rare}'::text[] END
+           CASE WHEN n IN (1, 50, 51) THEN 'rare' END
     FROM generate_series(1, 10050) AS n)");
-  EXPECT_EQ(listed("tag=rare", 50), "00051 00050 00001");
+  EXPECT_EQ(listed("q=rare", 50), "00051 00050 00001");
   EXPECT_EQ(pages, 2);
-  EXPECT_EQ(listed("tag=rare", 1), "00051 00050 00001");
-  EXPECT_EQ(listed("tag=none"), "");
+  EXPECT_EQ(listed("q=rare", 1), "00051 00050 00001");
+  EXPECT_EQ(listed("q=none"), "");
   EXPECT_EQ(pages, 2);
   EXPECT_EQ(listed("host=none.example"), "");
   EXPECT_EQ(pages, 1);
-  EXPECT_EQ(lines_of(cli({"list", "--tag", "rare"}).out).size(), 4U);
+  EXPECT_EQ(lines_of(cli({"list", "--search", "rare"}).out).size(), 4U);
 }
 
 }  // namespace

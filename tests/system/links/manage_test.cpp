@@ -80,9 +80,10 @@ TEST_F(ManageLinks, EachDomainHasItsOwnCodes) {
   EXPECT_EQ(edge().get("/same").location(), kTarget + "default");
 
   EXPECT_EQ(api().get("/api/domains").json()["domains"], Json::parse(R"([
-    {"domain": "", "host": "s.example", "base_url": "https://s.example", "default": true},
+    {"domain": "", "host": "s.example", "base_url": "https://s.example", "default": true,
+     "ignore_case": false},
     {"domain": "go.example", "host": "go.example", "base_url": "https://go.example",
-     "default": false}])"));
+     "default": false, "ignore_case": false}])"));
 
   postgres().insert_link("docs/é", kTarget);
   EXPECT_EQ(api().get("/api/links/docs%2F%C3%A9").json()["short_url"],

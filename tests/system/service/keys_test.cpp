@@ -15,8 +15,15 @@ TEST_F(Keys, AreShownOnceAndStoredHashed) {
   const std::string id = key.substr(4, 10);
   const std::string secret = key.substr(15);
 
-  EXPECT_EQ(service().api(key).get("/api/me").json(),
-            (Json{{"id", id}, {"owner", "zoë's team"}, {"admin", false}, {"rate", "100/h"}}));
+  Json me = service().api(key).get("/api/me").json();
+  me.erase("last_used_at");
+  EXPECT_EQ(me, (Json{{"id", id},
+                      {"owner", "zoë's team"},
+                      {"admin", false},
+                      {"rate", "100/h"},
+                      {"scopes", {"read", "create", "edit", "disable"}},
+                      {"domains", nullptr},
+                      {"expires_at", nullptr}}));
   EXPECT_EQ(service().api(key).get("/api/me?owner=root").status, 400);
   EXPECT_EQ(postgres().value("SELECT id FROM api_keys WHERE hash = sha256($1)", {key}), id);
   EXPECT_THAT(postgres().value("SELECT api_keys::text FROM api_keys"), Not(HasSubstr(secret)));

@@ -62,10 +62,9 @@ TEST(AliasRules, BrandLookAlikesAreForAdmins) {
 }
 
 bool leads_back(const std::string& settings, std::string_view typed) {
-  Service service(parse_settings(settings));
   std::string target;
   EXPECT_EQ(normalise_target(typed, target), nullptr) << typed;
-  return OwnDomains(service.domains().all()).contains(split_target(target));
+  return leads_to_own_domain(Domains(parse_settings(settings)), split_target(target));
 }
 
 TEST(OwnDomains, ANameIsOursHoweverItIsSpelt) {
@@ -82,6 +81,29 @@ TEST(OwnDomains, ANameIsOursHoweverItIsSpelt) {
   }
 }
 
+TEST(OwnDomains, OnlyWhatLiesUnderThePrefixIsOurs) {
+  const std::string settings = "base_url = 'https://www.example.com/r'";
+  for (const char* path :
+       {"/r", "/r?a", "/r/abc", "//r//abc", "/%72/abc", "/r%2Fabc", "/x%2F..%2Fr/abc"}) {
+    EXPECT_TRUE(leads_back(settings, std::string("https://www.example.com") + path)) << path;
+  }
+  for (const char* path : {"/", "/pricing", "/rules", "/a/r/abc", "/?next=/r/abc"}) {
+    EXPECT_FALSE(leads_back(settings, std::string("https://www.example.com") + path)) << path;
+  }
+}
+
+TEST(AliasRules, RefuseWhatWouldLookLikeAnotherAlias) {
+  const AliasRules wide(parse_settings("abuse.wide_aliases = true"));
+  for (const char* alias :
+       {"sale\u200B", "sa\u00ADle", "sale\u00A0", "a\u200Db", "\u202Esale", "cafe\u0301"}) {
+    EXPECT_TRUE(wide.check(alias, CodeOrigin::kAlias)) << alias;
+    EXPECT_FALSE(wide.check(alias, CodeOrigin::kImport)) << alias;
+  }
+  for (const char* alias : {"caf\u00E9", "\u2764\uFE0F", "\U0001F469\u200D\U0001F4BB"}) {
+    EXPECT_FALSE(wide.check(alias, CodeOrigin::kAlias)) << alias;
+  }
+}
+
 TEST(OwnDomains, AnAddressIsOursOnlyOnOurPort) {
   const std::string settings = "base_url = 'http://127.0.0.1:8080'";
   for (const char* url : {"http://127.1:8080/", "http://2130706433:8080/", "http://LOCALHOST:8080/",
@@ -95,4 +117,5 @@ TEST(OwnDomains, AnAddressIsOursOnlyOnOurPort) {
 }
 
 }  // namespace
+
 }  // namespace edgelink::test

@@ -118,7 +118,7 @@ TEST(ImportCells, ListsAndGuards) {
 }
 
 TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
-  Service service(
+  const Domains domains(
       parse_settings("base_url = 'https://s.example'\ndomains = ['https://go.example/r']"));
   Warnings warnings;
   const auto named = [&](const char* domain, const char* code, const char* link,
@@ -127,7 +127,7 @@ TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
     row[Field::kDomain] = domain;
     row[Field::kCode] = code;
     row[Field::kShortLink] = link;
-    const LinkName name = LinkNamer(service.domains(), rules, warnings).names_in(row).at(0);
+    const LinkName name = LinkNamer(domains, rules, warnings).names_in(row).at(0);
     return name.fault.empty() ? joined({name.domain, name.code}) : name.fault;
   };
   EXPECT_EQ(named("", "", "HTTPS://S.example:443/a%C3%A9/"), "/aé");

@@ -10,10 +10,9 @@ namespace {
 
 class ShortDomains : public ::testing::Test {
  protected:
-  Service service{parse_settings(R"(
+  const Domains domains{parse_settings(R"(
     base_url = "HTTPS://S.Example:8443/r/"
     domains = ["https://Bücher.example", "http://go.example"])")};
-  const Domains& domains = service.domains();
 };
 
 TEST_F(ShortDomains, HaveOneKeyHoweverTheyAreSpelt) {
@@ -34,6 +33,15 @@ TEST_F(ShortDomains, StillNameTheLinksOfARetiredOne) {
   EXPECT_THROW(domains.configured_key_of("old.example"), Problem);
 }
 
+TEST_F(ShortDomains, FindTheLinkInAShortUrl) {
+  const auto located = [&](const char* typed) { return joined(domains.locate("", typed).key()); };
+  EXPECT_EQ(located("promo"), "/promo");
+  EXPECT_EQ(located("https://S.example:8443/r/promo?utm_source=a#b"), "/promo");
+  EXPECT_EQ(located("http://go.example/docs/%C3%A9."), "go.example/docs/é");
+  EXPECT_THROW(located("https://s.example/promo"), Problem);
+  EXPECT_THROW(domains.locate("go.example", "https://s.example/r/promo"), Problem);
+}
+
 TEST_F(ShortDomains, AreHostNames) {
   for (const char* name : {"https://go.example", "go.example/x", "go.example:80", "a b", "."}) {
     EXPECT_THROW(domains.key_of(name), Problem) << name;
@@ -44,9 +52,9 @@ TEST(ShortDomainSettings, AreChecked) {
   for (const char* domains :
        {"'go.example'", "'https://go.example/?a'", "'https://go.example/#a'", "'ftp://go.example'",
         "'http://S.example:81'", "'https://go.example', 'http://GO.example'"}) {
-    Service service(
+    const Settings settings(
         parse_settings(std::string("base_url = 'https://s.example'\ndomains = [") + domains + "]"));
-    EXPECT_THROW(service.domains(), BadSetting) << domains;
+    EXPECT_THROW(Domains{settings}, BadSetting) << domains;
   }
 }
 

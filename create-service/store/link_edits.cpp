@@ -1,0 +1,118 @@
+#include "create-service/store/link_edits.hpp"
+
+namespace edgelink {
+namespace {
+
+const std::string kUpdateLink = std::string(R"(
+WITH edited AS (
+  UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
+                   cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
+                   tags = nullif($14::text[], '{}'), revision = revision + 1,
+                   edited_at = CASE WHEN $15 = 'edit' THEN now() ELSE edited_at END
+  WHERE domain = $1 AND code = $2 AND revision = $3
+  RETURNING *
+), recorded AS (
+  INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
+  SELECT domain, code, CASE WHEN $19 THEN 'restore'::link_change_kind END, $15, $16,
+         nullif($17, ''), $18::jsonb
+  FROM edited
+)
+SELECT )") + kLinkColumns + " FROM edited";
+
+constexpr const char* kMoveClicks = R"(
+UPDATE click_totals AS total SET owner = links.owner FROM links
+WHERE (links.domain, links.code) = ($1, $2) AND (total.domain, total.code) = ($1, $2)
+  AND total.owner <> links.owner)";
+
+// Release 1.0.0's edges revoke their copies only for a disable or a restore, and take any kind that
+// they do not know for a create. So an edit is logged as a restore. A row's xmin says whether this
+// transaction wrote it, which spares a round trip with the row locked.
+constexpr const char* kLogIfWritten = R"(
+SELECT log_link_changes(ARRAY[$3::link_change_kind], ARRAY[domain], ARRAY[code]) FROM links
+WHERE domain = $1 AND code = $2 AND xmin = pg_current_xact_id()::xid)";
+
+// Rows are locked in key order, as in a bulk disable, so that the two cannot deadlock.
+constexpr const char* kTransferLinks = R"(
+WITH locked AS (
+  SELECT domain, code FROM links WHERE owner = $1 AND (domain, code) IN (
+    SELECT domain, code FROM links WHERE owner = $1 AND ($3::text[] IS NULL OR domain = ANY ($3))
+    ORDER BY created_at, code, domain LIMIT $6)
+  ORDER BY domain, code FOR UPDATE
+), moved AS (
+  UPDATE links SET owner = $2, revision = revision + 1
+  FROM locked WHERE (links.domain, links.code) = (locked.domain, locked.code)
+), clicks AS (
+  UPDATE click_totals AS total SET owner = $2
+  FROM locked WHERE (total.domain, total.code) = (locked.domain, locked.code)
+)
+INSERT INTO link_history (domain, code, event, actor, reason, changes)
+SELECT domain, code, 'transfer', $4, nullif($5, ''),
+       jsonb_build_object('owner', jsonb_build_object('old', $1::text, 'new', $2::text))
+FROM locked)";
+
+constexpr const char* kEraseLink = R"(
+WITH erased AS (
+  UPDATE links SET url = NULL, rules = NULL, title = NULL, tags = NULL, erased_at = now(),
+                   disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''),
+                   revision = revision + 1
+  WHERE domain = $1 AND code = $2 AND erased_at IS NULL
+  RETURNING domain, code
+)
+INSERT INTO link_history (domain, code, action, event, actor, reason)
+SELECT domain, code, 'disable', 'erase', $3, nullif($4, '') FROM erased)";
+
+// A statement of its own, so that it sees an edit that the erasure waited for. The history still
+// says which fields changed.
+constexpr const char* kEraseHistory = R"(
+UPDATE link_history SET changes = (
+  SELECT jsonb_object_agg(key, CASE WHEN key IN ('url', 'rules', 'title', 'tags')
+                                    THEN '{"old": null, "new": null}' ELSE value END)
+  FROM jsonb_each(changes))
+WHERE domain = $1 AND code = $2 AND changes IS NOT NULL)";
+
+}  // namespace
+
+std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
+  std::vector<Statement> statements{
+      {kUpdateLink,
+       {edited.domain, edited.code, edited.revision, edited.url, edited.owner, edited.starts_at,
+        edited.expires_at, edited.status, edited.cdn_ttl, edited.forward_query,
+        edited.replace_query, rules_column(edited.rules), edited.title, edited.tags, record.event,
+        record.attribution.actor, record.attribution.reason, record.changes,
+        record.changes_answer}},
+      {kMoveClicks, {edited.domain, edited.code}}};
+  if (record.changes_answer) {
+    statements.push_back(
+        {kLogIfWritten, {edited.domain, edited.code, kind_name(ChangeKind::kRestore)}});
+  }
+  const Result stored = database.connection().batch(statements).front();
+  return stored.empty() ? std::nullopt : std::optional(link_from_row(stored[0]));
+}
+
+std::int64_t transfer_links(Database& database, const std::string& from, const std::string& to,
+                            const std::optional<std::vector<std::string>>& domains,
+                            const Attribution& attribution, std::int64_t limit) {
+  return database
+      .query(kTransferLinks, {from, to, domains, attribution.actor, attribution.reason, limit})
+      .affected();
+}
+
+bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
+  const auto results = database.connection().batch(
+      {{kEraseLink, {key.domain, key.code, attribution.actor, attribution.reason}},
+       {kEraseHistory, {key.domain, key.code}},
+       {kLogIfWritten, {key.domain, key.code, kind_name(ChangeKind::kDisable)}}});
+  return results.front().affected() > 0;
+}
+
+std::vector<std::string> owners_of_link(Database& database, LinkKey key) {
+  return database
+      .query(R"(
+      SELECT ARRAY(SELECT owner FROM links WHERE domain = $1 AND code = $2
+                   UNION SELECT changes #>> '{owner,old}' FROM link_history
+                   WHERE domain = $1 AND code = $2 AND changes ? 'owner'))",
+             {key.domain, key.code})[0]
+      .text_list(0);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,92 @@
+#include "tests/system/links/links_test.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using ShortDomains = LinksTest;
+
+TEST_F(ShortDomains, OneThatIsAddedNeedsNoRestart) {
+  const Json link{{"url", kTarget}, {"domain", "go.example"}, {"alias", "hello"}};
+  EXPECT_TRUE(is_refusal(api().post("/api/links", link), 400, "domain"));
+  ASSERT_EQ(
+      service().cli({"domains", "add", "https://Go.example/r/", "https://typo.example"}).status, 0);
+  wait_until("the service knows it",
+             [&] { return api().get("/api/domains").json()["domains"].size() == 3; });
+  EXPECT_EQ(api().post("/api/links", link).json()["short_url"], "https://go.example/r/hello");
+  EXPECT_TRUE(
+      is_refusal(api().post("/api/links", {{"url", "https://go.example/r/hello"}}), 400, "url"));
+  EXPECT_EQ(api().post("/api/domains", {{"base_url", "https://go.example"}}).status, 409);
+  EXPECT_EQ(api_of("ads").post("/api/domains", {{"base_url", "https://ads.example"}}).status, 403);
+  EXPECT_EQ(api().del("/api/domains/go.example").status, 409);
+  EXPECT_EQ(api().del("/api/domains/typo.example").status, 204);
+  EXPECT_EQ(postgres().value("SELECT string_agg(host, ' ' ORDER BY key) FROM domains"),
+            "s.example go.example");
+}
+
+TEST_F(ShortDomains, OneThatLeavesTheSettingsKeepsItsLinksAndTakesNoMore) {
+  service_options.settings = "domains = ['http://old.example:81']";
+  api().create(kTarget, {{"domain", "old.example"}, {"alias", "a"}});
+  wait_until("it is published",
+             [&] { return postgres().number("SELECT count(*) FROM domains") == 2; });
+  service().options().settings = "";
+  service().restart();
+  EXPECT_EQ(api().get("/api/links/a?domain=old.example").json()["short_url"],
+            "http://old.example:81/a");
+  EXPECT_TRUE(is_refusal(api().post("/api/links", {{"url", kTarget}, {"domain", "old.example"}}),
+                         400, "domain"));
+}
+
+TEST_F(ShortDomains, IgnoreCaseOnlyWhereNoLinkWouldChange) {
+  ASSERT_EQ(api()
+                .post("/api/domains", {{"base_url", "https://qr.example"}, {"ignore_case", true}})
+                .status,
+            201);
+  EXPECT_EQ(api().create(kTarget, {{"domain", "qr.example"}, {"alias", "Menu"}}), "menu");
+  EXPECT_EQ(api()
+                .post("/api/links", {{"url", kTarget}, {"domain", "qr.example"}, {"alias", "MENU"}})
+                .status,
+            409);
+  EXPECT_EQ(api().get("/api/links/MENU?domain=qr.example").status, 200);
+  EXPECT_THAT(api().create(kTarget, {{"domain", "qr.example"}}),
+              ::testing::MatchesRegex("[0-9a-z]{9}"));
+  EXPECT_EQ(api().patch("/api/domains/qr.example", {{"ignore_case", false}}).status, 409);
+
+  api().create(kTarget, {{"alias", "Sale"}});
+  api().create(kTarget, {{"alias", "sale"}});
+  EXPECT_THAT(service().cli({"domains", "set", "s.example", "--ignore-case"}).err,
+              HasSubstr("would stop working: Sale\n"));
+  EXPECT_EQ(postgres().value("SELECT ignore_case FROM domains WHERE key = ''"), "f");
+}
+
+TEST_F(ShortDomains, ACrowdedLengthIsRefusedByName) {
+  EXPECT_EQ(api().create(kTarget, {{"length", 4}}).size(), 4U);
+  // Filling the space would take 14 million rows, so the table refuses them instead.
+  postgres().sql(
+      R"(CREATE FUNCTION taken() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END')");
+  postgres().sql(
+      "CREATE TRIGGER crowded BEFORE INSERT ON links FOR EACH ROW WHEN (length(NEW.code) = 4) "
+      "EXECUTE FUNCTION taken()");
+  const Json results = create_many(
+      service(), {{{"url", kTarget}, {"length", 4}}, {{"url", kTarget}, {"length", 5}}});
+  EXPECT_EQ(results[0]["status"], 409);
+  EXPECT_EQ(results[0]["problem"]["field"], "length");
+  EXPECT_EQ(results[1]["status"], 201);
+}
+
+TEST_F(ShortDomains, OtherSchemesMustBeListedAndSomeCannotBe) {
+  service_options.settings = "abuse.allowed_schemes = ['mailto', 'MyApp']";
+  const auto created = [&](const char* url) {
+    return api().post("/api/links", {{"url", url}}).json().value("url", "refused");
+  };
+  EXPECT_EQ(created("MAILTO:a@example.com?subject=Hi there\r\nX"),
+            "mailto:a@example.com?subject=Hi%20there%0D%0AX");
+  EXPECT_EQ(created("myapp://open?id=7"), "myapp://open?id=7");
+  EXPECT_EQ(created("tel:+15550100"), "refused");
+  EXPECT_EQ(created("mailto:"), "refused");
+  service().options().environment["EDGELINK_ABUSE_ALLOWED_SCHEMES"] = "tel,JavaScript";
+  EXPECT_THAT(service().cli({"create", kTarget}).err, HasSubstr("may not have javascript"));
+}
+
+}  // namespace
+
+}  // namespace edgelink::test

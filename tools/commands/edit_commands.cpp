@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+
+#include "create-service/base/json.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/commands/link_options.hpp"
+
+namespace edgelink {
+namespace {
+
+template <typename T>
+void clear_if_named(const Arguments& arguments, std::string_view name, NewValue<T>& value) {
+  if (std::ranges::count(arguments.list("--clear"), name) == 0) return;
+  if (value) throw UsageError(fmt::format("{} is both given and cleared", name));
+  value.emplace();
+}
+
+LinkEdit edit_named_by(const Arguments& arguments) {
+  LinkEdit edit = link_options_in(arguments);
+  edit.url = arguments.optional_text("--url");
+  edit.owner = arguments.optional_text("--owner");
+  clear_if_named(arguments, "starts", edit.starts_at);
+  clear_if_named(arguments, "expires", edit.expires_at);
+  clear_if_named(arguments, "status", edit.status);
+  clear_if_named(arguments, "cdn-ttl", edit.cdn_ttl);
+  clear_if_named(arguments, "forward-query", edit.forward_query);
+  clear_if_named(arguments, "rules", edit.rules);
+  clear_if_named(arguments, "title", edit.title);
+  clear_if_named(arguments, "tags", edit.tags);
+  if (const auto revision = arguments.optional_integer("--if-revision", 1,
+                                                       std::numeric_limits<std::int32_t>::max())) {
+    edit.if_revision = std::vector{*revision};
+  }
+  return edit;
+}
+
+int run_edit(Service& service, const Arguments& arguments) {
+  const LinkEdit edit = edit_named_by(arguments);
+  print_link(service, arguments,
+             service.links().edit(named_link(service, arguments), edit, operator_caller(),
+                                  attribution_in(arguments)));
+  return 0;
+}
+
+int run_erase(Service& service, const Arguments& arguments) {
+  print_link(service, arguments,
+             service.links().erase(named_link(service, arguments), attribution_in(arguments)));
+  return 0;
+}
+
+int run_transfer(Service& service, const Arguments& arguments) {
+  const std::string& from = arguments.text("FROM");
+  const std::string& to = arguments.text("TO");
+  const std::int64_t moved = service.links()
+                                 .transfer(from, to, operator_caller(), attribution_in(arguments),
+                                           std::numeric_limits<std::int64_t>::max())
+                                 .links;
+  if (arguments.has("--json")) {
+    print_json({{"links", moved}});
+  } else {
+    fmt::print("Handed {} from {} to {}.\n", link_count(moved), printable(from), printable(to));
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> edit_commands() {
+  return {{.name = "edit",
+           .summary = "Change a link.",
+           .details = "What is not named stays as it is; `--rule` and `--tag` replace the whole "
+                      "list. It passes the checks of `create`, and a disabled link stays disabled.",
+           .options = options_of({{code_argument(),
+                                   domain_option(),
+                                   {.name = "--url", .value = "URL", .help = "The target."}},
+                                  link_options(),
+                                  {{.name = "--owner",
+                                    .value = "OWNER",
+                                    .help = "Hand it to this owner, with its clicks."},
+                                   {.name = "--clear",
+                                    .value = "FIELD",
+                                    .help = "Take this setting away.",
+                                    .repeats = true,
+                                    .choices = {"starts", "expires", "status", "cdn-ttl",
+                                                "forward-query", "rules", "title", "tags"}},
+                                   {.name = "--if-revision",
+                                    .value = "N",
+                                    .help = "Fail unless the link is still at this revision."},
+                                   reason_option(),
+                                   json_option()}}),
+           .run = run_edit},
+          {.name = "erase",
+           .summary = "Remove a link's targets, title and tags for good.",
+           .details = "They go from every table, from Redis, the edges and the CDNs. The code "
+                      "stays taken, and answers 410. This cannot be undone.",
+           .options = {code_argument(), domain_option(), reason_option(), json_option()},
+           .run = run_erase},
+          {.name = "transfer",
+           .summary = "Hand all of an owner's links to another, with their clicks.",
+           .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
+           .options = {{.name = "FROM", .help = "Who has them now.", .required = true},
+                       {.name = "TO", .help = "Who gets them.", .required = true},
+                       reason_option(),
+                       json_option()},
+           .run = run_transfer}};
+}
+
+}  // namespace edgelink
