@@ -98,6 +98,7 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
     query.cursor = *all.next_cursor;
     LinkPage page = service.links().list(query, operator_caller());
     std::move(page.links.begin(), page.links.end(), std::back_inserter(all.links));
+    all.totals.insert(all.totals.end(), page.totals.begin(), page.totals.end());
     all.next_cursor = std::move(page.next_cursor);
   }
   return all;

@@ -115,7 +115,9 @@ TEST_F(ManageLinks, FromTheCommandLine) {
   }
 
   const Json first = Json::parse(cli({"list", "--limit", "1", "--json"}).out);
-  EXPECT_EQ(first["links"], Json::array({made}));
+  Json listed = made;
+  listed.update({{"clicks", 0}, {"bots", 0}});
+  EXPECT_EQ(first["links"], Json::array({listed}));
   const std::string rest = cli({"list", "--cursor", first["next_cursor"]}).out;
   EXPECT_EQ(lines_of(rest).size(), 2U);
   EXPECT_THAT(rest, HasSubstr("https://s.example/promo"));
