@@ -69,6 +69,12 @@ void CreateIntake::submit(const CreateFormat& format, const Request& request, co
   const std::size_t bytes = 2 * request.body.size() + batch.links.size() * sizeof(NewLink);
   const auto send = [&format, reply, headers](const CreateBatch& written) {
     try {
+      if (format.answer_reused && written.links[0].outcome == NewLink::Outcome::kReused) {
+        create_repeats.add({"reuse"});
+        return reply.on_worker([&format, reply, link = written.links[0].link] {
+          reply.send(format.answer_reused(link));
+        });
+      }
       Response response = answer_written(format, written);
       response.headers.insert(response.headers.end(), headers.begin(), headers.end());
       reply.send(std::move(response));

@@ -8,6 +8,8 @@
 #include "create-service/abuse/recheck.hpp"
 #include "create-service/api/dispatcher.hpp"
 #include "create-service/api/routes/routes.hpp"
+#include "create-service/api/shlink/shlink.hpp"
+#include "create-service/api/yourls/yourls.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_jobs.hpp"
 #include "create-service/console/console_routes.hpp"
@@ -15,6 +17,7 @@
 #include "create-service/purge/backlog.hpp"
 #include "create-service/purge/purge_worker.hpp"
 #include "create-service/store/clock_watch.hpp"
+#include "create-service/store/link_counts.hpp"
 #include "create-service/store/log_lock.hpp"
 #include "create-service/store/schema.hpp"
 
@@ -55,16 +58,18 @@ void check_database(Service& service) try {
   log_warning("starting without a backend", {{"error", error.what()}});
 }
 
-std::vector<Route> all_routes(Service& service, CreateIntake& intake) {
+std::vector<Route> all_routes(Service& service, const Operations& operations) {
   std::vector<Route> routes = health_routes(service.database());
   add_routes(routes, key_routes(service.database(), service.links(), service.domains()));
-  add_routes(routes, create_routes(intake, service.link_creator(), service.domains()));
+  add_routes(routes, create_routes(operations.intake, service.link_creator(), service.domains()));
   add_routes(routes, link_routes(service.links(), service.domains()));
   add_routes(routes, edit_routes(service.links(), service.rate_limits(), service.domains()));
   add_routes(routes, domain_routes(service.domain_changes()));
   add_routes(routes, takedown_routes(service.links(), service.takedowns(), service.domains()));
   add_routes(routes, fleet_routes(service.edges(), service.database()));
   add_routes(routes, stats_routes(service.links(), service.click_stats()));
+  add_routes(routes, shlink::routes(operations));
+  add_routes(routes, yourls::routes(operations));
   add_routes(routes, console_routes());
   return routes;
 }
@@ -90,6 +95,7 @@ std::vector<Job> all_jobs(Service& service) {
          edges.review(settings.duration("forget_edges_after"));
        }});
   std::ranges::move(click_jobs(settings, database, service.redis()), std::back_inserter(jobs));
+  jobs.push_back(link_counts_job(database));
   return jobs;
 }
 
@@ -109,8 +115,11 @@ void serve(Service& service) {
   HttpServer server(settings);
   CreateQueue queue(service.link_creator(), settings.duration("postgres_timeout"));
   CreateIntake intake(service.link_creator(), queue, service.rate_limits(), service.policy());
+  const Operations operations{intake, service.link_creator(), service.links(), service.domains(),
+                              database};
   Authenticator authenticator(database, service.rate_limits());
-  Dispatcher dispatcher(settings, all_routes(service, intake), {}, authenticator,
+  Dispatcher dispatcher(settings, all_routes(service, operations),
+                        {shlink::kDialect, yourls::kDialect}, authenticator,
                         service.policy().reputation_service());
   Jobs jobs(all_jobs(service));
   server.run(dispatcher, stop, [&] {

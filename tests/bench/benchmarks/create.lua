@@ -8,7 +8,16 @@ function init(args)
   keyed = args[2] == "keyed"
   if keyed then wrk.headers["Idempotency-Key"] = name end
   local url = "https://host1000.example/" .. string.rep("p", 75 - #name) .. name
-  template = wrk.format("POST", "/api/links", nil, '{"url":"' .. url .. '"}')
+  local path, body = "/api/links", '{"url":"' .. url .. '"}'
+  local key = wrk.headers["Authorization"]:sub(#"Bearer " + 1)
+  if args[2] == "shlink" then
+    wrk.headers["X-Api-Key"] = key
+    path, body = "/rest/v3/short-urls", '{"longUrl":"' .. url .. '"}'
+  elseif args[2] == "yourls" then
+    wrk.headers["Content-Type"] = "application/x-www-form-urlencoded"
+    path, body = "/yourls-api.php", "action=shorturl&format=json&signature=" .. key .. "&url=" .. url
+  end
+  template = wrk.format("POST", path, nil, body)
   template = template:gsub("%-000000000000", "-%%012d"):gsub("host1000", "host%%d")
 end
 

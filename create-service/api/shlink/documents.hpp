@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "create-service/api/request.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/store/link_search.hpp"
+
+// What Shlink's API sends and takes.
+
+namespace edgelink::shlink {
+
+Json short_url_json(const ClickedLink& found, const Domains& domains);
+Json visits_json(ClickCounts counts);
+
+// Clients switch on `type`, which is given here without the URL that all of them start with.
+Response problem_response(int status, std::string_view type, std::string_view title,
+                          std::string_view detail, const Json& more);
+
+// A request's body as an object, whether it was sent as JSON or as a form.
+Json body_of(const Request& request);
+
+// RFC 3339, or a date alone, which is its midnight in UTC. Throws a 400 Problem.
+Time date_field(std::string_view name, std::string text);
+
+// Shlink takes a parameter that is empty as one that is absent.
+std::optional<std::string> given(const Request& request, std::string_view name);
+
+}  // namespace edgelink::shlink

@@ -1,0 +1,242 @@
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/text.hpp"
+#include "create-service/api/shlink/documents.hpp"
+#include "create-service/api/shlink/shlink.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
+#include "create-service/links/link_fields.hpp"
+#include "create-service/store/link_tags.hpp"
+
+namespace edgelink::shlink {
+namespace {
+
+constexpr std::int64_t kAllItems = -1;
+constexpr std::int64_t kMaxPageTags = 10'000;
+constexpr std::int64_t kMaxPageNumber = 1'000'000'000;
+
+// A client may ask for pages of any size, or for everything. Only a page that would really hold
+// more than `max_items` is refused.
+class Paging {
+ public:
+  Paging(const Request& request, std::int64_t usual_size, std::int64_t max_items)
+      : page_(number(request, "page", 1).value_or(1)),
+        size_(number(request, "itemsPerPage", kAllItems).value_or(usual_size)),
+        max_items_(max_items) {
+    if (size_ == 0) throw bad_field("itemsPerPage", "must not be 0");
+  }
+
+  std::int64_t offset() const { return (page_ - 1) * (size_ == kAllItems ? max_items_ : size_); }
+  std::int64_t limit() const {
+    return size_ == kAllItems ? max_items_ : std::min(size_, max_items_);
+  }
+
+  void check(std::int64_t total) const {
+    if (limit() != size_ && total - offset() > max_items_) {
+      throw bad_field("itemsPerPage", "must be 1 to " + std::to_string(max_items_) +
+                                          ", because there are more items than that");
+    }
+  }
+
+  Json page_of(Json items, std::int64_t total) const {
+    const std::int64_t size = size_ == kAllItems ? std::max<std::int64_t>(total, 1) : size_;
+    Json page{{"data", nullptr},
+              {"pagination",
+               {{"currentPage", page_},
+                {"pagesCount", std::max<std::int64_t>((total + size - 1) / size, 1)},
+                {"itemsPerPage", size},
+                {"itemsInCurrentPage", items.size()},
+                {"totalItems", total}}}};
+    page["data"] = std::move(items);
+    return page;
+  }
+
+ private:
+  static std::optional<std::int64_t> number(const Request& request, std::string_view name,
+                                            std::int64_t min) {
+    return given(request, name) ? request.query_integer(name, min, kMaxPageNumber) : std::nullopt;
+  }
+
+  std::int64_t page_;
+  std::int64_t size_;
+  std::int64_t max_items_;
+};
+
+// PHP reads both "tags[]=a" and "tags[0]=a" as a list. This takes such parameters out of a request.
+std::vector<std::string> take_list(Request& request, const std::string& name) {
+  std::vector<std::string> values;
+  std::erase_if(request.query_parameters, [&](const auto& parameter) {
+    const bool is_item = parameter.first.starts_with(name + '[');
+    if (is_item) values.push_back(parameter.second);
+    return is_item;
+  });
+  return values;
+}
+
+// Which of two words the parameter has. The first is the default.
+bool has_second(const Request& request, std::string_view name, const std::string& first,
+                const std::string& second) {
+  const std::string value = given(request, name).value_or(first);
+  if (value != first && value != second)
+    throw bad_field(name, "must be " + first + " or " + second);
+  return value == second;
+}
+
+// "title-DESC". A field alone is ascending.
+template <typename Search>
+void read_order(const Request& request, Search& search,
+                std::initializer_list<std::pair<std::string_view, typename Search::Order>> fields) {
+  const auto text = given(request, "orderBy");
+  if (!text) return;
+  std::string_view direction = *text;
+  const std::string_view field = take_until(direction, '-');
+  const auto found = std::ranges::find_if(fields, [&](auto& each) { return each.first == field; });
+  if (found == fields.end() || !(direction.empty() || direction == "ASC" || direction == "DESC")) {
+    throw bad_field("orderBy", "must be a field of this list, then -ASC or -DESC");
+  }
+  search.order = found->second;
+  search.descending = direction == "DESC";
+}
+
+LinkSearch link_search_in(Request request, const Domains& domains) {
+  LinkSearch search{
+      .within = undeleted_links_of(request.caller),
+      .text = given(request, "searchTerm"),
+      .with_tags = {take_list(request, "tags"), has_second(request, "tagsMode", "any", "all")},
+      .without_tags = {take_list(request, "excludeTags"),
+                       has_second(request, "excludeTagsMode", "any", "all")},
+      .key_id = given(request, "apiKeyName"),
+      .without_expired = has_second(request, "excludePastValidUntil", "false", "true")};
+  // No link here has a limit on visits, so excludeMaxVisitsReached rightly excludes none.
+  request.allow_query({"page", "itemsPerPage", "searchTerm", "tagsMode", "excludeTagsMode",
+                       "orderBy", "startDate", "endDate", "excludeMaxVisitsReached",
+                       "excludePastValidUntil", "domain", "apiKeyName"});
+  if (const auto date = given(request, "startDate"))
+    search.created_from = date_field("startDate", *date);
+  if (const auto date = given(request, "endDate")) {
+    // Dates are shown in whole seconds, so a link shown as made at the end date is within it.
+    search.created_through = date_field("endDate", *date) + std::chrono::microseconds(999'999);
+  }
+  if (const auto name = given(request, "domain")) {
+    const std::string domain = *name == "DEFAULT" ? "" : domains.key_of(*name);
+    auto& allowed = search.within.domains;
+    if (!allowed) allowed.emplace(1, domain);
+    std::erase_if(*allowed, [&](const std::string& each) { return each != domain; });
+  }
+  using Order = LinkSearch::Order;
+  read_order(request, search,
+             {{"dateCreated", Order::kCreated},
+              {"shortCode", Order::kCode},
+              {"longUrl", Order::kUrl},
+              {"title", Order::kTitle},
+              {"visits", Order::kVisits},
+              {"nonBotVisits", Order::kClicks}});
+  return search;
+}
+
+Response list_short_urls(const Operations& operations, const Request& request) {
+  const Paging paging(request, 10, kMaxPageLinks);
+  LinkSearch search = link_search_in(request, operations.domains);
+  search.offset = paging.offset();
+  search.limit = paging.limit();
+  const std::int64_t total = count_links(operations.database, search);
+  paging.check(total);
+  Json items = Json::array();
+  if (search.offset < total) {
+    for (const ClickedLink& found : search_links(operations.database, search)) {
+      items.push_back(short_url_json(found, operations.domains));
+    }
+  }
+  Json body;
+  body["shortUrls"] = paging.page_of(std::move(items), total);
+  return json_response(body);
+}
+
+Response list_tag_page(const Operations& operations, bool with_stats, const Request& request) {
+  request.allow_query({"page", "itemsPerPage", "searchTerm", "orderBy"});
+  const Paging paging(request, kAllItems, kMaxPageTags);
+  TagSearch search{.within = undeleted_links_of(request.caller),
+                   .text = given(request, "searchTerm"),
+                   .with_clicks = with_stats,
+                   .offset = paging.offset(),
+                   .limit = paging.limit()};
+  using Order = TagSearch::Order;
+  if (with_stats) {
+    read_order(request, search,
+               {{"tag", Order::kName},
+                {"shortUrlsCount", Order::kLinks},
+                {"visits", Order::kVisits},
+                {"nonBotVisits", Order::kClicks}});
+  } else {
+    read_order(request, search, {{"tag", Order::kName}});
+  }
+  const FoundTags found = search_tags(operations.database, search);
+  paging.check(found.total);
+  Json items = Json::array();
+  for (const TagTotals& tag : found.tags) {
+    items.push_back(with_stats ? Json{{"tag", tag.tag},
+                                      {"shortUrlsCount", tag.links},
+                                      {"visitsSummary", visits_json({tag.clicks, tag.bots})},
+                                      {"visitsCount", tag.clicks + tag.bots}}
+                               : Json(tag.tag));
+  }
+  return json_response({{"tags", paging.page_of(std::move(items), found.total)}});
+}
+
+Response rename_tag(const Operations& operations, const Request& request) {
+  request.allow_query({});
+  const Json body = body_of(request);
+  const JsonFields fields(body, {"oldName", "newName"});
+  const std::string old_name = fields.required_text("oldName");
+  const std::string new_name = fields.required_text("newName");
+  throw_if_fault("newName", tags_fault({new_name}));
+  const LinkSelection within = undeleted_links_of(request.caller);
+  const auto is_used = [&](const std::string& tag) {
+    return count_links(operations.database, {.within = within, .with_tags = {{tag}}}) > 0;
+  };
+  if (!is_used(old_name)) {
+    return problem_response(404, "tag-not-found", "Tag not found", "no link has this tag",
+                            {{"tag", old_name}});
+  }
+  if (old_name == new_name) return {.status = 204};
+  if (is_used(new_name)) {
+    return problem_response(409, "tag-conflict", "Tag conflict", "newName is a tag already", body);
+  }
+  replace_tags(operations.database, within, {old_name}, new_name, request.caller.owner);
+  return {.status = 204};
+}
+
+Response delete_tags(const Operations& operations, Request request) {
+  const std::vector<std::string> tags = take_list(request, "tags");
+  request.allow_query({});
+  replace_tags(operations.database, undeleted_links_of(request.caller), tags, std::nullopt,
+               request.caller.owner);
+  return {.status = 204};
+}
+
+}  // namespace
+
+std::vector<Route> listing_routes(const Operations& operations) {
+  const auto list = [](std::string_view path, std::function<Response(const Request&)> handler) {
+    return Route{
+        .method = "GET", .path = path, .page_size = "itemsPerPage", .handler = std::move(handler)};
+  };
+  return {list("/rest/short-urls", handler_of(list_short_urls, operations)),
+          list("/rest/tags", std::bind_front(list_tag_page, std::cref(operations), false)),
+          list("/rest/tags/stats", std::bind_front(list_tag_page, std::cref(operations), true)),
+          {.method = "PUT",
+           .path = "/rest/tags",
+           .lane = Lane::kBulk,
+           .handler = handler_of(rename_tag, operations)},
+          {.method = "DELETE",
+           .path = "/rest/tags",
+           .scope = Scope::kEdit,
+           .lane = Lane::kBulk,
+           .handler = handler_of(delete_tags, operations)}};
+}
+
+}  // namespace edgelink::shlink

@@ -1,0 +1,258 @@
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/text.hpp"
+#include "create-service/api/shlink/documents.hpp"
+#include "create-service/api/shlink/rules.hpp"
+#include "create-service/api/shlink/shlink.hpp"
+#include "create-service/base/crypto.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
+#include "create-service/links/rules.hpp"
+
+namespace edgelink::shlink {
+namespace {
+
+// Clients send these with every create, so a value that asks for nothing passes.
+void take_unsupported(Json& body) {
+  for (const char* name : {"maxVisits", "crawlable", "validateUrl", "deviceLongUrls"}) {
+    const auto value = body.find(name);
+    if (value == body.end()) continue;
+    // Iterating over a plain value visits the value itself.
+    if (std::ranges::any_of(*value,
+                            [](const Json& part) { return !part.is_null() && part != false; })) {
+      throw bad_field(name, "is not supported by edgelink");
+    }
+    body.erase(value);
+  }
+}
+
+std::optional<Time> date_in(const JsonFields& fields, std::string_view name) {
+  const auto text = fields.text(name);
+  return text ? std::optional(date_field(name, *text)) : std::nullopt;
+}
+
+// Shlink drops a tag that is given twice, where we would refuse it.
+std::vector<std::string> tags_in(const JsonFields& fields) {
+  auto tags = fields.text_list("tags").value_or(std::vector<std::string>());
+  std::ranges::sort(tags);
+  tags.erase(std::ranges::unique(tags).begin(), tags.end());
+  return tags;
+}
+
+LinkDraft draft_of(const Request& request) {
+  LinkDraft draft{.domain = implied_domain(request.caller), .forward_query = true};
+  draft.replace_query = true;
+  if (request.method != "POST") {
+    request.allow_query({"apiKey", "longUrl", "format"});
+    draft.url = request.query("longUrl").value_or("");
+    return draft;
+  }
+  request.allow_query({"format"});
+  Json body = body_of(request);
+  take_unsupported(body);
+  const JsonFields fields(
+      body, {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery", "customSlug",
+             "pathPrefix", "findIfExists", "domain", "shortCodeLength"});
+  draft.url = fields.required_text("longUrl");
+  draft.domain = fields.text("domain").value_or(draft.domain);
+  draft.starts_at = date_in(fields, "validSince");
+  draft.expires_at = date_in(fields, "validUntil");
+  draft.forward_query = fields.boolean("forwardQuery").value_or(true);
+  draft.title = fields.text("title");
+  draft.tags = tags_in(fields);
+  draft.reuse = fields.boolean("findIfExists").value_or(false);
+  draft.alias = fields.text("customSlug");
+  if (!draft.alias) {
+    draft.length = fields.integer("shortCodeLength", kGeneratedCodeLength, kMaxGeneratedCodeLength);
+  }
+  if (const auto prefix = fields.text("pathPrefix")) {
+    const auto length = std::exchange(draft.length, std::nullopt).value_or(kGeneratedCodeLength);
+    draft.alias = *prefix + draft.alias.value_or(random_text(static_cast<std::size_t>(length)));
+  }
+  if (draft.alias) std::ranges::replace(*draft.alias, ' ', '-');
+  return draft;
+}
+
+bool wants_plain_text(const Request& request) {
+  if (const auto format = request.query("format")) return ascii_lower(*format) == "txt";
+  std::string_view accepted = request.header("accept").value_or("");
+  return ascii_lower(take_until(accepted, ',')).find("text/plain") != std::string::npos;
+}
+
+// `findIfExists` is not our `reuse`: it compares the tags and the dates that were asked for.
+bool has_what_was_asked(const Link& link, const Link& wanted, const std::string& code_start) {
+  return link.code.starts_with(code_start) && std::ranges::is_permutation(link.tags, wanted.tags) &&
+         (!wanted.starts_at || link.starts_at == wanted.starts_at) &&
+         (!wanted.expires_at || link.expires_at == wanted.expires_at);
+}
+
+class Shortener {
+ public:
+  explicit Shortener(const Operations& operations) : operations_(operations) {}
+
+  void shorten(const Request& request, const Reply& reply) const {
+    const bool as_text = wants_plain_text(request);
+    const CreateFormat& format = as_text ? text_format_ : json_format_;
+    // Most creates do not name it, and then need no thread and only one reading of their body.
+    if (request.body.find("findIfExists") == std::string::npos) {
+      return operations_.intake.take(format, request, reply);
+    }
+    reply.on_worker([this, &request, &format, reply, as_text] {
+      if (auto link = find_existing(request)) {
+        return reply.send(answer(as_text, operations_.with_clicks(std::move(*link))));
+      }
+      operations_.intake.take(format, request, reply);
+    });
+  }
+
+ private:
+  std::optional<Link> find_existing(const Request& request) const {
+    LinkDraft draft = draft_of(request);
+    if (!draft.reuse) return std::nullopt;
+    const Link wanted = operations_.creator.check(std::move(draft), request.caller).link;
+    const Json body = body_of(request);
+    const bool has_slug = !body.value("customSlug", Json()).is_null();
+    const Json prefix = body.value("pathPrefix", Json());
+    for (Link& link : links_to_same_target(operations_.database, wanted)) {
+      if (has_slug && link.code != wanted.code) continue;
+      if (has_what_was_asked(link, wanted,
+                             has_slug || prefix.is_null() ? "" : prefix.get<std::string>())) {
+        return std::move(link);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Response answer(bool as_text, const ClickedLink& found) const {
+    if (as_text) return {200, "text/plain", operations_.domains.short_url(found.link.key())};
+    return json_response(short_url_json(found, operations_.domains));
+  }
+
+  CreateFormat make_format(bool as_text) const {
+    return {
+        .read =
+            [this](const Request& request, CreateBatch& batch) {
+              LinkDraft draft = draft_of(request);
+              draft.reuse = false;
+              batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
+            },
+        .answer =
+            [this, as_text](const std::vector<NewLink>& links) {
+              if (links[0].problem) throw Problem(*links[0].problem);
+              return answer(as_text, {.link = links[0].link});
+            }};
+  }
+
+  const Operations& operations_;
+  const CreateFormat json_format_ = make_format(false);
+  const CreateFormat text_format_ = make_format(true);
+};
+
+Link named_link(const Operations& operations, const Request& request) {
+  request.allow_query({"domain"});
+  return operations.undeleted_link(
+      given(request, "domain").value_or(implied_domain(request.caller)), request.parameter("code"),
+      request.caller);
+}
+
+Response short_url_response(const Operations& operations, Link link) {
+  return json_response(short_url_json(operations.with_clicks(std::move(link)), operations.domains));
+}
+
+Response get_short_url(const Operations& operations, const Request& request) {
+  return short_url_response(operations, named_link(operations, request));
+}
+
+Response edit_short_url(const Operations& operations, const Request& request) {
+  Json body = body_of(request);
+  take_unsupported(body);
+  const JsonFields fields(body,
+                          {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery"});
+  const Link link = named_link(operations, request);
+  LinkEdit edit;
+  edit.url = fields.text("longUrl");
+  if (body.contains("validSince")) edit.starts_at.emplace(date_in(fields, "validSince"));
+  if (body.contains("validUntil")) edit.expires_at.emplace(date_in(fields, "validUntil"));
+  if (body.contains("title")) edit.title.emplace(fields.text("title"));
+  if (body.contains("tags")) edit.tags = tags_in(fields);
+  edit.forward_query = fields.boolean("forwardQuery");
+  // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
+  if (edit.forward_query == true && !link.forward_query) edit.replace_query = true;
+  return short_url_response(
+      operations, operations.links.edit(link, edit, request.caller, {request.caller.owner}));
+}
+
+Response delete_short_url(const Operations& operations, const Request& request) {
+  operations.links.remove(named_link(operations, request),
+                          {request.caller.owner, "deleted through Shlink's API"});
+  return {.status = 204};
+}
+
+Response rules_response(const Link& link) {
+  return json_response(
+      {{"defaultLongUrl", link.url}, {"redirectRules", rules_for_shlink(rules_json(link.rules))}});
+}
+
+Response get_rules(const Operations& operations, const Request& request) {
+  return rules_response(named_link(operations, request));
+}
+
+Response set_rules(const Operations& operations, const Request& request) {
+  const Link link = named_link(operations, request);
+  Json body = body_of(request);
+  if (body["redirectRules"].is_null()) body["redirectRules"] = Json::array();
+  Json rules = Json::array();
+  try {
+    for (const Json& rule : JsonFields(body, {"redirectRules"}).required_array("redirectRules")) {
+      const std::optional<Json> ours = rule_from_shlink(rule);
+      if (!ours) throw bad_field("redirectRules", "has a rule that no visitor could match");
+      rules.push_back(*ours);
+    }
+  } catch (const Problem& problem) {
+    throw Problem(problem.status, problem.what(), "redirectRules");
+  }
+  LinkEdit edit;
+  edit.rules = rules_from_json(rules);
+  return rules_response(operations.links.edit(link, edit, request.caller, {request.caller.owner}));
+}
+
+// A new target may be checked with an outside service, for which other threads wait.
+template <typename Handler>
+auto screened(Handler handler, const Operations& operations) {
+  return [handler, &operations](const Request& request, const Reply& reply) {
+    reply.on_screening_worker(
+        [handler, &operations, &request, reply] { reply.send(handler(operations, request)); });
+  };
+}
+
+}  // namespace
+
+std::vector<Route> short_url_routes(const Operations& operations) {
+  constexpr std::string_view kLink = "/rest/short-urls/{code*}";
+  constexpr std::string_view kRules = "/rest/short-urls/{code*}/redirect-rules";
+  const auto shorten =
+      std::bind_front(&Shortener::shorten, std::make_shared<Shortener>(operations));
+  return {{.method = "POST", .path = "/rest/short-urls", .async_handler = shorten},
+          {.method = "GET",
+           .path = "/rest/short-urls/shorten",
+           .scope = Scope::kCreate,
+           .async_handler = shorten},
+          {.method = "GET", .path = kLink, .handler = handler_of(get_short_url, operations)},
+          {.method = "PATCH", .path = kLink, .async_handler = screened(edit_short_url, operations)},
+          {.method = "PUT", .path = kLink, .async_handler = screened(edit_short_url, operations)},
+          {.method = "DELETE",
+           .path = kLink,
+           .lane = Lane::kTakedown,
+           .handler = handler_of(delete_short_url, operations)},
+          {.method = "GET", .path = kRules, .handler = handler_of(get_rules, operations)},
+          {.method = "POST",
+           .path = kRules,
+           .scope = Scope::kEdit,
+           .async_handler = screened(set_rules, operations)}};
+}
+
+}  // namespace edgelink::shlink

@@ -1,0 +1,246 @@
+#include "create-service/api/yourls/yourls.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "common/text.hpp"
+
+#include "create-service/api/yourls/output.hpp"
+#include "create-service/base/json.hpp"
+
+namespace edgelink::yourls {
+namespace {
+
+// Clients turn their features on by YOURLS's version, so these are of the one whose API we follow.
+constexpr const char* kYourlsVersion = "1.10.4";
+constexpr const char* kYourlsSchemaVersion = "507";
+constexpr std::string_view kNotSimple = "Need either XML or JSON format for stats";
+constexpr std::string_view kNotFound = "Error: short URL not found";
+
+std::string text_in(const Request& request, std::string_view name) {
+  return std::string(trimmed(request.query(name).value_or("")));
+}
+
+// "2030-01-31 11:00:00", in UTC.
+std::string timestamp(Time time) {
+  return format_rfc3339(time).substr(0, 19).replace(10, 1, " ");
+}
+
+class Actions {
+ public:
+  explicit Actions(const Operations& operations) : operations_(operations) {}
+
+  void run(const Request& request, const Reply& reply) const {
+    const std::string action = text_in(request, "action");
+    // Any site could read such an answer, whatever `cors_origins` says.
+    if (request.query("format") == "jsonp")
+      throw bad_field("format", "jsonp is not supported by edgelink");
+    if (action == "shorturl") return shorten(request, reply);
+    if (action == "version") return reply.send(version(request));
+    Response (Actions::*read)(const Request&) const = nullptr;
+    if (action == "expand") read = &Actions::expand;
+    if (action == "url-stats") read = &Actions::url_stats;
+    if (action == "stats") read = &Actions::stats;
+    if (action == "db-stats") read = &Actions::db_stats;
+    if (read == nullptr) throw Problem(400, "Unknown or missing \"action\" parameter", "action");
+    request.caller.require(Scope::kRead);
+    reply.on_worker([this, read, &request, reply] { reply.send((this->*read)(request)); });
+  }
+
+ private:
+  // YOURLS serves one domain, which is the one that its API is called on.
+  std::string domain_of(const Request& request) const {
+    std::string_view authority = request.header("host").value_or("");
+    const std::string host = ascii_lower(take_until(authority, ':'));
+    const bool is_other_domain = !host.empty() && operations_.domains.find(host);
+    return is_other_domain ? host : implied_domain(request.caller);
+  }
+
+  LinkDraft draft_of(const Request& request) const {
+    return {.url = text_in(request, "url"),
+            .domain = domain_of(request),
+            .title = text_in(request, "title")};
+  }
+
+  // YOURLS gives a URL one keyword. Without a keyword, `reuse` finds it in the create's own
+  // transaction. With one, `reuse` would look only at that keyword, so we look first.
+  void shorten(const Request& request, const Reply& reply) const {
+    request.caller.require(Scope::kCreate);
+    const CreateFormat& format = formats_.at(static_cast<std::size_t>(format_of(request)));
+    if (text_in(request, "keyword").empty()) return operations_.intake.take(format, request, reply);
+    reply.on_worker([this, &request, &format, reply] {
+      const Link wanted = operations_.creator.check(draft_of(request), request.caller).link;
+      const std::vector<Link> links = links_to_same_target(operations_.database, wanted);
+      if (links.empty()) return operations_.intake.take(format, request, reply);
+      reply.send(already_shortened(format_of(request), links.front()));
+    });
+  }
+
+  CreateFormat create_format(Format format) const {
+    return {
+        .read =
+            [this](const Request& request, CreateBatch& batch) {
+              LinkDraft draft = draft_of(request);
+              const std::string keyword = text_in(request, "keyword");
+              draft.reuse = keyword.empty();
+              if (!draft.reuse) draft.alias = keyword;
+              batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
+            },
+        .answer =
+            [this, format](const std::vector<NewLink>& links) {
+              if (links[0].problem) throw Problem(*links[0].problem);
+              return added(format, links[0].link);
+            },
+        .answer_reused = std::bind_front(&Actions::already_shortened, this, format)};
+  }
+
+  // The creator's address is not stored.
+  Response shortened(Format format, int status, Json fields, const Link& link) const {
+    const std::string short_url = operations_.domains.short_url(link.key());
+    Json& url = fields["url"];
+    url["keyword"] = link.code;
+    url["url"] = link.url;
+    url["title"] = link.title.value_or("");
+    url["date"] = timestamp(link.created_at);
+    url["ip"] = "";
+    fields["title"] = link.title.value_or("");
+    fields["shorturl"] = short_url;
+    return output(format, status, fields, short_url);
+  }
+
+  Response added(Format format, const Link& link) const {
+    Json fields;
+    fields["status"] = "success";
+    fields["code"] = "";
+    fields["message"] = link.url + " added to database";
+    fields["errorCode"] = "";
+    fields["statusCode"] = "200";
+    return shortened(format, 200, std::move(fields), link);
+  }
+
+  Response already_shortened(Format format, const Link& link) const {
+    const std::string short_url = operations_.domains.short_url(link.key());
+    Json fields = failure_fields(400, "error:url",
+                                 link.url + " already exists in database (short URL: " +
+                                     short_url.substr(short_url.find("//") + 2) + ")");
+    fields["url"]["clicks"] = operations_.with_clicks(link).counts.clicks;
+    return shortened(format, 400, std::move(fields), link);
+  }
+
+  static Response version(const Request& request) {
+    Json fields{{"version", kYourlsVersion}};
+    if (request.query("db") == "1") fields["db_version"] = kYourlsSchemaVersion;
+    return output(format_of(request), 200, fields, kYourlsVersion);
+  }
+
+  // `shorturl` is a keyword, or a whole short URL.
+  std::optional<Link> named_link(const Request& request) const try {
+    const std::string name = text_in(request, "shorturl");
+    const bool is_url = name.find("://") != std::string::npos;
+    return operations_.undeleted_link(is_url ? "" : domain_of(request), name, request.caller);
+  } catch (const Problem& problem) {
+    if (problem.status >= 500) throw;
+    return std::nullopt;
+  }
+
+  // A link that leads nowhere now is not found, since the caller may send a visitor to the answer.
+  Response expand(const Request& request) const {
+    const std::optional<Link> link = named_link(request);
+    if (!link || link->state(current_time()) != LinkState::kActive) {
+      const std::string name = text_in(request, "shorturl");
+      return output(format_of(request), 404,
+                    {{"keyword", name.substr(name.rfind('/') + 1)},
+                     {"message", kNotFound},
+                     {"errorCode", "404"}},
+                    "not found");
+    }
+    return output(format_of(request), 200,
+                  {{"keyword", link->code},
+                   {"shorturl", operations_.domains.short_url(link->key())},
+                   {"longurl", link->url},
+                   {"title", link->title.value_or("")},
+                   {"message", "success"},
+                   {"statusCode", "200"}},
+                  link->url);
+  }
+
+  Json link_stats(const ClickedLink& found) const {
+    return {{"shorturl", operations_.domains.short_url(found.link.key())},
+            {"url", found.link.url},
+            {"title", found.link.title.value_or("")},
+            {"timestamp", timestamp(found.link.created_at)},
+            {"ip", ""},
+            {"clicks", found.counts.clicks}};
+  }
+
+  static Response statistics(const Request& request, Json fields) {
+    fields["statusCode"] = "200";
+    fields["message"] = "success";
+    return output(format_of(request), 200, fields, kNotSimple);
+  }
+
+  Response url_stats(const Request& request) const {
+    const std::optional<Link> link = named_link(request);
+    if (link) return statistics(request, {{"link", link_stats(operations_.with_clicks(*link))}});
+    return output(format_of(request), 404, {{"statusCode", "404"}, {"message", kNotFound}},
+                  kNotSimple);
+  }
+
+  Json totals(const Caller& caller) const {
+    const LinkSelection within = undeleted_links_of(caller);
+    return {{"total_links", count_links(operations_.database, {.within = within})},
+            {"total_clicks", sum_clicks(operations_.database, within).clicks}};
+  }
+
+  Response db_stats(const Request& request) const {
+    return statistics(request, {{"db-stats", totals(request.caller)}});
+  }
+
+  Response stats(const Request& request) const {
+    const auto number = [&](std::string_view name, std::int64_t max) {
+      return text_in(request, name).empty() ? 0 : *request.query_integer(name, 0, max);
+    };
+    using Order = LinkSearch::Order;
+    const std::string filter = text_in(request, "filter");
+    LinkSearch search{.within = undeleted_links_of(request.caller),
+                      .order = filter == "last" ? Order::kCreated : Order::kClicks,
+                      .descending = filter != "bottom",
+                      .offset = number("start", INT32_MAX),
+                      .limit = number("limit", kMaxPageLinks)};
+    if (filter == "rand" || filter == "random") search.order = Order::kRandom;
+    Json fields = Json::object();
+    if (search.limit > 0) {
+      int place = 0;
+      for (const ClickedLink& found : search_links(operations_.database, search)) {
+        fields["links"]["link_" + std::to_string(++place)] = link_stats(found);
+      }
+    }
+    fields["stats"] = totals(request.caller);
+    return statistics(request, std::move(fields));
+  }
+
+  const Operations& operations_;
+  const std::array<CreateFormat, 3> formats_{
+      create_format(Format::kXml), create_format(Format::kJson), create_format(Format::kSimple)};
+};
+
+}  // namespace
+
+std::vector<Route> routes(const Operations& operations) {
+  const auto run = std::bind_front(&Actions::run, std::make_shared<Actions>(operations));
+  // Each action checks its own scope.
+  return {{.method = "GET",
+           .path = kDialect.path_prefix,
+           .access = Access::kAnyKey,
+           .async_handler = run},
+          {.method = "POST",
+           .path = kDialect.path_prefix,
+           .access = Access::kAnyKey,
+           .async_handler = run}};
+}
+
+}  // namespace edgelink::yourls

@@ -1,0 +1,45 @@
+#include "create-service/store/link_counts.hpp"
+
+#include <chrono>
+
+namespace edgelink {
+namespace {
+
+// One statement has one snapshot. So the rows that it deletes stand for the very links that it
+// counts, and a write that commits meanwhile keeps its own row.
+constexpr const char* kCountAfresh = R"(
+WITH replaced AS (DELETE FROM link_counts)
+INSERT INTO link_counts
+SELECT owner, domain, count(*) FROM links WHERE deleted_at IS NULL GROUP BY owner, domain)";
+
+constexpr const char* kMergeCounts = R"(
+WITH merged AS (
+  DELETE FROM link_counts WHERE (owner, domain) IN (
+    SELECT owner, domain FROM link_counts GROUP BY owner, domain HAVING count(*) > 1)
+  RETURNING *)
+INSERT INTO link_counts SELECT owner, domain, sum(links) FROM merged GROUP BY owner, domain)";
+
+void maintain_counts(Database& database) {
+  Connection connection = database.connection();
+  Transaction transaction(connection);
+  if (!connection.query("SELECT pg_try_advisory_xact_lock(hashtext('edgelink link counts'))")[0]
+           .boolean(0)) {
+    return;
+  }
+  if (connection.query("SELECT FROM link_counts WHERE owner IS NULL").empty()) {
+    connection.query(kMergeCounts);
+  } else {
+    connection.set_timeout(std::chrono::hours(24));
+    connection.query(kCountAfresh);
+  }
+  transaction.commit();
+}
+
+}  // namespace
+
+Job link_counts_job(Database& database) {
+  return {"link_counts", std::chrono::seconds(10),
+          [&database](const std::stop_token& /*stop*/) { maintain_counts(database); }};
+}
+
+}  // namespace edgelink
