@@ -19,8 +19,17 @@ constexpr int kMaxCollisionRounds = 56;
 // Half full, a space of short codes refuses one create in 65,000; nine-tenths full, one in five.
 constexpr int kMaxShortCodeCollisions = 16;
 
-// At 6 billion links, one in ten groups of this size has a collision.
-constexpr std::size_t kMaxOptimisticLinks = 64;
+// Whether any might reuse a link that exists, or one of the others.
+bool might_reuse(PipelinedTransaction& transaction, const NewLinks& links) {
+  LinkInserts reusing;
+  std::set<std::string_view> targets;
+  for (NewLink* wanted : links) {
+    const bool is_first = targets.insert(wanted->link.url).second;
+    if (wanted->reuse && !is_first) return true;
+    if (wanted->reuse) reusing.push_back(wanted);
+  }
+  return !reusing.empty() && !are_new_targets(transaction, reusing);
+}
 
 void reuse_existing(PipelinedTransaction& transaction, NewLinks links) {
   std::erase_if(links, [](const NewLink* wanted) { return !wanted->reuse; });
@@ -89,10 +98,10 @@ void CodeAssignment::draw_codes(const NewLinks& links) const {
 
 bool CodeAssignment::insert_optimistically(const NewLinks& links) const {
   const auto is_plain = [](NewLink* wanted) {
-    return !wanted->is_alias && !wanted->reuse && !has_short_code(*wanted);
+    return !wanted->is_alias && !has_short_code(*wanted);
   };
   if (links.empty() || links.size() > kMaxOptimisticLinks ||
-      !std::all_of(links.begin(), links.end(), is_plain)) {
+      !std::all_of(links.begin(), links.end(), is_plain) || might_reuse(transaction, links)) {
     return false;
   }
   draw_codes(links);

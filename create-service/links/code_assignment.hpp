@@ -21,7 +21,7 @@ struct CodeAssignment {
 
   // A generated code is nearly always free, so a few such links can be sent with the commit and
   // save a round trip. If one is taken after all, the commit fails with a unique violation. Returns
-  // false, having done nothing, for links of any other kind.
+  // false, having written nothing, for links of any other kind, or if one might be reused.
   bool insert_optimistically(const std::vector<NewLink*>& links) const;
 
  private:

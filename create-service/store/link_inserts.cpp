@@ -28,6 +28,19 @@ SELECT pg_advisory_xact_lock(hashtext('edgelink reuse'), bucket)
 FROM (SELECT DISTINCT (target_hash(owner, url) & 63)::integer AS bucket
       FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1) AS buckets)";
 
+// A few targets get a lock each, so that two such groups seldom wait for each other. They also hold
+// the shared locks above, in a mode that keeps out only a large batch.
+constexpr const char* kLockFewTargets = R"(
+SELECT pg_advisory_xact_lock_shared(hashtext('edgelink reuse'), bucket), pg_advisory_xact_lock(hash)
+FROM (SELECT (target_hash(owner, url) & 63)::integer AS bucket, target_hash(owner, url) AS hash
+      FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1, 2) AS targets)";
+
+constexpr const char* kFindAnyTarget = R"(
+SELECT FROM unnest($1::text[], $2::text[]) AS wanted (owner, url),
+LATERAL (SELECT FROM links
+         WHERE target_hash(owner, url) = target_hash(wanted.owner, wanted.url) OFFSET 0) AS link
+LIMIT 1)";
+
 // An alias is found by its key, and any other link by its target's hash: OFFSET 0 leaves the
 // planner no other index. Of many matches, 100 are compared. A length over 7 asks for a code that
 // is hard to guess, which a chosen one is not, however long. A length under 7 asks for a short one.
@@ -65,6 +78,11 @@ template <typename Field>
 Param link_array(const LinkInserts& links, Field Link::* field) {
   return array_of(links,
                   [&](const LinkInsert* wanted) -> const Field& { return wanted->link.*field; });
+}
+
+Statement lock_targets(const LinkInserts& links) {
+  return {links.size() <= kMaxOptimisticLinks ? kLockFewTargets : kLockTargets,
+          {link_array(links, &Link::owner), link_array(links, &Link::url)}};
 }
 
 // Also gives the links their time of creation.
@@ -105,6 +123,11 @@ LinkInserts insert_where_free(PipelinedTransaction& transaction, const LinkInser
   return inserted;
 }
 
+bool are_new_targets(PipelinedTransaction& transaction, const LinkInserts& links) {
+  const Statement lock = lock_targets(links);
+  return transaction.run({lock, {kFindAnyTarget, lock.params}}).empty();
+}
+
 std::string reuse_signature(const LinkInsert& wanted) {
   const Link& link = wanted.link;
   const Param parts = std::vector<Param>{link.owner,         link.url,
@@ -138,8 +161,7 @@ std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction
                         link_array(asked, &Link::starts_at), rules_array(asked),
                         link_array(asked, &Link::replace_query)}};
   std::vector<std::optional<Link>> answers(asked.size());
-  for (const Row& row :
-       transaction.run({{kLockTargets, {owners, urls}}, {"SET LOCAL jit = off"}, find})) {
+  for (const Row& row : transaction.run({lock_targets(asked), {"SET LOCAL jit = off"}, find})) {
     answers.at(row.integer("place") - 1) = link_from_row(row);
   }
   std::vector<std::optional<Link>> found(links.size());

@@ -29,4 +29,11 @@ std::string reuse_signature(const LinkInsert& wanted);
 std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction,
                                                const LinkInserts& links);
 
+// At 6 billion links, one in ten groups of this size has a collision.
+inline constexpr std::size_t kMaxOptimisticLinks = 64;
+
+// Locks the targets as find_reusable() does, and says whether their owners have no link to any of
+// them. That is the usual case, and much cheaper to find out.
+bool are_new_targets(PipelinedTransaction& transaction, const LinkInserts& links);
+
 }  // namespace edgelink

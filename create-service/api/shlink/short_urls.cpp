@@ -67,7 +67,8 @@ LinkDraft draft_of(const Request& request) {
   draft.reuse = fields.boolean("findIfExists").value_or(false);
   draft.alias = fields.text("customSlug");
   if (!draft.alias) {
-    draft.length = fields.integer("shortCodeLength", kGeneratedCodeLength, kMaxGeneratedCodeLength);
+    draft.length =
+        fields.integer("shortCodeLength", kMinGeneratedCodeLength, kMaxGeneratedCodeLength);
   }
   if (const auto prefix = fields.text("pathPrefix")) {
     const auto length = std::exchange(draft.length, std::nullopt).value_or(kGeneratedCodeLength);

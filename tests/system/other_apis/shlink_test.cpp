@@ -65,7 +65,7 @@ TEST_F(Shlink, RefusesByNameWhatItWouldOtherwiseIgnore) {
   for (const auto& [name, value] : Json({{"maxVisits", 0},
                                          {"crawlable", true},
                                          {"validateUrl", true},
-                                         {"shortCodeLength", 5},
+                                         {"shortCodeLength", 3},
                                          {"deviceLongUrls", {{"ios", "https://example.com/"}}},
                                          {"domain", "no.example"},
                                          {"validUntil", "2001-01-01"},
