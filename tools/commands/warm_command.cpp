@@ -1,17 +1,15 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <boost/url/parse.hpp>
 #include <future>
 
 #include "common/link_record.hpp"
-#include "common/text.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/http_client.hpp"
-#include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/store/link_clicks.hpp"
 #include "create-service/store/postgres.hpp"
+#include "tools/cli/edge_requests.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {
@@ -20,15 +18,6 @@ namespace {
 constexpr std::int64_t kMaxWarmLinks = 10'000'000;
 constexpr std::size_t kWarmConnections = 8;
 constexpr std::size_t kMaxWarmFailures = 20;
-
-// What a visitor would ask the link's own domain, asked of the edge. HEAD is no click.
-OutgoingRequest warming_request(const std::string& edge, const std::string& short_url) {
-  const TargetParts link = split_target(short_url);
-  const std::string port = link.default_port ? "" : fmt::format(":{}", link.port);
-  return {.method = "HEAD",
-          .url = std::string(trimmed(edge, "/")).append(link.path_and_query),
-          .headers = {{"Host", std::string(link.host) + port}}};
-}
 
 // Returns why the edge does not now hold the link, or nothing.
 std::string warming_fault(HttpClient& client, const OutgoingRequest& request) {
@@ -49,7 +38,7 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
   std::string first_fault;
   const auto load = [&](Progress* progress) {
     for (std::size_t i = next++; i < keys.size() && failures < kMaxWarmFailures; i = next++) {
-      std::string fault = warming_fault(client, warming_request(edge, domains.short_url(keys[i])));
+      std::string fault = warming_fault(client, head_request(edge, domains.short_url(keys[i])));
       if (fault.empty()) {
         ++loaded;
       } else if (failures++ == 0) {
@@ -77,11 +66,7 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
 int run_warm(Service& service, const Arguments& arguments) {
   const std::vector<std::string>& edges = arguments.list("EDGE_URL");
   for (const std::string& edge : edges) {
-    const auto url = boost::urls::parse_absolute_uri(edge);
-    if (!url || (url->scheme() != "http" && url->scheme() != "https") || !url->has_authority() ||
-        url->has_userinfo() || url->encoded_target().size() > 1 || url->has_query()) {
-      throw UsageError("an edge's URL is its scheme, host and port, such as http://10.0.0.5:8080");
-    }
+    check_edge_url(edge);
   }
   const bool has_redis = service.redis() != nullptr;
   if (!has_redis && edges.empty()) {

@@ -1,19 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "create-service/store/link_row.hpp"
+#include "create-service/links/domains.hpp"
+#include "create-service/store/link_imports.hpp"
+#include "tools/import/formats/source_row.hpp"
 
 namespace edgelink {
 
-struct ImportedLink {
-  Link link;
-  std::int64_t clicks = 0;
+struct ImportedLink : LinkImport {
   std::uint64_t line = 0;
   std::string row_text;
+  std::string printed_code;   // as the source spells it; `link` has it as an edge looks it up
+  bool ignores_case = false;  // whether its domain does
+  FieldSet stated;            // what the row has a usable value for, be it "none"
+  std::optional<LinkAddress> leads_to;  // if the target is one of our own short links
 };
+
+// Disabled or expired. A link that has yet to start is not.
+inline bool is_gone(const Link& link, Time now) {
+  return link.disabled_at || link.expires_at.value_or(Time::max()) <= now;
+}
 
 struct Reject {
   std::uint64_t line = 0;
@@ -24,15 +35,32 @@ struct Reject {
 // Consecutive rows, checked. Their links are written in one transaction.
 struct Batch {
   std::vector<ImportedLink> links;
+  std::vector<ImportedLink> deferred;  // see DeferredLinks
   std::vector<Reject> rejects;
+  std::vector<std::string> kept;  // a sentence for each link where --update gave way
+
+  void reject(const ImportedLink& imported, std::string reason) {
+    rejects.push_back({imported.line, std::move(reason), imported.row_text});
+  }
 };
 
 struct ImportCounts {
   std::uint64_t imported = 0;
   std::uint64_t not_live = 0;   // of those imported: disabled or expired
-  std::uint64_t unchanged = 0;  // already there, with the same target
-  std::uint64_t differing = 0;  // of those unchanged: with another owner, expiry, title or tags
+  std::uint64_t unchanged = 0;  // already there, with the same target; or verified
+  std::uint64_t differing = 0;  // of those unchanged: with other dates, rules, title, tags or owner
+  std::uint64_t updated = 0;
+  std::uint64_t kept = 0;  // differ, since they were changed here; some of them are also updated
+  std::uint64_t clicks_added = 0;  // to links that were already there
   std::uint64_t rejected = 0;
+};
+
+// Where checked links go: into the database, or to an edge that is asked for them.
+class BatchSink {
+ public:
+  virtual ~BatchSink() = default;
+  // Takes batch.links, and adds to batch.rejects.
+  virtual void take(Batch& batch, ImportCounts& counts) = 0;
 };
 
 }  // namespace edgelink

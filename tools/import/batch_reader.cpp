@@ -14,17 +14,11 @@ bool is_code_fence(std::string_view row) {
 
 }  // namespace
 
-BatchReader::BatchReader(const LinkPolicy& policy, const Domains& domains, ByteSource& source,
-                         const ReadChoices& choices)
-    : lines_(source, choices.encoding, warnings_),
-      opened_(open_rows(lines_, choices.format, warnings_)),
-      checker_(policy, domains, choices.rows, opened_.format, warnings_) {}
-
 bool BatchReader::next(Batch& batch) {
   batch = {};
   rows_.clear();
   for (std::size_t bytes = 0; rows_.size() < kBatchRows && bytes < kBatchBytes;) {
-    if (!opened_.rows->next(rows_.emplace_back())) {
+    if (!source_.next(rows_.emplace_back())) {
       rows_.pop_back();
       break;
     }
@@ -34,6 +28,7 @@ bool BatchReader::next(Batch& batch) {
     }
     checker_.look_ahead(rows_.back());
     bytes += rows_.back().text.size();
+    if (source_.would_wait()) break;
   }
   batch.links.reserve(rows_.size());
   checker_.start_batch();

@@ -1,25 +1,25 @@
 #include "tools/import/batch_writer.hpp"
 
 #include <fmt/core.h>
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "create-service/base/files/cells.hpp"
-#include "create-service/store/change_log.hpp"
-#include "create-service/store/schema.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr int kMaxWriteAttempts = 20;
-constexpr Duration kImportPatience = std::chrono::minutes(5);
 
-// Counts a link whose key is taken: as unchanged if `existing` leads to the same place.
-void settle(ImportedLink& imported, const Link& existing, std::string_view where, Batch& batch,
-            ImportCounts& counts) {
+// Counts a row whose key is taken: as unchanged if `existing` leads to the same place. `where`
+// continues a sentence about the code.
+void count_or_reject(const ImportedLink& imported, const Link& existing, std::string_view where,
+                     Batch& batch, ImportCounts& counts) {
   const Link& link = imported.link;
   const Time now = current_time();
   const bool cleaned = link.url.empty() || existing.url.empty();
@@ -30,24 +30,41 @@ void settle(ImportedLink& imported, const Link& existing, std::string_view where
     conflict = "and is live, though this row is not";
   }
   if (conflict != nullptr) {
-    batch.rejects.push_back({imported.line,
-                             fmt::format("code {} {} {}", quoted_cell(link.code), where, conflict),
-                             std::move(imported.row_text)});
+    batch.reject(
+        imported,
+        fmt::format("code {} {} {}{}", quoted_cell(imported.printed_code), where, conflict,
+                    imported.ignores_case
+                        ? ". Its domain ignores case, so codes that differ only in case collide"
+                        : ""));
     return;
   }
   ++counts.unchanged;
-  if (std::tie(link.owner, link.expires_at, link.title, link.tags) !=
-      std::tie(existing.owner, existing.expires_at, existing.title, existing.tags)) {
-    ++counts.differing;
-  }
+  const auto details = [](const Link& of) {
+    return std::tie(of.owner, of.starts_at, of.expires_at, of.rules, of.title, of.tags);
+  };
+  if (details(link) != details(existing)) ++counts.differing;
+}
+
+// " as "promo"", unless the row spells it just so.
+std::string other_spelling(const ImportedLink& imported, const std::string& code) {
+  return code == imported.printed_code ? "" : " as " + quoted_cell(code);
 }
 
 // Key order keeps index writes close together, and two imports from deadlocking.
 void sort_by_key(std::vector<ImportedLink>& links) {
-  std::sort(links.begin(), links.end(), [](const ImportedLink& a, const ImportedLink& b) {
-    return std::tie(a.link.domain, a.link.code, a.line) <
-           std::tie(b.link.domain, b.link.code, b.line);
+  // A link is large, so its address is sorted and it is moved once.
+  std::vector<ImportedLink*> order(links.size());
+  std::transform(links.begin(), links.end(), order.begin(), [](auto& each) { return &each; });
+  std::sort(order.begin(), order.end(), [](const ImportedLink* a, const ImportedLink* b) {
+    return std::tie(a->link.domain, a->link.code, a->line) <
+           std::tie(b->link.domain, b->link.code, b->line);
   });
+  std::vector<ImportedLink> sorted;
+  sorted.reserve(links.size());
+  for (ImportedLink* each : order) {
+    sorted.push_back(std::move(*each));
+  }
+  links = std::move(sorted);
 }
 
 bool has_repeats(const std::vector<ImportedLink>& sorted) {
@@ -63,132 +80,72 @@ void drop_repeats(Batch& batch, ImportCounts& counts) {
   for (ImportedLink& imported : batch.links) {
     if (firsts.empty() || firsts.back().link.key() != imported.link.key()) {
       firsts.push_back(std::move(imported));
-    } else {
-      settle(imported, firsts.back().link, fmt::format("is also on line {}", firsts.back().line),
-             batch, counts);
+      continue;
     }
+    const ImportedLink& first = firsts.back();
+    count_or_reject(imported, first.link,
+                    fmt::format("is also on line {}{}", first.line,
+                                other_spelling(imported, first.printed_code)),
+                    batch, counts);
   }
   batch.links = std::move(firsts);
 }
 
-std::string link_rows(const Batch& batch) {
-  std::string rows;
-  for (const ImportedLink& imported : batch.links) {
-    const Link& link = imported.link;
-    append_copy_row(rows, {link.domain,
-                           link.code,
-                           link.url.empty() ? Param(std::nullopt) : Param(link.url),
-                           link.owner,
-                           link.created_at,
-                           link.expires_at,
-                           link.disabled_at,
-                           link.disabled_by,
-                           link.disabled_reason,
-                           link.status,
-                           link.cdn_ttl,
-                           link.forward_query,
-                           link.title,
-                           link.tags.empty() ? Param(std::nullopt) : Param(link.tags),
-                           link.starts_at,
-                           rules_column(link.rules),
-                           link.replace_query,
-                           link.key_id,
-                           link.revision,
-                           link.edited_at,
-                           link.erased_at,
-                           link.deleted_at});
-  }
-  return rows;
-}
-
-std::string click_rows(const Batch& batch) {
-  std::string rows;
-  for (const ImportedLink& imported : batch.links) {
-    if (imported.clicks == 0) continue;
-    const Link& link = imported.link;
-    append_copy_row(rows, {link.domain, link.code, link.owner, imported.clicks, imported.clicks});
-  }
-  return rows;
-}
-
 }  // namespace
-
-BatchWriter::BatchWriter(Database& database, bool dry_run) : connection_(database.connection()) {
-  require_current_schema(connection_);
-  connection_.set_timeout(kImportPatience);
-  if (!dry_run) return;
-  dry_run_.emplace(connection_);
-  connection_.run_script(
-      "CREATE TEMPORARY TABLE dry_run_links (LIKE links INCLUDING DEFAULTS, "
-      "PRIMARY KEY (domain, code))");
-}
 
 // COPY is fastest with no look beforehand, so a batch looks only after a conflict: its own, or the
 // previous batch's, as in a rerun.
-void BatchWriter::write(Batch& batch, ImportCounts& counts) {
+void BatchWriter::take(Batch& batch, ImportCounts& counts) {
   sort_by_key(batch.links);
   const std::size_t offered = batch.links.size();
-  bool look_first = expect_existing_ || dry_run_ || has_repeats(batch.links);
-  for (int attempt = 1;; ++attempt) {
-    if (look_first) drop_taken(batch, counts);
+  bool look_first = expect_existing_ || dry_run_ || updater_ != nullptr || has_repeats(batch.links);
+  for (int attempt = 1;; ++attempt, look_first = true) {
+    if (look_first) drop_existing(batch, counts);
     expect_existing_ = batch.links.size() < offered;
+    std::vector<const LinkImport*> links(batch.links.size());
+    std::transform(batch.links.begin(), batch.links.end(), links.begin(),
+                   [](const ImportedLink& each) { return &each; });
     try {
-      insert(batch);
+      store_.insert(links);
       break;
     } catch (const SqlError& error) {
       const bool can_retry = (error.is_unique_violation() || error.is_conflict()) && !dry_run_;
       if (!can_retry || attempt == kMaxWriteAttempts) throw;
-      look_first = true;
+    } catch (const Unavailable&) {
+      // The server ends the session of an import that stays suspended, to free the batch's codes.
+      if (dry_run_ || attempt > 2) throw;
     }
   }
   const Time now = current_time();
   counts.imported += batch.links.size();
   for (const ImportedLink& imported : batch.links) {
-    if (imported.link.state(now) != LinkState::kActive) ++counts.not_live;
+    if (is_gone(imported.link, now)) ++counts.not_live;
+    if (updater_ != nullptr) updater_->claim(imported.link.key());
   }
 }
 
-void BatchWriter::drop_taken(Batch& batch, ImportCounts& counts) {
-  std::vector<std::string_view> domains;
-  std::vector<std::string_view> codes;
+void BatchWriter::drop_existing(Batch& batch, ImportCounts& counts) {
+  std::vector<LinkKey> keys;
+  keys.reserve(batch.links.size());
   for (const ImportedLink& imported : batch.links) {
-    domains.emplace_back(imported.link.domain);
-    codes.emplace_back(imported.link.code);
+    keys.push_back(imported.link.key());
   }
-  // LIMIT makes each key one index probe, whatever the statistics of a fast-growing table say.
-  const Result found = connection_.query(
-      fmt::format("SELECT link.*, place FROM unnest($1::text[], $2::text[]) WITH ORDINALITY "
-                  "AS wanted (its_domain, its_code, place), LATERAL (SELECT {} FROM {} "
-                  "WHERE domain = its_domain AND code = its_code LIMIT 1) AS link",
-                  kLinkColumns,
-                  dry_run_ ? "(TABLE links UNION ALL TABLE dry_run_links) AS links" : "links"),
-      {domains, codes});
-  for (const Row row : found) {
-    ImportedLink& imported = batch.links.at(static_cast<std::size_t>(row.integer("place")) - 1);
-    settle(imported, link_from_row(row), "already exists", batch, counts);
-    imported.link.code.clear();
+  const std::vector<std::optional<ExistingLink>> found = store_.find(keys);
+  std::vector<ImportedLink> missing;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    ImportedLink& imported = batch.links[i];
+    const std::optional<ExistingLink>& stored = found[i];
+    if (!stored) {
+      missing.push_back(std::move(imported));
+    } else if (updater_ == nullptr || !updater_->update(imported, *stored, batch, counts)) {
+      count_or_reject(imported, stored->link,
+                      "already exists" + other_spelling(imported, stored->link.code), batch,
+                      counts);
+    }
   }
-  std::erase_if(batch.links, [](const ImportedLink& each) { return each.link.code.empty(); });
+  if (updater_ != nullptr) updater_->write_clicks();
+  batch.links = std::move(missing);
   drop_repeats(batch, counts);
-}
-
-void BatchWriter::insert(const Batch& batch) {
-  if (batch.links.empty()) return;
-  const std::string copy =
-      fmt::format("COPY {} ({}) FROM STDIN", dry_run_ ? "dry_run_links" : "links", kLinkColumns);
-  if (dry_run_) {
-    connection_.copy_in(copy, link_rows(batch));
-    return;
-  }
-  Transaction transaction(connection_);
-  connection_.copy_in(copy, link_rows(batch));
-  if (const std::string totals = click_rows(batch); !totals.empty()) {
-    connection_.copy_in("COPY click_totals (domain, code, owner, clicks, imported) FROM STDIN",
-                        totals);
-  }
-  const Statement log = log_changes({{ChangeKind::kImport}});
-  connection_.query(log.sql, log.params);
-  transaction.commit();
 }
 
 }  // namespace edgelink

@@ -1,27 +1,28 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
-#include "create-service/store/postgres.hpp"
+#include "create-service/store/link_imports.hpp"
 #include "tools/import/batch.hpp"
+#include "tools/import/link_updater.hpp"
 
 namespace edgelink {
 
-// Writes each batch in one short transaction, and never changes a link that exists.
-class BatchWriter {
+// Writes each batch's new links in one short transaction.
+class BatchWriter final : public BatchSink {
  public:
-  // A dry run keeps what it would have written in a temporary table, to find the same conflicts.
-  BatchWriter(Database& database, bool dry_run);
+  // Without an updater, a link that exists is never changed.
+  BatchWriter(LinkImports& store, bool dry_run, LinkUpdater* updater)
+      : store_(store), dry_run_(dry_run), updater_(updater) {}
 
-  // Leaves in batch.links those that were new, and adds conflicts to batch.rejects.
-  void write(Batch& batch, ImportCounts& counts);
+  void take(Batch& batch, ImportCounts& counts) override;
 
  private:
-  void drop_taken(Batch& batch, ImportCounts& counts);
-  void insert(const Batch& batch);
+  void drop_existing(Batch& batch, ImportCounts& counts);
 
-  Connection connection_;
-  std::optional<Transaction> dry_run_;
+  LinkImports& store_;
+  bool dry_run_;
+  LinkUpdater* updater_;
   bool expect_existing_ = false;
 };
 

@@ -1,16 +1,23 @@
 #include "tools/import/import_command.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include <future>
+#include <cstdlib>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
-#include "tools/import/batch_reader.hpp"
+#include "tools/cli/edge_requests.hpp"
 #include "tools/import/batch_writer.hpp"
-#include "tools/import/import_report.hpp"
+#include "tools/import/import_run.hpp"
+#include "tools/import/remote/edge_verifier.hpp"
+#include "tools/import/remote/shlink_rows.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
@@ -27,7 +34,7 @@ FormatChoices format_choices(const Arguments& arguments) {
     const std::optional<Field> field = field_named(take_until(choice, '='));
     if (!field || choice.empty()) {
       std::string names;
-      for (std::size_t i = 0; i + 1 < kFieldCount; ++i) {
+      for (std::size_t i = 0; static_cast<Field>(i) < Field::kExportVersion; ++i) {
         names.append(i == 0 ? "" : ", ").append(field_name(static_cast<Field>(i)));
       }
       throw UsageError("--column takes FIELD=NAME, where FIELD is one of " + names);
@@ -44,77 +51,124 @@ FormatChoices format_choices(const Arguments& arguments) {
   return choices;
 }
 
+// Without a final slash.
+std::string site_option(const Arguments& arguments, const std::string& name) {
+  std::string site;
+  if (const char* fault = normalise_target(arguments.text(name), site)) {
+    throw UsageError(name + ' ' + fault);
+  }
+  if (site.find_first_of("?#") != site.npos) {
+    throw UsageError(name + " takes a site, without a query or fragment");
+  }
+  return site.erase(site.find_last_not_of('/') + 1);
+}
+
 RowChoices row_choices(const Arguments& arguments) {
   RowChoices choices{.domain_rules = arguments.list("--domain"),
-                     .time_zone = arguments.text("--time-zone")};
+                     .time_zone = arguments.text("--time-zone"),
+                     .status = arguments.optional_integer("--status", 301, 308),
+                     .allow_reserved = arguments.has("--allow-reserved")};
   if (arguments.has("--owner")) check_owner_name(choices.owner.emplace(arguments.text("--owner")));
   const std::string& order = arguments.text("--date-order");
   if (order == "dmy") choices.date_order = DateOrder::kDayFirst;
   if (order == "mdy") choices.date_order = DateOrder::kMonthFirst;
   if (order == "ymd") choices.date_order = DateOrder::kYearFirst;
-  if (arguments.has("--relative-to")) {
-    std::string& site = choices.relative_to;
-    if (const char* fault = normalise_target(arguments.text("--relative-to"), site)) {
-      throw UsageError(std::string("--relative-to ") + fault);
-    }
-    if (site.find_first_of("?#") != site.npos) {
-      throw UsageError("--relative-to takes a site, without a query or fragment");
-    }
-    site.erase(site.find_last_not_of('/') + 1);
-  }
+  if (arguments.has("--relative-to")) choices.relative_to = site_option(arguments, "--relative-to");
   return choices;
 }
 
-// Reads the next batch while another thread writes the last.
-void pump_batches(const InputStream& input, BatchReader& reader, BatchWriter& writer,
-                  ImportReport& report, ImportCounts& counts) {
-  std::future<std::vector<Reject>> writing;
-  const auto finish_writing = [&] {
-    report.warn(reader.warnings().take());
-    if (!writing.valid()) return;
-    std::vector<Reject> rejects = writing.get();
-    counts.rejected += rejects.size();
-    report.reject(std::move(rejects));
-  };
-  try {
-    for (Batch batch; reader.next(batch);) {
-      finish_writing();
-      report.show_progress(input.bytes_read(), reader.rows_read());
-      writing = std::async(std::launch::async, [&, own = std::exchange(batch, {})]() mutable {
-        writer.write(own, counts);
-        return std::move(own.rejects);
-      });
-    }
-  } catch (const InputError&) {
-    finish_writing();
-    throw;
+// The key is no option, since any user can list another's arguments.
+ShlinkServer shlink_server(const Arguments& arguments) {
+  const char* const variable = std::getenv("SHLINK_API_KEY");
+  std::string key(trimmed(variable != nullptr ? variable : ""));
+  if (arguments.has("--shlink-key-file"))
+    key = read_secret_file(arguments.text("--shlink-key-file"));
+  if (key.empty() || key.find_first_of("\r\n") != key.npos) {
+    throw UsageError("--shlink needs one of its API keys, in SHLINK_API_KEY or --shlink-key-file");
   }
-  finish_writing();
+  return {site_option(arguments, "--shlink"), std::move(key)};
+}
+
+void check_combination(const Arguments& arguments) {
+  if (arguments.has("--shlink") && arguments.has("FILE")) {
+    throw UsageError("name a FILE or --shlink, not both");
+  }
+  if (!arguments.has("--shlink") && !arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
+    throw UsageError("name a FILE to import, or pipe one in");
+  }
+  if (!arguments.has("--verify")) return;
+  check_edge_url(arguments.text("--verify"));
+  if (arguments.has("--update") || arguments.has("--dry-run")) {
+    throw UsageError("--verify writes nothing, so it goes with neither --update nor --dry-run");
+  }
+}
+
+// What a file and a server have in common.
+struct Importer {
+  Service& service;
+  const Arguments& arguments;
+  RowChoices choices = row_choices(arguments);
+  bool dry_run = arguments.has("--dry-run");
+  Warnings warnings{};
+  LinkImports store{service.database(), dry_run};
+  ImportReport report{{.input_path = arguments.text("FILE"),
+                       .rejects_path = arguments.text("--rejects"),
+                       .dry_run = dry_run,
+                       .json = arguments.has("--json"),
+                       .update = arguments.has("--update"),
+                       .verify = arguments.has("--verify")}};
+
+  int import_rows(RowSource& rows, Format format, std::string_view title,
+                  std::function<void(std::uint64_t)> show_progress) {
+    RowChecker checker(service.policy(), service.domains(), choices, format, warnings);
+    BatchReader reader(rows, checker);
+    DeferredLinks deferred(store, service.policy());
+    LinkUpdater updater(store, service.links(), service.policy(), dry_run);
+    BatchWriter writer(store, dry_run, arguments.has("--update") ? &updater : nullptr);
+    EdgeVerifier verifier(arguments.text("--verify"), service.domains());
+    BatchSink& sink = arguments.has("--verify") ? static_cast<BatchSink&>(verifier) : writer;
+    const ImportRun run{reader, deferred, sink, warnings, report, std::move(show_progress)};
+    return run.run(title).rejected > 0 ? kSomeRowsRejected : 0;
+  }
+};
+
+int import_file(Service& service, const Arguments& arguments) {
+  const FormatChoices choices = format_choices(arguments);
+  InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
+  Importer importer{service, arguments};
+  TextLines lines(input, arguments.text("--encoding"), importer.warnings);
+  const OpenedRows opened = open_rows(lines, choices, importer.warnings);
+  return importer.import_rows(
+      *opened.rows, opened.format, format_title(opened.format), [&](std::uint64_t rows) {
+        importer.report.show_progress(input.bytes_read(), input.total_bytes(), rows);
+      });
+}
+
+int import_shlink(Service& service, const Arguments& arguments) {
+  const ShlinkServer server = shlink_server(arguments);
+  Importer importer{service, arguments};
+  ShlinkRows source(server, !importer.dry_run && !arguments.has("--verify"),
+                    format_choices(arguments).columns, importer.warnings,
+                    [&](const std::string& cause, Duration wait) {
+                      importer.report.tell(fmt::format("{}; trying again in {:.1f} s", cause,
+                                                       static_cast<double>(wait.count()) / 1000));
+                    });
+  const int status =
+      importer.import_rows(source, Format::kJsonLines, "Shlink's API", [&](std::uint64_t rows) {
+        importer.report.show_progress(rows, source.total(), rows);
+        // A large server takes an hour, which a log without a bar should not spend in silence.
+        if (::isatty(STDERR_FILENO) == 0) {
+          importer.report.tell(with_thousands(rows) + " of " + with_thousands(source.total()) +
+                               " links read");
+        }
+      });
+  source.forget_progress();
+  return status;
 }
 
 int run_import(Service& service, const Arguments& arguments) {
-  const std::string& path = arguments.text("FILE");
-  if (!arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
-    throw UsageError("name a FILE to import, or pipe one in");
-  }
-  const bool dry_run = arguments.has("--dry-run");
-  const ReadChoices choices{arguments.text("--encoding"), format_choices(arguments),
-                            row_choices(arguments)};
-  InputStream input(path, InputStream::GzipCheck::kFirst);
-  BatchWriter writer(service.database(), dry_run);
-  BatchReader reader(service.policy(), service.domains(), input, choices);
-  ImportReport report({path, arguments.text("--rejects"), dry_run, arguments.has("--json")},
-                      input.total_bytes());
-  ImportCounts counts;
-  const std::string_view format = format_title(reader.format());
-  try {
-    pump_batches(input, reader, writer, report, counts);
-  } catch (const std::exception&) {
-    if (reader.rows_read() > 0) report.summarise(format, reader.rows_read(), counts, false);
-    throw;
-  }
-  report.summarise(format, reader.rows_read(), counts, true);
-  return counts.rejected > 0 ? kSomeRowsRejected : 0;
+  check_combination(arguments);
+  return (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments);
 }
 
 }  // namespace
@@ -125,13 +179,26 @@ Command import_command() {
       .summary = "Import links from another shortener, or from an export.",
       .details =
           "The format, encoding and columns are recognised; the plain form is CSV headed "
-          "`code,url`. An existing link is never changed, so an import can be run again. "
-          "The exit status is 3 if some rows were rejected.",
+          "`code,url`. Without --update an existing link is never changed, and any import can be "
+          "run again. "
+          "The exit status is 3 if some rows were rejected, or differ from the edge.",
       .options =
           {{.name = "FILE",
             .help = "The file, gzipped or not; - is standard input.",
             .fallback = "-"},
+           {.name = "--shlink",
+            .value = "URL",
+            .help = "Read a running Shlink instead of a file. Its API key is in SHLINK_API_KEY."},
+           {.name = "--shlink-key-file",
+            .value = "PATH",
+            .help = "A file that has that key instead."},
            {.name = "--dry-run", .help = "Report what would happen, and write nothing."},
+           {.name = "--update",
+            .help = "Catch up: edit imported links that have changed at their source, and raise "
+                    "their click totals. What was changed here stays."},
+           {.name = "--verify",
+            .value = "EDGE_URL",
+            .help = "Write nothing. Ask this edge for every link, and list each that differs."},
            {.name = "--owner", .value = "OWNER", .help = "The owner of every link."},
            {.name = "--domain",
             .value = "[OLD=]NEW",
@@ -164,6 +231,12 @@ Command import_command() {
            {.name = "--relative-to",
             .value = "URL",
             .help = "The site that targets such as /about belong to."},
+           {.name = "--status",
+            .value = "STATUS",
+            .help = "The redirect status of rows that name none.",
+            .choices = {"301", "302", "307", "308"}},
+           {.name = "--allow-reserved",
+            .help = "Import reserved codes too, such as admin and login."},
            {.name = "--rejects",
             .value = "PATH",
             .help = "Where rejected rows go, instead of FILE.rejects.csv."},

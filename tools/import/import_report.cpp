@@ -32,12 +32,14 @@ std::string default_rejects_path(const std::filesystem::path& input) {
 
 }  // namespace
 
-ImportReport::ImportReport(ReportChoices choices, std::optional<std::uint64_t> total_bytes)
+ImportReport::ImportReport(ReportChoices choices)
     : choices_(std::move(choices)),
       rejects_path_(choices_.rejects_path),
-      progress_("rows", total_bytes) {
+      progress_("rows", std::nullopt) {
   if (rejects_path_.empty()) {
-    if (!choices_.dry_run) rejects_path_ = default_rejects_path(choices_.input_path);
+    if (!choices_.dry_run && !choices_.verify) {
+      rejects_path_ = default_rejects_path(choices_.input_path);
+    }
     return;
   }
   std::error_code ignored;
@@ -49,10 +51,20 @@ ImportReport::ImportReport(ReportChoices choices, std::optional<std::uint64_t> t
   rejects_file_.emplace(rejects_path_).write(kRejectsHeader);
 }
 
+void ImportReport::show_progress(std::uint64_t done, std::optional<std::uint64_t> total,
+                                 std::uint64_t rows) {
+  progress_.set_total(total);
+  progress_.update(done, rows);
+}
+
+void ImportReport::tell(const std::string& news) {
+  progress_.clear();
+  fmt::print(stderr, "{}\n", printable(news));
+}
+
 void ImportReport::warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
-    progress_.clear();
-    fmt::print(stderr, "warning: {}\n", printable(warning));
+    tell("warning: " + warning);
     warnings_.push_back(warning);
   }
 }
@@ -68,7 +80,8 @@ void ImportReport::reject(std::vector<Reject> rejects) {
     writer.row({std::to_string(each.line), each.reason, each.row_text});
     if (rejects_path_.empty() || ++rejects_shown_ <= kRejectsShown) {
       progress_.clear();
-      fmt::print(stderr, "line {}: {}\n", each.line, printable(each.reason));
+      fmt::print(choices_.verify && !choices_.json ? stdout : stderr, "line {}: {}\n", each.line,
+                 printable(each.reason));
     }
   }
   if (rejects_path_.empty()) return;
@@ -83,6 +96,26 @@ void ImportReport::remove_stale_rejects() const {
   if (header == kRejectsHeader) std::remove(rejects_path_.c_str());
 }
 
+void ImportReport::print_counts(const ImportCounts& counts) const {
+  if (choices_.verify) {
+    fmt::print("The edge agrees on {}, and differs on {}.\n", with_thousands(counts.unchanged),
+               with_thousands(counts.rejected));
+    return;
+  }
+  const char* const would_be = choices_.dry_run ? "would be " : "";
+  fmt::print(
+      "{} {}imported{}, {}{} already there, {} rejected.\n", with_thousands(counts.imported),
+      would_be,
+      counts.not_live > 0 ? " (" + with_thousands(counts.not_live) + " disabled or expired)" : "",
+      choices_.update ? fmt::format("{} {}updated, ", with_thousands(counts.updated), would_be)
+                      : "",
+      with_thousands(counts.unchanged), with_thousands(counts.rejected));
+  if (!choices_.update) return;
+  fmt::print("Clicks that {}added: {}. Links that keep a change made here: {}.\n",
+             choices_.dry_run ? would_be : "were ", with_thousands(counts.clicks_added),
+             with_thousands(counts.kept));
+}
+
 void ImportReport::summarise(std::string_view format, std::uint64_t rows,
                              const ImportCounts& counts, bool complete) {
   progress_.clear();
@@ -91,7 +124,8 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
     warn(
         {"links that were already there keep their own owner, expiry, title and tags; the file "
          "has others for " +
-         with_thousands(counts.differing)});
+         with_thousands(counts.differing) +
+         (choices_.update ? "" : ". To catch up with the file, pass --update")});
   }
   const bool has_rejects_file = rejects_file_ && counts.rejected > 0;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
@@ -103,6 +137,9 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
                 {"imported", counts.imported},
                 {"imported_not_live", counts.not_live},
                 {"unchanged", counts.unchanged},
+                {"updated", counts.updated},
+                {"kept", counts.kept},
+                {"clicks_added", counts.clicks_added},
                 {"rejected", counts.rejected},
                 {"rejects_file", has_rejects_file ? Json(rejects_path_) : Json()},
                 {"warnings", warnings_},
@@ -111,14 +148,12 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
   }
   fmt::print("Read {} row{} of {} in {:.1f} s{}.\n", with_thousands(rows), rows == 1 ? "" : "s",
              format, elapsed.count(), complete ? "" : ", then stopped");
-  fmt::print(
-      "{} {}{}, {} already there, {} rejected.\n", with_thousands(counts.imported),
-      choices_.dry_run ? "would be imported" : "imported",
-      counts.not_live > 0 ? " (" + with_thousands(counts.not_live) + " disabled or expired)" : "",
-      with_thousands(counts.unchanged), with_thousands(counts.rejected));
+  print_counts(counts);
   if (has_rejects_file) fmt::print("The rejected rows are in {}\n", printable(rejects_path_));
   if (choices_.dry_run) fmt::print("This was a dry run: no link was written.\n");
-  if (!complete && !choices_.dry_run) fmt::print("It is safe to import the same file again.\n");
+  if (!complete && !choices_.dry_run && !choices_.verify) {
+    fmt::print("It is safe to run the same command again.\n");
+  }
   std::fflush(stdout);
 }
 

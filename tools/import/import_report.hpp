@@ -15,19 +15,22 @@ namespace edgelink {
 
 struct ReportChoices {
   std::string input_path;
-  std::string rejects_path;  // empty: beside the input, and none for a dry run
+  std::string rejects_path;  // empty: beside the input, and none if nothing is written
   bool dry_run = false;
   bool json = false;
+  bool update = false;
+  bool verify = false;  // the rejects are the links that differ
 };
 
 // What an import tells its user: progress, warnings, rejected rows and a summary.
 class ImportReport {
  public:
-  ImportReport(ReportChoices choices, std::optional<std::uint64_t> total_bytes);
+  explicit ImportReport(ReportChoices choices);
 
-  void show_progress(std::uint64_t bytes_read, std::uint64_t rows) {
-    progress_.update(bytes_read, rows);
-  }
+  // `done` and `total` are in any one unit.
+  void show_progress(std::uint64_t done, std::optional<std::uint64_t> total, std::uint64_t rows);
+  // Unlike a warning, it is not in the summary.
+  void tell(const std::string& news);
   void warn(const std::vector<std::string>& warnings);
   void reject(std::vector<Reject> rejects);
   // `complete` is false if an error stopped the import.
@@ -36,6 +39,7 @@ class ImportReport {
 
  private:
   void remove_stale_rejects() const;
+  void print_counts(const ImportCounts& counts) const;
 
   ReportChoices choices_;
   std::string rejects_path_;

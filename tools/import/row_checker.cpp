@@ -1,73 +1,52 @@
 #include "tools/import/row_checker.hpp"
 
 #include <fmt/core.h>
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <string_view>
 #include <utility>
 
 #include "common/code.hpp"
+#include "common/text.hpp"
 #include "common/utf8.hpp"
 #include "create-service/base/files/cells.hpp"
-#include "create-service/base/files/csv_writer.hpp"
-#include "create-service/base/problem.hpp"
-#include "create-service/base/urls/target_url.hpp"
-#include "create-service/keys/keys.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "create-service/links/link_policy.hpp"
+#include "create-service/links/rules.hpp"
 #include "tools/import/formats/rule_columns.hpp"
+#include "tools/import/link_targets.hpp"
+#include "tools/import/row_details.hpp"
 
 namespace edgelink {
 namespace {
-
-constexpr std::array kDateFields{Field::kCreatedAt, Field::kExpiresAt, Field::kDisabledAt,
-                                 Field::kStartsAt};
-
-bool is_own_export(const SourceRow& row) {
-  return !row[Field::kExportVersion].empty();
-}
-
-std::string field_fault(Field field, std::string_view cause) {
-  return fmt::format("{} {}", field_name(field), cause);
-}
 
 std::string value_fault(const SourceRow& row, Field field, std::string_view cause) {
   return fmt::format("{} {} {}", field_name(field), quoted_cell(row[field]), cause);
 }
 
-std::optional<std::string> free_text(const SourceRow& row, Field field) {
-  if (row[field].empty()) return std::nullopt;
-  if (is_own_export(row)) return row[field];
-  std::string text = tidy_text(row[field]);
-  if (text.starts_with('\'') && looks_like_formula(text.substr(1))) text.erase(0, 1);
-  if (text.empty() || text == "NULL" || text == "\\N") return std::nullopt;
-  return text;
-}
-
-std::string read_numbers(const SourceRow& row, ImportedLink& imported) {
-  for (const Field field : {Field::kClicks, Field::kCdnTtl}) {
-    if (means_nothing(row[field])) continue;
-    const std::optional<std::int64_t> count = parse_count(row[field]);
-    if (!count) return value_fault(row, field, "is not a whole number from 0 up");
-    if (field == Field::kClicks) {
-      imported.clicks = *count;
-    } else if (const char* fault = cdn_ttl_fault(*count)) {
-      return field_fault(field, fault);
-    } else {
-      imported.link.cdn_ttl = count;
-    }
-  }
-  return {};
-}
-
 void require_known_version(const SourceRow& row) {
-  const std::optional<std::int64_t> version = parse_count(row[Field::kExportVersion]);
-  if (version.value_or(0) <= kExportVersion) return;
+  const std::int64_t version = parse_count(row[Field::kExportVersion]).value_or(0);
+  if (version <= kExportVersion) return;
   throw InputError(
       fmt::format("line {} is from an export of version {}, but this edgelink reads "
                   "version {}. Upgrade it",
-                  row.line, *version, kExportVersion));
+                  row.line, version, kExportVersion));
+}
+
+Json rules_cell(const SourceRow& row) {
+  try {
+    return parse_json(row[Field::kRules]);
+  } catch (const Problem&) {
+    throw bad_field("rules", "is not JSON. To import the link without, pass --ignore-column rules");
+  }
+}
+
+// An edge takes a path's last punctuation for a sentence's, so it looks /sale! up as sale.
+std::string_view code_at_the_edge(std::string_view code) {
+  const std::string_view stem = code.substr(0, code.find_last_not_of(".,;:!)'*") + 1);
+  if (stem.size() == code.size()) return code;
+  const std::optional<RequestedCode> requested = code_in_path(code);
+  return requested && !requested->preview && requested->code == stem ? stem : code;
 }
 
 }  // namespace
@@ -75,6 +54,7 @@ void require_known_version(const SourceRow& row) {
 RowChecker::RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices,
                        Format format, Warnings& warnings)
     : policy_(policy),
+      domains_(domains),
       choices_(std::move(choices)),
       format_(format),
       warnings_(warnings),
@@ -83,94 +63,126 @@ RowChecker::RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoi
 
 void RowChecker::look_ahead(const SourceRow& row) {
   if (!row.fault.empty()) return;
-  for (const Field field : kDateFields) {
+  for (const Field field :
+       {Field::kCreatedAt, Field::kExpiresAt, Field::kDisabledAt, Field::kStartsAt}) {
     if (!row[field].empty()) dates_.observe(row[field], row.line);
   }
 }
 
 void RowChecker::check(const SourceRow& row, Batch& batch) {
-  ImportedLink imported{.line = row.line, .row_text = row.text};
+  ImportedLink imported{.line = row.line, .row_text = row.text, .stated = row.columns};
   if (std::string fault = read_row(row, imported); !fault.empty()) {
-    batch.rejects.push_back({row.line, std::move(fault), row.text});
+    batch.reject(imported, std::move(fault));
     return;
   }
   for (LinkName& name : namer_.names_in(row)) {
-    imported.link.domain = std::move(name.domain);
-    imported.link.code = std::move(name.code);
-    std::string fault = name.fault.empty() ? check_code(imported.link) : std::move(name.fault);
-    if (fault.empty()) {
-      if (has_separate_accents(imported.link.code) || has_separate_accents(row[Field::kUrl])) {
-        warnings_.add(
-            {"accents"},
-            fmt::format(
-                "line {} writes accents as separate characters (NFD) in its code or target, which "
-                "are kept exactly; typed the usual way, they are another address",
-                row.line));
-      }
-      batch.links.push_back(imported);
-      // A row's total goes to its first link, so that sums stay right.
-      imported.clicks = 0;
-    } else {
-      batch.rejects.push_back({row.line, std::move(fault), row.text});
+    if (std::string fault = take_name(std::move(name), imported); !fault.empty()) {
+      batch.reject(imported, std::move(fault));
+      continue;
     }
+    add_link(row, imported, batch);
+    // A row's total goes to its first link, so that sums stay right.
+    imported.clicks = 0;
   }
+}
+
+void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& batch) {
+  const Link& link = imported.link;
+  const auto warn = [&](std::string_view kind, std::string_view text) {
+    const std::string line = std::to_string(row.line);
+    warnings_.add({kind, line}, fmt::format("line {}: code {} {}", line,
+                                            quoted_cell(imported.printed_code), text));
+  };
+  const bool is_trimmed = link.code.size() != imported.printed_code.size();
+  if (is_trimmed) {
+    warn("trimmed",
+         "is stored without its last punctuation, which edges ignore, so it works as printed");
+  }
+  if (row.warning != nullptr) warn("pattern", row.warning);
+  if (has_separate_accents(link.code) || has_separate_accents(row[Field::kUrl])) {
+    warnings_.add({"accents"},
+                  fmt::format("line {} writes accents as separate characters (NFD) in its code or "
+                              "target, which are kept exactly; typed the usual way, they are "
+                              "another address",
+                              row.line));
+  }
+  const char* const caseless_source = format_ == Format::kDub     ? "Dub by default"
+                                      : format_ == Format::kNginx ? "an NGINX map"
+                                      : parse_flag(row[Field::kIgnoreCase]).value_or(false)
+                                          ? "the exported domain"
+                                          : nullptr;
+  if (caseless_source != nullptr && !imported.ignores_case &&
+      warnings_.wants({"case", link.domain})) {
+    warnings_.add(
+        {"case", link.domain},
+        fmt::format("{} ignores letter case, but here each code works only as the file "
+                    "spells it. To change that: edgelink domains set {} --ignore-case",
+                    caseless_source, link.domain.empty() ? domains_.find({})->host : link.domain));
+  }
+  (is_trimmed || imported.leads_to ? batch.deferred : batch.links).push_back(std::move(imported));
 }
 
 std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
-  if (is_own_export(row)) require_known_version(row);
+  imported.from_own_export = !row[Field::kExportVersion].empty();
+  if (imported.from_own_export) require_known_version(row);
   if (!row.fault.empty()) return row.fault;
-  for (std::size_t i = 0; i < kFieldCount; ++i) {
-    if (is_ascii(row.fields[i]) || is_utf8(row.fields[i])) continue;
-    return field_fault(static_cast<Field>(i),
-                       "has bytes that the file's encoding does not; if "
-                       "many rows do, pass --encoding");
+  for (const Field field :
+       {Field::kCode, Field::kShortLink, Field::kCustomLinks, Field::kUrl, Field::kDomain}) {
+    if (is_ascii(row[field]) || is_utf8(row[field])) continue;
+    return fmt::format("{} {}", field_name(field), kWrongBytes);
   }
-  std::string fault = read_dates(row, imported.link);
-  if (fault.empty()) fault = read_state(row, imported.link);
-  if (fault.empty()) fault = read_target(row, imported.link);
-  if (fault.empty()) fault = read_texts(row, imported.link);
-  return fault.empty() ? read_numbers(row, imported) : fault;
+  Link& link = imported.link;
+  link.created_at = now_;
+  std::string fault = read_lifetime(row, link);
+  if (fault.empty()) fault = read_state(row, link);
+  if (fault.empty()) fault = read_targets(row, imported);
+  if (!fault.empty()) return fault;
+  // A column that gives a state such as "active" says nothing of the redirect's status.
+  if (!link.status && !imported.from_own_export) imported.stated.set(Field::kStatus, false);
+  choose_status(link);
+  RowDetails(row, imported, warnings_).read(format_, dates_);
+  if (choices_.owner) link.owner = *choices_.owner;
+  const auto refusal = is_gone(link, now_) ? std::nullopt : policy_.check_owner(link.owner);
+  return refusal ? "owner " + refusal->detail : "";
 }
 
-std::string RowChecker::read_dates(const SourceRow& row, Link& link) {
-  link.created_at = now_;
-  for (const Field field : kDateFields) {
+std::string RowChecker::read_lifetime(const SourceRow& row, Link& link) {
+  for (const auto& [field, time] : {std::pair{Field::kStartsAt, &link.starts_at},
+                                    std::pair{Field::kExpiresAt, &link.expires_at},
+                                    std::pair{Field::kDisabledAt, &link.disabled_at},
+                                    std::pair{Field::kErasedAt, &link.erased_at},
+                                    std::pair{Field::kHiddenAt, &link.deleted_at}}) {
     if (means_no_date(row[field])) continue;
-    const std::optional<Time> time = dates_.read(row[field], row.line);
-    if (!time) return value_fault(row, field, "is not a date such as 2024-01-31T17:20:00+01:00");
-    if (field == Field::kCreatedAt) link.created_at = *time;
-    if (field == Field::kExpiresAt) link.expires_at = time;
-    if (field == Field::kDisabledAt) link.disabled_at = time;
-    if (field == Field::kStartsAt && *time > now_) {
-      return "the link is not valid until " + format_rfc3339(*time) + "; import it then";
-    }
+    *time = dates_.read(row[field], row.line);
+    if (!*time) return value_fault(row, field, kNotADate);
   }
+  if (!link.disabled_at) link.disabled_at = std::max(link.erased_at, link.deleted_at);
   return {};
 }
 
-std::string RowChecker::read_state(const SourceRow& row, Link& link) const {
+std::string RowChecker::read_state(const SourceRow& row, Link& link) {
   bool disabled = false;
-  for (const Field field : {Field::kForwardQuery, Field::kDisabled, Field::kEnabled}) {
+  for (const Field field : {Field::kDisabled, Field::kEnabled}) {
     if (means_nothing(row[field])) continue;
     const std::optional<bool> flag = parse_flag(row[field]);
     if (!flag) return value_fault(row, field, "is neither true nor false");
-    if (field == Field::kForwardQuery) {
-      link.forward_query = *flag;
-    } else if (*flag == (field == Field::kDisabled)) {
-      disabled = true;
-    }
+    disabled |= *flag == (field == Field::kDisabled);
   }
   if (!means_nothing(row[Field::kStatus])) {
     const std::string word = column_key(row[Field::kStatus]);
     link.status = parse_count(row[Field::kStatus]);
-    if (link.status) {
-      if (const char* fault = status_fault(*link.status)) return field_fault(Field::kStatus, fault);
+    if (link.status == 303) {
+      link.status = 302;
+      warnings_.add({"303"}, fmt::format("the status 303, as on line {}, becomes 302, which "
+                                         "browsers follow in the same way",
+                                         row.line));
+    } else if (link.status) {
+      if (const char* fault = status_fault(*link.status)) return std::string("status ") + fault;
     } else if (is_one_of(word, "disabled inactive deactivated deleted paused expired")) {
       disabled |= word != "expired" || link.expires_at.value_or(Time::max()) > now_;
     } else if (!is_live_state(word)) {
       return value_fault(row, Field::kStatus,
-                         "is neither a redirect status nor a state that is "
-                         "known to be live");
+                         "is neither a redirect status nor a state that is known to be live");
     }
   }
   if (disabled && !link.disabled_at) {
@@ -181,68 +193,59 @@ std::string RowChecker::read_state(const SourceRow& row, Link& link) const {
   return {};
 }
 
-std::string RowChecker::read_target(const SourceRow& row, Link& link) const {
-  std::string_view input = unguarded_cell(row[Field::kUrl]);
-  const bool expired = link.expires_at && *link.expires_at <= now_;
-  if (input.empty() && expired) return {};  // cleanup has dropped it
-  if (input.find_first_of("\r\n\t") != input.npos) return "url has a line break or a tab";
-  std::string absolute;
-  if (input.starts_with('/') && !input.starts_with("//")) {
+void RowChecker::choose_status(Link& link) {
+  if (!link.status) link.status = choices_.status;
+  if (link.status || (format_ != Format::kNetlify && format_ != Format::kCloudflare)) return;
+  link.status = 301;
+  if (format_ == Format::kNetlify && warnings_.wants({"default status"})) {
+    warnings_.add({"default status"},
+                  "rules without a status get 301, as on Netlify. Cloudflare Pages means 302: for "
+                  "its files, pass --status 302");
+  }
+}
+
+std::string RowChecker::read_targets(const SourceRow& row, ImportedLink& imported) {
+  Link& link = imported.link;
+  link.url = unguarded_cell(row[Field::kUrl]);
+  imported.stated.set(Field::kUrl);  // a map has no columns
+  if (link.url.empty() && (link.erased_at || link.expires_at.value_or(Time::max()) <= now_)) {
+    return {};  // erasure or cleanup has dropped it
+  }
+  if (link.url.find_first_of("\r\n\t") != link.url.npos) return "url has a line break or a tab";
+  if (link.url.starts_with('/') && !link.url.starts_with("//")) {
     if (choices_.relative_to.empty()) {
       return value_fault(row, Field::kUrl, "is relative; pass --relative-to https://SITE");
     }
-    input = absolute.append(choices_.relative_to).append(input);
+    link.url.insert(0, choices_.relative_to);
   }
-  // A link is often disabled because its target is blocked, and must keep its code all the same.
-  if (expired || link.disabled_at) {
-    const char* fault = normalise_target(input, link.url);
-    return fault != nullptr ? field_fault(Field::kUrl, fault) : "";
-  }
-  const std::optional<Refusal> refusal = policy_.check_target(input, link.url);
-  return refusal ? field_fault(Field::kUrl, refusal->detail) : "";
-}
-
-std::string RowChecker::read_texts(const SourceRow& row, Link& link) const {
-  link.owner = choices_.owner ? *choices_.owner : free_text(row, Field::kOwner).value_or("");
   try {
-    if (!link.owner.empty()) check_owner_name(link.owner);
+    if (!means_nothing(row[Field::kRules])) link.rules = rules_from_json(rules_cell(row));
+    TargetFault fault = check_imported_targets(link, policy_, now_);
+    if (!fault.is_short_link) return std::move(fault.reason);
+    imported.leads_to = domains_.locate({}, link.url);
+    return {};
   } catch (const Problem& problem) {
-    return problem.what();
+    return (problem.field.empty() ? "url must not lead to this shortener: " : "") +
+           std::string(problem.what());
   }
-  if (link.state(now_) == LinkState::kActive) {
-    if (const auto refusal = policy_.check_owner(link.owner)) return "owner " + refusal->detail;
-  }
-  for (const auto& [field, text] :
-       {std::pair{Field::kTitle, &link.title}, std::pair{Field::kDisabledBy, &link.disabled_by},
-        std::pair{Field::kDisabledReason, &link.disabled_reason}}) {
-    std::optional<std::string> value = free_text(row, field);
-    if (!value || (field != Field::kTitle && !link.disabled_at)) continue;
-    const char* fault = field == Field::kTitle ? title_fault(*value) : reason_fault(*value);
-    if (fault != nullptr) return field_fault(field, fault);
-    *text = std::move(value);
-  }
-  // Shlink's own export joins tags with pipes, so a comma there is part of a tag.
-  const bool pipes_only = format_ == Format::kShlink && !row[Field::kClicks].empty();
-  for (std::string& tag : parse_list(row[Field::kTags], pipes_only ? "|" : ",")) {
-    if (!is_own_export(row)) tag = tidy_text(tag);
-    if (std::find(link.tags.begin(), link.tags.end(), tag) == link.tags.end()) {
-      link.tags.push_back(std::move(tag));
-    }
-  }
-  const char* fault = tags_fault(link.tags);
-  return fault != nullptr ? field_fault(Field::kTags, fault) : "";
 }
 
-std::string RowChecker::check_code(const Link& link) const {
-  const auto refused = [&](std::string_view cause) {
-    return fmt::format("code {} {}", quoted_cell(link.code), cause);
-  };
-  if (link.state(now_) != LinkState::kActive) {
-    const char* fault = code_fault(link.code);
-    return fault != nullptr ? refused(fault) : "";
-  }
+std::string RowChecker::take_name(LinkName name, ImportedLink& imported) const {
+  if (!name.fault.empty()) return std::move(name.fault);
+  Link& link = imported.link;
+  link.domain = std::move(name.domain);
+  imported.ignores_case = domains_.ignores_case(link.domain);
+  imported.printed_code = std::move(name.code);
+  link.code = code_at_the_edge(imported.printed_code);
+  if (imported.ignores_case) link.code = ascii_lower(link.code);
   const std::optional<Refusal> refusal = policy_.check_code(link.code, CodeOrigin::kImport);
-  return refusal ? refused(refusal->detail) : "";
+  if (!refusal) return {};
+  // A link that was exported, or is disabled or expired, has its code already and must keep it.
+  const bool is_reserved = refusal->reason == "reserved_alias";
+  if (is_reserved && (choices_.allow_reserved || imported.from_own_export || is_gone(link, now_)))
+    return {};
+  return fmt::format("code {} {}{}", quoted_cell(imported.printed_code), refusal->detail,
+                     is_reserved ? ". To keep it, pass --allow-reserved" : "");
 }
 
 }  // namespace edgelink

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "create-service/links/link_policy.hpp"
 #include "tools/import/batch.hpp"
 #include "tools/import/dates/date_reader.hpp"
 #include "tools/import/formats/format.hpp"
@@ -11,20 +13,21 @@
 
 namespace edgelink {
 
-class LinkPolicy;
-
 // The version of our export that this program writes, and the newest that it reads.
-inline constexpr int kExportVersion = 1;
+inline constexpr int kExportVersion = 2;
 
 struct RowChoices {
   std::optional<std::string> owner;
   std::vector<std::string> domain_rules;  // see LinkNamer
   std::string time_zone;
   DateOrder date_order = DateOrder::kUnknown;
-  std::string relative_to;  // the site that targets such as /about belong to
+  std::string relative_to;             // the site that targets such as /about belong to
+  std::optional<std::int64_t> status;  // for rows that name none
+  bool allow_reserved = false;
 };
 
-// Turns rows into links that pass the API's checks, or into rejects.
+// Turns rows into links, or into rejects. A row is rejected only if its link would lead to the
+// wrong place, expose what was protected, or break the link policy.
 class RowChecker {
  public:
   RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices, Format format,
@@ -34,7 +37,7 @@ class RowChecker {
   // indexes that list links by date would be written at random places rather than at their end.
   void start_batch() { now_ = current_time(); }
 
-  // Lets a later row settle how an earlier one's dates are read.
+  // Lets a later row show how an earlier one's dates are read.
   void look_ahead(const SourceRow& row);
 
   // Throws InputError only for what puts the whole file in doubt.
@@ -42,14 +45,17 @@ class RowChecker {
 
  private:
   // Each returns why the row is refused, or nothing.
-  std::string read_dates(const SourceRow& row, Link& link);
-  std::string read_state(const SourceRow& row, Link& link) const;
-  std::string read_texts(const SourceRow& row, Link& link) const;
-  std::string read_target(const SourceRow& row, Link& link) const;
   std::string read_row(const SourceRow& row, ImportedLink& imported);
-  std::string check_code(const Link& link) const;
+  std::string read_lifetime(const SourceRow& row, Link& link);
+  std::string read_state(const SourceRow& row, Link& link);
+  std::string read_targets(const SourceRow& row, ImportedLink& imported);
+  std::string take_name(LinkName name, ImportedLink& imported) const;
+
+  void add_link(const SourceRow& row, ImportedLink imported, Batch& batch);
+  void choose_status(Link& link);
 
   const LinkPolicy& policy_;
+  const Domains& domains_;
   RowChoices choices_;
   Format format_;
   Warnings& warnings_;

@@ -108,6 +108,18 @@ bool LineReader::refill() {
   return end_ > 0;
 }
 
+std::string_view LineReader::peek_start() {
+  for (std::size_t size = 1; size > 0 && end_ < buffer_.size(); end_ += size) {
+    size = source_.read(std::span(buffer_).subspan(end_));
+  }
+  return {buffer_.data(), end_};
+}
+
+std::string_view LineReader::next_block() {
+  if (start_ == end_) refill();
+  return std::string_view(buffer_.data(), end_).substr(std::exchange(start_, end_));
+}
+
 // Returns end_ if the buffer holds no line end.
 std::size_t LineReader::find_line_end() {
   const std::string_view filled(buffer_.data(), end_);

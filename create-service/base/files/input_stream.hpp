@@ -78,6 +78,11 @@ class LineReader {
 
   std::optional<Line> next();
 
+  // The first 64 KiB, which stay unread. Call it before anything else.
+  std::string_view peek_start();
+  // Instead of lines, for text that has no limit on their length. Empty at the end.
+  std::string_view next_block();
+
  private:
   bool refill();
   std::size_t find_line_end();

@@ -21,6 +21,7 @@ class Progress {
 
   // `done` is measured like the total; `items` counts units. Cheap enough to call for every line.
   void update(std::uint64_t done, std::uint64_t items);
+  void set_total(std::optional<std::uint64_t> total) { total_ = total; }
   // Erases the bar, so that something else can be printed.
   void clear();
 

@@ -36,6 +36,9 @@ class TextLines {
   // Up to `count` of the coming lines that are not blank, which stay unread.
   std::vector<TextLine> peek(std::size_t count);
 
+  // For a format that is not read by lines. Its bytes are never taken for Windows-1252.
+  LineReader& bytes() { return reader_; }
+
  private:
   bool read_line();
   bool read_ahead();

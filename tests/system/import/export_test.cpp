@@ -23,11 +23,18 @@ constexpr const char* kAwkwardLinks = R"sql(
    NULL, NULL, false, NULL, NULL),
   ('', 'cleaned', NULL, 'ben', '2020-01-01Z', '2020-06-01Z', NULL, NULL, NULL, NULL, NULL, false,
    NULL, NULL);
+  INSERT INTO links (code, url, starts_at, rules, replace_query, key_id, revision, edited_at,
+                     disabled_at, erased_at, deleted_at) VALUES
+  ('ruled', 'mailto:a@example.com', '2090-01-01Z',
+   '[{"when": {"os": ["ios"], "country": ["DE"]}, "url": "myapp://a,b"}]', true, '0123e5', 3,
+   '2021-01-01Z', NULL, NULL, NULL),
+  ('erased', NULL, NULL, NULL, false, NULL, 2, NULL, '2021-01-01Z', '2021-01-02Z', NULL),
+  ('deleted', 'tel:1', NULL, NULL, false, NULL, 2, NULL, '2021-01-01Z', NULL, '2021-01-01Z');
   INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', '007', '@ana', 12345678901))sql";
 
 TEST_F(Export, ComesBackExactlyInBothForms) {
-  service_options.settings +=
-      "[abuse]\nblocklists = ['" + files.write("blocked.txt", "bad.example\n") + "']\n";
+  service_options.settings += "[abuse]\nallowed_schemes = ['mailto', 'myapp']\nblocklists = ['" +
+                              files.write("blocked.txt", "bad.example\n") + "']\n";
   api().create("https://example.com/api", {{"tags", Json::array()}});
   service().stop();  // or cleanup would drop the expired link's target
   postgres().sql(kAwkwardLinks);
@@ -35,12 +42,21 @@ TEST_F(Export, ComesBackExactlyInBothForms) {
   for (const Arguments& command : {Arguments{"export"}, Arguments{"export", "--bom"},
                                    Arguments{"export", "--format", "jsonl"}}) {
     const std::string exported = cli(command).out;
-    EXPECT_THAT(import_text(exported).out, HasSubstr("0 imported, 7 already there, 0 rejected"));
+    EXPECT_THAT(import_text(exported).out, HasSubstr("0 imported, 10 already there, 0 rejected"));
     forget_links();
     const Outcome outcome = import_text(exported);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_EQ(stored("links::text, clicks"), before);
   }
+}
+
+TEST_F(Export, SaysWhichDomainsIgnoreCase) {
+  cli({"domains", "set", "go.example", "--ignore-case"});
+  import_text("code,url,domain\nQR,https://example.com/,go.example\n");
+  const std::string exported = cli({"export"}).out;
+  EXPECT_EQ(import_text(exported).err, "");
+  EXPECT_THAT(import_text(exported, {"--domain", "default"}).err,
+              HasSubstr("edgelink domains set s.example --ignore-case"));
 }
 
 TEST_F(Export, IsSafeInASpreadsheet) {
@@ -74,9 +90,9 @@ TEST_F(Export, FailsLoudlyOnAFullDiskOrANewerVersion) {
   EXPECT_EQ(full.status, 1);
   EXPECT_THAT(full.err, HasSubstr("No space left"));
 
-  const Outcome newer = import_text("code,url,edgelink_export\na,https://example.com/,2\n");
+  const Outcome newer = import_text("code,url,edgelink_export\na,https://example.com/,3\n");
   EXPECT_EQ(newer.status, 1);
-  EXPECT_THAT(newer.err, HasSubstr("version 2"));
+  EXPECT_THAT(newer.err, HasSubstr("version 3"));
 }
 
 }  // namespace

@@ -57,6 +57,11 @@ TEST_F(ImportFormats, ShortenersKeepCodesDatesTitlesTagsAndClicks) {
   EXPECT_THAT(stored("created_at AT TIME ZONE 'UTC'"),
               ElementsAre("2020-10-26T21:20:40", "2021-02-03T09:05:06"));
 
+  import_sample("yourls.sql", "SQL dump");
+  EXPECT_THAT(stored(kDetails),
+              ElementsAre("|007|https://example.com/a_(b),c|2020-01-02T03:04:05||Zoë's \"page\"||4",
+                          "|ab1|https://example.com/#top|2021-02-03T04:05:06||||"));
+
   import_sample("yourls-plugin.csv", "YOURLS CSV");
   EXPECT_THAT(stored("code, clicks"), ElementsAre("1a|45", "blog|"));
 
@@ -111,11 +116,11 @@ TEST_F(ImportFormats, ProtectedRowsNeverBecomeLiveLinks) {
       "paused,https://example.com/,,f,,,Inactive,\n"
       "off,https://example.com/,,f,,,,0\n");
   EXPECT_EQ(outcome.status, kRejected);
-  EXPECT_THAT(stored("code, disabled_by"), ElementsAre("off|import", "open|", "paused|import"));
-  for (const char* reason :
-       {"line 3: the link is protected by a password", "line 4: the link was banned",
-        "line 5: the link has a limit", "line 6: the link is not valid until",
-        "line 7: status \"Flagged\"", "line 8: the row has 2 fields"}) {
+  EXPECT_THAT(stored("code, disabled_by, starts_at > now()"),
+              ElementsAre("early||true", "off|import|", "open||false", "paused|import|"));
+  for (const char* reason : {"line 3: the link is protected by a password",
+                             "line 4: the link was banned", "line 5: the link has a limit",
+                             "line 7: status \"Flagged\"", "line 8: the row has 2 fields"}) {
     EXPECT_THAT(outcome.err, HasSubstr(reason));
   }
   EXPECT_FALSE(contains(outcome.err + outcome.out, "$2a$"));

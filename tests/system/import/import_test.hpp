@@ -35,6 +35,13 @@ class ImportTest : public StackTest {
     return links;
   }
 
+  // The service copies the settings' domains into the database, where edges read them.
+  void publish_domains() {
+    service();
+    wait_until("the domains are stored",
+               [&] { return postgres().number("SELECT count(*) FROM domains") == 2; });
+  }
+
   std::int64_t link_count() { return postgres().number("SELECT count(*) FROM links"); }
   std::string rejects() const { return read_file(files.path("links.csv.rejects.csv")); }
   void forget_links() { postgres().sql("TRUNCATE links, click_totals"); }

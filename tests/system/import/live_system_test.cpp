@@ -27,6 +27,8 @@ class ImportWhileServing : public ImportTest {
 };
 
 TEST_F(ImportWhileServing, AKilledImportIsSimplyRunAgain) {
+  publish_domains();  // which is logged as an import too
+  const std::string head = postgres().value("SELECT seq FROM link_log_head");
   SqlSession session = hold_code("n2500");
   start_held_import(big_file)->kill();
   session.sql("ROLLBACK");
@@ -35,7 +37,9 @@ TEST_F(ImportWhileServing, AKilledImportIsSimplyRunAgain) {
 
   EXPECT_EQ(cli({"import", big_file}).status, 0);
   EXPECT_EQ(link_count(), 5000);
-  EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE kind = 'import'"), 3);
+  EXPECT_EQ(postgres().number(
+                "SELECT count(*) FROM link_changes WHERE kind = 'import' AND seq > $1", {head}),
+            3);
 }
 
 TEST_F(ImportWhileServing, CreatesAndTakedownsDoNotWaitForABatch) {
@@ -49,6 +53,36 @@ TEST_F(ImportWhileServing, CreatesAndTakedownsDoNotWaitForABatch) {
   const Outcome outcome = import->wait();
   EXPECT_EQ(outcome.status, kRejected);
   EXPECT_TRUE(contains(outcome.out, "4,999 imported, 0 already there, 1 rejected")) << outcome.out;
+}
+
+TEST_F(ImportWhileServing, ASuspendedImportHoldsNoLockOnTheLogAndGoesOnLater) {
+  const std::string code = api().create("https://example.com/");
+  const auto sessions = [&](const std::string& condition) {
+    return postgres().number("SELECT count(*) FROM pg_stat_activity WHERE " + condition);
+  };
+  // Suspended in the middle of a batch, for so long that the server ends its session.
+  SqlSession session = hold_code("n10");
+  const auto import = start_held_import(big_file);
+  import->freeze();
+  EXPECT_EQ(api().del("/api/links/" + code).status, 204);
+  postgres().sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'COPY%'");
+  session.sql("ROLLBACK");
+
+  // Suspended at the worst moment: it is the next to get the log's lock.
+  session.sql("BEGIN; SELECT FROM link_log_state FOR UPDATE");
+  import->thaw();
+  wait_until("the import waits for the log", [&] {
+    return sessions(
+               "wait_event_type = 'Lock' AND pid IN (SELECT pid FROM pg_locks "
+               "WHERE relation = 'links'::regclass AND mode = 'RowExclusiveLock')") == 1;
+  });
+  import->freeze();
+  session.sql("COMMIT");
+  EXPECT_TRUE(eventually([&] { return link_count() == 2001; })) << "its batch commits without it";
+  EXPECT_EQ(api().post("/api/links", {{"url", "https://example.com/new"}}).status, 201);
+
+  import->thaw();
+  EXPECT_TRUE(contains(import->wait().out, "5,000 imported"));
 }
 
 TEST_F(ImportWhileServing, TwoImportsOfOneFileMakeEachLinkOnce) {

@@ -57,14 +57,11 @@ TEST_F(ImportRejects, RowsPassTheChecksOfTheApi) {
       "long,https://example.com/" +
       std::string(8000, 'x') +
       ",\n"
-      "titled,https://example.com/," +
-      std::string(1001, 'x') +
-      "\n"
       "fine,https://example.com/,\\N\t'); DROP TABLE links; --\n");
   for (const char* reason :
        {"line 2: url must not lead to this shortener", "line 3: url is on a blocklist",
-        "line 4: url", "line 5: code \"API\" is reserved", "line 6: code", "line 7: url is longer",
-        "line 8: title is longer"}) {
+        "line 4: url", "line 5: code \"API\" is reserved", "line 6: code",
+        "line 7: url is longer"}) {
     EXPECT_THAT(outcome.err, HasSubstr(reason));
   }
   EXPECT_THAT(stored("code, title"), ElementsAre("fine|\\N\t'); DROP TABLE links; --"));

@@ -72,7 +72,8 @@ class Recording : public StackTest, public ::testing::WithParamInterface<std::st
 
   void expect_the_same_export() {
     std::vector<::testing::Matcher<Json>> links;
-    for (const Json& link : json_lines(recorded("export.jsonl"))) {
+    for (Json& link : json_lines(recorded("export.jsonl"))) {
+      link.erase("edgelink_export");  // the format's version
       links.push_back(Keeps(link));
     }
     EXPECT_THAT(json_lines(output_of({"export", "--format", "jsonl"})),

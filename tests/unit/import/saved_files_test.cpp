@@ -174,7 +174,9 @@ TEST(SavedFiles, ACloudflareListIsKnownByMostOfItsRows) {
             Format::kCloudflare);
   EXPECT_EQ(read_text("a.pdf/x,https://a/\nb,https://b/\nc,https://c/\n").format, Format::kCsv);
   EXPECT_THAT(read_text("source_url,target_url,status_code\ns.example/a,https://a/,\n").summary(),
-              ElementsAre("s.example/a|https://a/|301|"));
+              ElementsAre("s.example/a|https://a/|"));
+  EXPECT_THAT([] { read_text("http://old.example/1aB,https://example.com/a,1\n"); },
+              stops_with("--column"));
 }
 
 TEST(SavedFiles, AJoinedTableWithOtherColumnsStopsTheImport) {
@@ -220,7 +222,7 @@ TEST(SavedFiles, AnExpiryUnderAnUnknownNameIsNotLeftOut) {
 
 TEST(SavedFiles, AnExportThatHidesProtectionsIsWarnedOf) {
   EXPECT_THAT(read_text("Short link,Destination URL\nhttps://s/a,https://a/\n").warnings,
-              ::testing::Contains(HasSubstr("does not show passwords")));
+              ::testing::Contains(HasSubstr("passwords, expiry, disabled links or routing rules")));
   EXPECT_THAT(read_text("shortCode,longUrl,visits\na,https://a/,1\n").warnings,
               ElementsAre(HasSubstr("does not show expiry")));
 }
@@ -264,7 +266,7 @@ TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
                 "/staff https://a/ 302 Role=admin\n/store id=:id https://a/ 301\n/ok https://a/\n")
           .summary(),
       ElementsAre(HasSubstr("pattern"), HasSubstr("pattern"), HasSubstr("rewrite"),
-                  HasSubstr("conditions"), HasSubstr("query"), "/ok|https://a/|301|true|"));
+                  HasSubstr("conditions"), HasSubstr("query"), "/ok|https://a/|true|"));
   EXPECT_THAT(
       read_text("~^/a https://a/;\n/b https://a/$1;\ndefault https://a/;\ninclude more.map;\n"
                 "/c https://c/\n\\default https://d/;\n/e\n  https://e/;\n/f https://f/;\n")
@@ -276,8 +278,6 @@ TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
                         "map $host$uri $to { s.example/a https://a/; }")
                   .summary(),
               ElementsAre(HasSubstr("path"), "s.example/a|https://a/|"));
-  EXPECT_THAT(read_text("s.example/a,https://a/,301,FALSE,FALSE,TRUE\n").summary(),
-              ElementsAre(HasSubstr("pattern")));
   EXPECT_THAT(read_text("a https://a/ b\nb https://a/|https://b/\nc https://c/\n").summary(),
               ElementsAre(HasSubstr("more than a key"), HasSubstr("choice"), "c|https://c/|"));
 }
@@ -296,6 +296,13 @@ TEST(JsonLines, AnUnreadMemberIsWarnedOfWhereverItAppears) {
   const std::string file = "{\"code\":\"a\",\"url\":\"u\",\"colour\":1}" + std::string(300, '\n') +
                            "{\"code\":\"b\",\"url\":\"u\",\"audience\":\"staff\"}\n";
   EXPECT_THAT(read_text(file).warnings, ElementsAre(HasSubstr("colour"), HasSubstr("audience")));
+}
+
+TEST(JsonLines, Shlink3sTargetsByDeviceBecomeRules) {
+  EXPECT_EQ(
+      read_text(R"({"shortCode":"a","longUrl":"u","deviceLongUrls":{"ios":"v","desktop":null}})")
+          .rows.at(0)[Field::kRules],
+      R"([{"when":{"os":["ios"]},"url":"v"}])");
 }
 
 TEST(JsonLines, BadLinesAreRefusedAlone) {

@@ -47,7 +47,15 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"disabled", "disabled isdisabled deleted isdeleted", ""},
     {"enabled", "enabled isenabled active isactive", ""},
     {"starts_at", "validsince metavalidsince validfrom startsat", ""},
+    {"rules", "rules", ""},
+    {"query_merge", "querymerge", ""},
     {"edgelink_export", "edgelinkexport", ""},
+    {"ignore_case", "ignorecase", ""},
+    {"key_id", "keyid", ""},
+    {"revision", "revision", ""},
+    {"edited_at", "editedat", ""},
+    {"erased_at", "erasedat", ""},
+    {"hidden_at", "hiddenat", ""},
 }};
 
 const FieldNames& names_of(Field field) {
@@ -61,7 +69,7 @@ std::string_view field_name(Field field) {
 }
 
 std::optional<Field> field_named(std::string_view name) {
-  for (std::size_t i = 0; i < kFieldCount; ++i) {
+  for (std::size_t i = 0; static_cast<Field>(i) <= Field::kExportVersion; ++i) {
     if (kFieldNames[i].name == name) return static_cast<Field>(i);
   }
   return std::nullopt;
@@ -94,7 +102,9 @@ Columns::Columns(Cells names, const ColumnChoices& choices)
   const bool url_was_chosen = has(Field::kUrl);
   for (const auto keys : {&FieldNames::usual, &FieldNames::vague}) {
     for (std::size_t i = 0; i < kFieldCount; ++i) {
-      assign_by_name(static_cast<Field>(i), kFieldNames[i].*keys);
+      const auto field = static_cast<Field>(i);
+      if (field > Field::kExportVersion && !has(Field::kExportVersion)) break;
+      assign_by_name(field, kFieldNames[i].*keys);
     }
   }
   assign_ends(url_was_chosen);
@@ -130,7 +140,13 @@ void Columns::check_unassigned(std::size_t column) {
 }
 
 std::optional<std::size_t> Columns::find_column(std::string_view name_or_number) const {
-  const auto named = std::find(keys_.begin(), keys_.end(), column_key(name_or_number));
+  auto named = std::find(keys_.begin(), keys_.end(), column_key(name_or_number));
+  // JSON's meta.maxVisits also goes by its last part.
+  for (std::size_t column = 0; named == keys_.end() && column < names_.size(); ++column) {
+    if (names_[column].ends_with('.' + std::string(name_or_number))) {
+      named = keys_.begin() + static_cast<std::ptrdiff_t>(column);
+    }
+  }
   if (named != keys_.end() && !named->empty()) return named - keys_.begin();
   const std::size_t number = parse_number<std::size_t>(name_or_number).value_or(0);
   if (number == 0 || number > keys_.size()) return std::nullopt;
@@ -171,6 +187,10 @@ bool Columns::has_column(std::string_view key) const {
   return std::find(keys_.begin(), keys_.end(), key) != keys_.end();
 }
 
+bool Columns::has_columns(std::string_view first, std::string_view second) const {
+  return has_column(first) && has_column(second);
+}
+
 std::vector<std::string> Columns::unused() const {
   std::vector<std::string> names;
   for (std::size_t column = 0; column < names_.size(); ++column) {
@@ -207,10 +227,23 @@ void Columns::fill(const Cells& cells, SourceRow& row) const {
     return;
   }
   for (std::size_t i = 0; i < kFieldCount; ++i) {
-    if (positions_[i] && *positions_[i] < cells.size()) row.fields[i] = cells[*positions_[i]];
+    const std::size_t column = positions_[i].value_or(cells.size());
+    if (column >= cells.size()) continue;
+    row.fields[i] = cells[column];
+    row.columns.set(static_cast<Field>(i));
   }
   for (const auto& [column, rule] : rules_) {
-    if (rule->is_set(cells[column])) row.fault = rule->reason;
+    if (!rule->is_set(cells[column])) continue;
+    if (rule->effect == RuleColumn::Effect::kWarns) {
+      row.warning = rule->reason;
+    } else if (rule->effect == RuleColumn::Effect::kRefuses) {
+      row.fault = rule->reason;
+    } else if (row.fault.empty()) {
+      const bool is_one_word = names_[column].find(' ') == std::string::npos;
+      row.fault =
+          fmt::format("{}. To import it all the same, pass --ignore-column {}", rule->reason,
+                      is_one_word ? names_[column] : quoted_cell(names_[column]));
+    }
   }
 }
 

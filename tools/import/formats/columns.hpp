@@ -36,6 +36,7 @@ class Columns {
   bool has(Field field) const { return position(field).has_value(); }
   std::optional<std::size_t> position(Field field) const;
   bool has_column(std::string_view key) const;
+  bool has_columns(std::string_view first, std::string_view second) const;
   const Cells& names() const { return names_; }
   // Why these columns cannot be used without guessing; empty if they can.
   const std::string& ambiguity() const { return ambiguity_; }

@@ -8,6 +8,7 @@
 #include "tools/import/formats/json_rows.hpp"
 #include "tools/import/formats/nginx_map.hpp"
 #include "tools/import/formats/rule_rows.hpp"
+#include "tools/import/formats/sql_dump.hpp"
 #include "tools/import/formats/table_layout.hpp"
 #include "tools/import/formats/table_rows.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 
 constexpr std::size_t kSampleLines = 200;
 
-constexpr std::array<std::string_view, 12> kFormatTitles{"CSV",
+constexpr std::array<std::string_view, 13> kFormatTitles{"CSV",
                                                          "Shlink CSV",
                                                          "YOURLS CSV",
                                                          "Kutt CSV",
@@ -27,40 +28,29 @@ constexpr std::array<std::string_view, 12> kFormatTitles{"CSV",
                                                          "Apache RewriteMap",
                                                          "Netlify _redirects",
                                                          "edgelink export",
-                                                         "JSON Lines"};
-
-Format product_with(const Columns& columns) {
-  if (columns.has(Field::kExportVersion)) return Format::kEdgelink;
-  if (columns.has(Field::kCustomLinks) || columns.has_column("bitlink")) return Format::kBitly;
-  const auto both = [&](std::string_view first, std::string_view second) {
-    return columns.has_column(first) && columns.has_column(second);
-  };
-  if (both("sourceurl", "targeturl") && columns.has_column("statuscode")) {
-    return Format::kCloudflare;
-  }
-  if (both("shortlink", "destinationurl")) return Format::kDub;
-  if (both("shortcode", "longurl") || both("shorturl", "longurl")) return Format::kShlink;
-  if (both("keyword", "url") || both("source", "hits")) return Format::kYourls;
-  return both("address", "target") ? Format::kKutt : Format::kCsv;
-}
+                                                         "JSON Lines",
+                                                         "SQL dump"};
 
 OpenedRows open_table(TextLines& lines, TableLayout layout, std::optional<Format> format,
                       Warnings& warnings) {
   const Format found = format.value_or(layout.format.value_or(product_with(layout.columns)));
   layout.format = found;
   if (found == Format::kDub) {
-    warnings.add({"hidden"},
-                 "Dub's export does not show passwords or expiry, so such links are imported as "
-                 "public and lasting. Take their rows out first");
+    warnings.add(
+        {"hidden"},
+        "Dub's export does not show passwords, expiry, disabled links or routing rules, so "
+        "such links are imported as public, lasting, live and with one target. Take their rows out "
+        "first");
   } else if (found == Format::kShlink && layout.columns.has_column("visits")) {
     warnings.add({"hidden"},
-                 "Shlink's export does not show expiry, visit limits or rules, so such links are "
-                 "imported without them. Its API's answers, as JSON Lines, do show them");
+                 "Shlink's export does not show expiry, start times, visit limits or rules, so "
+                 "such links are "
+                 "imported without them. To keep them, import from the server with --shlink");
   }
   return {found, table_rows(lines, std::move(layout), warnings)};
 }
 
-OpenedRows open_format(TextLines& lines, const FormatChoices& choices, Warnings& warnings) {
+OpenedRows open_lines(TextLines& lines, const FormatChoices& choices, Warnings& warnings) {
   const std::vector<TextLine> sample = lines.peek(kSampleLines);
   if (sample.empty()) throw InputError("the file is empty");
   std::optional<Format> format = choices.format;
@@ -95,9 +85,9 @@ OpenedRows open_format(TextLines& lines, const FormatChoices& choices, Warnings&
 }  // namespace
 
 const std::vector<std::string_view>& format_names() {
-  static const std::vector<std::string_view> names{"csv",    "shlink",  "yourls",     "kutt",
-                                                   "dub",    "bitly",   "cloudflare", "nginx",
-                                                   "apache", "netlify", "edgelink",   "jsonl"};
+  static const std::vector<std::string_view> names{
+      "csv",   "shlink", "yourls",  "kutt",     "dub",   "bitly", "cloudflare",
+      "nginx", "apache", "netlify", "edgelink", "jsonl", "sql"};
   return names;
 }
 
@@ -111,15 +101,27 @@ std::string_view format_title(Format format) {
   return kFormatTitles[static_cast<std::size_t>(format)];
 }
 
-OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& warnings) {
-  OpenedRows opened = open_format(lines, choices, warnings);
-  if (opened.format == Format::kNginx || opened.format == Format::kDub) {
-    warnings.add({"case"},
-                 std::string(opened.format == Format::kDub ? "Dub by default" : "an NGINX map") +
-                     " ignores letter case, but codes here are case-sensitive: each works "
-                     "only as the file spells it");
+Format product_with(const Columns& columns) {
+  if (columns.has(Field::kExportVersion)) return Format::kEdgelink;
+  if (columns.has(Field::kCustomLinks) || columns.has_column("bitlink")) return Format::kBitly;
+  if (columns.has_columns("sourceurl", "targeturl") && columns.has_column("statuscode")) {
+    return Format::kCloudflare;
   }
-  return opened;
+  if (columns.has_columns("shortlink", "destinationurl")) return Format::kDub;
+  if (columns.has_columns("shortcode", "longurl") || columns.has_columns("shorturl", "longurl"))
+    return Format::kShlink;
+  if (columns.has_columns("keyword", "url") || columns.has_columns("source", "hits"))
+    return Format::kYourls;
+  return columns.has_columns("address", "target") ? Format::kKutt : Format::kCsv;
+}
+
+OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& warnings) {
+  const bool may_be_sql = choices.format.value_or(Format::kYourls) == Format::kYourls;
+  if (choices.format == Format::kSqlDump ||
+      (may_be_sql && looks_like_sql(lines.bytes().peek_start()))) {
+    return {Format::kSqlDump, sql_dump_rows(lines.bytes(), choices.columns, warnings)};
+  }
+  return open_lines(lines, choices, warnings);
 }
 
 }  // namespace edgelink

@@ -25,6 +25,7 @@ enum class Format {
   kNetlify,
   kEdgelink,
   kJsonLines,
+  kSqlDump,
 };
 
 // What --format takes, in the order of Format.
@@ -32,6 +33,9 @@ const std::vector<std::string_view>& format_names();
 std::optional<Format> format_named(std::string_view name);
 // "Dub CSV"
 std::string_view format_title(Format format);
+
+// The product whose export has these columns, or else plain CSV.
+Format product_with(const Columns& columns);
 
 struct FormatChoices {
   std::optional<Format> format;

@@ -5,6 +5,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
+#include "tools/import/formats/shlink_rules.hpp"
 #include "tools/import/formats/table_rows.hpp"
 
 namespace edgelink {
@@ -17,7 +18,7 @@ bool is_blank_or_comment(std::string_view line) {
 class JsonRows final : public RowSource {
  public:
   JsonRows(TextLines& lines, ColumnChoices choices, Warnings& warnings)
-      : lines_(lines), choices_(std::move(choices)), warnings_(warnings) {}
+      : lines_(lines), reader_(std::move(choices), warnings) {}
 
   bool next(SourceRow& row) override {
     TextLine line;
@@ -27,7 +28,7 @@ class JsonRows final : public RowSource {
     row = {.line = line.number, .text = line.text};
     try {
       if (line.too_long) throw InputError(kRowTooLong);
-      fill(parse_json(line.text), row);
+      reader_.fill(parse_json(line.text), row);
     } catch (const std::runtime_error& error) {
       row.fault = error.what();
       // parse_json() speaks of a request's body.
@@ -37,43 +38,59 @@ class JsonRows final : public RowSource {
   }
 
  private:
-  void fill(const Json& object, SourceRow& row) {
-    if (!object.is_object()) throw InputError("the line is not a JSON object");
-    Cells names;
-    std::vector<const Json*> values;
-    for (const auto& member : object.items()) {
-      names.push_back(member.key());
-      values.push_back(&member.value());
-      if (!member.value().is_object()) continue;
-      for (const auto& inner : member.value().items()) {
-        names.push_back(member.key() + '.' + inner.key());
-        values.push_back(&inner.value());
-      }
-    }
-    if (!columns_ || columns_->names() != names) {
-      columns_.emplace(std::move(names), choices_);
-      if (columns_->suffice()) warn_of_unused(*columns_, warnings_);
-    }
-    if (!columns_->ambiguity().empty()) throw InputError(columns_->ambiguity());
-    if (!columns_->suffice()) throw InputError("the object needs a code and a url");
-    const auto code = columns_->position(Field::kCode);
-    if (code && values[*code]->is_number_float()) throw InputError("code must be a JSON string");
-    Cells cells;
-    for (const Json* value : values) {
-      cells.push_back(value->is_string() ? value->get<std::string>()
-                      : value->is_null() ? ""
-                                         : json_text(*value));
-    }
-    columns_->fill(cells, row);
-  }
-
   TextLines& lines_;
-  ColumnChoices choices_;
-  Warnings& warnings_;
-  std::optional<Columns> columns_;
+  JsonRowReader reader_;
 };
 
 }  // namespace
+
+JsonRowReader::JsonRowReader(ColumnChoices choices, Warnings& warnings)
+    : choices_(std::move(choices)), warnings_(warnings) {}
+
+void JsonRowReader::use_columns(Cells names) {
+  if (columns_ && columns_->names() == names) return;
+  const Columns& columns = columns_.emplace(std::move(names), choices_);
+  if (columns.suffice()) warn_of_unused(columns, warnings_);
+  merges_queries_ = product_with(columns) == Format::kShlink;
+}
+
+void JsonRowReader::fill(Json object, SourceRow& row) {
+  if (!object.is_object()) {
+    row.fault = "the line is not a JSON object";
+    return;
+  }
+  const std::string lacking = translate_shlink_rules(object);
+  Cells names;
+  Cells cells;
+  std::vector<bool> is_fraction;
+  const auto add = [&](std::string name, const Json& value) {
+    names.push_back(std::move(name));
+    cells.push_back(value.is_string() ? value.get<std::string>()
+                    : value.is_null() ? ""
+                                      : json_text(value));
+    is_fraction.push_back(value.is_number_float());
+  };
+  for (const auto& member : object.items()) {
+    add(member.key(), member.value());
+    if (!member.value().is_object()) continue;
+    for (const auto& inner : member.value().items()) {
+      add(member.key() + '.' + inner.key(), inner.value());
+    }
+  }
+  use_columns(std::move(names));
+  const auto code = columns_->position(Field::kCode);
+  if (!columns_->ambiguity().empty()) {
+    row.fault = columns_->ambiguity();
+  } else if (!columns_->suffice()) {
+    row.fault = "the object needs a code and a url";
+  } else if (code && is_fraction[*code]) {
+    row.fault = "code must be a JSON string";
+  } else {
+    row.merges_queries = merges_queries_;
+    columns_->fill(cells, row);
+    if (!lacking.empty() && !row.fault.empty()) row.fault.insert(0, lacking + ", so ");
+  }
+}
 
 bool looks_like_json(const std::vector<TextLine>& sample) {
   const std::string_view first = trimmed(sample.front().text);

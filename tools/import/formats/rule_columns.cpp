@@ -40,12 +40,14 @@ constexpr std::array<RuleColumn, 9> kRuleColumns{{
      "the link was not live; to import it as disabled, pass --column disabled=NAME"},
     {"state", is_other_state, "the link's state is not known to be live"},
     {"maxvisits metamaxvisits maxclicks clicklimit", is_not_false,
-     "the link has a limit on visits, which cannot be kept"},
+     "the link has a limit on visits, which cannot be kept",
+     RuleColumn::Effect::kRefusesUnlessIgnored},
     {"hasredirectrules ios android geo", is_not_false,
-     "the link has redirect rules by device or country, which cannot be kept"},
+     "the link has redirect rules which cannot be kept", RuleColumn::Effect::kRefusesUnlessIgnored},
     {"rewrite cloaking cloaked", is_not_false, "the link is a rewrite, not a redirect"},
     {"includesubdomains subpathmatching", is_not_false,
-     "the source is a pattern (subdomains or subpaths), not one link"},
+     "also matches subdomains or subpaths, but only its exact path is imported",
+     RuleColumn::Effect::kWarns},
 }};
 
 }  // namespace

@@ -6,9 +6,16 @@
 namespace edgelink {
 
 struct RuleColumn {
+  enum class Effect {
+    kRefuses,
+    kRefusesUnlessIgnored,  // without it nothing is exposed, so the refusal offers --ignore-column
+    kWarns,
+  };
+
   std::string_view keys;
   bool (*is_set)(std::string_view cell);
-  const char* reason;  // why a row in which it is set is refused
+  const char* reason;  // what is said of a row in which it is set
+  Effect effect = Effect::kRefuses;
 };
 
 // Null if the key names no such column.

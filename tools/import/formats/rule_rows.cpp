@@ -44,9 +44,9 @@ const char* fill_from_netlify(const Words& words, SourceRow& row) {
   if (words.size() > (has_status ? 3 : 2)) {
     return "the rule has conditions (such as a role or a country), which cannot be kept";
   }
-  const std::string_view status = has_status ? words[2].substr(0, 3) : "301";
-  if (!status.starts_with('3')) return kNotARedirect;
-  row[Field::kStatus] = status;
+  if (has_status && !words[2].starts_with('3')) return kNotARedirect;
+  if (has_status) row[Field::kStatus] = words[2].substr(0, 3);
+  row.columns.set(Field::kStatus, has_status);
   row[Field::kForwardQuery] = "true";  // as Netlify does
   return "";
 }

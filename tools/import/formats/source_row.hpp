@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string>
 
@@ -27,17 +28,40 @@ enum class Field {
   kDisabled,
   kEnabled,
   kStartsAt,
-  kExportVersion,  // only our own export has it
+  kRules,
+  kQueryMerge,
+  // Only our own export has the rest.
+  kExportVersion,
+  kIgnoreCase,  // whether its domain does
+  kKeyId,
+  kRevision,
+  kEditedAt,
+  kErasedAt,
+  kHiddenAt,
 };
 
-inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kExportVersion) + 1;
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kHiddenAt) + 1;
+
+class FieldSet {
+ public:
+  bool has(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
+  void set(Field field, bool member = true) { bits_[static_cast<std::size_t>(field)] = member; }
+
+ private:
+  std::bitset<kFieldCount> bits_;
+};
 
 // One row of any format, as text that has not been checked.
 struct SourceRow {
   std::uint64_t line = 0;
-  std::string text;   // as the file has it, for the rejects file
-  std::string fault;  // why the reader already refuses it
+  std::string text;               // as the file has it, for the rejects file
+  std::string fault;              // why the reader already refuses it
+  const char* warning = nullptr;  // what the link did at its source, and will not do here
   std::array<std::string, kFieldCount> fields;
+  // An empty field that has a column says "none". One that has no column says nothing.
+  FieldSet columns;
+  // Shlink and Dub forward a visitor's query unless told not to, and the visitor's values win.
+  bool merges_queries = false;
 
   std::string& operator[](Field field) { return fields[static_cast<std::size_t>(field)]; }
   const std::string& operator[](Field field) const {
@@ -49,6 +73,8 @@ class RowSource {
  public:
   virtual ~RowSource() = default;
   virtual bool next(SourceRow& row) = 0;
+  // Whether next() would wait for a server, so that the rows so far had better be written first.
+  virtual bool would_wait() const { return false; }
 };
 
 }  // namespace edgelink

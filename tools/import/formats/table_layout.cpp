@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/files/cells.hpp"
 
@@ -46,8 +47,9 @@ bool is_comment(const TextLine& line) {
   return trimmed(line.text).starts_with('#');
 }
 
-// As in a Cloudflare list. One row cannot tell: "example.com" may be a code, and so may "a.pdf/x".
-bool sources_have_hosts(const std::vector<TextLine>& sample, char separator) {
+// Its sources have hosts, and a third value is a status. One row cannot tell: "example.com" may be
+// a code, and so may "a.pdf/x".
+bool is_cloudflare_list(const std::vector<TextLine>& sample, char separator) {
   std::size_t rows = 0;
   std::size_t hosts = 0;
   bool any_path = false;
@@ -55,7 +57,8 @@ bool sources_have_hosts(const std::vector<TextLine>& sample, char separator) {
     const Cells cells = split_csv_line(line.text, separator);
     if (cells.size() < 2 || !looks_like_url(cells[1])) continue;
     ++rows;
-    if (starts_with_host(cells[0] + '/')) ++hosts;
+    const std::int64_t status = cells.size() > 2 ? parse_count(cells[2]).value_or(301) : 301;
+    if (starts_with_host(cells[0] + '/') && is_redirect_status(status)) ++hosts;
     any_path |= starts_with_host(cells[0]);
   }
   return any_path && hosts * 2 >= rows;
@@ -137,7 +140,7 @@ std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sa
       if (std::none_of(cells.begin(), cells.end(), is_target)) continue;
       has_url = true;
       std::optional<Format> format = choices.format;
-      if (!format && choices.columns.chosen.empty() && sources_have_hosts(sample, separator)) {
+      if (!format && choices.columns.chosen.empty() && is_cloudflare_list(sample, separator)) {
         format = Format::kCloudflare;
       }
       Columns columns(implied_names(cells, choices, format), choices.columns);

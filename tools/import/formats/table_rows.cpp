@@ -67,7 +67,9 @@ class TableRows final : public RowSource {
     }
     seen_data_ = true;
     remove_padding();
-    row = {.line = record_.line, .text = record_.text};
+    row = {.line = record_.line,
+           .text = record_.text,
+           .merges_queries = layout_.format == Format::kShlink || layout_.format == Format::kDub};
     if (record_.fault != nullptr) {
       row.fault = record_.fault;
     } else if (layout_.format == Format::kCloudflare) {
@@ -143,7 +145,6 @@ class TableRows final : public RowSource {
     Cells& cells = record_.cells;
     cells.resize(std::max(cells.size(), layout_.columns.names().size()));
     layout_.columns.fill(cells, row);
-    if (trimmed_cell(row[Field::kStatus]).empty()) row[Field::kStatus] = "301";
   }
 
   // Undoes CsvWriter, so that our own export comes back byte for byte.

@@ -1,0 +1,149 @@
+#include "create-service/store/link_imports.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "create-service/store/change_log.hpp"
+#include "create-service/store/pipelined_transaction.hpp"
+#include "create-service/store/schema.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kImportTimeout = std::chrono::minutes(5);
+
+// Each subquery is one index probe, whatever the statistics of a fast-growing table say.
+constexpr const char* kFindImported = R"(
+SELECT link.*, place, total.clicks, total.imported AS imported_clicks,
+       ARRAY(
+           SELECT DISTINCT field FROM link_history AS item, jsonb_object_keys(
+               CASE WHEN event IS NULL AND action = 'restore' THEN '{{"restore": 1}}' ELSE changes END
+           ) AS field
+           WHERE item.domain = its_domain AND item.code = its_code AND actor <> $3
+       ) AS changed_here,
+       edited_at IS NOT NULL AND NOT EXISTS (
+           SELECT FROM link_history AS item
+           WHERE item.domain = its_domain AND item.code = its_code AND event = 'edit' OFFSET 0
+       ) AS history_is_missing
+FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (its_domain, its_code, place)
+CROSS JOIN LATERAL (SELECT {}, imported FROM {}
+                    WHERE domain = its_domain AND code = its_code LIMIT 1) AS link
+LEFT JOIN LATERAL (SELECT clicks, imported FROM click_totals
+                   WHERE domain = its_domain AND code = its_code LIMIT 1) AS total ON true)";
+
+// In key order, as the aggregator locks these rows.
+constexpr const char* kRaiseImportedClicks = R"(
+INSERT INTO click_totals AS total (domain, code, owner, clicks, imported)
+SELECT domain, code, owner, count, count
+FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[]) AS raised (domain, code, owner, count)
+ORDER BY domain COLLATE "C", code COLLATE "C"
+ON CONFLICT (domain, code) DO UPDATE
+SET clicks = total.clicks + excluded.imported - total.imported, imported = excluded.imported
+WHERE excluded.imported > total.imported)";
+
+// The values of kLinkColumns, and of `imported`.
+void append_link_row(std::string& rows, const LinkImport& imported) {
+  const Link& link = imported.link;
+  const Param null = std::nullopt;
+  append_copy_row(rows, {link.domain,
+                         link.code,
+                         link.url.empty() ? null : Param(link.url),
+                         link.owner,
+                         link.created_at,
+                         link.expires_at,
+                         link.disabled_at,
+                         link.disabled_by,
+                         link.disabled_reason,
+                         link.status,
+                         link.cdn_ttl,
+                         link.forward_query,
+                         link.title,
+                         link.tags.empty() ? null : Param(link.tags),
+                         link.starts_at,
+                         rules_column(link.rules),
+                         link.replace_query,
+                         link.key_id,
+                         link.revision,
+                         link.edited_at,
+                         link.erased_at,
+                         link.deleted_at,
+                         !imported.from_own_export});
+}
+
+}  // namespace
+
+LinkImports::LinkImports(Database& database, bool dry_run) : database_(database) {
+  Connection connection = connect();
+  require_current_schema(connection);
+  if (!dry_run) return;
+  dry_run_.emplace(dry_connection_.emplace(std::move(connection)));
+  dry_connection_->run_script(
+      "CREATE TEMPORARY TABLE dry_run_links "
+      "(LIKE links INCLUDING DEFAULTS, PRIMARY KEY (domain, code))");
+}
+
+Connection LinkImports::connect() {
+  Connection connection = database_.connection();
+  connection.set_timeout(kImportTimeout);
+  return connection;
+}
+
+std::vector<std::optional<ExistingLink>> LinkImports::find(const std::vector<LinkKey>& keys) {
+  const std::string sql =
+      fmt::format(kFindImported, kLinkColumns,
+                  dry_run_ ? "(TABLE links UNION ALL TABLE dry_run_links) AS links" : "links");
+  const Params params{array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code),
+                      kUpdateActor};
+  std::vector<std::optional<ExistingLink>> found(keys.size());
+  for (const Row row :
+       dry_connection_ ? dry_connection_->query(sql, params) : connect().query(sql, params)) {
+    found.at(static_cast<std::size_t>(row.integer("place")) - 1) = {
+        .link = link_from_row(row),
+        .imported = row.boolean("imported"),
+        .clicks = row.optional_integer("clicks").value_or(0),
+        .imported_clicks = row.optional_integer("imported_clicks").value_or(0),
+        .changed_here = row.text_list("changed_here"),
+        .history_is_missing = row.boolean("history_is_missing")};
+  }
+  return found;
+}
+
+void LinkImports::insert(const std::vector<const LinkImport*>& links) {
+  if (links.empty()) return;
+  std::string rows;
+  std::string totals;
+  for (const LinkImport* each : links) {
+    append_link_row(rows, *each);
+    if (each->clicks == 0) continue;
+    const Link& link = each->link;
+    append_copy_row(totals, {link.domain, link.code, link.owner, each->clicks, each->clicks});
+  }
+  if (dry_connection_) {
+    dry_connection_->copy_in(
+        fmt::format("COPY dry_run_links ({}, imported) FROM STDIN", kLinkColumns), rows);
+    return;
+  }
+  Connection connection = connect();
+  PipelinedTransaction transaction(connection, kImportTimeout);
+  transaction.run({});
+  connection.copy_in(fmt::format("COPY links ({}, imported) FROM STDIN", kLinkColumns), rows);
+  if (!totals.empty()) {
+    connection.copy_in("COPY click_totals (domain, code, owner, clicks, imported) FROM STDIN",
+                       totals);
+  }
+  // The COMMIT travels with the statement that locks the log, so the server lets go of the lock
+  // even if this process is suspended meanwhile.
+  transaction.commit({log_changes({{ChangeKind::kImport}})}, kImportTimeout);
+}
+
+void LinkImports::raise_imported_clicks(const std::vector<LinkImport>& links) {
+  if (links.empty() || dry_run_) return;
+  connect().query(kRaiseImportedClicks,
+                  {array_of(links, [](const LinkImport& each) { return each.link.domain; }),
+                   array_of(links, [](const LinkImport& each) { return each.link.code; }),
+                   array_of(links, [](const LinkImport& each) { return each.link.owner; }),
+                   array_of(links, &LinkImport::clicks)});
+}
+
+}  // namespace edgelink

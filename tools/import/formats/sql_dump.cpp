@@ -1,0 +1,230 @@
+#include "tools/import/formats/sql_dump.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "common/text.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "tools/import/formats/sql_tokens.hpp"
+#include "tools/import/formats/table_layout.hpp"
+#include "tools/import/formats/table_rows.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kMaxTables = 100;
+constexpr std::size_t kMaxNameBytes = 256;
+
+// phpMyAdmin may write a column with a binary collation, as the keyword has, in hexadecimal.
+std::string from_hex(std::string_view digits) {
+  std::string escaped;
+  for (std::size_t i = 0; i < digits.size(); i += 2) {
+    escaped.append("%").append(digits.substr(i, 2));
+  }
+  return percent_decoded(escaped);
+}
+
+class SqlDumpRows final : public RowSource {
+ public:
+  SqlDumpRows(LineReader& input, ColumnChoices choices, Warnings& warnings)
+      : tokens_(input), choices_(std::move(choices)), warnings_(warnings) {}
+
+  bool next(SourceRow& row) override {
+    row = {};
+    if (std::exchange(cut_short_, false)) {
+      row = {.line = tokens_.current().line,
+             .fault = "the file is cut short: more rows should follow"};
+      return true;
+    }
+    while (!in_values_) {
+      const SqlToken& token = tokens_.advance();
+      if (token.kind == SqlToken::Kind::kEnd) {
+        if (!table_.empty()) return false;
+        throw InputError(
+            "the SQL file has no rows of YOURLS's table of links, whose name ends in url and "
+            "whose columns include keyword and url");
+      }
+      if (token.is_keyword("create")) read_create();
+      if (token.is_keyword("insert replace")) read_insert(row);
+      if (!row.fault.empty()) return true;
+    }
+    read_values(row);
+    return true;
+  }
+
+ private:
+  // From the token before the name to the one after it. A database's name is dropped.
+  std::string read_table_name() {
+    while (tokens_.advance().is_keyword(
+        "low_priority delayed high_priority ignore into if not exists")) {
+    }
+    std::string name = tokens_.current().text;
+    while (tokens_.advance().is('.')) {
+      name = tokens_.advance().text;
+    }
+    return name;
+  }
+
+  // The first word of each item in the brackets that start here, but for keys and constraints.
+  Cells read_column_names() {
+    Cells names;
+    bool starts_item = true;
+    for (int depth = 1; depth > 0 && !tokens_.advance().ends_statement();) {
+      const SqlToken& token = tokens_.current();
+      if (starts_item && names.size() < kMaxColumns &&
+          !token.is_keyword("primary unique key index fulltext spatial constraint foreign check")) {
+        names.push_back(token.text.substr(0, kMaxNameBytes));
+      }
+      if (token.is('(')) ++depth;
+      if (token.is(')')) --depth;
+      starts_item = depth == 1 && token.is(',');
+    }
+    tokens_.advance();
+    return names;
+  }
+
+  void read_create() {
+    if (!tokens_.advance().is_keyword("table")) return;
+    std::string table = read_table_name();
+    if (!tokens_.current().is('(')) return;
+    Cells names = read_column_names();
+    // Some tools define every table before they write any rows.
+    if (created_.size() < kMaxTables && (holds_links(table, names) || holds_links(table, {}))) {
+      created_[std::move(table)] = std::move(names);
+    }
+  }
+
+  bool holds_links(const std::string& table, const Cells& names) const {
+    if (names.empty()) return ascii_lower(table).ends_with("url");
+    return choices_.chosen.empty() ? Columns(names, {}).has_columns("keyword", "url")
+                                   : Columns(names, choices_).suffice();
+  }
+
+  void read_insert(SourceRow& row) {
+    row.line = tokens_.current().line;
+    const std::string table = read_table_name();
+    Cells names = tokens_.current().is('(') ? read_column_names() : Cells{};
+    if (names.empty() && created_.contains(table)) names = created_[table];
+    if (!holds_links(table, names)) return;
+    if (!table_.empty() && table != table_) {
+      // A copy of the table, or another installation's, would mix old targets with today's.
+      if (std::exchange(refused_table_, table) == table) return;
+      row.fault = fmt::format("the table {} is skipped, since {} came first. Dump it on its own",
+                              quoted_cell(table), quoted_cell(table_));
+      return;
+    }
+    table_ = table;
+    if (!tokens_.current().is_keyword("values value") || !tokens_.advance().is('(')) {
+      row.fault = "the statement is not of the form INSERT INTO table VALUES (...)";
+      return;
+    }
+    if (names.empty()) names = {"keyword", "url", "title", "timestamp", "ip", "clicks"};
+    if (!columns_ || columns_->names() != names) {
+      const Columns& columns = columns_.emplace(std::move(names), choices_);
+      if (!columns.ambiguity().empty()) {
+        throw InputError(fmt::format("in the table on line {}, {}", row.line, columns.ambiguity()));
+      }
+      warn_of_unused(columns, warnings_);
+    }
+    in_values_ = true;
+  }
+
+  // From the token before the value to the comma or bracket after it.
+  std::string read_value(SourceRow& row) {
+    std::string value;
+    bool is_hex = false;
+    while (!tokens_.advance().ends_statement()) {
+      const SqlToken& token = tokens_.current();
+      if (token.is(',') || token.is(')')) break;
+      if (token.is('(')) row.fault = "the row has an expression in place of a value";
+      if (token.is_keyword("x")) {
+        is_hex = true;
+      } else if (token.kind == SqlToken::Kind::kQuoted) {
+        value += is_hex ? from_hex(token.text) : token.text;
+      } else if (token.text.starts_with("0x")) {
+        value += from_hex(std::string_view(token.text).substr(2));
+      } else if (!token.is_keyword("null n") &&
+                 !token.text.starts_with('_')) {  // as in _binary 'a'
+        value += token.text;
+      }
+      value.resize(std::min(value.size(), kMaxRowBytes));
+    }
+    return value;
+  }
+
+  // From a row's opening bracket to the next row's, or to the statement's end.
+  void read_values(SourceRow& row) {
+    row.line = tokens_.current().line;
+    tokens_.start_recording();
+    Cells cells;
+    do {
+      std::string value = read_value(row);
+      if (tokens_.recorded().size() <= kMaxRowBytes) cells.push_back(std::move(value));
+    } while (tokens_.current().is(','));
+    row.text = '(' + tokens_.recorded();
+    if (row.text.size() > kMaxRowBytes) row.fault = kRowTooLong;
+    if (row.fault.empty() && tokens_.current().is(')') && columns_) columns_->fill(cells, row);
+    const bool is_closed = tokens_.current().is(')');
+    const bool has_comma = is_closed && tokens_.advance().is(',');
+    in_values_ = has_comma && tokens_.advance().is('(');
+    if (!is_closed) row.fault = "the row has no end: the file is cut short or damaged";
+    const SqlToken& after = tokens_.current();
+    cut_short_ = has_comma && after.kind == SqlToken::Kind::kEnd;
+    const bool ends_well = after.ends_statement() || after.is_keyword("on");
+    if (is_closed && !in_values_ && !ends_well) skip_to_next_row(row);
+  }
+
+  // Where a row's end is in doubt, so are its values. Later rows are not given up for that.
+  void skip_to_next_row(SourceRow& row) {
+    if (row.fault.empty()) row.fault = "the row is followed by neither another row nor a semicolon";
+    while (!in_values_ && !tokens_.current().ends_statement()) {
+      if (!tokens_.current().is(')')) {
+        tokens_.advance();
+      } else {
+        in_values_ = tokens_.advance().is(',') && tokens_.advance().is('(');
+      }
+    }
+  }
+
+  SqlTokens tokens_;
+  ColumnChoices choices_;
+  Warnings& warnings_;
+  std::map<std::string, Cells> created_;  // the columns of tables that may hold links
+  std::string table_;                     // the one being imported
+  std::string refused_table_;
+  std::optional<Columns> columns_;
+  bool in_values_ = false;
+  bool cut_short_ = false;
+};
+
+}  // namespace
+
+bool looks_like_sql(std::string_view start) {
+  if (start.starts_with(kUtf8Mark)) start.remove_prefix(kUtf8Mark.size());
+  const std::string lower = ascii_lower(trimmed(start));
+  for (std::string_view rest = lower; !rest.empty();) {
+    const std::string_view line = trimmed(rest.substr(0, rest.find_first_of("\r\n")));
+    rest = trimmed(rest.substr(line.size()));
+    for (const std::string_view opening :
+         {"insert into", "insert ignore into", "replace into", "create table", "create database",
+          "drop table", "lock tables", "set names", "set sql_mode", "start transaction", "/*!",
+          "/*m!", "-- mysql dump", "-- mariadb dump", "-- phpmyadmin", "-- adminer"}) {
+      if (line.starts_with(opening)) return true;
+    }
+    // A table's rows may say anything, so the search ends at a line that could be one.
+    if (!line.starts_with("--") && mentions(line, "http:// https://")) break;
+  }
+  return false;
+}
+
+std::unique_ptr<RowSource> sql_dump_rows(LineReader& input, ColumnChoices choices,
+                                         Warnings& warnings) {
+  return std::make_unique<SqlDumpRows>(input, std::move(choices), warnings);
+}
+
+}  // namespace edgelink

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "create-service/base/files/warnings.hpp"
+#include "tools/import/batch_reader.hpp"
+#include "tools/import/deferred_links.hpp"
+#include "tools/import/import_report.hpp"
+
+namespace edgelink {
+
+// One import, from its reader to its sink.
+struct ImportRun {
+  BatchReader& reader;
+  DeferredLinks& deferred;
+  BatchSink& sink;
+  Warnings& warnings;
+  ImportReport& report;
+  std::function<void(std::uint64_t rows)> show_progress;
+
+  // Ends with a summary, even if it throws after some rows.
+  ImportCounts run(std::string_view format) const;
+};
+
+}  // namespace edgelink

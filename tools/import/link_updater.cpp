@@ -1,0 +1,124 @@
+#include "tools/import/link_updater.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "common/hash.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "create-service/links/link_edit.hpp"
+#include "tools/import/formats/columns.hpp"
+
+namespace edgelink {
+namespace {
+
+Attribution by_the_import() {
+  return {std::string(kUpdateActor), "It changed at its source."};
+}
+
+bool was_changed_here(const ExistingLink& existing, std::string_view field) {
+  return std::ranges::find(existing.changed_here, field) != existing.changed_here.end();
+}
+
+// Release 1.0.0 did not mark what it imported, and our own export is not marked either. But a link
+// that was made here would not have the row's creation date.
+bool came_from_import(const ImportedLink& imported, const ExistingLink& existing) {
+  return existing.imported || (imported.stated.has(Field::kCreatedAt) &&
+                               imported.link.created_at == existing.link.created_at);
+}
+
+}  // namespace
+
+bool LinkUpdater::claim(LinkKey key) {
+  return claimed_.insert(hash_bytes(key.code, hash_bytes(key.domain, 0))).second;
+}
+
+bool LinkUpdater::update(const ImportedLink& imported, const ExistingLink& existing, Batch& batch,
+                         ImportCounts& counts) {
+  if (!claim(imported.link.key())) return false;
+  if (!came_from_import(imported, existing)) {
+    if (imported.link.url == existing.link.url) raise_clicks(imported, existing, counts);
+    return false;
+  }
+  raise_clicks(imported, existing, counts);
+  std::string kept;
+  try {
+    bool changed = false;
+    if (existing.link.disabled_at) {
+      if (!imported.link.disabled_at) kept = "disabled state";
+    } else {
+      changed =
+          imported.link.disabled_at ? disable(existing, kept) : edit(imported, existing, kept);
+    }
+    ++(changed ? counts.updated : counts.unchanged);
+  } catch (const Problem& problem) {
+    batch.reject(imported, fmt::format("code {} cannot be updated: {}",
+                                       quoted_cell(imported.printed_code), problem.what()));
+  }
+  if (!kept.empty()) {
+    ++counts.kept;
+    batch.kept.push_back(
+        fmt::format("line {}: code {} differs from its row, and keeps its {} from here",
+                    imported.line, quoted_cell(imported.printed_code), kept));
+  }
+  return true;
+}
+
+bool LinkUpdater::edit(const ImportedLink& imported, const ExistingLink& existing,
+                       std::string& kept) const {
+  LinkEdit edit{.if_revision = std::vector{existing.link.revision}, .is_import = true};
+  bool changes = false;
+  const auto compare = [&](Field field, auto member, auto& new_value) {
+    if (!imported.stated.has(field) || imported.link.*member == existing.link.*member) return;
+    if (existing.history_is_missing || was_changed_here(existing, field_name(field))) {
+      kept.append(kept.empty() ? "" : ", ").append(field_name(field));
+    } else {
+      new_value.emplace(imported.link.*member);
+      changes = true;
+    }
+  };
+  // Cleanup drops an expired link's targets, here or at the source, and that is no difference.
+  const bool cleaned = imported.link.url.empty() ||
+                       (existing.link.url.empty() && is_gone(imported.link, current_time()));
+  if (cleaned && existing.link.url.empty()) return false;
+  if (!cleaned) compare(Field::kUrl, &Link::url, edit.url);
+  if (!cleaned) compare(Field::kRules, &Link::rules, edit.rules);
+  compare(Field::kStartsAt, &Link::starts_at, edit.starts_at);
+  compare(Field::kExpiresAt, &Link::expires_at, edit.expires_at);
+  compare(Field::kStatus, &Link::status, edit.status);
+  compare(Field::kCdnTtl, &Link::cdn_ttl, edit.cdn_ttl);
+  compare(Field::kForwardQuery, &Link::forward_query, edit.forward_query);
+  compare(Field::kQueryMerge, &Link::replace_query, edit.replace_query);
+  compare(Field::kTitle, &Link::title, edit.title);
+  compare(Field::kTags, &Link::tags, edit.tags);
+  if (changes && dry_run_) apply_edit(existing.link, edit, operator_caller(), policy_);
+  if (changes && !dry_run_) links_.edit(existing.link, edit, operator_caller(), by_the_import());
+  return changes;
+}
+
+bool LinkUpdater::disable(const ExistingLink& existing, std::string& kept) const {
+  if (was_changed_here(existing, "restore")) {
+    kept = "restored state";
+    return false;
+  }
+  if (!dry_run_) links_.disable({existing.link.key()}, by_the_import());
+  return true;
+}
+
+void LinkUpdater::raise_clicks(const ImportedLink& imported, const ExistingLink& existing,
+                               ImportCounts& counts) {
+  // Our own export may be of this very database, and then its totals include what was counted here.
+  const std::int64_t more =
+      imported.clicks - (imported.from_own_export ? existing.clicks : existing.imported_clicks);
+  if (more <= 0) return;
+  counts.clicks_added += static_cast<std::uint64_t>(more);
+  raised_.push_back({existing.link, existing.imported_clicks + more});
+}
+
+void LinkUpdater::write_clicks() {
+  store_.raise_imported_clicks(raised_);
+  raised_.clear();
+}
+
+}  // namespace edgelink

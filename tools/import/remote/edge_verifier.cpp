@@ -1,0 +1,92 @@
+#include "tools/import/remote/edge_verifier.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/link_record.hpp"
+#include "create-service/base/files/cells.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "tools/cli/edge_requests.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kMaxFailures = 20;
+
+// The request names no system and no language, but it has a device class and may have a country.
+bool may_lead_to(const Link& link, std::string_view location) {
+  return location == link.url ||
+         std::any_of(link.rules.begin(), link.rules.end(), [&](const Rule& rule) {
+           return rule.url == location && rule.os.empty() && rule.language.empty();
+         });
+}
+
+// What the edge should have answered; empty if it did.
+std::string expected_answer(const Link& link, const HttpReply& reply) {
+  const Time now = current_time();
+  if (is_gone(link, now)) return reply.status == 410 ? "" : "410";
+  if (link.starts_at > now) return reply.status == 404 ? "" : "404 until its start";
+  if (is_redirect_status(reply.status) && link.status.value_or(reply.status) == reply.status &&
+      may_lead_to(link, reply.header("Location"))) {
+    return {};
+  }
+  return (link.status ? std::to_string(*link.status) : "a redirect") + " to " + link.url;
+}
+
+}  // namespace
+
+EdgeVerifier::EdgeVerifier(std::string edge, const Domains& domains)
+    : edge_(std::move(edge)), domains_(domains) {}
+
+std::string EdgeVerifier::difference(RetryingClient& client, const ImportedLink& imported) {
+  const std::string short_url = domains_.short_url({imported.link.domain, imported.printed_code});
+  OutgoingRequest request = head_request(edge_, short_url);
+  // During a cut-over, the old system would answer for a missing link, and might count a click.
+  request.headers.emplace_back("Edgelink-No-Fallback", "1");
+  const HttpReply reply = client.send(request);
+  if ((reply.status >= 500 || reply.status == 429) && ++failures_ >= kMaxFailures) {
+    throw InputError(fmt::format("the edge keeps answering {}", reply.status));
+  }
+  if (!reply.header("Edgelink-Fallback").empty()) {
+    return short_url + " is answered by the old system";
+  }
+  const std::string expected = expected_answer(imported.link, reply);
+  if (expected.empty()) return {};
+  const std::string_view location = reply.header("Location");
+  return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,
+                     location.empty() ? "" : " to ", location, expected);
+}
+
+void EdgeVerifier::take(Batch& batch, ImportCounts& counts) {
+  std::vector<std::string> differences(batch.links.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> connections;
+  for (RetryingClient& client : clients_) {
+    connections.push_back(std::async(std::launch::async, [&, own = &client] {
+      for (std::size_t i = next++; i < differences.size(); i = next++) {
+        differences[i] = difference(*own, batch.links[i]);
+      }
+    }));
+  }
+  try {
+    for (std::future<void>& connection : connections) {
+      connection.get();
+    }
+  } catch (const HttpError& error) {
+    throw InputError(std::string("cannot reach the edge: ") + error.what());
+  }
+  for (std::size_t i = 0; i < differences.size(); ++i) {
+    if (differences[i].empty()) {
+      ++counts.unchanged;
+    } else {
+      batch.reject(batch.links[i], std::move(differences[i]));
+    }
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,63 @@
+#include "tools/import/remote/retrying_client.hpp"
+
+#include <cctz/time_zone.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <thread>
+
+#include "common/text.hpp"
+#include "create-service/base/backoff.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr int kTooManyRequests = 429;
+constexpr int kMaxThrottledTries = 20;
+constexpr int kMaxFailedTries = 5;
+constexpr Duration kLongestWait = std::chrono::minutes(10);
+constexpr Duration kLongestGap = std::chrono::seconds(2);
+
+// The header holds seconds or a date.
+Duration retry_after(const HttpReply& reply) {
+  const std::string header(reply.header("Retry-After"));
+  if (const auto seconds = parse_number<std::uint32_t>(header)) {
+    return std::chrono::seconds(*seconds);
+  }
+  Time until;
+  if (!cctz::parse("%a, %d %b %Y %H:%M:%S GMT", header, cctz::utc_time_zone(), &until)) return {};
+  return std::chrono::ceil<Duration>(until - current_time());
+}
+
+}  // namespace
+
+HttpReply RetryingClient::send(const OutgoingRequest& request) {
+  std::this_thread::sleep_for(gap_);
+  for (int tries = 1, failures = 0;; ++tries) {
+    HttpReply reply;
+    std::string cause;
+    try {
+      reply = client_.send(request);
+      cause = "the server answered " + std::to_string(reply.status);
+      if (reply.status == kTooManyRequests) {
+        gap_ = std::min(gap_ * 2 + Duration(50), kLongestGap);
+      } else if (reply.status < 500) {
+        gap_ = gap_ * 9 / 10;
+        return reply;
+      } else if (++failures == kMaxFailedTries) {
+        return reply;
+      }
+    } catch (const HttpError& error) {
+      if (++failures == kMaxFailedTries || tries == kMaxThrottledTries) throw;
+      cause = error.what();
+    }
+    const Duration wait = std::max(retry_after(reply),
+                                   jittered_backoff(tries, Duration(500), std::chrono::minutes(1)));
+    if (tries == kMaxThrottledTries || wait > kLongestWait) return reply;
+    if (on_wait_) on_wait_(cause, wait);
+    std::this_thread::sleep_for(wait);
+  }
+}
+
+}  // namespace edgelink
