@@ -7,6 +7,38 @@ CREATE INDEX links_by_tag ON links USING gin (tags) WHERE tags IS NOT NULL;
 CREATE INDEX links_expiring_by_owner ON links (owner, created_at, code, domain)
 WHERE expires_at IS NOT NULL AND url IS NOT NULL;
 
+-- Altering a table or view locks it until the commit. A running service or edge may hold one of them
+-- while it waits for another that is locked already, and PostgreSQL would abort the migration to
+-- end that deadlock. So all are locked here at once, and if one is slow to come, all are given back
+-- and asked for again. Writers that wait behind the indexes above would never let go, so those that
+-- this role may cancel are cancelled; their clients get a 503, and retry.
+CREATE PROCEDURE lock_for_altering(VARIADIC relations regclass[])
+LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+DECLARE
+    wanted regclass;
+BEGIN
+    FOR attempt IN 1..60 LOOP
+        BEGIN
+            FOREACH wanted IN ARRAY relations LOOP
+                PERFORM pg_stat_clear_snapshot();
+                PERFORM pg_cancel_backend(pid) FROM pg_stat_activity
+                WHERE usename = current_user AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
+                  AND pid IN (SELECT pid FROM pg_locks WHERE granted AND relation = wanted);
+                EXECUTE format('LOCK TABLE %s', wanted);
+            END LOOP;
+            RETURN;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            PERFORM pg_sleep(0.5);
+        END;
+    END LOOP;
+    RAISE '% stays in use by another session, such as a backup; try again when that ends', wanted;
+END
+$$;
+
+-- All that this release's migrations alter. Locking a view locks the tables under it.
+CALL lock_for_altering('link_log_head', 'link_records', 'link_history', 'api_keys',
+                       'click_progress', 'click_days');
+
 ALTER TABLE links
     ADD starts_at timestamptz,
     ADD rules jsonb,  -- NULL, or an array as the API shows it

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "tests/harness/mock_server.hpp"
 #include "tests/system/upgrade/mixed_fleet.hpp"
 
 namespace edgelink::test {
@@ -70,11 +71,16 @@ class Rehearsal : public ReleasedDeployment {
     std::filesystem::copy(module, edge_options.module);
   }
 
+  std::string purge_settings() const {
+    return "purge.repeat_delay = '100ms'\npurge.webhook = '" + cdn.url("/") + "'";
+  }
+
+  MockServer cdn;
   TempDir modules;
 };
 
 TEST_F(Rehearsal, TheDocumentedUpgradeDropsNothing) {
-  service_options.settings = "abuse.creates_per_address = 'unlimited'";
+  service_options.settings = "abuse.creates_per_address = 'unlimited'\n" + purge_settings();
   edge_options.daemon = true;
   edge_options.module = modules.path("ngx_http_edgelink_module.so");
   install_module(released_build("ngx_http_edgelink_module.so"));
@@ -108,6 +114,36 @@ TEST_F(Rehearsal, TheDocumentedUpgradeDropsNothing) {
   };
   wait_until("every visit to be counted", [&] { return counted() >= visits; });
   EXPECT_EQ(counted(), visits);
+}
+
+// On a large database a migration holds its locks for long. PostgreSQL looks for a deadlock only
+// once, a second into each wait, so then it is the migration that finds one, and is aborted.
+TEST_F(Rehearsal, ASlowMigrationGetsItsLocks) {
+  service_options.settings = purge_settings();
+  const ApiClient old_api = released_service().api();
+  const std::string origin = released_edge().url();
+  postgres().sql(R"(
+      CREATE SCHEMA slow;
+      CREATE FUNCTION slow.pause() RETURNS event_trigger LANGUAGE plpgsql
+      AS 'BEGIN PERFORM pg_sleep(0.4); END';
+      CREATE EVENT TRIGGER pause ON ddl_command_end
+      WHEN TAG IN ('ALTER TABLE', 'CREATE INDEX', 'CREATE VIEW') EXECUTE FUNCTION slow.pause())");
+  const std::jthread visitor([&](const std::stop_token& stop) {
+    for (int visits = 0; !stop.stop_requested(); ++visits) {
+      fetch(origin, {.path = "/unknown" + std::to_string(visits)});
+    }
+  });
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (int made = 0; !stop.stop_requested(); ++made) {
+      const std::string code = "link" + std::to_string(made);
+      old_api.post("/api/links", {{"url", "https://example.com/"}, {"alias", code}},
+                   {{"Idempotency-Key", code}});
+      fetch(origin, {.path = "/" + code});
+      old_api.del("/api/links/" + code);
+    }
+  });
+  const Outcome outcome = cli({"migrate"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 // A released edge's own records may lack rules, so today's edge replaces each with one for both.
