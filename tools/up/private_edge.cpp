@@ -25,21 +25,21 @@ std::string escaped_for_nginx(std::string_view text) {
   return escaped;
 }
 
-// The default domain's server is in the template, and takes every other host.
+// The template's server picks the domain by Host, but takes the whole path for the code. So a
+// domain whose links start with a prefix needs a server of its own.
 std::string servers_of_further_domains(const PrivateEdge& edge) {
   constexpr const char* kServer = R"(
     server {{
         listen 127.0.0.1:{port};
         server_name "{host}";
-        edgelink_domain "{host}";
         location "{prefix}" {{ edgelink; }}
     }}
 )";
   std::string servers;
   for (const Domain& domain : edge.domains) {
-    if (domain.key.empty()) continue;
     const std::string root = domain.base_url + "/";
     const std::string prefix = percent_decoded(split_target(root).path_and_query);
+    if (prefix == "/") continue;
     servers += fmt::format(kServer, fmt::arg("port", edge.port),
                            fmt::arg("host", escaped_for_nginx(domain.host)),
                            fmt::arg("prefix", escaped_for_nginx(prefix)));
@@ -93,6 +93,14 @@ void start_private_edge(Supervisor& supervisor, const Workspace& workspace,
        .command = {"nginx", "-p", prefix, "-c", config, "-e", "stderr"},
        .stop_signal = SIGQUIT},
       [&](pid_t master) { return port_is_listening(edge.port) && !children_of({master}).empty(); });
+}
+
+void update_private_edge(const Workspace& workspace, const PrivateEdge& edge) {
+  const std::string config = nginx_config(edge);
+  const auto master = parse_number<pid_t>(trimmed(workspace.read("nginx/nginx.pid")));
+  if (!master || config == workspace.read("nginx/nginx.conf")) return;
+  workspace.write("nginx/nginx.conf", config);
+  kill(*master, SIGHUP);
 }
 
 }  // namespace edgelink

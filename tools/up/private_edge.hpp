@@ -25,4 +25,7 @@ std::string find_module(const std::string& program);
 void start_private_edge(Supervisor& supervisor, const Workspace& workspace,
                         const PrivateEdge& edge);
 
+// Reloads NGINX if its configuration must change, as for a new domain whose links have a prefix.
+void update_private_edge(const Workspace& workspace, const PrivateEdge& edge);
+
 }  // namespace edgelink

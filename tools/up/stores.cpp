@@ -20,9 +20,6 @@ class ClusterFolder {
   Program program(std::vector<std::string> command) const {
     command.insert(command.end(), {"-D", account_ ? "/proc/self/fd/3" : path_});
     Program program{.name = "postgres", .command = std::move(command), .stop_signal = SIGINT};
-    // PGPORT, PGDATA and the like are meant for some other server.
-    std::erase_if(program.options.environment,
-                  [](const std::string& variable) { return variable.starts_with("PG"); });
     program.options.extra = fileno(handle_.get());
     program.options.directory = "/";
     program.options.account = account_;

@@ -79,9 +79,10 @@ void Supervisor::start(Program program, const std::function<bool(pid_t)>& ready)
   } while (!ready(server.process.pid()));
 }
 
-void Supervisor::watch() {
+void Supervisor::watch(const std::function<void()>& meanwhile) {
   while (true) {
     pause_and_check(kIdlePoll);
+    meanwhile();
   }
 }
 

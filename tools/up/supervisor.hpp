@@ -33,7 +33,8 @@ class Supervisor {
   // Returns standard output, and throws unless the status is 0.
   std::string run(Program program);
   void start(Program program, const std::function<bool(pid_t)>& ready);
-  [[noreturn]] void watch();
+  // Calls `meanwhile` a few times a second.
+  [[noreturn]] void watch(const std::function<void()>& meanwhile);
 
  private:
   struct Running {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <map>
@@ -32,17 +32,17 @@ struct OwnCommands {
     if (!user_config.empty()) command.insert(command.end(), {"--config", user_config});
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) {
-      // PGHOSTADDR, PGSERVICE and the like are meant for some other server.
-      if (!std::string_view(*entry).starts_with("PG")) environment.emplace_back(*entry);
-    }
-    for (const auto& [name, value] : private_settings) {
-      const std::string variable = variable_name(name);
-      std::erase_if(environment, [&](const std::string& entry) {
-        return entry.starts_with(variable + "=") || entry.starts_with(variable + "_FILE=");
-      });
-      environment.emplace_back(variable).append("=").append(value);
+      environment.emplace_back(*entry);
     }
     return {.name = "service", .command = command, .options = {.environment = environment}};
+  }
+
+  // Variables override the user's file, for this process and for its own commands.
+  void export_private_settings() const {
+    for (const auto& [name, value] : private_settings) {
+      setenv(variable_name(name).c_str(), value.c_str(), 1);
+      unsetenv((variable_name(name) + "_FILE").c_str());
+    }
   }
 
   std::string as_toml(const std::vector<std::string>& domains) const {
@@ -53,6 +53,13 @@ struct OwnCommands {
     return "# Written by `edgelink up` at every start.\n" + overridden_settings(user_config, text);
   }
 };
+
+// PGPORT, PGDATA, PGSERVICE and the like are meant for some other server.
+void unset_postgres_variables() {
+  for (const std::string& entry : inherited_environment()) {
+    if (entry.starts_with("PG")) unsetenv(entry.substr(0, entry.find('=')).c_str());
+  }
+}
 
 std::string loopback_address(std::uint16_t port) {
   return "127.0.0.1:" + std::to_string(port);
@@ -97,6 +104,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
 }
 
 [[noreturn]] void run_until_interrupted(Service& service, const Arguments& arguments) {
+  unset_postgres_variables();
   const std::stop_token stop = stop_on_signals();
   const std::uint16_t edge_port = free_port_option(arguments, "--edge-port");
   const std::uint16_t api_port = free_port_option(arguments, "--api-port");
@@ -104,7 +112,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   const std::string api_url = "http://" + loopback_address(api_port);
   OwnCommands own{.program = std::filesystem::read_symlink("/proc/self/exe"),
                   .user_config = arguments.text("--config")};
-  const std::vector<Domain> domains = Domains(service.settings()).all();
+  const Domains configured(service.settings());  // throws for a bad one, before anything starts
   const std::string module = find_module(own.program);
   // Each throws if it is not installed, which is better said before anything has started.
   find_program("nginx");
@@ -119,6 +127,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
                           {"redis", redis},
                           {"listen", loopback_address(api_port)},
                           {"base_url", "http://" + loopback_address(edge_port)}};
+  own.export_private_settings();
   workspace.write("edgelink.toml", own.as_toml(service.settings().text_list("domains")));
 
   const std::string edge_login =
@@ -126,8 +135,10 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
   supervisor.run(own({"migrate", "--edge-role", "edgelink_edge", "--edge-password-file",
                       workspace.path("edge-password")}));
   supervisor.start(own({"serve"}), [&](pid_t) { return port_is_listening(api_port); });
-  start_private_edge(supervisor, workspace,
-                     {module, edge_port, postgres.location + edge_login, redis, api_url, domains});
+  Service running(load_settings(all_settings(), own.user_config));
+  PrivateEdge edge{module, edge_port, postgres.location + edge_login,
+                   redis,  api_url,   running.domains().all()};
+  start_private_edge(supervisor, workspace, edge);
 
   // Scripts wait for the key's file as the sign that all is up, so it is written last.
   if (!key_is_accepted(api_url, trimmed(workspace.read("api-key")))) {
@@ -135,7 +146,15 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
         "api-key", supervisor.run(own({"keys", "add", "admin", "--admin", "--rate", "unlimited"})));
   }
   print_welcome(workspace, own, api_url);
-  supervisor.watch();
+  supervisor.watch([&] {
+    try {
+      running.domains().refresh();
+    } catch (const Unavailable&) {
+      return;  // If PostgreSQL has ended, the supervisor says so.
+    }
+    edge.domains = running.domains().all();
+    update_private_edge(workspace, edge);
+  });
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ Command up_command() {
           "`edgelink.toml`, which points other commands at this instance. Settings are "
           "passed on to the service, and those from --config to that file, except "
           "`postgres`, `redis`, `listen` and `base_url`. "
-          "Further `domains`, such as `http://go.localhost:8080`, share the edge's port "
+          "Further domains, such as `http://go.localhost:8080`, may be added at any time. They "
+          "share the edge's port "
           "and are told apart by their hosts. If one server ends, the others are stopped "
           "and the status is 1.",
       .options = {{.name = "--dir",

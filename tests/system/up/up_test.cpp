@@ -64,6 +64,7 @@ TEST_F(Up, CreatesAndRedirectsAndKeepsItsData) {
   const std::string link = create_link();
   EXPECT_TRUE(redirects(link));
   EXPECT_THAT(visit("/").body, HasSubstr(loopback_url(api_port)));
+  EXPECT_THAT(visit("/").body, HasSubstr("width=device-width"));
   EXPECT_THAT(visit("/robots.txt").body, HasSubstr("User-agent"));
   EXPECT_THAT(visit("/metrics").body, HasSubstr("edgelink_"));
   EXPECT_THAT(run_ok({program, "--config", data + "/edgelink.toml", "keys", "list"}),
@@ -123,7 +124,12 @@ TEST_F(Up, ServesFurtherDomainsByTheirHosts) {
   const auto visit_at = [&](const std::string& host, const std::string& path) {
     return fetch(loopback_url(edge_port), {.path = path, .headers = {{"Host", host}}});
   };
-  for (const auto& domain : Headers{{"go.localhost", "/x"}, {long_host, "/caf%C3%A9/x"}}) {
+  run_ok({program, "--config", data + "/edgelink.toml", "domains", "add", "http://late.localhost",
+          "http://later.localhost/r"});
+  for (const auto& domain : Headers{{"go.localhost", "/x"},
+                                    {long_host, "/caf%C3%A9/x"},
+                                    {"late.localhost", "/x"},
+                                    {"later.localhost", "/r/x"}}) {
     const std::string target = "https://example.com/" + domain.first;
     run_ok({program, "--config", data + "/edgelink.toml", "create", target, "--alias", "x",
             "--domain", domain.first});
