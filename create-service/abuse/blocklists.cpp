@@ -71,6 +71,7 @@ void Blocklists::load(File& file, bool note_gains) {
     builder.add(entry);
     if (note_gains && !gains.too_many && !file.list.has(entry)) gains.add(entry.host);
   });
+  abuse_metrics::blocklist_skipped_lines.set({file.path}, static_cast<double>(skipped.count));
   if (skipped.count > 0) {
     log_warning("skipped unusable lines of a blocklist",
                 {{"file", file.path}, {"lines", skipped.count}, {"first", skipped.first}});

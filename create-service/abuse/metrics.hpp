@@ -13,6 +13,9 @@ inline Counter rate_limit_fallbacks{
     "Rate limit decisions that this instance made alone, because Redis did not answer."};
 inline Gauge blocklist_entries{
     "edgelink_blocklist_entries", "Entries in use from each blocklist file.", {"file"}};
+inline Gauge blocklist_skipped_lines{"edgelink_blocklist_skipped_lines",
+                                     "Lines of each blocklist file that cannot be used.",
+                                     {"file"}};
 inline Gauge blocklist_failing{
     "edgelink_blocklist_failing",
     "1 while a blocklist file cannot be read and its earlier entries stay in use.",

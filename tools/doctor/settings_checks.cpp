@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <fstream>
 
+#include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/api/http/http_text.hpp"
 #include "tools/doctor/checks.hpp"
 
@@ -51,6 +54,12 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
                     "Run it as the service's user, with --config /etc/edgelink/edgelink.toml.");
   }
   examine_file_mode(settings, findings, file);
+  for (const std::string& list : settings.text_list("abuse.blocklists")) {
+    const SkippedLines skipped = read_blocklist_file(list, [](const BlocklistEntry&) {});
+    if (skipped.count == 0) continue;
+    findings.advise(fmt::format("{} has lines that block nothing: {} in all.", list, skipped.count),
+                    "Correct them; `edgelink blocklist show " + list + "` names the first.");
+  }
   if (!settings.text("base_url").starts_with("https://")) {
     findings.advise("Short links start with " + settings.text("base_url") + ", which is not https.",
                     "Set base_url to the edges' public https address.");

@@ -112,6 +112,14 @@ TEST_F(Doctor, ReportsBadSettingsAndExposedSecrets) {
               Not(HasSubstr("without a proxy")));
 }
 
+TEST_F(Doctor, ShowsWhatABlocklistLoses) {
+  const TempDir directory;
+  service_options.settings =
+      "abuse.blocklists = ['" + directory.write("list", "bad.example\nhttp://[\n") + "']";
+  EXPECT_EQ(service().metric("edgelink_blocklist_skipped_lines"), 1);
+  EXPECT_THAT(report(), HasSubstr("has lines that block nothing: 1 in all"));
+}
+
 TEST_F(Doctor, SaysWhenItWasGivenNoSettings) {
   const TempDir no_server;
   const auto output = [&](const std::string& variable, const std::string& value) {
