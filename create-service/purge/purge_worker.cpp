@@ -127,6 +127,7 @@ class PurgeWorker {
   }
 
   void purge(const std::vector<QueuedPurge>& purges) {
+    domains_.refresh();  // A link's domain may have been added a moment ago.
     PurgeBatch batch;
     for (const QueuedPurge& purge : purges) {
       const LinkKey key{purge.domain, purge.code};

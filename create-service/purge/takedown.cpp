@@ -83,7 +83,8 @@ Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin)
   }
   const Json link = link_json(takedown.link, domains);
   Json database = Json::object();
-  for (const char* name : {"state", "disabled_at", "disabled_by", "disabled_reason"}) {
+  for (const char* name : {"state", "disabled_at", "disabled_by", "disabled_reason", "revision",
+                           "edited_at", "erased_at"}) {
     database[name] = link.value(name, Json());
   }
   return {{"code", link.at("code")},

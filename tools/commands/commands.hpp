@@ -33,6 +33,14 @@ inline Option reason_option() {
 // Its fields and its history, or with --json the same as JSON.
 void print_link(Service& service, const Arguments& arguments, const Link& link);
 
+// --wait and --timeout, for a command that changes a link's answer.
+std::vector<Option> wait_options();
+
+// Makes the change and prints the link. With --wait it prints each layer's state instead, and
+// throws unless all confirm the change in time.
+void change_link(Service& service, const Arguments& arguments,
+                 const std::function<Link(const Link&)>& change);
+
 // The link that CODE and --domain name.
 Link named_link(Service& service, const Arguments& arguments);
 

@@ -35,15 +35,16 @@ LinkEdit edit_named_by(const Arguments& arguments) {
 
 int run_edit(Service& service, const Arguments& arguments) {
   const LinkEdit edit = edit_named_by(arguments);
-  print_link(service, arguments,
-             service.links().edit(named_link(service, arguments), edit, operator_caller(),
-                                  attribution_in(arguments)));
+  change_link(service, arguments, [&](const Link& link) {
+    return service.links().edit(link, edit, operator_caller(), attribution_in(arguments));
+  });
   return 0;
 }
 
 int run_erase(Service& service, const Arguments& arguments) {
-  print_link(service, arguments,
-             service.links().erase(named_link(service, arguments), attribution_in(arguments)));
+  change_link(service, arguments, [&](const Link& link) {
+    return service.links().erase(link, attribution_in(arguments));
+  });
   return 0;
 }
 
@@ -65,43 +66,46 @@ int run_transfer(Service& service, const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> edit_commands() {
-  return {{.name = "edit",
-           .summary = "Change a link.",
-           .details = "What is not named stays as it is; `--rule` and `--tag` replace the whole "
-                      "list. It passes the checks of `create`, and a disabled link stays disabled.",
-           .options = options_of({{code_argument(),
-                                   domain_option(),
-                                   {.name = "--url", .value = "URL", .help = "The target."}},
-                                  link_options(),
-                                  {{.name = "--owner",
-                                    .value = "OWNER",
-                                    .help = "Hand it to this owner, with its clicks."},
-                                   {.name = "--clear",
-                                    .value = "FIELD",
-                                    .help = "Take this setting away.",
-                                    .repeats = true,
-                                    .choices = {"starts", "expires", "status", "cdn-ttl",
-                                                "forward-query", "rules", "title", "tags"}},
-                                   {.name = "--if-revision",
-                                    .value = "N",
-                                    .help = "Fail unless the link is still at this revision."},
-                                   reason_option(),
-                                   json_option()}}),
-           .run = run_edit},
-          {.name = "erase",
-           .summary = "Remove a link's targets, title and tags for good.",
-           .details = "They go from every table, from Redis, the edges and the CDNs. The code "
-                      "stays taken, and answers 410. This cannot be undone.",
-           .options = {code_argument(), domain_option(), reason_option(), json_option()},
-           .run = run_erase},
-          {.name = "transfer",
-           .summary = "Hand all of an owner's links to another, with their clicks.",
-           .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
-           .options = {{.name = "FROM", .help = "Who has them now.", .required = true},
-                       {.name = "TO", .help = "Who gets them.", .required = true},
-                       reason_option(),
-                       json_option()},
-           .run = run_transfer}};
+  return {
+      {.name = "edit",
+       .summary = "Change a link.",
+       .details = "What is not named stays as it is; `--rule` and `--tag` replace the whole "
+                  "list. It passes the checks of `create`, and a disabled link stays disabled.",
+       .options = options_of({{code_argument(),
+                               domain_option(),
+                               {.name = "--url", .value = "URL", .help = "The target."}},
+                              link_options(),
+                              {{.name = "--owner",
+                                .value = "OWNER",
+                                .help = "Hand it to this owner, with its clicks."},
+                               {.name = "--clear",
+                                .value = "FIELD",
+                                .help = "Take this setting away.",
+                                .repeats = true,
+                                .choices = {"starts", "expires", "status", "cdn-ttl",
+                                            "forward-query", "rules", "title", "tags"}},
+                               {.name = "--if-revision",
+                                .value = "N",
+                                .help = "Fail unless the link is still at this revision."},
+                               reason_option(),
+                               json_option()},
+                              wait_options()}),
+       .run = run_edit},
+      {.name = "erase",
+       .summary = "Remove a link's targets, title and tags for good.",
+       .details = "They go from every table, from Redis, the edges and the CDNs. The code "
+                  "stays taken, and answers 410. This cannot be undone.",
+       .options = options_of(
+           {{code_argument(), domain_option(), reason_option(), json_option()}, wait_options()}),
+       .run = run_erase},
+      {.name = "transfer",
+       .summary = "Hand all of an owner's links to another, with their clicks.",
+       .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
+       .options = {{.name = "FROM", .help = "Who has them now.", .required = true},
+                   {.name = "TO", .help = "Who gets them.", .required = true},
+                   reason_option(),
+                   json_option()},
+       .run = run_transfer}};
 }
 
 }  // namespace edgelink

@@ -74,8 +74,9 @@ int run_show(Service& service, const Arguments& arguments) {
 }
 
 int run_restore(Service& service, const Arguments& arguments) {
-  print_link(service, arguments,
-             service.links().restore(named_link(service, arguments), attribution_in(arguments)));
+  change_link(service, arguments, [&](const Link& link) {
+    return service.links().restore(link, attribution_in(arguments));
+  });
   return 0;
 }
 
@@ -175,16 +176,18 @@ Command list_command() {
 }  // namespace
 
 std::vector<Command> link_commands() {
-  return {create_command(),
-          {.name = "show",
-           .summary = "Show a link, and who changed it.",
-           .options = {code_argument(), domain_option(), json_option()},
-           .run = run_show},
-          list_command(),
-          {.name = "restore",
-           .summary = "Make a disabled link redirect again.",
-           .options = {code_argument(), domain_option(), reason_option(), json_option()},
-           .run = run_restore}};
+  return {
+      create_command(),
+      {.name = "show",
+       .summary = "Show a link, and who changed it.",
+       .options = {code_argument(), domain_option(), json_option()},
+       .run = run_show},
+      list_command(),
+      {.name = "restore",
+       .summary = "Make a disabled link redirect again.",
+       .options = options_of(
+           {{code_argument(), domain_option(), reason_option(), json_option()}, wait_options()}),
+       .run = run_restore}};
 }
 
 void print_link(Service& service, const Arguments& arguments, const Link& link) {

@@ -43,6 +43,7 @@ LayerTable takedown_table(const Takedown& takedown) {
   const Link& link = takedown.link;
   std::string who = link.disabled_by ? "by " + *link.disabled_by : "";
   if (!link.disabled_reason.value_or("").empty()) who += ": " + *link.disabled_reason;
+  if (!link.disabled_at) who = "revision " + std::to_string(link.revision);
   LayerTable table{{"LAYER", "STATE", "DETAIL"},
                    {"database", std::string(state_name(link.state(current_time()))), who},
                    {"redis", std::string(takedown.redis_state), takedown.redis_error}};
@@ -55,24 +56,37 @@ LayerTable takedown_table(const Takedown& takedown) {
   return table;
 }
 
-int run_disable(Service& service, const Arguments& arguments) {
-  const Duration timeout = arguments.duration("--timeout");
-  const auto read_link = [&] { return named_link(service, arguments); };
-  service.links().disable({read_link().key()}, attribution_in(arguments));
-  Takedown takedown = service.takedowns().inspect(read_link());
-  const bool in_time = !arguments.has("--wait") || purge_until(service, timeout, [&] {
-    takedown = service.takedowns().inspect(read_link());
+// Prints the proof, and returns the link as it then is.
+Link prove_change(Service& service, const Arguments& arguments, Duration timeout) {
+  Takedown takedown;
+  const auto is_complete = [&] {
+    takedown = service.takedowns().inspect(named_link(service, arguments));
     return takedown.is_complete();
-  });
+  };
+  const bool in_time =
+      is_complete() || !arguments.has("--wait") || purge_until(service, timeout, is_complete);
   if (arguments.has("--json")) {
     print_json(takedown_json(takedown, service.domains(), true));
   } else {
     print_table(takedown_table(takedown));
   }
-  if (!takedown.link.disabled_at) throw std::runtime_error("the link was restored meanwhile");
   if (!in_time) {
-    throw std::runtime_error("the link is disabled, but not every layer confirmed it within " +
+    const Link& link = takedown.link;
+    throw std::runtime_error(std::string("the link is ") +
+                             (link.erased_at     ? "erased"
+                              : link.disabled_at ? "disabled"
+                                                 : "changed") +
+                             ", but not every layer confirmed it within " +
                              format_duration(timeout) + "; the service keeps trying");
+  }
+  return takedown.link;
+}
+
+int run_disable(Service& service, const Arguments& arguments) {
+  const Duration timeout = arguments.duration("--timeout");
+  service.links().disable({named_link(service, arguments).key()}, attribution_in(arguments));
+  if (!prove_change(service, arguments, timeout).disabled_at) {
+    throw std::runtime_error("the link was restored meanwhile");
   }
   return 0;
 }
@@ -80,12 +94,16 @@ int run_disable(Service& service, const Arguments& arguments) {
 // A code need not be a link's: a CDN may hold its 404.
 int run_purge(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
-  const std::string domain = service.domains().key_of(arguments.text("--domain"));
-  const std::vector<std::string>& codes = arguments.list("CODE");
-  for (const std::string& code : codes) {
-    if (const char* fault = code_fault(code)) {
-      throw UsageError("the code \"" + printable(code) + "\" " + fault);
+  std::string domain;
+  std::vector<std::string> codes;
+  for (const std::string& named : arguments.list("CODE")) {
+    LinkAddress link = service.domains().locate(arguments.text("--domain"), named);
+    if (const char* fault = code_fault(link.code)) {
+      throw UsageError("the code \"" + printable(link.code) + "\" " + fault);
     }
+    if (!codes.empty() && link.domain != domain) throw UsageError("purge one domain at a time");
+    domain = link.domain;
+    codes.push_back(std::move(link.code));
   }
   std::vector<CdnProgress> cdns = service.takedowns().cdn_progress(domain, codes, 0);
   if (cdns.empty()) throw std::runtime_error("no CDN is configured for this domain");
@@ -121,24 +139,37 @@ int run_purge(Service& service, const Arguments& arguments) {
 
 }  // namespace
 
+std::vector<Option> wait_options() {
+  return {{.name = "--wait", .help = "Wait for Redis, every edge and every CDN, and show each."},
+          purge_timeout_option()};
+}
+
+void change_link(Service& service, const Arguments& arguments,
+                 const std::function<Link(const Link&)>& change) {
+  const Duration timeout = arguments.duration("--timeout");
+  const Link changed = change(named_link(service, arguments));
+  if (!arguments.has("--wait")) return print_link(service, arguments, changed);
+  prove_change(service, arguments, timeout);
+}
+
 Command disable_command() {
-  return {.name = "disable",
-          .summary = "Disable a link, and show how far that has got in each layer.",
-          .details = "It is safe to repeat. With --wait it fails unless every layer confirms.",
-          .options = {{.name = "CODE", .help = "The link's code.", .required = true},
-                      {.name = "--reason", .value = "TEXT", .help = "Why. It is kept."},
-                      {.name = "--wait", .help = "Wait for Redis, every edge and every CDN."},
-                      purge_timeout_option(),
-                      domain_option(),
-                      json_option()},
-          .run = run_disable};
+  return {
+      .name = "disable",
+      .summary = "Disable a link, and show how far that has got in each layer.",
+      .details = "It is safe to repeat. With --wait it fails unless every layer confirms.",
+      .options = options_of(
+          {{code_argument(), reason_option()}, wait_options(), {domain_option(), json_option()}}),
+      .run = run_disable};
 }
 
 Command purge_command() {
   return {.name = "purge",
           .summary = "Purge codes from every CDN.",
           .details = "It ends when each CDN has accepted one purge. The service makes the second.",
-          .options = {{.name = "CODE", .help = "A code.", .required = true, .repeats = true},
+          .options = {{.name = "CODE",
+                       .help = "A code, or a short URL.",
+                       .required = true,
+                       .repeats = true},
                       purge_timeout_option(),
                       domain_option(),
                       json_option()},

@@ -62,6 +62,52 @@ TEST_F(BehindVarnish, EveryVariantFollowsTheLinkFromAliasToDisableToRestore) {
   EXPECT_EQ(service().metric("edgelink_purge_failures_total"), 0);
 }
 
+TEST_F(BehindVarnish, EachEditHasArrivedOnceItsProofIsComplete) {
+  service_options.settings = "purge.repeat_delay = '100ms'\n" + service_options.settings;
+  service();
+  ASSERT_EQ(cli({"domains", "add", "https://go.example", "--ignore-case"}).status, 0);
+  ASSERT_EQ(cli({"create", kPurgedTarget, "--alias", "Promo", "--domain", "go.example"}).status, 0);
+  wait_until("both edges", [&] { return takedown("ready")["edges"].size() == 2; });
+  const auto visit = [&](const std::string& agent = "Windows") {
+    return varnish->get("/PROMO",
+                        {{"Host", "go.example"}, {"User-Agent", "Mozilla/5.0 (" + agent + ")"}});
+  };
+  const auto cache = [&](int status) {
+    wait_until("a hit", [&] {
+      const Response response = visit();
+      return response.status == status && Varnish::is_hit(response);
+    });
+  };
+  const auto change = [&](Arguments command) {
+    command.insert(command.end(), {"https://go.example/promo", "--wait", "--json"});
+    const Outcome outcome = cli(command);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return Json::parse(outcome.out)["database"]["state"];
+  };
+
+  cache(302);
+  EXPECT_EQ(change({"edit", "--url", "https://example.com/moved"}), "active");
+  EXPECT_EQ(visit().location(), "https://example.com/moved");
+  cache(302);
+  EXPECT_EQ(change({"edit", "--starts", "30d"}), "scheduled");
+  EXPECT_EQ(visit().status, 404);
+  cache(404);
+  ASSERT_EQ(api()
+                .request({.method = "PATCH",
+                          .path = "/api/links/promo?domain=go.example",
+                          .body = R"({"starts_at": null,
+      "rules": [{"when": {"os": ["ios"]}, "url": "https://example.com/app"}]})"})
+                .status,
+            200);
+  wait_until("the proof", [&] {
+    return api().get("/api/links/PROMO/takedown?domain=go.example").json()["complete"] == true;
+  });
+  EXPECT_EQ(visit("iPhone").location(), "https://example.com/app");
+  EXPECT_EQ(visit().location(), "https://example.com/moved");
+  EXPECT_EQ(change({"erase"}), "erased");
+  EXPECT_EQ(visit("iPhone").status, 410);
+}
+
 TEST_F(BehindVarnish, TheShippedVclCachesOnlyWhatItMayAndGuardsItsPurges) {
   for (const int status : {301, 307, 308}) {
     const std::string code = "status" + std::to_string(status);
