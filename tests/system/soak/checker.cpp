@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 namespace edgelink::test {
@@ -13,6 +14,15 @@ constexpr long kGrowthAllowedKib = 2048;
 
 bool is_redirect(const SoakVisit& visit) {
   return visit.status == 302;
+}
+
+// The edit that gave the link this target, if one was sent by then. 0 stands for the create.
+std::optional<int> revision_of(const SoakLink& link, const std::string& target, Moment by) {
+  if (target == link.target && link.create.sent <= by) return 0;
+  for (const Edit& edit : link.edits) {
+    if (target == edited_target(link, edit.revision) && edit.sent <= by) return edit.revision;
+  }
+  return std::nullopt;
 }
 
 class Checker {
@@ -36,6 +46,7 @@ class Checker {
       check_answer(visit, history_.links.at(visit.link));
     }
     check_availability();
+    check_clicks();
     for (const SoakLink& link : history_.links) {
       check_stored(link);
     }
@@ -70,9 +81,7 @@ class Checker {
     const bool taken_down = visit.start > applied(visit.edge, link.disable);
     if (taken_down) ++verdict_.visits_after_takedown;
     if (is_redirect(visit)) {
-      if (visit.location != link.target || visit.end < link.create.sent) {
-        report("wrong target", described(visit));
-      }
+      check_target(visit, link);
       if (taken_down) report("revived link", described(visit));
     } else if (visit.status == 404) {
       // An alias may have been asked for before it existed, and that 404 lasts until the edge
@@ -86,6 +95,38 @@ class Checker {
                (visit.status != 0 || !overlaps(history_.kills, visit, visit.start))) {
       report("unexpected answer", described(visit));
     }
+  }
+
+  void check_target(const SoakVisit& visit, const SoakLink& link) {
+    int least_revision = 0;
+    for (const Edit& edit : link.edits) {
+      if (visit.start > applied(visit.edge, edit))
+        least_revision = std::max(least_revision, edit.revision);
+    }
+    if (least_revision > 0) ++verdict_.visits_after_edit;
+    const std::optional<int> revision = revision_of(link, visit.location, visit.end);
+    if (!revision) return report("wrong target", described(visit));
+    if (*revision < least_revision) report("reverted edit", described(visit));
+  }
+
+  // A visit that got no answer may have been counted. A batch whose receipt was lost may be both
+  // counted and reported lost.
+  void check_clicks() {
+    long unanswered = 0;
+    long excused = 0;
+    for (const SoakVisit& visit : history_.visits) {
+      if (visit.status == 0) ++unanswered;
+      if (!is_redirect(visit)) continue;
+      ++verdict_.clicks_sent;
+      if (overlaps(history_.unsent_at_kills, visit, visit.start)) ++excused;
+    }
+    const auto [counted, reported_lost] = history_.clicks;
+    verdict_.clicks_unexplained = std::max(0L, verdict_.clicks_sent - counted - reported_lost);
+    const std::string account =
+        std::to_string(verdict_.clicks_sent) + " sent, " + std::to_string(counted) + " counted, " +
+        std::to_string(reported_lost) + " reported lost, " + std::to_string(excused) + " excused";
+    if (counted > verdict_.clicks_sent + unanswered) report("invented clicks", account);
+    if (verdict_.clicks_unexplained > excused) report("silently lost clicks", account);
   }
 
   // Whether one of the events fell between `since` and the end of the visit, on its edge.
@@ -112,6 +153,8 @@ class Checker {
     for (const SoakVisit* visit : visits) {
       const SoakLink& link = history_.links[visit->link];
       if (visit->end >= link.disable.sent) continue;
+      // An edit drops the link from the zone.
+      if (!link.edits.empty() && visit->end >= link.edits.front().sent) continue;
       const auto hit = hits.find({visit->edge, visit->link});
       if (hit != hits.end() && hit->second.first_end < visit->start) {
         // No answer at all is judged by check_answer().
@@ -144,6 +187,11 @@ class Checker {
       report("lost create", link.code);
     } else if (link.disable.acknowledged != kNever && !stored->second.disabled) {
       report("lost disable", link.code);
+    } else if (std::any_of(link.edits.begin(), link.edits.end(), [&](const Edit& edit) {
+                 return edit.acknowledged != kNever &&
+                        revision_of(link, stored->second.target, kNever) < edit.revision;
+               })) {
+      report("lost edit", link.code);
     }
   }
 

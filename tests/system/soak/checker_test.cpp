@@ -27,6 +27,7 @@ class SoakChecker : public ::testing::Test {
   }
 
   SoakVisit& visit(Moment start, int status) {
+    history.clicks.counted += status == 302 ? 1 : 0;
     return history.visits.emplace_back(
         SoakVisit{0, 0, start, start + 0.01, status, status == 302 ? kTarget : "", "shm"});
   }
@@ -64,6 +65,31 @@ TEST_F(SoakChecker, FindsLostAndDoubledWrites) {
   EXPECT_THAT(violations(), ElementsAre(StartsWith("doubled create")));
   history.stored.clear();
   EXPECT_THAT(violations(), ElementsAre(StartsWith("lost create")));
+}
+
+TEST_F(SoakChecker, FindsAnEditThatWentBackOrWasLost) {
+  SoakLink& link = history.links[0];
+  link.edits = {{{5, 5.1}, 2}};
+  history.readings.insert(history.readings.begin() + 1, {0, 6.9, 7, 6.5, 0});
+  history.stored.begin()->second.target = history.visits[3].location = edited_target(link, 2);
+  visit(6, 302);
+  EXPECT_THAT(violations(), IsEmpty());
+  visit(4.5, 302).location = edited_target(link, 2);
+  visit(8, 302);
+  history.stored.begin()->second.target = kTarget;
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("wrong target"), StartsWith("reverted edit"),
+                                        StartsWith("lost edit")));
+}
+
+TEST_F(SoakChecker, AccountsForEveryClick) {
+  history.clicks = {.counted = 3};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("invented clicks")));
+  history.clicks = {.counted = 1, .reported_lost = 1};
+  EXPECT_THAT(violations(), IsEmpty());
+  history.clicks = {.counted = 1};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("silently lost clicks")));
+  history.unsent_at_kills = {{0, 3.5, 4.5}};
+  EXPECT_THAT(violations(), IsEmpty());
 }
 
 TEST_F(SoakChecker, FindsALeak) {

@@ -6,6 +6,8 @@ namespace edgelink::test {
 
 Deployment::Deployment() {
   databases[primary] = std::make_unique<Postgres>(PostgresOptions{.settings = "autovacuum = on"});
+  run_ok({program_path(), "migrate", "--edge-role", "edge"},
+         {.environment = {{"EDGELINK_POSTGRES", databases[primary]->conninfo()}}});
   replace_replicas();
   // Replicas made from now on inherit this, so it holds from the moment one is promoted.
   for (const auto& database : databases) {
@@ -38,12 +40,13 @@ void Deployment::start_edge(std::size_t index) {
                      "; edgelink_redis_timeout 100ms; edgelink_postgres_timeout 400ms;"
                      " edgelink_timeout 900ms; edgelink_cache_ttl 3s; edgelink_redis_ttl 10s;";
   for (std::size_t backend = 1; backend < kDatabases; ++backend) {
-    http += " edgelink_postgres_replica \"" + conninfo_for(relays[backend]->port()) + "\";";
+    http += " edgelink_postgres_replica \"" + conninfo_for(relays[backend]->port(), "edge") + "\";";
   }
-  edges[index] = std::make_unique<Edge>(EdgeOptions{.postgres = conninfo_for(relays[0]->port()),
-                                                    .redis = redis_url_for(relays[kRedis]->port()),
-                                                    .http = http,
-                                                    .workers = 2});
+  edges[index] =
+      std::make_unique<Edge>(EdgeOptions{.postgres = conninfo_for(relays[0]->port(), "edge"),
+                                         .redis = redis_url_for(relays[kRedis]->port()),
+                                         .http = http,
+                                         .workers = 2});
 }
 
 void Deployment::start_service(std::size_t index) {
@@ -57,6 +60,7 @@ void Deployment::start_service(std::size_t index) {
   services[index] = std::make_unique<Service>(
       ServiceOptions{.postgres = hosts + ports + " dbname=edgelink user=edgelink",
                      .redis = redis_url_for(relays[kRedis]->port()),
+                     .settings = "clicks.interval = '200ms'",
                      // An arena for each thread would look like growth until all had been used.
                      .environment = {{"MALLOC_ARENA_MAX", "1"}}});
 }
@@ -98,6 +102,14 @@ void Deployment::wait_for_replicas() {
   for (const auto& database : databases) {
     if (database != databases[primary]) database->catch_up_with(*databases[primary]);
   }
+}
+
+void Deployment::wait_for_clicks() {
+  Postgres& database = *databases[primary];
+  const std::string now = database.value("SELECT (extract(epoch FROM now()) * 1000)::bigint");
+  wait_until("every click has been counted", [&] {
+    return database.value("SELECT counted_through_ms > $1 FROM click_coverage", {now}) == "t";
+  });
 }
 
 void Deployment::replace_replicas() {

@@ -35,6 +35,8 @@ class Deployment {
   // A primary that restarts shows commits that no replica has yet. Failing over before they have
   // caught up would lose those, which no promise covers.
   void wait_for_replicas();
+  // Returns once every click until now has been counted, or reported lost.
+  void wait_for_clicks();
 
   std::array<std::unique_ptr<Postgres>, kDatabases> databases;
   std::size_t primary = 0;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <memory>
 #include <thread>
+
+#include "tests/harness/wait.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -43,6 +46,47 @@ Faults::Repair Faults::cut_off(const std::vector<Relay*>& relays) {
   };
 }
 
+// Ctrl-Z at the worst moment: the command is stopped while its write waits for a link's row, and
+// the server then goes on to the log's lock. Others must get that lock before the command is
+// resumed.
+Faults::Repair Faults::suspend_a_command() {
+  Postgres& primary = *deployment_.databases[deployment_.primary];
+  const std::string host = "blocked" + std::to_string(rounds_) + ".example";
+  primary.sql("INSERT INTO links (code, url) VALUES ($1, $2)",
+              {"blocked" + std::to_string(rounds_), "https://" + host + "/"});
+  SqlSession holder(primary.conninfo());
+  holder.sql("BEGIN; SELECT FROM links WHERE url = 'https://" + host + "/' FOR UPDATE");
+  const auto command = std::make_shared<Process>(
+      Arguments{program_path(), "block", "host", host},
+      ProcessOptions{
+          .environment = {{"EDGELINK_POSTGRES", primary.conninfo() + " application_name=suspended"},
+                          {"EDGELINK_BASE_URL", "https://s.example"}}});
+  wait_until("the command waits for the row", [&] {
+    return !command->running() ||
+           primary.number(
+               "SELECT count(*) FROM pg_stat_activity "
+               "WHERE application_name = 'suspended' AND wait_event_type = 'Lock'") > 0;
+  });
+  if (!command->running()) throw std::runtime_error("the command ended early: " + command->err());
+  command->freeze();
+  holder.sql("COMMIT");
+  return [command, &primary] {
+    primary.sql("SET LOCAL lock_timeout = '60s'; SELECT FROM link_log_state FOR UPDATE");
+    command->thaw();
+    command->wait();
+  };
+}
+
+// Edges keep the connections that they have for lookups, but lose those for the log.
+Faults::Repair Faults::exhaust_connections() {
+  Postgres& primary = *deployment_.databases[deployment_.primary];
+  primary.sql("ALTER ROLE edge CONNECTION LIMIT 0");
+  primary.sql(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+      "WHERE usename = 'edge' AND query LIKE '%link_changes%'");
+  return [&primary] { primary.sql("ALTER ROLE edge CONNECTION LIMIT -1"); };
+}
+
 Faults::Deck Faults::postgres_deck() {
   Deployment& all = deployment_;
   const auto some_replica = [this, &all] { return (all.primary + 1 + draw(2)) % all.kDatabases; };
@@ -55,6 +99,8 @@ Faults::Deck Faults::postgres_deck() {
        }},
       {"primary frozen", [&all] { return freeze_for_now(*all.databases[all.primary]); }},
       {"primary cut off", [this, &all] { return cut_off(all.relays_to(all.primary)); }},
+      {"command suspended", [this] { return suspend_a_command(); }},
+      {"connections exhausted", [this] { return exhaust_connections(); }},
       {"replica killed", [=, &all] { return kill_for_now(*all.databases[some_replica()]); }},
       {"replica frozen", [=, &all] { return freeze_for_now(*all.databases[some_replica()]); }},
       {"replica cut off",
@@ -96,7 +142,13 @@ Faults::Deck Faults::front_deck() {
          const Moment start = moment_now();
          all.edges[edge]->kill_worker(worker_of(edge));
          worker_kills_.push_back({edge, start, moment_now()});
+         unsent_at_kills_.push_back({edge, clicks_settled_at_, moment_now()});
          return no_repair();
+       },
+       // A worker holds its clicks through an outage, and those would die with it too.
+       [this, &all] {
+         clicks_settled_at_ = moment_now();
+         all.wait_for_clicks();
        }},
       {"worker frozen",
        [this, worker_of, &all]() -> Repair {
@@ -120,15 +172,21 @@ void Faults::run_round() {
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
   };
   std::printf("%7.1f s", moment_now());
-  std::vector<Repair> repairs;
+  std::vector<const Fault*> dealt;
   for (Deck& deck : decks_) {
     const std::size_t place = deck.dealt++ % deck.faults.size();
     if (place == 0) std::shuffle(deck.faults.begin(), deck.faults.end(), random_);
     std::printf(" | %s", deck.faults[place].name.c_str());
-    repairs.push_back(deck.faults[place].start());
+    dealt.push_back(&deck.faults[place]);
+    dealt.back()->prepare();
   }
   std::printf("\n");
   std::fflush(stdout);
+  std::vector<Repair> repairs;
+  repairs.reserve(dealt.size());
+  for (const Fault* fault : dealt) {
+    repairs.push_back(fault->start());
+  }
   pause(0.5, longest_seconds_);
   // Backwards, so that a restarted service meets databases that are still broken.
   for (; !repairs.empty(); repairs.pop_back()) {

@@ -25,13 +25,24 @@ struct Write {
   Moment acknowledged = kNever;
 };
 
+// Gives the link the target edited_target(link, revision). It is sent with If-Match, so edits take
+// effect in the order of their revisions, however late a request arrives.
+struct Edit : Write {
+  int revision = 0;
+};
+
 struct SoakLink {
   std::string code;    // a generated one is empty until its create is acknowledged
   std::string target;  // no two links share one
   bool is_alias = false;
   Write create;
   Write disable;
+  std::vector<Edit> edits;
 };
+
+inline std::string edited_target(const SoakLink& link, int revision) {
+  return link.target + "?revision=" + std::to_string(revision);
+}
 
 struct SoakVisit {
   std::size_t link = 0;
@@ -61,6 +72,13 @@ struct EdgeEvent {
 struct StoredLink {
   std::string code;
   bool disabled = false;
+  std::string target;
+};
+
+// What became of the redirects, once the service has counted all that it will.
+struct ClickAccount {
+  long counted = 0;
+  long reported_lost = 0;
 };
 
 struct History {
@@ -68,9 +86,12 @@ struct History {
   std::deque<SoakVisit> visits;
   std::vector<EdgeReading> readings;  // in order of time
   std::vector<EdgeEvent> kills;
+  // For each kill, the time whose clicks the worker may not yet have sent.
+  std::vector<EdgeEvent> unsent_at_kills;
+  ClickAccount clicks;
   // Private memory in KiB, at even intervals, of each process that lived through the whole run.
   std::map<std::string, std::vector<long>> memory;
-  // The primary's links at the end, by target.
+  // The primary's links at the end, by their first target.
   std::multimap<std::string, StoredLink> stored;
 };
 

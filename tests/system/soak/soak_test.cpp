@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -48,6 +49,18 @@ void expect_recovery(Traffic& traffic) {
   }
 }
 
+ClickAccount account_for_clicks(Deployment& deployment) {
+  Postgres& primary = *deployment.databases[deployment.primary];
+  deployment.wait_for_clicks();
+  ClickAccount account{
+      .counted = primary.number("SELECT coalesce(sum(clicks + bots), 0) FROM click_totals"),
+      .reported_lost = std::lround(deployment.services[0]->metric("edgelink_clicks_lost_total"))};
+  for (const auto& edge : deployment.edges) {
+    account.reported_lost += std::lround(edge->metric("edgelink_clicks_dropped_total"));
+  }
+  return account;
+}
+
 void print_summary(const History& history, const Verdict& verdict, std::size_t rounds) {
   std::map<std::string, std::size_t> counts;
   for (const SoakVisit& visit : history.visits) {
@@ -57,7 +70,14 @@ void print_summary(const History& history, const Verdict& verdict, std::size_t r
     ++counts[link.create.acknowledged != kNever ? "creates acknowledged"
                                                 : "creates refused or in doubt"];
     if (link.disable.acknowledged != kNever) ++counts["disables acknowledged"];
+    counts["edits acknowledged"] += std::ranges::count_if(
+        link.edits, [](const Edit& edit) { return edit.acknowledged != kNever; });
   }
+  counts["clicks sent"] = verdict.clicks_sent;
+  counts["clicks counted"] = history.clicks.counted;
+  counts["clicks reported lost"] = history.clicks.reported_lost;
+  counts["clicks that died with a worker"] = verdict.clicks_unexplained;
+  counts["visits after an edit was applied"] = verdict.visits_after_edit;
   counts["rounds of faults"] = rounds;
   counts["visits after a takedown was applied"] = verdict.visits_after_takedown;
   counts["visits to cached links"] = verdict.visits_to_cached;
@@ -91,9 +111,11 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   expect_recovery(traffic);
 
   history.kills = faults.worker_kills();
+  history.unsent_at_kills = faults.unsent_at_kills();
+  history.clicks = account_for_clicks(deployment);
   for (const Row& row : deployment.databases[deployment.primary]->sql(
-           "SELECT url, code, disabled_at IS NOT NULL FROM links")) {
-    history.stored.insert({row[0], {row[1], row[2] == "t"}});
+           "SELECT split_part(url, '?', 1), code, disabled_at IS NOT NULL, url FROM links")) {
+    history.stored.insert({row[0], {row[1], row[2] == "t", row[3]}});
   }
   const Verdict verdict = check_history(history);
   print_summary(history, verdict, faults.rounds());
@@ -102,6 +124,7 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   }
   EXPECT_GT(verdict.visits_to_cached, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_takedown, 0U) << "the run tested nothing";
+  EXPECT_GT(verdict.visits_after_edit, 0U) << "the run tested nothing";
 }
 
 }  // namespace

@@ -41,9 +41,11 @@ void Traffic::start(double visits_per_second) {
   }
   for (std::size_t i = 0; i < kWriters; ++i) {
     repeat(kWritesPerSecond / kWriters, [this, i](Random& random) {
-      if (random() % 3 != 0) return create_link(random() % 2 == 0, i);
+      if (random() % 2 != 0) return create_link(random() % 2 == 0, i);
       // The most popular links stay, so that there are always cached ones to ask for.
-      if (const std::size_t link = pick_link(random); link >= kPopularLinks) disable_link(link, i);
+      const std::size_t link = pick_link(random);
+      if (link < kPopularLinks) return;
+      random() % 2 == 0 ? disable_link(link, i) : edit_link(link, i);
     });
   }
   repeat(5, [this](Random&) { read_edges(); });
@@ -63,7 +65,7 @@ void Traffic::repeat(double per_second, std::function<void(Random&)> step) {
       });
 }
 
-// Popular links test availability; new and newly disabled ones are where the races are.
+// Popular links test availability; new and newly changed ones are where the races are.
 std::size_t Traffic::pick_link(Random& random) {
   const std::lock_guard lock(mutex_);
   const auto recent = [&](const std::vector<std::size_t>& links) {
@@ -72,7 +74,7 @@ std::size_t Traffic::pick_link(Random& random) {
   const std::uint64_t kind = random() % 10;
   if (kind < 4) return created_[random() % std::min(created_.size(), kPopularLinks)];
   if (kind < 7) return recent(created_);
-  if (kind < 8 && !disabled_.empty()) return recent(disabled_);
+  if (kind < 8 && !changed_.empty()) return recent(changed_);
   return created_[random() % created_.size()];
 }
 
@@ -135,7 +137,31 @@ void Traffic::disable_link(std::size_t link, std::size_t first_service) {
   if (write({.method = "DELETE", .path = path}, first_service).status != 204) return;
   lock.lock();
   chosen.disable.acknowledged = std::min(chosen.disable.acknowledged, moment_now());
-  disabled_.push_back(link);
+  changed_.push_back(link);
+}
+
+void Traffic::edit_link(std::size_t link, std::size_t first_service) {
+  std::unique_lock lock(mutex_);
+  SoakLink& chosen = history_.links[link];
+  const std::string path = "/api/links/" + chosen.code;
+  lock.unlock();
+  const Response current = write({.path = path}, first_service);
+  if (current.status != 200) return;
+  const int revision = current.json()["revision"].get<int>() + 1;
+  lock.lock();
+  const std::size_t edit = chosen.edits.size();
+  chosen.edits.push_back({{.sent = moment_now()}, revision});
+  lock.unlock();
+  const Response response = write(
+      {.method = "PATCH",
+       .path = path,
+       .headers = {{"Content-Type", "application/json"}, {"If-Match", current.header("ETag")}},
+       .body = Json{{"url", edited_target(chosen, revision)}}.dump()},
+      first_service);
+  if (response.status != 200) return;
+  lock.lock();
+  chosen.edits[edit].acknowledged = moment_now();
+  changed_.push_back(link);
 }
 
 void Traffic::read_edges() {

@@ -35,6 +35,7 @@ class Traffic {
   void repeat(double per_second, std::function<void(Random&)> step);
   std::size_t pick_link(Random& random);
   void disable_link(std::size_t link, std::size_t first_service);
+  void edit_link(std::size_t link, std::size_t first_service);
   Response write(Request request, std::size_t first_service);
   void measure_memory();
 
@@ -45,7 +46,7 @@ class Traffic {
   std::mutex mutex_;
   History history_;
   std::vector<std::size_t> created_;
-  std::vector<std::size_t> disabled_;
+  std::vector<std::size_t> changed_;
   std::vector<std::jthread> threads_;
 };
 
