@@ -116,7 +116,7 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
   if (!log.epoch.compare_exchange_strong(epoch, epoch + 1)) return false;
   if (log.database_id != 0) {
     zone_.cache().clear();
-    zone_.revoked_seq().clear();
+    zone_.revocations().clear();
   }
   if (log.database_id.exchange(reply.database_id) != reply.database_id) {
     log.failover_floor = 0;
@@ -154,9 +154,9 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
     if (change.effect != Effect::kCreated && change.effect != Effect::kRevoked) continue;
     const HashedKey key = zone_.hashed(change.key);
     if (change.effect == Effect::kRevoked) {
-      // Raised before the drop: an outdated answer stored earlier is dropped, and a later one
+      // Added before the drop: an outdated answer stored earlier is dropped, and a later one
       // refused.
-      raise_to(zone_.revoked_seq()[key.hash], change.seq);
+      zone_.revocations().add(key.hash, change.seq);
       revoked = true;
     }
     zone_.cache().drop(key);

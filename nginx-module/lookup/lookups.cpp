@@ -236,7 +236,7 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
   // A lookup can see a disable before the poll does. It counts as a revocation at once, or an older
   // answer that is still on its way could follow this 410 with a redirect.
   if (outcome.link.target.empty()) {
-    raise_to(zone_.revoked_seq()[flight.hashed.hash], answer.record.read_seq);
+    zone_.revocations().add_until_polled(flight.hashed.hash, answer.record.read_seq);
   }
   if (zone_.cache().store(flight.hashed, outcome.link, fresh_until, check) ==
       LinkCache::Stored::kRefusedByGuard) {

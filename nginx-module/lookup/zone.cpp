@@ -45,7 +45,7 @@ bool Zone::has_current_layout(std::span<std::byte> memory) noexcept {
 Zone::Zone(std::span<std::byte> memory) noexcept
     : header_(header_in(memory)),
       hash_seed_(header_->hash_seed),
-      revoked_seq_(table_in(memory, 0)),
+      revocations_(table_in(memory, 0)),
       not_found_debts_(table_in(memory, 1)),
       cache_(cache_in(memory)) {}
 

@@ -8,6 +8,7 @@
 #include "nginx-module/cache/link_cache.hpp"
 #include "nginx-module/lookup/counters.hpp"
 #include "nginx-module/lookup/log_position.hpp"
+#include "nginx-module/lookup/revocations.hpp"
 #include "nginx-module/lookup/shared_table.hpp"
 
 namespace edgelink {
@@ -41,14 +42,14 @@ class Zone {
   LinkCache& cache() noexcept { return cache_; }
   LogPosition& log() const noexcept { return header_->log; }
   ZoneCounters& counters() const noexcept { return header_->counters; }
-  // By key hash: the latest disable or restore. Shard resets leave it alone.
-  const SharedTable& revoked_seq() const noexcept { return revoked_seq_; }
+  // Shard resets leave it alone.
+  const Revocations& revocations() const noexcept { return revocations_; }
   const SharedTable& not_found_debts() const noexcept { return not_found_debts_; }
 
  private:
   ZoneHeader* header_;
   std::uint64_t hash_seed_;
-  SharedTable revoked_seq_;
+  Revocations revocations_;
   SharedTable not_found_debts_;
   LinkCache cache_;
 };
