@@ -64,7 +64,7 @@ BEGIN
 END
 $$;
 
--- As before, but the first change on each server closes a gap.
+-- As before, but the first change on each server closes a gap, and revocations wake the edges.
 CREATE OR REPLACE FUNCTION log_link_changes(kinds link_change_kind[], domains text[], codes text[])
 RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
@@ -77,6 +77,11 @@ BEGIN
     END IF;
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         RAISE 'edgelink needs default_transaction_isolation to be "read committed"';
+    END IF;
+    -- Edges that listen poll as soon as this commits. Notices take a server-wide lock and wake
+    -- every listener, so creates, which are many and in no hurry, send none.
+    IF kinds && '{disable, restore}' THEN
+        NOTIFY edgelink_revocations;
     END IF;
     -- Every write waits for this lock, so the server ends a session that stalls while holding it.
     PERFORM set_config('idle_in_transaction_session_timeout', '1500', true)

@@ -126,7 +126,11 @@ void LogPoller::tick() {
     held_lease_at_ms_ = now;
     if (!pool_) {
       pool_.emplace(PostgresContext{loop_, kPollStatement, config_.postgres_timeout_ms,
-                                    [this] { poll_soon_.post(); }},
+                                    [this] { poll_soon_.post(); },
+                                    [this] {
+                                      due_ = holds_lease_;
+                                      poll_soon_.post();
+                                    }},
                     config_.postgres, zone_.log());
     }
     poll_if_due();

@@ -147,8 +147,21 @@ void PostgresConnection::on_socket() {
   await(step_, 1);
   while (connection_ && PQisBusy(connection_.get()) == 0 && step_ != Step::kIdle) {
     PostgresResult next(PQgetResult(connection_.get()), &PQclear);
-    if (!next) return on_result(PostgresResult(result_.release(), &PQclear));
+    if (!next) {
+      on_result(PostgresResult(result_.release(), &PQclear));
+      break;
+    }
     result_ = std::move(next);
+  }
+  take_notices();
+}
+
+void PostgresConnection::take_notices() {
+  while (is_listening_) {
+    const std::unique_ptr<PGnotify, decltype(&PQfreemem)> notice(PQnotifies(connection_.get()),
+                                                                 &PQfreemem);
+    if (!notice) return;
+    context_.on_notice();
   }
 }
 
@@ -161,6 +174,11 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   if (step_ == Step::kConfiguring && rows.count() == 1) {
     return await(Step::kPreparing,
                  PQsendPrepare(connection_.get(), "edgelink", context_.statement.sql, 0, nullptr));
+  }
+  if (step_ == Step::kSubscribing) {
+    is_listening_ = true;
+    context_.on_notice();  // for whatever was logged before this
+    return run(context_.statement, context_.statement.probe, {});
   }
   if (step_ != Step::kRunning) {
     is_prepared_ = step_ == Step::kPreparing;
@@ -180,6 +198,12 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   }
   context_.on_change();
   if (const Done done = std::exchange(done_, {})) done(&rows);
+  // A replica refuses LISTEN, and a pooler would leave it on a session that others use. A
+  // connection has prepared its statement exactly if it has a session of its own.
+  if (context_.on_notice && is_idle() && is_primary_ && is_prepared_ && !is_listening_) {
+    timer_.set(context_.timeout_ms);
+    await(Step::kSubscribing, PQsendQuery(connection_.get(), "LISTEN edgelink_revocations"));
+  }
 }
 
 void PostgresConnection::fail(std::string_view cause) {
@@ -191,6 +215,7 @@ void PostgresConnection::fail(std::string_view cause) {
   socket_.stop();
   result_.reset();
   connection_.reset();
+  is_listening_ = false;
   ERR_clear_error();  // NGINX raises an alert over any OpenSSL error that libpq leaves behind
   step_ = Step::kBackingOff;
   const std::int64_t now = loop.clock.steady_ms();

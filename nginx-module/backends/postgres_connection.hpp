@@ -29,6 +29,8 @@ struct PostgresContext {
   std::int64_t timeout_ms;
   // Called when a connection has become idle or has failed.
   std::function<void()> on_change;
+  // If set, connections to a primary listen for revocations, and call it when they hear of one.
+  std::function<void()> on_notice;
 };
 
 // A non-blocking libpq connection, which keeps itself connected and knows its server's role.
@@ -61,7 +63,15 @@ class PostgresConnection {
   void run(const PostgresStatement& statement, PostgresParameters parameters, Done done);
 
  private:
-  enum class Step { kBackingOff, kConnecting, kConfiguring, kPreparing, kRunning, kIdle };
+  enum class Step {
+    kBackingOff,
+    kConnecting,
+    kConfiguring,
+    kPreparing,
+    kSubscribing,
+    kRunning,
+    kIdle
+  };
 
   void on_timer();
   void begin_connecting();
@@ -70,6 +80,7 @@ class PostgresConnection {
   void configure_session();
   void await(Step step, int sent);
   void on_socket();
+  void take_notices();
   void on_result(const PostgresResult& result);
   void fail(std::string_view cause);
 
@@ -85,6 +96,7 @@ class PostgresConnection {
   PostgresResult result_{nullptr, &PQclear};
   Done done_;
   bool is_prepared_ = false;
+  bool is_listening_ = false;
   std::int64_t connecting_until_ms_ = 0;
   bool is_primary_;
   std::int64_t database_id_ = 0;

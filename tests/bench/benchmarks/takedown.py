@@ -151,9 +151,9 @@ def run(bench: Bench) -> None:
 
     direct = codes[LOAD_LINKS:LOAD_LINKS + samples]
     median, p99 = measure_under_load(bench, api, edges, edges, direct)
-    bench.report.row("204 to 410 on each of 8 edges, median", f"{median:.0f} ms", "100 ms",
-                     median <= 100)
-    bench.report.row("the same, p99", f"{p99:.0f} ms", "250 ms", p99 <= 250)
+    bench.report.row("204 to 410 on each of 8 edges, median", f"{median:.0f} ms", "10 ms",
+                     median <= 10)
+    bench.report.row("the same, p99", f"{p99:.0f} ms", "40 ms", p99 <= 40)
 
     cached = codes[LOAD_LINKS + samples:-mass]
     median, p99 = measure_under_load(bench, api, edges, [varnish], cached)

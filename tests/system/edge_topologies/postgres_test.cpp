@@ -122,6 +122,27 @@ TEST_F(PostgresTopology, ANewEdgeBelievesAPromotedReplicaWhenThePrimaryIsSilent)
   EXPECT_TRUE(comes_to_answer(edge(), "unknown", 404));
 }
 
+TEST_F(PostgresTopology, ARevocationWakesTheEdgeOnWhicheverServerIsThePrimary) {
+  add_link("a");
+  const auto replica = add_replica("standby");
+  edge_options.http += "edgelink_poll_interval 2s;";
+  // At one change for each poll, these would take longer than anything is waited for.
+  const auto follows_many_changes = [&](Postgres& primary) {
+    int changes = 0;
+    return eventually([&] {
+      while (changes < 40 && edge().get("/a").status == (changes % 2 == 0 ? 302 : 410)) {
+        changes++ % 2 == 0 ? primary.disable_link("a") : primary.restore_link("a");
+      }
+      return changes == 40;
+    });
+  };
+  EXPECT_TRUE(follows_many_changes(postgres()));
+  replica->catch_up_with(postgres());
+  postgres().kill();
+  replica->promote();
+  EXPECT_TRUE(follows_many_changes(*replica));
+}
+
 TEST_F(PostgresTopology, AProxyThatLeadsToAStandbyIsTriedAgain) {
   add_link("a");
   const auto standby = postgres().make_replica();
@@ -213,6 +234,7 @@ TEST_F(PostgresTopology, PgBouncerInTransactionModeWorks) {
   postgres().disable_link("c1");
   EXPECT_TRUE(comes_to_answer(edge(), "c1", 410));
   EXPECT_EQ(edge().metric("edgelink_backend_errors_total"), 0);
+  EXPECT_EQ(SqlSession(pooler.conninfo()).value("SELECT pg_listening_channels()"), "");
   EXPECT_EQ(SqlSession(pooler.conninfo()).value("SHOW enable_seqscan"), "on");
 }
 
