@@ -30,7 +30,7 @@ constexpr std::string_view take_short(std::string_view& text, char separator) no
   while (size < text.size() && text[size] != separator) {
     ++size;
   }
-  const std::string_view head(text.data(), size);
+  const std::string_view head = text.substr(0, size);
   text.remove_prefix(size < text.size() ? size + 1 : size);
   return head;
 }
