@@ -34,16 +34,19 @@ struct PeriodStatements {
       return fmt::format(", unnest(${}::{}[]) AS {}", ++parameter, is_number ? "bigint" : "text",
                          column);
     };
-    const std::string key = fmt::format("{}, {}", days ? "day" : "hour", fmt::join(subject, ", "));
+    const std::string_view period = days ? "day" : "hour";
+    const std::string key = fmt::format("{}, {}", period, fmt::join(subject, ", "));
     std::string values = days ? "date 'epoch' + unnest($1::integer[]) / 1440 AS day"
                               : "to_timestamp(unnest($1::bigint[]) * 60) AS hour";
     for (const std::string_view column : subject) {
       values += unnest(column);
     }
+    // LIMIT keeps this a lookup by key, even while the statistics say that the table is empty.
     select = fmt::format(
-        "SELECT position, {} FROM (SELECT {}, generate_series(0, cardinality($1) - 1) AS position) "
-        "AS new JOIN {} USING ({})",
-        fmt::join(tallies, ", "), values, table, key);
+        "SELECT position, {0} FROM (SELECT {1}, generate_series(0, cardinality($1) - 1) AS "
+        "position) "
+        "AS new, LATERAL (SELECT {0} FROM {2} WHERE ({3}) = (new.{4}, new.{5}) LIMIT 1) AS old",
+        fmt::join(tallies, ", "), values, table, key, period, fmt::join(subject, ", new."));
 
     values += unnest("clicks");
     values += unnest("bots");

@@ -1,10 +1,12 @@
 """What counting 12,000 clicks a second costs the service and PostgreSQL."""
 
+import json
 import os
 import shlex
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
 from rig.bench import Bench
@@ -25,7 +27,6 @@ INSERT INTO click_link_hours
 SELECT 2, 0, date_trunc('hour', now()) - interval '3 days', domain, code, '0=1 1=1', ''
 FROM links LIMIT {};
 """
-LAG = "SELECT extract(epoch FROM clock_timestamp()) - counted_through_ms / 1e3 FROM click_coverage"
 COUNTED = "SELECT sum(clicks + bots) FROM click_totals"
 MERGED = "SELECT sum(clicks + bots - 5) FROM click_link_days"
 ROUND_SECONDS = 5
@@ -37,8 +38,14 @@ def postgres_cpu_seconds(postgres: Postgres) -> float:
     return postgres.cpu_seconds() + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def feed(bench: Bench, postgres: Postgres, redis: Redis, arguments: str,
-         start_services: Callable[[], None]) -> float:
+def seconds_behind(service: HttpServer, key: str) -> float:
+    reply = service.request("GET", "/api/stats/top", headers={"Authorization": f"Bearer {key}"})
+    as_of = json.loads(reply.body)["as_of"]
+    return time.time() - datetime.fromisoformat(as_of).timestamp() if as_of else 0
+
+
+def feed(bench: Bench, redis: Redis, key: str, arguments: str,
+         start_service: Callable[[], HttpServer]) -> float:
     """Returns the furthest that the counts were behind."""
     feeder = shlex.quote(str(bench.build / "bench_clicks"))
     command = f"{feeder} feed {arguments} | redis-cli -p {redis.port} --pipe"
@@ -47,11 +54,10 @@ def feed(bench: Bench, postgres: Postgres, redis: Redis, arguments: str,
         feeding = pool.submit(run_program, ["sh", "-c", command])
         # A service that found the stream empty would merge the whole journal at once.
         wait_until("a batch", lambda: int(redis.command("XLEN", "edgelink:clicks")) >= 4)
-        start_services()
-        wait_until("a round", lambda: float(postgres.sql(LAG)) < 1e6)
+        service = start_service()
         while not feeding.done():
-            lag = max(lag, float(postgres.sql(LAG)))
-            time.sleep(0.5)
+            lag = max(lag, seconds_behind(service, key))
+            time.sleep(0.25)
         feeding.result()
     return lag
 
@@ -70,16 +76,18 @@ def run(bench: Bench) -> None:
     postgres.sql("CHECKPOINT")
     postgres.sql("UPDATE click_progress SET busy_until = now() + interval '30s'")
 
+    key = bench.cli(postgres, "keys", "add", "bench", "--rate", "unlimited")
     services: list[HttpServer] = []
 
-    def start_service() -> None:
+    def start_service() -> HttpServer:
         services.append(bench.service(postgres, redis))
+        return services[-1]
 
     def counted_by(service: HttpServer) -> float:
         return service.metric("edgelink_clicks_counted_total")
 
     postgres_before = postgres_cpu_seconds(postgres)
-    lag = feed(bench, postgres, redis, f"{links} {rate} {seconds}", start_service)
+    lag = feed(bench, redis, key, f"{links} {rate} {seconds}", start_service)
     # The last round is still to come, so the cost is set against the clicks counted so far.
     counted = counted_by(services[0])
     service_share = services[0].cpu_seconds() * rate / counted
@@ -94,7 +102,7 @@ def run(bench: Bench) -> None:
     bench.report.row("Furthest that `as_of` was behind", f"{lag:.1f} s", "10 s", lag <= 10)
 
     more_seconds = bench.size(20, 3)
-    feed(bench, postgres, redis, f"{links} {rate} {more_seconds}", start_service)
+    feed(bench, redis, key, f"{links} {rate} {more_seconds}", start_service)
     sent = rate * (seconds + more_seconds)
     wait_until("every click", lambda: sum(map(counted_by, services)) >= sent)
     share = counted_by(services[1]) / (sent - counted)

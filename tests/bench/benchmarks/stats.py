@@ -46,7 +46,7 @@ def time_a_tag(bench: Bench, postgres: Postgres, service: HttpServer,
     postgres.sql("ANALYZE")
     start = datetime.date.fromtimestamp(now) - datetime.timedelta(days + 2)
     for name, path, has_target in [
-            ("The tag's 30 days, in Asia/Kolkata", f"stats?tag=sms&from={start}&tz=Asia/Kolkata", True),
+            ("The tag's 30 days", f"stats?tag=sms&from={start}&tz=Asia/Kolkata", True),
             ("Its top links, by total", "stats/top?tag=sms", False),
             ("Its top links, by those days", f"stats/top?tag=sms&from={start}", False),
             ("The list of tags", "tags", False)]:
