@@ -20,6 +20,8 @@ std::vector<Job> click_jobs(const Settings& settings, Database& database, Redis*
   jobs.push_back(click_journal_job(database, interval));
   jobs.push_back({"older_clicks", std::chrono::minutes(1),
                   std::bind_front(group_older_clicks, std::ref(database))});
+  jobs.push_back(
+      {"erased_tags", interval, std::bind_front(forget_erased_tags, std::ref(database))});
   jobs.push_back({"click_retention", std::chrono::minutes(5),
                   std::bind_front(prune_clicks, std::cref(settings), std::ref(database))});
   return jobs;

@@ -16,6 +16,8 @@ namespace edgelink {
 // count different shards at once. Rows in the database carry these numbers, so they are fixed.
 inline constexpr int kClickShards = 4;
 inline constexpr int kBucketsPerShard = 128;
+// Has the groups' sums of what release 1.0.0 counted.
+inline constexpr int kOlderShard = -1;
 
 inline int click_bucket(LinkKey key) {
   return static_cast<int>(hash_bytes(key.code, 0) % (kClickShards * kBucketsPerShard));

@@ -10,7 +10,6 @@
 namespace edgelink {
 namespace {
 
-constexpr int kOlderShard = -1;
 constexpr std::size_t kOlderRowsAtOnce = 5000;
 
 // Returns false if it was stopped first.

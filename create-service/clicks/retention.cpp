@@ -4,6 +4,7 @@
 
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_shards.hpp"
+#include "create-service/store/link_clicks.hpp"
 
 namespace edgelink {
 namespace {
@@ -62,6 +63,32 @@ Time oldest_click_minute(const Settings& settings, Time now) {
 
 Time oldest_click_day(const Settings& settings, Time now) {
   return std::chrono::floor<std::chrono::days>(now - settings.duration("clicks.keep_days"));
+}
+
+void forget_erased_tags(Database& database, const std::stop_token& /*stop*/) {
+  if (database.query("SELECT FROM click_erased_tags LIMIT 1").empty()) return;
+  Connection connection = database.connection();
+  ClickTransaction transaction(connection);
+  const std::vector<std::string> tags = take_erased_tags(connection);
+  // A transaction that read such a tag before the erasure may still be adding to its sums.
+  for (int shard = kOlderShard; shard < kClickShards && !tags.empty(); ++shard) {
+    transaction.lock(ClickTransaction::kCounting, shard);
+  }
+  // Keys start with the period, so the statement steps from each to the next.
+  const auto delete_from = [&](std::string_view table, std::string_view column) {
+    connection.query(fmt::format(R"(
+        DELETE FROM {0} WHERE tag = ANY ($1::text[]) AND {1} = ANY (ARRAY(
+            WITH RECURSIVE period AS (
+                SELECT min({1}) AS start FROM {0}
+                UNION ALL
+                SELECT (SELECT min({1}) FROM {0} WHERE {1} > start) FROM period WHERE start IS NOT NULL)
+            SELECT start FROM period)))",
+                                 table, column),
+                     {tags});
+  };
+  delete_from("click_group_days", "day");
+  delete_from("click_group_hours", "hour");
+  transaction.commit();
 }
 
 void prune_clicks(const Settings& settings, Database& database, const std::stop_token& stop) {

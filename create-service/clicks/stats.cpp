@@ -160,11 +160,16 @@ std::vector<std::string> ClickReport::warnings() const {
 LinkSelection ClickStats::select(const Caller& caller, const GroupQuery& group) const {
   LinkSelection selection{.owner = group.owner.value_or(caller.owner), .tag = group.tag};
   if (selection.owner != caller.owner && !caller.admin) {
-    throw Problem(403, "only an admin key may see another owner's links", "owner");
+    throw forbidden("only an admin key may see another owner's links", "owner");
   }
   if (selection.owner == "*" && caller.admin) selection.owner.reset();
   if (group.tag == "") throw bad_field("tag", "must not be empty");
-  if (group.domain) selection.domains = {{domains.key_of(*group.domain)}};
+  selection.domains = caller.domains;
+  if (group.domain) {
+    const std::string key = domains.key_of(*group.domain);
+    if (!caller.may_use(key)) throw forbidden("this key may not use that domain", "domain");
+    selection.domains = std::vector{key};
+  }
   return selection;
 }
 

@@ -197,6 +197,15 @@ Result owners_and_tags(Connection& connection, const std::vector<std::string_vie
                           {domains, codes});
 }
 
+std::vector<std::string> take_erased_tags(Connection& connection) {
+  return connection
+      .query(R"(
+      WITH taken AS (DELETE FROM click_erased_tags RETURNING tag)
+      SELECT ARRAY(SELECT DISTINCT tag FROM taken
+                   WHERE NOT EXISTS (SELECT FROM links WHERE tags @> ARRAY[tag])))")[0]
+      .text_list(0);
+}
+
 void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,
                        const OnPeriod& on_period) {
   ClickConditions where;

@@ -79,6 +79,9 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
 Result owners_and_tags(Connection& connection, const std::vector<std::string_view>& domains,
                        const std::vector<std::string_view>& codes);
 
+// Empties click_erased_tags, and returns those of its tags that no link has.
+std::vector<std::string> take_erased_tags(Connection& connection);
+
 // The readers below hand over periods. A period's row has these columns, and then the three
 // breakdowns if it is a day.
 enum PeriodColumn {

@@ -50,6 +50,15 @@ SELECT domain, code, 'transfer', $4, nullif($5, ''),
        jsonb_build_object('owner', jsonb_build_object('old', $1::text, 'new', $2::text))
 FROM locked)";
 
+// The sums of clicks name tags too. Counting locks their rows, and a takedown must not wait for it,
+// so a job removes them.
+constexpr const char* kListErasedTags = R"(
+INSERT INTO click_erased_tags (tag)
+SELECT unnest(tags) FROM links WHERE domain = $1 AND code = $2
+UNION
+SELECT jsonb_path_query(changes, '$.tags.*[*] ? (@ != null)') #>> '{}' FROM link_history
+WHERE domain = $1 AND code = $2)";
+
 constexpr const char* kEraseLink = R"(
 WITH erased AS (
   UPDATE links SET url = NULL, rules = NULL, title = NULL, tags = NULL, erased_at = now(),
@@ -99,10 +108,11 @@ std::int64_t transfer_links(Database& database, const std::string& from, const s
 
 bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
   const auto results = database.connection().batch(
-      {{kEraseLink, {key.domain, key.code, attribution.actor, attribution.reason}},
+      {{kListErasedTags, {key.domain, key.code}},
+       {kEraseLink, {key.domain, key.code, attribution.actor, attribution.reason}},
        {kEraseHistory, {key.domain, key.code}},
        {kLogIfWritten, {key.domain, key.code, kind_name(ChangeKind::kDisable)}}});
-  return results.front().affected() > 0;
+  return results[1].affected() > 0;
 }
 
 std::vector<std::string> owners_of_link(Database& database, LinkKey key) {

@@ -91,6 +91,17 @@ class LogImporter {
     return domains_.find_host(request.host);
   }
 
+  // As an edge does, it tries a code as it stands and then without what pasting may have added.
+  std::string redirected_code(std::string_view domain, std::string_view requested) const {
+    std::string code = domains_.stored_code(domain, requested);
+    while (const auto shorter = shorter_code(code)) {
+      Connection connection = database_.connection();
+      if (!owners_and_tags(connection, {domain}, {code}).empty()) break;
+      code = std::string(shorter->code);
+    }
+    return code;
+  }
+
   void take_request(const LoggedRequest& request, LogHits& hits, LogFileReport& report) {
     if (!request.skip_reason.empty()) return report.skip(request.skip_reason);
     const Domain* const domain = domain_of(request);
@@ -105,9 +116,10 @@ class LogImporter {
     if (!named || named->preview) return report.skip("a path that is no short link");
 
     ReferrerBuffer referrer;
-    const ClickRow row = click_row({domain->key, named->code},
-                                   {request.user_agent, request.referer, request.country},
-                                   unix_ms(request.time), agents_, referrer);
+    const std::string code = redirected_code(domain->key, named->code);
+    const ClickRow row =
+        click_row({domain->key, code}, {request.user_agent, request.referer, request.country},
+                  unix_ms(request.time), agents_, referrer);
     hits.add(request, row);
   }
 

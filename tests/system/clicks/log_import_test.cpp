@@ -149,6 +149,18 @@ TEST_F(LogImport, FindsEachHostsDomainAndPath) {
             (Rows{{"", "1"}, {"b.example", "1"}}));
 }
 
+TEST_F(LogImport, FindsTheLinkThatAnEdgeRedirected) {
+  postgres().insert_link("promo&a", "https://example.com/");
+  ASSERT_EQ(cli({"domains", "add", "https://b.example", "--ignore-case"}).status, 0);
+  postgres().insert_link({.code = "sale", .url = "https://example.com/", .domain = "b.example"});
+  import(line({{"ClientRequestURI", "/promo&fbclid=1"}}) +
+         line({{"ClientRequestURI", "/promo&a"}}) +
+         line({{"ClientRequestHost", "b.example"}, {"ClientRequestURI", "/SALE"}}));
+  for (const char* code : {"promo", "promo&a", "sale"}) {
+    EXPECT_EQ(total(code), 1) << code;
+  }
+}
+
 TEST_F(LogImport, AnImportThatFailedCanBeRepeated) {
   const std::string log = line() + line();
   postgres().sql("ALTER TABLE click_group_days RENAME TO hidden");

@@ -93,6 +93,34 @@ TEST_F(Reports, KeepAClickWithTheTagsThatItsLinkHadThen) {
   EXPECT_EQ(listed(get("/api/tags?owner=ads")["tags"], "tag"), "=1+1=0 autumn=11 sms=0");
 }
 
+TEST_F(Reports, ShowAKeyOnlyItsDomains) {
+  count_campaign();
+  const ApiClient limited = service().api(service().add_key("ads", {"--domain", "b.example"}));
+  EXPECT_EQ(limited.get("/api/stats").json()["clicks"], 300);
+  EXPECT_EQ(listed(limited.get("/api/stats/top").json()["links"], "code"), "a=300");
+  EXPECT_EQ(listed(limited.get("/api/tags").json()["tags"], "tag"), "sms=300");
+  const ApiClient creator = service().api(service().add_key("ads", {"--scope", "create"}));
+  for (const std::string path : {"/api/stats", "/api/stats/top", "/api/tags"}) {
+    EXPECT_EQ(limited.get(path + "?domain=s.example").status, 403);
+    EXPECT_EQ(creator.get(path).status, 403);
+  }
+}
+
+TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
+  count({at("now", 1)});
+  const Response edited = api().request(
+      {.method = "PATCH", .path = "/api/links/a", .body = R"({"tags": ["sms", "ana"]})"});
+  ASSERT_EQ(edited.status, 200) << edited;
+  count({at("now", 10)});
+  ASSERT_EQ(cli({"erase", "a"}).status, 0);
+  wait_until("the job",
+             [&] { return postgres().sql("SELECT tag FROM click_erased_tags").empty(); });
+  EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days UNION "
+                           "SELECT tag FROM click_group_hours ORDER BY 1"),
+            (Rows{{""}, {"sms"}}));
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=sms")["clicks"], 11);
+}
+
 TEST_F(Reports, ListTagsLinksAndTopLinksPageByPage) {
   count_campaign();
   count({at("now", 19)});
