@@ -13,10 +13,11 @@ namespace {
 // A bucket gets a piece in each round, so this is more than it has when it is due.
 constexpr std::size_t kJournalPiecesAtOnce = 3 * kBucketsPerShard / 2;
 
-// In each round one bucket of each shard is due, which spreads the merging evenly.
+// In each round one bucket of each shard is due, which spreads the merging evenly. A piece waits
+// for its bucket's next round, since the present one may already have been merged.
 constexpr const char* kAppendToJournal = R"(
     INSERT INTO click_journal (after_ms, due_round, shard, bucket, rows)
-    SELECT $1, rounds + ((bucket - rounds) % $4 + $4) % $4, bucket / $4, bucket, rows
+    SELECT $1, rounds + $4 - (rounds + $4 - bucket % $4) % $4, bucket / $4, bucket, rows
     FROM click_progress, unnest($2::integer[], $3::bytea[]) AS piece (bucket, rows))";
 
 // A busy_until that is further off than a minute was set before the clock was put back.
