@@ -21,6 +21,13 @@ export function setKey(key) {
 }
 
 /**
+ * Only such a key may manage keys and domains, since it could otherwise widen its own rights.
+ * @param {Caller} caller
+ */
+export const hasEveryRight = ({admin, scopes, domains}) =>
+  admin && scopes.length === 4 && !domains;
+
+/**
  * A query string without the empty values.
  * @param {Record<string, string>} values
  */
@@ -29,18 +36,26 @@ export function queryOf(values) {
   return text && `?${text}`;
 }
 
+/**
+ * The address of a link's page in the console.
+ * @param {LinkKey} link
+ */
+export const linkPage = ({code, domain}) => `#/link${queryOf({code, domain})}`;
+
 /** @param {LinkKey} link @param {string} [part] @param {Record<string, string>} [query] */
 export function linkPath({code, domain}, part = "", query = {}) {
   return `links/${encodeURIComponent(code)}${part}${queryOf({...query, domain})}`;
 }
 
 /**
+ * Gives the reply's JSON, or a Blob if it is CSV.
  * Throws ApiError. A key that is refused also fires "key-refused" on the window.
  * @param {string} path under api/
  * @param {{method?: string, body?: object, headers?: Record<string, string>}} options
  * @returns {Promise<any>}
  */
 export async function api(path, {method = "GET", body, headers = {}} = {}) {
+  const key = sessionStorage.getItem(KEY_ITEM);
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
   const unanswered = () => {
@@ -53,18 +68,33 @@ export async function api(path, {method = "GET", body, headers = {}} = {}) {
       headers: {
         ...headers,
         ...(body && {"Content-Type": "application/json"}),
-        Authorization: `Bearer ${sessionStorage.getItem(KEY_ITEM)}`,
+        Authorization: `Bearer ${key}`,
       },
       signal: timeout.signal,
     }).catch(unanswered);
     if (response.status === 204) return null;
-    if (response.ok) return await response.json().catch(unanswered);
+    const isCsv = String(response.headers.get("Content-Type")).startsWith("text/csv");
+    if (response.ok) return await (isCsv ? response.blob() : response.json()).catch(unanswered);
     // A proxy's error page is not a problem document.
     const problem = await response.json().catch(() => ({}));
     const detail = problem.detail || `The service answered ${response.status}.`;
-    if (response.status === 401) dispatchEvent(new CustomEvent("key-refused", {detail}));
+    if (response.status === 401 && key === sessionStorage.getItem(KEY_ITEM)) {
+      dispatchEvent(new CustomEvent("key-refused", {detail}));
+    }
     throw new ApiError(detail, response.status, problem.field);
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** @returns {Promise<ApiKey[]>} by owner */
+export async function allKeys() {
+  /** @type {ApiKey[]} */
+  const keys = [];
+  for (let cursor = ""; cursor !== null;) {
+    const page = await api(`keys${queryOf({cursor, limit: "1000"})}`);
+    keys.push(...page.keys);
+    cursor = page.next_cursor;
+  }
+  return keys.sort((a, b) => a.owner.localeCompare(b.owner));
 }

@@ -1,21 +1,45 @@
 // Signing in, and choosing the view that the address names.
 
-import {api, hasKey, setKey} from "./api.js";
+import {api, hasEveryRight, hasKey, setKey} from "./api.js";
 import {setUpCreating} from "./create.js";
-import {byId, onSubmit, showError, showView, typed} from "./dom.js";
+import {showDomains} from "./domains.js";
+import {byId, showError, showView, typed} from "./dom.js";
 import {setUpFinding} from "./find.js";
+import {onSubmit, textOf} from "./forms.js";
+import {showKeys} from "./keys.js";
 import {showLink} from "./link.js";
+import {showReport} from "./report.js";
 import {showSystem} from "./system.js";
 
-/** @type {{caller: Caller, domains: Domain[]} | null} */
-let session = null;
-let leaving = new AbortController();
-
-async function loadSession() {
-  const caller = await api("me");
-  session = {caller, domains: (await api("domains")).domains};
-  return session;
+/** @param {Visit} visit */
+function showLinks(visit) {
+  const {scopes} = visit.caller;
+  if (!scopes.includes("read") && !scopes.includes("create")) {
+    throw new Error("This key may neither read nor create links.");
+  }
+  showView("links-view", "Links");
+  byId("creating").hidden = !scopes.includes("create");
+  byId("finding").hidden = !scopes.includes("read");
+  setUpCreating(visit, scopes.includes("read") ? setUpFinding(visit) : () => {});
 }
+
+const mayRead = (/** @type {Caller} */ caller) => caller.scopes.includes("read");
+const isAdmin = (/** @type {Caller} */ caller) => caller.admin && mayRead(caller);
+
+/**
+ * Each path's view, its entry in the menu, and who is offered it.
+ * @type {Map<string, [(visit: Visit) => unknown, string, (caller: Caller) => boolean]>}
+ */
+const VIEWS = new Map([
+  ["/link", [showLink, "to-links", mayRead]],
+  ["/", [showLinks, "to-links", () => true]],
+  ["/clicks", [showReport, "to-clicks", mayRead]],
+  ["/domains", [showDomains, "to-domains", hasEveryRight]],
+  ["/keys", [showKeys, "to-keys", hasEveryRight]],
+  ["/system", [showSystem, "to-system", isAdmin]],
+]);
+
+let leaving = new AbortController();
 
 function leaveView() {
   leaving.abort();
@@ -26,40 +50,41 @@ function leaveView() {
 function showSignIn() {
   leaveView();
   setKey(null);
-  session = null;
-  byId("menu").hidden = true;
+  byId("menu").hidden = byId("account").hidden = true;
   showView("sign-in-view", "Sign in");
-  onSubmit(typed("sign-in", HTMLFormElement), byId("sign-in-error"), async () => {
+  const form = typed("sign-in", HTMLFormElement);
+  onSubmit(form, byId("sign-in-error"), async () => {
     // Escaped, since a header cannot hold whatever may be pasted.
-    setKey(encodeURIComponent(typed("key", HTMLInputElement).value.trim()));
-    await loadSession();
+    setKey(encodeURIComponent(textOf(form, "key")));
+    await api("me");
     await route();
   });
 }
 
-/** @param {Caller} caller @param {string} path */
-function showMenu(caller, path) {
+/** @param {Caller} caller @param {string} current */
+function showMenu(caller, current) {
   byId("menu").hidden = false;
   byId("owner").textContent = caller.owner;
-  byId("to-system").hidden = !caller.admin;
-  const [here, other] = path === "/system" ? ["to-system", "to-links"] : ["to-links", "to-system"];
-  byId(here).setAttribute("aria-current", "page");
-  byId(other).removeAttribute("aria-current");
+  for (const [, entry, offered] of VIEWS.values()) {
+    byId(entry).hidden = !offered(caller);
+    if (entry === current) byId(entry).setAttribute("aria-current", "page");
+    else byId(entry).removeAttribute("aria-current");
+  }
 }
 
 async function route() {
   if (!hasKey()) return showSignIn();
   const signal = leaveView();
   const [, path, query] = /^#?([^?]*)(.*)/.exec(location.hash) || [];
+  byId("account").hidden = false;
   try {
-    const current = session || await loadSession();
+    // An admin can change a key's powers and the domains at any time, so each view asks.
+    const [caller, {domains}] = await Promise.all([api("me"), api("domains")]);
     if (signal.aborted) return;
-    showMenu(current.caller, path);
-    const visit = {...current, query: new URLSearchParams(query), signal};
-    if (path === "/link") return await showLink(visit);
-    if (path === "/system" && current.caller.admin) return showSystem(visit);
-    showView("links-view", "Links");
-    setUpCreating(visit, setUpFinding(visit));
+    const view = VIEWS.get(path);
+    const [show, entry] = view && view[2](caller) ? view : [showLinks, "to-links"];
+    showMenu(caller, entry);
+    await show({caller, query: new URLSearchParams(query), signal, reload: route, domains});
   } catch (error) {
     if (signal.aborted) return;
     showView("failure-view", "Error");
@@ -74,6 +99,12 @@ addEventListener("key-refused", (event) => {
   showSignIn();
   if (event instanceof CustomEvent) showError(byId("sign-in-error"), new Error(event.detail));
 });
-byId("sign-out").addEventListener("click", showSignIn);
+byId("sign-out").addEventListener("click", () => {
+  // The next person to sign in should not land on this one's link or search.
+  history.replaceState(null, "", "#/");
+  showSignIn();
+});
+// A view is drawn after the browser would restore its scroll position, so the list does that.
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 route();

@@ -1,47 +1,47 @@
-// A link's clicks: over time, and by referrer, country and device.
+// The clicks of a link or of many, in the browser's time zone: over time, and by referrer, country
+// and device.
 
-/* global Chart */
+import {api} from "./api.js";
+import {drawSeries, newChart} from "./chart.js";
+import {byId, copyOf, element, notify, saveFile, showFacts, typed} from "./dom.js";
+import {count, localTime, moment} from "./format.js";
+import {controllerWithin, poll} from "./poll.js";
 
-import {api, linkPath} from "./api.js";
-import {byId, element, poll, showFacts, typed} from "./dom.js";
-import {count, moment} from "./format.js";
+const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-const DAY_MS = 86400000;
-
-/** @param {string} name */
-const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-
-/** @param {HTMLCanvasElement} canvas */
-function newChart(canvas) {
-  // Colours are functions, so that an update follows a change of theme.
-  const muted = () => colour("muted");
-  const bars = (/** @type {string} */ label, /** @type {string} */ name) =>
-    ({label, data: [], backgroundColor: () => colour(name), borderRadius: 2});
-  return new Chart(canvas, {
-    type: "bar",
-    data: {labels: [], datasets: [bars("Clicks", "accent"), bars("Bots", "edge")]},
-    options: {
-      animation: false,
-      maintainAspectRatio: false,
-      interaction: {mode: "index", intersect: false},
-      plugins: {legend: {align: "end", labels: {color: muted, boxWidth: 12}}},
-      scales: {
-        x: {stacked: true, grid: {display: false, drawBorder: false},
-          ticks: {color: muted, maxRotation: 0, autoSkipPadding: 24}},
-        y: {stacked: true, suggestedMax: 4, grid: {color: () => colour("line"), drawBorder: false},
-          ticks: {color: muted, precision: 0, maxTicksLimit: 6}},
-      },
-    },
-  });
+/**
+ * The local date `days` after that of `time`.
+ * @param {Date} time @param {number} days
+ */
+function dateAfter(time, days) {
+  const noon = new Date(time.getFullYear(), time.getMonth(), time.getDate() + days, 12);
+  return localTime(noon).slice(0, 10);
 }
 
-/** @param {string} start @param {string} interval */
-function pointLabel(start, interval) {
-  const time = new Date(start);
-  // Days are counted in UTC.
-  return interval === "day" ?
-    time.toLocaleDateString(undefined, {month: "short", day: "numeric", timeZone: "UTC"}) :
-    time.toLocaleTimeString(undefined, {timeStyle: "short"});
+/**
+ * The API's range for what the form has chosen. Its `to` is left out of the range.
+ * @param {string} period @param {string} first @param {string} last
+ * @returns {Record<string, string>}
+ */
+function rangeOf(period, first, last) {
+  const now = new Date();
+  const before = (/** @type {number} */ start, /** @type {number} */ minutes) =>
+    new Date(start - minutes * 60000).toISOString();
+  switch (period) {
+  case "minute": return {interval: "minute", from: before(now.setSeconds(0, 0), 59)};
+  case "hour": return {interval: "hour", from: before(now.setMinutes(0, 0, 0), 23 * 60)};
+  case "today": return {interval: "hour", from: dateAfter(now, 0)};
+  case "yesterday": return {interval: "hour", from: dateAfter(now, -1), to: dateAfter(now, 0)};
+  case "week": return {interval: "day", from: dateAfter(now, -6)};
+  case "year":
+    return {interval: "day", from: dateAfter(new Date(now.getFullYear(), now.getMonth() - 11), 0)};
+  case "dates":
+    if (!first || !last) throw new Error("Choose a first and a last day.");
+    if (last < first) throw new Error("The last day is before the first.");
+    return {interval: first === last ? "hour" : "day", from: first,
+      to: dateAfter(new Date(`${last}T12:00`), 1)};
+  default: return {interval: "day", from: dateAfter(now, -29)};
+  }
 }
 
 /** @param {string} title @param {Breakdown} entries */
@@ -55,54 +55,59 @@ function breakdown(title, entries) {
   }));
 }
 
-/** @param {Chart} chart @param {Stats} stats */
-function showStats(chart, stats) {
-  const {range, series} = stats;
+/** @param {Chart} chart @param {Stats} stats @param {boolean} lifetime */
+function showStats(chart, stats, lifetime) {
+  const {range} = stats;
   showFacts(byId("totals"), [["In this period", count(range.clicks)],
-    ["Bots", count(range.bots)], ["All time", count(stats.clicks)]]);
-  chart.data.labels = series.map(({start}) => pointLabel(start, range.interval));
-  chart.data.datasets[0].data = series.map(({clicks}) => clicks);
-  chart.data.datasets[1].data = series.map(({bots}) => bots);
-  chart.update();
-  const spoken = series.flatMap(({clicks}, i) =>
-    clicks > 0 ? [`${chart.data.labels[i]}: ${clicks}`] : []);
-  byId("chart").setAttribute("aria-label",
-    `Clicks by ${range.interval}. ${spoken.join("; ") || "None"}.`);
+    ["Bots", count(range.bots)], ["All time", lifetime ? count(stats.clicks) : null]]);
+  byId("chart").setAttribute("aria-label", drawSeries(chart, stats.series, range.interval));
   byId("breakdowns").replaceChildren(breakdown("Referrers", stats.referrers),
     breakdown("Countries", stats.countries), breakdown("Devices", stats.devices));
-  byId("clicks-note").textContent = [
-    stats.as_of && `As of ${moment(stats.as_of)}.`,
-    range.interval !== "day" && "Referrers, countries and devices cover whole UTC days.",
-    stats.note,
+  byId("clicks-note").textContent = [`Times are in ${TIME_ZONE}.`,
+    stats.as_of && `As of ${moment(stats.as_of)}.`, ...stats.warnings, stats.note,
   ].filter(Boolean).join(" ");
 }
 
-/** @param {string} period @returns {Record<string, string>} */
-function periodQuery(period) {
-  if (period !== "year") return {interval: period};
-  return {interval: "day", from: new Date(Date.now() - 364 * DAY_MS).toISOString().slice(0, 10)};
+/** @param {Chart} chart */
+function clearStats(chart) {
+  for (const id of ["totals", "breakdowns", "clicks-note"]) byId(id).replaceChildren();
+  drawSeries(chart, [], "day");
+  byId("chart").removeAttribute("aria-label");
 }
 
-/** @param {Link} link @param {AbortSignal} signal */
-export function showClicks(link, signal) {
+/**
+ * Fills the view's #clicks. `onRange` is called with each new period, and a signal that ends it.
+ * @param {{signal: AbortSignal, everyMs: number, name: string, lifetime?: boolean,
+ *          path: (range: Record<string, string>) => string,
+ *          onRange?: (range: () => Record<string, string>, signal: AbortSignal) => void}} source
+ */
+export function showClicks({signal, everyMs, name, lifetime = false, path, onRange = () => {}}) {
+  byId("clicks").replaceChildren(copyOf("clicks-part"));
   const chart = newChart(typed("chart", HTMLCanvasElement));
   const period = typed("period", HTMLSelectElement);
-  let following = new AbortController();
+  const [first, last] = ["from", "to"].map((id) => typed(id, HTMLInputElement));
+  first.value = dateAfter(new Date(), -29);
+  last.value = dateAfter(new Date(), 0);
+  const range = () => ({...rangeOf(period.value, first.value, last.value), tz: TIME_ZONE});
 
+  let following = controllerWithin(signal);
   function follow() {
     following.abort();
-    following = new AbortController();
-    const path = linkPath(link, "/stats", {...periodQuery(period.value), limit: "6"});
-    poll({signal: following.signal, everyMs: 5000, errorPlace: byId("clicks-error"),
-      load: () => api(path), show: (stats) => showStats(chart, stats)});
+    following = controllerWithin(signal);
+    first.hidden = last.hidden = period.value !== "dates";
+    clearStats(chart);
+    poll({signal: following.signal, everyMs: () => everyMs, errorPlace: byId("clicks-error"),
+      load: async () => api(path({...range(), limit: "6"})),
+      show: (stats) => showStats(chart, stats, lifetime)});
+    onRange(range, following.signal);
   }
 
+  const download = async () =>
+    saveFile(`${name}-clicks.csv`, await api(path({...range(), limit: "1000", format: "csv"})));
+  byId("csv").onclick = () => download().catch((error) => notify(error.message));
+  byId("range").onchange = follow;
   const theme = matchMedia("(prefers-color-scheme: dark)");
   theme.addEventListener("change", () => chart.update(), {signal});
-  period.addEventListener("change", follow);
-  signal.addEventListener("abort", () => {
-    following.abort();
-    chart.destroy();
-  });
+  signal.addEventListener("abort", () => chart.destroy());
   follow();
 }

@@ -1,65 +1,71 @@
 // The form that makes a link.
 
-import {api, ApiError} from "./api.js";
-import {byId, element, onSubmit, typed} from "./dom.js";
+import {api} from "./api.js";
+import {byId, copyOf, element, typed} from "./dom.js";
+import {checkFields, errorsOf, textOf} from "./forms.js";
+import {readLinkFields} from "./link_fields.js";
+import {fillRules} from "./rules.js";
 import {showSharing} from "./share.js";
 
-/** @param {HTMLFormElement} form */
-function newLink(form) {
-  const data = new FormData(form);
-  const text = (/** @type {string} */ name) => String(data.get(name) || "").trim();
-  const url = text("url");
-  return {
-    // As an address bar would. "name:123" is a host and a port, but "name:text" has a scheme.
-    url: /^([a-z][a-z0-9+.-]*:(?!\d)|\/)/i.test(url) ? url : `https://${url}`,
-    domain: text("domain") || null,
-    alias: text("alias") || null,
-    title: text("title") || null,
-    tags: [...new Set(text("tags").split(",").map((tag) => tag.trim()).filter(Boolean))],
-    expires_at: text("expires_at") ? new Date(text("expires_at")).toISOString() : null,
-    forward_query: data.has("forward_query"),
-    cdn_ttl: data.has("cdn_ttl") ? 0 : null,
-  };
-}
-
-/** @param {HTMLFormElement} form @param {unknown} error */
-function markFieldAtFault(form, error) {
-  const field = error instanceof ApiError && form.elements.namedItem(error.field);
-  if (!(field instanceof HTMLElement)) return;
-  if (byId("options").contains(field)) typed("options", HTMLDetailsElement).open = true;
-  field.setAttribute("aria-invalid", "true");
-  field.setAttribute("aria-describedby", "create-error");
-  field.focus();
-}
+const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** @param {Visit} visit @param {() => void} onCreated */
 export function setUpCreating({domains, signal}, onCreated) {
   const form = typed("create", HTMLFormElement);
+  const report = errorsOf(form, byId("create-error"));
+  byId("link-fields").append(copyOf("link-fields-part"));
+  fillRules([]);
   byId("domain-field").hidden = domains.length < 2;
   byId("domain").append(...domains.map(({domain, host}) =>
     element("option", {value: domain}, host)));
 
   // Kept until the form changes, so that trying again after a lost answer makes no second link.
-  const headers = {"Idempotency-Key": ""};
-  const onChange = () => {
-    headers["Idempotency-Key"] = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    for (const field of form.elements) field.removeAttribute("aria-invalid");
-  };
-  form.addEventListener("input", onChange);
-  form.addEventListener("reset", onChange);
-  onChange();
+  let formKey = newIdempotencyKey();
+  form.addEventListener("input", () => formKey = newIdempotencyKey());
 
-  onSubmit(form, byId("create-error"), async () => {
-    const link = await api("links", {method: "POST", body: newLink(form), headers})
-      .catch((error) => {
-        if (!signal.aborted) markFieldAtFault(form, error);
-        throw error;
-      });
+  /**
+   * By the time of the answer the form may hold the next link, which must be left alone.
+   * @param {LinkFields} body @param {string} key
+   */
+  async function save(body, key) {
+    const [outcome] = await Promise.allSettled(
+      [api("links", {method: "POST", body, headers: {"Idempotency-Key": key}})]);
     if (signal.aborted) return;
-    form.reset();
-    typed("options", HTMLDetailsElement).open = false;
-    showSharing(byId("created"), link);
-    byId("copy").focus();
+    if (outcome.status === "rejected") {
+      byId("created").replaceChildren();
+      return report(key === formKey ? outcome.reason :
+        new Error(`No link was made for ${body.url}: ${outcome.reason.message}`));
+    }
+    showSharing(byId("created"), outcome.value, domains);
     onCreated();
+    if (key !== formKey) return;
+    form.reset();
+    fillRules([]);
+    typed("options", HTMLDetailsElement).open = false;
+    byId("copy").focus();
+  }
+
+  // A link that is submitted during a slow save waits its turn.
+  const waiting = new Set();
+  let queue = Promise.resolve();
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const key = formKey;
+    if (waiting.has(key)) return;
+    report(null);
+    byId("created").replaceChildren();
+    try {
+      checkFields(form);
+      const body = {...readLinkFields(form), domain: textOf(form, "domain") || null,
+        alias: textOf(form, "alias") || null};
+      waiting.add(key);
+      form.setAttribute("aria-busy", "true");
+      queue = queue.then(() => save(body, key)).finally(() => {
+        waiting.delete(key);
+        if (waiting.size === 0) form.removeAttribute("aria-busy");
+      });
+    } catch (error) {
+      report(/** @type {Error} */ (error));
+    }
   });
 }

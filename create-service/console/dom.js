@@ -24,29 +24,47 @@ export function element(tag, attributes, ...content) {
   return made;
 }
 
-/** @param {HTMLElement} place @param {string} templateId */
-export function fillFrom(place, templateId) {
-  place.replaceChildren(typed(templateId, HTMLTemplateElement).content.cloneNode(true));
+/** @param {string} text @param {() => void} onClick @param {string} [style] */
+export function button(text, onClick, style = "") {
+  const made = element("button", {type: "button", class: style}, text);
+  made.addEventListener("click", onClick);
+  return made;
 }
+
+/** @param {string} templateId */
+export const copyOf = (templateId) =>
+  typed(templateId, HTMLTemplateElement).content.cloneNode(true);
 
 /** @param {string} templateId @param {string} title */
 export function showView(templateId, title) {
-  fillFrom(byId("view"), templateId);
+  byId("view").replaceChildren(copyOf(templateId));
+  scrollTo(0, 0);
   document.title = `${title} · edgelink`;
   const first = byId("view").querySelector("[autofocus], h1[tabindex]");
   if (first instanceof HTMLElement) first.focus();
 }
 
-/** @param {HTMLElement} list a <dl> @param {[string, string | null][]} facts */
+/** @param {HTMLElement} list a <dl> @param {[string, Node | string | null][]} facts */
 export function showFacts(list, facts) {
   list.replaceChildren(...facts.flatMap(([name, value]) =>
     value ? [element("div", {}, element("dt", {}, name), element("dd", {}, value))] : []));
+}
+
+/** @param {string[]} headings @param {(Node | string)[][]} rows @param {string} ifEmpty */
+export function table(headings, rows, ifEmpty) {
+  if (rows.length === 0) return element("p", {class: "muted"}, ifEmpty);
+  const head = headings.map((heading) => element("th", {scope: "col"}, heading));
+  return element("table", {},
+    element("thead", {}, element("tr", {}, ...head)),
+    element("tbody", {}, ...rows.map((cells) => element("tr", {},
+      ...cells.map((cell, i) => element("td", {"data-label": headings[i]}, cell))))));
 }
 
 /** @type {Record<string, string>} */
 const TONES = {
   active: "good", done: "good", ready: "good", complete: "good", working: "good",
   pending: "busy", purged: "busy", confirming: "busy", starting: "busy", under_way: "busy",
+  scheduled: "busy", erased: "bad", revoked: "bad",
   disabled: "bad", silent: "bad", unreachable: "bad", unreadable: "bad", failing: "bad",
 };
 
@@ -73,41 +91,10 @@ export function notify(text) {
   noticeTimer = setTimeout(() => byId("notice").replaceChildren(), 3000);
 }
 
-/**
- * Runs `action` on each submit, one at a time.
- * @param {HTMLFormElement} form @param {HTMLElement} errorPlace @param {() => Promise<void>} action
- */
-export function onSubmit(form, errorPlace, action) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.hasAttribute("aria-busy")) return;
-    form.setAttribute("aria-busy", "true");
-    showError(errorPlace, null);
-    await action().catch((error) => showError(errorPlace, error));
-    form.removeAttribute("aria-busy");
-  });
-}
-
-/**
- * Loads and shows again and again while the tab is visible, until the view is left or `show`
- * returns true.
- * @template T
- * @param {{signal: AbortSignal, everyMs: number, errorPlace: HTMLElement,
- *          load: () => Promise<T>, show: (data: T) => boolean | void}} task
- */
-export async function poll({signal, everyMs, errorPlace, load, show}) {
-  while (!signal.aborted) {
-    try {
-      const data = await load();
-      if (signal.aborted) return;
-      showError(errorPlace, null);
-      if (show(data)) return;
-    } catch (error) {
-      showError(errorPlace, error);
-    }
-    await new Promise((resolve) => setTimeout(resolve, everyMs));
-    if (document.hidden) {
-      await new Promise((shown) => addEventListener("visibilitychange", shown, {once: true}));
-    }
-  }
+/** @param {string} name @param {Blob} contents */
+export function saveFile(name, contents) {
+  const href = URL.createObjectURL(contents);
+  element("a", {href, download: name}).click();
+  // The browser reads the address some time after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

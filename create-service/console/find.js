@@ -1,116 +1,115 @@
-// The list of links, and searching it.
+// The list of links, and its filters.
 
-import {api, ApiError, linkPath, queryOf} from "./api.js";
-import {badge, byId, element, showError, typed} from "./dom.js";
-import {day, shortName} from "./format.js";
+import {api, queryOf} from "./api.js";
+import {byId, element, showError, typed} from "./dom.js";
+import {fieldOf, textOf} from "./forms.js";
+import {addChoices, listedLink, setUpMenus} from "./list.js";
+import {Search} from "./search.js";
 
 const PAGE_SIZE = 25;
-// A search reads a stretch of links for each page, and may find nothing in it.
-const PAGES_PER_TRY = 10;
-
-/** @param {Link} link @param {Caller} caller */
-function linkItem(link, caller) {
-  const href = `#/link${queryOf({code: link.code, domain: link.domain})}`;
-  const about = [link.owner === caller.owner ? "" : link.owner, link.title, link.url];
-  return element("li", {},
-    element("div", {class: "grow"},
-      element("a", {href}, shortName(link)),
-      element("p", {class: "muted"}, about.filter(Boolean).join(" · "))),
-    link.state === "active" ? "" : badge(link.state),
-    element("time", {class: "muted", datetime: link.created_at}, day(link.created_at)));
-}
+const FILTERS = ["q", "state", "domain", "owner", "key", "tag"];
 
 /**
- * The link whose short URL or code is exactly `text`, however old and whoever's it is.
- * @param {string} text @param {Domain[]} domains
- * @returns {Promise<Link | null>}
+ * Where the reader left the list, kept in the browser's history so that Back returns there.
+ * @typedef {{rows: number, href: string, top: number}} Place
  */
-async function namedLink(text, domains) {
-  const bare = (/** @type {string} */ url) => url.replace(/^https?:\/\//i, "");
-  const home = domains.find(({base_url}) =>
-    bare(text).toLowerCase().startsWith(`${bare(base_url).toLowerCase()}/`));
-  try {
-    const code = home ? decodeURIComponent(
-      bare(text).slice(bare(home.base_url).length + 1).replace(/[/+]*([?#].*)?$/, "")) : text;
-    if (/^\.*$/.test(code) || code.length > 128) return null;
-    return await api(linkPath({code, domain: home ? home.domain : ""}));
-  } catch (error) {
-    if (error instanceof URIError) return null;
-    if (error instanceof ApiError && error.status === 404) return null;
-    throw error;
+
+/** @param {Visit} visit @param {HTMLFormElement} form */
+function setUpFilters(visit, form) {
+  setUpMenus(visit);
+  const key = visit.query.get("key") || "";
+  addChoices(typed("by-key", HTMLSelectElement), [["", "Any key"], [key, `Key ${key}`]]);
+  byId("by-key").hidden = !key;
+  for (const name of ["q", "state", "key", "tag"]) {
+    fieldOf(form, name).value = visit.query.get(name) || "";
   }
+  // Suggestions only save typing, so the filter works without them.
+  const suggestions = byId("known-tags");
+  byId("tag").addEventListener("focus", () =>
+    api(`tags${queryOf({owner: textOf(form, "owner"), limit: "1000"})}`).then(
+      (/** @type {{tags: TagTotals[]}} */ {tags}) =>
+        suggestions.replaceChildren(...tags.map(({tag}) => element("option", {value: tag}))),
+      () => {}));
 }
 
-/**
- * The next screenful. An empty cursor is the start, and in the result the end.
- * @param {Record<string, string>} filter @param {string} from
- */
-async function nextLinks(filter, from) {
-  /** @type {Link[]} */
-  const links = [];
-  let cursor = from;
-  for (let tries = 0; tries < PAGES_PER_TRY && links.length < PAGE_SIZE; tries++) {
-    /** @type {LinkPage} */
-    const page = await api(`links${queryOf({...filter, cursor, limit: `${PAGE_SIZE}`})}`);
-    links.push(...page.links);
-    cursor = page.next_cursor || "";
-    if (!cursor) break;
-  }
-  return {links, cursor};
+/** @param {Place} place */
+function returnTo({href, top}) {
+  const link = byId("links").querySelector(`a[href="${CSS.escape(href)}"]`);
+  if (!(link instanceof HTMLElement)) return false;
+  link.focus();
+  scrollBy(0, link.getBoundingClientRect().top - top);
+  return true;
 }
 
 /**
  * Returns what loads the list afresh.
  * @param {Visit} visit
  */
-export function setUpFinding({caller, domains, query, signal}) {
+export function setUpFinding(visit) {
+  const {caller, domains, signal} = visit;
   const [list, more, found, errorPlace] = ["links", "more", "found", "find-error"].map(byId);
-  const fields = [typed("q", HTMLInputElement), typed("state", HTMLSelectElement),
-    typed("whose", HTMLSelectElement)];
-  for (const field of fields) field.value = query.get(field.name) || "";
-  byId("whose").hidden = !caller.admin;
+  const form = typed("find", HTMLFormElement);
+  setUpFilters(visit, form);
 
-  // Only the latest load may show what it found.
-  let latest = 0;
+  /**
+   * Only the latest search may show what it finds.
+   * @type {Search}
+   */
+  let search;
 
-  /** @param {Record<string, string>} filter @param {string} from @param {Set<string>} shown */
-  async function load(filter, from, shown) {
-    const mine = ++latest;
-    try {
-      const [named, {links, cursor}] =
-        await Promise.all([from ? null : namedLink(filter.q, domains), nextLinks(filter, from)]);
-      if (mine !== latest) return;
-      if (named && [named.state, ""].includes(filter.state)) links.unshift(named);
-      const items = links.filter(({short_url}) => !shown.has(short_url) && shown.add(short_url))
-        .map((link) => linkItem(link, caller));
-      if (!from) list.replaceChildren();
-      list.append(...items);
-      const first = from && items.length > 0 && items[0].querySelector("a");
-      if (first) first.focus();
-      more.hidden = !cursor;
-      more.onclick = () => load(filter, cursor, shown);
-      const nothing = cursor ? "Nothing among the newest links." : "No links found.";
-      found.textContent = shown.size > 0 ? "" : nothing;
-      showError(errorPlace, null);
-    } catch (error) {
-      if (mine === latest) showError(errorPlace, error);
-    }
+  /**
+   * Adds rows up to `total`, and says whether it did.
+   * @param {number} total
+   */
+  async function showUpTo(total) {
+    const mine = search;
+    more.onclick = null;
+    const error = await mine.reach(total).catch((reason) => reason);
+    if (mine !== search || signal.aborted) return false;
+    list.append(...[...mine.links.values()].slice(list.children.length)
+      .map((link) => listedLink(link, caller, mine.filter.owner)));
+    more.hidden = mine.done;
+    more.onclick = showMore;
+    const nothing = mine.done ? "No links found." : "Nothing among the newest links.";
+    found.textContent = error || mine.links.size > 0 ? "" : nothing;
+    showError(errorPlace, error);
+    return !error;
   }
 
-  function restart() {
-    if (signal.aborted) return;
-    const filter = Object.fromEntries(fields.map(({name, value}) => [name, value.trim()]));
-    // So that Back returns to this search.
-    history.replaceState(null, "", `#/${queryOf(filter)}`);
+  async function showMore() {
+    const rows = list.children.length;
+    const next = await showUpTo(rows + PAGE_SIZE) && list.querySelectorAll("a.name")[rows];
+    if (next instanceof HTMLElement) next.focus();
+  }
+
+  /** @param {Place | null} place */
+  async function restart(place) {
+    const filter = Object.fromEntries(FILTERS.map((name) => [name, textOf(form, name)]));
+    history.replaceState(place, "", `#/${queryOf(filter)}`);
+    const {tag, owner, domain} = filter;
+    byId("tag-clicks").textContent = tag && `Clicks on “${tag}”`;
+    byId("tag-clicks").setAttribute("href", `#/clicks${queryOf({tag, owner, domain})}`);
+    search = new Search(filter, domains);
+    list.replaceChildren();
     more.hidden = true;
-    load(filter, "", new Set());
+    found.textContent = "Searching…";
+    if (!await showUpTo(place ? place.rows : PAGE_SIZE) || !place || returnTo(place)) return;
+    // Links that were made meanwhile have pushed it down.
+    if (await showUpTo(place.rows + PAGE_SIZE)) returnTo(place);
   }
 
-  byId("find").addEventListener("submit", (event) => {
-    event.preventDefault();
-    restart();
+  list.addEventListener("click", ({target}) => {
+    const row = target instanceof HTMLAnchorElement && target.closest("li");
+    const link = row && row.querySelector("a.name");
+    if (!link) return;
+    history.replaceState({rows: list.children.length, href: link.getAttribute("href"),
+      top: link.getBoundingClientRect().top}, "");
   });
-  for (const select of fields.slice(1)) select.addEventListener("change", restart);
-  restart();
-  return restart;
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    restart(null);
+  });
+  for (const menu of form.querySelectorAll("select")) menu.onchange = () => restart(null);
+  restart(history.state);
+  return () => void restart(null);
 }

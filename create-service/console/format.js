@@ -11,6 +11,17 @@ export function moment(time) {
   return new Date(time).toLocaleString(undefined, {dateStyle: "medium", timeStyle: "short"});
 }
 
+/** @param {number} value @param {string} noun */
+export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/**
+ * The local time as a datetime-local field holds it.
+ * @param {Date} time
+ */
+export function localTime(time) {
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+}
+
 /** @param {number} ms */
 export function duration(ms) {
   if (ms < 1000) return `${count(ms)} ms`;
@@ -20,6 +31,6 @@ export function duration(ms) {
 
 /**
  * A short link as people write it: no scheme, and its code not escaped.
- * @param {Link} link
+ * @param {{short_url: string}} link
  */
 export const shortName = (link) => decodeURI(link.short_url).replace(/^https?:\/\//, "");

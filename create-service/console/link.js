@@ -1,67 +1,115 @@
-// One link: what it is, and disabling or restoring it.
+// One link's page, kept current: anyone may change the link, and time starts and expires it.
 
 import {api, linkPath} from "./api.js";
+import {disable, edit, erase, handOver, restore} from "./changes.js";
 import {showClicks} from "./clicks.js";
-import {badge, byId, onSubmit, showError, showFacts, showView, typed} from "./dom.js";
-import {moment} from "./format.js";
+import {badge, byId, element, notify, showFacts, showView} from "./dom.js";
+import {counted, moment} from "./format.js";
+import {showHistory} from "./history.js";
+import {tagLinks} from "./list.js";
+import {poll} from "./poll.js";
+import {changeToProve, showProof} from "./proof.js";
+import {conditionsOf} from "./rules.js";
 import {showSharing} from "./share.js";
-import {watchTakedown} from "./takedown.js";
+
+/** @typedef {{link: Link, history: HistoryItem[], proof: Proof | null}} LinkState */
 
 /** @param {Link} link @param {Caller} caller */
 function showDetails(link, caller) {
   byId("title").textContent = link.title || link.code;
   byId("link-state").replaceChildren(badge(link.state));
-  byId("disable").hidden = link.state !== "active";
-  byId("restore").hidden = link.state !== "disabled" || !caller.admin;
+  byId("destination").textContent = link.url;
+  byId("rules").replaceChildren(...link.rules.map((rule) =>
+    element("li", {}, conditionsOf(rule), element("p", {class: "muted"}, rule.url))));
+  const owner = link.owner === caller.owner ? "" : "*";
   showFacts(byId("facts"), [
     ["Owner", link.owner],
     ["Created", moment(link.created_at)],
+    ["Starts", link.starts_at && moment(link.starts_at)],
     ["Expires", link.expires_at ? moment(link.expires_at) : "Never"],
-    ["Tags", link.tags.join(", ")],
+    ["Query string", link.forward_query ? "Forwarded" : null],
+    ["Redirect", link.status ? `${link.status}` : null],
+    ["CDN lifetime", link.cdn_ttl === null ? null : counted(link.cdn_ttl, "second")],
+    ["Tags", link.tags.length > 0 ?
+      element("div", {class: "row"}, ...tagLinks(link.tags, owner)) : null],
     ["Disabled", link.disabled_at && `${moment(link.disabled_at)}, by ${link.disabled_by}`],
     ["Reason", link.disabled_reason],
   ]);
 }
 
-/** @param {Visit} visit */
-export async function showLink({caller, query, signal}) {
-  const key = {code: query.get("code") || "", domain: query.get("domain") || ""};
+/** @param {Link} link @param {Caller} caller @param {() => void} onChanged */
+function offerChanges(link, {admin, scopes}, onChanged) {
+  const [mayEdit, mayDisable] = [scopes.includes("edit"), scopes.includes("disable")];
+  /** @type {[string, import("./changes.js").Change, boolean][]} */
+  const offers = [
+    ["edit", edit, mayEdit],
+    ["hand-over", handOver, admin && mayEdit],
+    ["disable", disable, mayDisable && link.state !== "disabled"],
+    ["restore", restore, admin && mayDisable && link.state === "disabled"],
+    ["erase", erase, admin && mayDisable],
+  ];
+  for (const [id, change, allowed] of offers) {
+    byId(id).hidden = !allowed || link.state === "erased";
+    byId(id).onclick = () => change(link, onChanged);
+  }
+}
+
+/**
+ * Asks again only for what can have changed since `known`.
+ * @param {LinkKey} key @param {LinkState | null} known @returns {Promise<LinkState>}
+ */
+async function loadLink(key, known) {
   /** @type {Link} */
   const link = await api(linkPath(key));
+  const same = known && JSON.stringify(known.link) === JSON.stringify(link) ? known : null;
+  if (same && (!same.proof || same.proof.complete)) return same;
+  const history = same ? same.history : (await api(linkPath(key, "/history"))).history;
+  /** @type {Proof | null} */
+  const proof = changeToProve(history) ? await api(linkPath(key, "/takedown")) : null;
+  // A proof is of the latest change. If that came between the requests, it is not of this one.
+  if (proof && proof.database.state !== link.state) proof.complete = false;
+  return {link: same ? same.link : link, history, proof};
+}
+
+/** @param {Visit} visit */
+export async function showLink({caller, domains, query, signal}) {
+  const key = {code: query.get("code") || "", domain: query.get("domain") || ""};
+  const first = await loadLink(key, null);
   if (signal.aborted) return;
-  showView("link-view", link.code);
-  showDetails(link, caller);
-  showSharing(byId("sharing"), link);
-  showClicks(link, signal);
+  showView("link-view", first.link.code);
+  showSharing(byId("sharing"), first.link, domains);
+  showClicks({signal, everyMs: 5000, name: first.link.code, lifetime: true,
+    path: (range) => linkPath(key, "/stats", range)});
 
-  let watching = new AbortController();
-  signal.addEventListener("abort", () => watching.abort());
-  if (link.state === "disabled") watchTakedown(link, watching.signal);
+  /** @type {LinkState | null} */
+  let shown = null;
 
-  /** @param {Link} changed */
-  function showChange(changed) {
-    if (signal.aborted) return;
-    showDetails(changed, caller);
-    watching.abort();
-    watching = new AbortController();
-    watchTakedown(changed, watching.signal);
-    byId("takedown-title").focus();
+  /** @param {LinkState} state */
+  function show(state) {
+    const {link, history, proof} = state;
+    if (!shown || link !== shown.link) {
+      showDetails(link, caller);
+      showHistory(link, history);
+      offerChanges(link, caller, onChanged);
+    }
+    const change = changeToProve(history);
+    // The finished proof of an edit from before this visit is not news.
+    const news = change && !first.history.some(({at}) => at === change.at);
+    if (change && proof && (news || !proof.complete || link.disabled_at || !byId("proof").hidden)) {
+      showProof(change, proof);
+    }
+    shown = state;
   }
 
-  const dialog = typed("confirm", HTMLDialogElement);
-  byId("disable").addEventListener("click", () => dialog.showModal());
-  byId("cancel").addEventListener("click", () => dialog.close());
-  onSubmit(typed("disabling", HTMLFormElement), byId("disable-error"), async () => {
-    const reason = typed("reason", HTMLInputElement).value.trim();
-    await api(linkPath(key), {method: "DELETE", body: {reason: reason || null}});
-    const disabled = await api(linkPath(key));
-    dialog.close();
-    showChange(disabled);
-  });
-  const errorPlace = byId("link-error");
-  byId("restore").addEventListener("click", () => {
-    showError(errorPlace, null);
-    api(linkPath(key, "/restore"), {method: "POST"})
-      .then(showChange, (error) => showError(errorPlace, error));
-  });
+  async function onChanged() {
+    await refresh();
+    if (signal.aborted) return;
+    notify("Saved");
+    byId(byId("proof").hidden ? "title" : "proof-title").focus();
+  }
+
+  show(first);
+  const refresh = poll({signal, errorPlace: byId("link-error"), show,
+    load: () => loadLink(key, shown),
+    everyMs: () => shown && shown.proof && !shown.proof.complete ? 500 : 2000});
 }

@@ -1,18 +1,9 @@
 // For admins: the edges, and the purges that CDNs still owe.
 
 import {api} from "./api.js";
-import {badge, byId, element, poll, showView} from "./dom.js";
+import {badge, byId, showView, table} from "./dom.js";
 import {count, duration, moment} from "./format.js";
-
-/** @param {string[]} headings @param {(Node | string)[][]} rows @param {string} ifEmpty */
-function table(headings, rows, ifEmpty) {
-  if (rows.length === 0) return element("p", {class: "muted"}, ifEmpty);
-  const head = headings.map((heading) => element("th", {scope: "col"}, heading));
-  return element("table", {},
-    element("thead", {}, element("tr", {}, ...head)),
-    element("tbody", {}, ...rows.map((cells) => element("tr", {},
-      ...cells.map((cell, i) => element("td", {"data-label": headings[i]}, cell))))));
-}
+import {poll} from "./poll.js";
 
 /** @param {{edges: Edge[]}} reply */
 function showEdges({edges}) {
@@ -47,8 +38,8 @@ function showPurges({cdns}) {
 /** @param {Visit} visit */
 export function showSystem({signal}) {
   showView("system-view", "System");
-  poll({signal, everyMs: 2000, errorPlace: byId("edges-error"),
+  poll({signal, everyMs: () => 2000, errorPlace: byId("edges-error"),
     load: () => api("edges"), show: showEdges});
-  poll({signal, everyMs: 2000, errorPlace: byId("purges-error"),
+  poll({signal, everyMs: () => 2000, errorPlace: byId("purges-error"),
     load: () => api("purges"), show: showPurges});
 }

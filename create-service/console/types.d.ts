@@ -1,41 +1,87 @@
 // What the console reads of the API's replies, and uses of its two libraries.
 
-interface Caller { owner: string; admin: boolean }
-interface Domain { domain: string; host: string; base_url: string }
-
-// What a view is given. `signal` fires when the view is left.
-interface Visit { caller: Caller; domains: Domain[]; query: URLSearchParams; signal: AbortSignal }
-
-interface LinkKey { code: string; domain: string }
-interface Link extends LinkKey {
-  short_url: string;
-  url: string | null;
+type Scope = "read" | "create" | "edit" | "disable";
+interface Caller {
+  id: string;
   owner: string;
-  state: "active" | "disabled" | "expired";
-  created_at: string;
+  admin: boolean;
+  scopes: Scope[];
+  domains: string[] | null;
   expires_at: string | null;
+}
+interface ApiKey extends Caller {
+  last_used_at: string | null;
+  revoked_at: string | null;
+}
+interface Domain { domain: string; host: string; base_url: string; ignore_case: boolean }
+
+// What a view is given. `signal` fires when the view is left, and `reload` draws it afresh.
+interface Visit {
+  caller: Caller;
+  domains: Domain[];
+  query: URLSearchParams;
+  signal: AbortSignal;
+  reload: () => Promise<void>;
+}
+
+interface Rule { when: Record<string, string[]>; url: string }
+
+// What a create may set, and an edit change.
+interface LinkFields {
+  url: string | null;
   title: string | null;
   tags: string[];
+  starts_at: string | null;
+  expires_at: string | null;
+  forward_query: boolean;
+  query_merge: string;
+  status: number | null;
+  cdn_ttl: number | null;
+  rules: Rule[];
+}
+
+interface LinkKey { code: string; domain: string }
+interface Link extends LinkKey, LinkFields {
+  short_url: string;
+  owner: string | null;
+  key_id: string | null;
+  state: "active" | "scheduled" | "disabled" | "expired" | "erased";
+  revision: number;
+  created_at: string;
+  clicks?: number;
   disabled_at: string | null;
   disabled_by: string | null;
   disabled_reason: string | null;
 }
 interface LinkPage { links: Link[]; next_cursor: string | null }
 
+interface HistoryItem {
+  action: "edit" | "transfer" | "disable" | "restore" | "erase";
+  by: string;
+  at: string;
+  reason: string | null;
+  changes?: Record<string, { old: unknown; new: unknown }> | null;
+}
+
 type Breakdown = { name: string; clicks: number }[];
 interface Stats {
   clicks: number;
   as_of: string | null;
   note: string;
+  warnings: string[];
   range: { clicks: number; bots: number; interval: string };
   series: { start: string; clicks: number; bots: number }[];
   referrers: Breakdown;
   countries: Breakdown;
   devices: Breakdown;
 }
+type LinkSummary = Pick<Link, "code" | "domain" | "short_url" | "url" | "title" | "clicks">;
+interface TopLinks { links: LinkSummary[]; warnings: string[] }
+interface TagTotals { tag: string; links: number; clicks: number }
 
-interface Takedown {
+interface Proof {
   complete: boolean;
+  database: { state: string };
   redis: { state: string; error: string | null };
   edges: { name: string; state: string }[];
   cdns: { name: string; state: string; error: string | null }[];
@@ -68,7 +114,7 @@ declare class Chart {
 }
 
 declare function qrcode(version: 0, correction: "M"): {
-  addData(text: string): void;
+  addData(text: string, mode: "Alphanumeric" | "Byte"): void;
   make(): void;
   getModuleCount(): number;
   isDark(row: number, column: number): boolean;

@@ -1,9 +1,8 @@
 #include <string>
 #include <vector>
 
-#include "tests/harness/browser.hpp"
 #include "tests/harness/mock_server.hpp"
-#include "tests/harness/stack.hpp"
+#include "tests/system/console/console_fixture.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -14,37 +13,6 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 
 constexpr const char* kMarkup = "<img src=x onerror=alert(1)>";
-
-class Console : public StackTest {
- protected:
-  void sign_in(const std::string& key, const std::string& address = {}) {
-    browser.open(service().url() + "/" + address);
-    browser.type("#key", key + kEnter);
-    browser.wait_for("#menu", "Sign out");
-  }
-
-  void wait_for_links(int count) {
-    wait_until(std::to_string(count) + " links", [&] {
-      return browser.run("return document.querySelectorAll('#links li').length") == count;
-    });
-  }
-
-  std::string focused() { return browser.run("return document.activeElement.id"); }
-
-  // Shows the view on a dark phone and a light desktop. Neither may scroll sideways.
-  void look_at(const std::string& name) {
-    for (const bool phone : {true, false}) {
-      browser.emulate(phone ? 360 : 1000, phone ? 1300 : 960, phone ? "dark" : "light");
-      browser.run("return new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))");
-      EXPECT_TRUE(eventually([&] {
-        return browser.run("return document.documentElement.scrollWidth <= innerWidth") == true;
-      })) << name;
-      browser.screenshot(name + (phone ? "-phone" : ""));
-    }
-  }
-
-  Browser browser;
-};
 
 // Whether each module's centre has the colour that the short link's QR code gives it.
 constexpr const char* kQrCodeIsRight = R"(
@@ -58,6 +26,18 @@ constexpr const char* kQrCodeIsRight = R"(
     const indexes = [...Array(size).keys()];
     return indexes.every((y) => indexes.every((x) =>
         (data[4 * step * ((y + 4.5) * canvas.width + x + 4.5)] === 0) === code.isDark(y, x))))";
+
+// Whether the path in `svg` covers those modules and no others, inside the same margin.
+constexpr const char* kSvgIsTheQrCode = R"js(
+    const code = qrcode(0, 'M');
+    code.addData('https://go.example/spring');
+    code.make();
+    const size = code.getModuleCount();
+    const path = new Path2D(/ d="([^"]*)"/.exec(svg)[1]);
+    const pen = document.createElement('canvas').getContext('2d');
+    const indexes = [...Array(size).keys()];
+    return svg.includes(`viewBox="0 0 ${size + 8} ${size + 8}"`) && indexes.every((y) =>
+        indexes.every((x) => pen.isPointInPath(path, x + 4.5, y + 4.5) === code.isDark(y, x))))js";
 
 // Whether any pixel has the light theme's colour for clicks.
 constexpr const char* kChartIsDrawn = R"(
@@ -76,7 +56,7 @@ TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   look_at("sign-in");
   browser.type("#key", key + kEnter);
   browser.wait_for("#found", "No links");
-  EXPECT_EQ(browser.text("#menu"), "Links ads Sign out");
+  EXPECT_EQ(browser.text("#menu"), "Links Clicks");
 
   browser.press("example.com/spring sale");
   for (const std::string& keys : {kTab, kTab, kEnter, kTab, {"go"}, kTab, {"admin"}, kEnter}) {
@@ -99,13 +79,10 @@ TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   browser.wait_for("#notice", "QR code copied");
   EXPECT_EQ(browser.run("return navigator.clipboard.read().then((items) => items[0].types[0])"),
             "image/png");
-  const TempDir downloads;
-  browser.devtools("Browser.setDownloadBehavior",
-                   {{"behavior", "allow"}, {"downloadPath", downloads.path()}});
-  browser.press(kTab);
-  browser.press(kEnter);
-  EXPECT_TRUE(
-      eventually([&] { return read_file(downloads.path("spring.png")).starts_with("\x89PNG"); }));
+  EXPECT_TRUE(download("#save-qr", "spring.png").starts_with("\x89PNG"));
+  EXPECT_EQ(browser.run("const svg = " + Json(download("#save-svg", "spring.svg")).dump() + ";" +
+                        kSvgIsTheQrCode),
+            true);
 
   EXPECT_THAT(browser.take_errors(), Each(HasSubstr("the server responded with a status of 40")));
   browser.click("#sign-out");
@@ -136,8 +113,8 @@ TEST_F(Console, FindsLinksAndShowsTheirTextAsText) {
   wait_for_links(2);
   look_at("find");
 
-  browser.type("#q", "https://s.example/2030/caf%C3%A9?utm_source=mail" + kEnter);
-  browser.wait_for("#links", std::string("blog · ") + kMarkup);
+  browser.type("#q", "https://s.example/2030/caf%C3%A9.?utm_source=mail" + kEnter);
+  browser.wait_for("#links", std::string("blog ") + kMarkup);
   browser.click("#links a");
   browser.wait_for("#title", kMarkup);
   EXPECT_EQ(browser.text("#short-url"), "s.example/2030/café");
@@ -162,20 +139,15 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   Edge second(connected(EdgeOptions{.http = "edgelink_name oslo;"}));
   const std::string code =
       api().create("https://example.com/spring", {{"title", "Spring sale"}, {"tags", {"print"}}});
-  postgres().sql(
-      "INSERT INTO click_days SELECT n, n / 9, (now() AT TIME ZONE 'UTC')::date - i, '', $1, '', "
-      "'', "
-      "'mail.example=' || n, 'NO=' || n, 'mobile=' || n FROM generate_series(2, 21) AS i, "
-      "LATERAL (SELECT 10 + i % 5 * 10 AS n) AS day",
-      {code});
+  add_clicks("SELECT '" + code +
+             "', now() - i * interval '1 day', 10 + i % 5 * 10 FROM generate_series(2, 21) AS i");
   for (int i = 0; i < 40; ++i) {
     edge().get("/" + code, {{"User-Agent", "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0"},
                             {"Referer", "https://news.example/"},
                             {"X-Country", "PT"}});
   }
   ASSERT_TRUE(eventually(
-      [&] { return api().get("/api/links/" + code + "/stats").json()["clicks"] == 40; }));
-  postgres().sql("UPDATE click_totals SET clicks = clicks + 600");
+      [&] { return api().get("/api/links/" + code + "/stats").json()["clicks"] == 640; }));
 
   sign_in(service().admin_key(), "#/link?code=" + code);
   browser.wait_for("#totals", "In this period 640");
@@ -187,14 +159,18 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   EXPECT_TRUE(eventually([&] { return browser.run(kChartIsDrawn) == true; }));
   browser.click("#period [value=year]");
   ASSERT_TRUE(eventually(
-      [&] { return browser.run("return Chart.getChart('chart').data.labels.length") == 365; }));
+      [&] { return browser.run("return Chart.getChart('chart').data.labels.length") == 12; }));
+  EXPECT_THAT(browser.text("#totals"), HasSubstr("In this period 640"));
+  look_at("year");
   browser.click("#period [value=minute]");
   browser.wait_for("#totals", "In this period 40");
 
   browser.click("#disable");
+  browser.type("#reason", "a slip");
   browser.press(kEscape);
   EXPECT_EQ(focused(), "disable");
   browser.press(kEnter);
+  EXPECT_EQ(value_of("#reason"), "");
   browser.type("#reason", "phishing");
   look_at("confirm");
   second.freeze();
@@ -219,10 +195,122 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   EXPECT_THAT(browser.text("#layers"), HasSubstr("Edge oslo done CDN webhook done"));
 
   browser.click("#restore");
+  browser.click("#confirm");
   browser.wait_for("#link-state", "active");
-  browser.wait_for("#progress", "complete");
+  browser.wait_for("#proof", "Restore complete");
   EXPECT_EQ(edge().get("/" + code).status, 302);
   EXPECT_THAT(browser.take_errors(), IsEmpty());
+
+  browser.click("#to-system");
+  browser.wait_for("#edges", "lisbon ready");
+  redis().kill();
+  browser.wait_for("#edges-error", "Redis");
+  EXPECT_THAT(browser.text(".stale"), HasSubstr("What you see is from"));
+  look_at("system-stale");
+}
+
+TEST_F(Console, FiltersByTagAndOwnerAndReturnsToTheSamePlace) {
+  service().admin_key();
+  postgres().sql(
+      "INSERT INTO links (code, url, owner, tags, created_at) "
+      "SELECT 'n' || i, 'https://example.com/', CASE WHEN i % 2 = 0 THEN 'ads' ELSE 'blog' END, "
+      "CASE WHEN i > 70 THEN '{print}'::text[] END, now() - i * interval '1 hour' "
+      "FROM generate_series(1, 80) AS i");
+  sign_in(service().admin_key());
+  browser.click("#whose [value='*']");
+  wait_for_links(25);
+  EXPECT_THAT(browser.text("#links li:nth-child(1)"), HasSubstr("n1 blog"));
+  EXPECT_THAT(browser.text("#links li:nth-child(2)"), HasSubstr("n2 ads"));
+  for (const int links : {50, 75}) {
+    browser.click("#more");
+    wait_for_links(links);
+  }
+
+  const std::string row = "#links li:nth-child(60) a";
+  const std::string top =
+      "return Math.round(document.querySelector('" + row + "').getBoundingClientRect().top)";
+  browser.run("document.querySelector('" + row + "').scrollIntoView({block: 'center'})");
+  const int before = browser.run(top);
+  browser.click(row);
+  browser.wait_for("#title", "n60");
+  browser.run("history.back()");
+  wait_for_links(75);
+  EXPECT_EQ(browser.text(":focus"), "s.example/n60");
+  EXPECT_NEAR(browser.run(top).get<int>(), before, 1);
+
+  browser.type("#q", "print" + kEnter);
+  wait_for_links(10);
+  look_at("tags");
+  browser.click("#links a.badge");
+  browser.wait_for("#tag-clicks", "print");
+  wait_for_links(10);
+  browser.click("#links a.muted");
+  wait_for_links(25);
+  EXPECT_EQ(value_of("#whose"), "blog");
+  EXPECT_THAT(browser.text("#links"), Not(HasSubstr("ads")));
+
+  browser.click("#links a");
+  browser.wait_for("#title", "n1");
+  browser.click("#sign-out");
+  browser.type("#key", service().add_key("ads") + kEnter);
+  browser.wait_for("#links", "n2");
+}
+
+TEST_F(Console, RefusesSlipsInTheFormsWordsAtTheField) {
+  sign_in(service().admin_key());
+  browser.type("#url", "example.com/first" + kEnter);
+  browser.wait_for("#copy", "Copy");
+  for (const auto& [typed, answer] :
+       Environment{{"https//example.com/a", "Did you mean https://example.com/a?"},
+                   {"https://https://example.com/b", "Did you mean https://example.com/b?"},
+                   {"\"https://example.com/c\"", "Did you mean https://example.com/c?"},
+                   {"example,com/d", "Did you mean https://example.com/d?"},
+                   {"hello", "not a web address. Write"},
+                   {"123", "not a web address. Write"}}) {
+    browser.type("#url", typed + kEnter);
+    EXPECT_THAT(browser.text("#create-error"), HasSubstr(answer)) << typed;
+    EXPECT_EQ(browser.text("#copy"), "");
+  }
+
+  browser.click("#options summary");
+  browser.run("document.querySelector('[name=expires_at]').focus()");
+  browser.press("12");
+  browser.click("#options summary");
+  browser.type("#url", "example.com/late" + kEnter);
+  browser.wait_for("label:has([name=expires_at]:focus)", "The expiry needs a whole date and time");
+  set_value("[name=expires_at]", "2001-02-03T04:05");
+  browser.click("#create .primary");
+  browser.wait_for("label:has([name=expires_at]:focus)", "The expiry is in the past");
+  look_at("field-error");
+  set_value("[name=expires_at]", "");
+
+  for (const std::string typed : {"http://wiki/a", "localhost:3000/b", "bücher.example"}) {
+    browser.type("#url", typed + kEnter);
+    wait_until("an empty form", [&] { return value_of("#url").empty(); });
+  }
+  EXPECT_EQ(postgres().sql("SELECT url FROM links ORDER BY created_at"),
+            (Rows{{"https://example.com/first"},
+                  {"http://wiki/a"},
+                  {"https://localhost:3000/b"},
+                  {"https://xn--bcher-kva.example/"}}));
+}
+
+TEST_F(Console, KeepsALinkThatIsSubmittedDuringASlowSave) {
+  sign_in(service().admin_key());
+  browser.wait_for("#found", "No links");
+  browser.run(
+      "const real = fetch;"
+      "const held = new Promise((resolve) => window.release = resolve);"
+      "window.fetch = (...request) => held.then(() => real(...request))");
+  browser.type("#url", "example.com/one" + kEnter + kEnter);
+  browser.type("#url", "example.com/two" + kEnter);
+  browser.type("#url", "example.com/thr");
+  browser.run("release()");
+  browser.wait_for("#destination", "/two");
+  wait_for_links(2);
+  EXPECT_EQ(value_of("#url"), "example.com/thr");
+  EXPECT_EQ(postgres().sql("SELECT url FROM links ORDER BY created_at"),
+            (Rows{{"https://example.com/one"}, {"https://example.com/two"}}));
 }
 
 TEST_F(Console, TryingAgainAfterALostAnswerMakesNoSecondLink) {

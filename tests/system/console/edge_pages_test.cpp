@@ -46,6 +46,14 @@ TEST_F(EdgePages, ThePreviewShowsTheDestinationAsTextAndVisitsNothing) {
   EXPECT_EQ(site.requests().at(0).header("Referer"), "");
 }
 
+TEST_F(EdgePages, APhoneShowsContinueUnderALongDestination) {
+  postgres().insert_link("long", "https://example.com/" + std::string(1200, 'x'));
+  browser.emulate(360, 640, "light");
+  browser.open(short_url("long+"));
+  EXPECT_LE(browser.run("return document.querySelector('a').getBoundingClientRect().bottom"), 640);
+  browser.screenshot("edge-preview-phone");
+}
+
 TEST_F(EdgePages, ABrowserThatHasFollowedALinkGetsThe410AfterADisable) {
   // Browsers keep a permanent redirect for ever unless they are told not to.
   for (const int status : {302, 301, 308}) {

@@ -1,0 +1,163 @@
+// Reading forms, and saying what is wrong in their own words, at the field.
+
+import {ApiError} from "./api.js";
+import {byId, copyOf, element, showError, typed} from "./dom.js";
+import {localTime} from "./format.js";
+
+/**
+ * What the forms call the API's fields.
+ * @type {Record<string, string>}
+ */
+const FIELD_WORDS = {
+  url: "the destination", alias: "the alias", title: "the title", starts_at: "the start",
+  expires_at: "the expiry", cdn_ttl: "the CDN lifetime", query_merge: "the query setting",
+  forward_query: "query forwarding", base_url: "the address", ignore_case: "ignoring case",
+  key: "the key", owner: "the owner", from: "the present owner", to: "the new owner",
+  reason: "the reason", os: "the system", device: "the device", country: "the country",
+  language: "the language",
+};
+
+/** A message names its field first. Later in it, only a name with "_" is surely a field's. */
+const FIELD_NAME = /^(?:rules\[(\d+)\]\.(?:when\.)?)?([a-z_]+)\b(?![.:/])|\b[a-z]+_[a-z]+\b/g;
+
+/** @param {string} message */
+function inFormWords(message) {
+  return message.replace(FIELD_NAME, (whole, rule, name) => {
+    const words = FIELD_WORDS[name || whole];
+    return rule ? `in rule ${Number(rule) + 1}, ${words || name}` : words || whole;
+  });
+}
+
+/** @param {HTMLFormElement} form @param {string} name */
+export const fieldOf = (form, name) =>
+  /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+
+/** @param {HTMLFormElement} form @param {string} name */
+export const textOf = (form, name) => fieldOf(form, name).value.trim();
+
+/** @param {HTMLFormElement} form @param {string} name a datetime-local field's */
+export const timeOf = (form, name) =>
+  textOf(form, name) ? new Date(textOf(form, name)).toISOString() : null;
+
+/** @param {string | null} time */
+export const timeValue = (time) => time ? localTime(new Date(time)) : "";
+
+/** @param {HTMLFormElement} form @param {string} name a group of checkboxes' */
+export const tickedIn = (form, name) => new FormData(form).getAll(name).map(String);
+
+/** @param {string} label @param {Record<string, string>} attributes */
+export const input = (label, attributes) =>
+  element("label", {}, label, element("input", {autocomplete: "off", ...attributes}));
+
+/** @param {string} label @param {string} name @param {boolean} ticked @param {string} [value] */
+export function checkbox(label, name, ticked, value = "on") {
+  const box = element("input", {type: "checkbox", name, value});
+  box.toggleAttribute("checked", ticked);
+  return element("label", {class: "check"}, box, label);
+}
+
+/**
+ * @param {string} legend @param {string} name
+ * @param {[string, string][]} choices values and their labels @param {string[]} ticked
+ */
+export function checkboxes(legend, name, choices, ticked) {
+  return element("fieldset", {class: "whole choices"}, element("legend", {}, legend),
+    ...choices.map(([value, label]) => checkbox(label, name, ticked.includes(value), value)));
+}
+
+/**
+ * Throws for the first field that the browser finds invalid. The browser's own report would be
+ * silent about a field inside a closed <details>.
+ * @param {HTMLFormElement} form
+ */
+export function checkFields(form) {
+  const field = form.querySelector("input:invalid");
+  if (!(field instanceof HTMLInputElement)) return;
+  let fault = field.type === "number" ? "must be a whole number, 0 or more" : "is missing";
+  if (field.type === "datetime-local") fault = "needs a whole date and time, with a 4-digit year";
+  throw new ApiError(`${field.name} ${fault}`, 400, field.name);
+}
+
+/**
+ * Returns what shows an error, beside its field if it has one. Null clears it.
+ * @param {HTMLFormElement} form @param {HTMLElement} place
+ */
+export function errorsOf(form, place) {
+  const home = document.createTextNode("");
+  place.before(home);
+  form.noValidate = true;
+  const unmark = () => {
+    for (const field of form.elements) {
+      field.removeAttribute("aria-invalid");
+      field.removeAttribute("aria-describedby");
+    }
+  };
+  form.addEventListener("input", unmark);
+
+  return (/** @type {Error | null} */ error) => {
+    unmark();
+    home.after(place);
+    showError(place, error && new Error(inFormWords(error.message)));
+    const name = error instanceof ApiError ? error.field.replace(/\[\d+\]$/, "") : "";
+    const field = [name, name.replace(/\.when$/, ".when.os"), name.replace(/\[.*/, "")]
+      .map((near) => form.querySelector(`[name="${CSS.escape(near)}"]`)).find(Boolean);
+    if (!(field instanceof HTMLElement)) return;
+    const details = field.closest("details");
+    if (details) details.open = true;
+    const holder = field.closest("label:not(.check), fieldset");
+    if (holder) holder.append(place);
+    else (field.parentElement || field).after(place);
+    field.setAttribute("aria-invalid", "true");
+    field.setAttribute("aria-describedby", place.id);
+    field.focus();
+    place.scrollIntoView({block: "nearest"});
+  };
+}
+
+/**
+ * Runs `action` on a submit, unless it is running already.
+ * @param {HTMLFormElement} form @param {HTMLElement} errorPlace @param {() => Promise<void>} action
+ */
+export function onSubmit(form, errorPlace, action) {
+  const report = errorsOf(form, errorPlace);
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (form.hasAttribute("aria-busy")) return;
+    form.setAttribute("aria-busy", "true");
+    report(null);
+    try {
+      checkFields(form);
+      await action();
+    } catch (error) {
+      report(/** @type {Error} */ (error));
+    }
+    form.removeAttribute("aria-busy");
+  });
+}
+
+/**
+ * Asks in a dialog, which is built afresh so that it holds nothing from an earlier time. It closes
+ * once `action` has succeeded, and `then` follows.
+ * @template T
+ * @param {{title: string, about?: string, fields?: Node[], verb: string, danger?: boolean,
+ *          action: (form: HTMLFormElement) => Promise<T>, then: (result: T) => void}} question
+ */
+export function ask({title, about = "", fields = [], verb, danger = false, action, then}) {
+  for (const earlier of document.querySelectorAll("dialog")) earlier.remove();
+  byId("view").append(copyOf("dialog-part"));
+  const dialog = typed("dialog", HTMLDialogElement);
+  const form = typed("dialog-form", HTMLFormElement);
+  byId("dialog-title").textContent = title;
+  byId("dialog-about").textContent = about;
+  byId("dialog-fields").append(...fields);
+  byId("confirm").textContent = verb;
+  byId("confirm").className = danger ? "danger" : "primary";
+  byId("cancel").onclick = () => dialog.close();
+  onSubmit(form, byId("dialog-error"), async () => {
+    const result = await action(form);
+    dialog.close();
+    if (dialog.isConnected) then(result);
+  });
+  dialog.showModal();
+  return form;
+}
