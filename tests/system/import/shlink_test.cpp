@@ -129,7 +129,7 @@ TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   EXPECT_THAT(
       outcome.err,
       AllOf(HasSubstr("4 of 4 links read"), HasSubstr("pass --ignore-column meta.maxVisits"),
-            HasSubstr("no condition \"ip-address\""), Not(HasSubstr("warning"))));
+            HasSubstr("the condition \"ip-address\""), Not(HasSubstr("warning"))));
   EXPECT_THAT(
       stored("code, starts_at AT TIME ZONE 'UTC' AS starts, expires_at AT TIME ZONE 'UTC', "
              "title, tags::text, clicks, forward_query, replace_query"),

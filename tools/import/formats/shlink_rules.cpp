@@ -3,53 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <stdexcept>
 #include <utility>
-#include <vector>
 
-#include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "create-service/api/shlink/rules.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {
-
-using ConditionValues = std::vector<std::string>;
-
-// Our name for the condition, and the values that make it hold.
-std::pair<std::string, ConditionValues> condition_from_shlink(const Json& condition) {
-  const auto type = condition.at("type").get<std::string>();
-  if (!is_one_of(type, "device language geolocation-country-code")) {
-    throw std::invalid_argument("edgelink has no condition " + quoted_cell(type));
-  }
-  std::string value = ascii_lower(condition.at("matchValue").get<std::string>());
-  std::replace(value.begin(), value.end(), '_', '-');
-  if (type != "device") return {type == "language" ? type : "country", {value}};
-  // Shlink tells both of these from the operating system alone.
-  if (value == "mobile") return {"os", {"ios", "android"}};
-  if (value == "desktop") return {"os", {"windows", "macos", "linux", "chromeos"}};
-  return {"os", {value}};
-}
-
-// Empty for a rule that never matches: Shlink skips one without conditions.
-std::optional<Json> rule_from_shlink(const Json& rule) {
-  Json when = Json::object();
-  for (const Json& condition : rule.at("conditions")) {
-    auto [name, values] = condition_from_shlink(condition);
-    if (when.contains(name)) {
-      // All of a rule's conditions must hold, but any one of a condition's values will do.
-      if (name == "language") throw std::invalid_argument("a rule asks for two languages at once");
-      const auto earlier = when[name].get<ConditionValues>();
-      std::erase_if(values, [&](const std::string& value) {
-        return std::find(earlier.begin(), earlier.end(), value) == earlier.end();
-      });
-      if (values.empty()) return std::nullopt;
-    }
-    when[name] = values;
-  }
-  if (when.empty()) return std::nullopt;
-  return Json{{"when", when}, {"url", rule.at("longUrl")}};
-}
 
 // Shlink needs a rule for each country or language, which would soon be more than a link may have.
 void append_merged(Json& rules, Json rule) {
@@ -91,14 +52,15 @@ std::string translate_shlink_rules(Json& link) {
     }
     Json ours = Json::array();
     for (const auto& [priority, rule] : by_priority) {
-      if (std::optional<Json> kept = rule_from_shlink(*rule)) append_merged(ours, *std::move(kept));
+      if (std::optional<Json> kept = shlink::rule_from_shlink(*rule))
+        append_merged(ours, *std::move(kept));
     }
     link["rules"] = std::move(ours);
     link["hasRedirectRules"] = false;
     return {};
   } catch (const Json::exception&) {
     return "redirectRules is not as Shlink's API writes it";
-  } catch (const std::invalid_argument& lacking) {
+  } catch (const Problem& lacking) {
     return lacking.what();
   }
 }
