@@ -27,9 +27,9 @@ struct Operations {
   }
 };
 
-// Every link that the caller may see through those APIs.
-inline LinkSelection undeleted_links_of(const Caller& caller) {
-  LinkSelection selection{.domains = caller.domains, .without_deleted = true};
+// Every link that the caller may see.
+inline LinkSelection visible_links_of(const Caller& caller) {
+  LinkSelection selection{.domains = caller.domains};
   if (!caller.admin) selection.owner = caller.owner;
   return selection;
 }

@@ -23,10 +23,20 @@ void FairShares::check(const std::string& client, std::size_t wanted) const {
                 {}, {{"Retry-After", "1"}});
 }
 
-void Share::change(std::size_t amount, bool may_refuse) {
+void Share::grow_to(std::size_t amount) {
+  if (amount <= amount_) return;
+  const std::lock_guard lock(shares_.mutex_);
+  shares_.check(client_, amount - amount_);
+  record(amount);
+}
+
+void Share::set(std::size_t amount) {
   if (amount == amount_) return;
   const std::lock_guard lock(shares_.mutex_);
-  if (may_refuse && amount > amount_) shares_.check(client_, amount - amount_);
+  record(amount);
+}
+
+void Share::record(std::size_t amount) {
   std::size_t& held = shares_.held_[client_];
   held = held - amount_ + amount;
   shares_.total_ = shares_.total_ - amount_ + amount;

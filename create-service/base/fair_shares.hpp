@@ -51,16 +51,16 @@ class Share {
   Share(FairShares& shares, std::string client) : shares_(shares), client_(std::move(client)) {}
   Share(const Share&) = delete;
   Share& operator=(const Share&) = delete;
-  ~Share() { change(0, false); }
+  ~Share() { set(0); }
 
   // Throws as FairShares::require_room() does.
-  void grow_to(std::size_t amount) { change(amount, true); }
+  void grow_to(std::size_t amount);
 
   // For what exists already, and so cannot be refused.
-  void set(std::size_t amount) { change(amount, false); }
+  void set(std::size_t amount);
 
  private:
-  void change(std::size_t amount, bool may_refuse);
+  void record(std::size_t amount);  // with the lock held
 
   FairShares& shares_;
   const std::string client_;

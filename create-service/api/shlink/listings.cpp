@@ -104,7 +104,7 @@ void read_order(const Request& request, Search& search,
 
 LinkSearch link_search_in(Request request, const Domains& domains) {
   LinkSearch search{
-      .within = undeleted_links_of(request.caller),
+      .within = visible_links_of(request.caller),
       .text = given(request, "searchTerm"),
       .with_tags = {take_list(request, "tags"), has_second(request, "tagsMode", "any", "all")},
       .without_tags = {take_list(request, "excludeTags"),
@@ -159,7 +159,7 @@ Response list_short_urls(const Operations& operations, const Request& request) {
 Response list_tag_page(const Operations& operations, bool with_stats, const Request& request) {
   request.allow_query({"page", "itemsPerPage", "searchTerm", "orderBy"});
   const Paging paging(request, kAllItems, kMaxPageTags);
-  TagSearch search{.within = undeleted_links_of(request.caller),
+  TagSearch search{.within = visible_links_of(request.caller),
                    .text = given(request, "searchTerm"),
                    .with_clicks = with_stats,
                    .offset = paging.offset(),
@@ -194,7 +194,7 @@ Response rename_tag(const Operations& operations, const Request& request) {
   const std::string old_name = fields.required_text("oldName");
   const std::string new_name = fields.required_text("newName");
   throw_if_fault("newName", tags_fault({new_name}));
-  const LinkSelection within = undeleted_links_of(request.caller);
+  const LinkSelection within = visible_links_of(request.caller);
   const auto is_used = [&](const std::string& tag) {
     return count_links(operations.database, {.within = within, .with_tags = {{tag}}}) > 0;
   };
@@ -213,7 +213,7 @@ Response rename_tag(const Operations& operations, const Request& request) {
 Response delete_tags(const Operations& operations, Request request) {
   const std::vector<std::string> tags = take_list(request, "tags");
   request.allow_query({});
-  replace_tags(operations.database, undeleted_links_of(request.caller), tags, std::nullopt,
+  replace_tags(operations.database, visible_links_of(request.caller), tags, std::nullopt,
                request.caller.owner);
   return {.status = 204};
 }

@@ -32,7 +32,7 @@ Response list_domains(const Operations& operations, const Request& request) {
   const Json none{{"baseUrlRedirect", nullptr},
                   {"regular404Redirect", nullptr},
                   {"invalidShortUrlRedirect", nullptr}};
-  const auto allowed = undeleted_links_of(request.caller).domains;
+  const auto allowed = visible_links_of(request.caller).domains;
   Json data = Json::array();
   for (const Domain& domain : operations.domains.all()) {
     if (allowed && std::ranges::find(*allowed, domain.key) == allowed->end()) continue;
@@ -45,7 +45,7 @@ Response list_domains(const Operations& operations, const Request& request) {
 // An orphan visit is one that found no link. Those are not recorded.
 Response sum_visits(const Operations& operations, const Request& request) {
   request.allow_query({});
-  const auto sums = sum_clicks(operations.database, undeleted_links_of(request.caller));
+  const auto sums = sum_clicks(operations.database, visible_links_of(request.caller));
   return json_response({{"visits",
                          {{"nonOrphanVisits", visits_json(sums)},
                           {"orphanVisits", visits_json({})},

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "common/text.hpp"
 
@@ -191,7 +192,7 @@ class Actions {
   }
 
   Json totals(const Caller& caller) const {
-    const LinkSelection within = undeleted_links_of(caller);
+    const LinkSelection within = visible_links_of(caller);
     return {{"total_links", count_links(operations_.database, {.within = within})},
             {"total_clicks", sum_clicks(operations_.database, within).clicks}};
   }
@@ -206,7 +207,7 @@ class Actions {
     };
     using Order = LinkSearch::Order;
     const std::string filter = text_in(request, "filter");
-    LinkSearch search{.within = undeleted_links_of(request.caller),
+    LinkSearch search{.within = visible_links_of(request.caller),
                       .order = filter == "last" ? Order::kCreated : Order::kClicks,
                       .descending = filter != "bottom",
                       .offset = number("start", INT32_MAX),
@@ -214,10 +215,12 @@ class Actions {
     if (filter == "rand" || filter == "random") search.order = Order::kRandom;
     Json fields = Json::object();
     if (search.limit > 0) {
-      int place = 0;
+      // Adding members by name would search all the earlier ones each time.
+      std::vector<std::pair<std::string, Json>> links;
       for (const ClickedLink& found : search_links(operations_.database, search)) {
-        fields["links"]["link_" + std::to_string(++place)] = link_stats(found);
+        links.emplace_back("link_" + std::to_string(links.size() + 1), link_stats(found));
       }
+      if (!links.empty()) fields["links"] = Json::object_t(links.begin(), links.end());
     }
     fields["stats"] = totals(request.caller);
     return statistics(request, std::move(fields));

@@ -35,8 +35,9 @@ def time_first_pages(bench: Bench) -> None:
     links = bench.size(2_000_000, 20_000)
     listing.load(postgres, links)
     service = bench.service(postgres)
-    for name, flags, total in (("the owner of nine in ten", [], links * 9 // 10),
-                               ("an admin, over 101 owners", ["--admin"], links)):
+    callers: list[tuple[str, list[str], int]] = [("the owner of nine in ten", [], links * 9 // 10),
+                                                 ("an admin", ["--admin"], links)]
+    for name, flags, total in callers:
         headers = {"X-Api-Key": bench.cli(postgres, "keys", "add", "bench", *flags)}
         times = []
         for _ in range(21):
