@@ -125,6 +125,23 @@ TEST_F(ShippedConfiguration, DomainsHaveTheirOwnCodes) {
   EXPECT_EQ(visit("/r/promo", {{"Host", "www.example.com"}}).location(), "https://example.org/3");
 }
 
+TEST_F(ShippedConfiguration, TheDefaultServerServesADomainAddedWhileItRuns) {
+  api().create("https://example.org/default", {{"alias", "hello"}});
+  load("single-node");
+  ASSERT_EQ(visit("/hello", {{"Host", "go.example"}}).location(), "https://example.org/default");
+  ASSERT_EQ(cli({"domains", "add", "https://go.example", "--ignore-case"}).status, 0);
+  const Json fields =
+      Json::parse(R"({"url": "https://example.org/go", "alias": "Hello", "domain": "go.example",
+      "rules": [{"when": {"language": ["DE"], "country": ["at"]}, "url": "https://example.org/at"}]})");
+  ASSERT_TRUE(eventually([&] { return api().post("/api/links", fields).status == 201; }));
+  EXPECT_TRUE(eventually([&] {
+    return visit("/HELLO", {{"Host", "go.example"}}).location() == "https://example.org/go";
+  }));
+  const Headers austrian{
+      {"Host", "go.example"}, {"Accept-Language", "de-AT"}, {"CF-IPCountry", "AT"}};
+  EXPECT_EQ(visit("/hello", austrian).location(), "https://example.org/at");
+}
+
 TEST_F(ShippedConfiguration, TheApiWorksThroughNginxWithoutItsMetrics) {
   postgres().insert_link("a/b", kTarget);
   changes = {{"127.0.0.1:8081", "127.0.0.1:" + std::to_string(service().port())}};

@@ -15,9 +15,14 @@ class MixedFleetEdits : public MixedFleet {
     }
   }
 
-  void edit(const std::string& assignments) {
-    postgres().sql("UPDATE links SET " + assignments +
-                   "; SELECT log_link_changes('{restore}', '{\"\"}', '{promo}')");
+  void edit(const Json& fields) {
+    const Response edited = api().patch("/api/links/promo", fields);
+    ASSERT_EQ(edited.status, 200) << edited;
+  }
+
+  void start_in(const std::string& interval) {
+    edit({{"starts_at",
+           postgres().value("SELECT to_json(now() + $1::interval) #>> '{}'", {interval})}});
   }
 
   std::string record() { return redis().command({"GET", key}).text; }
@@ -32,8 +37,8 @@ class MixedFleetEdits : public MixedFleet {
 TEST_F(MixedFleetEdits, NeitherEdgeGoesBackToAnEarlierTargetInRedis) {
   create_and_cache();
   const std::string earlier = record();
+  edit({{"url", "https://example.com/second"}});
   service().stop();
-  edit("url = 'https://example.com/second'");
   for (Edge* each : {&released_edge(), &edge()}) {
     redis().command({"SET", key, earlier});
     EXPECT_TRUE(comes_to_send(*each, "https://example.com/second"));
@@ -46,12 +51,12 @@ TEST_F(MixedFleetEdits, NeitherEdgeGoesBackToAnEarlierTargetInRedis) {
 
 TEST_F(MixedFleetEdits, NeitherEdgeServesALinkBeforeItsStart) {
   create_and_cache();
-  edit("starts_at = now() + interval '1 hour'");
+  start_in("1 hour");
   ASSERT_TRUE(eventually([&] { return record().starts_with('\2'); }));
   for (const Edge* each : {&released_edge(), &edge()}) {
     EXPECT_TRUE(eventually([&] { return each->get("/promo").status == 404; }));
   }
-  edit("starts_at = now() + interval '1 second'");
+  start_in("1 second");
   for (const Edge* each : {&released_edge(), &edge()}) {
     EXPECT_TRUE(comes_to_send(*each, "https://example.com/first"));
     EXPECT_EQ(postgres().value("SELECT starts_at <= now() FROM links"), "t");
@@ -60,7 +65,8 @@ TEST_F(MixedFleetEdits, NeitherEdgeServesALinkBeforeItsStart) {
 
 TEST_F(MixedFleetEdits, ANewEdgeDisbelievesTheRecordThatAReleasedOneWroteWithoutTheRules) {
   create_and_cache();
-  edit(R"(rules = '[{"when": {"language": ["de"]}, "url": "https://example.com/de"}]')");
+  edit(Json::parse(
+      R"({"rules": [{"when": {"language": ["de"]}, "url": "https://example.com/de"}]})"));
   ASSERT_TRUE(eventually([&] { return record().starts_with('\2'); }));
   const Headers german{{"Accept-Language", "de"}};
   ASSERT_TRUE(eventually([&] {
