@@ -51,7 +51,7 @@ void DomainChanges::store(const std::vector<Domain>& changed,
 
 std::vector<Domain> DomainChanges::add(const std::vector<std::string>& base_urls,
                                        bool ignore_case) const {
-  domains.publish();
+  domains.publish(false);
   domains.refresh();
   if (domains.size() + base_urls.size() > kMaxDomains)
     throw conflict("there may be at most 10,000 domains", "base_url");
@@ -74,7 +74,7 @@ std::vector<Domain> DomainChanges::add(const std::vector<std::string>& base_urls
 
 Domain DomainChanges::set(std::string_view host, const std::optional<std::string>& base_url,
                           std::optional<bool> ignore_case) const {
-  domains.publish();
+  domains.publish(false);
   domains.refresh();
   const Domain* known = domains.find(domains.key_of(host));
   if (known == nullptr) throw not_found("there is no such short domain");
@@ -109,7 +109,7 @@ void DomainChanges::remove(std::string_view host) const {
 Job domains_job(const Domains& domains) {
   const auto follow = [&domains, is_published = false](const std::stop_token&) mutable {
     domains.refresh();
-    if (!is_published) domains.publish();
+    if (!is_published) domains.publish(true);
     is_published = true;
   };
   return {"domains", kDomainRefreshInterval, follow};

@@ -83,13 +83,18 @@ void Domains::load_once() const {
   if (!is_loaded_) refresh();
 }
 
-void Domains::publish() const {
+void Domains::publish(bool replace_default) const try {
   std::vector<Domain> domains;
   domains.reserve(configured_.size());
   for (const auto& [key, domain] : configured_) {
     domains.push_back(domain);
   }
-  copy_domains(*database_, domains, has_base_url_);
+  copy_domains(*database_, domains, replace_default && has_base_url_);
+} catch (const SqlError& error) {
+  if (!error.is_unique_violation()) throw;
+  throw BadSetting(
+      "base_url and domains give a host to another domain than the one that has its links, whose "
+      "printed codes would then lead elsewhere; `edgelink domains list` shows the domains");
 }
 
 bool Domains::is_retired(const Domain& domain) const {

@@ -66,8 +66,9 @@ class Domains {
   // Reads the database again, if it has changed.
   void refresh() const;
 
-  // Copies the settings' domains into the database, where edges read them.
-  void publish() const;
+  // Copies the settings' domains into the database, where edges read them. Only the service may
+  // `replace_default`: a command might have been given other settings. Throws BadSetting.
+  void publish(bool replace_default) const;
 
  private:
   // Retired domains too: those that were in the settings, and no longer are.

@@ -26,19 +26,21 @@ std::vector<Domain> stored_domains(Database& database) {
 }
 
 void copy_domains(Database& database, const std::vector<Domain>& configured, bool replace_default) {
-  // A host belongs to one domain, so one that has become the default's gives up its own row.
-  database.connection().batch(
-      {{"DELETE FROM domains WHERE key = $1 AND $2", {configured.front().host, replace_default}},
-       {std::string(R"(
+  // A host belongs to one domain, so one that has become the default's gives up its own row. If it
+  // has links it cannot, and the second statement fails.
+  database.connection().batch({{"DELETE FROM domains WHERE key = $1 AND $2 AND NOT EXISTS (SELECT "
+                                "FROM links WHERE domain = $1)",
+                                {configured.front().host, replace_default}},
+                               {std::string(R"(
        WITH written AS (
          INSERT INTO domains AS old (key, host, base_url, from_settings)
          SELECT *, true FROM unnest($1::text[], $2::text[], $3::text[]) ORDER BY 1
          ON CONFLICT (key) DO UPDATE SET host = excluded.host, base_url = excluded.base_url
          WHERE old.base_url <> excluded.base_url AND (old.key <> '' OR $4)
-         RETURNING 1))") +
-            kLogIfAnyWritten,
-        {array_of(configured, &Domain::key), array_of(configured, &Domain::host),
-         array_of(configured, &Domain::base_url), replace_default}}});
+         RETURNING 1))") + kLogIfAnyWritten,
+                                {array_of(configured, &Domain::key),
+                                 array_of(configured, &Domain::host),
+                                 array_of(configured, &Domain::base_url), replace_default}}});
 }
 
 void store_domains(Database& database, const std::vector<Domain>& domains) {

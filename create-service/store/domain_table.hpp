@@ -22,7 +22,7 @@ std::vector<Domain> stored_domains(Database& database);
 // Each of these writes is logged, which makes edges read the table again.
 
 // Adds the domains of the settings, or updates their URLs. The default one keeps its URL unless
-// `replace_default`.
+// `replace_default`. It is a unique violation if a host would belong to two domains.
 void copy_domains(Database& database, const std::vector<Domain>& configured, bool replace_default);
 
 // Adds them, or replaces those with the same keys.

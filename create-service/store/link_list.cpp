@@ -29,9 +29,10 @@ class ListStatement {
         by_age_(query.key_id || (query.newest_first && query.owner == kEveryOwner)) {
     // These come first, so that choose_plan() can take the first parameters alone.
     if (query.tag) unordered_ += " AND tags @> ARRAY[" + bind(*query.tag) + "]";
-    if (query.host) add_host(*query.host);
-    if (query.state) add_state(*query.state);
+    if (query.host && by_age_) add_host(*query.host);
     unordered_params_ = params_;
+    if (query.host && !by_age_) add_host(*query.host);
+    if (query.state) add_state(*query.state);
     add_range(query);
     if (query.key_id) indexed_ += " AND key_id = " + bind(*query.key_id);
     if (query.domains) checked_ += " AND domain = ANY (" + bind(*query.domains) + "::text[])";

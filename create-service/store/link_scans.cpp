@@ -26,6 +26,32 @@ bool for_each_link_page(Database& database, const std::string& sql, Params param
   }
 }
 
+// The rules' index has no order to page by, so the keys are read from it all at once.
+void for_links_with_rule_to(Database& database, std::string_view host, const OnLinkPage& on_page) {
+  const Result keys = [&] {
+    Connection connection = database.connection();
+    connection.set_timeout(std::chrono::minutes(10));
+    return connection.query(R"(
+        SELECT domain, code FROM links
+        WHERE rules IS NOT NULL AND rule_host_keys(rules) @> ARRAY[host_key($1)]
+          AND NOT starts_with(target_host_key(url), host_key($1)))",
+                            {host});
+  }();
+  for (std::size_t next = 0; next < keys.size();) {
+    std::vector<std::string_view> domains;
+    std::vector<std::string_view> codes;
+    for (; next < keys.size() && codes.size() < kLinksPerPage; ++next) {
+      domains.push_back(keys[next].text(0));
+      codes.push_back(keys[next].text(1));
+    }
+    const ScannedLinks page(database.query("SELECT " + kStoredLinkColumns +
+                                               " FROM unnest($1::text[], $2::text[]) AS named "
+                                               "(domain, code) JOIN links USING (domain, code)",
+                                           {domains, codes}));
+    if (!on_page(page.links)) return;
+  }
+}
+
 }  // namespace
 
 ScannedLinks::ScannedLinks(Result result) : rows(std::move(result)) {
@@ -49,14 +75,7 @@ void for_links_to_host(Database& database, std::string_view host, const OnLinkPa
                              position + ") > (coalesce($2, host_key($1)), $3, $4, $5, $6) AND " +
                              key + " < left(host_key($1), -1) || '/' ORDER BY " + position,
                          {host, std::nullopt, "", "-infinity", "", ""}, on_page);
-  if (!reached_end) return;
-  // OFFSET 0 keeps the planner to the rules' index, rather than a walk through every key.
-  for_each_link_page(database, "SELECT " + kStoredLinkColumns + R"(, domain, code FROM (
-        SELECT * FROM links WHERE rules IS NOT NULL AND rule_host_keys(rules) @> ARRAY[host_key($1)]
-        OFFSET 0) AS links
-      WHERE NOT starts_with(target_host_key(url), host_key($1)) AND (domain, code) > ($2, $3)
-      ORDER BY domain, code)",
-                     {host, "", ""}, on_page);
+  if (reached_end) for_links_with_rule_to(database, host, on_page);
 }
 
 void for_links_of_owner(Database& database, std::string_view owner, const OnLinkPage& on_page) {

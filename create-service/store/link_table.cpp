@@ -86,7 +86,8 @@ std::vector<Link> enabled_links_of_key(Database& database, const std::string& ke
   std::vector<Link> links;
   for (const Row row :
        database.query(std::string("SELECT ") + kLinkColumns + R"( FROM links
-      WHERE key_id = $1 AND (created_at, code, domain) > ($2, $3, $4) AND disabled_at IS NULL
+      WHERE key_id = $1 AND (created_at, code, domain) > ($2, $3, $4)
+        AND (disabled_at IS NULL OR starts_with(disabled_by, 'block:'))
       ORDER BY created_at, code, domain LIMIT $5)",
                       {key_id, start.created_at, start.code, start.domain, limit})) {
     links.push_back(link_from_row(row));

@@ -26,8 +26,8 @@ struct StateChange {
 std::size_t change_link_states(Database& database, const std::vector<LinkKey>& keys,
                                const StateChange& change, std::vector<Statement> before = {});
 
-// Up to `limit` of the links that an API key made, and that are not disabled, the oldest first.
-// They come after `after`, if there is one.
+// Up to `limit` of the links that an API key made, the oldest first, but for those that are
+// disabled other than by a block, which may be lifted. They come after `after`, if there is one.
 std::vector<Link> enabled_links_of_key(Database& database, const std::string& key_id,
                                        const Link* after, std::int64_t limit);
 

@@ -52,7 +52,7 @@ void check_database(Service& service) try {
   }
   service.link_creator().check_counter_key();
   service.blocks().refresh();
-  service.domains().publish();
+  service.domains().publish(true);
   service.domains().refresh();
 } catch (const Unavailable& error) {
   log_warning("starting without a backend", {{"error", error.what()}});

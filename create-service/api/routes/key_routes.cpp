@@ -30,6 +30,14 @@ void read_rights(const JsonFields& fields, const Domains& domains, Caller& right
   if (fields.has("expires_at")) rights.expires_at = fields.time("expires_at");
 }
 
+// Otherwise a key that expires could make itself, or a copy, last for ever.
+void refuse_outlasting(const Caller& rights, const Caller& caller) {
+  if (caller.expires_at && (!rights.expires_at || *rights.expires_at > *caller.expires_at)) {
+    throw forbidden("a key that expires may make or change only keys that expire no later",
+                    "expires_at");
+  }
+}
+
 Response answer_keys(Database& database, const Request& request) {
   request.caller.require_every_right();
   request.allow_query({"owner", "limit", "cursor"});
@@ -55,6 +63,7 @@ Response answer_new_key(Database& database, const Domains& domains, const Reques
   Caller rights{.owner = fields.required_text("owner"),
                 .admin = fields.boolean("admin").value_or(false)};
   read_rights(fields, domains, rights);
+  refuse_outlasting(rights, request.caller);
   const NewKey key = add_key(database, rights, fields.text("key"));
   Json json = key_json(key.stored);
   json["key"] = key.secret;
@@ -68,6 +77,7 @@ Response answer_key_change(Database& database, const Domains& domains, const Req
   const JsonFields fields(body, {"rate", "scopes", "domains", "expires_at"});
   return json_response(key_json(change_key(database, request.parameter("id"), [&](Caller& rights) {
     read_rights(fields, domains, rights);
+    refuse_outlasting(rights, request.caller);
   })));
 }
 

@@ -36,6 +36,16 @@ TEST_F(ShortDomains, OneThatLeavesTheSettingsKeepsItsLinksAndTakesNoMore) {
                          400, "domain"));
 }
 
+TEST_F(ShortDomains, OneWithLinksCannotBecomeTheDefault) {
+  ASSERT_EQ(api().post("/api/domains", {{"base_url", "https://go.example"}}).status, 201);
+  api().create(kTarget, {{"domain", "go.example"}});
+  service().stop();
+  service().options().base_url = "https://go.example";
+  EXPECT_THAT(service().cli({"serve"}).err, HasSubstr("would then lead elsewhere"));
+  EXPECT_EQ(postgres().value("SELECT string_agg(host, ' ' ORDER BY key) FROM domains"),
+            "s.example go.example");
+}
+
 TEST_F(ShortDomains, IgnoreCaseOnlyWhereNoLinkWouldChange) {
   ASSERT_EQ(api()
                 .post("/api/domains", {{"base_url", "https://qr.example"}, {"ignore_case", true}})

@@ -68,6 +68,15 @@ TEST_F(KeyRights, ExpireAndShowTheirLastUse) {
   EXPECT_EQ(key.get("/api/me").status, 200);
 }
 
+TEST_F(KeyRights, AnAdminKeyThatExpiresCannotOutlastItself) {
+  const Json made = add({{"admin", true}, {"expires_at", seconds_from_now(3600)}});
+  const ApiClient key = service().api(made.at("key"));
+  EXPECT_EQ(key.patch("/api/keys/" + made.value("id", ""), {{"expires_at", nullptr}}).status, 403);
+  EXPECT_EQ(key.post("/api/keys", {{"owner", "x"}}).status, 403);
+  EXPECT_EQ(key.post("/api/keys", {{"owner", "x"}, {"expires_at", seconds_from_now(1800)}}).status,
+            201);
+}
+
 TEST_F(KeyRights, ALeakedKeysLinksCanBeListedAndDisabled) {
   const Json leaked = add({});
   const std::string id = leaked.at("id");
@@ -77,8 +86,10 @@ TEST_F(KeyRights, ALeakedKeysLinksCanBeListedAndDisabled) {
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0]["code"], spam);
   EXPECT_EQ(api().del("/api/keys/" + id).status, 204);
+  ASSERT_EQ(service().cli({"block", "owner", "ads"}).status, 0);
   EXPECT_EQ(api().post("/api/keys/" + id + "/disable-links").json(),
             Json({{"links", 1}, {"complete", true}}));
+  ASSERT_EQ(service().cli({"block", "lift", "owner", "ads", "--restore"}).status, 0);
   EXPECT_EQ(api().get("/api/links/" + spam).json()["state"], "disabled");
   EXPECT_EQ(api().get("/api/links/" + good).json()["state"], "active");
 }
@@ -104,6 +115,8 @@ TEST_F(KeyRights, ARareTagOrKeyIsOnTheFirstPageOfMany) {
   };
   EXPECT_EQ(first("owner=ads&tag=rare"), code);
   EXPECT_EQ(first("owner=*&tag=rare&state=active"), code);
+  EXPECT_EQ(first("owner=ads&tag=rare&host=example.com"), code);
+  EXPECT_EQ(first("owner=*&tag=rare&host=example.com&order=newest"), code);
   EXPECT_EQ(first("key=" + made.value("id", "")), code);
   EXPECT_EQ(first("owner=*&tag=common"), "c10500");
 
