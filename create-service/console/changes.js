@@ -74,4 +74,4 @@ export const disable = withReason("Disable", "DELETE", "",
 export const restore = withReason("Restore", "POST", "/restore", "It will redirect again.");
 export const erase = withReason("Erase", "POST", "/erase",
   "Its destinations, title and tags are removed, from its history too. The code stays taken. " +
-  "This cannot be undone.");
+  "This cannot be undone. The reason is kept, so leave secrets out of it.");

@@ -4,7 +4,7 @@
 import {api} from "./api.js";
 import {drawSeries, newChart} from "./chart.js";
 import {byId, copyOf, element, notify, saveFile, showFacts, typed} from "./dom.js";
-import {count, localTime, moment} from "./format.js";
+import {count, localTime, prose} from "./format.js";
 import {controllerWithin, poll} from "./poll.js";
 
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -63,9 +63,8 @@ function showStats(chart, stats, lifetime) {
   byId("chart").setAttribute("aria-label", drawSeries(chart, stats.series, range.interval));
   byId("breakdowns").replaceChildren(breakdown("Referrers", stats.referrers),
     breakdown("Countries", stats.countries), breakdown("Devices", stats.devices));
-  byId("clicks-note").textContent = [`Times are in ${TIME_ZONE}.`,
-    stats.as_of && `As of ${moment(stats.as_of)}.`, ...stats.warnings, stats.note,
-  ].filter(Boolean).join(" ");
+  byId("clicks-note").textContent = prose([`Times are in ${TIME_ZONE}.`,
+    stats.as_of && `As of ${stats.as_of}.`, ...stats.warnings, stats.note]);
 }
 
 /** @param {Chart} chart */

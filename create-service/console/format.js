@@ -22,6 +22,13 @@ export function localTime(time) {
   return new Date(time.getTime() - time.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
 }
 
+/**
+ * The API's sentences, with the times in them as the reader writes them.
+ * @param {(string | null)[]} sentences
+ */
+export const prose = (sentences) =>
+  sentences.filter(Boolean).join(" ").replace(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g, moment);
+
 /** @param {number} ms */
 export function duration(ms) {
   if (ms < 1000) return `${count(ms)} ms`;

@@ -86,16 +86,18 @@ export function errorsOf(form, place) {
   const home = document.createTextNode("");
   place.before(home);
   form.noValidate = true;
-  const unmark = () => {
+  const clear = () => {
+    showError(place, null);
     for (const field of form.elements) {
       field.removeAttribute("aria-invalid");
       field.removeAttribute("aria-describedby");
     }
   };
-  form.addEventListener("input", unmark);
+  // An error at a field is about what that field held, so it goes when the form is changed.
+  form.addEventListener("input", () => form.querySelector("[aria-invalid]") && clear());
 
   return (/** @type {Error | null} */ error) => {
-    unmark();
+    clear();
     home.after(place);
     showError(place, error && new Error(inFormWords(error.message)));
     const name = error instanceof ApiError ? error.field.replace(/\[\d+\]$/, "") : "";

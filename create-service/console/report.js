@@ -3,7 +3,7 @@
 import {api, queryOf} from "./api.js";
 import {showClicks} from "./clicks.js";
 import {byId, element, showError, showView, table, typed} from "./dom.js";
-import {count} from "./format.js";
+import {count, prose} from "./format.js";
 import {textOf} from "./forms.js";
 import {linkRow, setUpMenus} from "./list.js";
 import {poll} from "./poll.js";
@@ -15,7 +15,7 @@ const REFRESH_MS = 30000;
 function showTop({links, warnings}) {
   byId("top").replaceChildren(...links.map((link) => linkRow(link)));
   byId("top-note").textContent =
-    links.length > 0 ? warnings.join(" ") : "No link was clicked in this period.";
+    links.length > 0 ? prose(warnings) : "No link was clicked in this period.";
 }
 
 /**

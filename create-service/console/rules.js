@@ -42,7 +42,9 @@ function ruleEditor({when, url}) {
     {name: "rules[].url", value: url, required: "", inputmode: "url", autocapitalize: "off"});
   target.className = "whole";
   const editor = element("fieldset", {class: "rule fields"}, element("legend", {}),
-    ticks("os"), ticks("device"), list("country", "DE, AT"), list("language", "de, pt-BR"), target,
+    ticks("os"), ticks("device"),
+    list("country", "Any, or codes such as DE, AT"), list("language", "Any, or such as de, pt-BR"),
+    target,
     element("div", {class: "row whole"},
       button("Move up", () => change(() => editor.after(editor.previousSibling || "")), "small up"),
       button("Remove", () => change(() => editor.remove()), "small remove")));

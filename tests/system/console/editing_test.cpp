@@ -25,6 +25,7 @@ TEST_F(Console, EditsWithProofAndLosesNobodysChange) {
   browser.type("[name='rules[0].when.country']", "Germany" + kEnter);
   browser.wait_for(".rule", "In rule 1, the country");
   browser.type("[name='rules[0].when.country']", "DE, AT");
+  EXPECT_EQ(browser.text("#dialog-error"), "");
   browser.click("#add-rule");
   browser.click("[name='rules[1].when.os'][value=ios]");
   browser.type("[name='rules[1].url']", "example.com/ios");
