@@ -22,7 +22,7 @@ constexpr std::array<std::pair<std::string_view, const char*>, 7> kBinaryFiles{
 constexpr std::size_t kSignatureBytes = 64;
 
 // By its byte-order mark, or by the NULs of UTF-16. ICU gives any bytes a confidence of 10 in that.
-std::string unicode_form(std::string_view start) {
+std::string unicode_form(const std::string& start) {
   UErrorCode error = U_ZERO_ERROR;
   const auto size = static_cast<std::int32_t>(start.size());
   if (const char* marked = ucnv_detectUnicodeSignature(start.data(), size, nullptr, &error)) {
@@ -58,7 +58,7 @@ Transcoder::Transcoder(ByteSource& source, std::string encoding)
     if (unread_.starts_with(signature)) throw InputError(std::string("the file is ") + what);
   }
   // What was found also completes a name that leaves the byte order open, such as utf-16.
-  const std::string found = unicode_form(unread_.substr(0, kSignatureBytes));
+  const std::string found = unicode_form(std::string(unread_.substr(0, kSignatureBytes)));
   if (ascii_lower(found).starts_with(ascii_lower(encoding_))) encoding_ = found;
   if (encoding_.empty() || ucnv_compareNames(encoding_.c_str(), "UTF-8") == 0) return;
   UErrorCode error = U_ZERO_ERROR;

@@ -112,7 +112,7 @@ class ImportFromShlink : public ImportTest {
 
 TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   publish_domains();
-  add("dated", Json::parse(R"({"title": "Spring", "tags": ["a,b"], "forwardQuery": false,
+  add("dated", Json::parse(R"({"title": "Spring\u0000", "tags": ["a,b"], "forwardQuery": false,
       "visitsSummary": {"total": 12},
       "meta": {"validSince": "2089-01-01T01:00:00+01:00", "validUntil": "2090-01-01T00:00:00+00:00"}})"));
   add("get/app", {{"domain", "go.example"},
@@ -133,8 +133,9 @@ TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   EXPECT_THAT(
       stored("code, starts_at AT TIME ZONE 'UTC' AS starts, expires_at AT TIME ZONE 'UTC', "
              "title, tags::text, clicks, forward_query, replace_query"),
-      ElementsAre("dated|2089-01-01T00:00:00|2090-01-01T00:00:00|Spring|{\"a,b\"}|12|false|true",
-                  "get/app||||||true|true"));
+      ElementsAre(
+          "dated|2089-01-01T00:00:00|2090-01-01T00:00:00|Spring\uFFFD|{\"a,b\"}|12|false|true",
+          "get/app||||||true|true"));
   EXPECT_EQ(Json::parse(postgres().value("SELECT rules FROM links WHERE domain = 'go.example'")),
             Json::parse(R"([
       {"when": {"os": ["ios"], "language": ["de-at"]}, "url": "https://example.com/ios-de"},

@@ -22,7 +22,7 @@ std::string_view take_all_of(std::string_view& text, std::string_view members) {
 }
 
 // A Unix time, a spreadsheet's serial number or 20201026, in ISO 8601. Empty for other numbers.
-std::string spelt_out(std::string_view whole, std::string fraction) {
+std::string spelt_out(std::string_view whole, const std::string& fraction) {
   const std::int64_t number = parse_number<std::int64_t>(whole).value_or(0);
   if (whole.size() == 13) return format_rfc3339(from_unix_ms(number));
   if (whole.size() == 10) {

@@ -66,6 +66,7 @@ void EdgeVerifier::take(Batch& batch, ImportCounts& counts) {
   std::vector<std::string> differences(batch.links.size());
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> connections;
+  connections.reserve(clients_.size());
   for (RetryingClient& client : clients_) {
     connections.push_back(std::async(std::launch::async, [&, own = &client] {
       for (std::size_t i = next++; i < differences.size(); i = next++) {

@@ -16,6 +16,15 @@ namespace {
 constexpr int kLinksPerPage = 500;
 constexpr int kNotFound = 404;
 
+// Shlink copies titles from web pages, so one may have a NUL, for which parse_json() would refuse
+// the whole page. It becomes the replacement character.
+std::string without_nuls(std::string json) {
+  for (std::size_t at = 0; (at = json.find('\\', at)) != json.npos; at += 2) {
+    if (json.compare(at, 6, "\\u0000") == 0) json.replace(at + 2, 4, "FFFD");
+  }
+  return json;
+}
+
 Json body_of(const HttpReply& reply) {
   if (reply.status == 401 || reply.status == 403) {
     throw InputError(fmt::format("Shlink refuses the API key (status {})", reply.status));
@@ -28,7 +37,7 @@ Json body_of(const HttpReply& reply) {
                                                : ""));
   }
   try {
-    return parse_json(reply.body);
+    return parse_json(without_nuls(reply.body));
   } catch (const std::runtime_error& error) {
     throw InputError(fmt::format("the answer is not from Shlink's API: its {}", error.what()));
   }
