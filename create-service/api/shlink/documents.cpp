@@ -1,5 +1,8 @@
 #include "create-service/api/shlink/documents.hpp"
 
+#include <unicode/locid.h>
+#include <unicode/unistr.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
@@ -107,6 +110,13 @@ Time date_field(std::string_view name, std::string text) {
   if (text.size() == std::string_view("2030-01-31").size()) text += "T00:00:00Z";
   std::ranges::replace(text, ' ', '+');  // an offset's '+' that a query did not escape
   return time_field(name, text);
+}
+
+std::string normalised_tag(std::string_view tag) {
+  std::string text;
+  icu::UnicodeString::fromUTF8(trimmed(tag)).toLower(icu::Locale::getRoot()).toUTF8String(text);
+  std::ranges::replace(text, ' ', '-');
+  return text;
 }
 
 std::optional<std::string> given(const Request& request, std::string_view name) {

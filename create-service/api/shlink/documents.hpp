@@ -25,6 +25,9 @@ Json body_of(const Request& request);
 // RFC 3339, or a date alone, which is its midnight in UTC. Throws a 400 Problem.
 Time date_field(std::string_view name, std::string text);
 
+// As Shlink stores a tag: " Summer Sale" is "summer-sale".
+std::string normalised_tag(std::string_view tag);
+
 // Shlink takes a parameter that is empty as one that is absent.
 std::optional<std::string> given(const Request& request, std::string_view name);
 

@@ -138,9 +138,25 @@ LinkSearch link_search_in(Request request, const Domains& domains) {
   return search;
 }
 
+bool is_tag_in_use(Database& database, const LinkSelection& within, const std::string& tag) {
+  return count_links(database, {.within = within, .with_tags = {{tag}}}) > 0;
+}
+
+// Shlink normalises the tags that it is asked for. But our API keeps a tag's spelling, so one that
+// is in use is looked for as it is.
+void normalise_tags(Database& database, LinkSearch& search) {
+  for (TagFilter* filter : {&search.with_tags, &search.without_tags}) {
+    for (std::string& tag : filter->tags) {
+      std::string normal = normalised_tag(tag);
+      if (normal != tag && !is_tag_in_use(database, search.within, tag)) tag = std::move(normal);
+    }
+  }
+}
+
 Response list_short_urls(const Operations& operations, const Request& request) {
   const Paging paging(request, 10, kMaxPageLinks);
   LinkSearch search = link_search_in(request, operations.domains);
+  normalise_tags(operations.database, search);
   search.offset = paging.offset();
   search.limit = paging.limit();
   const std::int64_t total = count_links(operations.database, search);
@@ -195,15 +211,12 @@ Response rename_tag(const Operations& operations, const Request& request) {
   const std::string new_name = fields.required_text("newName");
   throw_if_fault("newName", tags_fault({new_name}));
   const LinkSelection within = visible_links_of(request.caller);
-  const auto is_used = [&](const std::string& tag) {
-    return count_links(operations.database, {.within = within, .with_tags = {{tag}}}) > 0;
-  };
-  if (!is_used(old_name)) {
+  if (!is_tag_in_use(operations.database, within, old_name)) {
     return problem_response(404, "tag-not-found", "Tag not found", "no link has this tag",
                             {{"tag", old_name}});
   }
   if (old_name == new_name) return {.status = 204};
-  if (is_used(new_name)) {
+  if (is_tag_in_use(operations.database, within, new_name)) {
     return problem_response(409, "tag-conflict", "Tag conflict", "newName is a tag already", body);
   }
   replace_tags(operations.database, within, {old_name}, new_name, request.caller.owner);

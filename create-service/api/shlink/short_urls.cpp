@@ -35,9 +35,14 @@ std::optional<Time> date_in(const JsonFields& fields, std::string_view name) {
   return text ? std::optional(date_field(name, *text)) : std::nullopt;
 }
 
-// Shlink drops a tag that is given twice, where we would refuse it.
-std::vector<std::string> tags_in(const JsonFields& fields) {
+// Shlink drops a tag that is given twice, where we would refuse it. An edit sends back the tags
+// that the link has, and one that was made through our API keeps its spelling.
+std::vector<std::string> tags_in(const JsonFields& fields,
+                                 const std::vector<std::string>& had = {}) {
   auto tags = fields.text_list("tags").value_or(std::vector<std::string>());
+  for (std::string& tag : tags) {
+    if (std::ranges::find(had, tag) == had.end()) tag = normalised_tag(tag);
+  }
   std::ranges::sort(tags);
   tags.erase(std::ranges::unique(tags).begin(), tags.end());
   return tags;
@@ -179,7 +184,7 @@ Response edit_short_url(const Operations& operations, const Request& request) {
   if (body.contains("validSince")) edit.starts_at.emplace(date_in(fields, "validSince"));
   if (body.contains("validUntil")) edit.expires_at.emplace(date_in(fields, "validUntil"));
   if (body.contains("title")) edit.title.emplace(fields.text("title"));
-  if (body.contains("tags")) edit.tags = tags_in(fields);
+  if (body.contains("tags")) edit.tags = tags_in(fields, link.tags);
   edit.forward_query = fields.boolean("forwardQuery");
   // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
   if (edit.forward_query == true && !link.forward_query) edit.replace_query = true;

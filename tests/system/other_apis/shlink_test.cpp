@@ -61,6 +61,23 @@ TEST_F(Shlink, ShortensInOneStepOrFromAForm) {
   EXPECT_EQ(made["forwardQuery"], false);
 }
 
+TEST_F(Shlink, NormalisesTagsButKeepsThoseOfOurApi) {
+  const Json made = shlink("POST", "/short-urls",
+                           {{"longUrl", "https://example.com/"},
+                            {"customSlug", "theirs"},
+                            {"tags", Json::array({"Summer Sale", "  bar", "ÄU", "summer-sale"})}})
+                        .json();
+  EXPECT_EQ(made["tags"], Json::array({"bar", "summer-sale", "äu"}));
+  service().api(key).create("https://example.com/",
+                            {{"alias", "ours"}, {"tags", Json::array({"Q1 Ads"})}});
+  EXPECT_EQ(listed("tags[]=Summer+Sale"), "theirs of 1");
+  EXPECT_EQ(listed("excludeTags[]=BAR"), "ours of 1");
+  EXPECT_EQ(listed("tags[]=Q1+Ads"), "ours of 1");
+  EXPECT_EQ(shlink("PATCH", "/short-urls/ours", {{"tags", Json::array({"Q1 Ads", "Q2 Ads"})}})
+                .json()["tags"],
+            Json::array({"Q1 Ads", "q2-ads"}));
+}
+
 TEST_F(Shlink, RefusesByNameWhatItWouldOtherwiseIgnore) {
   for (const auto& [name, value] : Json({{"maxVisits", 0},
                                          {"crawlable", true},
