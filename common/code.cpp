@@ -133,8 +133,12 @@ std::optional<RequestedCode> code_in_path(std::string_view path) noexcept {
 }
 
 std::optional<RequestedCode> shorter_code(std::string_view missed) noexcept {
-  const auto found = trimmed_code(missed.substr(0, missed.find('&')), without_pasted_characters);
-  return found && found->code != missed ? found : std::nullopt;
+  // "q&a。" is more likely the code "q&a" than "q", so the '&' is cut only if nothing else can be.
+  for (const std::string_view path : {missed, missed.substr(0, missed.find('&'))}) {
+    const auto found = trimmed_code(path, without_pasted_characters);
+    if (found && found->code != missed) return found;
+  }
+  return std::nullopt;
 }
 
 }  // namespace edgelink

@@ -42,12 +42,13 @@ Outcome fallback_for(const LinkRequest& request, CachedLink& buffer) {
 
 // Replies, unless the code is unknown and may be a pasted form of a shorter one.
 ngx_int_t conclude(const LinkRequest& request, const Outcome& outcome) noexcept {
-  if (outcome.kind != Outcome::Kind::kNotFound) return reply(request, outcome);
+  if (outcome.kind != Outcome::Kind::kNotFound || request.is_second_try)
+    return reply(request, outcome);
   const auto shorter = shorter_code(request.key.key.code);
   if (!shorter || (shorter->preview && !*request.location.preview)) return reply(request, outcome);
   return answer_code({request.r, request.location,
                       Worker::current().zone.hashed({request.key.key.domain, shorter->code}),
-                      request.preview || shorter->preview});
+                      request.preview || shorter->preview, true});
 }
 
 // An object that NGINX destroys with the request, however that ends.

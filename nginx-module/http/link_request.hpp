@@ -25,6 +25,7 @@ struct LinkRequest {
   const LocationConfig& location;
   HashedKey key;  // with an empty code if the path holds none
   bool preview = false;
+  bool is_second_try = false;  // with the shorter_code() of one that was not found
 };
 
 }  // namespace edgelink

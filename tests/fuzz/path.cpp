@@ -18,8 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   require(path.starts_with(code) && (path.size() == code.size() || !is_code(path)),
           "only an ending is trimmed");
   if (const auto shorter = shorter_code(code)) {
-    require(code.starts_with(shorter->code) && !shorter_code(shorter->code),
-            "a miss costs one more lookup at most");
+    require(code.starts_with(shorter->code) && is_code(shorter->code),
+            "a second try is for a shorter code");
   }
   require(code.size() <= kMaxCodeBytes && is_utf8(code) &&
               code.find_first_of(std::string_view("\0\r\n\"<>%?# \\", 11)) == code.npos &&

@@ -10,9 +10,11 @@ def run(bench: Bench) -> None:
     links = Links(bench, 450_000)
     links.postgres.add_domains(1000)
     rows = []
-    for megabytes, target in ((4, 21_000), (64, 410_000)):
+    # Keys fall unevenly among the shards, so the first evicts before the zone is full. Up to
+    # `unevicted` links, every one must stay.
+    for megabytes, unevicted, target in ((4, 21_000, 21_000), (64, 360_000, 410_000)):
         edge = bench.edge(links.postgres, zone=f"{megabytes}m")
-        wanted = min(target, links.count)
+        wanted = min(unevicted, links.count)
         visit(bench, edge, range(wanted))
         with expecting(bench, edge, "shm", 1):
             visit(bench, edge, range(wanted))

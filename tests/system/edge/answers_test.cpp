@@ -126,6 +126,10 @@ TEST_F(Answers, TrimWhatACodeMayEndInOnlyAfterAMiss) {
     EXPECT_THAT(edge().get("/" + percent_encoded(code, "&'+")), Redirects("exact")) << code;
     EXPECT_THAT(edge().get("/" + percent_encoded(code) + "&fbclid=X"), Redirects("exact")) << code;
   }
+  EXPECT_THAT(edge().get("/promo&a%E2%80%8B"), Redirects("exact"));
+  const double lookups = edge().metric("edgelink_lookups_total");
+  EXPECT_EQ(edge().get("/promo&b%E2%80%8B").status, 404);
+  EXPECT_EQ(edge().metric("edgelink_lookups_total"), lookups + 2);
 }
 
 TEST_F(Answers, AreReadyOnceTheZoneIsAndThroughAnOutage) {

@@ -46,8 +46,22 @@ TEST_F(CutOver, LeavesOnlyUnknownCodesAndTheOldApiToTheOldSystem) {
   EXPECT_TRUE(eventually([&] { return visit("/old1").status == 302; }));
   postgres().stop();
   EXPECT_EQ(visit("/old2").status, 503);
-  ASSERT_TRUE(eventually([&] { return contains(access_log(), "/old2"); }));
-  EXPECT_FALSE(contains(access_log(), "hunter2"));
+}
+
+TEST_F(CutOver, KeepsKeysInAQueryOutOfItsLogs) {
+  for (const int status : {200, MockServer::kHangUp}) {
+    old_system.set_handler([status](const Request&) { return Response{.status = status}; });
+    for (const std::string path :
+         {"/yourls-api.php", "/yourls-api.php/", "/yourls/yourls-api.php", "/rest/v3/a"}) {
+      EXPECT_EQ(visit(path + "?signature=hunter2").status, status == 200 ? 200 : 502) << path;
+      EXPECT_EQ(visit(path + "/%00?signature=hunter2").status, 400) << path;
+    }
+  }
+  visit("/old-moved");
+  ASSERT_TRUE(eventually([&] { return contains(access_log(), "/old-moved"); }));
+  EXPECT_THAT(access_log() + read_file(files.path("error.log")) + shipped->log(),
+              testing::AllOf(testing::HasSubstr("/yourls-api.php"),
+                             testing::Not(testing::HasSubstr("hunter2"))));
 }
 
 TEST_F(CutOver, ChargesThe404BudgetOnlyForWhatNeitherSystemKnows) {
