@@ -3,6 +3,10 @@
 -- Building an index lets edges go on reading, and adding a column does not. So these come first.
 CREATE INDEX links_by_age ON links (created_at, code, domain);
 CREATE INDEX links_by_tag ON links USING gin (tags) WHERE tags IS NOT NULL;
+-- Counting clicks reads tags from these, which are far smaller than the table. An index entry has
+-- no room for the most tags that a link may have.
+CREATE INDEX links_with_few_tags ON links (domain, code) INCLUDE (tags) WHERE cardinality(tags) <= 16;
+CREATE INDEX links_with_many_tags ON links (domain, code) WHERE cardinality(tags) > 16;
 
 CREATE INDEX links_expiring_by_owner ON links (owner, created_at, code, domain)
 WHERE expires_at IS NOT NULL AND url IS NOT NULL;

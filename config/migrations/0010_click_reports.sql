@@ -140,10 +140,12 @@ EXECUTE FUNCTION list_click_days_to_group();
 INSERT INTO click_days_to_group (day)
 SELECT generate_series(min(day)::timestamp, max(day), '1 day') FROM click_days;
 
--- Tags of erased links, until the service has taken those that no link has out of the groups.
+-- The groups that erased links have been in, until the service has deleted those that have no link.
 CREATE TABLE click_erased_tags (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    tag text NOT NULL
+    tag text NOT NULL,
+    owner text COLLATE "C" NOT NULL,
+    domain text COLLATE "C" NOT NULL
 );
 
 -- How far each worker's batches are accounted for, as counted or as lost.

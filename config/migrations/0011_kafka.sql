@@ -11,3 +11,6 @@ CREATE TABLE click_outbox (
 );
 
 ALTER TABLE click_outbox ALTER rows SET STORAGE EXTERNAL;
+
+-- Instances that publish keep this ahead, so that one without their settings fills the outbox too.
+ALTER TABLE click_progress ADD publishing_until timestamptz NOT NULL DEFAULT '-infinity';

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "common/text.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_metrics.hpp"
@@ -31,16 +32,22 @@ constexpr const char* kClaimRound = R"(
     WHERE next_round_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + $1::interval
       AND (SELECT count(*) FROM click_queue) < $2)";
 
-// Each of these only moves forward, so one that a clock set in the future would stay there.
+// Each of these only moves forward, so one that a clock set in the future would stay there. But the
+// clock may be the one that is wrong now. Hits in CDN logs can wait until that is known, and so are
+// never counted twice.
 constexpr const char* kRewindFutureWatermarks = R"(
     UPDATE click_progress
-    SET complete_through_ms = least(complete_through_ms, $1::bigint - $2::bigint),
-        ids_pruned_before_ms = least(ids_pruned_before_ms, $1::bigint - $2::bigint),
-        log_hits_pruned_before = least(log_hits_pruned_before, $1::bigint / 1000),
+    SET complete_through_ms = least(complete_through_ms, now_ms - $2::bigint),
+        ids_pruned_before_ms = least(ids_pruned_before_ms, now_ms - $2::bigint),
+        log_hits_pruned_before = least(log_hits_pruned_before, trusted_ms / 1000),
         logs_through = CASE WHEN logs_through > now() THEN now() ELSE logs_through END
-    WHERE greatest(complete_through_ms, ids_pruned_before_ms + $2::bigint,
-                   log_hits_pruned_before * 1000) > $1::bigint
-       OR logs_through > now() + interval '1 day')";
+    FROM greatest($1::bigint, (extract(epoch FROM now()) * 1000)::bigint) AS now_ms,
+         LATERAL (SELECT CASE WHEN NOT EXISTS (
+                      SELECT FROM clock_watch
+                      WHERE jumped_at IS NOT NULL OR believed_at > now() + interval '1m')
+                  THEN now_ms END AS trusted_ms) AS trusted
+    WHERE greatest(complete_through_ms, ids_pruned_before_ms + $2::bigint) > now_ms
+       OR log_hits_pruned_before * 1000 > trusted_ms OR logs_through > now() + interval '1 day')";
 
 constexpr const char* kFinishRound = R"(
     UPDATE click_progress
@@ -64,24 +71,37 @@ void set_aside(Connection& connection, const StreamEntry& entry, const char* rea
         {kMaxBatchesSetAside}}});
 }
 
+// Any one clock may be behind, so an edge's is wrong only if it is far ahead of all three others:
+// this machine's, PostgreSQL's, and that of Redis, with which an entry's id starts.
+void redate_future_rows(ClickBatch& batch, std::string_view entry_id,
+                        std::int64_t database_time_ms) {
+  const std::int64_t now_ms =
+      std::max({unix_ms(current_time()), database_time_ms,
+                parse_number<std::int64_t>(take_until(entry_id, '-')).value_or(0)});
+  std::int64_t clicks = 0;
+  for (ClickRow& row : batch.rows) {
+    if (std::int64_t{row.minute} * 60'000 - kMaxClockLeadMs <= now_ms) continue;
+    row.minute = static_cast<std::uint32_t>(now_ms / 60'000);
+    clicks += row.count;
+  }
+  if (clicks > 0) log_warning("clicks dated over a day ahead were dated now", {{"clicks", clicks}});
+}
+
 DecodedBatches decode_entries(Connection& connection, const StreamHead& head,
-                              std::int64_t ids_pruned_before_ms) {
-  const std::int64_t now_ms = unix_ms(current_time());
+                              const ClickTransaction::Progress& progress) {
   DecodedBatches decoded;
   for (const StreamEntry& entry : head.entries) {
     try {
       ClickBatch batch = decode_click_batch(entry.batch);
-      if (batch.id.sealed_ms < ids_pruned_before_ms) {
+      if (batch.id.sealed_ms < progress.ids_pruned_before_ms) {
         throw std::invalid_argument("it is too old to tell whether it has been counted");
       }
-      ArrivedBatch& arrival = decoded.arrivals.emplace_back(batch.id, 0, entry.clicks_before);
-      for (ClickRow& row : batch.rows) {
+      redate_future_rows(batch, entry.id, progress.database_time_ms);
+      ArrivedBatch arrival{batch.id, 0, entry.clicks_before};
+      for (const ClickRow& row : batch.rows) {
         arrival.clicks += row.count;
-        // The edge's clock was wrong, but the click is real.
-        if (row.minute > (now_ms + kMaxClockLeadMs) / 60'000) {
-          row.minute = static_cast<std::uint32_t>(now_ms / 60'000);
-        }
       }
+      decoded.arrivals.push_back(arrival);
       decoded.batches.push_back(std::move(batch));
     } catch (const std::invalid_argument& fault) {
       set_aside(connection, entry, fault.what());
@@ -117,7 +137,7 @@ void store_round(Database& database, const EdgeWriters& writers, const StreamHea
   ClickTransaction transaction(connection);
   connection.query(kRewindFutureWatermarks, {unix_ms(current_time()), kOldestHeldClickMs});
   const ClickTransaction::Progress progress = transaction.lock_progress();
-  const auto [batches, arrivals] = decode_entries(connection, head, progress.ids_pruned_before_ms);
+  const auto [batches, arrivals] = decode_entries(connection, head, progress);
   std::set<ClickBatchId> claimed = claim_ids(connection, batches);
   const std::size_t new_batches = claimed.size();
   std::vector<ClickRow> rows;

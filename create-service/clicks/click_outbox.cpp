@@ -104,6 +104,9 @@ void shrink_outbox(Database& database, std::int64_t max_bytes) {
 
 void watch_outbox(const Settings& settings, Database& database, const std::stop_token& /*stop*/) {
   const std::int64_t max_bytes = settings.integer("kafka.backlog_megabytes") << 20;
+  database.query(
+      "UPDATE click_progress SET publishing_until = now() + interval '61m' "
+      "WHERE publishing_until NOT BETWEEN now() + interval '1h' AND now() + interval '2h'");
   const OutboxBacklog backlog = outbox_backlog(database);
   kafka_backlog.set(static_cast<double>(backlog.clicks));
   kafka_backlog_age.set(std::chrono::duration<double>(backlog.age).count());
@@ -114,6 +117,10 @@ void watch_outbox(const Settings& settings, Database& database, const std::stop_
 }
 
 }  // namespace
+
+bool an_instance_publishes(Connection& connection) {
+  return connection.query("SELECT publishing_until > now() FROM click_progress")[0].boolean(0);
+}
 
 void append_to_outbox(Connection& connection, const std::vector<std::span<const ClickRow>>& links) {
   EncodedClicks encoded;

@@ -17,6 +17,9 @@ inline bool publishes_clicks(const Settings& settings) {
   return !settings.text("kafka.brokers").empty();
 }
 
+// Whether any instance that publishes has run in the last hour or so.
+bool an_instance_publishes(Connection& connection);
+
 // Takes each link's rows.
 void append_to_outbox(Connection& connection, const std::vector<std::span<const ClickRow>>& links);
 

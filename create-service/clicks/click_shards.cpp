@@ -13,7 +13,7 @@ constexpr std::size_t kFullPieceBytes = 63 * 1024;
 // A frozen instance must not keep its locks. Every statement here is a run of key lookups, which
 // the planner would now and then trade for a scan of a whole table, or stop to compile.
 constexpr const char* kSetUpClickTransaction = R"(
-    SET LOCAL idle_in_transaction_session_timeout = '30s';
+    SET LOCAL idle_in_transaction_session_timeout = '10s';
     SET LOCAL enable_hashjoin = off;
     SET LOCAL enable_mergejoin = off;
     SET LOCAL enable_memoize = off;
@@ -40,9 +40,9 @@ bool ClickTransaction::try_lock(Lock lock, int shard) {
 
 ClickTransaction::Progress ClickTransaction::lock_progress() {
   const Result locked = connection.query(
-      "SELECT complete_through_ms, ids_pruned_before_ms, log_hits_pruned_before "
-      "FROM click_progress FOR UPDATE");
-  return {locked[0].integer(0), locked[0].integer(1), locked[0].integer(2)};
+      "SELECT complete_through_ms, ids_pruned_before_ms, log_hits_pruned_before, "
+      "(extract(epoch FROM now()) * 1000)::bigint FROM click_progress FOR UPDATE");
+  return {locked[0].integer(0), locked[0].integer(1), locked[0].integer(2), locked[0].integer(3)};
 }
 
 void EncodedClicks::add(int number, const ClickRow& row) {

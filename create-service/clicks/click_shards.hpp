@@ -47,6 +47,7 @@ class ClickTransaction {
     std::int64_t complete_through_ms = 0;
     std::int64_t ids_pruned_before_ms = 0;
     std::int64_t log_hits_pruned_before = 0;  // Unix time
+    std::int64_t database_time_ms = 0;
   };
   Progress lock_progress();
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <limits>
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_outbox.hpp"
@@ -22,28 +24,11 @@ constexpr const char* kTakeQueued = R"(
         SELECT id FROM click_queue WHERE shard = $1 ORDER BY id LIMIT $2))
     RETURNING rows, after_ms)";
 
-// An upsert would do, but it locks each row before updating it, and so writes it twice.
-constexpr const char* kAddToTotals = R"(
-    WITH new AS (
-        SELECT unnest($1::text[]) AS domain, unnest($2::text[]) AS code, unnest($3::text[]) AS owner,
-               unnest($4::bigint[]) AS clicks, unnest($5::bigint[]) AS bots
-    ), updated AS (
-        UPDATE click_totals AS total
-        SET clicks = total.clicks + new.clicks, bots = total.bots + new.bots,
-            cdn_clicks = total.cdn_clicks + new.clicks * $6::boolean::integer
-        FROM new WHERE total.domain = new.domain AND total.code = new.code
-        RETURNING 1
-    )
-    INSERT INTO click_totals (domain, code, owner, clicks, bots, cdn_clicks)
-    SELECT domain, code, owner, clicks, bots, clicks * $6::boolean::integer FROM new
-    WHERE (SELECT count(*) FROM updated) < cardinality($1) AND NOT EXISTS (
-        SELECT FROM click_totals AS total WHERE total.domain = new.domain AND total.code = new.code))";
-
 using LinkRows = std::span<const ClickRow>;
 
 struct ClickedLink {
   LinkRows rows;
-  Row labels;  // from owners_and_tags()
+  Row labels;  // its position, owner and tags
 };
 
 struct CountingOrder {
@@ -53,38 +38,19 @@ struct CountingOrder {
   bool publishes;
 };
 
-Result labels_of(Connection& connection, const std::vector<LinkRows>& links) {
-  std::vector<std::string_view> domains;
-  std::vector<std::string_view> codes;
+NewClicks new_clicks(const std::vector<LinkRows>& links, bool from_cdn_log) {
+  NewClicks added{.from_cdn_log = from_cdn_log};
   for (const LinkRows rows : links) {
-    domains.push_back(rows[0].key.domain);
-    codes.push_back(rows[0].key.code);
-  }
-  return owners_and_tags(connection, domains, codes);
-}
-
-ClickCounts add_to_totals(Connection& connection, const std::vector<ClickedLink>& links,
-                          bool from_cdn_log) {
-  std::vector<std::string_view> domains;
-  std::vector<std::string_view> codes;
-  std::vector<std::string_view> owners;
-  std::vector<std::int64_t> clicks;
-  std::vector<std::int64_t> bots;
-  ClickCounts all;
-  for (const auto& [rows, labels] : links) {
     ClickCounts counts;
     for (const ClickRow& row : rows) {
       counts += counts_of(row);
     }
-    domains.push_back(rows[0].key.domain);
-    codes.push_back(rows[0].key.code);
-    owners.push_back(labels.text(1));
-    clicks.push_back(counts.clicks);
-    bots.push_back(counts.bots);
-    all += counts;
+    added.domains.push_back(rows[0].key.domain);
+    added.codes.push_back(rows[0].key.code);
+    added.clicks.push_back(counts.clicks);
+    added.bots.push_back(counts.bots);
   }
-  connection.query(kAddToTotals, {domains, codes, owners, clicks, bots, from_cdn_log});
-  return all;
+  return added;
 }
 
 void add_to_groups(Connection& connection, const std::vector<ClickedLink>& links, int shard) {
@@ -108,25 +74,32 @@ void add_to_groups(Connection& connection, const std::vector<ClickedLink>& links
 AddedClicks count_shard(Connection& connection, std::span<ClickRow> rows,
                         const CountingOrder& order) {
   AddedClicks added;
-  for (const ClickRow& row : rows) {
-    added.for_unknown_links += row.count;
-  }
-  const std::vector<LinkRows> clicked = group_by_link(rows);
-  const Result labels = labels_of(connection, clicked);
-  if (labels.empty()) return added;
+  std::vector<LinkRows> uncounted = group_by_link(rows);
+  std::vector<LinkRows> counted;
   std::vector<ClickedLink> links;
-  std::vector<LinkRows> known;
-  for (const Row row : labels) {
-    known.push_back(clicked.at(static_cast<std::size_t>(row.integer(0))));
-    links.push_back({known.back(), row});
+  std::deque<Result> results;  // which `links` point into
+  for (const auto add_to_totals : {add_to_existing_totals, add_to_new_totals}) {
+    if (uncounted.empty()) break;
+    const NewClicks sums = new_clicks(uncounted, order.from_cdn_log);
+    for (const Row labels : results.emplace_back(add_to_totals(connection, sums))) {
+      const auto position = static_cast<std::size_t>(labels.integer(0));
+      counted.push_back(std::exchange(uncounted.at(position), {}));
+      links.push_back({counted.back(), labels});
+      added += {sums.clicks[position], sums.bots[position]};
+    }
+    std::erase_if(uncounted, [](LinkRows link) { return link.empty(); });
   }
+  for (const LinkRows link : uncounted) {
+    for (const ClickRow& row : link) {
+      added.for_unknown_links += row.count;
+    }
+  }
+  if (counted.empty()) return added;
 
   add_to_groups(connection, links, order.shard);
-  append_to_journal(connection, known, order.after_ms);
-  if (order.publishes) append_to_outbox(connection, known);
-  // Last, because a handover of these links waits for their totals' rows.
-  const ClickCounts counts = add_to_totals(connection, links, order.from_cdn_log);
-  return {counts.clicks, counts.bots, added.for_unknown_links - counts.clicks - counts.bots};
+  append_to_journal(connection, counted, order.after_ms);
+  if (order.publishes || an_instance_publishes(connection)) append_to_outbox(connection, counted);
+  return added;
 }
 
 std::array<std::vector<ClickRow>, kClickShards> split_by_shard(const std::vector<ClickRow>& rows) {

@@ -69,22 +69,29 @@ void forget_erased_tags(Database& database, const std::stop_token& /*stop*/) {
   if (database.query("SELECT FROM click_erased_tags LIMIT 1").empty()) return;
   Connection connection = database.connection();
   ClickTransaction transaction(connection);
-  const std::vector<std::string> tags = take_erased_tags(connection);
+  std::vector<std::string> groups[3];
+  for (const Row group : take_erased_tags(connection)) {
+    for (int column = 0; column < 3; ++column) {
+      groups[column].emplace_back(group.text(column));
+    }
+  }
   // A transaction that read such a tag before the erasure may still be adding to its sums.
-  for (int shard = kOlderShard; shard < kClickShards && !tags.empty(); ++shard) {
+  for (int shard = kOlderShard; shard < kClickShards && !groups[0].empty(); ++shard) {
     transaction.lock(ClickTransaction::kCounting, shard);
   }
   // Keys start with the period, so the statement steps from each to the next.
   const auto delete_from = [&](std::string_view table, std::string_view column) {
     connection.query(fmt::format(R"(
-        DELETE FROM {0} WHERE tag = ANY ($1::text[]) AND {1} = ANY (ARRAY(
+        DELETE FROM {0} WHERE tag = ANY ($1::text[])
+          AND (tag, owner, domain) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))
+          AND {1} = ANY (ARRAY(
             WITH RECURSIVE period AS (
                 SELECT min({1}) AS start FROM {0}
                 UNION ALL
                 SELECT (SELECT min({1}) FROM {0} WHERE {1} > start) FROM period WHERE start IS NOT NULL)
             SELECT start FROM period)))",
                                  table, column),
-                     {tags});
+                     {groups[0], groups[1], groups[2]});
   };
   delete_from("click_group_days", "day");
   delete_from("click_group_hours", "hour");

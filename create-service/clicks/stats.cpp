@@ -22,7 +22,7 @@ class StatsSnapshot {
   explicit StatsSnapshot(Database& database)
       : connection(database.connection()),
         transaction_(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") {
-    connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
+    limit_report_time(connection);
   }
 
   // `as_of_column` is a column of click_coverage.

@@ -8,9 +8,6 @@
 namespace edgelink {
 namespace {
 
-constexpr const char* kLimitReport =
-    "SELECT set_config('jit', 'off', true), set_config('statement_timeout', '10s', true)";
-
 constexpr const char* kDayPeriod =
     "day, minutes, slot_minutes, clicks, bots, clicks_by_slot, bots_by_slot, referrers, countries, "
     "devices";
@@ -108,6 +105,12 @@ std::string counts_to_rank(const Ranking& ranking, ClickConditions& where) {
 
 }  // namespace
 
+void limit_report_time(Connection& connection) {
+  connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
+  // A connection that times out is taken for a dead server, which empties the pool.
+  connection.set_timeout(std::chrono::seconds(12));
+}
+
 std::vector<ClickCounts> click_totals(Database& database, const std::vector<LinkKey>& keys) {
   std::vector<ClickCounts> totals(keys.size());
   if (keys.empty()) return totals;
@@ -138,8 +141,10 @@ std::vector<TagTotals> list_tags(Database& database, const LinkSelection& select
       WHERE tag COLLATE "C" > {} GROUP BY 1 ORDER BY 1 LIMIT {})",
                                       where.selected(selection), where.bind(after), limit);
   std::vector<TagTotals> tags;
-  const auto results = database.connection().batch({{kLimitReport}, {sql, where.params}});
-  for (const Row row : results[1]) {
+  Connection connection = database.connection();
+  const Transaction transaction(connection, "BEGIN READ ONLY");
+  limit_report_time(connection);
+  for (const Row row : connection.query(sql, where.params)) {
     tags.push_back({std::string(row.text(0)), row.integer(1), row.integer(2), row.integer(3)});
   }
   return tags;
@@ -156,8 +161,9 @@ std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& rank
       SELECT domain, code, url, title, clicks, bots FROM (
           SELECT * FROM ({}) AS counts WHERE clicks > 0 AND {}
           ORDER BY magnitude DESC, clicks DESC, domain, code LIMIT {}) AS top
-      JOIN links USING (domain, code) ORDER BY clicks DESC, domain, code)",
-                                      counts_to_rank(ranking, where), later, ranking.limit);
+      JOIN links USING (domain, code) WHERE {} ORDER BY clicks DESC, domain, code)",
+                                      counts_to_rank(ranking, where), later, ranking.limit,
+                                      where.owned(ranking.selection));
   std::vector<RankedLink> links;
   for (const Row row : connection.query(sql, where.params)) {
     links.push_back({std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2)),
@@ -188,22 +194,56 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
                           params);
 }
 
-Result owners_and_tags(Connection& connection, const std::vector<std::string_view>& domains,
-                       const std::vector<std::string_view>& codes) {
-  return connection.query(R"(
-      SELECT position - 1, owner, tags
-      FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (domain, code, position)
-      JOIN links USING (domain, code))",
-                          {domains, codes});
+// The conditions on tags are those of two indexes.
+Result add_to_existing_totals(Connection& connection, const NewClicks& added) {
+  return connection.query(
+      R"(
+      UPDATE click_totals AS total
+      SET clicks = total.clicks + new.clicks, bots = total.bots + new.bots,
+          cdn_clicks = total.cdn_clicks + new.clicks * $5::boolean::integer
+      FROM (SELECT unnest($1::text[]) AS domain, unnest($2::text[]) AS code,
+                   unnest($3::bigint[]) AS clicks, unnest($4::bigint[]) AS bots,
+                   generate_series(0, cardinality($1) - 1) AS position) AS new
+      WHERE total.domain = new.domain AND total.code = new.code
+      RETURNING position, owner, coalesce(
+          (SELECT tags FROM links
+           WHERE domain = total.domain AND code = total.code AND cardinality(tags) <= 16),
+          (SELECT tags FROM links
+           WHERE domain = total.domain AND code = total.code AND cardinality(tags) > 16)))",
+      {added.domains, added.codes, added.clicks, added.bots, added.from_cdn_log});
 }
 
-std::vector<std::string> take_erased_tags(Connection& connection) {
-  return connection
-      .query(R"(
-      WITH taken AS (DELETE FROM click_erased_tags RETURNING tag)
-      SELECT ARRAY(SELECT DISTINCT tag FROM taken
-                   WHERE NOT EXISTS (SELECT FROM links WHERE tags @> ARRAY[tag])))")[0]
-      .text_list(0);
+// A handover may make the row meanwhile, and then its owner is the right one.
+Result add_to_new_totals(Connection& connection, const NewClicks& added) {
+  return connection.query(
+      R"(
+      WITH known AS (
+          SELECT new.*, owner, tags
+          FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[])
+               WITH ORDINALITY AS new (domain, code, clicks, bots, position)
+          JOIN links USING (domain, code)
+      ), inserted AS (
+          INSERT INTO click_totals AS total (domain, code, owner, clicks, bots, cdn_clicks)
+          SELECT domain, code, owner, clicks, bots, clicks * $5::boolean::integer FROM known
+          ON CONFLICT (domain, code) DO UPDATE
+          SET clicks = total.clicks + excluded.clicks, bots = total.bots + excluded.bots,
+              cdn_clicks = total.cdn_clicks + excluded.cdn_clicks
+      )
+      SELECT position - 1, owner, tags FROM known)",
+      {added.domains, added.codes, added.clicks, added.bots, added.from_cdn_log});
+}
+
+bool link_exists(Database& database, LinkKey key) {
+  return !database
+              .query("SELECT FROM links WHERE domain = $1 AND code = $2", {key.domain, key.code})
+              .empty();
+}
+
+Result take_erased_tags(Connection& connection) {
+  return connection.query(R"(
+      WITH taken AS (DELETE FROM click_erased_tags RETURNING *)
+      SELECT DISTINCT tag, owner, domain FROM taken WHERE NOT EXISTS (
+          SELECT FROM links WHERE tags @> ARRAY[tag] AND (owner, domain) = (taken.owner, taken.domain)))");
 }
 
 void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,

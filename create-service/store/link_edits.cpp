@@ -19,6 +19,23 @@ WITH edited AS (
 )
 SELECT )") + kLinkColumns + " FROM edited";
 
+// A handover changes the owner in click_totals too, and locks those rows before the links. Were it
+// to wait for counting with a link locked, a takedown would wait for both. It inserts any that are
+// missing, because a first click may be doing so with the old owner, and only an insert waits for
+// that.
+constexpr const char* kLockTotalOfEdited = R"(
+INSERT INTO click_totals AS total (domain, code, owner)
+SELECT domain, code, owner FROM links WHERE domain = $1 AND code = $2 AND owner <> $3
+ON CONFLICT (domain, code) DO UPDATE SET owner = total.owner WHERE false)";
+
+constexpr const char* kLockTotalsOfTransferred = R"(
+INSERT INTO click_totals AS total (domain, code, owner)
+SELECT * FROM (
+  SELECT domain, code, owner FROM links WHERE owner = $1 AND ($2::text[] IS NULL OR domain = ANY ($2))
+  ORDER BY created_at, code, domain LIMIT $3) AS next
+ORDER BY domain, code
+ON CONFLICT (domain, code) DO UPDATE SET owner = total.owner WHERE false)";
+
 constexpr const char* kMoveClicks = R"(
 UPDATE click_totals AS total SET owner = links.owner FROM links
 WHERE (links.domain, links.code) = ($1, $2) AND (total.domain, total.code) = ($1, $2)
@@ -53,11 +70,14 @@ FROM locked)";
 // The sums of clicks name tags too. Counting locks their rows, and a takedown must not wait for it,
 // so a job removes them.
 constexpr const char* kListErasedTags = R"(
-INSERT INTO click_erased_tags (tag)
-SELECT unnest(tags) FROM links WHERE domain = $1 AND code = $2
-UNION
-SELECT jsonb_path_query(changes, '$.tags.*[*] ? (@ != null)') #>> '{}' FROM link_history
-WHERE domain = $1 AND code = $2)";
+WITH link AS (SELECT owner, tags FROM links WHERE domain = $1 AND code = $2),
+     history AS (SELECT changes FROM link_history WHERE domain = $1 AND code = $2)
+INSERT INTO click_erased_tags (tag, owner, domain)
+SELECT tag, owner, $1
+FROM (SELECT unnest(tags) AS tag FROM link UNION
+      SELECT jsonb_path_query(changes, '$.tags.*[*] ? (@ != null)') #>> '{}' FROM history) AS tags,
+     (SELECT owner FROM link UNION
+      SELECT changes #>> '{owner,old}' FROM history WHERE changes ? 'owner') AS owners)";
 
 constexpr const char* kEraseLink = R"(
 WITH erased AS (
@@ -83,6 +103,7 @@ WHERE domain = $1 AND code = $2 AND changes IS NOT NULL)";
 
 std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
   std::vector<Statement> statements{
+      {kLockTotalOfEdited, {edited.domain, edited.code, edited.owner}},
       {kUpdateLink,
        {edited.domain, edited.code, edited.revision, edited.url, edited.owner, edited.starts_at,
         edited.expires_at, edited.status, edited.cdn_ttl, edited.forward_query,
@@ -94,15 +115,17 @@ std::optional<Link> update_link(Database& database, const Link& edited, const Ed
     statements.push_back(
         {kLogIfWritten, {edited.domain, edited.code, kind_name(ChangeKind::kRestore)}});
   }
-  const Result stored = database.connection().batch(statements).front();
+  const Result stored = database.connection().batch(statements)[1];
   return stored.empty() ? std::nullopt : std::optional(link_from_row(stored[0]));
 }
 
 std::int64_t transfer_links(Database& database, const std::string& from, const std::string& to,
                             const std::optional<std::vector<std::string>>& domains,
                             const Attribution& attribution, std::int64_t limit) {
-  return database
-      .query(kTransferLinks, {from, to, domains, attribution.actor, attribution.reason, limit})
+  return database.connection()
+      .batch(
+          {{kLockTotalsOfTransferred, {from, domains, limit}},
+           {kTransferLinks, {from, to, domains, attribution.actor, attribution.reason, limit}}})[1]
       .affected();
 }
 

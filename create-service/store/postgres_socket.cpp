@@ -166,6 +166,8 @@ void PostgresSocket::check(const Result& result) {
   };
   const std::string state = field(PG_DIAG_SQLSTATE);
   const std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
+  // The server cancelled one slow statement, and the connection is sound.
+  if (state == "57014") throw Unavailable("PostgreSQL gave up on a slow statement");
   if (means_unavailable(state)) fail(message.empty() ? PQerrorMessage(native()) : message);
   const bool lacks_table = state == "42P01";
   throw SqlError("PostgreSQL: " + message + (lacks_table ? "; run `edgelink migrate`" : ""), state);

@@ -95,8 +95,7 @@ class LogImporter {
   std::string redirected_code(std::string_view domain, std::string_view requested) const {
     std::string code = domains_.stored_code(domain, requested);
     while (const auto shorter = shorter_code(code)) {
-      Connection connection = database_.connection();
-      if (!owners_and_tags(connection, {domain}, {code}).empty()) break;
+      if (link_exists(database_, {domain, code})) break;
       code = std::string(shorter->code);
     }
     return code;

@@ -99,6 +99,19 @@ TEST_F(Kafka, GetsEveryCountedClickFromEdgesAndLogsKeyedByLink) {
   EXPECT_THAT(cli({"doctor"}).out, HasSubstr("The topic edgelink.clicks answers"));
 }
 
+TEST_F(Kafka, GetsWhatAnInstanceWithoutItsSettingsCounts) {
+  service();
+  wait_until("the publisher's mark", [&] {
+    return postgres().value("SELECT publishing_until > now() FROM click_progress") == "t";
+  });
+  service().stop();
+  service().options().environment.erase("EDGELINK_KAFKA_BROKERS");
+  service().start();
+  send(promo_batch(5));
+  drain();
+  EXPECT_EQ(backlog(), 5);
+}
+
 TEST_F(Kafka, IsSentTheSameIdsAgainAfterAKilledService) {
   postgres().sql(R"(
       CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql

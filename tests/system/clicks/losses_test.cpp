@@ -88,6 +88,15 @@ TEST_F(ClickLoss, CountingGoesOnAfterTheClocksWereFarAhead) {
             "t");
 }
 
+TEST_F(ClickLoss, AClickKeepsADateThatRedisAgreesWith) {
+  const std::uint32_t ahead = wall_minute() + 3 * kDayMinutes;
+  redis().command({"XADD", std::string(kClickStreamKey), std::to_string(ahead * 60'000LL) + "-0",
+                   "batch", batch({{.key = {"", "promo"}, .minute = ahead}})});
+  drain();
+  EXPECT_EQ(postgres().value("SELECT day FROM click_link_days"),
+            time_of_minute(ahead).substr(0, 10));
+}
+
 TEST_F(ClickLoss, DoctorSeesClicksThatNobodyCounts) {
   service_options.serve = false;
   const std::string old_id = std::to_string(wall_ms() - 90'000) + "-0";

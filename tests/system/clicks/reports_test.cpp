@@ -93,6 +93,37 @@ TEST_F(Reports, KeepAClickWithTheTagsThatItsLinkHadThen) {
   EXPECT_EQ(listed(get("/api/tags?owner=ads")["tags"], "tag"), "=1+1=0 autumn=11 sms=0");
 }
 
+TEST_F(Reports, CountLaterClicksForANewOwnerAndForTheMostTags) {
+  postgres().sql(
+      "UPDATE links SET tags = ARRAY(SELECT repeat(md5(n::text), 3) "
+      "FROM generate_series(1, 31) AS n) || '{last}' WHERE code = 'b'");
+  count({at("now", 1), at("now", 20, {"", "b"})});
+  ASSERT_EQ(api().post("/api/transfers", {{"from", "ads"}, {"to", "sales"}}).status, 200);
+  ASSERT_EQ(api()
+                .request({.method = "PATCH", .path = "/api/links/a", .body = R"({"owner": "pr"})"})
+                .status,
+            200);
+  count({at("now", 300), at("now", 4000, {"", "b"}), at("now", 50'000, {"", "idle"})});
+  EXPECT_EQ(get("/api/stats?owner=ads")["clicks"], 21);
+  EXPECT_EQ(get("/api/stats?owner=pr&tag=sms")["clicks"], 300);
+  EXPECT_EQ(get("/api/stats?owner=sales")["clicks"], 54'000);
+  EXPECT_EQ(get("/api/stats?owner=*&tag=last")["clicks"], 4020);
+}
+
+TEST_F(Reports, AHandoverWaitsForAFirstClickWithoutHoldingUpATakedown) {
+  SqlSession counting(postgres().conninfo());
+  counting.sql(
+      "BEGIN; INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', 'c', 'blog', 1)");
+  const auto transfer = service().start_cli({"transfer", "blog", "news"});
+  wait_until("a waiting handover", [&] {
+    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
+  });
+  EXPECT_EQ(api().del("/api/links/c").status, 204);
+  counting.sql("COMMIT");
+  EXPECT_EQ(transfer->wait().status, 0);
+  EXPECT_EQ(postgres().value("SELECT owner FROM click_totals"), "news");
+}
+
 TEST_F(Reports, ShowAKeyOnlyItsDomains) {
   count_campaign();
   const ApiClient limited = service().api(service().add_key("ads", {"--domain", "b.example"}));
@@ -111,14 +142,17 @@ TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
   const Response edited = api().request(
       {.method = "PATCH", .path = "/api/links/a", .body = R"({"tags": ["sms", "ana"]})"});
   ASSERT_EQ(edited.status, 200) << edited;
-  count({at("now", 10)});
+  postgres().sql("UPDATE links SET tags = '{spring}' WHERE code = 'c'");
+  count({at("now", 10), at("now", 200, {"", "c"})});
+  postgres().sql("UPDATE links SET tags = NULL WHERE code = 'c'");
   ASSERT_EQ(cli({"erase", "a"}).status, 0);
   wait_until("the job",
              [&] { return postgres().sql("SELECT tag FROM click_erased_tags").empty(); });
-  EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days UNION "
-                           "SELECT tag FROM click_group_hours ORDER BY 1"),
+  EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days WHERE owner = 'ads' UNION "
+                           "SELECT tag FROM click_group_hours WHERE owner = 'ads' ORDER BY 1"),
             (Rows{{""}, {"sms"}}));
   EXPECT_EQ(get("/api/stats?owner=ads&tag=sms")["clicks"], 11);
+  EXPECT_EQ(get("/api/stats?owner=blog&tag=spring")["clicks"], 200);
 }
 
 TEST_F(Reports, ListTagsLinksAndTopLinksPageByPage) {
