@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,13 +12,24 @@
 
 namespace edgelink {
 
+// A target that is one of our own short links.
+struct Hop {
+  std::size_t target = 0;  // as for target_at()
+  LinkAddress next;
+};
+
+// The rules' targets come first, and then the link's own.
+inline std::string& target_at(Link& link, std::size_t index) {
+  return index < link.rules.size() ? link.rules[index].url : link.url;
+}
+
 struct ImportedLink : LinkImport {
   std::uint64_t line = 0;
   std::string row_text;
   std::string printed_code;   // as the source spells it; `link` has it as an edge looks it up
   bool ignores_case = false;  // whether its domain does
   FieldSet stated;            // what the row has a usable value for, be it "none"
-  std::optional<LinkAddress> leads_to;  // if the target is one of our own short links
+  std::vector<Hop> hops;      // in the order of their targets
 };
 
 // Disabled or expired. A link that has yet to start is not.

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,26 +23,27 @@ constexpr std::size_t kDeferredBatchRows = 2000;
 // A browser gives up after 20 redirects, so a longer chain did not work at its source either.
 constexpr int kMaxChainLength = 20;
 
-// Makes `link` answer as a visitor was answered who went on to `next`.
+// Where a visitor ends who is sent to `first`, which is the short link `next`, and on to `target`.
+std::string onward(const std::string& first, const Link& next, std::string target) {
+  const std::size_t fragment = std::min(first.find('#'), first.size());
+  std::string_view query = std::string_view(first).substr(0, fragment);
+  take_until(query, '?');
+  if (next.forward_query && !query.empty()) target = with_query(target, query, next.replace_query);
+  // A browser keeps its fragment unless the next target has one.
+  return target.find('#') == target.npos ? target + first.substr(fragment) : target;
+}
+
+// Makes the link answer as a visitor was answered who went on from its own target to `next`.
 void join(ImportedLink& imported, const Link& next) {
   Link& link = imported.link;
   const std::string own_target = link.url;
-  const std::size_t fragment = std::min(own_target.find('#'), own_target.size());
-  std::string_view query = std::string_view(own_target).substr(0, fragment);
-  take_until(query, '?');
-  const auto onward = [&](std::string target) {
-    if (next.forward_query && !query.empty())
-      target = with_query(target, query, next.replace_query);
-    // A browser keeps its fragment unless the next target has one.
-    return target.find('#') == target.npos ? target + own_target.substr(fragment) : target;
-  };
-  link.url = onward(next.url);
+  link.url = onward(own_target, next, next.url);
   // For --update, the row speaks for whatever the next link adds to it.
   if (next.starts_at) imported.stated.set(Field::kStartsAt);
   if (next.expires_at) imported.stated.set(Field::kExpiresAt);
   if (!next.rules.empty()) imported.stated.set(Field::kRules);
   for (Rule rule : next.rules) {
-    rule.url = onward(rule.url);
+    rule.url = onward(own_target, next, rule.url);
     link.rules.push_back(std::move(rule));
   }
   link.forward_query = link.forward_query && next.forward_query;
@@ -56,9 +58,27 @@ void join(ImportedLink& imported, const Link& next) {
   }
 }
 
+// Returns why the hop cannot be replaced by its end, or nullptr. A rule has only a target to give.
+const char* follow_hop(ImportedLink& imported, const Hop& hop, const Link& next) {
+  if (hop.target == imported.link.rules.size()) {
+    join(imported, next);
+    return nullptr;
+  }
+  if (!next.rules.empty() || next.expires_at || next.state(current_time()) != LinkState::kActive) {
+    return "a rule leads to a short link that has rules or an expiry of its own, or is not live";
+  }
+  std::string& target = target_at(imported.link, hop.target);
+  target = onward(target, next, next.url);
+  return nullptr;
+}
+
 void reject_chain(const ImportedLink& imported, std::string_view cause, Batch& batch) {
-  batch.reject(imported, "url must not lead to this shortener, except to one of its links: " +
-                             quoted_cell(imported.link.url) + std::string(cause));
+  const Link& link = imported.link;
+  const std::size_t first = imported.hops.empty() ? link.rules.size() : imported.hops[0].target;
+  batch.reject(imported,
+               "url must not lead to this shortener, except to one of its links: " +
+                   quoted_cell(first < link.rules.size() ? link.rules[first].url : link.url) +
+                   std::string(cause));
 }
 
 }  // namespace
@@ -83,18 +103,29 @@ std::vector<ImportedLink> DeferredLinks::follow_chains(std::vector<ImportedLink>
   std::vector<LinkKey> keys;
   keys.reserve(links.size());
   for (const ImportedLink& each : links) {
-    keys.push_back(each.leads_to ? each.leads_to->key() : LinkKey{});
+    for (const Hop& hop : each.hops) {
+      keys.push_back(hop.next.key());
+    }
   }
   const std::vector<std::optional<ExistingLink>> found = store_.find(keys);
+  std::span<const std::optional<ExistingLink>> rest = found;
   std::vector<ImportedLink> unknown;
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    ImportedLink& imported = links[i];
-    const std::optional<ExistingLink>& next = found[i];
-    if (imported.leads_to && (!next || next->link.url.empty())) {
+  for (ImportedLink& imported : links) {
+    const auto nexts = rest.first(imported.hops.size());
+    rest = rest.subspan(nexts.size());
+    if (std::ranges::any_of(nexts,
+                            [](const auto& next) { return !next || next->link.url.empty(); })) {
       unknown.push_back(std::move(imported));
       continue;
     }
-    if (next) join(imported, next->link);
+    const char* refusal = nullptr;
+    for (std::size_t i = 0; i < nexts.size() && refusal == nullptr; ++i) {
+      refusal = follow_hop(imported, imported.hops[i], nexts[i]->link);
+    }
+    if (refusal != nullptr) {
+      batch.reject(imported, refusal);
+      continue;
+    }
     TargetFault fault = check_imported_targets(imported.link, policy_, current_time());
     if (!fault.reason.empty()) {
       batch.reject(imported, std::move(fault.reason));
@@ -111,7 +142,9 @@ void DeferredLinks::start_round() {
     unwritten.emplace(each.link.domain, each.link.code);
   }
   const auto ready = std::partition(waiting_.begin(), waiting_.end(), [&](const auto& each) {
-    return each.leads_to && unwritten.contains({each.leads_to->domain, each.leads_to->code});
+    return std::ranges::any_of(each.hops, [&](const Hop& hop) {
+      return unwritten.contains({hop.next.domain, hop.next.code});
+    });
   });
   round_.assign(std::make_move_iterator(ready), std::make_move_iterator(waiting_.end()));
   waiting_.erase(ready, waiting_.end());

@@ -33,14 +33,22 @@ TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time no
       }
       return {};
     }
-    if (!link.rules.empty()) check_rule_targets(link.rules, policy);
+    TargetFault fault;
+    for (std::size_t i = 0; i <= link.rules.size(); ++i) {
+      const std::string typed = target_at(link, i);
+      const std::optional<Refusal> refusal = policy.check_target(typed, target_at(link, i));
+      if (!refusal) continue;
+      fault.reason = (i < link.rules.size() ? "rules[" + std::to_string(i) + "]." : "") + "url " +
+                     refusal->detail;
+      if (refusal->reason != "own_domain") return {fault.reason};
+      fault.short_links.push_back(i);
+    }
+    // For the limit on the rules' size.
+    if (fault.reason.empty() && !link.rules.empty()) check_rule_targets(link.rules, policy);
+    return fault;
   } catch (const Problem& problem) {
     return {problem.what()};
   }
-  const std::string typed = link.url;
-  const std::optional<Refusal> refusal = policy.check_target(typed, link.url);
-  if (!refusal) return {};
-  return {"url " + refusal->detail, refusal->reason == "own_domain"};
 }
 
 }  // namespace edgelink

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
+#include <vector>
 
 #include "create-service/links/link_policy.hpp"
 #include "create-service/store/link_row.hpp"
@@ -8,8 +10,9 @@
 namespace edgelink {
 
 struct TargetFault {
-  std::string reason;          // empty if there is none
-  bool is_short_link = false;  // the link's own target is one of ours
+  std::string reason;  // empty if there is none
+  // If that is all that is wrong: the targets that are short links of ours, as for target_at().
+  std::vector<std::size_t> short_links;
 };
 
 // Normalises all of an imported link's targets, and passes them through the policy unless the link

@@ -21,11 +21,16 @@ bool was_changed_here(const ExistingLink& existing, std::string_view field) {
   return std::ranges::find(existing.changed_here, field) != existing.changed_here.end();
 }
 
-// Release 1.0.0 did not mark what it imported, and our own export is not marked either. But a link
-// that was made here would not have the row's creation date.
+// Two systems may have the same code, and the second must not take over the first's link. A link's
+// creation date never changes, so it tells best. It also finds links that have no mark: those that
+// release 1.0.0 imported, and those from our own export.
 bool came_from_import(const ImportedLink& imported, const ExistingLink& existing) {
-  return existing.imported || (imported.stated.has(Field::kCreatedAt) &&
-                               imported.link.created_at == existing.link.created_at);
+  const Link& link = imported.link;
+  const bool other_owner = !link.owner.empty() && link.owner != existing.link.owner &&
+                           !was_changed_here(existing, "owner");
+  if (other_owner) return false;
+  return imported.stated.has(Field::kCreatedAt) ? link.created_at == existing.link.created_at
+                                                : existing.imported;
 }
 
 }  // namespace

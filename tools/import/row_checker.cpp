@@ -119,7 +119,17 @@ void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& ba
                     "spells it. To change that: edgelink domains set {} --ignore-case",
                     caseless_source, link.domain.empty() ? domains_.find({})->host : link.domain));
   }
-  (is_trimmed || imported.leads_to ? batch.deferred : batch.links).push_back(std::move(imported));
+  if (row.merges_queries && format_ != Format::kDub && !link.domain.empty() &&
+      warnings_.wants({"shlink domains", link.domain})) {
+    warnings_.add(
+        {"shlink domains", link.domain},
+        fmt::format(
+            "Shlink also answers its default domain's codes on {0}, but edgelink does not. If such "
+            "links are in use, import once more with --domain default={0}",
+            link.domain));
+  }
+  (is_trimmed || !imported.hops.empty() ? batch.deferred : batch.links)
+      .push_back(std::move(imported));
 }
 
 std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
@@ -221,8 +231,10 @@ std::string RowChecker::read_targets(const SourceRow& row, ImportedLink& importe
   try {
     if (!means_nothing(row[Field::kRules])) link.rules = rules_from_json(rules_cell(row));
     TargetFault fault = check_imported_targets(link, policy_, now_);
-    if (!fault.is_short_link) return std::move(fault.reason);
-    imported.leads_to = domains_.locate({}, link.url);
+    if (fault.short_links.empty()) return std::move(fault.reason);
+    for (const std::size_t target : fault.short_links) {
+      imported.hops.push_back({target, domains_.locate({}, target_at(link, target))});
+    }
     return {};
   } catch (const Problem& problem) {
     return (problem.field.empty() ? "url must not lead to this shortener: " : "") +

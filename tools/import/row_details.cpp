@@ -68,7 +68,10 @@ std::optional<std::int64_t> RowDetails::count(Field field) {
 
 void RowDetails::read_dates(DateReader& dates) {
   for (const Field field : {Field::kCreatedAt, Field::kEditedAt}) {
-    if (means_no_date(row_[field])) continue;
+    if (means_no_date(row_[field])) {
+      imported_.stated.set(field, false);
+      continue;
+    }
     const std::optional<Time> time = dates.read(row_[field], row_.line);
     if (!time) {
       leave_out(field, kNotADate);

@@ -169,7 +169,10 @@ Response list_short_urls(const Operations& operations, const Request& request) {
   }
   Json body;
   body["shortUrls"] = paging.page_of(std::move(items), total);
-  return json_response(body);
+  Response response = json_response(body);
+  // After a cut-over, an import that still points here must not take our totals for Shlink's.
+  response.headers.emplace_back("Edgelink-Service", "1");
+  return response;
 }
 
 Response list_tag_page(const Operations& operations, bool with_stats, const Request& request) {

@@ -74,6 +74,13 @@ TEST_F(CutOver, AnUpdateLeavesWhatWasDoneHere) {
                   "taken|https://example.com/1||true", "twice|https://example.com/1||false"));
 }
 
+TEST_F(CutOver, AnotherSystemsRowNeverTakesACodeOver) {
+  import_text("code,url,created\na,https://example.com/1,2020-01-01T00:00Z\n", {"--owner", "ana"});
+  EXPECT_EQ(update("code,url,created\na,https://example.com/2,2021-01-01T00:00Z\n")["rejected"], 1);
+  EXPECT_EQ(update("code,url\na,https://example.com/2\n", {"--owner", "ben"})["rejected"], 1);
+  EXPECT_EQ(update("code,url,created\na,https://example.com/2,2020-01-01T00:00Z\n")["updated"], 1);
+}
+
 TEST_F(CutOver, VerifyListsEachLinkThatAnEdgeAnswersDifferently) {
   publish_domains();
   const MockServer target;

@@ -31,6 +31,7 @@ class ImportFromShlink : public ImportTest {
         "visitsSummary": {"total": 0, "nonBots": 0, "bots": 0}, "forwardQuery": true,
         "meta": {"validSince": null, "validUntil": null, "maxVisits": null}})");
     link.update(members, true);
+    link["visitsCount"] = link["visitsSummary"]["total"];
     link["shortCode"] = code;
     link["shortUrl"] = "https://" +
                        (link["domain"].is_null() ? "s.example" : link.value("domain", "")) + '/' +
@@ -71,9 +72,10 @@ class ImportFromShlink : public ImportTest {
     const std::lock_guard lock(mutex);
     EXPECT_EQ(request.method, "GET");
     if (request.header("X-Api-Key") != kShlinkKey) return {.status = 401};
+    if (!request.path.starts_with("/base/rest/" + version + '/')) return {.status = 404};
     const std::regex list(
-        R"(/base/rest/v3/short-urls\?page=(\d+)&itemsPerPage=\d+&orderBy=shortCode-ASC)");
-    const std::regex rules(R"(/base/rest/v3/short-urls/(.+)/redirect-rules(\?domain=(.+))?)");
+        R"(/base/rest/v[23]/short-urls\?page=(\d+)&itemsPerPage=\d+&orderBy=shortCode-ASC)");
+    const std::regex rules(R"(/base/rest/v[23]/short-urls/(.+)/redirect-rules(\?domain=(.+))?)");
     std::smatch match;
     if (std::regex_match(request.path, match, list)) {
       const std::size_t number = pages_asked.emplace_back(std::stoul(match[1]));
@@ -102,6 +104,7 @@ class ImportFromShlink : public ImportTest {
   }
 
   std::mutex mutex;
+  std::string version = "v3";
   std::map<std::string, Json> links;
   std::vector<std::size_t> pages_asked;
   std::function<std::optional<Response>(std::size_t)> before_page = [](std::size_t) {
@@ -129,7 +132,7 @@ TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   EXPECT_THAT(
       outcome.err,
       AllOf(HasSubstr("4 of 4 links read"), HasSubstr("pass --ignore-column meta.maxVisits"),
-            HasSubstr("the condition \"ip-address\""), Not(HasSubstr("warning"))));
+            HasSubstr("the condition \"ip-address\""), HasSubstr("--domain default=go.example")));
   EXPECT_THAT(
       stored("code, starts_at AT TIME ZONE 'UTC' AS starts, expires_at AT TIME ZONE 'UTC', "
              "title, tags::text, clicks, forward_query, replace_query"),
@@ -153,6 +156,16 @@ TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   EXPECT_EQ(import_shlink({"--verify", edge().url(), "--ignore-column", "maxVisits"})
                 .out.find("line 4: "),
             0U);
+}
+
+TEST_F(ImportFromShlink, ReadsAnOlderShlinkButNeverEdgelinkItself) {
+  version = "v2";
+  add("a");
+  EXPECT_THAT(import_shlink().out, HasSubstr("\n1 imported"));
+  const Outcome own = cli({"import", "--update", "--shlink", service().url(), "--shlink-key-file",
+                           files.write("key", service().admin_key())});
+  EXPECT_EQ(own.status, 1);
+  EXPECT_THAT(own.err, HasSubstr("answered by edgelink"));
 }
 
 TEST_F(ImportFromShlink, ResumesWaitsWhenToldAndMissesNoLinkThatMoves) {

@@ -35,6 +35,15 @@ TEST_F(ImportKeeps, ChainsInAnyOrderAndAnyBatch) {
                           "calendar|https://example.com/cal?v=1|true"));
 }
 
+TEST_F(ImportKeeps, ARuleThatLeadsToAShortLink) {
+  const std::string rules = R"("rules":[{"when":{"os":["ios"]},"url":"https://s.example/b"}]})";
+  import_text(R"({"code":"a","url":"https://s.example/c",)" + rules + '\n' +
+              R"({"code":"b","url":"https://example.com/b"})" + '\n' +
+              R"({"code":"c","url":"https://example.com/c"})");
+  EXPECT_EQ(stored("url, rules #>> '{0,url}'").at(0),
+            "https://example.com/c|https://example.com/b");
+}
+
 TEST_F(ImportKeeps, ALinkWithABadTitleCountDateOrTag) {
   std::string title = "x";
   while (title.size() < 1100)

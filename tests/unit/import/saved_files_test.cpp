@@ -305,6 +305,12 @@ TEST(JsonLines, Shlink3sTargetsByDeviceBecomeRules) {
       R"([{"when":{"os":["ios"]},"url":"v"}])");
 }
 
+TEST(JsonLines, Shlink3MayGiveItsTotalTwice) {
+  EXPECT_THAT(
+      read_text(R"({"code":"a","url":"u","visitsCount":7,"visitsSummary":{"total":7}})").summary(),
+      ElementsAre("a|u|7|"));
+}
+
 TEST(JsonLines, BadLinesAreRefusedAlone) {
   EXPECT_THAT(read_text("{\"code\":\"a\",\"url\":\"u\"}\n{\"code\":1e5,\"url\":\"u\"}\n{\n"
                         "{\"code\":\"b\",\"url\":\"u\",\"password\":true}\n{\"url\":\"u\"}\n")

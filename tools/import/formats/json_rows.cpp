@@ -59,6 +59,8 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
     row.fault = "the line is not a JSON object";
     return;
   }
+  // Later versions of Shlink 3 give the total under its old name too.
+  if (object.contains("visitsSummary")) object.erase("visitsCount");
   const std::string lacking = translate_shlink_rules(object);
   Cells names;
   Cells cells;

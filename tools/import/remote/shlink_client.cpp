@@ -70,6 +70,11 @@ Json ShlinkClient::page(std::int64_t number) {
     version_ = 2;
     reply = get(query);
   }
+  if (!reply.header("Edgelink-Service").empty()) {
+    throw InputError(
+        "this address is answered by edgelink, not Shlink. Give Shlink's own, or use `edgelink "
+        "export`");
+  }
   Json page = body_of(reply).at("shortUrls");
   for (Json& link : page.at("data")) {
     add_rules(link);
