@@ -1,9 +1,6 @@
 #include "create-service/api/exchange.hpp"
 
-#include <algorithm>
 #include <new>
-#include <string>
-#include <utility>
 
 #include "create-service/api/api_metrics.hpp"
 #include "create-service/base/crypto.hpp"
@@ -47,6 +44,10 @@ Problem problem_for(const std::exception_ptr& error) {
     return {503, "a database is unavailable or overloaded; try again shortly"};
   } catch (const SqlError& refusal) {
     if (refusal.is_conflict()) return {503, "the request conflicted with another; try again"};
+    if (refusal.is_missing_table()) {
+      // As while a dump is being restored.
+      return problem_for(std::make_exception_ptr(Unavailable(refusal.what())));
+    }
     cause = refusal.what();
   } catch (const std::bad_alloc&) {
     memory_failures.add();

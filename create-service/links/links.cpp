@@ -48,6 +48,8 @@ LinkPage Links::list(LinkQuery query, const Caller& caller) const {
   }
   if (query.domain) query.domain = domains_.key_of(*query.domain);
   query.domains = caller.domains;
+  // A mistyped id must not pass for a key that made nothing.
+  if (query.key_id) query.key_id = find_key(database_, *query.key_id).caller.key_id;
   LinkPage page = list_links(database_, query);
   std::vector<LinkKey> keys(page.links.size());
   std::ranges::transform(page.links, keys.begin(), &Link::key);
@@ -84,7 +86,7 @@ Links::Progress Links::transfer(const std::string& from, const std::string& to,
                                 std::int64_t limit) const {
   throw_if_fault("reason", reason_fault(attribution.reason));
   check_owner_name(to);
-  if (from == to) throw bad_field("to", "is the owner that the links have");
+  if (from == to) throw bad_field("to", "must be another owner");
   throw_if_refused(policy_.check_owner(to));
   Progress progress;
   while (!progress.is_complete && progress.links < limit) {

@@ -24,6 +24,8 @@ class SqlError : public std::runtime_error {
       : std::runtime_error(message), state(std::move(state)) {}
 
   bool is_unique_violation() const { return state == "23505"; }
+  bool is_missing_table() const { return state == "42P01"; }
+
   // A deadlock or a serialisation failure: the transaction may be run again.
   bool is_conflict() const { return state == "40P01" || state == "40001"; }
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 
 #include "common/text.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -170,7 +170,10 @@ void PostgresSocket::check(const Result& result) {
   if (state == "57014") throw Unavailable("PostgreSQL gave up on a slow statement");
   if (means_unavailable(state)) fail(message.empty() ? PQerrorMessage(native()) : message);
   const bool lacks_table = state == "42P01";
-  throw SqlError("PostgreSQL: " + message + (lacks_table ? "; run `edgelink migrate`" : ""), state);
+  throw SqlError(
+      "PostgreSQL: " + message +
+          (lacks_table ? "; run `edgelink migrate`, unless a dump is being restored" : ""),
+      state);
 }
 
 bool PostgresSocket::is_reusable() {

@@ -50,8 +50,15 @@ std::vector<Command> all_commands() {
   return commands;
 }
 
-Link named_link(Service& service, const Arguments& arguments) {
+Link named_link(Service& service, const Arguments& arguments) try {
   return service.links().get(arguments.text("--domain"), arguments.text("CODE"), operator_caller());
+} catch (const Problem& problem) {
+  if (problem.status != 404) throw;
+  // People name a link of another domain, or leave out its scheme, so say what was looked for.
+  const LinkAddress address =
+      service.domains().locate(arguments.text("--domain"), arguments.text("CODE"));
+  throw not_found(
+      fmt::format("{}: {}", problem.what(), service.domains().short_url(address.key())));
 }
 
 Attribution attribution_in(const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "create-service/base/json.hpp"
+#include "create-service/base/urls/app_link.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {
@@ -20,6 +21,12 @@ int print_domains(const Arguments& arguments, const std::vector<Domain>& domains
   return 0;
 }
 
+// `domains add` takes a URL, so people give one to the other commands too.
+std::string host_in(const Arguments& arguments) {
+  const std::string& typed = arguments.text("HOST");
+  return url_scheme(typed).starts_with("http") ? domain_at("HOST", typed).host : typed;
+}
+
 int run_domains_add(Service& service, const Arguments& arguments) {
   return print_domains(arguments, service.domain_changes().add(arguments.list("URL"),
                                                                arguments.has("--ignore-case")));
@@ -31,11 +38,10 @@ int run_domains_set(Service& service, const Arguments& arguments) {
   std::optional<bool> ignore_case;
   if (arguments.has("--ignore-case") || arguments.has("--match-case"))
     ignore_case = arguments.has("--ignore-case");
-  // `domains add` takes a URL, so people give one here too.
-  std::string host = arguments.text("HOST");
-  if (host.find("://") != host.npos) host = domain_at("HOST", host).host;
-  return print_domains(arguments, {service.domain_changes().set(
-                                      host, arguments.optional_text("--url"), ignore_case)});
+
+  return print_domains(
+      arguments, {service.domain_changes().set(host_in(arguments), arguments.optional_text("--url"),
+                                               ignore_case)});
 }
 
 int run_domains_list(Service& service, const Arguments& arguments) {
@@ -43,7 +49,7 @@ int run_domains_list(Service& service, const Arguments& arguments) {
 }
 
 int run_domains_remove(Service& service, const Arguments& arguments) {
-  service.domain_changes().remove(arguments.text("HOST"));
+  service.domain_changes().remove(host_in(arguments));
   fmt::print("Removed {}.\n", printable(arguments.text("HOST")));
   return 0;
 }

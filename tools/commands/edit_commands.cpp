@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "create-service/base/json.hpp"
+#include "create-service/keys/keys.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/link_options.hpp"
 
@@ -59,6 +60,9 @@ int run_transfer(Service& service, const Arguments& arguments) {
     print_json({{"links", moved}});
   } else {
     fmt::print("Handed {} from {} to {}.\n", link_count(moved), printable(from), printable(to));
+  }
+  if (moved > 0 && list_keys(service.database(), to).empty()) {
+    fmt::print(stderr, "{} has no API key, so only admins see those links.\n", printable(to));
   }
   return 0;
 }

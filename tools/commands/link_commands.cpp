@@ -165,7 +165,8 @@ Command list_command() {
            {.name = "--created-before", .value = "TIME", .help = "Only links made earlier."},
            {.name = "--key",
             .value = "ID",
-            .help = "Only links that this API key made, newest first."},
+            .help =
+                "Only links that this API key made, newest first. Give its id, or the key itself."},
            {.name = "--newest", .help = "Newest first across owners too."},
            {.name = "--limit", .value = "N", .help = "How many, up to 10,000.", .fallback = "50"},
            {.name = "--cursor", .value = "CURSOR", .help = "Where an earlier list stopped."},

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
-#include <map>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
@@ -151,6 +150,8 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
       running.domains().refresh();
     } catch (const Unavailable&) {
       return;  // If PostgreSQL has ended, the supervisor says so.
+    } catch (const SqlError&) {
+      return;  // A dump is being restored, and the table is not there yet.
     }
     edge.domains = running.domains().all();
     update_private_edge(workspace, edge);

@@ -9,7 +9,6 @@
 #include "create-service/links/domain_changes.hpp"
 #include "create-service/links/link_creator.hpp"
 #include "create-service/purge/takedown.hpp"
-#include "tools/cli/command.hpp"
 
 namespace edgelink {
 

@@ -86,6 +86,12 @@ TEST_F(BadDays, WhatWasLoggedUnderAClockAheadIsDatedAgainWhenItReturns) {
       [&] { return contains(service().metrics(), "rechecked_links_total{pass=\"recent\"} 1"); }));
 }
 
+TEST_F(BadDays, ATableThatARestoreHasYetToMakeIsAnOutage) {
+  api().create(kTarget, {{"alias", "a"}});
+  postgres().sql("ALTER TABLE link_history RENAME TO not_restored_yet");
+  EXPECT_EQ(api().get("/api/links/a/history").status, 503);
+}
+
 TEST_F(BadDays, ALiftDoesNotRestoreALinkThatIsDisabledByHandMeanwhile) {
   api().create("https://evil.example/", {{"alias", "a"}});
   ASSERT_EQ(service().cli({"block", "host", "evil.example"}).status, 0);

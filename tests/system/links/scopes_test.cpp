@@ -85,6 +85,8 @@ TEST_F(KeyRights, ALeakedKeysLinksCanBeListedAndDisabled) {
   const Json found = api().get("/api/links?key=" + id).json()["links"];
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0]["code"], spam);
+  EXPECT_THAT(service().cli({"list", "--key", leaked.at("key")}).out, HasSubstr(spam));
+  EXPECT_EQ(api().get("/api/links?key=typo").status, 404);
   EXPECT_EQ(api().del("/api/keys/" + id).status, 204);
   ASSERT_EQ(service().cli({"block", "owner", "ads"}).status, 0);
   EXPECT_EQ(api().post("/api/keys/" + id + "/disable-links").json(),
