@@ -59,7 +59,8 @@ int run_transfer(Service& service, const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json({{"links", moved}});
   } else {
-    fmt::print("Handed {} from {} to {}.\n", link_count(moved), printable(from), printable(to));
+    fmt::print("Handed {} from {} to {}.\n", link_count(moved),
+               from.empty() ? "nobody" : printable(from), printable(to));
   }
   if (moved > 0 && list_keys(service.database(), to).empty()) {
     fmt::print(stderr, "{} has no API key, so only admins see those links.\n", printable(to));
@@ -105,7 +106,9 @@ std::vector<Command> edit_commands() {
       {.name = "transfer",
        .summary = "Hand all of an owner's links to another, with their clicks.",
        .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
-       .options = {{.name = "FROM", .help = "Who has them now.", .required = true},
+       .options = {{.name = "FROM",
+                    .help = "Who has them now; '' for links that were imported without an owner.",
+                    .required = true},
                    {.name = "TO", .help = "Who gets them.", .required = true},
                    reason_option(),
                    json_option()},

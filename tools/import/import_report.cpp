@@ -125,7 +125,9 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
         {"links that were already there keep their own owner, expiry, title and tags; the file "
          "has others for " +
          with_thousands(counts.differing) +
-         (choices_.update ? "" : ". To catch up with the file, pass --update")});
+         (choices_.update ? ""
+                          : ". Pass --update to catch up with the file; only `edgelink transfer` "
+                            "changes an owner")});
   }
   const bool has_rejects_file = rejects_file_ && counts.rejected > 0;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;

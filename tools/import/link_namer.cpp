@@ -138,7 +138,7 @@ LinkName LinkNamer::place(std::string_view host, Origin origin) {
   if (domains_.find(key) != nullptr) return {.domain = key};
   if (origin == Origin::kColumn) {
     return {.fault =
-                fmt::format("the domain {} is not configured: add it to the setting `domains`, "
+                fmt::format("the domain {} is not configured: add it with `edgelink domains add`, "
                             "or pass --domain {}=NEW",
                             quoted_cell(host), host)};
   }
