@@ -1,7 +1,5 @@
 """What counting clicks adds to the CPU of a cached redirect."""
 
-import random
-
 from rig.bench import Bench
 from rig.load import compare, under_wrk
 from rig.scenes import Links, expecting
@@ -13,8 +11,9 @@ def run(bench: Bench) -> None:
     counting, silent = links.warm_edge(), links.warm_edge("edgelink_clicks off;")
     paths = links.hot_paths()
     agents = [USER_AGENT.replace("126.0.0.0", f"126.0.{build}.0") for build in range(10_000)]
-    choose = random.Random(1).choice
-    paths.write_text("".join(f"{path}\t{choose(agents)}\n" for path in paths.read_text().split()))
+    # wrk builds every request before it starts, and is slow to build many more than these.
+    requests = zip(paths.read_text().split(), agents * 2)
+    paths.write_text("".join(f"{path}\t{agent}\n" for path, agent in requests))
     with expecting(bench, counting, "shm"), expecting(bench, silent, "shm"):
         result = compare(bench, under_wrk(bench, counting, paths), under_wrk(bench, silent, paths))
     if int(links.redis.command("XLEN", "edgelink:clicks")) == 0:
