@@ -76,7 +76,7 @@ void reject_chain(const ImportedLink& imported, std::string_view cause, Batch& b
   const Link& link = imported.link;
   const std::size_t first = imported.hops.empty() ? link.rules.size() : imported.hops[0].target;
   batch.reject(imported,
-               "url must not lead to this shortener, except to one of its links: " +
+               "url must not lead to this shortener's own domain, except to one of its links: " +
                    quoted_cell(first < link.rules.size() ? link.rules[first].url : link.url) +
                    std::string(cause));
 }
