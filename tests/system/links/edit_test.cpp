@@ -181,7 +181,8 @@ TEST_F(Editing, AnErasureLeavesNothingInAnyTable) {
   EXPECT_EQ(api_of("sales").post("/api/links/promo/erase").status, 403);
   EXPECT_EQ(api().post("/api/links/promo/erase", {{"reason", "asked to"}}).json()["state"],
             "erased");
-  EXPECT_EQ(tables_with_secrets(), "");
+  // A job takes its tags out of the reports.
+  EXPECT_TRUE(eventually([&] { return tables_with_secrets().empty(); })) << tables_with_secrets();
   EXPECT_TRUE(eventually([&] { return edge().get("/promo").status == 410; }));
   const Json replayed =
       ads.post("/api/links/batch", batch, {{"Idempotency-Key", "k"}}).json()["results"];

@@ -81,7 +81,9 @@ TEST_F(Takedowns, WorkFromTheCommandLineWithoutTheService) {
   EXPECT_EQ(cli({"purge", "one", "two/é"}).status, 0);
   EXPECT_GE(cdn.purges_of("one"), 1U);
   EXPECT_GE(cdn.purges_of("two/é"), 1U);
-  EXPECT_EQ(cli({"purge", "three", "https://s.example/four"}).status, 2);
+  EXPECT_EQ(cli({"purge", "https://s.example/four"}).status, 0);
+  EXPECT_GE(cdn.purges_of("four"), 1U);
+  EXPECT_EQ(cli({"purge", "three", "not a code"}).status, 2);
   EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE code = 'three'"), 0);
 }
 

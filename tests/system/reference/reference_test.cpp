@@ -80,7 +80,7 @@ TEST(Reference, BashCompletesCommandsOptionsAndChoices) {
              "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _edgelink; echo -n \"${COMPREPLY[*]}\""});
   };
   EXPECT_EQ(completed("mig"), "migrate");
-  EXPECT_EQ(completed("--config keys.toml keys ''"), "add list revoke");
+  EXPECT_EQ(completed("--config keys.toml keys ''"), "add list revoke set");
   EXPECT_EQ(completed("keys add blog --r"), "--rate");
   EXPECT_EQ(completed("list --state d"), "disabled");
   EXPECT_EQ(completed("list --state = d"), "disabled");
