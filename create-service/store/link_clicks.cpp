@@ -34,13 +34,12 @@ class ClickConditions {
   std::string selected(const LinkSelection& selection) {
     std::string sql = owned(selection);
     if (selection.tag) sql += " AND tags @> ARRAY[" + bind(*selection.tag) + "::text]";
-    if (selection.without_deleted) sql += " AND deleted_at IS NULL";
     return sql;
   }
 
   // For any table that has a domain and a code.
   std::string of_selected(const LinkSelection& selection) {
-    if (!selection.owner && !selection.tag && !selection.without_deleted) return owned(selection);
+    if (!selection.owner && !selection.tag) return owned(selection);
     return "(domain, code) IN (SELECT domain, code FROM links WHERE " + selected(selection) + ")";
   }
 
@@ -96,8 +95,7 @@ std::string counts_to_rank(const Ranking& ranking, ClickConditions& where) {
         where.days_of(*ranking.span), where.of_selected(selection));
   }
   std::string sql = "SELECT domain, code, magnitude, clicks, bots FROM click_totals WHERE ";
-  const bool needs_links = selection.tag || selection.without_deleted;
-  sql += needs_links ? where.of_selected(selection) : where.owned(selection);
+  sql += selection.tag ? where.of_selected(selection) : where.owned(selection);
   if (!ranking.after) return sql;
   return sql + fmt::format(" AND magnitude <= floor(ln({}::float8 / 16 + 1))::smallint",
                            where.bind(ranking.after->clicks));

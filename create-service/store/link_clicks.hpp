@@ -20,7 +20,6 @@ struct LinkSelection {
   std::optional<std::string> owner;
   std::optional<std::vector<std::string>> domains;  // as links store them
   std::optional<std::string> tag;
-  bool without_deleted = false;
 };
 
 struct ClickCounts {
