@@ -243,6 +243,7 @@ std::vector<std::jthread> start_purge_workers(const Settings& settings, Database
                                               const Domains& domains, const Cdns& cdns,
                                               Duration standby) {
   std::vector<std::jthread> workers;
+  workers.reserve(cdns.all.size());
   for (const Cdn& cdn : cdns.all) {
     workers.emplace_back([&, standby](std::stop_token stop) {
       PurgeWorker(settings, database, domains, cdn, standby, std::move(stop)).run();

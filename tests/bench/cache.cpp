@@ -70,7 +70,9 @@ class Neighbour {
  public:
   explicit Neighbour(Workload& workload) {
     std::array<int, 2> ready{};
-    if (pipe(ready.data()) != 0 || (pid_ = fork()) < 0) std::abort();
+    if (pipe(ready.data()) != 0) std::abort();
+    pid_ = fork();
+    if (pid_ < 0) std::abort();
     if (pid_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       pin_to(1);

@@ -52,6 +52,7 @@ const nlohmann::json* ApiContract::operation_for(const Request& request) const {
 }
 
 const nlohmann::json& ApiContract::resolved(const nlohmann::json& object) const {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is a part of the document
   if (!object.contains("$ref")) return object;
   return document_.at(nlohmann::json::json_pointer(object.at("$ref").get<std::string>().substr(1)));
 }

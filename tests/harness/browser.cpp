@@ -50,6 +50,7 @@ Browser::Browser() {
   session_ = "/" + call("POST", "", {{"capabilities", wanted}}).at("sessionId").get<std::string>();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): failing to stop a server should end the test
 Browser::~Browser() {
   kill();
 }

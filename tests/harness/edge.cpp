@@ -42,6 +42,7 @@ Edge::Edge(EdgeOptions options)
   start();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): failing to stop a server should end the test
 Edge::~Edge() {
   try {
     stop();

@@ -67,6 +67,7 @@ Postgres::Postgres(Postgres& primary, const std::string& name) : options_(primar
   catch_up_with(primary);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): failing to stop a server should end the test
 Postgres::~Postgres() {
   shut_down(SIGQUIT);  // unlike SIGKILL, it frees the server's System V segment
 }

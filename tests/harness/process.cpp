@@ -84,6 +84,7 @@ Process::Process(const Arguments& command, const ProcessOptions& options)
   janitor::watch_process(pid());
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): failing to stop a server should end the test
 Process::~Process() {
   state_->child->kill();
   janitor::forget_process(pid());

@@ -80,6 +80,7 @@ Service::Service(ServiceOptions options) : options_(std::move(options)) {
   if (options_.serve) start();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): failing to stop a server should end the test
 Service::~Service() {
   if (!started()) return;
   kill();

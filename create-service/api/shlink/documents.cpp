@@ -100,7 +100,7 @@ Json body_of(const Request& request) {
   if (body == Json::array()) body = Json::object();  // PHP has one empty value for both
   if (!body.is_object()) throw bad_field("body", "must be a JSON object");
   for (Json& value : body) {
-    if (value == "") value = nullptr;
+    if (value.is_string() && value.get_ref<const std::string&>().empty()) value = nullptr;
   }
   read_typed_text(body);
   return body;

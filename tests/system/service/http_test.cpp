@@ -74,6 +74,7 @@ TEST_F(Http, RefusalsAreProblemDocuments) {
               HasSubstr(R"("status":401)"))
       << "a stranger's body is not waited for";
   // The client is still sending when it is refused, and must get the answer all the same.
+  // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be large
   EXPECT_THAT(answer_to(create_head("Content-Length: 9000000") + std::string(9'000'000, ' ')),
               HasSubstr("body is longer than"));
   EXPECT_EQ(links_stored(), 0);

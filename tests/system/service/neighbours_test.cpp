@@ -110,6 +110,7 @@ TEST_F(Neighbours, MemoryIsChargedAsABodyArrives) {
   EXPECT_EQ(service().api(greedy).request(batch).status, 200);
 
   for (int i = 0; i < 4; ++i) {
+    // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be large
     sockets[i].send("895440\r\n" + std::string(0x895440, ' '));  // 9 MB each
   }
   EXPECT_TRUE(eventually([&] {
@@ -147,6 +148,7 @@ TEST_F(Neighbours, RunningOutOfMemoryCostsOnlyTheRequest) {
   ASSERT_EQ(prlimit(pid, RLIMIT_AS, &limit, nullptr), 0);
 
   send_greedy("POST /api/links/batch", "Content-Length: 9000000\r\n")
+      // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be large
       .send(std::string(9'000'000, ' '));
   EXPECT_THAT(sockets.back().read_until("\r\n\r\n"), StartsWith("HTTP/1.1 503 "));
   EXPECT_GE(service().metric("edgelink_api_out_of_memory_total"), 1);

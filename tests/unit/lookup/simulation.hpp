@@ -42,7 +42,9 @@ class Simulation {
   std::string run(int steps);
 
  private:
+  // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): its definition is final
   struct Process;
+  // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): its definition is final
   struct Visitor;
   struct Exchange {
     Question* question;
