@@ -1,8 +1,13 @@
 #include "create-service/base/files/transcoder.hpp"
 
-#include <unicode/ucnv_cb.h>
+#include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "common/text.hpp"
@@ -36,58 +41,82 @@ std::string unicode_form(const std::string& start) {
   return name.starts_with("UTF-16") ? name : "";
 }
 
-// A lone surrogate has no UTF-8 form, so the second converter writes its substitute for it.
-void write_lone_surrogate(const void* /*context*/, UConverterToUnicodeArgs* output,
-                          const char* /*bytes*/, std::int32_t /*size*/,
-                          UConverterCallbackReason reason, UErrorCode* error) {
-  if (reason > UCNV_IRREGULAR) return;
-  *error = U_ZERO_ERROR;
-  ucnv_cbToUWriteUChars(output, u"\xDC00", 1, 0, error);
-}
+using Block = std::array<char, 16 * 1024>;
 
 }  // namespace
 
 Transcoder::Transcoder(ByteSource& source, std::string encoding)
     : source_(source), encoding_(std::move(encoding)) {
-  while (unread_.size() < kSignatureBytes && !ended_) {
-    const std::size_t size = source_.read(std::span(block_).subspan(unread_.size()));
-    unread_ = {block_.data(), unread_.size() + size};
-    ended_ = size == 0;
+  while (unread_.size() < kSignatureBytes && read_more()) {
   }
   for (const auto& [signature, what] : kBinaryFiles) {
     if (unread_.starts_with(signature)) throw InputError(std::string("the file is ") + what);
   }
   // What was found also completes a name that leaves the byte order open, such as utf-16.
-  const std::string found = unicode_form(std::string(unread_.substr(0, kSignatureBytes)));
+  const std::string found = unicode_form(unread_.substr(0, kSignatureBytes));
   if (ascii_lower(found).starts_with(ascii_lower(encoding_))) encoding_ = found;
-  if (encoding_.empty() || ucnv_compareNames(encoding_.c_str(), "UTF-8") == 0) return;
-  UErrorCode error = U_ZERO_ERROR;
-  from_.adoptInstead(ucnv_open(encoding_.c_str(), &error));
-  to_.adoptInstead(ucnv_open("UTF-8", &error));
-  ucnv_setToUCallBack(from_.getAlias(), write_lone_surrogate, nullptr, nullptr, nullptr, &error);
-  ucnv_setSubstChars(to_.getAlias(), "\xFF", 1, &error);
-  if (error > U_ZERO_ERROR) {
-    throw InputError("--encoding " + encoding_ + " is unknown: use a name such as windows-1251");
+  const std::string name = ascii_lower(encoding_);
+  if (name.empty() || name == "utf-8") return;
+  iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    throw InputError("--encoding " + encoding_ + " is unknown: `iconv -l` lists the names");
   }
+  converter_.reset(converter);
+  if (name.starts_with("utf-16")) unit_bytes_ = 2;
+  if (name.starts_with("utf-32")) unit_bytes_ = 4;
+}
+
+bool Transcoder::read_more() {
+  if (ended_) return false;
+  Block block;
+  const std::size_t size = source_.read(block);
+  unread_.append(block.data(), size);
+  ended_ = size == 0;
+  return !ended_;
+}
+
+// Leaves unread only the start of a character whose rest has yet to come.
+void Transcoder::convert() {
+  char* next = unread_.data();
+  std::size_t left = unread_.size();
+  for (int cause = 0; left > 0 && cause != EINVAL;) {
+    Block block;
+    char* end = block.data();
+    std::size_t room = block.size();
+    cause = iconv(converter_.get(), &next, &left, &end, &room) == SIZE_MAX ? errno : 0;
+    converted_.append(block.data(), end);
+    if (cause != EILSEQ) continue;
+    converted_ += '\xFF';
+    const std::size_t skipped = std::min(unit_bytes_, left);
+    next += skipped;
+    left -= skipped;
+  }
+  unread_.erase(0, unread_.size() - left);
+}
+
+// In code pages where an accent may follow its letter, iconv holds the last letter back until it is
+// told that the input has ended.
+void Transcoder::finish() {
+  Block block;
+  char* end = block.data();
+  std::size_t room = block.size();
+  iconv(converter_.get(), nullptr, nullptr, &end, &room);
+  converted_.append(block.data(), end);
+  if (!std::exchange(unread_, {}).empty()) converted_ += '\xFF';
 }
 
 std::size_t Transcoder::read(std::span<char> buffer) {
-  for (char* end = buffer.data();;) {
-    const char* next = unread_.data();
-    if (from_.isNull()) {
-      end += unread_.copy(end, buffer.size());
-      next += end - buffer.data();
-    } else {
-      UErrorCode error = U_ZERO_ERROR;  // with both substitutes set, only "the buffer is full"
-      ucnv_convertEx(to_.getAlias(), from_.getAlias(), &end, end + buffer.size(), &next,
-                     next + unread_.size(), pivot_.data(), &pivot_start_, &pivot_end_,
-                     pivot_.data() + pivot_.size(), 0, static_cast<UBool>(ended_), &error);
-    }
-    unread_.remove_prefix(static_cast<std::size_t>(next - unread_.data()));
-    if (end != buffer.data() || ended_) return static_cast<std::size_t>(end - buffer.data());
-    unread_ = {block_.data(), source_.read(block_)};
-    ended_ = unread_.empty();
+  if (!converter_ && unread_.empty()) return ended_ ? 0 : source_.read(buffer);
+  while (converter_ && converted_.empty()) {
+    convert();
+    if (!converted_.empty() || read_more()) continue;
+    finish();
+    break;
   }
+  std::string& text = converter_ ? converted_ : unread_;
+  const std::size_t size = text.copy(buffer.data(), buffer.size());
+  text.erase(0, size);
+  return size;
 }
 
 }  // namespace edgelink

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <unicode/ucnv.h>
+#include <iconv.h>
 
-#include <array>
+#include <memory>
 #include <string>
-#include <string_view>
 
 #include "create-service/base/files/input_stream.hpp"
 
@@ -13,6 +12,9 @@ namespace edgelink {
 // Converts a stream to UTF-8 if its encoding is given, or is a form of Unicode that ICU recognises.
 // Any other stream passes unchanged. What cannot be converted becomes the byte 0xFF, so that its
 // row fails validation and is never stored with a replacement character.
+//
+// --encoding has always taken iconv's names. ICU lacks many of those, and gives some others a
+// different table, so iconv converts.
 class Transcoder final : public ByteSource {
  public:
   // Throws InputError for an unknown encoding, a workbook or an archive.
@@ -23,17 +25,17 @@ class Transcoder final : public ByteSource {
   bool knows_encoding() const { return !encoding_.empty(); }
 
  private:
+  bool read_more();
+  void convert();
+  void finish();
+
   ByteSource& source_;
   std::string encoding_;
-  std::array<char, 16 * 1024> block_{};
-  std::string_view unread_;  // of block_
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  std::size_t unit_bytes_ = 1;  // how far to skip at what cannot be converted
+  std::string unread_;
+  std::string converted_;
   bool ended_ = false;
-  icu::LocalUConverterPointer from_;
-  icu::LocalUConverterPointer to_;
-  // ICU converts by way of UTF-16, and keeps here what did not fit the last call's buffer.
-  std::array<UChar, 1024> pivot_{};
-  UChar* pivot_start_ = pivot_.data();
-  UChar* pivot_end_ = pivot_.data();
 };
 
 }  // namespace edgelink

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <tuple>
+
 #include "tests/harness/text.hpp"
 #include "tests/unit/import/read_text.hpp"
 
@@ -67,6 +69,21 @@ TEST(SavedFiles, OtherCodePagesAreNamedNotGuessed) {
   EXPECT_THAT(read_text("code,url,title\na,u,Zo\xEB\nb,u,\xE9\nc,u,CAF\xC9\xAE\n").warnings,
               ElementsAre(HasSubstr("Zoë"), HasSubstr("line 4 could be UTF-8")));
   EXPECT_THAT([&] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
+}
+
+TEST(SavedFiles, AnEncodingHasTheNameAndTheTableThatIconvGivesIt) {
+  for (const auto& [encoding, bytes, text] : {std::tuple{"ISO-8859-16", "\xAA\xFE", "Șț"},
+                                              {"latin10", "\xBA", "ș"},
+                                              {"KOI8-T", "\x80", "қ"},
+                                              {"CP932", "\x95\x5C\x7E", "表~"},
+                                              {"ISO-2022-JP", "\x1B$B$\"\x1B(B", "あ"},
+                                              {"windows-1258", "Ha\xCC No", "Hà No"}}) {
+    for (const std::size_t piece : {1, 4096}) {
+      const std::string file = "code,url,title\na,https://e.example/" + std::string(64, 'a') + ',';
+      EXPECT_EQ(read_text(file + bytes, {}, encoding, piece).rows.at(0)[Field::kTitle], text)
+          << encoding;
+    }
+  }
 }
 
 TEST(SavedFiles, WhatCannotBeConvertedIsNeverValidText) {
