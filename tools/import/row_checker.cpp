@@ -70,6 +70,7 @@ void RowChecker::look_ahead(const SourceRow& row) {
 }
 
 void RowChecker::check(const SourceRow& row, Batch& batch) {
+  dates_.assume_offset(row.utc_offset);
   ImportedLink imported{.line = row.line, .row_text = row.text, .stated = row.columns};
   if (std::string fault = read_row(row, imported); !fault.empty()) {
     batch.reject(imported, std::move(fault));

@@ -57,7 +57,7 @@ TEST_F(ImportFormats, ShortenersKeepCodesDatesTitlesTagsAndClicks) {
   EXPECT_THAT(stored("created_at AT TIME ZONE 'UTC'"),
               ElementsAre("2020-10-26T21:20:40", "2021-02-03T09:05:06"));
 
-  import_sample("yourls.sql", "SQL dump");
+  EXPECT_THAT(import_sample("yourls.sql", "SQL dump").err, IsEmpty());
   EXPECT_THAT(stored(kDetails),
               ElementsAre("|007|https://example.com/a_(b),c|2020-01-02T03:04:05||Zoë's \"page\"||4",
                           "|ab1|https://example.com/#top|2021-02-03T04:05:06||||"));
@@ -161,6 +161,18 @@ TEST_F(ImportFormats, FlagsOverrideWhatIsRecognised) {
   EXPECT_THAT(stored("code, status, clicks"), ElementsAre("a|301|", "b||9"));
   EXPECT_THAT(import_text("code,url\n", {"--domain", "other.example"}).err,
               HasSubstr("not one of the short domains"));
+}
+
+TEST_F(ImportFormats, ADumpSaysWhichZoneItsDatesAreIn) {
+  const auto dump = [](const std::string& code, const std::string& zone) {
+    return "SET time_zone = \"" + zone + "\";\nINSERT INTO yourls_url VALUES ('" + code +
+           "','https://example.com/','','2020-01-02 03:00:00','',0);";
+  };
+  EXPECT_THAT(import_text(dump("a", "+02:00")).err, IsEmpty());
+  EXPECT_THAT(import_text(dump("b", "+02:00"), {"--time-zone", "Asia/Tokyo"}).err, IsEmpty());
+  EXPECT_THAT(import_text(dump("c", "SYSTEM")).err, HasSubstr("pass --time-zone"));
+  EXPECT_THAT(stored("created_at AT TIME ZONE 'UTC'"),
+              ElementsAre("2020-01-02T01:00:00", "2020-01-01T18:00:00", "2020-01-02T03:00:00"));
 }
 
 TEST_F(ImportFormats, ReadsGzipAndStandardInput) {

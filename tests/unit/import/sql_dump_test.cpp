@@ -59,6 +59,18 @@ TEST(SqlDumps, DamageIsReportedAndNeverCutsATarget) {
               ThrowsMessage<InputError>(HasSubstr("no rows of YOURLS's table")));
 }
 
+TEST(SqlDumps, ATitleIsWhatYourlsShowed) {
+  const auto row_with = [](const std::string& title) {
+    return read_text("INSERT INTO yourls_url (keyword,url,title) VALUES ('a','u?a&amp;b','" +
+                     title + "')")
+        .summary();
+  };
+  EXPECT_THAT(row_with("Q&amp;A &#8211; caf&eacute; &#x1F600; &#039;&lt;b&gt;&apos; &amp;lt;"),
+              ElementsAre("a|u?a&amp;b|Q&A – café 😀 '<b>' &lt;|"));
+  const std::string plain = "R&D; &amp &; &#; &#x; &#0; &#-5; &#xD800; &#x110000; &#12x; &";
+  EXPECT_THAT(row_with(plain), ElementsAre("a|u?a&amp;b|" + plain + '|'));
+}
+
 TEST(SqlDumps, APluginsPasswordIsNoticed) {
   EXPECT_THAT(
       read_text("INSERT INTO yourls_url (keyword,url,password) VALUES ('a','u','x'),('b','u',NULL)")

@@ -30,15 +30,17 @@ std::optional<Time> instant_of(const DateSpelling& date, DateOrder order,
   return time;
 }
 
+std::optional<cctz::time_zone> zone_at(std::string_view offset) {
+  if (offset.find_first_of("+-") != 0) return std::nullopt;
+  const auto epoch = parse_date_spelling("1970-01-01 00:00" + std::string(offset));
+  const auto time = epoch ? instant_of(*epoch, epoch->order) : std::nullopt;
+  if (!time) return std::nullopt;
+  return cctz::fixed_time_zone(-std::chrono::seconds(unix_ms(*time) / 1000));
+}
+
 cctz::time_zone zone_named(const std::string& name) {
+  if (const auto fixed = zone_at(name.substr(name.starts_with("GMT") ? 3 : 0))) return *fixed;
   cctz::time_zone zone = cctz::utc_time_zone();
-  const std::string_view offset = std::string_view(name).substr(name.starts_with("GMT") ? 3 : 0);
-  if (offset.find_first_of("+-") == 0) {
-    const auto epoch = parse_date_spelling("1970-01-01 00:00" + std::string(offset));
-    if (const auto time = epoch ? instant_of(*epoch, epoch->order) : std::nullopt) {
-      return cctz::fixed_time_zone(-std::chrono::seconds(unix_ms(*time) / 1000));
-    }
-  }
   // The zone database has some abbreviations, but its EST, for one, has no summer time.
   const bool abbreviation = name.size() == 3 && !is_one_of(name, "UTC GMT CET EET WET");
   if (!name.empty() && (abbreviation || !cctz::load_time_zone(name, &zone))) {
@@ -55,7 +57,16 @@ DateReader::DateReader(DateOrder order, const std::string& time_zone, Warnings& 
       order_was_given_(order != DateOrder::kUnknown),
       zone_(zone_named(time_zone)),
       zone_was_given_(!time_zone.empty()),
+      zone_is_known_(zone_was_given_),
       warnings_(warnings) {}
+
+void DateReader::assume_offset(const std::string& offset) {
+  if (zone_was_given_ || offset == assumed_offset_) return;
+  assumed_offset_ = offset;
+  const std::optional<cctz::time_zone> zone = zone_at(offset);
+  zone_is_known_ = zone.has_value();
+  zone_ = zone.value_or(cctz::utc_time_zone());
+}
 
 void DateReader::observe(std::string_view cell, std::uint64_t line) {
   if (const auto date = parse_date_spelling(unguarded_cell(cell))) learn(*date, cell, line);
@@ -94,7 +105,7 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
     order = DateOrder::kDayFirst;
   }
   const std::optional<Time> time = instant_of(*date, order, zone_);
-  if (time && date->offset.empty() && !zone_was_given_ && warnings_.wants({"time zone"})) {
+  if (time && date->offset.empty() && !zone_is_known_ && warnings_.wants({"time zone"})) {
     warnings_.add({"time zone"}, fmt::format("dates without a time zone, as on line {}, were read "
                                              "as UTC. If that is wrong, pass --time-zone",
                                              line));

@@ -20,6 +20,9 @@ class DateReader {
   // `time_zone` is an IANA name, an offset such as +02:00, or empty for UTC with a warning.
   DateReader(DateOrder order, const std::string& time_zone, Warnings& warnings);
 
+  // For the dates that follow, unless a zone was given. Text that is no offset says nothing.
+  void assume_offset(const std::string& offset);
+
   // Learns the order from a date such as 31/01/2024. Throws InputError if the file has both orders.
   void observe(std::string_view cell, std::uint64_t line);
 
@@ -34,6 +37,8 @@ class DateReader {
   std::uint64_t order_shown_on_ = 0;
   cctz::time_zone zone_;
   const bool zone_was_given_;
+  bool zone_is_known_;
+  std::string assumed_offset_;
   Warnings& warnings_;
 };
 

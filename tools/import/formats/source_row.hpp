@@ -62,6 +62,8 @@ struct SourceRow {
   FieldSet columns;
   // Shlink and Dub forward a visitor's query unless told not to, and the visitor's values win.
   bool merges_queries = false;
+  // What the file says of dates that name no zone, such as "+00:00". Most files say nothing.
+  std::string utc_offset;
 
   std::string& operator[](Field field) { return fields[static_cast<std::size_t>(field)]; }
   const std::string& operator[](Field field) const {

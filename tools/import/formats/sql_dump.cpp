@@ -10,6 +10,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/files/cells.hpp"
+#include "tools/import/formats/html_entities.hpp"
 #include "tools/import/formats/sql_tokens.hpp"
 #include "tools/import/formats/table_layout.hpp"
 #include "tools/import/formats/table_rows.hpp"
@@ -42,6 +43,7 @@ class SqlDumpRows final : public RowSource {
       return true;
     }
     while (!in_values_) {
+      tokens_.start_recording();
       const SqlToken& token = tokens_.advance();
       if (token.kind == SqlToken::Kind::kEnd) {
         if (!table_.empty()) return false;
@@ -49,15 +51,33 @@ class SqlDumpRows final : public RowSource {
             "the SQL file has no rows of YOURLS's table of links, whose name ends in url and "
             "whose columns include keyword and url");
       }
+      if (token.is_keyword("set") || token.is(';')) read_time_zone();
       if (token.is_keyword("create")) read_create();
       if (token.is_keyword("insert replace")) read_insert(row);
       if (!row.fault.empty()) return true;
     }
     read_values(row);
+    row.utc_offset = utc_offset_;
+    // YOURLS puts a title on its pages as HTML, so there "&amp;" showed as "&".
+    row[Field::kTitle] = without_html_entities(row[Field::kTitle]);
     return true;
   }
 
  private:
+  // mysqldump writes this statement inside a comment that only MySQL runs. A comment has no tokens,
+  // so the statement's text is searched.
+  void read_time_zone() {
+    while (!tokens_.current().ends_statement()) {
+      tokens_.advance();
+    }
+    const std::string statement = ascii_lower(tokens_.recorded());
+    const std::size_t at = statement.rfind("set time_zone");
+    if (at == statement.npos) return;
+    std::string_view value = std::string_view(statement).substr(at);
+    take_until(value, '=');
+    utc_offset_ = trimmed(value, " \t\r\n'\"*/;").substr(0, kMaxNameBytes);
+  }
+
   // From the token before the name to the one after it. A database's name is dropped.
   std::string read_table_name() {
     while (tokens_.advance().is_keyword(
@@ -197,6 +217,7 @@ class SqlDumpRows final : public RowSource {
   std::map<std::string, Cells> created_;  // the columns of tables that may hold links
   std::string table_;                     // the one being imported
   std::string refused_table_;
+  std::string utc_offset_;
   std::optional<Columns> columns_;
   bool in_values_ = false;
   bool cut_short_ = false;
