@@ -109,6 +109,13 @@ Json body_of(const Request& request) {
 Time date_field(std::string_view name, std::string text) {
   if (text.size() == std::string_view("2030-01-31").size()) text += "T00:00:00Z";
   std::ranges::replace(text, ' ', '+');  // an offset's '+' that a query did not escape
+  // PHP, and so Shlink, also reads "+01" and "+0100" as "+01:00".
+  if (const std::size_t sign = text.find_last_of("+-");
+      sign != text.npos && sign > text.find('T')) {
+    const std::size_t digits = text.size() - sign - 1;
+    if (digits == 2) text += ":00";
+    if (digits == 4) text.insert(sign + 3, ":");
+  }
   return time_field(name, text);
 }
 

@@ -116,8 +116,12 @@ TEST_F(Shlink, ListsWithVisitsAndBoundsItsPages) {
   add_clicked_links(1001);
   EXPECT_EQ(listed("itemsPerPage=2&orderBy=visits-DESC"), "c1001 c1000 of 1001");
   EXPECT_EQ(listed("itemsPerPage=2&page=2&orderBy=nonBotVisits"), "c3 c4 of 1001");
-  EXPECT_EQ(listed("itemsPerPage=-1&startDate=2020-01-03&endDate=2020-01-04T01:00:00+01:00"),
-            "c3 c2 of 2");
+  for (const std::string end :
+       {"01:00:00+01:00", "01:00:00+0100", "01:00:00%2B01", "00:00:00-0030"}) {
+    EXPECT_EQ(listed("itemsPerPage=-1&startDate=2020-01-03&endDate=2020-01-04T" + end),
+              "c3 c2 of 2");
+  }
+  EXPECT_EQ(listed("startDate=2020-01-03&endDate=2020-01-04T00:59:00+0100"), "c2 of 1");
   EXPECT_EQ(listed("page=500&tags[0]=old"), "of 1001");
   EXPECT_THAT(listed("itemsPerPage=-1"), HasSubstr(R"("invalidElements":["itemsPerPage"])"));
 
