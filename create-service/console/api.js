@@ -87,14 +87,13 @@ export async function api(path, {method = "GET", body, headers = {}} = {}) {
   }
 }
 
-/** @returns {Promise<ApiKey[]>} by owner */
-export async function allKeys() {
-  /** @type {ApiKey[]} */
-  const keys = [];
+/** @param {string} list a route, and the member of its pages that has the items */
+export async function allOf(list) {
+  const items = [];
   for (let cursor = ""; cursor !== null;) {
-    const page = await api(`keys${queryOf({cursor, limit: "1000"})}`);
-    keys.push(...page.keys);
+    const page = await api(`${list}${queryOf({cursor, limit: "1000"})}`);
+    items.push(...page[list]);
     cursor = page.next_cursor;
   }
-  return keys.sort((a, b) => a.owner.localeCompare(b.owner));
+  return items;
 }

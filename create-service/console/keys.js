@@ -1,6 +1,6 @@
 // For admins: API keys, and handing over all of an owner's links.
 
-import {allKeys, api, ApiError, queryOf} from "./api.js";
+import {allOf, api, ApiError, queryOf} from "./api.js";
 import {badge, button, byId, element, notify, showView, table} from "./dom.js";
 import {counted, moment} from "./format.js";
 import {ask, checkbox, checkboxes, fieldOf, input, textOf, tickedIn, timeOf, timeValue}
@@ -107,7 +107,9 @@ function stateOf({revoked_at, expires_at}) {
 
 /** @param {Visit} visit */
 export async function showKeys(visit) {
-  const keys = await allKeys();
+  /** @type {ApiKey[]} */
+  const keys = await allOf("keys");
+  keys.sort((a, b) => a.owner.localeCompare(b.owner));
   if (visit.signal.aborted) return;
   showView("table-view", "Keys");
   byId("title").textContent = "Keys";

@@ -1,6 +1,6 @@
 // Links as rows, and the menus that choose whose links and on which domain.
 
-import {allKeys, hasEveryRight, linkPage, queryOf} from "./api.js";
+import {allOf, linkPage, queryOf} from "./api.js";
 import {badge, element, typed} from "./dom.js";
 import {counted, day, shortName} from "./format.js";
 
@@ -57,7 +57,7 @@ export function setUpMenus({caller, domains, query}) {
   hosts.value = domain;
   owners.hidden = !caller.admin;
   hosts.hidden = hosts.length < 3 && !domain;
-  if (!hasEveryRight(caller)) return;
+  if (!caller.admin) return;
   // These only add shortcuts, so the page works without them.
-  allKeys().then((keys) => addChoices(owners, keys.map((key) => [key.owner])), () => {});
+  allOf("owners").then((names) => addChoices(owners, names.map((name) => [name])), () => {});
 }

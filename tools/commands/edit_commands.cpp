@@ -37,7 +37,9 @@ LinkEdit edit_named_by(const Arguments& arguments) {
 int run_edit(Service& service, const Arguments& arguments) {
   const LinkEdit edit = edit_named_by(arguments);
   change_link(service, arguments, [&](const Link& link) {
-    return service.links().edit(link, edit, operator_caller(), attribution_in(arguments));
+    Link edited = service.links().edit(link, edit, operator_caller(), attribution_in(arguments));
+    warn_of_idle_options(arguments, edited);
+    return edited;
   });
   return 0;
 }

@@ -43,6 +43,7 @@ int run_create(Service& service, const Arguments& arguments) {
                         .replace_query = given.replace_query.value_or(false)};
   const Link link =
       service.link_creator().create(draft, operator_caller(arguments.text("--owner")));
+  warn_of_idle_options(arguments, link);
   if (arguments.has("--json")) {
     print_json(link_json(link, service.domains()));
   } else {

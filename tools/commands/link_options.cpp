@@ -1,5 +1,7 @@
 #include "tools/commands/link_options.hpp"
 
+#include <cstdio>
+
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/links/rules.hpp"
@@ -46,8 +48,8 @@ std::vector<Option> link_options() {
       {.name = "--forward-query", .help = "Pass the visitor's query string on."},
       {.name = "--query-merge",
        .value = "HOW",
-       .help =
-           "Whether a forwarded parameter follows the target's own of that name, or replaces it.",
+       .help = "With --forward-query: whether a forwarded parameter follows the target's own of "
+               "that name, or replaces it.",
        .choices = {"append", "replace"}},
       {.name = "--rule",
        .value = "RULE",
@@ -76,6 +78,13 @@ LinkEdit link_options_in(const Arguments& arguments) {
   if (arguments.has("--title")) edit.title.emplace(arguments.optional_text("--title"));
   if (arguments.has("--tag")) edit.tags = arguments.list("--tag");
   return edit;
+}
+
+void warn_of_idle_options(const Arguments& arguments, const Link& link) {
+  if (!arguments.has("--query-merge") || link.forward_query) return;
+  std::fputs(
+      "warning: the link forwards no query, so --query-merge does nothing. Add --forward-query\n",
+      stderr);
 }
 
 }  // namespace edgelink

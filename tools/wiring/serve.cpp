@@ -61,6 +61,7 @@ void check_database(Service& service) try {
 std::vector<Route> all_routes(Service& service, const Operations& operations) {
   std::vector<Route> routes = health_routes(service.database());
   add_routes(routes, key_routes(service.database(), service.links(), service.domains()));
+  add_routes(routes, owner_routes(service.database()));
   add_routes(routes, create_routes(operations.intake, service.link_creator(), service.domains()));
   add_routes(routes, link_routes(service.links(), service.domains()));
   add_routes(routes, edit_routes(service.links(), service.rate_limits(), service.domains()));

@@ -13,6 +13,7 @@ namespace edgelink {
 // The routes of our own API, by resource. What each is handed must outlive its routes.
 std::vector<Route> health_routes(Database& database);
 std::vector<Route> key_routes(Database& database, const Links& links, const Domains& domains);
+std::vector<Route> owner_routes(Database& database);
 std::vector<Route> domain_routes(const DomainChanges& changes);
 std::vector<Route> create_routes(CreateIntake& intake, const LinkCreator& creator,
                                  const Domains& domains);

@@ -217,6 +217,7 @@ TEST_F(Console, FiltersByTagAndOwnerAndReturnsToTheSamePlace) {
       "CASE WHEN i > 70 THEN '{print}'::text[] END, now() - i * interval '1 hour' "
       "FROM generate_series(1, 80) AS i");
   sign_in(service().admin_key());
+  browser.wait_for("#whose", "blog");  // who has no key
   browser.click("#whose [value='*']");
   wait_for_links(25);
   EXPECT_THAT(browser.text("#links li:nth-child(1)"), HasSubstr("n1 blog"));

@@ -158,6 +158,12 @@ TEST_F(Editing, AHandoverTakesTheClicksAlong) {
   EXPECT_EQ(ads.get("/api/stats/top").json()["links"].size(), 0U);
   EXPECT_EQ(service().cli({"transfer", "sales", "ops"}).out, "Handed 3 links from sales to ops.\n");
   EXPECT_EQ(revocations(), 0);
+
+  ads.create(kTarget);
+  EXPECT_EQ(api().get("/api/owners").json()["owners"], Json::array({"ads", "ops"}));
+  EXPECT_EQ(api().get("/api/owners?limit=1").json()["next_cursor"], "ads");
+  EXPECT_EQ(api().get("/api/owners?cursor=ads").json()["owners"], Json::array({"ops"}));
+  EXPECT_EQ(ads.get("/api/owners").status, 403);
 }
 
 TEST_F(Editing, AnErasureLeavesNothingInAnyTable) {
@@ -193,6 +199,13 @@ TEST_F(Editing, AnErasureLeavesNothingInAnyTable) {
   EXPECT_EQ(api().post("/api/links/promo/restore").status, 409);
   EXPECT_EQ(api().post("/api/links/promo/erase").status, 200);
   EXPECT_EQ(history().size(), 2U);
+}
+
+TEST_F(Editing, TheCommandLineSaysWhenAMergeHasNoQueryToMerge) {
+  EXPECT_THAT(cli({"create", kTarget, "--alias", "a", "--query-merge", "replace"}).err,
+              HasSubstr("Add --forward-query"));
+  EXPECT_THAT(cli({"edit", "a", "--query-merge", "append"}).err, HasSubstr("Add --forward-query"));
+  EXPECT_EQ(cli({"edit", "a", "--query-merge", "replace", "--forward-query"}).err, "");
 }
 
 TEST_F(Editing, WorksFromTheCommandLineByShortUrl) {
