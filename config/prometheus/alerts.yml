@@ -45,11 +45,13 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 503s have used 5% of the month's error budget in 6 hours. Check backend errors.
+      # The filter of known codes makes a scanner's guesses wait, by design.
       - alert: EdgelinkSlowRedirects
         expr: >
           histogram_quantile(0.99,
-            sum by (instance, le) (rate(edgelink_answer_duration_seconds_bucket[5m]))) > 0.01
-          and sum by (instance) (rate(edgelink_answer_duration_seconds_count[5m])) > 1
+            sum by (instance, le)
+              (rate(edgelink_answer_duration_seconds_bucket{source!="filter"}[5m]))) > 0.01
+          and sum by (instance) (rate(edgelink_answer_duration_seconds_count{source!="filter"}[5m])) > 1
         for: 10m
         labels: {severity: ticket}
         annotations:
@@ -79,6 +81,12 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} is behind the change log and may serve disabled links. Check that it reaches the primary."
+      - alert: EdgelinkKnownCodesFull
+        expr: edgelink_known_codes > edgelink_known_codes_capacity
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} has outgrown its filter of known codes. Raise edgelink_known_codes."
       - alert: EdgelinkBackendDown
         expr: edgelink_backend_breaker_open > 0
         for: 5m

@@ -43,6 +43,9 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
   for (const auto& counter : json.at("counters").items()) {
     heartbeat.counters.emplace(counter.key(), counter.value());
   }
+  if (const auto known = json.find("known_codes"); known != json.end()) {
+    heartbeat.known_codes = {known->at("status"), known->at("codes"), known->at("capacity")};
+  }
   return heartbeat;
 } catch (const std::exception&) {
   return std::nullopt;

@@ -12,6 +12,12 @@
 
 namespace edgelink {
 
+struct KnownCodesReport {
+  std::string status = "off";  // or loading, overfull or ready
+  std::int64_t codes = 0;
+  std::int64_t capacity = 0;
+};
+
 struct Heartbeat {
   std::int64_t database_id = 0;  // 0 until the edge has reached PostgreSQL
   std::int64_t log_seq = 0;
@@ -20,6 +26,7 @@ struct Heartbeat {
   bool ready = false;
   bool stopped = false;  // it was sent by a worker as it quit
   std::map<std::string, std::int64_t> counters;
+  KnownCodesReport known_codes;
 };
 
 // Empty for anything but a heartbeat of version 1.

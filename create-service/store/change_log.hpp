@@ -11,7 +11,7 @@ enum class ChangeKind {
   kAlias,   // a chosen code, whose 404 a CDN may hold
   kDisable,
   kRestore,
-  kImport,  // any number of new links; it names none
+  kImport,  // any number of new links; see common/imported_codes.hpp
   kPurge,   // a purge asked for by hand
   kTick,    // nothing changed, but the head moves
 };

@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "common/imported_codes.hpp"
 #include "create-service/store/change_log.hpp"
 #include "create-service/store/pipelined_transaction.hpp"
 #include "create-service/store/schema.hpp"
@@ -71,6 +72,29 @@ void append_link_row(std::string& rows, const LinkImport& imported) {
                          !imported.from_own_export});
 }
 
+// Lists the codes, for the edges' filters. Links of one domain share changes if they are adjacent.
+Statement log_import(const std::vector<const LinkImport*>& links) {
+  struct CodeList {
+    std::string_view domain;
+    std::string codes;
+  };
+  std::vector<CodeList> lists;
+  for (const LinkImport* each : links) {
+    const Link& link = each->link;
+    if (lists.empty() || lists.back().domain != link.domain ||
+        lists.back().codes.size() + link.code.size() >= kMaxCodeListBytes) {
+      lists.push_back({link.domain});
+    }
+    lists.back().codes.append(link.code).push_back(kCodeSeparator);
+  }
+  std::vector<Change> changes;
+  changes.reserve(lists.size());
+  for (const CodeList& list : lists) {
+    changes.push_back({ChangeKind::kImport, {list.domain, list.codes}});
+  }
+  return log_changes(changes);
+}
+
 }  // namespace
 
 LinkImports::LinkImports(Database& database, bool dry_run) : database_(database) {
@@ -134,7 +158,7 @@ void LinkImports::insert(const std::vector<const LinkImport*>& links) {
   }
   // The COMMIT travels with the statement that locks the log, so the server lets go of the lock
   // even if this process is suspended meanwhile.
-  transaction.commit({log_changes({{ChangeKind::kImport}})}, kImportTimeout);
+  transaction.commit({log_import(links)}, kImportTimeout);
 }
 
 void LinkImports::raise_imported_clicks(const std::vector<LinkImport>& links) {

@@ -20,6 +20,12 @@ std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock
   add("log_seq", log.cursor.load());
   add("log_lag_ms", log.lag_ms(clock.steady_ms()));
   add("time_ms", clock.unix_ms());
+  const KnownCodes& known = zone.known_codes();
+  json.append(R"(,"known_codes":{"status":")");
+  json.append(KnownCodes::kStatusNames[index_of(known.status())]).append(1, '"');
+  add("codes", known.codes());
+  add("capacity", known.capacity());
+  json.append("}");
   json.append(log.is_ready() ? R"(,"ready":true)" : R"(,"ready":false)").append(R"(,"counters":{)");
   add("requests", answers([](unsigned, Source) { return true; }));
   add("hits", answers([](unsigned, Source source) { return source == Source::kShm; }));

@@ -48,6 +48,8 @@ enum PollColumn {
 
 // How late the holder may be before another worker takes over.
 constexpr std::int64_t kLeaseSlackMs = 50;
+// While requests wait for a poll, this bounds both their wait and what they cost the primary.
+constexpr std::int64_t kPollForWaitersMs = 20;
 // A worker that has lost the lease keeps its connections this long, in case it wins it back.
 constexpr std::int64_t kKeepConnectionsMs = 10'000;
 
@@ -134,9 +136,19 @@ void LogPoller::tick() {
                     config_.postgres, zone_.log());
     }
     poll_if_due();
+    if (zone_.known_codes().capacity() > 0) waiters_tick_.set_within(kPollForWaitersMs);
   } else if (!polling_ && now - held_lease_at_ms_ > kKeepConnectionsMs) {
     pool_.reset();
   }
+}
+
+// The requests may be another worker's, which has no way to wake this one.
+void LogPoller::poll_for_waiters() {
+  if (!holds_lease_) return;
+  waiters_tick_.set(kPollForWaitersMs);
+  const KnownCodes& known = zone_.known_codes();
+  due_ |= !known.is_answered(known.last_ticket()) && known.expects_polls(loop_.clock.steady_ms());
+  poll_if_due();
 }
 
 // A server at its max_connections may refuse the poller while lookups still have their connection.

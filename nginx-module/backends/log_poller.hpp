@@ -29,6 +29,7 @@ class LogPoller {
 
  private:
   void tick();
+  void poll_for_waiters();
   PostgresConnection* idle_connection();
   void poll_if_due();
   void on_rows(const PollRequest& request, bool with_domains, const PostgresRows& rows);
@@ -48,6 +49,7 @@ class LogPoller {
   bool due_ = false;
   bool polling_ = false;
   Timer tick_{[this] { tick(); }};
+  Timer waiters_tick_{[this] { poll_for_waiters(); }};
   Timer poll_soon_{[this] { poll_if_due(); }};
   std::optional<PostgresPool> pool_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -22,6 +23,9 @@ namespace edgelink {
 struct MainConfig {
   ngx_shm_zone_t* zone = nullptr;
   ngx_shm_zone_t* domain_zone = nullptr;
+  ngx_shm_zone_t* filter_zone = nullptr;
+  std::size_t zone_bytes = 0;
+  std::size_t filter_bytes = 0;  // of known codes
   CacheOptions cache;
   BackendConfig backends;
   std::string name;
@@ -103,7 +107,10 @@ struct LocationConfig {
   }
 
   LookupPolicy lookup_policy() const noexcept {
-    return {*cache_ttl, *cache_negative_ttl, *cache_stale};
+    // A code that has waited in vain for a poll is looked up, and must have time left for that.
+    constexpr std::int64_t kLongestPollWaitMs = 250;
+    return {*cache_ttl, *cache_negative_ttl, *cache_stale,
+            std::min(*timeout / 3, kLongestPollWaitMs)};
   }
 };
 

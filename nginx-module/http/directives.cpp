@@ -9,7 +9,6 @@
 #include "nginx-module/http/directive_values.hpp"
 #include "nginx-module/http/handler.hpp"
 #include "nginx-module/http/metrics.hpp"
-#include "nginx-module/http/shared_zone.hpp"
 
 namespace edgelink {
 namespace {
@@ -61,7 +60,12 @@ void set_zone(const Directive& directive) {
       refuse_value(option, "admission=on|off or entries=N");
     }
   }
-  declare_zone(directive.cf, directive.main, read_size(directive.value, "256k", "256g"));
+  directive.main.zone_bytes = read_size(directive.value, "256k", "256g");
+}
+
+void set_known_codes(const Directive& directive) {
+  if (directive.value == "off") return;
+  directive.main.filter_bytes = read_size(directive.value, "4k", "256g");
 }
 
 template <bool replica>
@@ -231,6 +235,7 @@ using Location = LocationConfig;
 
 ngx_command_t directives[] = {
     command<set_zone>("edgelink_zone", kInHttp | NGX_CONF_TAKE123),
+    command<set_known_codes>("edgelink_known_codes", kOneInHttp),
     command<add_postgres<false>>("edgelink_postgres", kInHttp | NGX_CONF_1MORE),
     command<add_postgres<true>, Repeat::kYes>("edgelink_postgres_replica",
                                               kInHttp | NGX_CONF_1MORE),

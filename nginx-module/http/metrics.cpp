@@ -151,6 +151,23 @@ void expose_zone(Exposition& out, Zone& zone, std::int64_t steady_ms) {
       .sample(seconds(std::max<std::int64_t>(zone.log().lag_ms(steady_ms), 0)));
 }
 
+void expose_known_codes(Exposition& out, const KnownCodes& known) {
+  out.family("edgelink_known_codes_status", "gauge",
+             "1 for what the filter of known codes is: off, loading, overfull or ready.");
+  const std::size_t current = index_of(known.status());
+  for (std::size_t status = 0; status < KnownCodes::kStatusNames.size(); ++status) {
+    out.sample(status == current, label("status", KnownCodes::kStatusNames[status]));
+  }
+  out.family("edgelink_known_codes", "gauge", "Codes in the filter, roughly.")
+      .sample(known.codes());
+  out.family("edgelink_known_codes_capacity", "gauge",
+             "Codes that the filter can hold while it passes under 1% of guesses.")
+      .sample(known.capacity());
+  out.family("edgelink_known_codes_waits_total", "counter",
+             "Requests that waited for a poll, as the filter lacked their code.")
+      .sample(known.last_ticket());
+}
+
 }  // namespace
 
 ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
@@ -166,6 +183,7 @@ ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
     expose_backends(out, counters, now);
     expose_counts(out, counters);
     expose_zone(out, worker.zone, now);
+    expose_known_codes(out, worker.zone.known_codes());
     add_header(r, "Cache-Control", "no-store");
     status = send_body(r, NGX_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
                        copy_to_pool(r->pool, out.text()));

@@ -6,6 +6,7 @@
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/directives.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
+#include "nginx-module/http/shared_zone.hpp"
 #include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/worker.hpp"
 
@@ -31,7 +32,7 @@ char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
 
 const char* missing_directive(const MainConfig& config) {
   const std::vector<PostgresServer>& servers = config.backends.postgres;
-  if (config.zone == nullptr) return "edgelink_zone";
+  if (config.zone_bytes == 0) return "edgelink_zone";
   if (std::all_of(servers.begin(), servers.end(),
                   [](const PostgresServer& server) { return server.listed_as_replica; })) {
     return "edgelink_postgres";
@@ -50,7 +51,7 @@ std::string default_edge_name(const ngx_cycle_t& cycle) {
 ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   MainConfig& config = main_config(cf);
   // Loaded but unused, as it is right after the package is installed.
-  if (!config.has_locations && config.zone == nullptr) return NGX_OK;
+  if (!config.has_locations && config.zone_bytes == 0) return NGX_OK;
   if (const char* missing = missing_directive(config)) {
     ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "edgelink needs \"%s\" in the http block", missing);
     return NGX_ERROR;
@@ -62,11 +63,12 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
                                   ? kDefaultResolverTimeoutMs
                                   : core.resolver_timeout;
   }
-  const bool named = guarded(cf->log, [&] {
+  const bool finished = guarded(cf->log, [&] {
+    declare_zones(cf, config);
     if (config.name.empty()) config.name = default_edge_name(*cf->cycle);
   });
   install_fallback_filter();
-  return named ? index_variables(cf, config) : NGX_ERROR;
+  return finished ? index_variables(cf, config) : NGX_ERROR;
 }
 
 // Null if the module is loaded but unused.

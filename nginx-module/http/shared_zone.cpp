@@ -40,31 +40,53 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
   return NGX_OK;
 }
 
-ngx_int_t initialise_domain_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
-  ngx_slab_pool_t* slab = slab_of(*zone);
-  if (slab->data == nullptr) slab->data = ngx_slab_alloc(slab, DomainTable::kBytes);
+// For a zone that holds one block, which starts out as zeros.
+ngx_int_t allocate_block(const ngx_shm_zone_t& zone, std::size_t bytes) noexcept {
+  ngx_slab_pool_t* slab = slab_of(zone);
+  if (slab->data == nullptr) slab->data = ngx_slab_alloc(slab, bytes);
   return slab->data != nullptr ? NGX_OK : NGX_ERROR;
+}
+
+ngx_int_t initialise_domain_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
+  return allocate_block(*zone, DomainTable::kBytes);
+}
+
+ngx_int_t initialise_filter_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
+  return allocate_block(*zone, static_cast<MainConfig*>(zone->data)->filter_bytes);
 }
 
 }  // namespace
 
-void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes) {
+void declare_zones(ngx_conf_t* cf, MainConfig& config) {
+  const auto declare = [&](const std::string& label, std::size_t bytes, ngx_shm_zone_init_pt init) {
+    ngx_str_t name = borrowed(copy_to_pool(cf->pool, label));
+    ngx_shm_zone_t* zone = ngx_shared_memory_add(cf, &name, bytes, &ngx_http_edgelink_module);
+    if (zone == nullptr) throw std::invalid_argument("cannot declare the zone");
+    zone->init = init;
+    zone->data = &config;
+    return zone;
+  };
   // NGINX reuses a zone of the same name and size, and old workers use it throughout a reload. So
-  // the name includes whatever changes the layout.
-  const std::string label = "edgelink:" + std::to_string(kZoneLayoutVersion) + ':' +
-                            std::to_string(config.cache.max_entries) +
-                            (config.cache.admission ? ":admission" : "");
-  ngx_str_t name = borrowed(copy_to_pool(cf->pool, label));
-  config.zone = ngx_shared_memory_add(cf, &name, bytes, &ngx_http_edgelink_module);
-  if (config.zone == nullptr) throw std::invalid_argument("cannot declare the zone");
-  config.zone->init = initialise_zone;
-  config.zone->data = &config;
-
+  // the name includes whatever changes the layout. The filter is right only beside the log cursor
+  // that fed it, so both names include both sizes, and the two are kept or replaced together.
+  const std::string layout =
+      std::to_string(kZoneLayoutVersion) + ':' + std::to_string(config.zone_bytes) + ':' +
+      std::to_string(config.filter_bytes) + ':' + std::to_string(config.cache.max_entries) +
+      (config.cache.admission ? ":admission" : "");
+  config.zone = declare("edgelink:" + layout, config.zone_bytes, initialise_zone);
+  if (config.filter_bytes > 0) {
+    // NGINX keeps a header in a zone, and 24 bytes for each page.
+    const std::size_t overhead = 8 * ngx_pagesize + config.filter_bytes / 128;
+    config.filter_zone =
+        declare("edgelink-codes:" + layout, config.filter_bytes + overhead, initialise_filter_zone);
+  }
   // Apart from the links, so that a small zone has room for as many domains as a large one.
-  ngx_str_t domains = borrowed("edgelink-domains:1");
-  config.domain_zone = ngx_shared_memory_add(cf, &domains, 3 << 20, &ngx_http_edgelink_module);
-  if (config.domain_zone == nullptr) throw std::invalid_argument("cannot declare the zone");
-  config.domain_zone->init = initialise_domain_zone;
+  config.domain_zone = declare("edgelink-domains:1", 3 << 20, initialise_domain_zone);
+}
+
+std::span<std::byte> filter_memory(const MainConfig& config) noexcept {
+  if (config.filter_zone == nullptr) return {};
+  return {static_cast<std::byte*>(slab_of(*config.filter_zone)->data), config.filter_bytes};
 }
 
 std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept {

@@ -8,12 +8,15 @@
 namespace edgelink {
 
 // Asks NGINX for the shared memory, which it keeps across reloads while the size and options last.
-void declare_zone(ngx_conf_t* cf, MainConfig& config, std::size_t bytes);
+void declare_zones(ngx_conf_t* cf, MainConfig& config);
 
 std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept;
 
 // What the zone of domains has for a DomainTable.
 std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept;
+
+// For the filter of known codes; empty if there is none.
+std::span<std::byte> filter_memory(const MainConfig& config) noexcept;
 
 // zone_memory(), with NGINX's own header.
 inline std::span<std::byte> whole_mapping(const ngx_shm_zone_t& zone) noexcept {

@@ -22,7 +22,7 @@ std::uint32_t process_seed(const Zone& zone) {
 Worker::Worker(const MainConfig& main)
     : config(main),
       zone_mapping(whole_mapping(*main.zone)),
-      zone(zone_mapping.view(zone_memory(*main.zone))),
+      zone(zone_mapping.view(zone_memory(*main.zone)), filter_memory(main)),
       loop{{},
            Jitter(process_seed(zone)),
            zone.counters()[ngx_worker % zone.counters().size()],
@@ -40,7 +40,8 @@ Worker::Worker(const MainConfig& main)
             // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at
             // once.
             if (revoked || !announced_ready_) send_heartbeat();
-          }) {
+          }),
+      code_loader_(loop, main.backends, zone, [this] { return poller_.holds_lease(); }) {
   if (main.backends.redis) clicks.emplace(loop, main.clicks, *main.backends.redis);
   health_.set(kHealthEveryMs);
 }

@@ -4,6 +4,7 @@
 
 #include "nginx-module/backends/backends.hpp"
 #include "nginx-module/backends/click_sender.hpp"
+#include "nginx-module/backends/code_loader.hpp"
 #include "nginx-module/backends/log_poller.hpp"
 #include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
@@ -40,6 +41,7 @@ class Worker {
   static inline Worker* current_ = nullptr;
 
   LogPoller poller_;
+  CodeLoader code_loader_;
   bool announced_ready_ = false;
   Timer health_{[this] { report_health(); }};
 };

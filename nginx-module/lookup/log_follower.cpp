@@ -49,7 +49,8 @@ PollRequest LogFollower::next_request(std::size_t max_changes) const noexcept {
           .epoch = epoch,
           .sent_at_ms = clock_.steady_ms(),
           .max_changes = max_changes,
-          .newest_read_seq = log.newest_read_seq};
+          .newest_read_seq = log.newest_read_seq,
+          .last_ticket = zone_.known_codes().last_ticket()};
 }
 
 LogFollower::Applied LogFollower::apply(const PollRequest& request,
@@ -73,6 +74,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
     return {};  // a replica that lags, or that has another history
   } else if (reply.pruned_through > request.after_seq) {
     raise_to(log.floor, reply.pruned_through);
+    zone_.known_codes().load_again(reply.pruned_through);
     zone_.cache().lapse_all(clock_.unix_ms());
     applied.warning =
         "the change log was pruned past this edge; every link will be looked up again";
@@ -82,12 +84,16 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
   const std::int64_t through = applied.poll_again ? reply.changes.back().seq : reply.head_seq;
   raise_to(log.polled_through, through);
   applied.revoked = apply_changes(reply.changes);
+  if (request.revocations_only) zone_.known_codes().load_again(through);
   std::int64_t cursor = request.after_seq;
   if (log.cursor.compare_exchange_strong(cursor, through) && !applied.poll_again) {
     Phase loading = Phase::kLoadingRevocations;
     log.phase.compare_exchange_strong(loading, Phase::kReady);
     log.has_been_ready = true;
-    if (reply.from_primary) raise_to(log.caught_up_at_ms, request.sent_at_ms);
+    if (reply.from_primary) {
+      raise_to(log.caught_up_at_ms, request.sent_at_ms);
+      zone_.known_codes().answer_through(request.last_ticket);
+    }
   }
   return applied;
 }
@@ -125,6 +131,7 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
   log.floor = reply.pruned_through;
   log.polled_through = 0;
   log.newest_read_seq = 0;
+  zone_.known_codes().forget_seqs();
   learn_gaps(reply);
   log.cursor = 0;
   log.phase = Phase::kLoadingRevocations;
@@ -150,9 +157,13 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
   bool revoked = false;
   bool imported = false;
   for (const LoggedChange& change : changes) {
-    imported |= change.effect == Effect::kImported;
+    if (change.effect == Effect::kImported) {
+      imported = true;
+      zone_.known_codes().add_import(change.seq, change.key);
+    }
     if (change.effect != Effect::kCreated && change.effect != Effect::kRevoked) continue;
     const HashedKey key = zone_.hashed(change.key);
+    zone_.known_codes().add(key.hash);
     if (change.effect == Effect::kRevoked) {
       // Added before the drop: an outdated answer stored earlier is dropped, and a later one
       // refused.

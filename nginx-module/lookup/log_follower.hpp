@@ -17,6 +17,7 @@ struct PollRequest {
   std::int64_t sent_at_ms = 0;
   std::size_t max_changes = 0;
   std::int64_t newest_read_seq = 0;
+  std::int64_t last_ticket = 0;  // of the requests that wait for a poll; see KnownCodes
 };
 
 struct LoggedChange {

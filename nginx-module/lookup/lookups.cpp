@@ -14,6 +14,8 @@ constexpr int kLifetimeJitterPercent = 10;
 // A hit in the last fifth of a link's lifetime refreshes it.
 constexpr std::int64_t kRefreshShare = 5;
 constexpr std::int64_t kStartingPauseMs = 2;
+// Another worker may be the one that polls, and it has no way to wake this one.
+constexpr std::int64_t kPollCheckMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
 constexpr std::size_t kSpareFlights = 512;
 
@@ -26,6 +28,7 @@ constexpr std::array kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis}
 // The lookup of one key. It always has a question out, or is paused.
 struct Lookups::Flight final : Question {
   enum class State {
+    kAwaitingPoll,     // paused, as the known codes lack the key
     kStarting,         // paused until a new worker has its connections
     kAskingTiers,      // each in turn
     kRetryingPrimary,  // no tier had a usable answer, and the primary has been asked again
@@ -38,6 +41,8 @@ struct Lookups::Flight final : Question {
     std::int64_t epoch_when_asked = 0;
     std::optional<Answer::Kind> primary_said;
     bool redis_is_wrong = false;
+    std::int64_t poll_ticket = 0;  // taken when the last waiter came
+    std::int64_t await_poll_until_ms = 0;
   };
 
   explicit Flight(Lookups& lookups) : owner(lookups) {}
@@ -77,7 +82,7 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   if (found == LinkCache::Found::kMissing) return Outcome{Outcome::Kind::kNotFound, Source::kShm};
   if (found == LinkCache::Found::kNothing || buffer.fresh_until_ms <= now) return std::nullopt;
   if (buffer.fresh_until_ms - now < policy.link_ttl_ms / kRefreshShare && !flights_.contains(key) &&
-      launch(key, policy) != nullptr) {
+      launch(key, policy, false) != nullptr) {
     counters_.refreshes.add();
   }
   return Outcome{Outcome::Kind::kLink, Source::kShm, buffer.link};
@@ -85,9 +90,13 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
 
 bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& waiter) noexcept {
   const auto running = flights_.find(key);
-  Flight* flight = running == flights_.end() ? launch(key, policy) : running->second.get();
+  Flight* flight = running == flights_.end() ? launch(key, policy, should_await_poll(key))
+                                             : running->second.get();
   if (flight == nullptr) return false;
   if (running != flights_.end()) counters_.coalesced.add();
+  if (flight->progress.state == Flight::State::kAwaitingPoll) {
+    flight->progress.poll_ticket = zone_.known_codes().take_ticket();
+  }
   const LogPosition& log = zone_.log();
   flight->waiters.push(waiter, log.is_ready() ? log.cursor.load() : 0);
   return true;
@@ -107,7 +116,11 @@ Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
 
 void Lookups::resume() noexcept {
   for (Flight* flight : std::exchange(paused_, {})) {
-    if (!advance(*flight)) finish(*flight, {});
+    if (is_ruled_out(*flight)) {
+      finish(*flight, {Outcome::Kind::kNotFound, Source::kFilter});
+    } else if (!advance(*flight)) {
+      finish(*flight, {});
+    }
   }
 }
 
@@ -124,14 +137,18 @@ Lookups::Flight& Lookups::add_flight(const HashedKey& key, const LookupPolicy& p
   return *flights_.insert(std::move(node)).position->second;
 }
 
-Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy) noexcept {
+bool Lookups::should_await_poll(const HashedKey& key) noexcept {
+  const KnownCodes& known = zone_.known_codes();
+  return known.lacks(key.hash) && known.expects_polls(clock_.steady_ms()) &&
+         !known.take_allowance(clock_.steady_ms());
+}
+
+Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy,
+                                 bool awaits_poll) noexcept {
   if (flights_.size() >= kMaxInFlight) return nullptr;
   try {
     Flight& flight = add_flight(key, policy);
-    if (advance(flight)) {
-      counters_.lookups.add();
-      return &flight;
-    }
+    if (awaits_poll ? await_poll(flight) : advance(flight)) return &flight;
     finish(flight, {});
     return nullptr;
   } catch (const std::bad_alloc&) {
@@ -139,14 +156,37 @@ Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& polic
   }
 }
 
+bool Lookups::await_poll(Flight& flight) noexcept {
+  flight.progress.state = Flight::State::kAwaitingPoll;
+  flight.progress.await_poll_until_ms = clock_.steady_ms() + flight.policy.poll_wait_ms;
+  return pause(flight, kPollCheckMs);
+}
+
+// A poll that was sent after the last waiter came has brought every link that any of them can know
+// of. It adds their keys before it answers the ticket, so the ticket is read first.
+bool Lookups::is_ruled_out(const Flight& flight) const noexcept {
+  const KnownCodes& known = zone_.known_codes();
+  return flight.progress.state == Flight::State::kAwaitingPoll &&
+         known.is_answered(flight.progress.poll_ticket) && known.lacks(flight.hashed.hash);
+}
+
 // Takes the flight's next step. False if it has none left.
 bool Lookups::advance(Flight& flight) noexcept {
   using enum Flight::State;
   Flight::Progress& progress = flight.progress;
   switch (progress.state) {
+    case kAwaitingPoll:
+      if (flight.waiters.empty()) return false;
+      if (zone_.known_codes().lacks(flight.hashed.hash) &&
+          clock_.steady_ms() < progress.await_poll_until_ms) {
+        return pause(flight, kPollCheckMs);
+      }
+      progress.state = kStarting;
+      [[fallthrough]];
     case kStarting:
       if (transport_.is_starting()) return pause(flight, kStartingPauseMs);
       progress = {kAskingTiers, zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst};
+      counters_.lookups.add();
       [[fallthrough]];
     case kAskingTiers:
       while (!progress.untried.empty()) {

@@ -19,10 +19,12 @@ namespace edgelink {
 struct LookupPolicy {
   std::int64_t link_ttl_ms = 0;
   std::int64_t not_found_ttl_ms = 0;
-  std::int64_t stale_ms = 0;  // how long after lapsing a link is still served in an outage
+  std::int64_t stale_ms = 0;      // how long after lapsing a link is still served in an outage
+  std::int64_t poll_wait_ms = 0;  // how long an unknown code waits for a poll, at most
 };
 
 // Finds a key in the zone, or else in each tier in turn. Requests for one key share one lookup.
+// A key that the known codes lack waits for a poll instead, which answers any number of guesses.
 class Lookups {
  public:
   static constexpr std::size_t kMaxInFlight = 16384;
@@ -58,7 +60,10 @@ class Lookups {
   using Flights = std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash>;
 
   Flight& add_flight(const HashedKey& key, const LookupPolicy& policy);
-  Flight* launch(const HashedKey& key, const LookupPolicy& policy) noexcept;
+  bool should_await_poll(const HashedKey& key) noexcept;
+  Flight* launch(const HashedKey& key, const LookupPolicy& policy, bool awaits_poll) noexcept;
+  bool await_poll(Flight& flight) noexcept;
+  bool is_ruled_out(const Flight& flight) const noexcept;
   bool advance(Flight& flight) noexcept;
   bool ask(Flight& flight, Tier tier) noexcept;
   bool pause(Flight& flight, std::int64_t delay_ms) noexcept;

@@ -12,9 +12,9 @@ enum class Tier { kRedis, kReplica, kPrimary };
 inline constexpr std::array<std::string_view, 3> kTierNames{"redis", "replica", "primary"};
 
 // The first three values are the tiers'.
-enum class Source { kRedis, kReplica, kPrimary, kShm, kStale, kNone };
-inline constexpr std::array<std::string_view, 6> kSourceNames{"redis", "replica", "primary",
-                                                              "shm",   "stale",   "none"};
+enum class Source { kRedis, kReplica, kPrimary, kShm, kStale, kFilter, kNone };
+inline constexpr std::array<std::string_view, 7> kSourceNames{"redis", "replica", "primary", "shm",
+                                                              "stale", "filter",  "none"};
 
 template <typename Enum>
 constexpr std::size_t index_of(Enum value) noexcept {

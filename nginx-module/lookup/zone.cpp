@@ -42,10 +42,11 @@ bool Zone::has_current_layout(std::span<std::byte> memory) noexcept {
   return header_in(memory)->layout_version == kZoneLayoutVersion;
 }
 
-Zone::Zone(std::span<std::byte> memory) noexcept
+Zone::Zone(std::span<std::byte> memory, std::span<std::byte> filter_memory) noexcept
     : header_(header_in(memory)),
       hash_seed_(header_->hash_seed),
       revocations_(table_in(memory, 0)),
+      known_codes_(header_->known_codes, header_->log, filter_memory, hash_seed_),
       not_found_debts_(table_in(memory, 1)),
       cache_(cache_in(memory)) {}
 

@@ -43,6 +43,28 @@ void examine_eviction(const std::string& server, std::string_view info, Findings
   }
 }
 
+void examine_known_codes(const std::string& name, const KnownCodesReport& filter,
+                         Findings& findings) {
+  if (filter.capacity <= 0) return;
+  const std::string fullness =
+      fmt::format("{}'s filter of known codes is {:.0f}% full, with about {} of {}", name,
+                  100.0 * static_cast<double>(filter.codes) / static_cast<double>(filter.capacity),
+                  filter.codes, filter.capacity);
+  constexpr const char* kSizeFix =
+      "Raise edgelink_known_codes to 1.5m for each million links that you expect, and reload.";
+  if (filter.status == "overfull") {
+    findings.advise(fullness + ". It is not used, so every guessed code reaches the primary.",
+                    kSizeFix);
+  } else if (filter.codes > filter.capacity) {
+    findings.advise(fullness + ". Ever more guessed codes reach the primary.", kSizeFix);
+  } else if (filter.status == "loading") {
+    findings.advise(fullness + ". It is still loading, and not used until then.",
+                    "If the number does not rise, look in that edge's NGINX error log.");
+  } else {
+    findings.ok(fullness + ".");
+  }
+}
+
 void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& findings) {
   constexpr const char* kReachFix =
       "Look in its NGINX error log for why it cannot read the primary.";
@@ -69,6 +91,7 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
   } else {
     findings.ok(fmt::format("{} is {} ms behind the change log.", name, beat.log_lag_ms));
   }
+  examine_known_codes(name, beat.known_codes, findings);
 
   const Duration skew = edge.clock_skew.value_or(Duration(0));
   if (std::chrono::abs(skew) <= kNoticeableSkew) return;

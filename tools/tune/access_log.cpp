@@ -62,8 +62,8 @@ struct EdgeFields {
 };
 
 std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
-  constexpr std::array<std::string_view, 7> kSources = {"shm",     "stale", "redis", "replica",
-                                                        "primary", "none",  "-"};
+  constexpr std::array<std::string_view, 8> kSources = {"shm",     "stale",  "redis", "replica",
+                                                        "primary", "filter", "none",  "-"};
   if (std::find(kSources.begin(), kSources.end(), take_word(text)) == kSources.end()) return {};
   const auto code = take_quoted(text);
   if (!code) return {};

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+
+#include "nginx-module/lookup/bloom_filter.hpp"
 
 namespace edgelink::tune {
 namespace {
@@ -15,6 +18,20 @@ constexpr double kGainWorthLifetime = 0.05;
 constexpr std::int64_t kDefaultSMaxAge = 60;
 constexpr std::int64_t kLongestAdvisedSMaxAge = 3600;
 constexpr double kScannerShareWorthABudget = 0.01;
+// One more than the filter needs, so that it has room to grow.
+constexpr double kFilterBitsPerLink = BloomFilter::kBitsPerKey + 1;
+// A log shows only the links that were visited. Without --links, the filter is for at least this
+// many.
+constexpr double kLinksSupposed = 10'000'000;
+
+std::string known_codes_directive(const Findings& findings) {
+  const auto given = findings.assumptions.stored_links;
+  const double links =
+      std::max(findings.distinct_links, given ? static_cast<double>(*given) : kLinksSupposed);
+  return fmt::format("edgelink_known_codes {:.0f}m;  # for {:.0f} links{}",
+                     std::ceil(links * kFilterBitsPerLink / 8 / kMegabyte), links,
+                     given ? "" : "; give your own number with --links");
+}
 
 ZoneFinding choose_zone(const std::vector<ZoneFinding>& zones) {
   double best = 0;
@@ -73,7 +90,8 @@ Advice advise(const Findings& findings) {
                   size_text(advice.zone.bytes), advice.zone.admission ? "on" : "off",
                   percent_text(advice.zone.warm_hit_rate)),
       fmt::format("edgelink_s_maxage {}s;  # a CDN would answer {} of redirects",
-                  advice.cdn.s_maxage, percent_text(advice.cdn.hit_rate))};
+                  advice.cdn.s_maxage, percent_text(advice.cdn.hit_rate)),
+      known_codes_directive(findings)};
   if (findings.scanner_share >= kScannerShareWorthABudget) {
     advice.directives.push_back(fmt::format(
         "edgelink_404_budget 10/s;  # scanners are {}; behind a CDN, set up realip first",

@@ -20,6 +20,7 @@ struct Assumptions {
   Duration negative_ttl{};
   Duration redis_ttl{};
   std::uint64_t cdn_caches = 1;
+  std::optional<std::uint64_t> stored_links;
 };
 
 struct LineCounts {

@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::size_t kMaxLogs = 500;
 constexpr std::size_t kMaxZoneSizes = 12;
+constexpr std::int64_t kMaxLinks = 100'000'000'000;
 constexpr std::uint64_t kMaxZoneMegabytes = 64 * 1024;
 
 std::vector<std::uint64_t> zone_sizes(std::string_view list) {
@@ -44,7 +45,10 @@ Assumptions assumptions_from(const Arguments& arguments) {
           .cache_ttl = arguments.duration("--cache-ttl"),
           .negative_ttl = arguments.duration("--negative-ttl"),
           .redis_ttl = arguments.duration("--redis-ttl"),
-          .cdn_caches = static_cast<std::uint64_t>(arguments.integer("--cdn-caches", 1, 1000))};
+          .cdn_caches = static_cast<std::uint64_t>(arguments.integer("--cdn-caches", 1, 1000)),
+          .stored_links = arguments.has("--links") ? std::optional<std::uint64_t>(
+                                                         arguments.integer("--links", 1, kMaxLinks))
+                                                   : std::nullopt};
 }
 
 std::string location_prefix(const std::string& prefix) {
@@ -120,7 +124,7 @@ int run_tune(Service&, const Arguments& arguments) {
 Command tune_command() {
   return {
       .name = "tune",
-      .summary = "Advise on the zone and the CDN lifetime, from an access log.",
+      .summary = "Advise on the zone, the known codes and the CDN lifetime, from an access log.",
       .details =
           "Replays the log through the module's own cache, prints the findings and the directives "
           "to paste, and writes an HTML report. It needs no database.",
@@ -135,6 +139,9 @@ Command tune_command() {
            {"--prefix", "PATH", "The edge's location, for a combined log.", "/"},
            {"--zones", "SIZES", "The zone sizes to try.", "1m,4m,16m,64m,256m,1g,4g"},
            {"--target-bytes", "N", "The mean length of a target, which logs do not record.", "100"},
+           {"--links", "N",
+            "How many links the database will hold, which logs do not record. It sizes "
+            "edgelink_known_codes."},
            {"--cache-ttl", "TIME", "The edge's edgelink_cache_ttl.", "1h"},
            {"--negative-ttl", "TIME", "The edge's edgelink_cache_negative_ttl.", "10s"},
            {"--redis-ttl", "TIME", "The edge's edgelink_redis_ttl.", "24h"},

@@ -66,6 +66,7 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
   set_in_postgres("synchronous_standby_names", "ANY 1 (replica)");
   service_options.postgres = postgres().conninfo("app");
   edge_options.postgres = postgres().conninfo("edge");
+  edge_options.http = "edgelink_known_codes 1m;";
   const std::string url = edge().url();
 
   std::string lines;
@@ -77,8 +78,17 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
                             "redis", "edges", "purges", "losses"}) {
     EXPECT_THAT(lines, HasSubstr(std::string("ok ") + check));
   }
+  EXPECT_THAT(lines, HasSubstr("known codes is 0% full"));
   EXPECT_THAT(lines, AllOf(HasSubstr("A new link gets 302"), HasSubstr("it got 410")));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM links WHERE expires_at IS NULL"), 0);
+}
+
+TEST_F(Doctor, SaysWhenAFilterOfKnownCodesIsTooSmall) {
+  with_redis = true;
+  edge_options.http = "edgelink_known_codes 4k;";
+  postgres().sql("INSERT INTO links (code) SELECT generate_series(1, 4000)");
+  edge();
+  EXPECT_TRUE(eventually([&] { return contains(report(), "of 2978. Ever more guessed codes"); }));
 }
 
 TEST_F(Doctor, AdviceAloneIsASuccess) {

@@ -37,9 +37,11 @@ TEST_F(ImportWhileServing, AKilledImportIsSimplyRunAgain) {
 
   EXPECT_EQ(cli({"import", big_file}).status, 0);
   EXPECT_EQ(link_count(), 5000);
-  EXPECT_EQ(postgres().number(
-                "SELECT count(*) FROM link_changes WHERE kind = 'import' AND seq > $1", {head}),
-            3);
+  EXPECT_EQ(
+      postgres().number(
+          "SELECT count(DISTINCT xmin::text) FROM link_changes WHERE kind = 'import' AND seq > $1",
+          {head}),
+      3);
 }
 
 TEST_F(ImportWhileServing, CreatesAndTakedownsDoNotWaitForABatch) {

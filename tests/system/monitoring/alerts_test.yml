@@ -14,6 +14,10 @@ tests:
       - {series: 'edgelink_answer_duration_seconds_bucket{instance="a", le="0.025"}', values: 0+1000x60}
       - {series: 'edgelink_answer_duration_seconds_bucket{instance="a", le="+Inf"}', values: 0+1000x60}
       - {series: 'edgelink_answer_duration_seconds_count{instance="a"}', values: 0+1000x60}
+      - {series: 'edgelink_answer_duration_seconds_bucket{instance="a", source="filter", le="0.025"}', values: 0+1000x60}
+      - {series: 'edgelink_answer_duration_seconds_bucket{instance="a", source="filter", le="+Inf"}', values: 0+1000x60}
+      - {series: 'edgelink_known_codes{instance="a"}', values: 990x60}
+      - {series: 'edgelink_known_codes_capacity{instance="a"}', values: 1000x60}
       - {series: 'edgelink_log_lag_seconds{instance="a"}', values: 4x60}
       - {series: 'edgelink_zone_ready{instance="a"}', values: 1x60}
       - {series: 'edgelink_backend_breaker_open{instance="a", backend="redis"}', values: 0x55 1x4}
@@ -97,11 +101,14 @@ tests:
       - {series: 'edgelink_zone_ready{instance="b"}', values: 0x10}
       - {series: 'edgelink_backend_breaker_open{instance="c", backend="redis"}', values: 2x10}
       - {series: 'up{job="edgelink-edge", instance="d"}', values: 0x10}
+      - {series: 'edgelink_known_codes{instance="e"}', values: 1010x10}
+      - {series: 'edgelink_known_codes_capacity{instance="e"}', values: 1000x10}
     promql_expr_test:
       - expr: *firing
         eval_time: 10m
         exp_samples:
           - {labels: '{alertname="EdgelinkEdgeLagging"}', value: 2}
+          - {labels: '{alertname="EdgelinkKnownCodesFull"}', value: 1}
           - {labels: '{alertname="EdgelinkBackendDown"}', value: 1}
           - {labels: '{alertname="EdgelinkTargetDown"}', value: 1}
 

@@ -91,7 +91,7 @@ TEST_F(Tune, NamesTheCauseWhenItCannotAdvise) {
 TEST_F(Tune, ItsDirectivesLoadInNginx) {
   EdgeOptions options{.postgres = conninfo_for(1)};
   const Json advice = findings({"-"}, zipf_log());
-  ASSERT_EQ(advice["directives"].size(), 3);
+  ASSERT_EQ(advice["directives"].size(), 4);
   for (const Json& directive : advice["directives"]) {
     options.http += directive.get<std::string>() + "\n";
   }

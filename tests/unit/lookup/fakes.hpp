@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "nginx-module/lookup/clock.hpp"
 #include "nginx-module/lookup/zone.hpp"
@@ -19,14 +20,17 @@ struct FakeClock final : Clock {
 // A small zone on the heap.
 class ZoneMemory {
  public:
-  Zone format(const CacheOptions& options, std::uint64_t seed, const Clock& clock) {
+  Zone format(const CacheOptions& options, std::uint64_t seed, const Clock& clock,
+              std::size_t filter_bytes = 0) {
     Zone::format(block_->bytes, options, seed, clock.steady_ms());
-    return Zone(block_->bytes);
+    block_->filter.fill({});
+    return {block_->bytes, std::span(block_->filter).first(filter_bytes)};
   }
 
  private:
   struct alignas(64) Block {
     std::array<std::byte, 192 * 1024> bytes;
+    std::array<std::byte, 4096> filter;
   };
   std::unique_ptr<Block> block_ = std::make_unique<Block>();
 };

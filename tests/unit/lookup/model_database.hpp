@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@ struct ModelLink {
 
 // PostgreSQL as nothing but its history. A server has the first `length` changes of it.
 struct ModelDatabase {
-  enum class Kind { kCreate, kImport, kDisable, kRestore, kEdit };
+  enum class Kind { kCreate, kImport, kUnlistedImport, kDisable, kRestore, kEdit };
   struct Change {
     std::int64_t seq;
     Kind kind;
@@ -61,15 +62,40 @@ struct ModelDatabase {
       const auto& [seq, kind, link, target] = history[i];
       if (seq <= reply.pruned_through) continue;
       reply.has_cursor_row |= seq == request.after_seq;
-      const Effect effect = kind == Kind::kCreate   ? Effect::kCreated
-                            : kind == Kind::kImport ? Effect::kImported
-                                                    : Effect::kRevoked;
+      const Effect effect = kind == Kind::kCreate ? Effect::kCreated
+                            : kind == Kind::kImport || kind == Kind::kUnlistedImport
+                                ? Effect::kImported
+                                : Effect::kRevoked;
       if (seq > request.after_seq && reply.changes.size() < request.max_changes &&
           (effect == Effect::kRevoked || !request.revocations_only)) {
-        reply.changes.push_back({seq, effect, {.code = link->code}});
+        reply.changes.push_back(
+            {seq, effect, {.code = kind == Kind::kUnlistedImport ? unlisted_code : link->code}});
       }
     }
     return reply;
+  }
+
+  struct Page {
+    bool has_log_cursor = false;
+    std::string keys;
+    std::string next;
+  };
+
+  Page page(const CodePageRequest& request, std::size_t length, std::size_t most) const {
+    Page page{.has_log_cursor = request.log_cursor == std::min(pruned_through, head(length))};
+    std::set<std::string> codes;
+    for (std::size_t i = 0; i < length; ++i) {
+      page.has_log_cursor |=
+          history[i].seq == request.log_cursor && history[i].seq > pruned_through;
+      if (history[i].link->code > request.page_cursor) codes.insert(history[i].link->code);
+    }
+    for (const std::string& code : codes) {
+      page.keys += "/" + code + " ";
+      if (--most > 0) continue;
+      page.next = code;
+      break;
+    }
+    return page;
   }
 
   // As log_link_changes() does, but where that draws a jump at random, this passes all earlier
@@ -109,6 +135,7 @@ struct ModelDatabase {
   std::vector<Change> history;
   std::vector<std::int64_t> gap_bounds;
   bool gap_is_open = true;
+  std::string_view unlisted_code;  // what release 1.0.0 logs as an import's code
   std::int64_t jumps = 0;
   std::size_t replica_length = 0;
   std::int64_t pruned_through = 0;

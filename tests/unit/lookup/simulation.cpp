@@ -9,7 +9,7 @@ using ChangeKind = ModelDatabase::Kind;
 
 constexpr int kSimulatedLinks = 6;
 constexpr LookupPolicy kSimulatedPolicy{
-    .link_ttl_ms = 300, .not_found_ttl_ms = 200, .stale_ms = 2000};
+    .link_ttl_ms = 300, .not_found_ttl_ms = 200, .stale_ms = 2000, .poll_wait_ms = 250};
 
 std::string target_prefix(const ModelLink& link) {
   return "https://example.com/" + link.code + "/";
@@ -52,7 +52,10 @@ struct Simulation::Visitor final : Waiter {
   void arrive() {
     CachedLink buffer;
     if (const auto hit = lookups.cached(key, kSimulatedPolicy, buffer)) return finish(*hit);
+    world.use_up_allowance();
     if (!lookups.start(key, kSimulatedPolicy, *this)) finish({});
+    const KnownCodes& known = world.zone_->known_codes();
+    if (world.without_ == Without::kWaiting) known.answer_through(known.last_ticket());
   }
 
   void finish(const Outcome& outcome) noexcept override {
@@ -68,11 +71,15 @@ struct Simulation::Visitor final : Waiter {
   const ModelLink& link;
   const HashedKey key;
   const std::int64_t cursor_on_arrival;
+  const bool existed_on_arrival =
+      world.database_.latest(link, world.database_.history.size()) != nullptr;
+  const int losses_on_arrival = world.losses_;
   bool is_done = false;
 };
 
 Simulation::Simulation(std::uint32_t seed, Without without, Tally& tally)
     : random_(seed), without_(without), tally_(tally) {
+  if (without == Without::kLoadAgain) database_.unlisted_code = " ";
   for (int i = 0; i < kSimulatedLinks; ++i) {
     const std::string code(1, static_cast<char>('a' + i));
     links_.push_back({code});
@@ -106,6 +113,7 @@ std::string Simulation::run(int steps) {
 void Simulation::step() {
   clock_.now += one_in(40) ? static_cast<int>(below(200)) + 1 : 1;
   std::erase_if(visitors_, [](const auto& visitor) { return visitor->is_done; });
+  if (one_in(3)) move_a_page();
   const std::size_t roll = below(100);
   if (roll < 25) return visit(links_[below(links_.size())]);
   if (roll < 63) return move_an_exchange();
@@ -120,13 +128,14 @@ void Simulation::restart_edge() {
   visitors_.clear();
   exchanges_.clear();
   polls_.clear();
+  pages_.clear();
   processes_.clear();
   changes_polled_.clear();
   is_loss_hidden_ = false;
   polls_since_lost_news_ = 0;
   newest_read_seq_at_loss_ = 0;
-  zone_ = memory_.format({.admission = one_in(2), .max_entries = one_in(2) ? 3U : 0U}, random_(),
-                         clock_);
+  zone_.emplace(memory_.format({.admission = one_in(2), .max_entries = one_in(2) ? 3U : 0U},
+                               random_(), clock_, one_in(4) ? 0 : 4096));
   for (int index = 0; index < 2; ++index) {
     processes_.push_back(std::make_unique<Process>(*this, index));
   }
@@ -141,6 +150,7 @@ void Simulation::visit(const ModelLink& link) {
 void Simulation::write(const ModelLink& link) {
   const ModelDatabase::Change* latest = database_.latest(link, database_.history.size());
   ChangeKind kind = one_in(3) ? ChangeKind::kImport : ChangeKind::kCreate;
+  if (one_in(6)) kind = ChangeKind::kUnlistedImport;
   if (latest != nullptr && latest->kind == ChangeKind::kDisable) {
     if (!is_calm_ && !one_in(3)) return;
     kind = ChangeKind::kRestore;
@@ -364,6 +374,9 @@ void Simulation::judge_redirect(const ModelLink& link, const Outcome& outcome) {
 }
 
 void Simulation::judge_not_found(const Visitor& visitor) {
+  if (last_source_ == Source::kFilter) {
+    return judge_filtered(visitor.existed_on_arrival, visitor.losses_on_arrival);
+  }
   if (clock_.now - primary_denied_at_ms_[&visitor.link] > kSimulatedPolicy.not_found_ttl_ms) {
     broken_promise_ = "a 404 that the primary did not give";
   }

@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "nginx-module/lookup/lookups.hpp"
@@ -20,7 +21,7 @@ namespace edgelink::test {
 // Two workers' real lookup and log code over one real zone, in a world that a seed drives: replies
 // are read, delayed and dropped, the replica lags, Redis misses writes and rolls back, the log is
 // pruned, failovers and restores lose commits, the database's clock jumps, and the edge restarts.
-// Every answer is held against the promises.
+// Most edges have a filter of known codes. Every answer is held against the promises.
 class Simulation {
  public:
   // What the answers were, so that a run which exercises nothing can be told from one that passes.
@@ -29,8 +30,11 @@ class Simulation {
   // A safeguard to take away, so as to show that the checks can fail.
   enum class Without {
     kNothing,
-    kReadSeq,  // every record claims to have been read just now
-    kGaps,     // the database does not say what it may have lost
+    kReadSeq,    // every record claims to have been read just now
+    kGaps,       // the database does not say what it may have lost
+    kWaiting,    // the filter denies a code without waiting for a poll
+    kPageCheck,  // a page of codes is believed whatever history it comes from
+    kLoadAgain,  // an import that lists no codes passes for one that made no links
   };
 
   Simulation(std::uint32_t seed, Without without, Tally& tally);
@@ -74,6 +78,8 @@ class Simulation {
   void move_an_exchange();
   void send_poll();
   void deliver_a_poll();
+  void use_up_allowance();
+  void move_a_page();
   void upset();
   void step_clock();
   void go_back_to(std::size_t length);
@@ -83,6 +89,7 @@ class Simulation {
   void judge(const Visitor& visitor, const Outcome& outcome);
   void judge_redirect(const ModelLink& link, const Outcome& outcome);
   void judge_not_found(const Visitor& visitor);
+  void judge_filtered(bool existed_on_arrival, int losses_on_arrival);
 
   std::mt19937 random_;
   const Without without_;
@@ -117,6 +124,7 @@ class Simulation {
   std::vector<std::unique_ptr<Visitor>> visitors_;
   std::vector<Exchange> exchanges_;
   std::vector<Poll> polls_;
+  std::vector<std::pair<CodePageRequest, ModelDatabase::Page>> pages_;
 };
 
 }  // namespace edgelink::test

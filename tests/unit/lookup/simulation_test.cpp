@@ -33,7 +33,7 @@ TEST(Simulation, KeepsThePromisesForEverySeed) {
   for (const char* exercised :
        {"redirect from shm", "redirect from stale", "redirect from redis", "redirect from replica",
         "redirect from primary", "gone from shm", "gone from redis", "not found from shm",
-        "not found from primary", "unavailable from none", "zone reset",
+        "not found from primary", "not found from filter", "unavailable from none", "zone reset",
         "redirect checked after a loss"}) {
     EXPECT_GT(tally[exercised], 100) << exercised;
   }
@@ -47,6 +47,12 @@ TEST(Simulation, FailsWithoutTheReadSeqRule) {
 
 TEST(Simulation, FailsWithoutTheGaps) {
   EXPECT_GT(broken_promises(Without::kGaps)["a lost link was served"], 5);
+}
+
+TEST(Simulation, FailsWithoutEachSafeguardOfTheFilter) {
+  for (const Without without : {Without::kWaiting, Without::kPageCheck, Without::kLoadAgain}) {
+    EXPECT_GT(broken_promises(without)["the filter denied a link"], 2) << index_of(without);
+  }
 }
 
 TEST(Simulation, RepeatsExactlyForOneSeed) {

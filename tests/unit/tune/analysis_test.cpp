@@ -150,7 +150,12 @@ TEST(Advice, IsTheSmallestZoneThatDoesNearlyAsWellAsAny) {
   }
   EXPECT_THAT(advise(analysis.findings()).directives,
               testing::ElementsAre(testing::StartsWith("edgelink_zone 4m admission=off;"),
-                                   testing::StartsWith("edgelink_s_maxage 60s;")));
+                                   testing::StartsWith("edgelink_s_maxage 60s;"),
+                                   testing::StartsWith("edgelink_known_codes 15m;")));
+  Findings findings = analysis.findings();
+  findings.assumptions.stored_links = 6'000'000'000;
+  EXPECT_EQ(advise(findings).directives.at(2),
+            "edgelink_known_codes 8584m;  # for 6000000000 links");
 }
 
 }  // namespace

@@ -1,0 +1,105 @@
+#include "nginx-module/lookup/known_codes.hpp"
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "nginx-module/lookup/log_follower.hpp"
+#include "tests/unit/lookup/fakes.hpp"
+
+namespace edgelink::test {
+namespace {
+
+using FilterStatus = KnownCodes::Status;
+
+TEST(BloomFilter, AtItsCapacityHasEveryKeyAndPassesUnderOnePercentOfOthers) {
+  std::vector<std::byte> memory(64 * 1024);
+  const BloomFilter filter(memory);
+  const auto hash_of = [](std::size_t number) { return hash_bytes(std::to_string(number), 1); };
+  EXPECT_GE(filter.capacity() * 12, memory.size() * 8);
+  for (std::size_t key = 0; key < filter.capacity(); ++key) {
+    filter.add(hash_of(key));
+  }
+  std::size_t passed = 0;
+  for (std::size_t key = 0; key < filter.capacity(); ++key) {
+    ASSERT_TRUE(filter.may_contain(hash_of(key)));
+    passed += filter.may_contain(hash_of(filter.capacity() + key)) ? 1 : 0;
+  }
+  EXPECT_LT(passed * 100, filter.capacity());
+}
+
+class KnownCodesOfAZone : public testing::Test {
+ protected:
+  KnownCodesOfAZone() { poll(10, {}); }
+
+  void poll(std::int64_t head, std::vector<LoggedChange> changes) {
+    follower.apply(follower.next_request(100), {.database_id = 1,
+                                                .head_seq = head,
+                                                .from_primary = true,
+                                                .has_cursor_row = true,
+                                                .changes = std::move(changes)});
+  }
+  bool load(std::string_view keys, std::string_view next = {}) {
+    return known.add_page(known.next_page().value(), {1, true, keys, next});
+  }
+  bool lacks(LinkKey key) const { return known.lacks(zone.hashed(key).hash); }
+
+  FakeClock clock;
+  ZoneMemory memory;
+  Zone zone = memory.format({}, 1, clock, 4096);
+  const KnownCodes& known = zone.known_codes();
+  LogFollower follower{zone, zone.counters()[0], clock, 100};
+};
+
+TEST_F(KnownCodesOfAZone, ALoadGoesOnFromItsCheckpointUnlessItWasVoided) {
+  load("/a", "after a");
+  EXPECT_FALSE(lacks({.code = "z"}));
+  const CodePageRequest second = known.next_page().value();
+  EXPECT_EQ(second.page_cursor, "after a");
+  poll(11, {{11, LoggedChange::Effect::kImported}});
+  EXPECT_FALSE(known.add_page(second, {1, true}));
+  EXPECT_EQ(known.next_page().value().page_cursor, "");
+  EXPECT_FALSE(known.add_page(known.next_page().value(), {2, true})) << "another database";
+  load("/a go.example/b/c");
+  EXPECT_EQ(known.codes(), 2);
+  EXPECT_FALSE(lacks({"go.example", "b/c"}));
+  EXPECT_TRUE(lacks({.code = "b/c"}));
+}
+
+// A worker that stalls in the middle of a poll has asked for a load, but not yet moved the cursor.
+TEST_F(KnownCodesOfAZone, NoPageIsAskedForBeforeTheCursorHasPassedWhatWasMissed) {
+  known.load_again(12);
+  EXPECT_FALSE(known.next_page());
+  poll(12, {});
+  EXPECT_EQ(known.next_page().value().log_cursor, 12);
+}
+
+TEST_F(KnownCodesOfAZone, AnOverfullFilterStopsLoadingAndDeniesNothing) {
+  std::string keys;
+  for (std::int64_t i = 0; i < known.capacity() * 5 / 2; ++i) {
+    keys += "/" + std::to_string(i) + " ";
+  }
+  load(keys, "more");
+  EXPECT_EQ(known.status(), FilterStatus::kOverfull);
+  EXPECT_FALSE(known.next_page());
+  EXPECT_FALSE(lacks({.code = "z"}));
+}
+
+TEST_F(KnownCodesOfAZone, TheAllowanceHasABurstAndARate) {
+  const auto allowed = [&] {
+    std::int64_t count = 0;
+    while (known.take_allowance(clock.now)) {
+      ++count;
+    }
+    return count;
+  };
+  EXPECT_EQ(allowed(), 50);
+  clock.now += 1000;
+  EXPECT_EQ(allowed(), 20);
+  clock.now += 60'000;
+  EXPECT_EQ(allowed(), 50);
+}
+
+}  // namespace
+}  // namespace edgelink::test
