@@ -16,6 +16,12 @@ std::ptrdiff_t segment_count(std::string_view path) {
 
 // The parameters, still encoded, if the path fits the pattern.
 std::optional<Headers> fit_path(std::string_view pattern, std::string_view path) {
+  // Every request is tried against every route, and most differ from it before any parameter.
+  const auto is_same_literal = [](char wanted, char given) {
+    return wanted == given && wanted != '{';
+  };
+  const auto* const differs = std::ranges::mismatch(pattern, path, is_same_literal).in1;
+  if (differs != pattern.end() && *differs != '{') return std::nullopt;
   if (pattern.ends_with('/') != path.ends_with('/')) return std::nullopt;
   Headers parameters;
   while (!pattern.empty() && !path.empty()) {

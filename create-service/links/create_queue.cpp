@@ -16,38 +16,54 @@ constexpr std::size_t kMaxWaitingBytes = 32 << 20;
 constexpr std::size_t kMaxGroupBytes = 2 << 20;
 // How long a group waits for a code or key that another transaction, such as an import, holds.
 constexpr Duration kGroupLockTimeout{100};
+// How long creates may wait for company while another group is being written.
+constexpr Duration kLongestGathering{4};
 
 }  // namespace
 
 CreateQueue::CreateQueue(LinkCreator& creator, Duration longest_wait)
     : creator_(creator), longest_wait_(longest_wait), room_("create queue", kMaxWaitingBytes) {
   for (int i = 0; i < kWriters; ++i) {
-    writers_.emplace_back([this](const std::stop_token& stop) {
-      while (!stop.stop_requested()) {
-        try {
-          write(next_group(stop));
-        } catch (const std::bad_alloc&) {
-          // Whoever waits for a create that is dropped here is told when its callbacks are
-          // destroyed.
-          pause_for(kGroupLockTimeout, stop);
-        }
-      }
-    });
+    writers_.emplace_back([this](const std::stop_token& stop) { write_groups(stop); });
+  }
+}
+
+void CreateQueue::write_groups(const std::stop_token& stop) {
+  std::size_t writing = 0;
+  while (!stop.stop_requested()) {
+    try {
+      write(next_group(writing, stop));
+    } catch (const std::bad_alloc&) {
+      // Whoever waits for a create that is dropped here is told when its callbacks are destroyed.
+      pause_for(kGroupLockTimeout, stop);
+    }
   }
 }
 
 void CreateQueue::submit(const std::string& client, QueuedCreate create) {
   create.room = std::make_shared<Share>(room_, client);
   create.room->grow_to(create.bytes);
-  create.deadline = std::chrono::steady_clock::now() + longest_wait_;
-  {
-    const std::lock_guard lock(mutex_);
-    waiting_.push(client, std::move(create));
-  }
+  const auto now = std::chrono::steady_clock::now();
+  create.deadline = now + longest_wait_;
+  std::unique_lock lock(mutex_);
+  waiting_.push(client, std::move(create));
+  const bool is_first = ++waiting_count_ == 1;
+  if (is_first) gather_until_ = now + kLongestGathering;
+  if (!is_first && !is_group_ready()) return;
+  lock.unlock();
   arrived_.notify_one();
 }
 
-std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
+// A transaction costs PostgreSQL as much as some twenty links do. One that began while another is
+// being written would only wait for the log's lock, so it first gathers as many creates as that
+// has.
+bool CreateQueue::is_group_ready() const {
+  return waiting_count_ > 0 &&
+         (waiting_count_ >= writing_count_ || std::chrono::steady_clock::now() >= gather_until_);
+}
+
+std::vector<QueuedCreate> CreateQueue::next_group(std::size_t& writing,
+                                                  const std::stop_token& stop) {
   std::vector<QueuedCreate> group;
   std::size_t links = 0;
   std::size_t bytes = 0;
@@ -56,12 +72,21 @@ std::vector<QueuedCreate> CreateQueue::next_group(const std::stop_token& stop) {
                              bytes + create.bytes <= kMaxGroupBytes);
   };
   std::unique_lock lock(mutex_);
-  arrived_.wait(lock, stop, [this] { return !waiting_.empty(); });
+  writing_count_ -= std::exchange(writing, 0);
+  while (arrived_.wait(lock, stop, [this] { return !waiting_.empty(); }) && !is_group_ready() &&
+         !stop.stop_requested()) {
+    const auto until = gather_until_;
+    arrived_.wait_until(lock, stop, until, [this] { return is_group_ready(); });
+  }
   while (auto create = waiting_.pop(fits)) {
+    --waiting_count_;
     links += create->batch.links.size();
     bytes += create->bytes;
     group.push_back(std::move(*create));
   }
+  writing = group.size();
+  writing_count_ += writing;
+  if (!waiting_.empty()) arrived_.notify_one();
   lock.unlock();
   std::ranges::sort(group, {},
                     &QueuedCreate::deadline);  // write() drops the overdue from the front

@@ -42,7 +42,10 @@ class CreateQueue {
   void submit(const std::string& client, QueuedCreate create);
 
  private:
-  std::vector<QueuedCreate> next_group(const std::stop_token& stop);
+  void write_groups(const std::stop_token& stop);
+  // `writing` is the size of the caller's last group, and becomes that of this one.
+  std::vector<QueuedCreate> next_group(std::size_t& writing, const std::stop_token& stop);
+  bool is_group_ready() const;
   void write(std::span<const QueuedCreate> group);
 
   LinkCreator& creator_;
@@ -51,6 +54,9 @@ class CreateQueue {
   std::condition_variable_any arrived_;
   FairShares room_;
   FairQueue<QueuedCreate> waiting_;
+  std::size_t waiting_count_ = 0;
+  std::size_t writing_count_ = 0;
+  std::chrono::steady_clock::time_point gather_until_;
   std::vector<std::jthread> writers_;
 };
 

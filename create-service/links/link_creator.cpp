@@ -38,6 +38,18 @@ RepliesByKey claim_batch_keys(PipelinedTransaction& transaction,
   return replies;
 }
 
+// Claiming keys first costs a round trip and a second version of each row, and nearly every key is
+// new. So keys go in last, with their replies, unless a link locks an alias or a target: a retry
+// takes those locks after its key, and the two orders would deadlock. A large batch claims first
+// too, or its retry would write every link before it found the key taken.
+bool can_insert_keys_last(const std::vector<CreateBatch>& batches) {
+  return std::ranges::all_of(batches, [](const CreateBatch& batch) {
+    return batch.links.size() <= kMaxOptimisticLinks &&
+           std::ranges::none_of(batch.links,
+                                [](const NewLink& link) { return link.is_alias || link.reuse; });
+  });
+}
+
 }  // namespace
 
 // The server must give up on a lock before we give up on the server, or it would go on waiting, and
@@ -107,7 +119,9 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
                              bool optimistic) {
   Connection connection = database_.connection();
   PipelinedTransaction transaction(connection, lock_timeout);
-  RepliesByKey replies = claim_batch_keys(transaction, batches, key_lifetime_);
+  const bool keys_last = optimistic && can_insert_keys_last(batches);
+  RepliesByKey replies;
+  if (!keys_last) replies = claim_batch_keys(transaction, batches, key_lifetime_);
 
   // A batch is a retry if its key has a reply, or is about to get one from a batch ahead of it.
   std::vector<NewLink*> links;
@@ -139,7 +153,9 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
          made->link.key()});
   }
   std::vector<Statement> last;
-  if (!new_replies.empty()) last.push_back(store_replies(new_replies));
+  if (!new_replies.empty() && keys_last)
+    transaction.defer(insert_replies(new_replies, key_lifetime_));
+  if (!new_replies.empty() && !keys_last) last.push_back(store_replies(new_replies));
   if (!changes.empty()) last.push_back(log_changes(changes));
   transaction.commit(std::move(last), longest_lock_wait_);
 

@@ -45,9 +45,9 @@ class LinkCreator {
   // Returns the batch once it has been committed. It is tried again after a deadlock.
   CreateBatch write(const CreateBatch& batch);
 
-  // Writes several in one transaction. Plain creates take one round trip; aliases, idempotency keys
-  // and reuse add one each. Waiting longer than `lock_timeout` for a code or a key is a SqlError.
-  // After any SqlError nothing was written.
+  // Writes several in one transaction. Plain creates take one round trip. Aliases and reuse add one
+  // each, and another if there are idempotency keys. Waiting longer than `lock_timeout` for a code
+  // or a key is a SqlError. After any SqlError nothing was written.
   std::vector<CreateBatch> write_group(std::vector<CreateBatch> batches, Duration lock_timeout);
 
   std::optional<StoredReply> earlier_reply(const IdempotencyKey& key) const;

@@ -45,7 +45,8 @@ Statement log_changes(const std::vector<Change>& changes) {
   return {"SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
           {array_of(changes, [](const Change& change) { return kind_name(change.kind); }),
            array_of(changes, [](const Change& change) { return change.key.domain; }),
-           array_of(changes, [](const Change& change) { return change.key.code; })}};
+           array_of(changes, [](const Change& change) { return change.key.code; })},
+          /*is_prepared=*/true};
 }
 
 void log_tick(Database& database, bool only_if_idle) {

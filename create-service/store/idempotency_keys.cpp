@@ -51,6 +51,20 @@ Statement store_replies(const std::vector<StoredReply>& replies) {
        array_of(replies, &StoredReply::status), array_of(replies, &StoredReply::body)}};
 }
 
+Statement insert_replies(const std::vector<StoredReply>& replies, Duration lifetime) {
+  // In the order of claim_keys(), so that the two cannot deadlock.
+  return {
+      R"(INSERT INTO idempotency_keys (owner, key, fingerprint, reply_status, reply_body, expires_at)
+             SELECT *, now() + $6::interval
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[])
+             ORDER BY 1, 2)",
+      {array_of(replies, [](const StoredReply& reply) { return reply.key.owner; }),
+       array_of(replies, [](const StoredReply& reply) { return reply.key.key; }),
+       array_of(replies, [](const StoredReply& reply) { return reply.key.fingerprint; }),
+       array_of(replies, &StoredReply::status), array_of(replies, &StoredReply::body), lifetime},
+      /*is_prepared=*/true};
+}
+
 std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit) {
   return database
       .query(R"(

@@ -30,6 +30,10 @@ std::vector<StoredReply> stored_replies(const Result& result);
 // Must be in the transaction that claimed the keys.
 Statement store_replies(const std::vector<StoredReply>& replies);
 
+// Takes the keys and stores their replies at once, in place of the three statements above. A key
+// that has a row, even a lapsed one, fails the transaction with a unique violation.
+Statement insert_replies(const std::vector<StoredReply>& replies, Duration lifetime);
+
 // Drops up to `limit` keys that have lapsed, and returns how many.
 std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit);
 

@@ -99,7 +99,8 @@ Statement insert_statement(const LinkInserts& links) {
            link_array(links, &Link::title), link_array(links, &Link::tags),
            array_of(links, &LinkInsert::code_length), link_array(links, &Link::starts_at),
            rules_array(links), link_array(links, &Link::replace_query),
-           link_array(links, &Link::key_id), now}};
+           link_array(links, &Link::key_id), now},
+          /*is_prepared=*/true};
 }
 
 }  // namespace

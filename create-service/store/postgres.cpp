@@ -53,15 +53,19 @@ Result Connection::query(const std::string& sql, const Params& params) {
 std::vector<Result> Connection::batch(const std::vector<Statement>& statements) {
   PGconn* connection = socket_->native();
   socket_->check_sent(PQenterPipelineMode(connection));
+  std::vector<std::string> new_names;
+  new_names.reserve(statements.size());
   for (const Statement& statement : statements) {
-    socket_->send(statement.sql, statement.params);
+    new_names.push_back(socket_->send_in_pipeline(statement));
   }
   socket_->check_sent(PQpipelineSync(connection));
 
   std::vector<Result> results;
   results.reserve(statements.size());
-  while (results.size() < statements.size()) {
-    results.push_back(socket_->finish_statement());
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    results.push_back(new_names[i].empty()
+                          ? socket_->finish_statement()
+                          : socket_->finish_first_use(statements[i].sql, new_names[i]));
   }
   // The commit happens at the sync, and can fail too.
   std::optional<Result> last = socket_->next_result();

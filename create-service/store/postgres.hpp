@@ -35,6 +35,10 @@ class SqlError : public std::runtime_error {
 struct Statement {
   std::string sql;
   Params params;
+  // Whether batch() keeps it prepared on the connection, which saves parsing and planning it again.
+  // A plan made for an empty table may be kept as that grows. So this is only for statements that
+  // leave the planner no choice, and whose text is one of a few.
+  bool is_prepared = false;
 };
 
 // A connection to the primary, on loan from the pool to one thread at a time. Its time zone is UTC.

@@ -17,7 +17,8 @@ namespace {
 // other clients, and shows itself by a process id of its own making. That setting ends statements
 // which we have given up on, so that they cannot pile up behind a lock.
 constexpr const char* kSessionSetup = R"(
-  SELECT set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false),
+  SELECT pg_backend_pid() = $1,
+         set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false),
          (SELECT set_config(name, '1000', false) FROM pg_settings
           WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1))";
 
@@ -56,6 +57,15 @@ bool means_unavailable(std::string_view state) {
          state.starts_with("57") || state.starts_with("58") || state == "25006" || state == "55000";
 }
 
+std::vector<const char*> libpq_values(const Params& params) {
+  std::vector<const char*> values;
+  values.reserve(params.size());
+  for (const Param& param : params) {
+    values.push_back(param.text() ? param.text()->c_str() : nullptr);
+  }
+  return values;
+}
+
 void log_server_notice(void* /*unused*/, const char* message) {
   log_debug("PostgreSQL notice", {{"notice", trimmed(message)}});
 }
@@ -71,7 +81,9 @@ PostgresSocket::PostgresSocket(const std::string& conninfo, Duration timeout,
   PQsetNoticeProcessor(native(), log_server_notice, nullptr);
   PQsetnonblocking(native(), 1);
   send(kSessionSetup, {PQbackendPID(native())});
-  check(finish_statement());
+  const Result setup = finish_statement();
+  check(setup);
+  has_own_session_ = setup[0].boolean(0);
   send(kIsHalfRestored, {});
   const Result half_restored = finish_statement();
   check(half_restored);
@@ -113,13 +125,28 @@ void PostgresSocket::send_script(const std::string& sql) {
 
 void PostgresSocket::send(const std::string& sql, const Params& params) {
   refuse_if_unusable();
-  std::vector<const char*> values;
-  values.reserve(params.size());
-  for (const Param& param : params) {
-    values.push_back(param.text() ? param.text()->c_str() : nullptr);
-  }
+  const std::vector<const char*> values = libpq_values(params);
   check_sent(PQsendQueryParams(native(), sql.c_str(), static_cast<int>(values.size()), nullptr,
                                values.data(), nullptr, nullptr, 0));
+}
+
+std::string PostgresSocket::send_in_pipeline(const Statement& statement) {
+  if (!statement.is_prepared || !has_own_session_) {
+    send(statement.sql, statement.params);
+    return {};
+  }
+  refuse_if_unusable();
+  const auto known = prepared_names_.find(statement.sql);
+  std::string new_name;
+  if (known == prepared_names_.end()) {
+    new_name = "edgelink" + std::to_string(++names_given_);
+    check_sent(PQsendPrepare(native(), new_name.c_str(), statement.sql.c_str(), 0, nullptr));
+  }
+  const std::vector<const char*> values = libpq_values(statement.params);
+  check_sent(PQsendQueryPrepared(native(), (new_name.empty() ? known->second : new_name).c_str(),
+                                 static_cast<int>(values.size()), values.data(), nullptr, nullptr,
+                                 0));
+  return new_name;
 }
 
 void PostgresSocket::check_sent(int libpq_status) {
@@ -156,6 +183,14 @@ Result PostgresSocket::finish_statement() {
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) break;
   }
   return outcome;
+}
+
+// The server skips the rest of a pipeline after a failure, so the name may not have been made.
+Result PostgresSocket::finish_first_use(const std::string& sql, const std::string& name) {
+  const Result preparing = finish_statement();
+  if (PQresultStatus(preparing.native()) == PGRES_COMMAND_OK) prepared_names_.emplace(sql, name);
+  const Result running = finish_statement();
+  return is_failure(preparing) ? preparing : running;
 }
 
 void PostgresSocket::check(const Result& result) {

@@ -6,10 +6,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "create-service/store/sql_value.hpp"
 
 namespace edgelink {
+
+struct Statement;
 
 // A libpq connection on which every wait has a deadline.
 class PostgresSocket {
@@ -21,9 +24,15 @@ class PostgresSocket {
   PGconn* native() const { return connection_.get(); }
   void set_timeout(Duration timeout) { timeout_ = timeout; }
 
+  // False behind a pooler such as PgBouncer, where each transaction may reach another session.
+  bool has_own_session() const { return has_own_session_; }
+
   // Queues a statement, or a script of several.
   void send(const std::string& sql, const Params& params);
   void send_script(const std::string& sql);
+  // Returns the name under which it is being prepared, if this is its first use. Its result must
+  // then be read with finish_first_use().
+  std::string send_in_pipeline(const Statement& statement);
   void check_sent(int libpq_status);
   void flush();
   void receive();
@@ -33,6 +42,7 @@ class PostgresSocket {
 
   // Reads to the end of a statement, and returns its first failure or else its last result.
   Result finish_statement();
+  Result finish_first_use(const std::string& sql, const std::string& name);
 
   // Throws SqlError or Unavailable if the result is a failure.
   void check(const Result& result);
@@ -53,6 +63,9 @@ class PostgresSocket {
   Duration timeout_;
   const std::atomic<bool>& interrupted_;
   bool has_failed_ = false;
+  bool has_own_session_ = false;
+  std::unordered_map<std::string, std::string> prepared_names_;  // by their SQL
+  std::uint64_t names_given_ = 0;
 };
 
 }  // namespace edgelink

@@ -68,12 +68,12 @@ def run(bench: Bench) -> None:
 
     baseline = statistics.median(inserts)
     bench.report.row("pgbench, prepared single-row inserts, 8 clients", f"{baseline:,.0f}/s")
-    for mode, measure in (("plain", "Creates, 64 clients"),
-                          ("keyed", "The same, each with an `Idempotency-Key`")):
+    for mode, measure, target in (("plain", "Creates, 64 clients", 1.8),
+                                  ("keyed", "The same, each with an `Idempotency-Key`", 0.92)):
         rate = statistics.median(result["rate"] for result in rounds[mode])
         p99_ms = statistics.median(result["p99_ms"] for result in rounds[mode])
-        plain = mode == "plain"
-        bench.report.row(measure, f"{rate:,.0f}/s, p99 {p99_ms:.0f} ms",
-                         "at least pgbench's rate" if plain else "", not plain or rate >= baseline)
+        bench.report.row(measure,
+                         f"{rate:,.0f}/s, {rate / baseline:.2f} times pgbench, p99 {p99_ms:.0f} ms",
+                         f"at least {target} times", rate >= target * baseline)
     memory = peak_megabytes(service)
     bench.report.row("The service's peak memory", f"{memory:.0f} MB", "under 100 MB", memory < 100)

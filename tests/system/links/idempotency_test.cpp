@@ -46,6 +46,17 @@ TEST_F(Idempotency, ARetryGetsTheFirstAnswer) {
   EXPECT_EQ(link_count(), 5);
 }
 
+TEST_F(Idempotency, ARetryOfAGeneratedCodeMakesNoLinkAndLogsNoChange) {
+  const Response first = api().post("/api/links", {{"url", kTarget}}, keyed("k"));
+  ASSERT_EQ(first.status, 201) << first;
+  const Response retry = api().post("/api/links", {{"url", kTarget}}, keyed("k"));
+  EXPECT_EQ(retry.body, first.body);
+  EXPECT_EQ(retry.header("Idempotent-Replayed"), "true");
+  EXPECT_EQ(link_count(), 1);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE kind = 'create'"), 1);
+  EXPECT_EQ(service().metric("edgelink_link_writes_total"), 1);
+}
+
 TEST_F(Idempotency, ARetryIsAnsweredEvenIfItWouldNowBeRefused) {
   service_options.settings = "domains = ['https://go.example']";
   const Json body = {{"url", kTarget}, {"domain", "go.example"}};

@@ -72,6 +72,32 @@ TEST_F(PostgresClient, WritesAreAllOrNothing) {
   EXPECT_EQ(rows_kept(), 1);
 }
 
+TEST_F(PostgresClient, AStatementIsPreparedOnceWhateverFailsAroundIt) {
+  Connection connection = database.connection();
+  const auto insert = [](int n) { return Statement{"INSERT INTO later VALUES ($1)", {n}, true}; };
+  const auto is_about = [](const char* cause) {
+    return ::testing::ThrowsMessage<SqlError>(::testing::HasSubstr(cause));
+  };
+  EXPECT_THAT([&] { connection.batch({insert(1)}); }, is_about("does not exist"));
+  server.sql("CREATE TABLE later (n int CHECK (n > 0))");
+  EXPECT_THAT([&] { connection.batch({{"SELECT 1 / 0"}, insert(1)}); }, is_about("by zero"));
+  EXPECT_THAT([&] { connection.batch({insert(0)}); }, is_about("check constraint"));
+  connection.batch({insert(1), insert(2)});
+  server.sql("ALTER TABLE later ADD other text");
+  connection.batch({insert(4)});
+  EXPECT_EQ(server.number("SELECT sum(n) FROM later"), 7);
+  EXPECT_EQ(connection.query("SELECT count(*) FROM pg_prepared_statements")[0].integer(0), 1);
+}
+
+TEST_F(PostgresClient, NothingIsPreparedBehindAPooler) {
+  const test::PgBouncer pooler(server);
+  Database pooled(
+      parse_settings("postgres = '" + pooler.conninfo() + "'\npostgres_timeout = '60s'"));
+  const Statement count{"SELECT count(*) FROM pg_prepared_statements", {}, true};
+  EXPECT_EQ(pooled.connection().batch({count})[0][0].integer(0), 0);
+  EXPECT_EQ(database.connection().batch({count})[0][0].integer(0), 1);
+}
+
 TEST_F(PostgresClient, CopiesAndStreamsMoreThanASocketHolds) {
   const std::string text = "\t\\N\r\n" + std::string(4000, 'x');
   std::string data;
