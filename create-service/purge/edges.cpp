@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -43,13 +44,19 @@ std::vector<EdgeStatus> Edges::current() {
   return edges;
 }
 
-std::vector<EdgeStatus> Edges::read_all() {
+std::map<std::string, std::string> Edges::read_heartbeats() const {
   if (redis_ == nullptr) return {};
   RedisReply reply = redis_->run({"HGETALL", std::string(kHeartbeatsKey)});
   std::map<std::string, std::string> heartbeats;
   for (std::size_t i = 0; i + 1 < reply.elements.size(); i += 2) {
     heartbeats.emplace(std::move(reply.elements[i].text), std::move(reply.elements[i + 1].text));
   }
+  return heartbeats;
+}
+
+std::vector<EdgeStatus> Edges::read_all() {
+  if (redis_ == nullptr) return {};
+  const std::map<std::string, std::string> heartbeats = read_heartbeats();
   std::unique_lock lock(mutex_);
   std::vector<EdgeStatus> edges = tracker_.update(heartbeats, current_time());
   lock.unlock();
@@ -78,6 +85,30 @@ std::vector<EdgeStatus> Edges::observe() {
     if (all_seen || std::chrono::steady_clock::now() >= deadline) return edges;
     std::this_thread::sleep_for(Duration(100));
   }
+}
+
+Edges::Roll Edges::roll() const {
+  Roll roll;
+  for (HeardEdge& heard : heard_edges(database_, current_time())) {
+    roll.database_id = heard.database_id;
+    roll.names.push_back(std::move(heard.name));
+  }
+  if (roll.names.empty()) roll.database_id = read_database_id(database_);
+  return roll;
+}
+
+std::int64_t Edges::applied_by_all(const Roll& roll) const {
+  const std::map<std::string, std::string> heartbeats = read_heartbeats();
+  const auto is_heard = [&](const std::string& name) { return heartbeats.contains(name); };
+  if (!std::ranges::all_of(roll.names, is_heard)) return 0;
+  std::optional<std::int64_t> oldest;
+  for (const auto& [name, text] : heartbeats) {
+    const Heartbeat beat = parse_heartbeat(text).value_or(Heartbeat{});
+    if (beat.database_id != 0 && beat.database_id != roll.database_id) continue;
+    if (!beat.ready) return 0;
+    oldest = std::min(oldest.value_or(beat.log_seq), beat.log_seq);
+  }
+  return oldest.value_or(0);
 }
 
 bool Edges::forget(const std::string& name) {

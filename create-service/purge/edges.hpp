@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -24,6 +26,18 @@ class Edges {
   // edge beat and so knows its clock.
   std::vector<EdgeStatus> observe();
 
+  // What PostgreSQL knows of the edges, so that one is missed if Redis has lost its heartbeat.
+  struct Roll {
+    std::int64_t database_id = 0;
+    std::vector<std::string> names;
+  };
+
+  Roll roll() const;
+
+  // The newest seq that every edge of this database has reported. It is 0 if there is no such edge,
+  // or if one is starting, cannot be read, or is on the roll without a heartbeat.
+  std::int64_t applied_by_all(const Roll& roll) const;
+
   // Returns whether it was known. One that is alive comes back with its next heartbeat.
   bool forget(const std::string& name);
 
@@ -32,6 +46,7 @@ class Edges {
   void review(Duration patience);
 
  private:
+  std::map<std::string, std::string> read_heartbeats() const;
   std::vector<EdgeStatus> read_all();
 
   Database& database_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -32,12 +33,14 @@ constexpr std::size_t kMaxPurgeErrorBytes = 300;
 class PurgeWorker {
  public:
   PurgeWorker(const Settings& settings, Database& database, const Domains& domains, const Cdn& cdn,
-              Duration standby, std::stop_token stop)
+              EdgeWatch& watch, Duration standby, std::stop_token stop)
       : database_(database),
         cdn_(cdn),
         domains_(domains),
         queue_(database, {cdn.name, cdn.kind, cdn.domains, cdn.aliases, cdn.rate.window},
                settings.duration("purge.delay"), settings.duration("purge.repeat_delay")),
+        watch_(watch),
+        delay_(settings.duration("purge.delay")),
         timeout_(settings.duration("purge.timeout")),
         stop_(std::move(stop)),
         standby_(standby),
@@ -52,7 +55,7 @@ class PurgeWorker {
     }
     while (!stop_.stop_requested()) {
       try {
-        if (!step()) pause_for(kLogPollInterval, stop_);
+        if (!step()) watch_.wait_for_news(news_seen_, kLogPollInterval, stop_);
       } catch (const std::exception& error) {
         if (stop_.stop_requested()) return;
         log_warning("cannot follow the purge queue", {{"cdn", cdn_.name}, {"error", error.what()}});
@@ -64,6 +67,7 @@ class PurgeWorker {
  private:
   // Returns whether there may be more to do at once.
   bool step() {
+    hasten_what_edges_have_applied();
     const auto state = registered_ ? queue_.state() : std::nullopt;
     if (!state) {
       queue_.register_cdn();
@@ -83,12 +87,36 @@ class PurgeWorker {
       report_loss(database_, Loss::kLogChanges, queue_.cursor().consumer());
       return true;
     }
-    const bool more_news = state->log_has_news && queue_.pull();
+    const bool more_news = state->log_has_news && pull();
     if (!has_waited_for_others(state->is_due) || !queue_.cursor().claim()) return more_news;
     const bool called = call_under_lease();
     queue_.cursor().release();
     if (!called && !more_news) pause_for(kTokenWait, stop_);
     return true;
+  }
+
+  // Returns whether more changes are waiting.
+  bool pull() {
+    // Taken first, so that it passes before the purges fall due by themselves. One that is refused
+    // after that is put off, and must not be hastened.
+    const EdgeWatch::Deadline deadline = std::chrono::steady_clock::now() + delay_;
+    const PurgeQueue::Pulled pulled = queue_.pull();
+    if (pulled.revocations) {
+      awaited_.push_back({*pulled.revocations, deadline});
+      watch_.watch_for(pulled.revocations->through, deadline);
+    }
+    return pulled.has_more;
+  }
+
+  // The delay is there for the edges, so it ends as soon as all of them have the change.
+  void hasten_what_edges_have_applied() {
+    const auto now = std::chrono::steady_clock::now();
+    std::erase_if(awaited_, [&](const Awaited& each) { return each.deadline <= now; });
+    const std::int64_t applied = watch_.applied_seq();
+    while (!awaited_.empty() && awaited_.front().seqs.through <= applied) {
+      queue_.hasten(awaited_.front().seqs);
+      awaited_.pop_front();
+    }
   }
 
   // Whether something has been due for the whole of standby_.
@@ -224,10 +252,19 @@ class PurgeWorker {
     return {failure.cause, message, failure.retry_after};
   }
 
+  struct Awaited {
+    PurgeQueue::Seqs seqs;
+    EdgeWatch::Deadline deadline;
+  };
+
   Database& database_;
   const Cdn& cdn_;
   const Domains& domains_;
   const PurgeQueue queue_;
+  EdgeWatch& watch_;
+  std::uint64_t news_seen_ = 0;
+  const Duration delay_;
+  std::deque<Awaited> awaited_;  // what this worker has queued and edges have yet to report
   const Duration timeout_;
   const std::stop_token stop_;
   HttpClient http_;
@@ -239,28 +276,28 @@ class PurgeWorker {
 
 }  // namespace
 
-std::vector<std::jthread> start_purge_workers(const Settings& settings, Database& database,
-                                              const Domains& domains, const Cdns& cdns,
-                                              Duration standby) {
-  std::vector<std::jthread> workers;
-  workers.reserve(cdns.all.size());
+PurgeWorkers::PurgeWorkers(const Settings& settings, Database& database, const Domains& domains,
+                           const Cdns& cdns, Edges& edges, Duration standby) {
+  if (cdns.all.empty()) return;
+  EdgeWatch& watch = watch_.emplace(settings, edges);
   for (const Cdn& cdn : cdns.all) {
-    workers.emplace_back([&, standby](std::stop_token stop) {
-      PurgeWorker(settings, database, domains, cdn, standby, std::move(stop)).run();
+    threads_.emplace_back([&, standby](std::stop_token stop) {
+      PurgeWorker(settings, database, domains, cdn, watch, standby, std::move(stop)).run();
     });
   }
-  return workers;
+}
+
+PurgeWorkers::~PurgeWorkers() {
+  for (std::jthread& thread : threads_) {
+    thread.request_stop();  // All at once, before any is joined.
+  }
 }
 
 Job purge_job(const Settings& settings, Database& database, const Domains& domains,
-              const Cdns& cdns) {
+              const Cdns& cdns, Edges& edges) {
   return {.name = "purge", .run = [&](const std::stop_token& stop) {
-            std::vector<std::jthread> workers =
-                start_purge_workers(settings, database, domains, cdns);
+            const PurgeWorkers workers(settings, database, domains, cdns, edges);
             while (pause_for(std::chrono::hours(1), stop)) {
-            }
-            for (std::jthread& worker : workers) {
-              worker.request_stop();  // All at once, before any is joined.
             }
           }};
 }

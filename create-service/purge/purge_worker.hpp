@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -7,19 +8,27 @@
 #include "create-service/base/time.hpp"
 #include "create-service/links/domains.hpp"
 #include "create-service/purge/cdns.hpp"
+#include "create-service/purge/edge_watch.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
 
-// Starts a thread for each configured CDN, which purges until it is destroyed. Any number of
-// instances and commands may do so at once.
-// With a `standby`, they leave what is due to other instances for that long.
-std::vector<std::jthread> start_purge_workers(const Settings& settings, Database& database,
-                                              const Domains& domains, const Cdns& cdns,
-                                              Duration standby = {});
+// A thread for each configured CDN, which purges until this is destroyed. Any number of instances
+// and commands may do so at once.
+class PurgeWorkers {
+ public:
+  // With a `standby`, they leave what is due to other instances for that long.
+  PurgeWorkers(const Settings& settings, Database& database, const Domains& domains,
+               const Cdns& cdns, Edges& edges, Duration standby = {});
+  ~PurgeWorkers();
+
+ private:
+  std::optional<EdgeWatch> watch_;  // if there is a CDN
+  std::vector<std::jthread> threads_;
+};
 
 // The same as a job of the service.
 Job purge_job(const Settings& settings, Database& database, const Domains& domains,
-              const Cdns& cdns);
+              const Cdns& cdns, Edges& edges);
 
 }  // namespace edgelink

@@ -22,7 +22,8 @@ inline std::vector<Setting> purge_settings() {
           {.name = "purge.delay",
            .type = SettingType::kDuration,
            .fallback = "300ms",
-           .help = "From a change to its first purge. Edges must have applied it by then.",
+           .help = "The longest wait from a change to its first purge. It ends sooner once every "
+                   "known edge reports the change.",
            .max = kHourMs},
           {.name = "purge.repeat_delay",
            .type = SettingType::kDuration,

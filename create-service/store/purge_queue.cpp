@@ -112,7 +112,7 @@ void PurgeQueue::rewind() const {
                    {cursor_.consumer()});
 }
 
-bool PurgeQueue::pull() const {
+PurgeQueue::Pulled PurgeQueue::pull() const {
   static const std::string kSql = R"(
       WITH start AS (
         SELECT seq FROM log_cursors
@@ -130,10 +130,22 @@ bool PurgeQueue::pull() const {
       UPDATE log_cursors c
       SET seq = greatest(start.seq, coalesce((SELECT max(seq) FROM news), head.seq))
       FROM start, link_log_head head WHERE consumer = $1
-      RETURNING c.seq < head.seq)";
+      RETURNING c.seq < head.seq, start.seq,
+                (SELECT max(seq) FROM news WHERE kind IN ('disable', 'restore')))";
   const Result moved =
       query_without_flush(database_, kSql, {cursor_.consumer(), delay_, kChangesPerPull});
-  return !moved.empty() && moved[0].boolean(0);
+  if (moved.empty()) return {};
+  Pulled pulled{.has_more = moved[0].boolean(0)};
+  if (!moved[0].is_null(2)) pulled.revocations = Seqs{moved[0].integer(1), moved[0].integer(2)};
+  return pulled;
+}
+
+void PurgeQueue::hasten(Seqs seqs) const {
+  // Naming both values of `urgent` lets the index lead straight to the rows that are not yet due.
+  write(R"(hastened AS (UPDATE purge_queue SET due_at = now()
+                        WHERE consumer = $1 AND urgent IN (true, false) AND step = 1
+                          AND due_at > now() AND seq > $2 AND seq <= $3))",
+        {seqs.after, seqs.through});
 }
 
 std::int64_t PurgeQueue::bridge_gap() const {

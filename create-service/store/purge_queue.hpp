@@ -54,8 +54,20 @@ class PurgeQueue {
   // After the clock was set back, brings the times that lie in the future back as far.
   void rewind() const;
 
-  // Moves changes from the log to the queue, with the cursor. Returns whether more are waiting.
-  bool pull() const;
+  // The seqs above `after`, up to and with `through`.
+  struct Seqs {
+    std::int64_t after = 0;
+    std::int64_t through = 0;
+  };
+  struct Pulled {
+    bool has_more = false;
+    std::optional<Seqs> revocations;  // up to the last disable, restore or edit, if there was one
+  };
+
+  // Moves changes from the log to the queue, with the cursor.
+  Pulled pull() const;
+  // Makes the first purges of these changes due now, before their delay is over.
+  void hasten(Seqs seqs) const;
   // Queues what the pruned part of the log held, from the links' history. Returns how many.
   std::int64_t bridge_gap() const;
 

@@ -24,8 +24,8 @@ Option purge_timeout_option() {
 // The service goes first: this machine may not reach a CDN, and its failures would pause them both.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const std::vector<std::jthread> workers = start_purge_workers(
-      service.settings(), service.database(), service.domains(), service.cdns(), kCommandStandby);
+  const PurgeWorkers workers(service.settings(), service.database(), service.domains(),
+                             service.cdns(), service.edges(), kCommandStandby);
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);

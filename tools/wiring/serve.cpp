@@ -88,7 +88,7 @@ std::vector<Job> all_jobs(Service& service) {
   jobs.push_back({.name = "redis_erasures",
                   .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
                                          settings.duration("purge.repeat_delay"))});
-  jobs.push_back(purge_job(settings, database, service.domains(), service.cdns()));
+  jobs.push_back(purge_job(settings, database, service.domains(), service.cdns(), service.edges()));
   jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
   // Out of step with the heartbeats, so that some reading closely follows one.
   jobs.push_back(

@@ -8,7 +8,7 @@ import random
 import statistics
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from rig.bench import Bench
@@ -42,13 +42,14 @@ class Client:
             raise RuntimeError(f"{method} {path} gave {found}, not {status}")
 
 
-def start_webhook(bench: Bench, purged: set[str]) -> str:
+def start_webhook(bench: Bench, on_purge: Callable[[str], None]) -> str:
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            purged.update(url.rpartition("/")[2] for url in body["urls"])
+            for url in body["urls"]:
+                on_purge(url.rpartition("/")[2])
             self.send_response_only(204)
             self.end_headers()
 
@@ -142,7 +143,7 @@ def run(bench: Bench) -> None:
     varnish = start_varnish(bench, edges)
     purged: set[str] = set()
     service = bench.service(postgres, redis, settings=f"""
-        purge.webhook = '{start_webhook(bench, purged)}'
+        purge.webhook = '{start_webhook(bench, purged.add)}'
         [[cdn]]
         kind = 'varnish'
         nodes = ['{varnish.url}']""")
@@ -158,7 +159,7 @@ def run(bench: Bench) -> None:
     cached = codes[LOAD_LINKS + samples:-mass]
     median, p99 = measure_under_load(bench, api, edges, [varnish], cached)
     bench.report.row("204 to 410 through Varnish, median", f"{median:.0f} ms")
-    bench.report.row("the same, p99", f"{p99:.0f} ms", "1,000 ms", p99 <= 1000)
+    bench.report.row("the same, p99", f"{p99:.0f} ms", "100 ms", p99 <= 100)
 
     expect_everywhere([varnish], many, 302)
     started = time.monotonic()
