@@ -4,9 +4,10 @@
 
 roots=${EDGELINK_ROOTS:-/var/tmp/edgelink-roots}
 
-# Usage: new_root SUITE. Sets $root to a copy of a minimal system that is bootstrapped only once.
-# The copy is removed when the script ends, unless KEEP_ROOT is set: then it is kept, with its
-# packages and build, and the next such run starts from it.
+# Usage: new_root SUITE CHECK. Sets $root to a copy of a minimal system that is bootstrapped only
+# once. The copy is removed when the script ends, unless KEEP_ROOT is set: then it is kept, with its
+# packages and build, for the next such run. Each check keeps its own, because what one installs
+# would hide what another forgets to.
 new_root() {
   local base=$roots/$1.base
   ((EUID == 0)) || fail "run it as root"
@@ -19,7 +20,7 @@ new_root() {
     touch "$base/.complete"
   fi
   if [[ ${KEEP_ROOT:-} ]]; then
-    root=$roots/$1.kept
+    root=$roots/$1.$2.kept
   else
     root=$(mktemp -d "$roots/$1.XXXXXX")
     trap 'rm -rf --one-file-system "$root"' EXIT
@@ -27,6 +28,8 @@ new_root() {
   [[ -e $root/.complete ]] || cp -a "$base/." "$root"
   cp -L /etc/hosts /etc/resolv.conf "$root/etc/"
   apt-config dump | grep -E '^Acquire::(https?::Proxy|Check-)' >"$root/etc/apt/apt.conf.d/host" || true
+  # A test runs npm, and this machine may reach the registry through a proxy with a CA of its own.
+  install -m 644 "${NODE_EXTRA_CA_CERTS:-/dev/null}" "$root/etc/host-ca.pem"
   echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/throwaway"
   install -D -t "$root/checks" scripts/lib/checks/*
 }
@@ -51,6 +54,7 @@ in_root() {
     pivot_root . host; umount --lazy /host
     "$@"; exit' sh "$root" "$cache" \
     env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin LANG=C.UTF-8 \
+    NODE_EXTRA_CA_CERTS=/etc/host-ca.pem \
     DEBIAN_FRONTEND=noninteractive JOBS="${JOBS:-}" CCACHE_DIR=/ccache CCACHE_READONLY=1 \
     CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_BASEDIR="$base" "$@"
 }
