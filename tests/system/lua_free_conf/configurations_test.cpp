@@ -15,13 +15,14 @@ using ::testing::StartsWith;
 
 constexpr const char* kTarget = "https://example.com/sale";
 
-// All but the one that needs servers of its own.
+// All but the one that needs servers of its own, and the one that needs a newer NGINX.
 std::vector<std::string> configuration_names() {
   std::vector<std::string> names;
   for (const auto& file : std::filesystem::directory_iterator(source_path("lua-free-conf"))) {
     if (file.path().extension() == ".conf") names.push_back(file.path().stem());
   }
   std::erase(names, "replicas-and-cluster");
+  std::erase(names, "tls-http3");
   return names;
 }
 
