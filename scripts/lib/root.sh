@@ -59,6 +59,11 @@ in_root() {
     CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_BASEDIR="$base" "$@"
 }
 
+# After this, installing a package in the root starts no service.
+forbid_services() {
+  install -m 755 <(printf '#!/bin/sh\nexit 101\n') "$root/usr/sbin/policy-rc.d"
+}
+
 # Usage: install_in_root APT ARGUMENT...
 install_in_root() {
   in_root sh -c 'apt-get update -qq && apt-get install -qq --yes "$@" >/dev/null' sh "$@"

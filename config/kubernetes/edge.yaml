@@ -1,0 +1,69 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: edgelink-edge
+spec:
+  replicas: 2
+  strategy:
+    # A new edge has an empty zone and loads the backends, so they are replaced one at a time.
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels: {app: edgelink-edge}
+  template:
+    metadata:
+      labels: {app: edgelink-edge}
+    spec:
+      automountServiceAccountToken: false
+      # Kubernetes would describe each Service in variables, which here would start with EDGELINK_
+      # as settings do.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: edge
+          image: edgelink-edge:1.1.0
+          env:
+            - name: EDGELINK_POSTGRES
+              valueFrom: {secretKeyRef: {name: edgelink, key: edge-postgres}}
+            - name: EDGELINK_REDIS
+              valueFrom: {secretKeyRef: {name: edgelink, key: redis}}
+          ports:
+            - {name: links, containerPort: 8080}
+            - {name: private, containerPort: 9113}
+          livenessProbe:
+            httpGet: {path: /healthz, port: private}
+          # It stays true while a backend is down, so that cached links are still served.
+          readinessProbe:
+            httpGet: {path: /readyz, port: private}
+            periodSeconds: 2
+          lifecycle:
+            # Requests keep coming until every proxy has heard that the pod is leaving.
+            preStop: {exec: {command: [sleep, "5"]}}
+          resources:
+            requests: {cpu: 500m, memory: 192Mi}
+          volumeMounts: [{name: tmp, mountPath: /tmp}]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      volumes:
+        - name: tmp
+          emptyDir: {medium: Memory}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: edgelink-edge
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app: edgelink-edge}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: edgelink-edge
+spec:
+  selector: {app: edgelink-edge}
+  ports: [{name: links, port: 80, targetPort: links}]
