@@ -13,11 +13,20 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 
 }  // namespace
 
-ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server)
+ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
+                         ClickLedger& ledger)
     : loop_(loop),
+      ledger_(ledger),
       redis_(make_redis_client({loop, server, kBatchTimeoutMs})),
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
+  const ClickBalance killed = ledger_.take();
+  if (killed.unconfirmed > 0) {
+    log_line(NGX_LOG_ERR, ngx_cycle->log,
+             "clicks: a worker died with " + std::to_string(killed.unconfirmed) +
+                 " that Redis had not confirmed; they count as dropped");
+  }
+  counter_.inherit(killed);
   tick_.delay_exit(true);
   tick_.set(kLookForExitMs);
 }
@@ -26,12 +35,14 @@ ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const Red
 ClickSender::~ClickSender() {
   counter_.finish(loop_.clock.unix_ms());
   counter_.abandon();
+  ledger_.write({});
   report_losses();
 }
 
 void ClickSender::send(RedisCommand command, std::function<void(Reply)> done) {
-  const auto on_reply = [done](const redisReply* reply) {
+  const auto on_reply = [this, done](const redisReply* reply) {
     done(is_success(reply) ? Reply(reply->integer) : std::nullopt);
+    ledger_.write(counter_.balance());
   };
   if (!redis_->send(command, on_reply)) done(std::nullopt);
 }
@@ -55,6 +66,7 @@ void ClickSender::tick() {
     tick_.set(std::min(kLookForExitMs, next_flush_ms_ - now));
   }
   report_losses();
+  ledger_.write(counter_.balance());
 }
 
 void ClickSender::report_losses() noexcept {

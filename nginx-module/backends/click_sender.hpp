@@ -15,7 +15,8 @@ namespace edgelink {
 // exit, briefly, until Redis has its last batch.
 class ClickSender final : ClickTransport {
  public:
-  ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server);
+  ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
+              ClickLedger& ledger);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -29,6 +30,7 @@ class ClickSender final : ClickTransport {
   void report_losses() noexcept;
 
   EventLoop& loop_;
+  ClickLedger& ledger_;
   // Not the lookups' connection, where a large batch would hold up their replies.
   const std::unique_ptr<RedisClient> redis_;
   FaultLog drops_{"clicks"};

@@ -77,6 +77,19 @@ void ClickCounter::abandon() noexcept {
   report_due_ = false;
 }
 
+ClickBalance ClickCounter::balance() const noexcept {
+  std::uint64_t unconfirmed = open_.clicks();
+  for (const HeldBatch& batch : held_) {
+    unconfirmed += batch.clicks;
+  }
+  return {writer_, accepted_clicks_, unconfirmed};
+}
+
+void ClickCounter::inherit(const ClickBalance& killed) noexcept {
+  inherited_ = killed;
+  losses_.dropped += killed.unconfirmed;
+}
+
 void ClickCounter::seal(std::int64_t now_ms) noexcept {
   sealed_through_ms_ = now_ms;
   last_seal_at_flush_ = flushes_;
@@ -189,13 +202,19 @@ void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(Reply)>
 }
 
 void ClickCounter::send_report(std::function<void(Reply)> done) {
-  const std::string total_field = std::string(kWriterTotalPrefix) + std::to_string(writer_);
   const std::string time = std::to_string(sealed_through_ms_);
-  const std::string total = std::to_string(accepted_clicks_) + ' ' + time;
-  const std::string reporter = std::to_string(reporter_);
-  const std::string_view command[] = {"HSET", kClickWritersKey, total_field,
-                                      total,  reporter,         finished_ ? kWriterFinished : time};
-  transport_.send(command, std::move(done));
+  std::vector<std::string> words{"HSET", std::string(kClickWritersKey)};
+  const auto add_total = [&](std::int64_t writer, std::uint64_t accepted) {
+    words.push_back(std::string(kWriterTotalPrefix) + std::to_string(writer));
+    words.push_back(std::to_string(accepted) + ' ' + time);
+  };
+  add_total(writer_, accepted_clicks_);
+  words.push_back(std::to_string(reporter_));
+  words.emplace_back(finished_ ? kWriterFinished : time);
+  if (inherited_.accepted > 0 && flushes_ < kFlushesHeld) {
+    add_total(inherited_.writer, inherited_.accepted);
+  }
+  transport_.send(std::vector<std::string_view>(words.begin(), words.end()), std::move(done));
 }
 
 void ClickCounter::on_reply(bool accepted) noexcept {

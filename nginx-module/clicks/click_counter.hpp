@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/click_batch.hpp"
+#include "nginx-module/clicks/click_ledger.hpp"
 
 namespace edgelink {
 
@@ -70,6 +71,12 @@ class ClickCounter {
   // once, in case it still arrives, and counts it as dropped.
   void abandon() noexcept;
 
+  ClickBalance balance() const noexcept;
+
+  // Accounts for a worker that was killed. What it held is dropped, and what Redis had accepted
+  // from it is reported for a while, so that the service notices if Redis has lost that.
+  void inherit(const ClickBalance& killed) noexcept;
+
   // The losses since the last call.
   ClickLosses take_losses() noexcept { return std::exchange(losses_, {}); }
 
@@ -108,6 +115,7 @@ class ClickCounter {
   std::int64_t sequence_ = 0;
   std::int64_t sealed_through_ms_ = 0;
   std::uint64_t accepted_clicks_ = 0;  // in the batches that Redis has confirmed
+  ClickBalance inherited_;
   ClickLosses losses_;
 
   std::int64_t flushes_ = 0;

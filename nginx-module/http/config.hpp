@@ -24,6 +24,7 @@ struct MainConfig {
   ngx_shm_zone_t* zone = nullptr;
   ngx_shm_zone_t* domain_zone = nullptr;
   ngx_shm_zone_t* filter_zone = nullptr;
+  ngx_shm_zone_t* ledger_zone = nullptr;
   std::size_t zone_bytes = 0;
   std::size_t filter_bytes = 0;  // of known codes
   CacheOptions cache;

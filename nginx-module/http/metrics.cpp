@@ -125,7 +125,7 @@ void expose_counts(Exposition& out, const ZoneCounters& counters) {
   counter("edgelink_zone_resets_total", &WorkerCounters::zone_resets,
           "Times the zone was emptied for lost commits or another database.");
   counter("edgelink_clicks_dropped_total", &WorkerCounters::clicks_dropped,
-          "Clicks given up because Redis did not take them in time.");
+          "Clicks given up because Redis did not take them in time, or their worker died.");
   counter("edgelink_clicks_without_breakdown_total", &WorkerCounters::clicks_without_breakdown,
           "Clicks that lost their referrer, device and country to save memory.");
 }

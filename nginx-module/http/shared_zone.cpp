@@ -55,6 +55,10 @@ ngx_int_t initialise_filter_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexc
   return allocate_block(*zone, static_cast<MainConfig*>(zone->data)->filter_bytes);
 }
 
+ngx_int_t initialise_ledger_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
+  return allocate_block(*zone, NGX_MAX_PROCESSES * sizeof(ClickLedger));
+}
+
 }  // namespace
 
 void declare_zones(ngx_conf_t* cf, MainConfig& config) {
@@ -82,6 +86,11 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
   }
   // Apart from the links, so that a small zone has room for as many domains as a large one.
   config.domain_zone = declare("edgelink-domains:1", 3 << 20, initialise_domain_zone);
+  config.ledger_zone = declare("edgelink-clicks:1", 16 * ngx_pagesize, initialise_ledger_zone);
+}
+
+ClickLedger& click_ledger(const MainConfig& config) noexcept {
+  return static_cast<ClickLedger*>(slab_of(*config.ledger_zone)->data)[ngx_process_slot];
 }
 
 std::span<std::byte> filter_memory(const MainConfig& config) noexcept {

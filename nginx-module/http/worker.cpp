@@ -42,7 +42,9 @@ Worker::Worker(const MainConfig& main)
             if (revoked || !announced_ready_) send_heartbeat();
           }),
       code_loader_(loop, main.backends, zone, [this] { return poller_.holds_lease(); }) {
-  if (main.backends.redis) clicks.emplace(loop, main.clicks, *main.backends.redis);
+  if (main.backends.redis) {
+    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main));
+  }
   health_.set(kHealthEveryMs);
 }
 

@@ -51,6 +51,32 @@ TEST_F(ClickLoss, AWorkersLastBatchIsMissedToo) {
   EXPECT_EQ(lost(), 4);
 }
 
+TEST_F(ClickLoss, AKilledWorkersReplacementAccountsForWhatItHeldAndSent) {
+  Relay relay(redis().port());
+  edge_options.redis = redis_url_for(relay.port());
+  click_and_flush(4);
+  wait_until("the worker has reported all four", [&] {
+    return std::ranges::any_of(redis().command({"HVALS", std::string(kClickWritersKey)}).elements,
+                               [](const auto& report) { return report.text.starts_with("4 "); });
+  });
+  relay.cut();
+  redis().command({"FLUSHALL"});
+  edge().get_all({"/promo", "/promo", "/promo"});
+  // The worker notes its balance ten times a second, by the same clock as these polls.
+  for (int poll = 0; poll < 4; ++poll) {
+    const double applied = edge().metric("edgelink_log_changes_applied_total");
+    postgres().insert_link("marker" + std::to_string(poll), "https://example.com/");
+    wait_until("a poll",
+               [&] { return edge().metric("edgelink_log_changes_applied_total") > applied; });
+  }
+  edge().kill_worker(edge().worker_pids().front());
+  EXPECT_TRUE(eventually([&] { return edge().metric("edgelink_clicks_dropped_total") == 3; }));
+  EXPECT_THAT(edge().error_log(), HasSubstr("a worker died with 3"));
+  relay.resume();
+  service();
+  EXPECT_TRUE(eventually([&] { return lost() == 4; }));
+}
+
 TEST_F(ClickLoss, AnOldEdgesGapsCountUnlessAnOldServiceFilledThem) {
   promo_batch(1);
   send(promo_batch(1));

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kViolationsKept = 5;
 constexpr std::size_t kVisitsPerAllowedFailure = 10'000;  // 99.99%
+constexpr Moment kClicksLostWithAWorker = 1;              // seconds
 constexpr long kGrowthAllowedKib = 2048;
 
 bool is_redirect(const SoakVisit& visit) {
@@ -44,6 +45,9 @@ class Checker {
   Verdict check() {
     for (const SoakVisit& visit : history_.visits) {
       check_answer(visit, history_.links.at(visit.link));
+    }
+    for (const SoakVisit& guess : history_.guesses) {
+      check_guess(guess);
     }
     check_availability();
     check_clicks();
@@ -85,16 +89,28 @@ class Checker {
       if (taken_down) report("revived link", described(visit));
     } else if (visit.status == 404) {
       // An alias may have been asked for before it existed, and that 404 lasts until the edge
-      // hears.
-      const Moment exists =
-          link.is_alias ? applied(visit.edge, link.create) : link.create.acknowledged;
+      // hears. The filter has no such excuse.
+      const Moment exists = link.is_alias && visit.source != "filter"
+                                ? applied(visit.edge, link.create)
+                                : link.create.acknowledged;
       if (visit.start > exists) report("false 404", described(visit));
     } else if (visit.status == 410) {
       if (visit.end < link.disable.sent) report("false 410", described(visit));
-    } else if (visit.status != 503 &&
-               (visit.status != 0 || !overlaps(history_.kills, visit, visit.start))) {
+    } else if (!is_allowed_failure(visit)) {
       report("unexpected answer", described(visit));
     }
+  }
+
+  bool is_allowed_failure(const SoakVisit& visit) const {
+    return visit.status == 503 ||
+           (visit.status == 0 && overlaps(history_.kills, visit, visit.start));
+  }
+
+  void check_guess(const SoakVisit& guess) {
+    if (guess.source == "filter") ++verdict_.guesses_filtered;
+    if (guess.status == 404 || is_allowed_failure(guess)) return;
+    report("unexpected answer", "edge " + std::to_string(guess.edge) + " answered a guess with " +
+                                    std::to_string(guess.status));
   }
 
   void check_target(const SoakVisit& visit, const SoakLink& link) {
@@ -118,7 +134,7 @@ class Checker {
       if (visit.status == 0) ++unanswered;
       if (!is_redirect(visit)) continue;
       ++verdict_.clicks_sent;
-      if (overlaps(history_.unsent_at_kills, visit, visit.start)) ++excused;
+      if (is_in_a_killed_workers_last_second(visit)) ++excused;
     }
     const auto [counted, reported_lost] = history_.clicks;
     verdict_.clicks_unexplained = std::max(0L, verdict_.clicks_sent - counted - reported_lost);
@@ -127,6 +143,13 @@ class Checker {
         std::to_string(reported_lost) + " reported lost, " + std::to_string(excused) + " excused";
     if (counted > verdict_.clicks_sent + unanswered) report("invented clicks", account);
     if (verdict_.clicks_unexplained > excused) report("silently lost clicks", account);
+  }
+
+  bool is_in_a_killed_workers_last_second(const SoakVisit& visit) const {
+    return std::ranges::any_of(history_.kills, [&](const EdgeEvent& kill) {
+      return kill.worker == visit.worker && visit.start <= kill.end &&
+             visit.end >= kill.start - kClicksLostWithAWorker;
+    });
   }
 
   // Whether one of the events fell between `since` and the end of the visit, on its edge.

@@ -88,8 +88,23 @@ TEST_F(SoakChecker, AccountsForEveryClick) {
   EXPECT_THAT(violations(), IsEmpty());
   history.clicks = {.counted = 1};
   EXPECT_THAT(violations(), ElementsAre(StartsWith("silently lost clicks")));
-  history.unsent_at_kills = {{0, 3.5, 4.5}};
+}
+
+TEST_F(SoakChecker, ExcusesOnlyTheClicksOfAKilledWorkersLastSecond) {
+  history.clicks = {.counted = 1};
+  history.visits[2].worker = 77;  // at 4 s
+  history.kills = {{0, 4.9, 5, 77}};
   EXPECT_THAT(violations(), IsEmpty());
+  for (const EdgeEvent& other : {EdgeEvent{0, 5.1, 5.2, 77}, EdgeEvent{0, 4.9, 5, 78}}) {
+    history.kills = {other};
+    EXPECT_THAT(violations(), ElementsAre(StartsWith("silently lost clicks")));
+  }
+}
+
+TEST_F(SoakChecker, AllowsTheFilterNo404AfterACreateAndAGuessNoRedirect) {
+  history.visits[0].source = history.visits[1].source = "filter";
+  history.guesses = {{.status = 404}, {.status = 503}, {.status = 302}};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("false 404"), StartsWith("unexpected answer")));
 }
 
 TEST_F(SoakChecker, FindsALeak) {

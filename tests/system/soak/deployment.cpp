@@ -36,7 +36,8 @@ void Deployment::start_edge(std::size_t index) {
   const auto& relays = relays_[index];
   // The module's own timeouts, which the harness would raise. Short lifetimes make every link go
   // through the tiers again and again.
-  std::string http = "edgelink_zone 16m; edgelink_name soak-" + std::to_string(index) +
+  std::string http = "edgelink_zone 16m; edgelink_known_codes 64k; edgelink_name soak-" +
+                     std::to_string(index) +
                      "; edgelink_redis_timeout 100ms; edgelink_postgres_timeout 400ms;"
                      " edgelink_timeout 900ms; edgelink_cache_ttl 3s; edgelink_redis_ttl 10s;";
   for (std::size_t backend = 1; backend < kDatabases; ++backend) {
@@ -46,10 +47,11 @@ void Deployment::start_edge(std::size_t index) {
       std::make_unique<Edge>(EdgeOptions{.postgres = conninfo_for(relays[0]->port(), "edge"),
                                          .redis = redis_url_for(relays[kRedis]->port()),
                                          .http = http,
+                                         .server = "add_header X-Worker $pid always;",
                                          .workers = 2});
 }
 
-void Deployment::start_service(std::size_t index) {
+std::string Deployment::service_conninfo(std::size_t index) const {
   const auto& relays = relays_[kEdges + index];
   std::string hosts;
   std::string ports;
@@ -57,8 +59,13 @@ void Deployment::start_service(std::size_t index) {
     hosts += backend == 0 ? "host=127.0.0.1" : ",127.0.0.1";
     ports += (backend == 0 ? " port=" : ",") + std::to_string(relays[backend]->port());
   }
+  return hosts + ports + " dbname=edgelink user=edgelink";
+}
+
+void Deployment::start_service(std::size_t index) {
+  const auto& relays = relays_[kEdges + index];
   services[index] = std::make_unique<Service>(
-      ServiceOptions{.postgres = hosts + ports + " dbname=edgelink user=edgelink",
+      ServiceOptions{.postgres = service_conninfo(index),
                      .redis = redis_url_for(relays[kRedis]->port()),
                      .settings = "clicks.interval = '200ms'",
                      // An arena for each thread would look like growth until all had been used.

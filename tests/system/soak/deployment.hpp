@@ -26,6 +26,8 @@ class Deployment {
 
   Deployment();
 
+  // Names all three databases, through that service's relays.
+  std::string service_conninfo(std::size_t index) const;
   std::vector<Relay*> relays_to(std::size_t backend);
   std::vector<Relay*> relays_from(std::size_t client);
 

@@ -136,19 +136,15 @@ Faults::Deck Faults::front_deck() {
     return workers.at(draw(workers.size()));
   };
   return {{
+      // At the end of the round, when the worker holds the clicks of any outage of Redis.
       {"worker killed",
-       [this, worker_of, &all] {
+       [this, worker_of, &all]() -> Repair {
          const std::size_t edge = 1 + draw(all.kEdges - 1);
-         const Moment start = moment_now();
-         all.edges[edge]->kill_worker(worker_of(edge));
-         worker_kills_.push_back({edge, start, moment_now()});
-         unsent_at_kills_.push_back({edge, clicks_settled_at_, moment_now()});
-         return no_repair();
-       },
-       // A worker holds its clicks through an outage, and those would die with it too.
-       [this, &all] {
-         clicks_settled_at_ = moment_now();
-         all.wait_for_clicks();
+         return [this, &all, edge, worker = worker_of(edge)] {
+           const Moment start = moment_now();
+           all.edges[edge]->kill_worker(worker);
+           worker_kills_.push_back({edge, start, moment_now(), worker});
+         };
        }},
       {"worker frozen",
        [this, worker_of, &all]() -> Repair {
@@ -178,7 +174,6 @@ void Faults::run_round() {
     if (place == 0) std::shuffle(deck.faults.begin(), deck.faults.end(), random_);
     std::printf(" | %s", deck.faults[place].name.c_str());
     dealt.push_back(&deck.faults[place]);
-    dealt.back()->prepare();
   }
   std::printf("\n");
   std::fflush(stdout);

@@ -23,7 +23,6 @@ class Faults {
   bool has_dealt_every_fault() const;
 
   const std::vector<EdgeEvent>& worker_kills() const { return worker_kills_; }
-  const std::vector<EdgeEvent>& unsent_at_kills() const { return unsent_at_kills_; }
   std::size_t rounds() const { return rounds_; }
 
  private:
@@ -32,7 +31,6 @@ class Faults {
   struct Fault {
     std::string name;
     std::function<Repair()> start;
-    std::function<void()> prepare = [] {};  // before any fault of its round has started
   };
 
   struct Deck {
@@ -53,8 +51,6 @@ class Faults {
   double longest_seconds_;
   std::vector<Deck> decks_;
   std::vector<EdgeEvent> worker_kills_;
-  std::vector<EdgeEvent> unsent_at_kills_;
-  Moment clicks_settled_at_ = 0;
   std::size_t rounds_ = 0;
 };
 

@@ -52,6 +52,7 @@ struct SoakVisit {
   int status = 0;  // 0: no answer
   std::string location;
   std::string source;
+  long worker = 0;  // the process that answered
 };
 
 // One reading of an edge's metrics, which arrived at `end`.
@@ -67,6 +68,7 @@ struct EdgeEvent {
   std::size_t edge = 0;
   Moment start = 0;
   Moment end = 0;
+  long worker = 0;
 };
 
 struct StoredLink {
@@ -84,10 +86,9 @@ struct ClickAccount {
 struct History {
   std::deque<SoakLink> links;
   std::deque<SoakVisit> visits;
+  std::deque<SoakVisit> guesses;      // of codes that no link has
   std::vector<EdgeReading> readings;  // in order of time
   std::vector<EdgeEvent> kills;
-  // For each kill, the time whose clicks the worker may not yet have sent.
-  std::vector<EdgeEvent> unsent_at_kills;
   ClickAccount clicks;
   // Private memory in KiB, at even intervals, of each process that lived through the whole run.
   std::map<std::string, std::vector<long>> memory;

@@ -78,6 +78,8 @@ void print_summary(const History& history, const Verdict& verdict, std::size_t r
   counts["clicks reported lost"] = history.clicks.reported_lost;
   counts["clicks that died with a worker"] = verdict.clicks_unexplained;
   counts["visits after an edit was applied"] = verdict.visits_after_edit;
+  counts["guesses"] = history.guesses.size();
+  counts["guesses that the filter answered"] = verdict.guesses_filtered;
   counts["rounds of faults"] = rounds;
   counts["visits after a takedown was applied"] = verdict.visits_after_takedown;
   counts["visits to cached links"] = verdict.visits_to_cached;
@@ -98,6 +100,10 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   for (std::size_t link = 0; link < 60; ++link) {
     traffic.create_link(false, link);
   }
+  for (const bool lists_code : {false, true}) {
+    traffic.import_link(lists_code);
+    ASSERT_NE(history.links.back().create.acknowledged, kNever) << "imports do not work";
+  }
   wait_until_edges_know_everything(traffic);
 
   traffic.start(static_cast<double>(soak_setting("EDGELINK_SOAK_RATE", 400)));
@@ -111,7 +117,6 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   expect_recovery(traffic);
 
   history.kills = faults.worker_kills();
-  history.unsent_at_kills = faults.unsent_at_kills();
   history.clicks = account_for_clicks(deployment);
   for (const Row& row : deployment.databases[deployment.primary]->sql(
            "SELECT split_part(url, '?', 1), code, disabled_at IS NOT NULL, url FROM links")) {
@@ -125,6 +130,7 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   EXPECT_GT(verdict.visits_to_cached, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_takedown, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_edit, 0U) << "the run tested nothing";
+  EXPECT_GT(verdict.guesses_filtered, 0U) << "the run tested nothing";
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/text.hpp"
 #include "tests/harness/text.hpp"
 
 namespace edgelink::test {
@@ -10,6 +11,9 @@ namespace {
 
 // Many, because each waits for its answer, and an outage must not thin the traffic out.
 constexpr std::size_t kVisitorsPerEdge = 8;
+// Four times an edge's allowance for unknown codes, so that most new links meet its filter.
+constexpr double kScansPerSecond = 8;
+constexpr std::size_t kGuessesPerScan = 10;
 constexpr std::size_t kWriters = 4;
 constexpr double kWritesPerSecond = 24;
 constexpr std::size_t kWriteAttempts = 3;
@@ -48,6 +52,10 @@ void Traffic::start(double visits_per_second) {
       random() % 2 == 0 ? disable_link(link, i) : edit_link(link, i);
     });
   }
+  for (std::size_t edge = 0; edge < Deployment::kEdges; ++edge) {
+    repeat(kScansPerSecond, [this, edge](Random& random) { scan(edge, random); });
+  }
+  repeat(0.5, [this](Random& random) { import_link(random() % 2 == 0); });
   repeat(5, [this](Random&) { read_edges(); });
   repeat(2, [this](Random&) { measure_memory(); });
 }
@@ -86,9 +94,60 @@ Response Traffic::visit(std::size_t link, std::size_t edge) {
   Response response = deployment_.edges[edge]->get(path);
   const Moment end = moment_now();
   lock.lock();
-  history_.visits.push_back(
-      {link, edge, start, end, response.status, response.location(), response.source()});
+  history_.visits.push_back({link, edge, start, end, response.status, response.location(),
+                             response.source(),
+                             parse_number<long>(response.header("X-Worker")).value_or(0)});
   return response;
+}
+
+void Traffic::scan(std::size_t edge, Random& random) {
+  std::vector<std::string> paths(kGuessesPerScan, "/guess-");
+  for (std::string& path : paths) {
+    path += std::to_string(random());
+  }
+  const Moment start = moment_now();
+  const std::vector<Response> answers = deployment_.edges[edge]->get_all(paths);
+  const Moment end = moment_now();
+  const std::lock_guard lock(mutex_);
+  for (const Response& answer : answers) {
+    history_.guesses.push_back({0, edge, start, end, answer.status, {}, answer.source()});
+  }
+}
+
+// By the command, or as release 1.0.0 did it: with a change that lists no codes.
+void Traffic::import_link(bool lists_code) {
+  std::unique_lock lock(mutex_);
+  const std::size_t link = history_.links.size();
+  const std::string code = "soak-" + std::to_string(link);
+  const std::string target = "https://example.com/" + code;
+  history_.links.push_back({.code = code, .target = target, .create = {.sent = moment_now()}});
+  lock.unlock();
+  const std::string conninfo = deployment_.service_conninfo(0);
+  try {
+    if (lists_code) {
+      run_ok({program_path(), "import", "-"},
+             {.environment = {{"EDGELINK_POSTGRES", conninfo},
+                              {"EDGELINK_BASE_URL", "https://s.example"}},
+              .input = "code,url\n" + code + "," + target + "\n"});
+    } else {
+      SqlSession(conninfo + " target_session_attrs=read-write")
+          .sql("INSERT INTO links (code, url) VALUES ('" + code + "', '" + target + "');" +
+               R"(SELECT log_link_changes('{import}', '{""}', '{""}'))");
+    }
+  } catch (const std::runtime_error&) {
+    return;  // a fault left it in doubt
+  }
+  acknowledge_create(link, code);
+}
+
+// The link is visited at once, before an edge's regular poll can have told its filter.
+void Traffic::acknowledge_create(std::size_t link, const std::string& code) {
+  std::unique_lock lock(mutex_);
+  history_.links[link].code = code;
+  history_.links[link].create.acknowledged = moment_now();
+  created_.push_back(link);
+  lock.unlock();
+  visit(link, (link + 1) % Deployment::kEdges);
 }
 
 // Retries on the other service, as a client would.
@@ -121,10 +180,8 @@ void Traffic::create_link(bool alias, std::size_t first_service) {
             first_service);
   lock.lock();
   history_.links[link].create.sent = sent;
-  if (response.status != 201) return;
-  history_.links[link].code = response.json()["code"];
-  history_.links[link].create.acknowledged = moment_now();
-  created_.push_back(link);
+  lock.unlock();
+  if (response.status == 201) acknowledge_create(link, response.json()["code"]);
 }
 
 void Traffic::disable_link(std::size_t link, std::size_t first_service) {

@@ -13,12 +13,14 @@
 
 namespace edgelink::test {
 
-// Visitors, API clients and an observer, on threads of their own, writing down all that they see.
+// Visitors, scanners, API clients, imports and an observer, on threads of their own, writing down
+// all that they see.
 class Traffic {
  public:
   Traffic(Deployment& deployment, std::uint64_t seed);
 
-  // These two may be called at any time.
+  // These three may be called at any time.
+  void import_link(bool lists_code);
   void create_link(bool alias, std::size_t first_service);
   Response visit(std::size_t link, std::size_t edge);
 
@@ -34,6 +36,8 @@ class Traffic {
 
   void repeat(double per_second, std::function<void(Random&)> step);
   std::size_t pick_link(Random& random);
+  void scan(std::size_t edge, Random& random);
+  void acknowledge_create(std::size_t link, const std::string& code);
   void disable_link(std::size_t link, std::size_t first_service);
   void edit_link(std::size_t link, std::size_t first_service);
   Response write(Request request, std::size_t first_service);
