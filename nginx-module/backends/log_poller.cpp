@@ -48,6 +48,9 @@ enum PollColumn {
 
 // How late the holder may be before another worker takes over.
 constexpr std::int64_t kLeaseSlackMs = 50;
+// An import's change lists over a hundred codes, and the worker serves nobody while it applies
+// them. After a poll that brought more than this, the next asks for fewer changes.
+constexpr std::size_t kCodeBytesInAPoll = 200'000;
 // While requests wait for a poll, this bounds both their wait and what they cost the primary.
 constexpr std::int64_t kPollForWaitersMs = 20;
 // A worker that has lost the lease keeps its connections this long, in case it wins it back.
@@ -89,6 +92,14 @@ PollReply reply_in(const PostgresRows& rows) {
     }
   }
   return reply;
+}
+
+std::size_t code_bytes_in(const PollReply& reply) {
+  std::size_t bytes = 0;
+  for (const LoggedChange& change : reply.changes) {
+    bytes += change.key.code.size();
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -147,7 +158,8 @@ void LogPoller::poll_for_waiters() {
   if (!holds_lease_) return;
   waiters_tick_.set(kPollForWaitersMs);
   const KnownCodes& known = zone_.known_codes();
-  due_ |= !known.is_answered(known.last_ticket()) && known.expects_polls(loop_.clock.steady_ms());
+  due_ |= known.last_answered_ticket() < known.last_ticket() &&
+          known.expects_polls(loop_.clock.steady_ms());
   poll_if_due();
 }
 
@@ -203,8 +215,12 @@ void LogPoller::on_rows(const PollRequest& request, bool with_domains, const Pos
     domains_due_at_ms_ = 0;
     due_ = true;
   }
-  page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,
-                  config_.postgres_timeout_ms);
+  if (code_bytes_in(reply) > kCodeBytesInAPoll) {
+    page_.failed();
+  } else {
+    page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,
+                    config_.postgres_timeout_ms);
+  }
   due_ |= applied.poll_again;
   if (applied.warning != nullptr) warnings_.fault(applied.warning);
   on_progress_(applied.revoked);

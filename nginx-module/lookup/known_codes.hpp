@@ -76,7 +76,7 @@ class KnownCodes {
   bool expects_polls(std::int64_t steady_ms) const noexcept;
   bool take_allowance(std::int64_t steady_ms) const noexcept;
   std::int64_t take_ticket() const noexcept { return ++state_.tickets_taken; }
-  bool is_answered(std::int64_t ticket) const noexcept { return ticket <= state_.tickets_answered; }
+  std::int64_t last_answered_ticket() const noexcept { return state_.tickets_answered; }
 
   // For the log. The first three are called before the zone's cursor passes the change.
 

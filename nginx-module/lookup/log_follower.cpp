@@ -90,8 +90,10 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
     Phase loading = Phase::kLoadingRevocations;
     log.phase.compare_exchange_strong(loading, Phase::kReady);
     log.has_been_ready = true;
-    if (reply.from_primary) {
-      raise_to(log.caught_up_at_ms, request.sent_at_ms);
+    if (reply.from_primary) raise_to(log.caught_up_at_ms, request.sent_at_ms);
+    // A replaced primary may still claim the role. If a lookup has seen a newer head than this
+    // server has, there are links that it does not know.
+    if (reply.from_primary && through >= request.newest_read_seq) {
       zone_.known_codes().answer_through(request.last_ticket);
     }
   }

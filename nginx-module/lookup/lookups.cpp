@@ -41,7 +41,6 @@ struct Lookups::Flight final : Question {
     std::int64_t epoch_when_asked = 0;
     std::optional<Answer::Kind> primary_said;
     bool redis_is_wrong = false;
-    std::int64_t poll_ticket = 0;  // taken when the last waiter came
     std::int64_t await_poll_until_ms = 0;
   };
 
@@ -94,11 +93,11 @@ bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& wa
                                              : running->second.get();
   if (flight == nullptr) return false;
   if (running != flights_.end()) counters_.coalesced.add();
-  if (flight->progress.state == Flight::State::kAwaitingPoll) {
-    flight->progress.poll_ticket = zone_.known_codes().take_ticket();
-  }
+  const bool awaits_poll = flight->progress.state == Flight::State::kAwaitingPoll;
   const LogPosition& log = zone_.log();
-  flight->waiters.push(waiter, log.is_ready() ? log.cursor.load() : 0);
+  flight->waiters.push(waiter,
+                       {.log_cursor = log.is_ready() ? log.cursor.load() : 0,
+                        .poll_ticket = awaits_poll ? zone_.known_codes().take_ticket() : 0});
   return true;
 }
 
@@ -116,11 +115,7 @@ Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
 
 void Lookups::resume() noexcept {
   for (Flight* flight : std::exchange(paused_, {})) {
-    if (is_ruled_out(*flight)) {
-      finish(*flight, {Outcome::Kind::kNotFound, Source::kFilter});
-    } else if (!advance(*flight)) {
-      finish(*flight, {});
-    }
+    if (!advance(*flight)) finish(*flight, {});
   }
 }
 
@@ -145,7 +140,7 @@ bool Lookups::should_await_poll(const HashedKey& key) noexcept {
 
 Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy,
                                  bool awaits_poll) noexcept {
-  if (flights_.size() >= kMaxInFlight) return nullptr;
+  if (flights_.size() >= (awaits_poll ? kMaxInFlightForGuesses : kMaxInFlight)) return nullptr;
   try {
     Flight& flight = add_flight(key, policy);
     if (awaits_poll ? await_poll(flight) : advance(flight)) return &flight;
@@ -162,12 +157,13 @@ bool Lookups::await_poll(Flight& flight) noexcept {
   return pause(flight, kPollCheckMs);
 }
 
-// A poll that was sent after the last waiter came has brought every link that any of them can know
-// of. It adds their keys before it answers the ticket, so the ticket is read first.
-bool Lookups::is_ruled_out(const Flight& flight) const noexcept {
-  const KnownCodes& known = zone_.known_codes();
-  return flight.progress.state == Flight::State::kAwaitingPoll &&
-         known.is_answered(flight.progress.poll_ticket) && known.lacks(flight.hashed.hash);
+// A poll that was sent after a waiter came has brought every link that the waiter can know of. It
+// adds their keys before it answers the ticket, so the ticket is read first.
+void Lookups::deny_answered_waiters(Flight& flight) noexcept {
+  const std::int64_t answered = zone_.known_codes().last_answered_ticket();
+  if (!zone_.known_codes().lacks(flight.hashed.hash)) return;
+  flight.waiters.finish({Outcome::Kind::kNotFound, Source::kFilter}, &Arrival::poll_ticket,
+                        answered);
 }
 
 // Takes the flight's next step. False if it has none left.
@@ -176,6 +172,7 @@ bool Lookups::advance(Flight& flight) noexcept {
   Flight::Progress& progress = flight.progress;
   switch (progress.state) {
     case kAwaitingPoll:
+      deny_answered_waiters(flight);
       if (flight.waiters.empty()) return false;
       if (zone_.known_codes().lacks(flight.hashed.hash) &&
           clock_.steady_ms() < progress.await_poll_until_ms) {
@@ -239,7 +236,7 @@ void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
     if (outcome->kind == Outcome::Kind::kLink) return finish(flight, *outcome);
     // A request that arrived after the zone had applied a later change may be for a link that this
     // change made. It goes on waiting, for a newer answer.
-    flight.waiters.finish(*outcome, answer.record.read_seq);
+    flight.waiters.finish(*outcome, &Arrival::log_cursor, answer.record.read_seq);
     if (flight.waiters.empty()) return finish(flight, *outcome);
   } else if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
     counters_.backends[index_of(answer.tier)].refused_answers.add();

@@ -28,6 +28,8 @@ struct LookupPolicy {
 class Lookups {
  public:
   static constexpr std::size_t kMaxInFlight = 16384;
+  // Beyond this many, a guess is refused, so that there is room for links.
+  static constexpr std::size_t kMaxInFlightForGuesses = kMaxInFlight / 2;
 
   Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
           std::uint32_t seed);
@@ -63,7 +65,7 @@ class Lookups {
   bool should_await_poll(const HashedKey& key) noexcept;
   Flight* launch(const HashedKey& key, const LookupPolicy& policy, bool awaits_poll) noexcept;
   bool await_poll(Flight& flight) noexcept;
-  bool is_ruled_out(const Flight& flight) const noexcept;
+  void deny_answered_waiters(Flight& flight) noexcept;
   bool advance(Flight& flight) noexcept;
   bool ask(Flight& flight, Tier tier) noexcept;
   bool pause(Flight& flight, std::int64_t delay_ms) noexcept;

@@ -28,6 +28,12 @@ class WaiterLink {
   WaiterLink* next_ = this;
 };
 
+// When a waiter joined its queue. Both numbers only rise along the queue.
+struct Arrival {
+  std::int64_t log_cursor = 0;
+  std::int64_t poll_ticket = 0;  // see KnownCodes
+};
+
 // A request that waits for a lookup. It may leave at any time, and keeps its own deadline.
 class Waiter : public WaiterLink {
  public:
@@ -39,28 +45,28 @@ class Waiter : public WaiterLink {
  private:
   friend class WaiterQueue;
 
-  std::int64_t cursor_when_joined_ = 0;
+  Arrival arrival_;
 };
 
 class WaiterQueue {
  public:
   bool empty() const noexcept { return ends_.next_ == &ends_; }
 
-  void push(Waiter& waiter, std::int64_t log_cursor) noexcept {
-    waiter.cursor_when_joined_ = log_cursor;
+  void push(Waiter& waiter, Arrival arrival) noexcept {
+    waiter.arrival_ = arrival;
     waiter.previous_ = ends_.previous_;
     waiter.next_ = &ends_;
     ends_.previous_->next_ = &waiter;
     ends_.previous_ = &waiter;
   }
 
-  // Finishes those who joined no later in the log than `seq`: one at a time, since finishing one
-  // may destroy others.
-  void finish(const Outcome& outcome,
-              std::int64_t seq = std::numeric_limits<std::int64_t>::max()) noexcept {
+  // Finishes those whose `measure` is at most `latest`: one at a time, since finishing one may
+  // destroy others.
+  void finish(const Outcome& outcome, std::int64_t Arrival::* measure = &Arrival::log_cursor,
+              std::int64_t latest = std::numeric_limits<std::int64_t>::max()) noexcept {
     while (!empty()) {
       auto* waiter = static_cast<Waiter*>(ends_.next_);
-      if (waiter->cursor_when_joined_ > seq) return;
+      if (waiter->arrival_.*measure > latest) return;
       waiter->leave();
       waiter->finish(outcome);
     }

@@ -8,6 +8,8 @@ from rig.load import compare, under_wrk, visit
 from rig.scenes import Links, expecting
 from rig.workload import code_of, target_of
 
+# With clicks, which are on by default, this is all that the shipped configurations turn on.
+EVERYTHING_ON = "edgelink_known_codes 16m; edgelink_404_budget 10/s burst=100;"
 RULE_HEADERS = {"Accept-Language": "de-AT,de;q=0.9,en;q=0.8", "CF-IPCountry": "AT"}
 # The visitor meets only the last rule, so every one is tried.
 RULES = [{"when": {"os": ["ios"]}, "url": target_of("ios")},
@@ -27,7 +29,7 @@ def run(bench: Bench) -> None:
     paths = links.hot_paths()
 
     def measure(name: str, most: float, headers: dict[str, str], target: str) -> None:
-        edge = links.warm_edge()
+        edge = links.warm_edge(http=EVERYTHING_ON)
         answer = edge.request("GET", f"/{code_of(0)}", None, headers)
         if answer.headers["Location"] != target:
             raise RuntimeError(f"the edge does not lead to {target}")

@@ -20,9 +20,9 @@ class Links:
         self.postgres.add_links(map(code_of, range(self.count)))
         self._bench = bench
 
-    def warm_edge(self, location: str = "") -> Nginx:
+    def warm_edge(self, location: str = "", http: str = "") -> Nginx:
         """An edge that has answered rightly for every link, and so has filled Redis too."""
-        edge = self._bench.edge(self.postgres, self.redis, location=location)
+        edge = self._bench.edge(self.postgres, self.redis, location=location, http=http)
         visit(self._bench, edge, range(self.count))
         return edge
 

@@ -77,17 +77,20 @@ TEST_F(KnownCodes, LearnAnImportsCodesWithoutLoadingAgain) {
   ASSERT_EQ(cli({"domains", "add", "https://qr.example", "--ignore-case"}).status, 0);
   std::string rows = "code,url,domain\n";
   std::vector<std::string> codes;
-  for (int i = 0; i < 400; ++i) {
+  std::vector<Request> in_capitals;
+  for (int i = 0; i < 200; ++i) {
     codes.push_back("a/b&c" + std::to_string(i));
     rows += codes.back() + "," + target_of(codes.back()) + ",\n";
+    rows += "Menu" + std::to_string(i) + "," + target_of("menu") + ",qr.example\n";
+    in_capitals.push_back(
+        {.path = "/MENU" + std::to_string(i), .headers = {{"Host", "qr.example"}}});
   }
-  rows += "Menu," + target_of("menu") + ",qr.example\n";
   const TempDir files;
   const Outcome imported = cli({"import", files.write("links.csv", rows)});
   ASSERT_EQ(imported.status, 0) << imported.out << imported.err;
   expect_all_redirect(edge(), codes);
   await_filter();
-  EXPECT_NEAR(edge().metric("edgelink_known_codes"), 401, 1);
+  EXPECT_NEAR(edge().metric("edgelink_known_codes"), 400, 1);
   EXPECT_LE(postgres().number("SELECT max(octet_length(code)) FROM link_changes"), 1000);
 
   // The filter lacks these spellings, and has the codes that they stand for.
@@ -96,11 +99,7 @@ TEST_F(KnownCodes, LearnAnImportsCodesWithoutLoadingAgain) {
     path += "%E3%80%82";
   }
   EXPECT_THAT(edge().get_all(pasted), testing::Each(testing::Field(&Response::status, 302)));
-  EXPECT_TRUE(eventually([&] {
-    scan();
-    const Response answer = edge().get("/MENU", {{"Host", "qr.example"}});
-    return answer.location() == target_of("menu");
-  }));
+  EXPECT_THAT(fetch_all(edge().url(), in_capitals), testing::Each(Redirects("menu")));
 }
 
 TEST_F(KnownCodes, LoadAgainAfterAnImportThatListsNoCodesOrAPrunedLog) {

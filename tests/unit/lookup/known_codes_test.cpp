@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "nginx-module/lookup/log_follower.hpp"
+#include "nginx-module/lookup/lookups.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 
 namespace edgelink::test {
@@ -34,11 +36,14 @@ class KnownCodesOfAZone : public testing::Test {
   KnownCodesOfAZone() { poll(10, {}); }
 
   void poll(std::int64_t head, std::vector<LoggedChange> changes) {
-    follower.apply(follower.next_request(100), {.database_id = 1,
-                                                .head_seq = head,
-                                                .from_primary = true,
-                                                .has_cursor_row = true,
-                                                .changes = std::move(changes)});
+    answer(follower.next_request(100), head, std::move(changes));
+  }
+  void answer(const PollRequest& request, std::int64_t head, std::vector<LoggedChange> changes) {
+    follower.apply(request, {.database_id = 1,
+                             .head_seq = head,
+                             .from_primary = true,
+                             .has_cursor_row = true,
+                             .changes = std::move(changes)});
   }
   bool load(std::string_view keys, std::string_view next = {}) {
     return known.add_page(known.next_page().value(), {1, true, keys, next});
@@ -99,6 +104,73 @@ TEST_F(KnownCodesOfAZone, TheAllowanceHasABurstAndARate) {
   EXPECT_EQ(allowed(), 20);
   clock.now += 60'000;
   EXPECT_EQ(allowed(), 50);
+}
+
+// A scanner has used up the allowance, and no backend ever answers.
+class UnderAScan : public KnownCodesOfAZone, Transport {
+ protected:
+  struct Guess final : Waiter {
+    void finish(const Outcome& outcome) noexcept override { source = outcome.source; }
+
+    std::optional<Source> source;
+  };
+
+  UnderAScan() {
+    load("/link");
+    while (known.take_allowance(clock.now)) {
+    }
+  }
+
+  bool start(const std::string& code, Guess& guess) {
+    return lookups.start(zone.hashed({.code = code}), {.poll_wait_ms = 250}, guess);
+  }
+
+  int questions = 0;
+  Lookups lookups{zone, zone.counters()[0], clock, *this, 1};
+
+ private:
+  Asked ask(Tier /*tier*/, Question& /*question*/) noexcept override {
+    ++questions;
+    return Asked::kYes;
+  }
+  void refill(LinkKey /*key*/, const VersionedRecord& /*record*/, bool /*all*/) noexcept override {}
+  bool is_starting() const noexcept override { return false; }
+  void resume_after(std::int64_t /*delay_ms*/) noexcept override {}
+};
+
+TEST_F(UnderAScan, APollAnswersOnlyTheRequestsThatCameBeforeIt) {
+  Guess early;
+  Guess late;
+  start("dead", early);
+  const PollRequest request = follower.next_request(100);
+  start("dead", late);
+  answer(request, 10, {});
+  lookups.resume();
+  EXPECT_EQ(early.source, Source::kFilter);
+  EXPECT_FALSE(late.source);
+}
+
+TEST_F(UnderAScan, AServerThatIsBehindWhatALookupHasSeenAnswersNobody) {
+  Guess guess;
+  start("new", guess);
+  zone.log().newest_read_seq = 11;
+  poll(10, {});
+  lookups.resume();
+  EXPECT_FALSE(guess.source);
+  EXPECT_EQ(questions, 0);
+  clock.now += 250;
+  lookups.resume();
+  EXPECT_EQ(questions, 1);
+}
+
+TEST_F(UnderAScan, GuessesLeaveRoomForLinks) {
+  std::vector<Guess> guesses(Lookups::kMaxInFlight);
+  std::size_t started = 0;
+  while (started < guesses.size() && start("guess" + std::to_string(started), guesses[started])) {
+    ++started;
+  }
+  EXPECT_EQ(started, Lookups::kMaxInFlight / 2);
+  EXPECT_TRUE(start("link", guesses.back()));
 }
 
 }  // namespace

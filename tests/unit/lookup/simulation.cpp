@@ -286,6 +286,7 @@ void Simulation::go_back_to(std::size_t length) {
     note_lost_news();
   }
   database_.go_back_to(length);
+  note_missing_links();
 }
 
 void Simulation::note_lost_news() {
@@ -375,7 +376,7 @@ void Simulation::judge_redirect(const ModelLink& link, const Outcome& outcome) {
 
 void Simulation::judge_not_found(const Visitor& visitor) {
   if (last_source_ == Source::kFilter) {
-    return judge_filtered(visitor.existed_on_arrival, visitor.losses_on_arrival);
+    return judge_filtered(visitor.link, visitor.existed_on_arrival, visitor.losses_on_arrival);
   }
   if (clock_.now - primary_denied_at_ms_[&visitor.link] > kSimulatedPolicy.not_found_ttl_ms) {
     broken_promise_ = "a 404 that the primary did not give";

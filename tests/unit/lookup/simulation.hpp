@@ -84,12 +84,13 @@ class Simulation {
   void step_clock();
   void go_back_to(std::size_t length);
   void note_lost_news();
+  void note_missing_links();
   bool may_hold_lost_changes() const { return polls_since_lost_news_ < 2 || is_loss_hidden_; }
   void expect_recovery();
   void judge(const Visitor& visitor, const Outcome& outcome);
   void judge_redirect(const ModelLink& link, const Outcome& outcome);
   void judge_not_found(const Visitor& visitor);
-  void judge_filtered(bool existed_on_arrival, int losses_on_arrival);
+  void judge_filtered(const ModelLink& link, bool existed_on_arrival, int losses_on_arrival);
 
   std::mt19937 random_;
   const Without without_;
@@ -105,6 +106,7 @@ class Simulation {
   std::int64_t clock_step_ms_ = 0;
   bool has_clock_stepped_ = false;
   int losses_ = 0;
+  std::map<const ModelLink*, int> last_loss_without_;  // the last after which the link was missing
   std::map<const ModelLink*, VersionedRecord> redis_;
   std::map<const ModelLink*, VersionedRecord> redis_snapshot_;
   std::array<bool, 3> is_up_{true, true, true};

@@ -31,9 +31,17 @@ void Simulation::move_a_page() {
                            .next = read.next});
 }
 
+void Simulation::note_missing_links() {
+  for (const ModelLink& link : links_) {
+    if (database_.latest(link, database_.history.size()) == nullptr)
+      last_loss_without_[&link] = losses_;
+  }
+}
+
 // The filter may deny only a link that the primary lacked at some moment of the visit.
-void Simulation::judge_filtered(bool existed_on_arrival, int losses_on_arrival) {
-  if (existed_on_arrival && losses_ == losses_on_arrival) {
+void Simulation::judge_filtered(const ModelLink& link, bool existed_on_arrival,
+                                int losses_on_arrival) {
+  if (existed_on_arrival && last_loss_without_[&link] <= losses_on_arrival) {
     broken_promise_ = "the filter denied a link";
   }
 }
