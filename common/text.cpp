@@ -47,10 +47,11 @@ std::string percent_encoded(std::string_view text, std::string_view also_kept) {
 
 std::string to_hex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const char c : bytes) {
+  std::string hex(2 * bytes.size(), '\0');
+  for (char* out = hex.data(); const char c : bytes) {
     const auto byte = static_cast<unsigned char>(c);
-    hex.append({kDigits[byte >> 4], kDigits[byte & 0xF]});
+    *out++ = kDigits[byte >> 4];
+    *out++ = kDigits[byte & 0xF];
   }
   return hex;
 }

@@ -3,10 +3,6 @@
 -- Building an index lets edges go on reading, and adding a column does not. So these come first.
 CREATE INDEX links_by_age ON links (created_at, code, domain);
 CREATE INDEX links_by_tag ON links USING gin (tags) WHERE tags IS NOT NULL;
--- Counting clicks reads tags from these, which are far smaller than the table. An index entry has
--- no room for the most tags that a link may have.
-CREATE INDEX links_with_few_tags ON links (domain, code) INCLUDE (tags) WHERE cardinality(tags) <= 16;
-CREATE INDEX links_with_many_tags ON links (domain, code) WHERE cardinality(tags) > 16;
 
 CREATE INDEX links_expiring_by_owner ON links (owner, created_at, code, domain)
 WHERE expires_at IS NOT NULL AND url IS NOT NULL;
@@ -41,7 +37,7 @@ $$;
 
 -- All that this release's migrations alter. Locking a view locks the tables under it.
 CALL lock_for_altering('link_log_head', 'link_records', 'link_history', 'api_keys',
-                       'click_progress', 'click_days');
+                       'click_progress', 'click_days', 'click_totals');
 
 ALTER TABLE links
     ADD starts_at timestamptz,

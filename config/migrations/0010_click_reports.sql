@@ -11,7 +11,8 @@ CREATE TABLE click_queue (
     PRIMARY KEY (shard, id)
 );
 
--- Clicks that are in the totals, and not yet in their links' hours and days.
+-- Clicks that are in the totals, and not yet in their links' hours and days. A piece is merged into
+-- those once click_progress.rounds has reached its `due_round`.
 CREATE TABLE click_journal (
     id bigint GENERATED ALWAYS AS IDENTITY,
     after_ms bigint NOT NULL,
@@ -23,13 +24,24 @@ CREATE TABLE click_journal (
 ) WITH (toast_tuple_target = 8160);
 
 CREATE INDEX click_journal_due ON click_journal (shard, due_round, bucket);
+CREATE INDEX click_journal_oldest ON click_journal (after_ms);
 
 -- These rows live for minutes at most, which is not worth compressing them for.
 ALTER TABLE click_queue ALTER rows SET STORAGE EXTERNAL;
 ALTER TABLE click_journal ALTER rows SET STORAGE EXTERNAL;
 
+-- Counting needs each clicked link's tags. It updates the link's total anyway, so it keeps a copy
+-- there, as the text of the array, and need not read `links` too. NULL: there is no copy yet.
+ALTER TABLE click_totals ADD tags text;
+
+-- Every change of tags is in the history, so an edit need not wait for the lock on a total. Counting
+-- finds those changes here, drops their links' copies, and marks them as seen.
+ALTER TABLE link_history ADD seen_by_counting boolean NOT NULL DEFAULT false;
+CREATE INDEX link_history_of_changed_tags ON link_history (domain, code)
+WHERE NOT seen_by_counting AND (changes ? 'tags' OR event = 'erase');
+
 ALTER TABLE click_progress
-    ADD rounds bigint NOT NULL DEFAULT 0,  -- how often the stream has been read
+    ADD rounds bigint NOT NULL DEFAULT 0,  -- rises whenever the stream is read
     ADD busy_until timestamptz NOT NULL DEFAULT '-infinity';  -- till then the journal waits its turn
 
 -- The Unix times, in milliseconds, before which every click is in the totals, and in the links' days.
@@ -55,6 +67,7 @@ CREATE TABLE click_link_days (
     PRIMARY KEY (day, domain, code)
 ) WITH (fillfactor = 70);
 
+-- A link's hour is the 60 minutes from `hour`, which can be any minute. Its hours may overlap.
 CREATE TABLE click_link_hours (
     clicks bigint NOT NULL,
     bots bigint NOT NULL,
@@ -67,8 +80,8 @@ CREATE TABLE click_link_hours (
 ) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.05);
 
 -- The same for a group: the links that had this owner, domain and tag when they were clicked. The
--- tag '' stands for all of them. Each shard has its own rows, so that shards never wait for each
--- other. Shard -1 holds the sums of click_days, whose slots are hours.
+-- tag '' stands for all of them. A transaction adds to the rows of a shard that it has locked, so that
+-- instances never wait for each other. Shard -1 holds the sums of click_days, whose slots are hours.
 CREATE TABLE click_group_days (
     clicks bigint NOT NULL,
     bots bigint NOT NULL,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <stop_token>
+#include <string>
+#include <vector>
 
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_intake.hpp"
@@ -32,23 +34,23 @@ class Aggregator {
   bool count_queue() {
     const Result state = database_.query(R"(
         SELECT counted_through_ms, (SELECT clicks FROM click_losses WHERE place = $1),
-               ARRAY(SELECT DISTINCT shard FROM click_queue)
+               ARRAY(SELECT shard FROM click_queue GROUP BY shard ORDER BY min(id))
         FROM click_coverage)",
                                          {kLostInRedis});
     if (state[0].integer(0) > 0) counted_through_ms_ = state[0].integer(0);
     publish_lag();
     clicks_lost.set_total({kLostInRedis}, state[0].integer(1));
 
-    bool has_counted = false;
+    std::vector<int> shards;
     for (const std::string& shard : state[0].text_list(2)) {
-      const auto added = counting_.count_queued(database_, std::stoi(shard));
-      if (!added) continue;
-      has_counted = true;
-      clicks_counted.add({"click"}, added->clicks);
-      clicks_counted.add({"bot"}, added->bots);
-      clicks_counted.add({"unknown_link"}, added->for_unknown_links);
+      shards.push_back(std::stoi(shard));
     }
-    return has_counted;
+    const auto added = shards.empty() ? std::nullopt : counting_.count_queued(database_, shards);
+    if (!added) return false;
+    clicks_counted.add({"click"}, added->clicks);
+    clicks_counted.add({"bot"}, added->bots);
+    clicks_counted.add({"unknown_link"}, added->for_unknown_links);
+    return true;
   }
 
   void publish_lag() const {

@@ -8,7 +8,7 @@
 namespace edgelink {
 
 // The job that takes in the edges' clicks and counts them. Any number of instances may run it: one
-// takes in each round, and all count its shards.
+// takes in each round, and whichever are free count its shards.
 Job click_aggregator_job(Database& database, Redis& redis, Duration interval,
                          ClickCounting counting);
 

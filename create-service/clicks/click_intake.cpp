@@ -19,6 +19,9 @@ namespace {
 
 // From 2,000 rows a second, each round thus brings enough for a longer one, up to the longest.
 constexpr std::int64_t kRowsPerRoundMs = 2;
+// A round of this many rows or more makes one bucket of the journal due. A smaller round leaves
+// time to merge more, and so makes several due.
+constexpr std::int64_t kRowsOfFullRound = 50'000;
 constexpr std::int64_t kMaxClockLeadMs = 24 * 3'600'000;
 constexpr int kMaxBatchesSetAside = 1000;
 // 32 MiB at most. While counting is this far behind, the rest waits in the stream.
@@ -51,7 +54,7 @@ constexpr const char* kRewindFutureWatermarks = R"(
 
 constexpr const char* kFinishRound = R"(
     UPDATE click_progress
-    SET complete_through_ms = greatest(complete_through_ms, $1), rounds = rounds + 1,
+    SET complete_through_ms = greatest(complete_through_ms, $1), rounds = rounds + $4,
         next_round_at = clock_timestamp() + $2::interval,
         busy_until = CASE WHEN $3 THEN clock_timestamp() + interval '10s' ELSE '-infinity' END)";
 
@@ -153,8 +156,10 @@ void store_round(Database& database, const EdgeWriters& writers, const StreamHea
   const Duration round = std::clamp(for_rows, interval, kLongestClickRound);
   const Duration rest = head.is_whole_stream ? std::max(round - work, Duration()) : Duration();
   const std::int64_t sent_through_ms = writers.record(connection, work + rest);
-  connection.query(kFinishRound, {head.is_whole_stream ? sent_through_ms : 0, rest,
-                                  for_rows >= kLongestClickRound});
+  const bool is_busy = for_rows >= kLongestClickRound;
+  const std::int64_t buckets_due = is_busy ? kRowsOfFullRound / std::ssize(rows) : 1;
+  connection.query(kFinishRound, {head.is_whole_stream ? sent_through_ms : 0, rest, is_busy,
+                                  std::max<std::int64_t>(buckets_due, 1)});
   transaction.commit();
 
   click_batches.add({"counted"}, new_batches);

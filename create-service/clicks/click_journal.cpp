@@ -1,8 +1,7 @@
 #include "create-service/clicks/click_journal.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <map>
+#include <ranges>
 #include <stop_token>
 
 #include "create-service/clicks/period_sums.hpp"
@@ -10,14 +9,16 @@
 namespace edgelink {
 namespace {
 
-// A bucket gets a piece in each round, so this is more than it has when it is due.
-constexpr std::size_t kJournalPiecesAtOnce = 3 * kBucketsPerShard / 2;
+// One merge takes at most this much, which bounds its memory and how long it holds its locks.
+constexpr std::size_t kJournalPiecesAtOnce = 2048;
+constexpr std::size_t kJournalBytesAtOnce = 4 << 20;
 
-// In each round one bucket of each shard is due, which spreads the merging evenly. A piece waits
-// for its bucket's next round, since the present one may already have been merged.
+// Buckets fall due one after another, which spreads the merging evenly. A piece waits for its
+// bucket's next round, since the present one may already have been merged.
 constexpr const char* kAppendToJournal = R"(
     INSERT INTO click_journal (after_ms, due_round, shard, bucket, rows)
-    SELECT $1, rounds + $4 - (rounds + $4 - bucket % $4) % $4, bucket / $4, bucket, rows
+    SELECT $1, CASE WHEN $6 THEN 0 ELSE rounds + $4 - (rounds + $4 - bucket) % $4 END,
+           bucket / $5, bucket, rows
     FROM click_progress, unnest($2::integer[], $3::bytea[]) AS piece (bucket, rows))";
 
 // A busy_until that is further off than a minute was set before the clock was put back.
@@ -32,9 +33,23 @@ constexpr const char* kShardsToMerge = R"(
 
 constexpr const char* kTakeJournalled = R"(
     DELETE FROM click_journal WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM click_journal WHERE shard = $1 AND due_round <= $2
-        ORDER BY due_round, bucket LIMIT $3))
+        SELECT ctid FROM (
+            SELECT ctid, sum(octet_length(rows)) OVER (ORDER BY due_round, bucket ROWS UNBOUNDED PRECEDING)
+                         - octet_length(rows) AS bytes_before
+            FROM click_journal WHERE shard = $1 AND due_round <= $2
+            ORDER BY due_round, bucket LIMIT $3) AS due
+        WHERE bytes_before < $4))
     RETURNING rows)";
+
+// Rewriting a row costs several times as much as adding one next to other new rows. So clicks that
+// have waited long get rows of their own, in hours that start at their first minute. Others come in
+// too many merges for that, and share the rows that start on the hour.
+std::uint32_t shift_of_hours(std::span<const ClickRow> rows) {
+  constexpr std::uint32_t kLongWaitMinutes = 20;
+  if (rows.empty()) return 0;
+  const auto [first, last] = std::ranges::minmax(rows | std::views::transform(&ClickRow::minute));
+  return last - first < kLongWaitMinutes ? 0 : first % 60;
+}
 
 // Returns whether there may be more to merge.
 bool merge_some(Database& database, int shard, std::int64_t last_round, bool waits_for_lock) {
@@ -46,12 +61,14 @@ bool merge_some(Database& database, int shard, std::int64_t last_round, bool wai
     return false;
   }
   DecodedClicks taken;
-  for (const Row piece :
-       connection.query(kTakeJournalled, {shard, last_round, kJournalPiecesAtOnce})) {
+  std::size_t bytes = 0;
+  for (const Row piece : connection.query(
+           kTakeJournalled, {shard, last_round, kJournalPiecesAtOnce, kJournalBytesAtOnce})) {
     taken.add(piece.bytes(0));
+    bytes += taken.pieces.back().size();
   }
   PeriodSums days(PeriodSums::kLinkDays);
-  PeriodSums hours(PeriodSums::kLinkHours);
+  PeriodSums hours(PeriodSums::kLinkHours, shift_of_hours(taken.rows));
   for (std::size_t summed = 0; const auto rows : group_by_link(taken.rows)) {
     for (PeriodSums* sums : {&days, &hours}) {
       sums->add({rows[0].key.domain, rows[0].key.code}, rows);
@@ -63,42 +80,52 @@ bool merge_some(Database& database, int shard, std::int64_t last_round, bool wai
   days.write(connection);
   hours.write(connection);
   transaction.commit();
-  return taken.pieces.size() == kJournalPiecesAtOnce;
+  return taken.pieces.size() == kJournalPiecesAtOnce || bytes >= kJournalBytesAtOnce;
 }
 
 Result shards_to_merge(Database& database, bool due_or_not) {
-  return database.query(kShardsToMerge, {kClickShards, kBucketsPerShard, due_or_not});
+  return database.query(kShardsToMerge, {kClickShards, kClickBuckets, due_or_not});
 }
 
 }  // namespace
 
-void append_to_journal(Connection& connection, const std::vector<std::span<const ClickRow>>& links,
+void append_to_journal(Connection& connection, const std::vector<LinkRows>& links,
                        std::int64_t after_ms) {
-  std::map<int, std::vector<std::span<const ClickRow>>> buckets;
-  for (const auto rows : links) {
-    buckets[click_bucket(rows[0].key)].push_back(rows);
-  }
-  EncodedClicks encoded;
-  for (const auto& [bucket, its_links] : buckets) {
-    for (const auto rows : its_links) {
-      for (const ClickRow& row : rows) {
+  for (const bool are_hot : {false, true}) {
+    std::vector<std::vector<LinkRows>> buckets(kClickBuckets);
+    for (const LinkRows rows : links) {
+      if ((rows.size() >= kRowsOfHotLink) != are_hot) continue;
+      buckets[static_cast<std::size_t>(click_bucket(rows[0].key))].push_back(rows);
+    }
+    EncodedClicks encoded;
+    for (int bucket = 0; const std::vector<LinkRows>& its_links : buckets) {
+      for (const ClickRow& row : std::views::join(its_links)) {
         encoded.add(bucket, row);
       }
+      ++bucket;
     }
+    if (encoded.pieces.empty()) continue;
+    connection.query(kAppendToJournal, {after_ms, encoded.numbers, encoded.bytes(), kClickBuckets,
+                                        kBucketsPerShard, are_hot});
   }
-  connection.query(kAppendToJournal,
-                   {after_ms, encoded.numbers, encoded.bytes(), kBucketsPerShard});
 }
 
-DecodedClicks journalled_clicks(Connection& connection, LinkKey key) {
-  DecodedClicks clicks;
+JournalledClicks::JournalledClicks(Connection& connection, LinkKey key)
+    : bucket_(click_bucket(key)) {
   for (const Row piece : connection.query(
-           "SELECT rows FROM click_journal WHERE bucket = $1 AND position($2 IN rows) > 0",
-           {click_bucket(key), Bytes{key.code}})) {
-    clicks.add(piece.bytes(0));
+           "SELECT id, rows FROM click_journal WHERE bucket = $1 AND position($2 IN rows) > 0",
+           {bucket_, Bytes{key.code}})) {
+    ids_.push_back(piece.integer(0));
+    clicks_.add(piece.bytes(1));
   }
-  std::erase_if(clicks.rows, [&](const ClickRow& row) { return row.key != key; });
-  return clicks;
+  std::erase_if(clicks_.rows, [&](const ClickRow& row) { return row.key != key; });
+}
+
+bool JournalledClicks::are_unmerged(Database& database) const {
+  return ids_.empty() ||
+         database.query("SELECT FROM click_journal WHERE bucket = $1 AND id = ANY ($2::bigint[])",
+                        {bucket_, ids_})
+                 .size() == ids_.size();
 }
 
 void merge_journal(Database& database) {

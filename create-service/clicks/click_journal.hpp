@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,16 +10,33 @@
 
 // Rewriting a link's day costs the same however many clicks are added to it. So counted clicks
 // first go into a journal, and while the edges are busy each bucket of it is merged into the links'
-// hours and days only once in kBucketsPerShard rounds. A link's stats read its bucket too.
+// hours and days only once in kClickBuckets rounds. A link's stats read its bucket too.
 
 namespace edgelink {
 
-// Takes each link's rows. Every click before `after_ms` has been appended before.
-void append_to_journal(Connection& connection, const std::vector<std::span<const ClickRow>>& links,
+// A link with this many rows in one round is hot. Its rows would swell its bucket, which every
+// reader of that bucket pays for, and are enough to be worth a rewrite. So they are due at once.
+inline constexpr std::size_t kRowsOfHotLink = 32;
+
+// Every click before `after_ms` has been appended before.
+void append_to_journal(Connection& connection, const std::vector<LinkRows>& links,
                        std::int64_t after_ms);
 
-// The link's clicks that are not yet in its hours and days.
-DecodedClicks journalled_clicks(Connection& connection, LinkKey key);
+// A link's clicks that are not yet in its hours and days.
+class JournalledClicks {
+ public:
+  JournalledClicks(Connection& connection, LinkKey key);
+
+  std::span<const ClickRow> rows() const { return clicks_.rows; }
+
+  // Whether all of them are still in the journal now.
+  bool are_unmerged(Database& database) const;
+
+ private:
+  int bucket_;
+  std::vector<std::int64_t> ids_;
+  DecodedClicks clicks_;
+};
 
 // Merges all that the journal holds now, whether or not it is due.
 void merge_journal(Database& database);

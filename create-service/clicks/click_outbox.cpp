@@ -122,7 +122,7 @@ bool an_instance_publishes(Connection& connection) {
   return connection.query("SELECT publishing_until > now() FROM click_progress")[0].boolean(0);
 }
 
-void append_to_outbox(Connection& connection, const std::vector<std::span<const ClickRow>>& links) {
+void append_to_outbox(Connection& connection, const std::vector<LinkRows>& links) {
   EncodedClicks encoded;
   for (const auto rows : links) {
     for (const ClickRow& row : rows) {

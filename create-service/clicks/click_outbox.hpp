@@ -21,7 +21,7 @@ inline bool publishes_clicks(const Settings& settings) {
 bool an_instance_publishes(Connection& connection);
 
 // Takes each link's rows.
-void append_to_outbox(Connection& connection, const std::vector<std::span<const ClickRow>>& links);
+void append_to_outbox(Connection& connection, const std::vector<LinkRows>& links);
 
 struct OutboxBacklog {
   std::int64_t clicks = 0;

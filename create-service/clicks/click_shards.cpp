@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <tuple>
 
 namespace edgelink {
 namespace {
@@ -38,6 +37,12 @@ bool ClickTransaction::try_lock(Lock lock, int shard) {
       .boolean(0);
 }
 
+void ClickTransaction::lock_all_counting() {
+  for (int shard = 0; shard < kClickShards; ++shard) {
+    lock(kCounting, shard);
+  }
+}
+
 ClickTransaction::Progress ClickTransaction::lock_progress() {
   const Result locked = connection.query(
       "SELECT complete_through_ms, ids_pruned_before_ms, log_hits_pruned_before, "
@@ -62,10 +67,13 @@ std::vector<Bytes> EncodedClicks::bytes() const {
   return all;
 }
 
-std::vector<std::span<const ClickRow>> group_by_link(std::span<ClickRow> rows) {
-  std::ranges::sort(rows, {},
-                    [](const ClickRow& row) { return std::tie(row.key.domain, row.key.code); });
-  std::vector<std::span<const ClickRow>> links;
+std::vector<LinkRows> group_by_link(std::span<ClickRow> rows) {
+  std::ranges::sort(rows, [](const ClickRow& a, const ClickRow& b) {
+    if (a.key.domain != b.key.domain) return a.key.domain < b.key.domain;
+    const int order = a.key.code.compare(b.key.code);
+    return order != 0 ? order < 0 : a.minute < b.minute;
+  });
+  std::vector<LinkRows> links;
   while (!rows.empty()) {
     const auto end =
         std::ranges::find_if(rows, [&](const ClickRow& row) { return row.key != rows[0].key; });

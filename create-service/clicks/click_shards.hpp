@@ -16,11 +16,12 @@ namespace edgelink {
 // count different shards at once. Rows in the database carry these numbers, so they are fixed.
 inline constexpr int kClickShards = 4;
 inline constexpr int kBucketsPerShard = 128;
+inline constexpr int kClickBuckets = kClickShards * kBucketsPerShard;
 // Has the groups' sums of what release 1.0.0 counted.
 inline constexpr int kOlderShard = -1;
 
 inline int click_bucket(LinkKey key) {
-  return static_cast<int>(hash_bytes(key.code, 0) % (kClickShards * kBucketsPerShard));
+  return static_cast<int>(hash_bytes(key.code, 0) % kClickBuckets);
 }
 
 inline int click_shard(LinkKey key) {
@@ -41,6 +42,8 @@ class ClickTransaction {
 
   void lock(Lock lock, int shard);
   bool try_lock(Lock lock, int shard);
+  // Waits for kCounting on every shard but kOlderShard.
+  void lock_all_counting();
 
   // The row of click_progress. Its lock guards the ids of batches and of hits in CDN logs.
   struct Progress {
@@ -79,8 +82,11 @@ struct DecodedClicks {
   std::vector<ClickRow> rows;
 };
 
+// The rows of one link, the earliest first.
+using LinkRows = std::span<const ClickRow>;
+
 // Sorts the rows in the indexes' own order, so that neighbouring lookups share pages, and returns
 // each link's.
-std::vector<std::span<const ClickRow>> group_by_link(std::span<ClickRow> rows);
+std::vector<LinkRows> group_by_link(std::span<ClickRow> rows);
 
 }  // namespace edgelink

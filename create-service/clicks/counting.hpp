@@ -26,11 +26,12 @@ struct AddedClicks {
 struct ClickCounting {
   bool publishes = false;  // also puts it in the outbox, for Kafka
 
-  // Counts some of a shard's queue. Empty if another instance is doing so.
-  std::optional<AddedClicks> count_queued(Database& database, int shard) const;
+  // Counts the queues of the first of these shards, up to a limit, and passes over those that
+  // other instances are counting. Empty if that left nothing.
+  std::optional<AddedClicks> count_queued(Database& database, const std::vector<int>& shards) const;
 
-  // Counts hits from a CDN's log, waiting for each shard in turn.
-  AddedClicks count_logged(ClickTransaction& transaction, const std::vector<ClickRow>& rows,
+  // Counts hits from a CDN's log, once it has waited for every shard. It reorders the rows.
+  AddedClicks count_logged(ClickTransaction& transaction, std::span<ClickRow> rows,
                            std::int64_t after_ms) const;
 };
 

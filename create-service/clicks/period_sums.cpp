@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "create-service/base/problem.hpp"
+
 namespace edgelink {
 namespace {
 
@@ -41,12 +43,10 @@ struct PeriodStatements {
     for (const std::string_view column : subject) {
       values += unnest(column);
     }
-    // LIMIT keeps this a lookup by key, even while the statistics say that the table is empty.
     select = fmt::format(
-        "SELECT position, {0} FROM (SELECT {1}, generate_series(0, cardinality($1) - 1) AS "
-        "position) "
-        "AS new, LATERAL (SELECT {0} FROM {2} WHERE ({3}) = (new.{4}, new.{5}) LIMIT 1) AS old",
-        fmt::join(tallies, ", "), values, table, key, period, fmt::join(subject, ", new."));
+        "SELECT position, clicks + bots, {} FROM (SELECT {}, "
+        "generate_series(0, cardinality($1) - 1) AS position) AS new JOIN {} USING ({})",
+        fmt::join(tallies, ", "), values, table, key);
 
     values += unnest("clicks");
     values += unnest("bots");
@@ -57,13 +57,17 @@ struct PeriodStatements {
     }
     upsert = fmt::format(
         "INSERT INTO {0} AS old ({1}, clicks, bots, {2}) SELECT {3} ON CONFLICT ({1}) "
-        "DO UPDATE SET {4}",
+        "DO UPDATE SET {4} RETURNING clicks + bots",
         table, key, fmt::join(tallies, ", "), values, changes);
   }
 
   std::string select;
   std::string upsert;
 };
+
+std::string_view device_label(Device device) {
+  return device == Device::kUnknown ? kUnknownLabel : device_name(device);
+}
 
 }  // namespace
 
@@ -72,7 +76,7 @@ std::array<std::string_view, 3> breakdown_labels(const ClickRow& row) {
   std::string_view referrer = row.referrer.empty() ? kDirectLabel : row.referrer;
   if (referrer == kUnreadableReferrer) referrer = kUnknownLabel;
   const std::string_view country(row.country.data(), row.country.size());
-  return {referrer, row.country == Country{} ? kUnknownLabel : country, device_name(row.device)};
+  return {referrer, row.country == Country{} ? kUnknownLabel : country, device_label(row.device)};
 }
 
 std::vector<std::string> group_tags(std::vector<std::string> tags) {
@@ -85,19 +89,30 @@ std::vector<std::string> group_tags(std::vector<std::string> tags) {
 void PeriodSums::add(const Subject& subject, std::span<const ClickRow> rows) {
   const std::uint32_t period_minutes = has_days() ? kMinutesPerDay : 60;
   const std::uint32_t slot_minutes = has_days() ? 15 : 1;
-  auto period = sums_.end();
-  for (const ClickRow& row : rows) {
-    const std::uint32_t offset = row.minute % period_minutes;
-    if (period == sums_.end() || period->first.first != row.minute - offset) {
-      period = sums_.try_emplace({row.minute - offset, subject}).first;
+  // Neighbouring rows mostly share a slot, so it and the devices are looked up once for each run.
+  while (!rows.empty()) {
+    const std::uint32_t slot = rows[0].minute / slot_minutes;
+    const std::uint32_t offset = (rows[0].minute - shift_) % period_minutes;
+    Sums& sums = sums_.try_emplace(sums_.end(), {rows[0].minute - offset, subject})->second;
+    ClickCounts counts;
+    std::array<std::int64_t, static_cast<std::size_t>(Device::kBot)> by_device{};
+    for (; !rows.empty() && rows[0].minute / slot_minutes == slot; rows = rows.subspan(1)) {
+      const ClickRow& row = rows[0];
+      counts += counts_of(row);
+      if (row.device == Device::kBot || !has_days()) continue;
+      const auto labels = breakdown_labels(row);
+      sums.tallies[kFirstBreakdown].add(labels[0], row.count);
+      sums.tallies[kFirstBreakdown + 1].add(labels[1], row.count);
+      by_device.at(static_cast<std::size_t>(row.device)) += row.count;
     }
-    Sums& sums = period->second;
-    const bool is_bot = row.device == Device::kBot;
-    sums.counts += counts_of(row);
-    sums.tallies[is_bot ? 1 : 0].add(std::to_string(offset / slot_minutes), row.count);
-    if (is_bot || !has_days()) continue;
-    for (std::size_t i = kFirstBreakdown; const std::string_view label : breakdown_labels(row)) {
-      sums.tallies[i++].add(label, row.count);
+    sums.counts += counts;
+    const std::string label = std::to_string(offset / slot_minutes);
+    if (counts.clicks > 0) sums.tallies[0].add(label, counts.clicks);
+    if (counts.bots > 0) sums.tallies[1].add(label, counts.bots);
+    for (std::size_t device = 0; device < by_device.size(); ++device) {
+      if (by_device[device] == 0) continue;
+      sums.tallies[kFirstBreakdown + 2].add(device_label(static_cast<Device>(device)),
+                                            by_device[device]);
     }
   }
 }
@@ -141,10 +156,15 @@ void PeriodSums::write_some(Connection& connection,
   for (std::size_t i = 0; i < subject.size(); ++i) {
     add_column([i](const auto& period) { return period.first.second[i]; });
   }
+  std::int64_t expected = 0;  // clicks and bots in all these rows, once they are written
+  for (const AllSums::value_type* period : some) {
+    expected += period->second.counts.clicks + period->second.counts.bots;
+  }
   for (const Row stored : connection.query(statements.select, params)) {
+    expected += stored.integer(1);
     Sums& sums = some[static_cast<std::size_t>(stored.integer(0))]->second;
     for (std::size_t i = 0; i < tallies.size(); ++i) {
-      sums.tallies[i].add_text(stored.text(static_cast<int>(i) + 1));
+      sums.tallies[i].add_text(stored.text(static_cast<int>(i) + 2));
     }
   }
   add_column([](const auto& period) { return period.second.counts.clicks; });
@@ -153,7 +173,13 @@ void PeriodSums::write_some(Connection& connection,
     const std::size_t limit = i == kFirstBreakdown ? kReferrersPerDay : Tally::kEveryLabel;
     add_column([=](const auto& period) { return period.second.tallies[i].text(limit); });
   }
-  connection.query(statements.upsert, params);
+  for (const Row written : connection.query(statements.upsert, params)) {
+    expected -= written.integer(0);
+  }
+  // On Citus, a worker that failed during a commit finishes it later, when the lock has long been
+  // released. The tallies that were read then lacked that commit's clicks, and would overwrite
+  // them.
+  if (expected != 0) throw Unavailable("counts changed while clicks were being added to them");
 }
 
 }  // namespace edgelink

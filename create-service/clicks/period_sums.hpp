@@ -36,7 +36,8 @@ class PeriodSums {
   // write().
   using Subject = std::array<std::string_view, 4>;
 
-  explicit PeriodSums(Table table) : table_(table) {}
+  // Periods start `shift` minutes after midnight or the hour. Only kLinkHours may be shifted.
+  explicit PeriodSums(Table table, std::uint32_t shift = 0) : table_(table), shift_(shift) {}
 
   void add(const Subject& subject, std::span<const ClickRow> rows);
   // A day from one of the readers in link_clicks.hpp.
@@ -56,6 +57,7 @@ class PeriodSums {
   void write_some(Connection& connection, std::span<AllSums::value_type* const> some) const;
 
   Table table_;
+  std::uint32_t shift_;
   AllSums sums_;
 };
 

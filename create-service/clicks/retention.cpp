@@ -14,16 +14,23 @@ constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
 // A worker that comes back after longer than this has all its earlier clicks reported as lost.
 constexpr std::chrono::days kWritersKept{7};
 
+// A ctid is the quickest way back to a row, but each shard of a distributed table has its own.
+struct PrunedTable {
+  std::string_view name;
+  std::string_view column;
+  std::string_view row_key = "ctid";
+};
+
 // In short transactions, each of which starts where the last ended and not among its dead rows.
-void prune_before(Database& database, std::string_view table, std::string_view column,
-                  const Param& horizon, std::string from, const std::stop_token& stop) {
+void prune_before(Database& database, const PrunedTable& table, const Param& horizon,
+                  std::string from, const std::stop_token& stop) {
   const std::string sql = fmt::format(R"(
       WITH deleted AS (
-          DELETE FROM {0} WHERE ctid = ANY (ARRAY(
-              SELECT ctid FROM {0} WHERE {1} >= $1 AND {1} < $2 ORDER BY {1} LIMIT $3))
+          DELETE FROM {0} WHERE ({2}) IN (
+              SELECT {2} FROM {0} WHERE {1} >= $1 AND {1} < $2 ORDER BY {1} LIMIT $3)
           RETURNING {1})
       SELECT count(*), max({1}) FROM deleted)",
-                                      table, column);
+                                      table.name, table.column, table.row_key);
   do {
     Connection connection = database.connection();
     ClickTransaction transaction(connection);
@@ -70,15 +77,18 @@ void forget_erased_tags(Database& database, const std::stop_token& /*stop*/) {
   Connection connection = database.connection();
   ClickTransaction transaction(connection);
   std::vector<std::string> groups[3];
-  for (const Row group : take_erased_tags(connection)) {
+  for (const Row group :
+       connection.query("WITH taken AS (DELETE FROM click_erased_tags RETURNING *) "
+                        "SELECT DISTINCT tag, owner, domain FROM taken")) {
+    if (a_link_has_tag(connection, group.text(0), group.text(1), group.text(2))) continue;
     for (int column = 0; column < 3; ++column) {
       groups[column].emplace_back(group.text(column));
     }
   }
   // A transaction that read such a tag before the erasure may still be adding to its sums.
-  for (int shard = kOlderShard; shard < kClickShards && !groups[0].empty(); ++shard) {
-    transaction.lock(ClickTransaction::kCounting, shard);
-  }
+  transaction.lock(ClickTransaction::kCounting, kOlderShard);
+  transaction.lock_all_counting();
+  drop_changed_tags(connection);
   // Keys start with the period, so the statement steps from each to the next.
   const auto delete_from = [&](std::string_view table, std::string_view column) {
     connection.query(fmt::format(R"(
@@ -101,19 +111,22 @@ void forget_erased_tags(Database& database, const std::stop_token& /*stop*/) {
 void prune_clicks(const Settings& settings, Database& database, const std::stop_token& stop) {
   const Time now = database.query("SELECT trusted_now()")[0].time(0);
   const Time minute = oldest_click_minute(settings, now);
-  prune_before(database, "click_minutes", "minute", minute, "-infinity", stop);
-  for (const char* table : {"click_link_hours", "click_group_hours"}) {
-    const Time hour = std::chrono::floor<std::chrono::hours>(minute);
-    prune_before(database, table, "hour", hour, "-infinity", stop);
-  }
-  for (const char* table : {"click_days", "click_link_days", "click_group_days"}) {
-    prune_before(database, table, "day", oldest_click_day(settings, now), "-infinity", stop);
-  }
-  prune_before(database, "click_sequences", "seen_at", now - kWritersKept, "-infinity", stop);
-  prune_before(database, "click_batches", "sealed_ms", retire_batch_ids(database), "0", stop);
+  const Time hour = minute - std::chrono::minutes(59);  // the first that reaches `minute`
+  const Time day = oldest_click_day(settings, now);
+  const auto prune = [&](const PrunedTable& table, Time horizon) {
+    prune_before(database, table, horizon, "-infinity", stop);
+  };
+  prune({"click_minutes", "minute", "minute, domain, code"}, minute);
+  prune({"click_link_hours", "hour", "hour, domain, code"}, hour);
+  prune({"click_group_hours", "hour"}, hour);
+  prune({"click_days", "day", "day, domain, code"}, day);
+  prune({"click_link_days", "day", "day, domain, code"}, day);
+  prune({"click_group_days", "day"}, day);
+  prune({"click_sequences", "seen_at"}, now - kWritersKept);
+  prune_before(database, {"click_batches", "sealed_ms"}, retire_batch_ids(database), "0", stop);
   const Time imported_before = now - settings.duration("clicks.keep_log_hits");
   retire_log_hits(database, imported_before);
-  prune_before(database, "click_log_hits", "imported_at", imported_before, "-infinity", stop);
+  prune({"click_log_hits", "imported_at"}, imported_before);
 }
 
 }  // namespace edgelink

@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/algorithm/hex.hpp>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "common/text.hpp"
@@ -15,6 +16,8 @@
 
 namespace edgelink {
 namespace {
+
+constexpr int kLinkStatsAttempts = 5;
 
 // One snapshot, so that totals, series and as_of agree.
 class StatsSnapshot {
@@ -173,32 +176,43 @@ LinkSelection ClickStats::select(const Caller& caller, const GroupQuery& group) 
   return selection;
 }
 
+// Citus has no snapshot that spans servers, so a merge that commits during the read can show its
+// clicks both in the journal, on the coordinator, and in the days, on a worker. Such a read is
+// repeated. The last attempt leaves the journal out instead, since a count may be low but not high.
 LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
-  ReportBuilder builder(StatsRange(settings, query.range));
-  const std::string short_url = domains.short_url(link.key());
-  StatsSnapshot snapshot(database);
-  Connection& connection = snapshot.connection;
-  builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
-    read_link_periods(connection, kind, span, link.key(), on_period);
-  });
-  const DecodedClicks journalled = journalled_clicks(connection, link.key());
-  for (const ClickRow& row : journalled.rows) {
-    builder.add_row(row);
+  LinkStats stats{.domain = link.domain,
+                  .code = link.code,
+                  .short_url = domains.short_url(link.key()),
+                  .report = {.range = StatsRange(settings, query.range)}};
+  for (int attempt = 1;; ++attempt) {
+    ReportBuilder builder(stats.report.range);
+    std::optional<StatsSnapshot> snapshot(database);
+    Connection& connection = snapshot->connection;
+    builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
+      read_link_periods(connection, kind, span, link.key(), on_period);
+    });
+    for (const Row total : connection.query("SELECT clicks, bots, imported, cdn_clicks FROM "
+                                            "click_totals WHERE domain = $1 AND code = $2",
+                                            {link.domain, link.code})) {
+      stats.clicks = total.integer(0);
+      stats.bots = total.integer(1);
+      stats.imported_clicks = total.integer(2);
+      stats.cdn_clicks = total.integer(3);
+    }
+    const JournalledClicks journalled(connection, link.key());
+    Coverage coverage = snapshot->coverage(link.cdn_ttl != 0);
+    snapshot.reset();
+
+    if (journalled.are_unmerged(database)) {
+      for (const ClickRow& row : journalled.rows()) {
+        builder.add_row(row);
+      }
+    } else if (attempt < kLinkStatsAttempts) {
+      continue;
+    }
+    stats.report = std::move(builder).finish(std::move(coverage), query.limit);
+    return stats;
   }
-  LinkStats stats{
-      .domain = link.domain,
-      .code = link.code,
-      .short_url = short_url,
-      .report = std::move(builder).finish(snapshot.coverage(link.cdn_ttl != 0), query.limit)};
-  for (const Row total : connection.query("SELECT clicks, bots, imported, cdn_clicks FROM "
-                                          "click_totals WHERE domain = $1 AND code = $2",
-                                          {link.domain, link.code})) {
-    stats.clicks = total.integer(0);
-    stats.bots = total.integer(1);
-    stats.imported_clicks = total.integer(2);
-    stats.cdn_clicks = total.integer(3);
-  }
-  return stats;
 }
 
 GroupStats ClickStats::of_group(const Caller& caller, const GroupQuery& group,

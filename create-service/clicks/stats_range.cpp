@@ -146,19 +146,23 @@ bool StatsRange::lies_in_one_point(Time start, Duration length) const {
 void StatsRange::spread(const Row& period,
                         const std::function<void(std::size_t, ClickCounts)>& add) {
   const Time start = period.time(kPeriodStart);
-  if (lies_in_one_point(start, std::chrono::minutes(period.integer(kPeriodMinutes)))) {
+  const std::chrono::minutes length(period.integer(kPeriodMinutes));
+  if (lies_in_one_point(start, length)) {
     const auto point = point_at(start);
     if (point) add(*point, {period.integer(kPeriodClicks), period.integer(kPeriodBots)});
     return;
   }
   const std::chrono::minutes slot(period.integer(kPeriodSlotMinutes));
+  // A year by hour has 70,000 slots, so each is looked for only among its period's points.
+  const auto first = std::ranges::upper_bound(starts_, start);
+  const auto last = std::upper_bound(first, starts_.end(), start + length);
   for (const PeriodColumn column : {kPeriodClicksBySlot, kPeriodBotsBySlot}) {
     for_each_count(period.text(column), [&](std::string_view label, std::int64_t count) {
       const Time at = start + slot * parse_number<int>(label).value_or(0);
       if (slot > QuarterHours(1) && !lies_in_one_point(at, slot)) warn_of_hourly_counts();
-      const auto point = point_at(at);
-      if (!point) return;
-      add(*point, column == kPeriodClicksBySlot ? ClickCounts{count, 0} : ClickCounts{0, count});
+      if (at < span_.from || at >= span_.to) return;
+      add(static_cast<std::size_t>(std::upper_bound(first, last, at) - starts_.begin() - 1),
+          column == kPeriodClicksBySlot ? ClickCounts{count, 0} : ClickCounts{0, count});
     });
   }
 }

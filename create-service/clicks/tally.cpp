@@ -1,5 +1,8 @@
 #include "create-service/clicks/tally.hpp"
 
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -17,34 +20,42 @@ void Tally::add_text(std::string_view text) {
   for_each_count(text, [&](std::string_view label, std::int64_t count) { add(label, count); });
 }
 
-std::vector<LabelCount> Tally::top(std::size_t limit) const {
-  std::vector<LabelCount> ranked;
+std::vector<std::pair<std::string_view, std::int64_t>> Tally::ranked(std::size_t limit) const {
+  std::vector<std::pair<std::string_view, std::int64_t>> ranked;
   ranked.reserve(counts_.size());
   std::int64_t others = 0;
   for (const auto& [label, count] : counts_) {
     if (label == kOthersLabel) {
       others = count;
     } else {
-      ranked.push_back({label, count});
+      ranked.emplace_back(label, count);
     }
   }
-  std::sort(ranked.begin(), ranked.end(), [](const LabelCount& a, const LabelCount& b) {
-    return std::tie(b.count, a.label) < std::tie(a.count, b.label);
+  std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
   });
   for (; ranked.size() > limit; ranked.pop_back()) {
-    others += ranked.back().count;
+    others += ranked.back().second;
   }
-  if (others > 0) ranked.push_back({std::string(kOthersLabel), others});
+  if (others > 0) ranked.emplace_back(kOthersLabel, others);
   return ranked;
 }
 
-std::string Tally::text(std::size_t limit) const {
-  std::string text;
-  for (const auto& [label, count] : top(limit)) {
-    if (!text.empty()) text += ' ';
-    text.append(label).append(1, '=').append(std::to_string(count));
+std::vector<LabelCount> Tally::top(std::size_t limit) const {
+  std::vector<LabelCount> top;
+  for (const auto& [label, count] : ranked(limit)) {
+    top.push_back({std::string(label), count});
   }
-  return text;
+  return top;
+}
+
+std::string Tally::text(std::size_t limit) const {
+  fmt::memory_buffer text;
+  for (const auto& [label, count] : ranked(limit)) {
+    if (text.size() > 0) text.push_back(' ');
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}={}"), label, count);
+  }
+  return fmt::to_string(text);
 }
 
 }  // namespace edgelink

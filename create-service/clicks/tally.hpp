@@ -1,14 +1,18 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "common/hash.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -30,7 +34,10 @@ template <typename Visitor>
 void for_each_count(std::string_view text, Visitor visit) {
   while (!text.empty()) {
     const std::string_view label = take_until(text, '=');
-    visit(label, parse_number<std::int64_t>(take_until(text, ' ')).value_or(0));
+    std::int64_t count = 0;
+    const auto digits = std::from_chars(text.begin(), text.end(), count).ptr - text.begin();
+    text.remove_prefix(std::min(static_cast<std::size_t>(digits) + 1, text.size()));
+    visit(label, count);
   }
 }
 
@@ -49,11 +56,15 @@ class Tally {
   std::string text(std::size_t limit = kEveryLabel) const;
 
  private:
-  struct LabelHash : std::hash<std::string_view> {
+  struct LabelHash {
     using is_transparent = void;
+    std::size_t operator()(std::string_view label) const { return hash_bytes(label, 0); }
   };
 
-  std::unordered_map<std::string, std::int64_t, LabelHash, std::equal_to<>> counts_;
+  // top(), pointing into `counts_`.
+  std::vector<std::pair<std::string_view, std::int64_t>> ranked(std::size_t limit) const;
+
+  boost::unordered_flat_map<std::string, std::int64_t, LabelHash, std::equal_to<>> counts_;
 };
 
 }  // namespace edgelink

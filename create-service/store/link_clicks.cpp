@@ -14,6 +14,21 @@ constexpr const char* kDayPeriod =
 constexpr const char* kMinutePeriod =
     "start, minutes, 1, clicks, bots, clicks_by_slot, bots_by_slot";
 
+// The start of every period of this length that overlaps the span.
+template <typename Length>
+std::vector<Time> starts_in(TimeSpan span) {
+  std::vector<Time> starts;
+  for (Time start = std::chrono::floor<Length>(span.from); start < span.to; start += Length(1)) {
+    starts.push_back(start);
+  }
+  return starts;
+}
+
+// A link's hour can start at any minute. These are the starts of those that overlap the span.
+std::vector<Time> starts_of_link_hours(TimeSpan span) {
+  return starts_in<std::chrono::minutes>({span.from - std::chrono::minutes(59), span.to});
+}
+
 // Makes conditions, and collects their parameters.
 class ClickConditions {
  public:
@@ -37,6 +52,11 @@ class ClickConditions {
     return sql;
   }
 
+  // For the tables of groups.
+  std::string in_group(const LinkSelection& selection) {
+    return owned(selection) + " AND tag = " + bind(selection.tag.value_or(""));
+  }
+
   // For any table that has a domain and a code.
   std::string of_selected(const LinkSelection& selection) {
     if (!selection.owner && !selection.tag) return owned(selection);
@@ -45,11 +65,10 @@ class ClickConditions {
 
   // Keys start with the time, so only a list of times, unlike a range, lets an index use the rest.
   std::string days_of(TimeSpan span) {
-    return listed("day", "::date", std::chrono::floor<std::chrono::days>(span.from), span.to,
-                  "24h");
+    return "day = ANY (" + bind(starts_in<std::chrono::days>(span)) + "::date[])";
   }
-  std::string hours_of(std::string_view column, TimeSpan span, std::string_view step) {
-    return listed(column, "", std::chrono::floor<std::chrono::hours>(span.from), span.to, step);
+  std::string one_of(std::string_view column, const std::vector<Time>& times) {
+    return fmt::format("{} = ANY ({}::timestamptz[])", column, bind(times));
   }
 
   // SELECT and FROM for links' periods, and the start of WHERE.
@@ -58,27 +77,20 @@ class ClickConditions {
     return fmt::format("SELECT domain, code, {} FROM {} WHERE {}",
                        days ? kDayPeriod : kMinutePeriod,
                        days ? "click_link_day_sums" : "click_link_minute_sums",
-                       days ? days_of(span) : hours_of("start", span, "1m"));
+                       days ? days_of(span) : one_of("start", starts_of_link_hours(span)));
   }
 
   Params params;
-
- private:
-  std::string listed(std::string_view column, std::string_view cast, Time first, Time end,
-                     std::string_view step) {
-    return fmt::format(
-        "{} = ANY (ARRAY(SELECT generate_series({}::timestamptz, {}::timestamptz, '{}'){}))",
-        column, bind(first), bind(end - Time::duration(1)), step, cast);
-  }
 };
 
 // The sum of a day's counts from the slots that start in the span. Most days lie wholly inside it.
+// A Citus worker's session can be in any time zone, so this compares times without one, in UTC.
 std::string sum_in_span(std::string_view count, const std::string& from, const std::string& to) {
   return fmt::format(R"(
-      sum(CASE WHEN day >= {1}::timestamptz AND day + 1 <= {2}::timestamptz THEN {0} ELSE (
+      sum(CASE WHEN day >= {1}::timestamp AND day + 1 <= {2}::timestamp THEN {0} ELSE (
           SELECT coalesce(sum(split_part(pair, '=', 2)::bigint), 0)
           FROM unnest(string_to_array({0}_by_slot, ' ')) AS pair
-          WHERE day::timestamptz + split_part(pair, '=', 1)::integer * slot_minutes * interval '1m'
+          WHERE day + split_part(pair, '=', 1)::integer * slot_minutes * interval '1m'
                 BETWEEN {1} AND {2} - interval '1 us') END) AS {0})",
                      count, from, to);
 }
@@ -101,32 +113,65 @@ std::string counts_to_rank(const Ranking& ranking, ClickConditions& where) {
                            where.bind(ranking.after->clicks));
 }
 
+// The days that wait in click_days_to_group are not in their groups yet, and are read link by link.
+void read_group_days(Connection& connection, TimeSpan span, const LinkSelection& selection,
+                     const OnPeriod& on_period) {
+  const std::vector<std::string> waiting =
+      connection
+          .query(
+              "SELECT ARRAY(SELECT DISTINCT day FROM click_days_to_group "
+              "WHERE day >= $1::date AND day < $2::timestamp)",
+              {span.from, span.to})[0]
+          .text_list(0);
+  ClickConditions groups;
+  const std::string of_groups =
+      fmt::format(R"(
+      SELECT '', '', day, 1440, CASE WHEN shard < 0 THEN 60 ELSE 15 END, clicks, bots,
+             clicks_by_slot, bots_by_slot, referrers, countries, devices
+      FROM click_group_days WHERE {} AND {} AND (shard >= 0 OR day <> ALL ({}::date[])))",
+                  groups.days_of(span), groups.in_group(selection), groups.bind(waiting));
+  connection.stream(of_groups, groups.params, on_period);
+  if (waiting.empty()) return;
+
+  ClickConditions links;
+  const std::string of_links = fmt::format(R"(
+      SELECT '', '', day, 1440, 60, clicks, bots, clicks_by_hour, bots_by_hour, referrers,
+             countries, devices
+      FROM click_days WHERE day = ANY ({}::date[]) AND {})",
+                                           links.bind(waiting), links.of_selected(selection));
+  connection.stream(of_links, links.params, on_period);
+}
+
+// What release 1.0.0 counted by the minute is in no group, and is read link by link.
+void read_group_minutes(Connection& connection, TimeSpan span, const LinkSelection& selection,
+                        const OnPeriod& on_period) {
+  ClickConditions groups;
+  const std::string of_groups = fmt::format(
+      R"(
+      SELECT '', '', hour, 60, 1, clicks, bots, clicks_by_slot, bots_by_slot
+      FROM click_group_hours WHERE {} AND {})",
+      groups.one_of("hour", starts_in<std::chrono::hours>(span)), groups.in_group(selection));
+  connection.stream(of_groups, groups.params, on_period);
+  if (connection.query("SELECT max(minute) FROM click_minutes WHERE minute >= $1", {span.from})[0]
+          .is_null(0)) {
+    return;
+  }
+
+  ClickConditions links;
+  const std::string of_links = fmt::format(
+      R"(
+      SELECT '', '', minute, 1, 1, sum(clicks), sum(bots), '', ''
+      FROM click_minutes WHERE {} AND {} GROUP BY minute)",
+      links.one_of("minute", starts_in<std::chrono::minutes>(span)), links.of_selected(selection));
+  connection.stream(of_links, links.params, on_period);
+}
+
 }  // namespace
 
 void limit_report_time(Connection& connection) {
   connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
   // A connection that times out is taken for a dead server, which empties the pool.
   connection.set_timeout(std::chrono::seconds(12));
-}
-
-std::vector<ClickCounts> click_totals(Database& database, const std::vector<LinkKey>& keys) {
-  std::vector<ClickCounts> totals(keys.size());
-  if (keys.empty()) return totals;
-  std::vector<std::string_view> domains;
-  std::vector<std::string_view> codes;
-  for (const LinkKey key : keys) {
-    domains.push_back(key.domain);
-    codes.push_back(key.code);
-  }
-  for (const Row row : database.query(R"(
-           SELECT position - 1, clicks, bots
-           FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (domain, code, position),
-           LATERAL (SELECT clicks, bots FROM click_totals
-                    WHERE (domain, code) = (wanted.domain, wanted.code) LIMIT 1) AS totals)",
-                                      {domains, codes})) {
-    totals.at(static_cast<std::size_t>(row.integer(0))) = {row.integer(1), row.integer(2)};
-  }
-  return totals;
 }
 
 std::vector<TagTotals> list_tags(Database& database, const LinkSelection& selection,
@@ -176,7 +221,7 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
       WHERE clicks > 0 ORDER BY magnitude DESC, clicks DESC)";
   constexpr const char* kLately = R"(
       SELECT domain, code, 0 AS magnitude, sum(clicks) AS clicks FROM click_link_day_sums
-      WHERE day >= (now() - $2::interval)::date AND clicks > 0
+      WHERE day >= (now() AT TIME ZONE 'UTC' - $2::interval)::date AND clicks > 0
       GROUP BY domain, code ORDER BY clicks DESC)";
   Params params{limit};
   if (since) params.emplace_back(*since);
@@ -192,56 +237,20 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
                           params);
 }
 
-// The conditions on tags are those of two indexes.
-Result add_to_existing_totals(Connection& connection, const NewClicks& added) {
-  return connection.query(
-      R"(
-      UPDATE click_totals AS total
-      SET clicks = total.clicks + new.clicks, bots = total.bots + new.bots,
-          cdn_clicks = total.cdn_clicks + new.clicks * $5::boolean::integer
-      FROM (SELECT unnest($1::text[]) AS domain, unnest($2::text[]) AS code,
-                   unnest($3::bigint[]) AS clicks, unnest($4::bigint[]) AS bots,
-                   generate_series(0, cardinality($1) - 1) AS position) AS new
-      WHERE total.domain = new.domain AND total.code = new.code
-      RETURNING position, owner, coalesce(
-          (SELECT tags FROM links
-           WHERE domain = total.domain AND code = total.code AND cardinality(tags) <= 16),
-          (SELECT tags FROM links
-           WHERE domain = total.domain AND code = total.code AND cardinality(tags) > 16)))",
-      {added.domains, added.codes, added.clicks, added.bots, added.from_cdn_log});
-}
-
-// A handover may make the row meanwhile, and then its owner is the right one.
-Result add_to_new_totals(Connection& connection, const NewClicks& added) {
-  return connection.query(
-      R"(
-      WITH known AS (
-          SELECT new.*, owner, tags
-          FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[])
-               WITH ORDINALITY AS new (domain, code, clicks, bots, position)
-          JOIN links USING (domain, code)
-      ), inserted AS (
-          INSERT INTO click_totals AS total (domain, code, owner, clicks, bots, cdn_clicks)
-          SELECT domain, code, owner, clicks, bots, clicks * $5::boolean::integer FROM known
-          ON CONFLICT (domain, code) DO UPDATE
-          SET clicks = total.clicks + excluded.clicks, bots = total.bots + excluded.bots,
-              cdn_clicks = total.cdn_clicks + excluded.cdn_clicks
-      )
-      SELECT position - 1, owner, tags FROM known)",
-      {added.domains, added.codes, added.clicks, added.bots, added.from_cdn_log});
-}
-
 bool link_exists(Database& database, LinkKey key) {
   return !database
               .query("SELECT FROM links WHERE domain = $1 AND code = $2", {key.domain, key.code})
               .empty();
 }
 
-Result take_erased_tags(Connection& connection) {
-  return connection.query(R"(
-      WITH taken AS (DELETE FROM click_erased_tags RETURNING *)
-      SELECT DISTINCT tag, owner, domain FROM taken WHERE NOT EXISTS (
-          SELECT FROM links WHERE tags @> ARRAY[tag] AND (owner, domain) = (taken.owner, taken.domain)))");
+bool a_link_has_tag(Connection& connection, std::string_view tag, std::string_view owner,
+                    std::string_view domain) {
+  return connection
+      .query(
+          "SELECT count(*) > 0 FROM links WHERE tags @> ARRAY[$1::text] AND owner = $2 "
+          "AND domain = $3",
+          {tag, owner, domain})[0]
+      .boolean(0);
 }
 
 void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,
@@ -253,37 +262,10 @@ void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, L
   connection.stream(sql, where.params, on_period);
 }
 
-// What release 1.0.0 counted by the minute is in no group, nor are the days that wait in
-// click_days_to_group. Those are read link by link.
 void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
                         const LinkSelection& selection, const OnPeriod& on_period) {
-  ClickConditions where;
-  const std::string group = fmt::format("tag = {} AND {}", where.bind(selection.tag.value_or("")),
-                                        where.owned(selection));
-  const std::string links = where.of_selected(selection);
-  const std::string sql = kind == PeriodKind::kDays
-                              ? fmt::format(R"(
-      WITH waiting AS (SELECT ARRAY(SELECT DISTINCT day FROM click_days_to_group WHERE {0}) AS days)
-      SELECT '', '', day, 1440, CASE WHEN shard < 0 THEN 60 ELSE 15 END, clicks, bots,
-             clicks_by_slot, bots_by_slot, referrers, countries, devices
-      FROM click_group_days
-      WHERE {0} AND {1} AND (shard >= 0 OR day <> ALL ((SELECT days FROM waiting)::date[]))
-      UNION ALL
-      SELECT '', '', day, 1440, 60, clicks, bots, clicks_by_hour, bots_by_hour, referrers,
-             countries, devices
-      FROM click_days WHERE day = ANY ((SELECT days FROM waiting)::date[]) AND {2}
-                        AND (SELECT cardinality(days) > 0 FROM waiting))",
-                                            where.days_of(span), group, links)
-                              : fmt::format(R"(
-      SELECT '', '', hour, 60, 1, clicks, bots, clicks_by_slot, bots_by_slot
-      FROM click_group_hours WHERE {0} AND {2}
-      UNION ALL
-      SELECT '', '', minute, 1, 1, sum(clicks), sum(bots), '', ''
-      FROM click_minutes WHERE {1} AND {3} AND EXISTS (SELECT FROM click_minutes WHERE {1})
-      GROUP BY minute)",
-                                            where.hours_of("hour", span, "1h"),
-                                            where.hours_of("minute", span, "1m"), group, links);
-  connection.stream(sql, where.params, on_period);
+  (kind == PeriodKind::kDays ? read_group_days : read_group_minutes)(connection, span, selection,
+                                                                     on_period);
 }
 
 void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,

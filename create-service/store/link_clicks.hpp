@@ -9,6 +9,7 @@
 
 #include "common/link_key.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/store/click_totals.hpp"
 #include "create-service/store/postgres.hpp"
 
 // The statements that read links together with their clicks.
@@ -22,21 +23,8 @@ struct LinkSelection {
   std::optional<std::string> tag;
 };
 
-struct ClickCounts {
-  std::int64_t clicks = 0;
-  std::int64_t bots = 0;
-
-  void operator+=(const ClickCounts& more) {
-    clicks += more.clicks;
-    bots += more.bots;
-  }
-};
-
 // Has PostgreSQL give up each statement of this transaction after 10 seconds, and waits that long.
 void limit_report_time(Connection& connection);
-
-// Each link's totals, in the order of `keys`.
-std::vector<ClickCounts> click_totals(Database& database, const std::vector<LinkKey>& keys);
 
 struct TagTotals {
   std::string tag;
@@ -77,25 +65,10 @@ std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& rank
 // then. The most clicked come last, so that a cache which is too small for all keeps those.
 Result live_links_by_clicks(Database& database, std::int64_t limit, std::optional<Duration> since);
 
-// Clicks to add to links' totals, as columns. No link may come twice.
-struct NewClicks {
-  std::vector<std::string_view> domains;
-  std::vector<std::string_view> codes;
-  std::vector<std::int64_t> clicks;
-  std::vector<std::int64_t> bots;
-  bool from_cdn_log = false;
-};
-
-// Each returns a row for each link that it counted: its position in `added`, its owner and its
-// tags. The first takes only links that have a total. The second takes any that exists, and costs
-// more.
-Result add_to_existing_totals(Connection& connection, const NewClicks& added);
-Result add_to_new_totals(Connection& connection, const NewClicks& added);
-
 bool link_exists(Database& database, LinkKey key);
 
-// Empties click_erased_tags, and returns the tag, owner and domain of each group that has no link.
-Result take_erased_tags(Connection& connection);
+bool a_link_has_tag(Connection& connection, std::string_view tag, std::string_view owner,
+                    std::string_view domain);
 
 // The readers below hand over periods. A period's row has these columns, and then the three
 // breakdowns if it is a day.

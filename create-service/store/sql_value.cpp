@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <libpq-fe.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -57,9 +58,12 @@ void Param::append_item(const Param& item) {
     return;
   }
   array += '"';
-  for (const char c : *item.text_) {
-    if (c == '"' || c == '\\') array += '\\';
-    array += c;
+  for (auto next = item.text_->begin(), end = item.text_->end(); next != end;) {
+    const auto special = std::find_if(next, end, [](char c) { return c == '"' || c == '\\'; });
+    array.append(&*next, static_cast<std::size_t>(special - next));
+    if (special == end) break;
+    array.append({'\\', *special});
+    next = special + 1;
   }
   array += "\"}";
 }

@@ -13,7 +13,7 @@
 
 #include "common/text.hpp"
 #include "create-service/clicks/click_intake.hpp"
-#include "create-service/clicks/click_shards.hpp"
+#include "create-service/clicks/click_journal.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 #include "tests/bench/workload.hpp"
 
@@ -128,21 +128,25 @@ void print_journal(std::uint64_t link_count, std::int64_t rate, int rounds) {
   ReferrerBuffer referrer;
   Zipf links(link_count, 1.0, 5);
   const std::int64_t round_ms = kLongestClickRound.count();
-  for (int ago = kBucketsPerShard; ago > 0; --ago) {
+  for (int ago = kClickBuckets; ago > 0; --ago) {
     const std::int64_t time_ms = now_ms() - ago * round_ms;
-    std::map<int, std::string> pieces;
+    std::map<std::string, std::size_t> clicks;
     for (std::int64_t i = 0; i < rate * round_ms / 1000; ++i) {
       const std::string code = code_of(links());
-      const int bucket = click_bucket({"", code});
-      const int due = bucket % kBucketsPerShard;
+      const int due = click_bucket({"", code});
       // Its last merge was a whole turn before its next.
-      if (due < 1 || due > rounds || ago > kBucketsPerShard - due) continue;
-      append_click_row(pieces[bucket],
-                       click_row({"", code}, visitors.next(), time_ms, agents, referrer));
+      if (due >= 1 && due <= rounds && ago <= kClickBuckets - due) ++clicks[code];
+    }
+    std::map<int, std::string> pieces;
+    for (const auto& [code, count] : clicks) {
+      for (std::size_t i = 0; i < count && count < kRowsOfHotLink; ++i) {
+        append_click_row(pieces[click_bucket({"", code})],
+                         click_row({"", code}, visitors.next(), time_ms, agents, referrer));
+      }
     }
     for (const auto& [bucket, bytes] : pieces) {
-      std::printf("0\t%d\t%d\t%d\t\\\\x%s\n", bucket % kBucketsPerShard, bucket / kBucketsPerShard,
-                  bucket, to_hex(bytes).c_str());
+      std::printf("0\t%d\t%d\t%d\t\\\\x%s\n", bucket, bucket / kBucketsPerShard, bucket,
+                  to_hex(bytes).c_str());
     }
   }
 }

@@ -21,7 +21,10 @@ constexpr std::size_t kClickExportBufferBytes = 64 * 1024;
 class ClickExport {
  public:
   ClickExport(StatsRange& range, const Arguments& arguments)
-      : range_(range), as_csv_(arguments.text("--format") == "csv"), file_(arguments.text("FILE")) {
+      : range_(range),
+        as_csv_(arguments.has("--format") ? arguments.text("--format") == "csv"
+                                          : !arguments.text("FILE").ends_with(".jsonl")),
+        file_(arguments.text("FILE")) {
     if (as_csv_) CsvWriter(buffer_).row({"domain", "code", "start", "clicks", "bots"});
   }
 
@@ -98,8 +101,7 @@ Command clicks_export_command() {
           {{.name = "FILE", .help = "Where to write, or - for standard output.", .fallback = "-"},
            {.name = "--format",
             .value = "FORMAT",
-            .help = "CSV or JSON Lines.",
-            .fallback = "csv",
+            .help = "CSV, unless the file's name ends in .jsonl.",
             .choices = {"csv", "jsonl"}}}),
       .run = run_clicks_export};
 }

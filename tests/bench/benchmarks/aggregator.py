@@ -16,7 +16,7 @@ from rig.workload import code_of, target_of
 
 # The steady state late in a day: every link has its rows, and old hours are due to be deleted.
 EARLIER_CLICKS = """
-INSERT INTO click_totals (domain, code, owner) SELECT domain, code, owner FROM links;
+INSERT INTO click_totals (domain, code, owner, tags) SELECT domain, code, owner, tags FROM links;
 INSERT INTO click_link_days
 SELECT 5, 0, (now() AT TIME ZONE 'UTC')::date, domain, code, '0=2 5=2 9=1', '',
        '(direct)=3 www.site0.example=1 www.site7.example=1', 'AA=3 BA=1 CD=1', 'desktop=3 mobile=2'
@@ -34,6 +34,8 @@ WITHOUT_RECHECK = "[abuse]\nrecheck_popular = 0"
 COUNTED = "SELECT sum(clicks + bots) FROM click_totals"
 MERGED = "SELECT sum(clicks + bots - 5) FROM click_link_days"
 ROUND_SECONDS = 5
+# In this time the journal merges every bucket, and adds a row of minutes for each link.
+TURN_SECONDS = 512 * ROUND_SECONDS
 
 
 def postgres_cpu_seconds(postgres: Postgres) -> float:
@@ -73,7 +75,7 @@ def run(bench: Bench) -> None:
     postgres.sql("COPY links (code, url, owner, tags) FROM STDIN", "".join(
         f"{code_of(n)}\t{target_of(code_of(n))}\towner{n % 20}\t{{tag{n % 100}}}\n"
         for n in range(links)))
-    postgres.sql(EARLIER_CLICKS.format(links * seconds // 3600))
+    postgres.sql(EARLIER_CLICKS.format(links * seconds // TURN_SECONDS))
     postgres.sql("COPY click_journal (after_ms, due_round, shard, bucket, rows) FROM STDIN",
                  run_program([bench.build / "bench_clicks", "journal", links, rate,
                               seconds // ROUND_SECONDS]))
@@ -106,7 +108,7 @@ def run(bench: Bench) -> None:
                      f"{counted:,.0f} and {merged:,}")
     bench.report.row("Furthest that `as_of` was behind", f"{lag:.1f} s", "10 s", lag <= 10)
 
-    more_seconds = bench.size(15, 3)
+    more_seconds = bench.size(30, 3)
     feed(bench, redis, key, f"{links} {rate} {more_seconds}", start_service)
     sent = rate * (seconds + more_seconds)
     wait_until("every click", lambda: sum(map(counted_by, services)) >= sent)

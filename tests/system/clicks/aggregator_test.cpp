@@ -51,9 +51,7 @@ TEST_F(Aggregator, ACrashBeforeTheCommitLosesNothing) {
   blocker.sql("BEGIN; LOCK click_totals IN EXCLUSIVE MODE");
   send(promo_batch(5));
   service();
-  wait_until("a blocked round", [&] {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
-  });
+  wait_until("a blocked round", [&] { return someone_waits_for_a_lock(); });
   service().kill();
   blocker.sql("COMMIT");
   service().start();
@@ -92,9 +90,7 @@ TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
   blocker.sql("BEGIN; SELECT FROM click_totals FOR UPDATE");
   const std::int64_t held_from = wall_ms();
   send(promo_batch(1));
-  wait_until("a blocked shard", [&] {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
-  });
+  wait_until("a blocked shard", [&] { return someone_waits_for_a_lock(); });
   const Service second(connected(service_options));
   send(batch(others));
   EXPECT_TRUE(
@@ -118,6 +114,46 @@ TEST_F(Aggregator, WhileBusyMergesEachBucketOnlyInItsRound) {
   EXPECT_TRUE(eventually([&] { return journalled() == 1; }));
   postgres().sql("UPDATE click_progress SET busy_until = now()");
   EXPECT_TRUE(eventually([&] { return journalled() == 0; }));
+}
+
+TEST_F(Aggregator, WhileBusyMergesOnlyAHotLinkAtOnce) {
+  postgres().insert_link("cold", "https://example.com/");
+  // Every round would end the busy time, since so few clicks come.
+  postgres().sql(R"(
+      CREATE FUNCTION stay_busy() RETURNS trigger LANGUAGE plpgsql AS $$
+      BEGIN
+          NEW.busy_until = now() + interval '30s';
+          NEW.rounds = 0;
+          RETURN NEW;
+      END $$)");
+  postgres().sql(
+      "CREATE TRIGGER busy BEFORE UPDATE ON click_progress FOR ROW EXECUTE FUNCTION stay_busy()");
+  std::vector<ClickRow> rows{{.key = {"", "cold"}, .minute = wall_minute(), .count = 500}};
+  for (std::uint32_t ago = 0; ago < 32; ++ago) {
+    rows.push_back({.key = {"", "promo"}, .minute = wall_minute() - 2 * ago});
+  }
+  send(batch(rows));
+  service();
+  const auto merged = [&] {
+    return postgres().sql("SELECT code, sum(clicks) FROM click_link_days GROUP BY code");
+  };
+  wait_until("a merge", [&] { return !merged().empty(); });
+  EXPECT_EQ(merged(), (Rows{{"promo", "32"}}));
+  EXPECT_EQ(stats("", "cold")["range"]["clicks"], 500);
+}
+
+// As when a Citus worker finishes a commit late.
+TEST_F(Aggregator, KeepsAChangeToADayThatCommitsDuringAMerge) {
+  const ClickRow click{{"", "promo"}, wall_minute(), Device::kMobile, {}, "t.co", 1};
+  send(batch({click}));
+  drain();
+  SqlSession late(postgres().conninfo());
+  late.sql("BEGIN; UPDATE click_link_days SET clicks = 21, referrers = 'late.example=20 t.co=1'");
+  send(batch({click}));
+  wait_until("a blocked merge", [&] { return someone_waits_for_a_lock(); });
+  late.sql("COMMIT");
+  drain();
+  EXPECT_EQ(listed(stats()["referrers"]), "late.example=20 t.co=2");
 }
 
 TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {

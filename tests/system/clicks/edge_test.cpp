@@ -122,9 +122,7 @@ TEST_F(EdgeClicks, AreServedWhileTheirRowIsLocked) {
   SqlSession holder(postgres().conninfo());
   holder.sql("BEGIN; SELECT FROM click_totals FOR UPDATE");
   visit(edge(), 200);
-  wait_until("a blocked round", [&] {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
-  });
+  wait_until("a blocked round", [&] { return someone_waits_for_a_lock(); });
   EXPECT_EQ(stats()["clicks"], 1);
   holder.sql("COMMIT");
   edge().stop();

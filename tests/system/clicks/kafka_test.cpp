@@ -122,7 +122,9 @@ TEST_F(Kafka, IsSentTheSameIdsAgainAfterAKilledService) {
   send(promo_batch(5));
   service();
   wait_until("a delivery that is being recorded", [&] {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
+    return !postgres()
+                .sql("SELECT FROM pg_locks WHERE NOT granted AND (classid, objid) = (0, 1)")
+                .empty();
   });
   service().kill();
   blocker.sql("SELECT pg_advisory_unlock(1)");

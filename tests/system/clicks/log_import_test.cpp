@@ -161,6 +161,36 @@ TEST_F(LogImport, FindsTheLinkThatAnEdgeRedirected) {
   }
 }
 
+// Waiting the limit out would take 10 seconds, so a check reads it as the import records its hits.
+TEST_F(LogImport, LosesItsLocksIfItFreezes) {
+  postgres().sql(
+      "ALTER TABLE click_log_hits "
+      "ADD CHECK (current_setting('idle_in_transaction_session_timeout') = '10s')");
+  EXPECT_EQ(import(line()).status, 0);
+  EXPECT_EQ(total(), 1);
+}
+
+// Hits that were forgotten at a time which is now in the future may really have been counted, if it
+// is this clock that is wrong.
+TEST_F(LogImport, CountsNothingAgainWhileTheClockIsInDoubt) {
+  postgres().sql(
+      "UPDATE click_progress SET log_hits_pruned_before = extract(epoch FROM now()) + 86400");
+  postgres().sql(
+      "INSERT INTO clock_watch (seen_at, believed_at, jumped_at) "
+      "VALUES (now(), now() + interval '2d', now())");
+  const auto after_a_round = [&] {
+    send(promo_batch(1));
+    drain();
+    return postgres().value(
+        "SELECT log_hits_pruned_before > extract(epoch FROM now()) FROM click_progress");
+  };
+  EXPECT_EQ(after_a_round(), "t");
+  EXPECT_THAT(import(line()).out, HasSubstr("too old to tell"));
+
+  postgres().sql("UPDATE clock_watch SET believed_at = now(), jumped_at = NULL");
+  EXPECT_EQ(after_a_round(), "f");
+}
+
 TEST_F(LogImport, AnImportThatFailedCanBeRepeated) {
   const std::string log = line() + line();
   postgres().sql("ALTER TABLE click_group_days RENAME TO hidden");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,12 @@ class Reports : public ClickTest {
            at("now", 300, {"b.example", "a"}),
            at("now", 4000, {"", "c"}),
            {{"", "b"}, wall_minute(), Device::kBot, {}, "", 9}});
+  }
+
+  void edit(const std::string& code, const Json& fields) {
+    const Response edited =
+        api().request({.method = "PATCH", .path = "/api/links/" + code, .body = fields.dump()});
+    ASSERT_EQ(edited.status, 200) << edited;
   }
 
   Json get(const std::string& path) {
@@ -86,11 +93,16 @@ TEST_F(Reports, SumATagADomainOrAnOwnerForThoseWhoMaySeeThem) {
 
 TEST_F(Reports, KeepAClickWithTheTagsThatItsLinkHadThen) {
   count({at("now", 1)});
-  postgres().sql("UPDATE links SET tags = '{autumn}' WHERE code = 'a'");
-  count({at("now", 10)});
+  edit("a", {{"tags", {"autumn"}}});
+  count({at("now", 10), at("now", 300, {"b.example", "a"})});
   EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 1);
   EXPECT_EQ(get("/api/stats?owner=ads&tag=autumn")["clicks"], 10);
-  EXPECT_EQ(listed(get("/api/tags?owner=ads")["tags"], "tag"), "=1+1=0 autumn=11 sms=0");
+  EXPECT_EQ(listed(get("/api/tags?owner=ads")["tags"], "tag"), "=1+1=0 autumn=11 sms=300");
+
+  edit("a", {{"tags", nullptr}});
+  count({at("now", 4000)});
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=autumn")["clicks"], 10);
+  EXPECT_EQ(get("/api/stats?owner=ads")["clicks"], 4311);
 }
 
 TEST_F(Reports, CountLaterClicksForANewOwnerAndForTheMostTags) {
@@ -99,10 +111,7 @@ TEST_F(Reports, CountLaterClicksForANewOwnerAndForTheMostTags) {
       "FROM generate_series(1, 31) AS n) || '{last}' WHERE code = 'b'");
   count({at("now", 1), at("now", 20, {"", "b"})});
   ASSERT_EQ(api().post("/api/transfers", {{"from", "ads"}, {"to", "sales"}}).status, 200);
-  ASSERT_EQ(api()
-                .request({.method = "PATCH", .path = "/api/links/a", .body = R"({"owner": "pr"})"})
-                .status,
-            200);
+  edit("a", {{"owner", "pr"}});
   count({at("now", 300), at("now", 4000, {"", "b"}), at("now", 50'000, {"", "idle"})});
   EXPECT_EQ(get("/api/stats?owner=ads")["clicks"], 21);
   EXPECT_EQ(get("/api/stats?owner=pr&tag=sms")["clicks"], 300);
@@ -115,9 +124,7 @@ TEST_F(Reports, AHandoverWaitsForAFirstClickWithoutHoldingUpATakedown) {
   counting.sql(
       "BEGIN; INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', 'c', 'blog', 1)");
   const auto transfer = service().start_cli({"transfer", "blog", "news"});
-  wait_until("a waiting handover", [&] {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
-  });
+  wait_until("a waiting handover", [&] { return someone_waits_for_a_lock(); });
   EXPECT_EQ(api().del("/api/links/c").status, 204);
   counting.sql("COMMIT");
   EXPECT_EQ(transfer->wait().status, 0);
@@ -139,9 +146,7 @@ TEST_F(Reports, ShowAKeyOnlyItsDomains) {
 
 TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
   count({at("now", 1)});
-  const Response edited = api().request(
-      {.method = "PATCH", .path = "/api/links/a", .body = R"({"tags": ["sms", "ana"]})"});
-  ASSERT_EQ(edited.status, 200) << edited;
+  edit("a", {{"tags", {"sms", "ana"}}});
   postgres().sql("UPDATE links SET tags = '{spring}' WHERE code = 'c'");
   count({at("now", 10), at("now", 200, {"", "c"})});
   postgres().sql("UPDATE links SET tags = NULL WHERE code = 'c'");
@@ -151,6 +156,7 @@ TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
   EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days WHERE owner = 'ads' UNION "
                            "SELECT tag FROM click_group_hours WHERE owner = 'ads' ORDER BY 1"),
             (Rows{{""}, {"sms"}}));
+  EXPECT_EQ(postgres().number("SELECT count(tags) FROM click_totals WHERE code = 'a'"), 0);
   EXPECT_EQ(get("/api/stats?owner=ads&tag=sms")["clicks"], 11);
   EXPECT_EQ(get("/api/stats?owner=blog&tag=spring")["clicks"], 200);
 }
@@ -270,6 +276,52 @@ TEST_F(Reports, HoldWhatTheFirstReleaseCountedAndSayWhereItIsTooCoarse) {
   EXPECT_THAT(get("/api/stats/top?" + kolkata)["warnings"].dump(), HasSubstr("too coarse"));
   count_as_first_release();
   EXPECT_EQ(of_tag("day", "2024-01-01"), 14);
+}
+
+TEST_F(Reports, AreExportedInTheFormatThatTheFilesNameGives) {
+  count({at("now", 5)});
+  const TempDir files;
+  const auto exported = [&](const std::string& name, Arguments options = {}) {
+    const std::string path = files.write(name, "");
+    options.insert(options.begin(), {"clicks", "export", path});
+    EXPECT_EQ(cli(options).status, 0);
+    return read_file(path);
+  };
+  EXPECT_EQ(Json::parse(exported("clicks.jsonl"))["clicks"], 5);
+  EXPECT_THAT(exported("clicks.csv"), HasSubstr("domain,code,start"));
+  EXPECT_THAT(exported("clicks.jsonl", {"--format", "csv"}), HasSubstr("domain,code,start"));
+}
+
+// Waiting the limit out would take 10 seconds. So a view fails unless the limit is set, and the
+// test then cancels a waiting report, which the service cannot tell from reaching the limit.
+TEST_F(Reports, HaveATimeLimitAndAnswer503WhenTheyReachIt) {
+  postgres().sql(R"(
+      CREATE FUNCTION limited() RETURNS boolean LANGUAGE plpgsql AS $$
+      BEGIN
+          ASSERT current_setting('statement_timeout') = '10s';
+          RETURN true;
+      END $$)");
+  postgres().sql("ALTER VIEW click_coverage RENAME TO coverage");
+  postgres().sql("CREATE VIEW click_coverage AS SELECT * FROM coverage WHERE limited()");
+  with_redis = false;
+  for (const char* path : {"/api/links/a/stats", "/api/stats", "/api/stats/top", "/api/tags"}) {
+    EXPECT_EQ(api().get(path).status, 200) << path;
+  }
+
+  SqlSession blocker(postgres().conninfo());
+  blocker.sql("BEGIN; LOCK click_coverage");
+  const ApiClient client = api();
+  auto report = std::async(std::launch::async, [&] { return client.get("/api/stats"); });
+  wait_until("a cancelled report", [&] {
+    return !postgres()
+                .sql(
+                    "SELECT pg_cancel_backend(pid) FROM pg_locks "
+                    "WHERE NOT granted AND relation = 'click_coverage'::regclass")
+                .empty();
+  });
+  EXPECT_EQ(report.get().status, 503);
+  blocker.sql("COMMIT");
+  EXPECT_EQ(api().get("/api/stats").status, 200);
 }
 
 TEST_F(Reports, AreCurrentWhileTheJournalWaits) {

@@ -145,5 +145,25 @@ TEST_F(Stats, FoldADaysRareReferrersTogether) {
   EXPECT_EQ(referrers[100], (Json{{"name", "(others)"}, {"clicks", 203}}));
 }
 
+using LinkMinutes = ClickTest;
+
+TEST_F(LinkMinutes, AreFoundInHoursThatStartAtAnyMinute) {
+  const std::uint32_t first = wall_minute() / 60 * 60 - 180 + 17;
+  std::vector<ClickRow> rows;
+  for (const std::uint32_t later : {0U, 59U, 60U}) {
+    rows.push_back({.key = {"", "promo"}, .minute = first + later, .count = later + 1});
+  }
+  send(batch(rows));
+  drain();
+  send(batch({rows[1]}));
+  drain();
+  EXPECT_EQ(postgres().sql("SELECT extract(minute FROM hour) FROM click_link_hours ORDER BY hour"),
+            (Rows{{"17"}, {"0"}, {"17"}}));
+  const Json series = stats("interval=minute&from=" + time_of_minute(first + 59) +
+                            "&to=" + time_of_minute(first + 61))["series"];
+  EXPECT_EQ(listed(series, "start"),
+            time_of_minute(first + 59) + "=120 " + time_of_minute(first + 60) + "=61");
+}
+
 }  // namespace
 }  // namespace edgelink::test
