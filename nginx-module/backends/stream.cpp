@@ -11,6 +11,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kStreamPoolBytes = 1024;
+constexpr std::int64_t kLongestHoldMs = 1;
 
 }  // namespace
 
@@ -110,13 +111,17 @@ void Stream::begin_traffic() {
   if (connection_ != nullptr && connection_->read->ready != 0) read();
 }
 
+// A packet and its answer cost both ends more than the commands in them do. So, as in Nagle's
+// algorithm, what is written while one is on its way is gathered into the next.
 void Stream::write(std::string_view bytes) {
   output_.append(bytes);
-  if (established_) flush_soon_.post();
+  if (!established_) return;
+  awaits_answer_ ? flush_soon_.set_within(kLongestHoldMs) : flush_soon_.post();
 }
 
 void Stream::flush() {
   if (!established_) return;
+  flush_soon_.cancel();
   std::size_t sent = 0;
   while (sent < output_.size()) {
     const ssize_t count = connection_->send(
@@ -126,6 +131,7 @@ void Stream::flush() {
     sent += static_cast<std::size_t>(count);
   }
   output_.erase(0, sent);
+  awaits_answer_ |= sent > 0;
   if (ngx_handle_write_event(connection_->write, 0) != NGX_OK) fail("cannot wait to write");
 }
 
@@ -137,6 +143,8 @@ void Stream::read() {
     const ssize_t count = connection_->recv(connection_, buffer.data(), buffer.size());
     if (count == NGX_AGAIN) break;
     if (count <= 0) return fail_io("the server closed the connection");
+    awaits_answer_ = false;
+    if (!output_.empty()) flush_soon_.post();
     listener_.on_bytes(view({static_cast<std::size_t>(count), buffer.data()}));
     if (connection_ == nullptr) return;
   } while (connection_->read->ready != 0);
@@ -167,6 +175,7 @@ void Stream::close() noexcept {
   }
   if (pool_ != nullptr) ngx_destroy_pool(std::exchange(pool_, nullptr));
   established_ = false;
+  awaits_answer_ = false;
   output_.clear();
   tls_alert_ = nullptr;
 }

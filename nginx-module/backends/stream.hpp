@@ -33,7 +33,8 @@ class Stream {
   void prefer_next_address() noexcept { lookup_.prefer_next_address(); }
   void close() noexcept;
 
-  // Sent at the end of this turn of the event loop, or once connected.
+  // Sent at the end of this turn of the event loop, or once connected. While earlier bytes await
+  // their answer, these wait for it too, but for a millisecond at most.
   void write(std::string_view bytes);
   std::size_t unsent_bytes() const noexcept { return output_.size(); }
   void flush();
@@ -59,6 +60,7 @@ class Stream {
   ngx_pool_t* pool_ = nullptr;
   ngx_connection_t* connection_ = nullptr;
   bool established_ = false;
+  bool awaits_answer_ = false;
   std::string output_;
 };
 

@@ -13,7 +13,11 @@ def run(bench: Bench) -> None:
     for server in (edge, lua):
         visit(bench, server, range(links.count))
     scan = write_paths(bench, range(links.count))
+    constant = peers.constant(bench)
+    ours = under_wrk(bench, edge, scan)
     with expecting(bench, edge, "redis", 0.97):
-        result = compare(bench, under_wrk(bench, lua, scan), under_wrk(bench, edge, scan))
-    bench.report.row("Lua with a Redis cosocket / edgelink", str(result), "at least 2.3",
-                     result.ratio >= 2.3)
+        result = compare(bench, under_wrk(bench, lua, scan), ours)
+        to_constant = compare(bench, ours, under_wrk(bench, constant, scan))
+    bench.report.row("Lua with a Redis cosocket / edgelink", str(result), "at least 2.8",
+                     result.ratio >= 2.8)
+    bench.report.row("edgelink / `return 302`", str(to_constant))

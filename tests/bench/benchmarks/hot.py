@@ -8,7 +8,9 @@ from rig.scenes import Links, expecting
 
 def run(bench: Bench) -> None:
     links = Links(bench)
-    edge = links.warm_edge()
+    edge = bench.edge(links.postgres, links.redis,
+                      http="edgelink_known_codes 16m; edgelink_404_budget 10/s burst=100;")
+    visit(bench, edge, range(links.count))
     constant = peers.constant(bench)
     visit(bench, constant, range(1000), constant=True)
     lua = peers.lua(bench, links.redis, links.count, "64m")
@@ -22,8 +24,8 @@ def run(bench: Bench) -> None:
         to_constant = compare(bench, ours, under_wrk(bench, constant, paths))
         of_lua = compare(bench, under_wrk(bench, lua, paths), ours)
         of_counting_lua = compare(bench, under_wrk(bench, counting_lua, paths), ours)
-    bench.report.row("edgelink / `return 302`", str(to_constant), "at most 1.10",
-                     to_constant.ratio <= 1.10)
+    bench.report.row("edgelink / `return 302`", str(to_constant), "at most 1.05",
+                     to_constant.ratio <= 1.05)
     bench.report.row("Lua with a shared dict / edgelink", str(of_lua))
     bench.report.row("The same Lua with CDN headers and a click count / edgelink",
                      str(of_counting_lua))
