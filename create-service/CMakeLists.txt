@@ -28,7 +28,7 @@ endfunction()
 
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      *.conf *.css *.html *.js *.json *.svg *.txt ../tools/*.conf ../tools/*.html
-     "${PROJECT_SOURCE_DIR}/config/migrations/*.sql")
+     "${PROJECT_SOURCE_DIR}/config/*.sql")
 list(FILTER assets EXCLUDE REGEX "CMakeLists.txt$")
 foreach(asset IN LISTS assets)
   edgelink_embed("${asset}" "${PROJECT_SOURCE_DIR}/${asset}")

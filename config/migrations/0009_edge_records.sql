@@ -20,8 +20,30 @@ SELECT domain, code,
        cdn_ttl, coalesce(status, 0) AS status, forward_query,
        (forward_query AND replace_query) IS TRUE AS replace_query,
        coalesce(ceil(extract(epoch FROM starts_at) * 1000)::bigint, 0) AS starts_at_ms,
-       CASE WHEN disabled_at IS NULL AND url IS NOT NULL THEN link_rules_text(rules) END AS rules
+       CASE WHEN disabled_at IS NULL AND url IS NOT NULL THEN link_rules_text(rules) END AS rules,
+       revision, edited_at IS NOT NULL AS is_edited
 FROM links;
+
+-- `place` counts the keys that were asked for, from 1. If the key is on a Citus worker that cannot
+-- be reached, all that follows `is_unreachable` is NULL.
+CREATE TYPE found_link_record AS (
+    place bigint, is_unreachable boolean, target text, expires_at_ms bigint, cdn_ttl integer,
+    status integer, forward_query boolean, replace_query boolean, starts_at_ms bigint, rules text,
+    revision integer, is_edited boolean
+);
+
+-- A row for each key that has a link. config/citus/functions.sql has the body for Citus.
+-- The planner inlines this one, and OFFSET 0 has it probe the index whatever the statistics say.
+CREATE FUNCTION find_link_records(domains text[], codes text[])
+RETURNS SETOF found_link_record LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT place, false, target, expires_at_ms, cdn_ttl, status, forward_query, replace_query,
+           starts_at_ms, rules, revision, is_edited
+    FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place),
+         LATERAL (SELECT * FROM link_records_v2
+                  WHERE domain = asked.domain AND code = asked.code OFFSET 0) AS found;
+END;
+GRANT EXECUTE ON FUNCTION find_link_records TO PUBLIC;
 
 -- Release 1.0.0 reads this view, and knows no start time. So a link is missing here until its start.
 CREATE OR REPLACE VIEW link_records AS

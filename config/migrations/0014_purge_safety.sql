@@ -11,14 +11,26 @@ CREATE TABLE purge_clocks (
     reached_at timestamptz
 ) WITH (fillfactor = 10);
 
--- Whether a purge goes ahead of the rest. An edit is logged as a restore, but unlike a restore it
--- leaves a CDN redirecting to the wrong place.
-CREATE FUNCTION purge_is_urgent(kind link_change_kind, domain text, code text)
-RETURNS boolean LANGUAGE sql STABLE
-RETURN CASE WHEN kind = 'restore'
-            THEN EXISTS (SELECT FROM links WHERE links.domain = $2 AND links.code = $3
-                                             AND edited_at IS NOT NULL)
-            ELSE kind IN ('disable', 'purge') END;
+-- Citus cannot plan a statement that locks the queue and reads distributed tables too. It does not
+-- look into functions of this language, so the queue's statements read links through these two.
+CREATE FUNCTION links_revoked_since(since timestamptz)
+RETURNS TABLE (domain text, code text, kind link_change_kind, logged_at timestamptz)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT item.domain, item.code, action, done_at FROM link_history AS item
+                 WHERE done_at >= since;
+    RETURN QUERY SELECT link.domain, link.code, 'disable'::link_change_kind, disabled_at
+                 FROM links AS link WHERE disabled_at >= since;
+END
+$$;
+
+CREATE FUNCTION link_has_history(its_domain text, its_code text) RETURNS boolean
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+BEGIN
+    PERFORM 1 FROM link_history WHERE domain = its_domain AND code = its_code LIMIT 1;
+    RETURN FOUND;
+END
+$$;
 
 -- What the service has given up on, for `edgelink doctor`. A row lasts a day after its last loss.
 CREATE TABLE losses (
@@ -28,27 +40,3 @@ CREATE TABLE losses (
     lost_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (kind, subject)
 );
-
--- A service may connect as a role that was granted the tables of release 1.0.0. Such a role gets the
--- same rights on the tables and views that are made in this transaction, and on the code counter,
--- which any write may now move.
-DO $$
-DECLARE
-    writer text;
-    made text;
-BEGIN
-    FOR writer IN
-        SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid = 'links'::regclass AND privilege_type = 'INSERT' AND grantee <> relowner
-    LOOP
-        FOR made IN
-            SELECT typrelid::regclass FROM pg_type
-            WHERE xmin = pg_current_xact_id()::xid AND typrelid <> 0
-        LOOP
-            EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s', made, writer);
-        END LOOP;
-        EXECUTE 'GRANT USAGE, UPDATE ON code_counter TO ' || writer;
-    END LOOP;
-END
-$$;

@@ -6,6 +6,7 @@
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/rules.hpp"
 #include "create-service/store/change_log.hpp"
+#include "create-service/store/link_outbox.hpp"
 
 namespace edgelink {
 namespace {
@@ -146,26 +147,33 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
     batch.reply = reply;
   }
   std::vector<Change> changes;
+  std::vector<std::string_view> reused_codes;
   for (const NewLink* made : links) {
+    if (made->outcome == NewLink::Outcome::kReused) reused_codes.emplace_back(made->link.code);
     if (made->outcome != NewLink::Outcome::kCreated) continue;
     changes.push_back(
         {made->is_alias || has_short_code(*made) ? ChangeKind::kAlias : ChangeKind::kCreate,
          made->link.key()});
   }
-  std::vector<Statement> last;
-  if (!new_replies.empty() && keys_last)
-    transaction.defer(insert_replies(new_replies, key_lifetime_));
-  if (!new_replies.empty() && !keys_last) last.push_back(store_replies(new_replies));
-  if (!changes.empty()) last.push_back(log_changes(changes));
-  transaction.commit(std::move(last), longest_lock_wait_);
+  if (!new_replies.empty()) {
+    transaction.defer(keys_last ? insert_replies(new_replies, key_lifetime_)
+                                : store_replies(new_replies));
+  }
+  commit_and_log(transaction, changes, longest_lock_wait_);
+  // A link that was not made here may come from a create that failed before it was logged.
+  if (std::ranges::any_of(batches, &CreateBatch::is_retry)) relay_changes(connection);
+  if (!reused_codes.empty()) relay_changes(connection, reused_codes);
 
   create_group_links.observe(static_cast<double>(links.size()));
   link_writes.add({"create"}, changes.size());
 }
 
 std::optional<StoredReply> LinkCreator::earlier_reply(const IdempotencyKey& key) const {
-  auto replies = stored_replies(database_.query(find_replies({key})));
-  return replies.empty() ? std::nullopt : std::optional(std::move(replies.front()));
+  Connection connection = database_.connection();
+  auto replies = stored_replies(connection.batch({find_replies({key})}).front());
+  if (replies.empty()) return std::nullopt;
+  relay_changes(connection);
+  return std::move(replies.front());
 }
 
 void LinkCreator::check_counter_key() const {

@@ -7,6 +7,7 @@
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/store/idempotency_keys.hpp"
 #include "create-service/store/link_edits.hpp"
+#include "create-service/store/link_outbox.hpp"
 
 namespace edgelink {
 
@@ -65,7 +66,11 @@ Link Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
   for (int attempt = 0; attempt < kMaxEditAttempts; ++attempt) {
     const Link edited = apply_edit(link, edit, caller, policy_);
     const Json changes = changes_json(link, edited);
-    if (changes.empty()) return link;
+    if (changes.empty()) {
+      Connection connection = database_.connection();
+      relay_changes(connection, {{link.code}});
+      return link;
+    }
     const bool differs = answers_differ(link, edited);
     if (differs && !edit.is_import) check_reputations(edited, policy_);
     const std::string_view event =

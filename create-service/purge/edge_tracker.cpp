@@ -38,7 +38,8 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
                       .log_lag_ms = json.at("log_lag_ms"),
                       .time_ms = json.at("time_ms"),
                       .ready = json.at("ready"),
-                      .stopped = json.value("stopped", false)};
+                      .stopped = json.value("stopped", false),
+                      .reads_shards = json.value("reads_shards", false)};
   if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
   for (const auto& counter : json.at("counters").items()) {
     heartbeat.counters.emplace(counter.key(), counter.value());

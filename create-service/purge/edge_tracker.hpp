@@ -24,7 +24,8 @@ struct Heartbeat {
   std::int64_t log_lag_ms = 0;
   std::int64_t time_ms = 0;  // by the edge's clock
   bool ready = false;
-  bool stopped = false;  // it was sent by a worker as it quit
+  bool stopped = false;       // it was sent by a worker as it quit
+  bool reads_shards = false;  // it can look links up in a distributed database
   std::map<std::string, std::int64_t> counters;
   KnownCodesReport known_codes;
 };

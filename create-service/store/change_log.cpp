@@ -1,6 +1,9 @@
 #include "create-service/store/change_log.hpp"
 
+#include <algorithm>
 #include <array>
+
+#include "create-service/store/link_outbox.hpp"
 
 namespace edgelink {
 namespace {
@@ -33,6 +36,12 @@ SELECT log_link_changes('{tick}', '{""}', '{""}') FROM link_log_head AS head
 WHERE $1 OR NOT EXISTS (SELECT FROM link_changes WHERE seq = head.seq
                         AND logged_at BETWEEN now() - interval '1 minute' AND now()))";
 
+Params change_arrays(const std::vector<Change>& changes) {
+  return {array_of(changes, [](const Change& change) { return kind_name(change.kind); }),
+          array_of(changes, [](const Change& change) { return change.key.domain; }),
+          array_of(changes, [](const Change& change) { return change.key.code; })};
+}
+
 }  // namespace
 
 std::string_view kind_name(ChangeKind kind) {
@@ -43,10 +52,33 @@ std::string_view kind_name(ChangeKind kind) {
 
 Statement log_changes(const std::vector<Change>& changes) {
   return {"SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
-          {array_of(changes, [](const Change& change) { return kind_name(change.kind); }),
-           array_of(changes, [](const Change& change) { return change.key.domain; }),
-           array_of(changes, [](const Change& change) { return change.key.code; })},
-          /*is_prepared=*/true};
+          change_arrays(changes)};
+}
+
+void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+                    Duration lock_timeout) {
+  const Result is_in_outbox =
+      transaction.commit({{"SELECT log_link_writes($1::link_change_kind[], $2::text[], $3::text[])",
+                           change_arrays(changes), /*is_prepared=*/true}},
+                         lock_timeout);
+  if (!is_in_outbox[0].boolean(0)) return;
+  std::vector<std::string_view> codes(changes.size());
+  std::ranges::transform(changes, codes.begin(),
+                         [](const Change& change) { return change.key.code; });
+  relay_changes(transaction.connection(), codes);
+}
+
+std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,
+                                          const std::vector<LinkKey>& keys) {
+  std::vector<std::string_view> codes(keys.size());
+  std::ranges::transform(keys, codes.begin(), &LinkKey::code);
+  statements.push_back({"SELECT log_link_history($1::text[], $2::text[])",
+                        {array_of(keys, &LinkKey::domain), codes}});
+  Connection connection = database.connection();
+  std::vector<Result> results = connection.batch(statements);
+  if (results.back()[0].boolean(0)) relay_changes(connection, codes);
+  results.pop_back();
+  return results;
 }
 
 void log_tick(Database& database, bool only_if_idle) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/link_key.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/store/pipelined_transaction.hpp"
 
 namespace edgelink {
 
@@ -29,6 +29,17 @@ struct Change {
 // Appends to the log, and returns the last change's seq. The log stays locked until the commit, so
 // this must be its transaction's last statement.
 Statement log_changes(const std::vector<Change>& changes);
+
+// Commits a transaction that has written the rows of these changes, and returns once they are in
+// the log too. The COMMIT travels with the statement that locks the log, so the server lets go of
+// the lock even if this process is suspended meanwhile.
+void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+                    Duration lock_timeout);
+
+// Runs the statements as one transaction, in one round trip, and logs what they have added to the
+// history of these links. Returns their results.
+std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,
+                                          const std::vector<LinkKey>& keys);
 
 // Logs a tick; with `only_if_idle`, only if nothing has been logged for a minute.
 void log_tick(Database& database, bool only_if_idle);

@@ -29,9 +29,11 @@ std::vector<Domain> stored_domains(Database& database) {
 void copy_domains(Database& database, const std::vector<Domain>& configured, bool replace_default) {
   // A host belongs to one domain, so one that has become the default's gives up its own row. If it
   // has links it cannot, and the second statement fails.
-  database.connection().batch({{"DELETE FROM domains WHERE key = $1 AND $2 AND NOT EXISTS (SELECT "
-                                "FROM links WHERE domain = $1)",
-                                {configured.front().host, replace_default}},
+  const std::string& host = configured.front().host;
+  const bool gives_up_row = replace_default &&
+                            !database.query("SELECT FROM domains WHERE key = $1", {host}).empty() &&
+                            !domain_has_links(database, host);
+  database.connection().batch({{"DELETE FROM domains WHERE key = $1 AND $2", {host, gives_up_row}},
                                {std::string(R"(
        WITH written AS (
          INSERT INTO domains AS old (key, host, base_url, from_settings)
@@ -60,17 +62,17 @@ void store_domains(Database& database, const std::vector<Domain>& domains) {
 }
 
 bool delete_domain(Database& database, const std::string& key) {
-  return !database
-              .query(std::string(R"(
-      WITH written AS (
-        DELETE FROM domains WHERE key = $1 AND NOT EXISTS (SELECT FROM links WHERE domain = $1)
-        RETURNING 1))") + kLogIfAnyWritten,
-                     {key})
+  return !domain_has_links(database, key) &&
+         !database
+              .query(
+                  std::string("WITH written AS (DELETE FROM domains WHERE key = $1 RETURNING 1)") +
+                      kLogIfAnyWritten,
+                  {key})
               .empty();
 }
 
 bool domain_has_links(Database& database, const std::string& key) {
-  return !database.query("SELECT FROM links WHERE domain = $1 ORDER BY code LIMIT 1", {key})
+  return !database.query("SELECT code FROM links WHERE domain = $1 ORDER BY code LIMIT 1", {key})
               .empty();
 }
 

@@ -2,6 +2,9 @@
 
 #include <chrono>
 
+#include "create-service/base/stop.hpp"
+#include "create-service/store/distribution.hpp"
+
 namespace edgelink {
 namespace {
 
@@ -19,27 +22,43 @@ WITH merged AS (
   RETURNING *)
 INSERT INTO link_counts SELECT owner, domain, sum(links) FROM merged GROUP BY owner, domain)";
 
-void maintain_counts(Database& database) {
+// Without triggers the sums are soon out of date, so the row that says so stays.
+constexpr const char* kCountShards = R"(
+DELETE FROM link_counts WHERE owner IS NOT NULL;
+INSERT INTO link_counts
+SELECT owner, domain, count(*) FROM links WHERE deleted_at IS NULL GROUP BY owner, domain)";
+
+// Counting shards reads every link, so a pause this many times as long follows it.
+constexpr int kPausePerCountingTime = 100;
+
+// Returns whether it counted shards.
+bool maintain_counts(Database& database) {
   Connection connection = database.connection();
   Transaction transaction(connection);
   if (!connection.query("SELECT pg_try_advisory_xact_lock(hashtext('edgelink link counts'))")[0]
            .boolean(0)) {
-    return;
+    return false;
   }
+  const bool has_shards = is_distributed(connection);
   if (connection.query("SELECT FROM link_counts WHERE owner IS NULL").empty()) {
     connection.query(kMergeCounts);
   } else {
     connection.set_timeout(std::chrono::hours(24));
-    connection.query(kCountAfresh);
+    connection.run_script(has_shards ? kCountShards : kCountAfresh);
   }
   transaction.commit();
+  return has_shards;
 }
 
 }  // namespace
 
 Job link_counts_job(Database& database) {
-  return {"link_counts", std::chrono::seconds(10),
-          [&database](const std::stop_token& /*stop*/) { maintain_counts(database); }};
+  return {"link_counts", std::chrono::seconds(10), [&database](const std::stop_token& stop) {
+            const auto began = std::chrono::steady_clock::now();
+            if (!maintain_counts(database)) return;
+            const auto took = std::chrono::steady_clock::now() - began;
+            pause_for(kPausePerCountingTime * std::chrono::floor<Duration>(took), stop);
+          }};
 }
 
 }  // namespace edgelink

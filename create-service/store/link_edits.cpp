@@ -1,14 +1,18 @@
 #include "create-service/store/link_edits.hpp"
 
+#include "create-service/store/named_links.hpp"
+
 namespace edgelink {
 namespace {
 
+// Release 1.0.0's edges revoke their copies only for a disable or a restore, and take any kind that
+// they do not know for a create. So an edit is logged as a restore.
 const std::string kUpdateLink = std::string(R"(
 WITH edited AS (
   UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
                    cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
                    tags = nullif($14::text[], '{}'), revision = revision + 1,
-                   edited_at = CASE WHEN $15 = 'edit' THEN now() ELSE edited_at END
+                   edited_at = coalesce($20, edited_at)
   WHERE domain = $1 AND code = $2 AND revision = $3
   RETURNING *
 ), recorded AS (
@@ -30,42 +34,22 @@ ON CONFLICT (domain, code) DO UPDATE SET owner = total.owner WHERE false)";
 
 constexpr const char* kLockTotalsOfTransferred = R"(
 INSERT INTO click_totals AS total (domain, code, owner)
-SELECT * FROM (
-  SELECT domain, code, owner FROM links WHERE owner = $1 AND ($2::text[] IS NULL OR domain = ANY ($2))
-  ORDER BY created_at, code, domain LIMIT $3) AS next
-ORDER BY domain, code
+SELECT domain, code, $3 FROM unnest($1::text[], $2::text[]) AS named (domain, code)
+ORDER BY domain COLLATE "C", code COLLATE "C"
 ON CONFLICT (domain, code) DO UPDATE SET owner = total.owner WHERE false)";
 
 constexpr const char* kMoveClicks = R"(
-UPDATE click_totals AS total SET owner = links.owner FROM links
-WHERE (links.domain, links.code) = ($1, $2) AND (total.domain, total.code) = ($1, $2)
-  AND total.owner <> links.owner)";
+UPDATE click_totals AS total SET owner = links.owner
+FROM links JOIN unnest($1::text[], $2::text[]) AS named (domain, code) USING (domain, code)
+WHERE total.domain = links.domain AND total.code = links.code AND total.owner <> links.owner
+  AND total.code = ANY ($2) AND links.code = ANY ($2))";
 
-// Release 1.0.0's edges revoke their copies only for a disable or a restore, and take any kind that
-// they do not know for a create. So an edit is logged as a restore. A row's xmin says whether this
-// transaction wrote it, which spares a round trip with the row locked.
-constexpr const char* kLogIfWritten = R"(
-SELECT log_link_changes(ARRAY[$3::link_change_kind], ARRAY[domain], ARRAY[code]) FROM links
-WHERE domain = $1 AND code = $2 AND xmin = pg_current_xact_id()::xid)";
-
-// Rows are locked in key order, as in a bulk disable, so that the two cannot deadlock.
-constexpr const char* kTransferLinks = R"(
-WITH locked AS (
-  SELECT domain, code FROM links WHERE owner = $1 AND (domain, code) IN (
-    SELECT domain, code FROM links WHERE owner = $1 AND ($3::text[] IS NULL OR domain = ANY ($3))
-    ORDER BY created_at, code, domain LIMIT $6)
-  ORDER BY domain, code FOR UPDATE
-), moved AS (
-  UPDATE links SET owner = $2, revision = revision + 1
-  FROM locked WHERE (links.domain, links.code) = (locked.domain, locked.code)
-), clicks AS (
-  UPDATE click_totals AS total SET owner = $2
-  FROM locked WHERE (total.domain, total.code) = (locked.domain, locked.code)
-)
+const std::string kTransferLinks =
+    "WITH moved AS (" + update_named_links("owner = $4", "owner = $3") + R"()
 INSERT INTO link_history (domain, code, event, actor, reason, changes)
-SELECT domain, code, 'transfer', $4, nullif($5, ''),
-       jsonb_build_object('owner', jsonb_build_object('old', $1::text, 'new', $2::text))
-FROM locked)";
+SELECT domain, code, 'transfer', $5, nullif($6, ''),
+       jsonb_build_object('owner', jsonb_build_object('old', $3::text, 'new', $4::text))
+FROM moved)";
 
 // The sums of clicks name tags too. Counting locks their rows, and a takedown must not wait for it,
 // so a job removes them.
@@ -102,39 +86,65 @@ WHERE domain = $1 AND code = $2 AND changes IS NOT NULL)";
 }  // namespace
 
 std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
-  std::vector<Statement> statements{
-      {kLockTotalOfEdited, {edited.domain, edited.code, edited.owner}},
-      {kUpdateLink,
-       {edited.domain, edited.code, edited.revision, edited.url, edited.owner, edited.starts_at,
-        edited.expires_at, edited.status, edited.cdn_ttl, edited.forward_query,
-        edited.replace_query, rules_column(edited.rules), edited.title, edited.tags, record.event,
-        record.attribution.actor, record.attribution.reason, record.changes,
-        record.changes_answer}},
-      {kMoveClicks, {edited.domain, edited.code}}};
-  if (record.changes_answer) {
-    statements.push_back(
-        {kLogIfWritten, {edited.domain, edited.code, kind_name(ChangeKind::kRestore)}});
-  }
-  const Result stored = database.connection().batch(statements)[1];
+  const std::vector keys{edited.key()};
+  const Result stored = write_and_log_history(
+      database,
+      {{kLockTotalOfEdited, {edited.domain, edited.code, edited.owner}},
+       {kUpdateLink,
+        {edited.domain,
+         edited.code,
+         edited.revision,
+         edited.url,
+         edited.owner,
+         edited.starts_at,
+         edited.expires_at,
+         edited.status,
+         edited.cdn_ttl,
+         edited.forward_query,
+         edited.replace_query,
+         rules_column(edited.rules),
+         edited.title,
+         edited.tags,
+         record.event,
+         record.attribution.actor,
+         record.attribution.reason,
+         record.changes,
+         record.changes_answer,
+         record.event == "edit" ? std::optional(current_time()) : std::nullopt}},
+       {kMoveClicks, {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}}},
+      keys)[1];
   return stored.empty() ? std::nullopt : std::optional(link_from_row(stored[0]));
 }
 
 std::int64_t transfer_links(Database& database, const std::string& from, const std::string& to,
                             const std::optional<std::vector<std::string>>& domains,
                             const Attribution& attribution, std::int64_t limit) {
+  // With "=", the owner would drop out of the order, and the planner could walk all owners' links.
+  const Result next = database.query(R"(
+      SELECT domain, code FROM links
+      WHERE owner BETWEEN $1 AND $1 AND ($2::text[] IS NULL OR domain = ANY ($2))
+      ORDER BY owner, created_at, code, domain LIMIT $3)",
+                                     {from, domains, limit});
+  if (next.empty()) return 0;
+  const Statement lock = lock_links(keys_in(next));
+  const Param& their_domains = lock.params[0];
+  const Param& codes = lock.params[1];
   return database.connection()
-      .batch(
-          {{kLockTotalsOfTransferred, {from, domains, limit}},
-           {kTransferLinks, {from, to, domains, attribution.actor, attribution.reason, limit}}})[1]
+      .batch({{kLockTotalsOfTransferred, {their_domains, codes, from}},
+              lock,
+              {kTransferLinks,
+               {their_domains, codes, from, to, attribution.actor, attribution.reason}},
+              {kMoveClicks, lock.params}})[2]
       .affected();
 }
 
 bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
-  const auto results = database.connection().batch(
+  const auto results = write_and_log_history(
+      database,
       {{kListErasedTags, {key.domain, key.code}},
        {kEraseLink, {key.domain, key.code, attribution.actor, attribution.reason}},
-       {kEraseHistory, {key.domain, key.code}},
-       {kLogIfWritten, {key.domain, key.code, kind_name(ChangeKind::kDisable)}}});
+       {kEraseHistory, {key.domain, key.code}}},
+      {key});
   return results[1].affected() > 0;
 }
 

@@ -14,24 +14,33 @@ namespace {
 
 constexpr Duration kImportTimeout = std::chrono::minutes(5);
 
-// Each subquery is one index probe, whatever the statistics of a fast-growing table say.
+// The statistics of a fast-growing table could talk the planner out of one index probe for each
+// key.
+constexpr const char* kProbeIndexes = R"(
+SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+       set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true))";
+
 constexpr const char* kFindImported = R"(
-SELECT link.*, place, total.clicks, total.imported AS imported_clicks,
+SELECT {}, imported, place, clicks, imported_clicks,
        ARRAY(
-           SELECT DISTINCT field FROM link_history AS item, jsonb_object_keys(
+           SELECT field FROM link_history AS item, jsonb_object_keys(
                CASE WHEN event IS NULL AND action = 'restore' THEN '{{"restore": 1}}' ELSE changes END
            ) AS field
-           WHERE item.domain = its_domain AND item.code = its_code AND actor <> $3
+           WHERE item.domain = links.domain AND item.code = links.code AND actor <> $3
        ) AS changed_here,
-       edited_at IS NOT NULL AND NOT EXISTS (
-           SELECT FROM link_history AS item
-           WHERE item.domain = its_domain AND item.code = its_code AND event = 'edit' OFFSET 0
-       ) AS history_is_missing
-FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (its_domain, its_code, place)
-CROSS JOIN LATERAL (SELECT {}, imported FROM {}
-                    WHERE domain = its_domain AND code = its_code LIMIT 1) AS link
-LEFT JOIN LATERAL (SELECT clicks, imported FROM click_totals
-                   WHERE domain = its_domain AND code = its_code LIMIT 1) AS total ON true)";
+       edited_at IS NOT NULL AND cardinality(ARRAY(
+           SELECT id FROM link_history AS item
+           WHERE item.domain = links.domain AND item.code = links.code AND event = 'edit'
+       )) = 0 AS history_is_missing
+FROM links JOIN unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (its_domain, its_code, place)
+  ON domain = its_domain AND code = its_code
+LEFT JOIN (SELECT domain, code, clicks, imported AS imported_clicks FROM click_totals) AS total
+USING (domain, code))";
+
+constexpr const char* kFindInDryRun = R"(
+SELECT {}, imported, place
+FROM dry_run_links JOIN unnest($1::text[], $2::text[]) WITH ORDINALITY
+  AS wanted (its_domain, its_code, place) ON domain = its_domain AND code = its_code)";
 
 // In key order, as the aggregator locks these rows.
 constexpr const char* kRaiseImportedClicks = R"(
@@ -73,7 +82,8 @@ void append_link_row(std::string& rows, const LinkImport& imported) {
 }
 
 // Lists the codes, for the edges' filters. Links of one domain share changes if they are adjacent.
-Statement log_import(const std::vector<const LinkImport*>& links) {
+void commit_and_log_import(PipelinedTransaction& transaction,
+                           const std::vector<const LinkImport*>& links) {
   struct CodeList {
     std::string_view domain;
     std::string codes;
@@ -92,7 +102,7 @@ Statement log_import(const std::vector<const LinkImport*>& links) {
   for (const CodeList& list : lists) {
     changes.push_back({ChangeKind::kImport, {list.domain, list.codes}});
   }
-  return log_changes(changes);
+  commit_and_log(transaction, changes, kImportTimeout);
 }
 
 }  // namespace
@@ -114,21 +124,27 @@ Connection LinkImports::connect() {
 }
 
 std::vector<std::optional<ExistingLink>> LinkImports::find(const std::vector<LinkKey>& keys) {
-  const std::string sql =
-      fmt::format(kFindImported, kLinkColumns,
-                  dry_run_ ? "(TABLE links UNION ALL TABLE dry_run_links) AS links" : "links");
-  const Params params{array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code),
-                      kUpdateActor};
+  const Param domains = array_of(keys, &LinkKey::domain);
+  const Param codes = array_of(keys, &LinkKey::code);
+  const std::vector<Statement> find{
+      {kProbeIndexes}, {fmt::format(kFindImported, kLinkColumns), {domains, codes, kUpdateActor}}};
   std::vector<std::optional<ExistingLink>> found(keys.size());
+  const auto add = [&](const Row& row) -> ExistingLink& {
+    return found.at(static_cast<std::size_t>(row.integer("place")) - 1)
+        .emplace(ExistingLink{.link = link_from_row(row), .imported = row.boolean("imported")});
+  };
+  const Result rows = (dry_connection_ ? dry_connection_->batch(find) : connect().batch(find))[1];
+  for (const Row row : rows) {
+    ExistingLink& existing = add(row);
+    existing.clicks = row.optional_integer("clicks").value_or(0);
+    existing.imported_clicks = row.optional_integer("imported_clicks").value_or(0);
+    existing.changed_here = row.text_list("changed_here");
+    existing.history_is_missing = row.boolean("history_is_missing");
+  }
+  if (!dry_connection_) return found;
   for (const Row row :
-       dry_connection_ ? dry_connection_->query(sql, params) : connect().query(sql, params)) {
-    found.at(static_cast<std::size_t>(row.integer("place")) - 1) = {
-        .link = link_from_row(row),
-        .imported = row.boolean("imported"),
-        .clicks = row.optional_integer("clicks").value_or(0),
-        .imported_clicks = row.optional_integer("imported_clicks").value_or(0),
-        .changed_here = row.text_list("changed_here"),
-        .history_is_missing = row.boolean("history_is_missing")};
+       dry_connection_->query(fmt::format(kFindInDryRun, kLinkColumns), {domains, codes})) {
+    add(row);
   }
   return found;
 }
@@ -156,9 +172,7 @@ void LinkImports::insert(const std::vector<const LinkImport*>& links) {
     connection.copy_in("COPY click_totals (domain, code, owner, clicks, imported) FROM STDIN",
                        totals);
   }
-  // The COMMIT travels with the statement that locks the log, so the server lets go of the lock
-  // even if this process is suspended meanwhile.
-  transaction.commit({log_import(links)}, kImportTimeout);
+  commit_and_log_import(transaction, links);
 }
 
 void LinkImports::raise_imported_clicks(const std::vector<LinkImport>& links) {

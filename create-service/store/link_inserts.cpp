@@ -1,7 +1,11 @@
 #include "create-service/store/link_inserts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
+
+#include "create-service/store/distribution.hpp"
 
 namespace edgelink {
 namespace {
@@ -35,40 +39,55 @@ SELECT pg_advisory_xact_lock_shared(hashtext('edgelink reuse'), bucket), pg_advi
 FROM (SELECT (target_hash(owner, url) & 63)::integer AS bucket, target_hash(owner, url) AS hash
       FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1, 2) AS targets)";
 
+// The order leaves the planner no way but the index, however common one target is.
 constexpr const char* kFindAnyTarget = R"(
-SELECT FROM unnest($1::text[], $2::text[]) AS wanted (owner, url),
-LATERAL (SELECT FROM links
-         WHERE target_hash(owner, url) = target_hash(wanted.owner, wanted.url) OFFSET 0) AS link
-LIMIT 1)";
+SELECT 1 FROM links WHERE target_hash(owner, url) = ANY (ARRAY(
+  SELECT target_hash(owner, url) FROM unnest($1::text[], $2::text[]) AS wanted (owner, url)))
+ORDER BY target_hash(owner, url) LIMIT 1)";
 
-// An alias is found by its key, and any other link by its target's hash: OFFSET 0 leaves the
-// planner no other index. Of many matches, 100 are compared. A length over 7 asks for a code that
-// is hard to guess, which a chosen one is not, however long. A length under 7 asks for a short one.
-const std::string kFindReusable = std::string("SELECT found.*, wanted.place FROM ") + R"(
+constexpr const char* kLinksToReuse = R"(
 unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::integer[], $6::smallint[], $7::integer[],
        $8::boolean[], $9::timestamptz[], $10::jsonb[], $11::boolean[]) WITH ORDINALITY
   AS wanted (owner, url, domain, alias, length, status, cdn_ttl, forward_query, starts_at, rules,
-             replace_query, place),
-LATERAL (
+             replace_query, place))";
+
+// A length over 7 asks for a code that is hard to guess, which a chosen one is not, however long.
+// A length under 7 asks for a short one.
+constexpr const char* kIsReusable = R"(
+link.owner = wanted.owner AND link.url = wanted.url AND link.domain = wanted.domain
+AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
+AND CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
+         WHEN wanted.length < 7 THEN length(code) <= wanted.length ELSE true END
+AND (wanted.status IS NULL OR link.status = wanted.status)
+AND (wanted.cdn_ttl IS NULL OR link.cdn_ttl = wanted.cdn_ttl)
+AND link.forward_query = wanted.forward_query AND link.replace_query = wanted.replace_query
+AND link.rules IS NOT DISTINCT FROM wanted.rules
+AND greatest(link.starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp()))";
+
+// An alias is found by its key, and any other link by its target's hash: OFFSET 0 leaves the
+// planner no other index. Of many matches, 100 are compared.
+const std::string kFindReusable = fmt::format(R"(
+SELECT found.*, wanted.place FROM {0}, LATERAL (
   SELECT * FROM (
-    SELECT )" + kLinkColumns + R"(
+    SELECT {1}
     FROM (SELECT * FROM links
           WHERE wanted.alias <> '' AND domain = wanted.domain AND code = wanted.alias
           UNION ALL
           SELECT * FROM links
           WHERE wanted.alias = '' AND target_hash(owner, url) = target_hash(wanted.owner, wanted.url)
           OFFSET 0) AS link
-    WHERE owner = wanted.owner AND url = wanted.url AND domain = wanted.domain
-      AND disabled_at IS NULL AND (expires_at IS NULL OR expires_at > clock_timestamp())
-      AND CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
-               WHEN wanted.length < 7 THEN length(code) <= wanted.length ELSE true END
-      AND (wanted.status IS NULL OR status = wanted.status)
-      AND (wanted.cdn_ttl IS NULL OR cdn_ttl = wanted.cdn_ttl)
-      AND forward_query = wanted.forward_query AND replace_query = wanted.replace_query
-      AND rules IS NOT DISTINCT FROM wanted.rules
-      AND greatest(starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp())
-    LIMIT 100) AS matches
-  ORDER BY expires_at DESC NULLS FIRST, created_at, code LIMIT 1) AS found)";
+    WHERE {2} LIMIT 100) AS matches
+  ORDER BY expires_at DESC NULLS FIRST, created_at, code LIMIT 1) AS found)",
+                                              kLinksToReuse, kLinkColumns, kIsReusable);
+
+// Citus refuses a LIMIT for each wanted link, so there all matches are compared.
+const std::string kFindReusableInShards = fmt::format(R"(
+SELECT DISTINCT ON (place) {1}, place FROM (
+  SELECT link.*, place FROM {0}
+  JOIN links AS link ON target_hash(link.owner, link.url) = target_hash(wanted.owner, wanted.url)
+  WHERE wanted.alias IN ('', code) AND {2}) AS matches
+ORDER BY place, expires_at DESC NULLS FIRST, created_at, code)",
+                                                      kLinksToReuse, kLinkColumns, kIsReusable);
 
 Param rules_array(const LinkInserts& links) {
   return array_of(links, [](const LinkInsert* wanted) { return rules_column(wanted->link.rules); });
@@ -155,12 +174,13 @@ std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction
   const Param urls = link_array(asked, &Link::url);
   const Param aliases = array_of(
       asked, [](const LinkInsert* wanted) { return wanted->is_alias ? wanted->link.code : ""; });
-  const Statement find{kFindReusable,
-                       {owners, urls, link_array(asked, &Link::domain), aliases,
-                        array_of(asked, &LinkInsert::code_length), link_array(asked, &Link::status),
-                        link_array(asked, &Link::cdn_ttl), link_array(asked, &Link::forward_query),
-                        link_array(asked, &Link::starts_at), rules_array(asked),
-                        link_array(asked, &Link::replace_query)}};
+  const Statement find{
+      is_distributed(transaction.connection()) ? kFindReusableInShards : kFindReusable,
+      {owners, urls, link_array(asked, &Link::domain), aliases,
+       array_of(asked, &LinkInsert::code_length), link_array(asked, &Link::status),
+       link_array(asked, &Link::cdn_ttl), link_array(asked, &Link::forward_query),
+       link_array(asked, &Link::starts_at), rules_array(asked),
+       link_array(asked, &Link::replace_query)}};
   std::vector<std::optional<Link>> answers(asked.size());
   for (const Row& row : transaction.run({lock_targets(asked), {"SET LOCAL jit = off"}, find})) {
     answers.at(row.integer("place") - 1) = link_from_row(row);

@@ -50,7 +50,7 @@ class ListStatement {
   void choose_plan(Connection& connection) {
     if (unordered_.empty()) return;
     const Statement count{
-        fmt::format("SELECT count(*) FROM (SELECT FROM links WHERE true {} LIMIT {}) AS matches",
+        fmt::format("SELECT count(*) FROM (SELECT 1 FROM links WHERE true {} LIMIT {}) AS matches",
                     unordered_, kMaxExaminedLinks),
         unordered_params_};
     if (connection.batch({{kPreferOrderedIndexes}, count})[1][0].integer(0) < kMaxExaminedLinks) {

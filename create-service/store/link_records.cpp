@@ -4,19 +4,22 @@
 #include <string_view>
 
 #include "common/link_record.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {
 
-// One row for each row of `wanted`. OFFSET 0 keeps the planner to one index look-up for each.
+// One row for each row of `wanted`, which has a domain, a code and a seq.
 std::string select_records(const std::string& wanted) {
   return R"(
-      SELECT wanted.domain, wanted.code, target, expires_at_ms, cdn_ttl, status, forward_query,
-             head.database_id, head.seq, wanted.seq, replace_query, starts_at_ms, rules
-      FROM link_log_head head, ()" +
-         wanted + R"() wanted LEFT JOIN LATERAL (
-        SELECT * FROM link_records_v2 r WHERE r.domain = wanted.domain AND r.code = wanted.code
-        OFFSET 0) record ON true)";
+      WITH wanted AS (SELECT *, row_number() OVER () AS place FROM ()" +
+         wanted + R"() AS listed)
+      SELECT domain, code, target, expires_at_ms, cdn_ttl, status, forward_query,
+             head.database_id, head.seq, wanted.seq, replace_query, starts_at_ms, rules,
+             is_unreachable
+      FROM link_log_head head, wanted
+      LEFT JOIN find_link_records(ARRAY(SELECT domain FROM wanted ORDER BY place),
+                                  ARRAY(SELECT code FROM wanted ORDER BY place)) USING (place))";
 }
 
 enum RecordColumn {
@@ -32,7 +35,8 @@ enum RecordColumn {
   kChangeSeqColumn,
   kReplaceQueryColumn,
   kStartColumn,
-  kRulesColumn
+  kRulesColumn,
+  kUnreachableColumn
 };
 
 VersionedRecord record_in(const Row& row) {
@@ -55,7 +59,8 @@ ChangedRecords records_in(const Result& rows) {
   ChangedRecords read{.changes = rows.size()};
   for (const Row row : rows) {
     read.last_seq = std::max(read.last_seq, row.integer(kChangeSeqColumn));
-    if (row.is_null(kTargetColumn)) continue;
+    if (row.is_null(kUnreachableColumn)) continue;
+    if (row.boolean(kUnreachableColumn)) throw Unavailable("a Citus worker cannot be reached");
     const LinkKey key{row.text(kDomainColumn), row.text(kCodeColumn)};
     read.records.push_back(
         {std::string(key.domain), std::string(key.code), encode_record(key, record_in(row))});

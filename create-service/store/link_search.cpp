@@ -146,7 +146,7 @@ ClickCounts sum_clicks(Database& database, const LinkSelection& within) {
                                  fmt::format(R"(
       SELECT coalesce(sum(clicks), 0), coalesce(sum(bots), 0) FROM click_totals AS totals
       WHERE {0} AND NOT EXISTS (
-        SELECT FROM links WHERE (domain, code) = (totals.domain, totals.code) AND {0}
+        SELECT FROM links WHERE domain = totals.domain AND code = totals.code AND {0}
                             AND disabled_at IS NOT NULL AND deleted_at IS NOT NULL))",
                                              where.sql),
                                  where.params);

@@ -1,47 +1,28 @@
 #include "create-service/store/link_table.hpp"
 
+#include <fmt/core.h>
+
+#include "create-service/store/named_links.hpp"
+
 namespace edgelink {
 namespace {
 
-// Rows are locked in key order, so that two bulk changes cannot deadlock. The log comes last.
 // A disable takes a link over from a block, or lifting the block would undo it.
-constexpr const char* kChangeState = R"(
-WITH locked AS (
-  SELECT domain, code FROM links JOIN unnest($1::text[], $2::text[]) AS named (domain, code)
-  USING (domain, code)
-  WHERE CASE WHEN $3::link_change_kind = 'disable'
-             THEN disabled_at IS NULL OR ($7 AND deleted_at IS NULL)
-                  OR (starts_with(disabled_by, 'block:') AND NOT starts_with($4, 'block:'))
-             ELSE disabled_at IS NOT NULL AND erased_at IS NULL
-                  AND ($6::text IS NULL OR disabled_by = $6) END
-  ORDER BY domain, code FOR UPDATE OF links
-), changed AS (
-  UPDATE links SET disabled_at = CASE WHEN $3 = 'disable' THEN now() END,
-                   disabled_by = CASE WHEN $3 = 'disable' THEN $4::text END,
-                   disabled_reason = CASE WHEN $3 = 'disable' THEN nullif($5::text, '') END,
-                   deleted_at = CASE WHEN $7 THEN now() WHEN $3 = 'disable' THEN deleted_at END,
-                   revision = revision + 1
-  FROM locked WHERE links.domain = locked.domain AND links.code = locked.code
-  RETURNING links.domain, links.code
-), recorded AS (
-  INSERT INTO link_history (domain, code, action, actor, reason)
-  SELECT domain, code, $3, $4, nullif($5, '') FROM changed
-  RETURNING action, domain, code
-)
-SELECT log_link_changes(coalesce(array_agg(action), '{}'), array_agg(domain), array_agg(code)),
-       count(*)
-FROM recorded)";
+const std::string kDisableLinks = update_named_links(R"(
+  disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''),
+  deleted_at = CASE WHEN $5 THEN $6 ELSE deleted_at END)",
+                                                     R"(
+  disabled_at IS NULL OR ($5 AND deleted_at IS NULL)
+  OR (starts_with(disabled_by, 'block:') AND NOT starts_with($3, 'block:')))");
 
-constexpr const char* kDropTargets = R"(
-WITH due AS (
-  SELECT domain, code FROM links WHERE expires_at <= trusted_now() - $2::interval AND url IS NOT NULL
-  ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED
-), dropped AS (
-  UPDATE links SET url = NULL, rules = NULL, revision = revision + 1
-  FROM due WHERE links.domain = due.domain AND links.code = due.code
-  RETURNING 1
-)
-SELECT count(*) FROM dropped)";
+const std::string kRestoreLinks = update_named_links(
+    "disabled_at = NULL, disabled_by = NULL, disabled_reason = NULL, deleted_at = NULL",
+    "disabled_at IS NOT NULL AND erased_at IS NULL AND ($5::text IS NULL OR disabled_by = $5)");
+
+constexpr const char* kRecordStateChange = R"(
+WITH changed AS ({})
+INSERT INTO link_history (domain, code, action, actor, reason)
+SELECT domain, code, '{}', $3, nullif($4, '') FROM changed)";
 
 }  // namespace
 
@@ -68,16 +49,34 @@ std::vector<HistoryItem> link_history(Database& database, LinkKey key) {
 }
 
 std::int64_t drop_expired_targets(Database& database, std::int64_t limit, Duration age) {
-  return database.query(kDropTargets, {limit, age})[0].integer(0);
+  constexpr const char* kIsDue = "expires_at <= $3 AND url IS NOT NULL";
+  const Time before = database.query("SELECT trusted_now() - $1::interval", {age})[0].time(0);
+  const Result due = database.query(
+      "SELECT domain, code FROM links WHERE expires_at <= $1 AND url IS NOT NULL "
+      "ORDER BY expires_at LIMIT $2",
+      {before, limit});
+  if (due.empty()) return 0;
+  const Statement lock = lock_links(keys_in(due));
+  return database.connection()
+      .batch({lock,
+              {update_named_links("url = NULL, rules = NULL", kIsDue),
+               {lock.params[0], lock.params[1], before}}})[1]
+      .affected();
 }
 
 std::size_t change_link_states(Database& database, const std::vector<LinkKey>& keys,
                                const StateChange& change, std::vector<Statement> before) {
-  before.push_back({kChangeState,
-                    {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code),
-                     kind_name(change.kind), change.attribution.actor, change.attribution.reason,
-                     change.only_disabled_by, change.deletes}});
-  return database.connection().batch(before).back()[0].integer(1);
+  const bool disables = change.kind == ChangeKind::kDisable;
+  Statement lock = lock_links(keys);
+  Statement write{
+      fmt::format(kRecordStateChange, disables ? kDisableLinks : kRestoreLinks,
+                  kind_name(change.kind)),
+      {lock.params[0], lock.params[1], change.attribution.actor, change.attribution.reason,
+       disables ? Param(change.deletes) : Param(change.only_disabled_by)}};
+  if (disables) write.params.emplace_back(current_time());
+  before.push_back(std::move(lock));
+  before.push_back(std::move(write));
+  return write_and_log_history(database, std::move(before), keys).back().affected();
 }
 
 std::vector<Link> enabled_links_of_key(Database& database, const std::string& key_id,

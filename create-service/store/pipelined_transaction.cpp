@@ -30,17 +30,18 @@ PipelinedTransaction::~PipelinedTransaction() {
   }
 }
 
-Result PipelinedTransaction::run(std::vector<Statement> statements) {
+std::vector<Result> PipelinedTransaction::send(std::vector<Statement> statements) {
   std::move(statements.begin(), statements.end(), std::back_inserter(unsent_));
   open_ = true;
-  return connection_.batch(std::exchange(unsent_, {})).back();
+  return connection_.batch(std::exchange(unsent_, {}));
 }
 
-void PipelinedTransaction::commit(std::vector<Statement> last_statements, Duration lock_timeout) {
+Result PipelinedTransaction::commit(std::vector<Statement> last_statements, Duration lock_timeout) {
   defer(limit_lock_waits(lock_timeout));
   last_statements.push_back({"COMMIT"});
-  run(std::move(last_statements));
+  const std::vector<Result> results = send(std::move(last_statements));
   open_ = false;
+  return results[results.size() - 2];
 }
 
 }  // namespace edgelink

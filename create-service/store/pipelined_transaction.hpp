@@ -21,12 +21,14 @@ class PipelinedTransaction {
   void defer(Statement statement) { unsent_.push_back(std::move(statement)); }
 
   // Returns the last statement's result.
-  Result run(std::vector<Statement> statements);
+  Result run(std::vector<Statement> statements) { return send(std::move(statements)).back(); }
 
-  // These have a lock timeout of their own.
-  void commit(std::vector<Statement> last_statements, Duration lock_timeout);
+  // These have a lock timeout of their own. Returns the result of the last.
+  Result commit(std::vector<Statement> last_statements, Duration lock_timeout);
 
  private:
+  std::vector<Result> send(std::vector<Statement> statements);
+
   Connection& connection_;
   std::vector<Statement> unsent_;
   bool open_ = false;

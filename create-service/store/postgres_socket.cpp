@@ -13,12 +13,17 @@
 namespace edgelink {
 namespace {
 
-// PgBouncer carries the first two from one transaction to the next. It would leak the third to
+// A Citus coordinator is to pass our lock timeouts on to its workers, and to give up on a silent
+// one before we give up on it. Plain PostgreSQL ignores those two settings.
+//
+// PgBouncer carries the first two from one transaction to the next. It would leak the last to
 // other clients, and shows itself by a process id of its own making. That setting ends statements
 // which we have given up on, so that they cannot pile up behind a lock.
 constexpr const char* kSessionSetup = R"(
   SELECT pg_backend_pid() = $1,
          set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false),
+         set_config('citus.propagate_set_commands', 'local', false),
+         set_config('citus.node_connection_timeout', '2s', false),
          (SELECT set_config(name, '1000', false) FROM pg_settings
           WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1))";
 
@@ -203,6 +208,10 @@ void PostgresSocket::check(const Result& result) {
   const std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
   // The server cancelled one slow statement, and the connection is sound.
   if (state == "57014") throw Unavailable("PostgreSQL gave up on a slow statement");
+  // The coordinator has lost a Citus worker. Our own connection would have ended with a FATAL.
+  if (state == "08006" && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR") {
+    throw Unavailable("a Citus worker is unavailable: " + message);
+  }
   if (means_unavailable(state)) fail(message.empty() ? PQerrorMessage(native()) : message);
   const bool lacks_table = state == "42P01";
   throw SqlError(

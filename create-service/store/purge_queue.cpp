@@ -19,14 +19,24 @@ constexpr const char* kLockCursor = R"(
 
 // Queues the rows of `changes` (domain, code, seq, kind, logged_at) for the CDN $1, due after $2.
 // The delay runs from now and not from logged_at, which may be long before the commit.
+//
+// An urgent purge goes ahead of the rest. An edit is logged as a restore, but unlike a restore it
+// leaves a CDN redirecting to the wrong place.
 std::string enqueue_sql(const std::string& changes) {
   return R"(
       INSERT INTO purge_queue AS old (consumer, domain, code, seq, urgent, logged_at, due_at)
+      WITH change AS MATERIALIZED ()" +
+         changes + R"(), restored AS (
+        SELECT domain, code, row_number() OVER () AS place FROM change WHERE kind = 'restore'
+      ), edited AS (
+        SELECT domain, code FROM restored
+        JOIN find_link_records(ARRAY(SELECT domain FROM restored ORDER BY place),
+                               ARRAY(SELECT code FROM restored ORDER BY place)) USING (place)
+        WHERE is_edited OR is_unreachable)
       SELECT cdn.consumer, domain, code, max(seq),
-             bool_or(purge_is_urgent(change.kind, domain, code)), least(min(logged_at), now()),
-             now() + $2::interval
-      FROM purge_cdns cdn, ()" +
-         changes + R"() change
+             bool_or(change.kind IN ('disable', 'purge') OR (domain, code) IN (TABLE edited)),
+             least(min(logged_at), now()), now() + $2::interval
+      FROM purge_cdns cdn, change
       WHERE cdn.consumer = $1 AND cdn_purges(cdn, change.kind, domain)
       GROUP BY cdn.consumer, domain, code
       ON CONFLICT (consumer, domain, code) DO UPDATE
@@ -163,10 +173,7 @@ std::int64_t PurgeQueue::bridge_gap() const {
       ), timed AS (
         UPDATE purge_clocks SET written_at = greatest(written_at, now()) FROM gap WHERE consumer = $1
       ))" + enqueue_sql(R"(
-        SELECT domain, code, seq, action AS kind, done_at AS logged_at
-        FROM link_history, gap WHERE done_at >= since
-        UNION ALL
-        SELECT domain, code, seq, 'disable', disabled_at FROM links, gap WHERE disabled_at >= since)");
+        SELECT revoked.*, seq FROM gap, links_revoked_since(since) AS revoked)");
   Connection connection = database_.connection();
   connection.set_timeout(kBulkQueueTimeout);
   return connection.query(kSql, {cursor_.consumer(), delay_}).affected();

@@ -84,9 +84,8 @@ std::int64_t forget_old_aliases(Database& database, const std::string& cdn, Dura
         SELECT ctid FROM purge_queue queued
         WHERE consumer = (SELECT consumer FROM purge_cdns WHERE name = $1)
           AND NOT urgent AND logged_at < (SELECT trusted_now()) - $2::interval
-          AND NOT EXISTS (SELECT FROM link_history
-                          WHERE domain = queued.domain AND code = queued.code OFFSET 0)
-        LIMIT 20000 FOR UPDATE SKIP LOCKED)))",
+          AND NOT link_has_history(domain, code)
+        LIMIT 5000 FOR UPDATE SKIP LOCKED)))",
                              {cdn, age})
       .affected();
 }

@@ -1,23 +1,13 @@
 #include "create-service/store/schema.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <stdexcept>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
+#include "create-service/store/distribution.hpp"
 
 namespace edgelink {
-namespace {
-
-constexpr Duration kMigrationTimeout = std::chrono::hours(24);
-// Read committed, so that whoever waited for the lock sees what its holder did.
-constexpr const char* kBeginSchemaChange =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT "
-    "pg_advisory_xact_lock(x'656467656c696e6b'::bigint)";
-
-}  // namespace
-
 std::vector<Migration> known_migrations() {
   constexpr std::string_view kFolder = "config/migrations/";
   std::vector<Migration> migrations;
@@ -72,6 +62,7 @@ std::vector<Migration> migrate(Connection& connection) {
     connection.query("INSERT INTO schema_migrations (version, name) VALUES ($1, $2)",
                      {migration.version, migration.name});
   }
+  if (!state.pending.empty() && is_distributed(connection)) adapt_schema_to_citus(connection);
   transaction.commit();
   return state.pending;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,18 @@
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
+
+inline constexpr Duration kMigrationTimeout = std::chrono::hours(24);
+
+// Begins a transaction that waits for any other change of the schema. It is read committed, so that
+// it then sees what that one did. Citus can change functions and distributed tables in one
+// transaction only over a single connection to each worker, and the workers must not take over
+// such settings. Plain PostgreSQL ignores both.
+inline constexpr const char* kBeginSchemaChange = R"(
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL citus.propagate_set_commands = none;
+    SET LOCAL citus.multi_shard_modify_mode = sequential;
+    SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint))";
 
 // A file of config/migrations.
 struct Migration {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "create-service/base/crypto.hpp"
+#include "create-service/store/distribution.hpp"
 #include "create-service/store/schema.hpp"
 
 namespace edgelink {
@@ -88,12 +89,17 @@ std::vector<MissingPart> find_schema_damage(Connection& connection) {
     present.insert(found.part.name);
   }
 
-  const Transaction never_committed(connection);
+  const bool has_shards = is_distributed(connection);
+  // The scratch schema is of no concern to any Citus workers.
+  const Transaction never_committed(connection,
+                                    "BEGIN; SET LOCAL citus.propagate_set_commands = none; SET "
+                                    "LOCAL citus.enable_ddl_propagation = off");
   const std::string scratch = "edgelink_check_" + random_text(12, "abcdefghijklmnopqrstuvwxyz");
   connection.run_script("CREATE SCHEMA " + scratch + "; SET LOCAL search_path = " + scratch);
   for (const Migration& migration : known_migrations()) {
     connection.run_script(std::string(migration.sql));
   }
+  if (has_shards) adapt_schema_to_citus(connection);
   std::vector<MissingPart> missing;
   for (const auto& [part, parent] : read_schema_parts(connection, true)) {
     const bool is_implied = !parent.empty() && !present.contains(parent);

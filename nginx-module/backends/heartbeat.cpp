@@ -10,7 +10,7 @@ std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock
     return answers([&](unsigned status, Source) { return status == wanted; });
   };
 
-  std::string json = R"({"version":1,"name":")" + std::string(name) + '"';
+  std::string json = R"({"version":1,"reads_shards":true,"name":")" + std::string(name) + '"';
   if (stopped) json.append(R"(,"stopped":true)");
   const auto add = [&](const char* member, auto number) {
     json.append(json.back() == '{' ? "\"" : ",\"").append(member).append("\":");

@@ -36,8 +36,8 @@ std::string statement_fault(const PGresult* result) {
   const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const std::string_view code = state != nullptr ? state : "";
   std::string fault = message != nullptr ? message : PQresultErrorMessage(result);
-  if (code == "42P01" || code == "42703")
-    fault += "; run `edgelink migrate`";  // no such table, column
+  if (code == "42P01" || code == "42703" || code == "42883")
+    fault += "; run `edgelink migrate`";  // no such table, column, function
   if (code == "55000") fault += "; a restore of the database has not finished";
   return fault;
 }

@@ -6,21 +6,18 @@
 namespace edgelink {
 namespace {
 
-// OFFSET 0 has the head read once, and each key looked up in the index whatever the statistics say.
+// OFFSET 0 has the head read once.
 constexpr const char* kLookupSql = R"(
-SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), asked.position,
-       link.target, link.expires_at_ms, link.cdn_ttl, link.status, link.forward_query,
-       link.replace_query, link.starts_at_ms, link.rules
+SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), place, is_unreachable,
+       target, expires_at_ms, cdn_ttl, status, forward_query, replace_query, starts_at_ms, rules
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
-LEFT JOIN (unnest($1::text[], $2::text[]) WITH ORDINALITY AS asked (domain, code, position)
-           CROSS JOIN LATERAL (SELECT * FROM link_records_v2
-                               WHERE domain = asked.domain AND code = asked.code OFFSET 0) link
-          ) ON true)";
+LEFT JOIN find_link_records($1::text[], $2::text[]) ON true)";
 constexpr std::array kLookupProbe{"{}", "{}"};
 constexpr PostgresStatement kLookupStatement{"lookups", kLookupSql, kLookupProbe};
 
 enum LookupColumn {
   kPosition = PostgresRows::kFirstOwnColumn,
+  kIsUnreachable,
   kTarget,
   kExpiresAt,
   kCdnTtl,
@@ -73,6 +70,8 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
       found.record.link = link_in(*rows, row);
       found.kind =
           is_well_formed(found.record.link) ? Answer::Kind::kRecord : Answer::Kind::kCorrupt;
+      // The key's Citus worker is down, so nobody knows whether it has a link.
+      if (rows->number(row, kIsUnreachable) == 1) found.kind = Answer::Kind::kFailed;
       std::exchange(batch[index], nullptr)->answer(found);
     }
   }

@@ -1,5 +1,6 @@
 #include "tests/harness/postgres.hpp"
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "tests/harness/postgres_template.hpp"
@@ -33,13 +34,37 @@ std::string number_or_blank(const std::optional<Number>& number) {
   return number ? std::to_string(*number) : "";
 }
 
-// Runs a write to the link that $1 and $2 name, and logs it in the same transaction.
+// Moving a shard while it is written to takes logical replication. Few shards keep DDL quick.
+constexpr std::string_view kCitusSettings = R"(
+shared_preload_libraries = citus
+citus.shard_count = 4
+citus.recover_2pc_interval = 1s
+citus.node_conninfo = 'sslmode=disable'
+wal_level = logical
+max_logical_replication_workers = 4
+max_worker_processes = 16
+max_connections = 200
+)";
+
+// Runs a write to the link that $1 and $2 name, and logs it once it has been committed.
 std::int64_t write_and_log(Postgres& postgres, const std::string& kind, const std::string& write,
                            const Row& parameters) {
-  return postgres.number("WITH written AS (" + write + " RETURNING domain, code) " +
-                             "SELECT log_link_changes('{" + kind +
-                             "}', ARRAY[domain], ARRAY[code]) FROM written",
-                         parameters);
+  if (postgres.sql(write + " RETURNING code", parameters).empty()) {
+    throw std::runtime_error("no link was written by: " + write);
+  }
+  return postgres.number("SELECT log_link_changes('{" + kind + "}', ARRAY[$1], ARRAY[$2])",
+                         {parameters[0], parameters[1]});
+}
+
+bool knows_setting(const std::string& name) {
+  static const std::string kSettings =
+      run_ok({find_postgres_program("postgres"), "--describe-config"});
+  return contains(kSettings, name);
+}
+
+std::string template_for(const PostgresOptions& options) {
+  if (!options.migrated) return "empty";
+  return options.citus ? "distributed/coordinator" : "migrated";
 }
 
 }  // namespace
@@ -48,14 +73,58 @@ std::string conninfo_for(std::uint16_t port, const std::string& user) {
   return "host=127.0.0.1 port=" + std::to_string(port) + " dbname=edgelink user=" + user;
 }
 
-Postgres::Postgres(PostgresOptions options) : options_(std::move(options)) {
-  copy_postgres_template(directory().path("data"), options_.migrated);
+bool tests_run_on_citus() {
+  return std::getenv("EDGELINK_TEST_CITUS") != nullptr;
+}
+
+bool has_citus() {
+  const std::filesystem::path server =
+      std::filesystem::canonical(find_postgres_program("postgres"));
+  return std::filesystem::exists(server.parent_path() / "../lib/citus.so");
+}
+
+Postgres::Postgres(PostgresOptions options, const std::string& template_name)
+    : options_(std::move(options)) {
+  copy_postgres_template(directory().path("data"), template_name);
   configure();
   start();
+}
+
+Postgres::Postgres(const PostgresOptions& options) : Postgres(options, template_for(options)) {
+  if (!options_.migrated) return;
   // Copies of the template must not pass for one database.
-  if (options_.migrated) {
-    sql("UPDATE link_log_state SET database_id = 1 + (random() * 1e15)::bigint");
+  sql("UPDATE link_log_state SET database_id = 1 + (random() * 1e15)::bigint");
+  if (!options_.citus) return;
+  std::string ports = std::to_string(port());
+  for (const char* name : {"distributed/worker1", "distributed/worker2"}) {
+    workers_.emplace_back(new Postgres({.citus = true}, name));
+    ports += ", " + std::to_string(workers_.back()->port());
   }
+  const std::string move_nodes =
+      "UPDATE pg_dist_node SET isactive = true, nodeport = (ARRAY[" + ports + "])[groupid + 1]";
+  for (const auto& worker : workers_) {
+    worker->sql(move_nodes);
+  }
+  sql(move_nodes);
+}
+
+void Postgres::become_coordinator() {
+  sql("CREATE EXTENSION citus");
+  sql("SELECT citus_set_coordinator_host('127.0.0.1', $1)", {std::to_string(port())});
+}
+
+Postgres& Postgres::add_worker() {
+  Postgres& worker = *workers_.emplace_back(new Postgres({.citus = true}, "empty"));
+  worker.sql("CREATE EXTENSION citus");
+  sql("SELECT citus_add_node('127.0.0.1', $1)", {std::to_string(worker.port())});
+  return worker;
+}
+
+Postgres& Postgres::worker_of(const std::string& code) {
+  return worker(
+      number("SELECT groupid - 1 FROM pg_dist_placement "
+             "WHERE shardid = get_shard_id_for_distribution_column('links', $1::text)",
+             {code}));
 }
 
 Postgres::Postgres(Postgres& primary, const std::string& name) : options_(primary.options_) {
@@ -79,6 +148,10 @@ std::unique_ptr<Postgres> Postgres::make_replica(const std::string& name) {
 void Postgres::configure() {
   namespace fs = std::filesystem;
   std::string settings = std::string(kPostgresSettings) + "port = " + std::to_string(port()) + "\n";
+  if (options_.citus) settings += kCitusSettings;
+  if (options_.citus && knows_setting("output_plugin_libraries")) {
+    settings += "output_plugin_libraries = 'pgoutput, citus'\n";
+  }
   if (options_.tls) {
     directory().write("data/server.crt", read_file(options_.tls->cert_file));
     directory().write("data/ca.crt", read_file(options_.tls->ca_file));
@@ -132,6 +205,14 @@ std::int64_t Postgres::number(const std::string& statement, const Row& parameter
   const std::string text = value(statement, parameters);
   if (text.empty()) throw std::runtime_error("no number from: " + statement);
   return std::stoll(text);
+}
+
+std::int64_t Postgres::lock_waiters() {
+  std::int64_t count = number("SELECT count(*) FROM pg_locks WHERE NOT granted");
+  for (const auto& worker : workers_) {
+    count += worker->lock_waiters();
+  }
+  return count;
 }
 
 std::int64_t Postgres::insert_link(const LinkRow& link) {

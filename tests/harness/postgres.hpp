@@ -44,17 +44,23 @@ struct LinkRow {
   bool forward_query = false;
 };
 
+// Whether EDGELINK_TEST_CITUS asks for every migrated database to be a distributed one.
+bool tests_run_on_citus();
+bool has_citus();
+
 struct PostgresOptions {
   bool migrated = true;            // by `edgelink migrate`
   std::string settings;            // lines for postgresql.conf
   std::string hba;                 // pg_hba.conf lines, ahead of those that trust loopback
   std::optional<Certificate> tls;  // such as localhost_certificate()
+  // With `migrated`, it is the coordinator of two workers, and the database is distributed.
+  bool citus = tests_run_on_citus();
 };
 
 // A private cluster with one database, "edgelink", and a superuser of that name. It does not fsync.
 class Postgres : public Server {
  public:
-  explicit Postgres(PostgresOptions options = {});
+  explicit Postgres(const PostgresOptions& options = {});
   ~Postgres();
 
   // A streaming replica. Its application_name is `name`.
@@ -63,6 +69,9 @@ class Postgres : public Server {
   std::string conninfo(const std::string& user = "edgelink") const;
   // With sslmode=verify-full.
   std::string tls_conninfo(const std::string& user = "edgelink") const;
+
+  // Statements that wait for a lock, here and on any Citus workers.
+  std::int64_t lock_waiters();
 
   // As SqlSession's, on a connection that is reopened after a restart. Not for several threads.
   Rows sql(const std::string& statement, const Row& parameters = {});
@@ -78,6 +87,14 @@ class Postgres : public Server {
   void start();
   void stop();
 
+  // For a Citus coordinator. A new worker holds no shards until they are rebalanced.
+  void become_coordinator();  // of no workers yet
+  Postgres& worker(std::size_t index) { return *workers_.at(index); }
+  Postgres& add_worker();
+  std::vector<std::unique_ptr<Postgres>> release_workers() { return std::move(workers_); }
+  // The worker that holds the links with this code.
+  Postgres& worker_of(const std::string& code);
+
   // For replicas.
   void catch_up_with(Postgres& primary);
   void pause_replay();
@@ -86,11 +103,13 @@ class Postgres : public Server {
 
  private:
   Postgres(Postgres& primary, const std::string& name);
+  Postgres(PostgresOptions options, const std::string& template_name);
   void configure();
   SqlSession& session();
 
   PostgresOptions options_;
   std::optional<SqlSession> session_;
+  std::vector<std::unique_ptr<Postgres>> workers_;
 };
 
 // PgBouncer in transaction mode, in front of a cluster.

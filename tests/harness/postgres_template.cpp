@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 
 #include "tests/harness/postgres.hpp"
@@ -49,29 +50,53 @@ void make_empty_cluster(const std::string& destination) {
   fs::copy(data, destination, fs::copy_options::recursive);
 }
 
-void make_migrated_cluster(const std::string& destination) {
-  Postgres postgres({.migrated = false});
-  run_ok({program_path(), "migrate"},
-         {.environment = {{"EDGELINK_POSTGRES", postgres.conninfo()}}});
+void keep_cluster(Postgres& postgres, const std::string& destination) {
   postgres.stop();
   fs::copy(postgres.directory().path("data"), destination, fs::copy_options::recursive);
 }
 
+void make_migrated_cluster(const std::string& destination) {
+  Postgres postgres({.migrated = false, .citus = false});
+  run_ok({program_path(), "migrate"},
+         {.environment = {{"EDGELINK_POSTGRES", postgres.conninfo()}}});
+  keep_cluster(postgres, destination);
+}
+
+void make_distributed_clusters(const std::string& destination) {
+  Postgres coordinator({.migrated = false, .citus = true});
+  coordinator.become_coordinator();
+  const std::array<std::pair<const char*, Postgres*>, 3> nodes{
+      {{"/coordinator", &coordinator},
+       {"/worker1", &coordinator.add_worker()},
+       {"/worker2", &coordinator.add_worker()}}};
+  run_ok({program_path(), "migrate", "--distribute"},
+         {.environment = {{"EDGELINK_POSTGRES", coordinator.conninfo()}}});
+  fs::create_directory(destination);
+  for (const auto& [name, node] : nodes) {
+    // These ports will be other tests', and a copy must not connect to them.
+    node->sql("UPDATE pg_dist_node SET isactive = false");
+    keep_cluster(*node, destination + name);
+  }
+}
+
 }  // namespace
 
-void copy_postgres_template(const std::string& data_directory, bool migrated) {
-  const std::string cached = build_path(migrated ? "test-cache/migrated" : "test-cache/empty");
+void copy_postgres_template(const std::string& data_directory, const std::string& name) {
+  const std::string kind = name.substr(0, name.find('/'));
+  const std::string cached = build_path("test-cache/" + kind);
   const std::string stamp = program_stamp(find_postgres_program("postgres")) +
-                            (migrated ? program_stamp(program_path()) : "");
+                            (kind == "empty" ? "" : program_stamp(program_path()));
   fs::create_directories(build_path("test-cache"));
   const FileLock lock(cached + ".lock");
   if (read_file(cached + ".stamp") != stamp) {
     fs::remove(cached + ".stamp");
     fs::remove_all(cached);
-    (migrated ? make_migrated_cluster : make_empty_cluster)(cached);
+    (kind == "empty"      ? make_empty_cluster
+     : kind == "migrated" ? make_migrated_cluster
+                          : make_distributed_clusters)(cached);
     write_file(cached + ".stamp", stamp);
   }
-  fs::copy(cached, data_directory, fs::copy_options::recursive);
+  fs::copy(build_path("test-cache/" + name), data_directory, fs::copy_options::recursive);
 }
 
 }  // namespace edgelink::test

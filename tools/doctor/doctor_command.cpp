@@ -54,6 +54,7 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
     examine("schema", examine_schema, kPostgresFix);
     has_schema = findings.count("fault") == faults;
     if (has_schema) examine("roles", examine_roles, kPostgresFix);
+    if (has_schema) examine("citus", examine_citus, kPostgresFix);
     examine("replication", examine_replication, kPostgresFix);
     // A commit that waits for a missing replica would keep the log's lock after we had gone.
     if (findings.count("fault") == faults) {
@@ -93,7 +94,8 @@ Command doctor_command() {
       .name = "doctor",
       .summary = "Check a deployment, and say how to fix what is wrong.",
       .details =
-          "It checks the settings, that the schema is whole, roles, synchronous replication, that "
+          "It checks the settings, that the schema is whole, roles, Citus's workers, synchronous "
+          "replication, that "
           "a write can commit, Redis "
           "and its eviction policy, edges' lag and clocks, CDN purges, and what was lost. A fault "
           "makes the exit status 1; advice does not.",

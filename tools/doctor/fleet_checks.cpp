@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "common/text.hpp"
+#include "create-service/store/distribution.hpp"
 #include "create-service/store/heard_edges.hpp"
 #include "create-service/store/losses.hpp"
 #include "create-service/store/purge_status.hpp"
@@ -124,9 +125,16 @@ void examine_redis(Service& service, Findings& findings) {
 
 void examine_edges(Service& service, Findings& findings) {
   const std::int64_t database_id = read_database_id(service.database());
+  const bool has_shards = [&] {
+    Connection connection = service.database().connection();
+    return is_distributed(connection);
+  }();
   const std::vector<EdgeStatus> edges = service.edges().observe();
   for (const EdgeStatus& edge : edges) {
     examine_edge(edge, database_id, findings);
+    if (has_shards && !edge.silent && edge.heartbeat && !edge.heartbeat->reads_shards) {
+      findings.fault("Edge " + edge.name + " cannot read a distributed database.", "Upgrade it.");
+    }
   }
   if (edges.empty()) {
     findings.advise("No edge has sent a heartbeat.",

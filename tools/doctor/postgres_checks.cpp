@@ -23,7 +23,7 @@ constexpr const char* kServerFacts = R"(
 constexpr const char* kTablesOutOfReach = R"(
   SELECT string_agg(relname, ', ' ORDER BY relname), current_user FROM pg_class
   WHERE relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'links'::regclass)
-    AND relkind IN ('r', 'p') AND relname <> 'schema_migrations'
+    AND relkind IN ('r', 'p') AND relname !~ '^(schema_migrations|two_phase_commit)'
     AND relowner = (SELECT relowner FROM pg_class WHERE oid = 'links'::regclass)
     AND EXISTS (SELECT FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS needed
                 WHERE NOT has_table_privilege(oid, needed)))";

@@ -18,6 +18,7 @@
 #include "create-service/purge/purge_worker.hpp"
 #include "create-service/store/clock_watch.hpp"
 #include "create-service/store/link_counts.hpp"
+#include "create-service/store/link_outbox.hpp"
 #include "create-service/store/log_lock.hpp"
 #include "create-service/store/schema.hpp"
 
@@ -81,6 +82,7 @@ std::vector<Job> all_jobs(Service& service) {
   std::vector<Job> jobs = cleanup_jobs(settings, database);
   jobs.push_back(clock_watch_job(database));
   jobs.push_back(log_lock_job(database));
+  jobs.push_back(outbox_job(database));
   jobs.push_back(domains_job(service.domains()));
   std::ranges::move(recheck_jobs(settings, service.enforcement()), std::back_inserter(jobs));
   jobs.push_back({.name = "redis_records",

@@ -160,7 +160,8 @@ TEST_F(Editing, AHandoverTakesTheClicksAlong) {
   EXPECT_EQ(revocations(), 0);
 
   ads.create(kTarget);
-  EXPECT_EQ(api().get("/api/owners").json()["owners"], Json::array({"ads", "ops"}));
+  EXPECT_TRUE(eventually(
+      [&] { return api().get("/api/owners").json()["owners"] == Json::array({"ads", "ops"}); }));
   EXPECT_EQ(api().get("/api/owners?limit=1").json()["next_cursor"], "ads");
   EXPECT_EQ(api().get("/api/owners?cursor=ads").json()["owners"], Json::array({"ops"}));
   EXPECT_EQ(ads.get("/api/owners").status, 403);

@@ -30,9 +30,7 @@ class LinksTest : public StackTest {
   std::int64_t link_count() { return postgres().number("SELECT count(*) FROM links"); }
 
   void wait_for_lock_waiters(int count) {
-    wait_until("statements to wait for a lock", [&] {
-      return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") >= count;
-    });
+    wait_until("statements to wait for a lock", [&] { return postgres().lock_waiters() >= count; });
   }
 
   // Sends every request to both instances at once. The first instance's answers come first.

@@ -8,6 +8,7 @@ Deployment::Deployment() {
   databases[primary] = std::make_unique<Postgres>(PostgresOptions{.settings = "autovacuum = on"});
   run_ok({program_path(), "migrate", "--edge-role", "edge"},
          {.environment = {{"EDGELINK_POSTGRES", databases[primary]->conninfo()}}});
+  citus_workers = databases[primary]->release_workers();
   replace_replicas();
   // Replicas made from now on inherit this, so it holds from the moment one is promoted.
   for (const auto& database : databases) {

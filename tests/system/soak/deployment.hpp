@@ -40,6 +40,8 @@ class Deployment {
   // Returns once every click until now has been counted, or reported lost.
   void wait_for_clicks();
 
+  // They outlive the coordinator that they came with, which a failover replaces.
+  std::vector<std::unique_ptr<Postgres>> citus_workers;
   std::array<std::unique_ptr<Postgres>, kDatabases> databases;
   std::size_t primary = 0;
   Redis redis;

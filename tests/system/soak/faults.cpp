@@ -31,7 +31,9 @@ Faults::Faults(Deployment& deployment, std::uint64_t seed, double longest_second
     : deployment_(deployment),
       random_(seed),
       longest_seconds_(longest_seconds),
-      decks_{postgres_deck(), redis_deck(), front_deck()} {}
+      decks_{postgres_deck(), redis_deck(), front_deck()} {
+  if (tests_run_on_citus()) decks_.push_back(citus_deck());
+}
 
 // Either connections are reset and refused, or packets vanish.
 Faults::Repair Faults::cut_off(const std::vector<Relay*>& relays) {
@@ -55,17 +57,22 @@ Faults::Repair Faults::suspend_a_command() {
   primary.sql("INSERT INTO links (code, url) VALUES ($1, $2)",
               {"blocked" + std::to_string(rounds_), "https://" + host + "/"});
   SqlSession holder(primary.conninfo());
-  holder.sql("BEGIN; SELECT FROM links WHERE url = 'https://" + host + "/' FOR UPDATE");
+  holder.sql("BEGIN; UPDATE links SET title = 'held' WHERE code = 'blocked" +
+             std::to_string(rounds_) + "'");
   const auto command = std::make_shared<Process>(
       Arguments{program_path(), "block", "host", host},
       ProcessOptions{
           .environment = {{"EDGELINK_POSTGRES", primary.conninfo() + " application_name=suspended"},
                           {"EDGELINK_BASE_URL", "https://s.example"}}});
   wait_until("the command waits for the row", [&] {
-    return !command->running() ||
-           primary.number(
-               "SELECT count(*) FROM pg_stat_activity "
-               "WHERE application_name = 'suspended' AND wait_event_type = 'Lock'") > 0;
+    const auto waits = [](Postgres& server) {
+      return server.number(
+                 "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
+                 "AND (application_name = 'suspended' OR query ~ 'UPDATE.*block:')") > 0;
+    };
+    return !command->running() || waits(primary) ||
+           std::ranges::any_of(deployment_.citus_workers,
+                               [&](auto& worker) { return waits(*worker); });
   });
   if (!command->running()) throw std::runtime_error("the command ended early: " + command->err());
   command->freeze();
@@ -111,6 +118,15 @@ Faults::Deck Faults::postgres_deck() {
          replica.pause_replay();
          return [&replica] { replica.resume_replay(); };
        }},
+  }};
+}
+
+Faults::Deck Faults::citus_deck() {
+  const auto some_worker = [this]() -> Postgres& { return *deployment_.citus_workers.at(draw(2)); };
+  return {{
+      {"Citus worker killed", [=] { return kill_for_now(some_worker()); }},
+      {"Citus worker frozen", [=] { return freeze_for_now(some_worker()); }},
+      {"Citus workers well", no_repair},
   }};
 }
 

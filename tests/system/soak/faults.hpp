@@ -13,6 +13,7 @@ namespace edgelink::test {
 
 // Breaks a deployment in rounds. A round draws one fault each for PostgreSQL, for Redis, and for
 // the edges and services, from three shuffled decks; so faults overlap, and all get their turn.
+// On Citus, PostgreSQL is the coordinator, and a fourth deck is for its workers.
 // The first edge and the first service are never killed, so that a leak can add up in them.
 class Faults {
  public:
@@ -39,6 +40,7 @@ class Faults {
   };
 
   Deck postgres_deck();
+  Deck citus_deck();
   Deck redis_deck();
   Deck front_deck();
   Repair cut_off(const std::vector<Relay*>& relays);

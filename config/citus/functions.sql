@@ -1,0 +1,155 @@
+-- Where a distributed database differs from a plain one, apart from its tables. `edgelink migrate`
+-- runs this again after every migration, so each statement must bear repeating.
+
+-- These run on the coordinator alone, so no worker has to be up for this.
+SET LOCAL citus.enable_ddl_propagation = off;
+-- A function that runs as its owner must not find a caller's temporary tables first.
+SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
+
+-- Citus refuses triggers on distributed tables. A row without an owner says that the sums are not
+-- exact, so links are counted when they are asked for.
+DROP TRIGGER IF EXISTS count_new_links ON links;
+DROP TRIGGER IF EXISTS count_changed_link ON links;
+DROP TRIGGER IF EXISTS count_removed_link ON links;
+INSERT INTO link_counts SELECT NULL, NULL, 0
+WHERE NOT EXISTS (SELECT FROM link_counts WHERE owner IS NULL);
+
+-- Only a 1.0.0 service writes to this table.
+DROP TRIGGER IF EXISTS inserted ON click_days;
+DROP TRIGGER IF EXISTS updated ON click_days;
+
+-- A transaction that writes to one worker and to plain tables of the coordinator is two commits,
+-- and a crash can keep one without the other. Citus uses two-phase commit as soon as a statement
+-- writes to a coordinator's table that it knows, even if it changes no row. This is such a table.
+CREATE TABLE IF NOT EXISTS two_phase_commit ();
+
+CREATE OR REPLACE FUNCTION require_two_phase_commit() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    DELETE FROM two_phase_commit;
+    RETURN NULL;
+END
+$$;
+
+-- Every write to links inserts here, so this covers idempotency keys too.
+CREATE OR REPLACE TRIGGER two_phase_commit AFTER INSERT ON link_outbox
+EXECUTE FUNCTION require_two_phase_commit();
+CREATE OR REPLACE TRIGGER two_phase_commit AFTER DELETE ON click_queue
+EXECUTE FUNCTION require_two_phase_commit();
+CREATE OR REPLACE TRIGGER two_phase_commit AFTER DELETE ON click_journal
+EXECUTE FUNCTION require_two_phase_commit();
+CREATE OR REPLACE TRIGGER two_phase_commit AFTER INSERT ON click_log_hits
+EXECUTE FUNCTION require_two_phase_commit();
+
+-- Citus refuses FOR UPDATE across shards. It has updates of several shards take turns instead.
+CREATE OR REPLACE FUNCTION lock_links(domains text[], codes text[]) RETURNS void
+LANGUAGE plpgsql AS 'BEGIN END';
+
+-- What edges call runs as the owner of the tables, so that their role needs no password on the
+-- workers. Each such function checks its caller with this.
+CREATE OR REPLACE FUNCTION require_link_reader() RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT has_table_privilege(session_user, 'link_records_v2', 'SELECT') THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied for view link_records_v2';
+    END IF;
+END
+$$;
+
+-- Reads one shard at a time, so that a worker's failure costs only its own codes. Those come back
+-- with no domain. Trying a silent worker takes time, so this session then leaves it alone for 2 s.
+CREATE OR REPLACE FUNCTION read_link_shards(domains text[], codes text[])
+RETURNS SETOF link_records_v2 LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path FROM CURRENT
+SET plan_cache_mode = force_custom_plan
+SET citus.node_connection_timeout = '200ms'
+SET citus.select_opens_transaction_block = off AS $$
+DECLARE
+    shard record;
+    failed_at text;
+    unreachable link_records_v2;
+    -- Until `migrate --distribute` has moved the links, they have no shards.
+    has_shards boolean := EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = 'links'::regclass);
+BEGIN
+    PERFORM require_link_reader();
+    FOR shard IN
+        SELECT its_domains, its_codes,
+               format('edgelink.worker_%s_failed_at',
+                      (SELECT min(groupid) FROM pg_dist_placement WHERE shardid = id)) AS memo
+        FROM (SELECT CASE WHEN has_shards THEN get_shard_id_for_distribution_column('links', code) END,
+                     array_agg(DISTINCT domain), array_agg(DISTINCT code)
+              FROM unnest(domains, codes) AS asked (domain, code) GROUP BY 1)
+             AS shards (id, its_domains, its_codes)
+    LOOP
+        failed_at := nullif(current_setting(shard.memo, true), '');
+        IF abs(extract(epoch FROM clock_timestamp()) - coalesce(failed_at::numeric, 0)) > 2 THEN
+            BEGIN
+                RETURN QUERY SELECT * FROM link_records_v2
+                WHERE code = ANY (shard.its_codes) AND domain = ANY (shard.its_domains);
+                CONTINUE;
+            EXCEPTION WHEN connection_exception OR operator_intervention OR insufficient_resources THEN
+                RAISE LOG 'edgelink cannot read links from a worker: %', SQLERRM;
+                PERFORM set_config(shard.memo, extract(epoch FROM clock_timestamp())::text, false);
+            END;
+        END IF;
+        FOREACH unreachable.code IN ARRAY shard.its_codes LOOP
+            RETURN NEXT unreachable;
+        END LOOP;
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION read_link_shards TO PUBLIC;
+
+-- The caller's snapshot is taken before any shard is read. So a log head that it reads in the same
+-- statement is never newer than these rows.
+CREATE OR REPLACE FUNCTION find_link_records(domains text[], codes text[])
+RETURNS SETOF found_link_record LANGUAGE sql STABLE AS $$
+    SELECT place, link.domain IS NULL, target, expires_at_ms, cdn_ttl, status, forward_query,
+           replace_query, starts_at_ms, rules, revision, is_edited
+    FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place)
+    JOIN read_link_shards(domains, codes) AS link
+      ON link.code = asked.code AND (link.domain = asked.domain) IS NOT FALSE
+$$;
+
+-- A page in the order of all links would take a page from every shard, and drop most of them. So
+-- the shards are read one after another. The cursor is a key, a space and the least hash of the
+-- shard that is being read. Without a hash it means the first shard, so a load that began before the
+-- links were distributed goes on.
+CREATE OR REPLACE FUNCTION link_code_page(after text, most integer, OUT keys text, OUT next text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    after_key text := split_part(after, ' ', 1);
+    after_domain text := split_part(after_key, '/', 1);
+    hash bigint := coalesce(nullif(split_part(after, ' ', 2), '')::bigint, -2147483648);
+    shard record;
+    command text;
+    succeeded boolean := true;
+    page text[];
+BEGIN
+    PERFORM require_link_reader();
+    IF most = 0 THEN
+        RETURN;
+    END IF;
+    SELECT shard_name(logicalrelid, shardid) AS name, shardmaxvalue::bigint AS last_hash,
+           nodename, nodeport INTO shard
+    FROM pg_dist_shard JOIN pg_dist_placement USING (shardid) JOIN pg_dist_node USING (groupid)
+    WHERE logicalrelid = 'links'::regclass AND noderole = 'primary'
+      AND hash BETWEEN shardminvalue::bigint AND shardmaxvalue::bigint;
+    command := format($page$
+        SELECT array_to_string(ARRAY(SELECT domain || '/' || code FROM %I.%s
+                                     WHERE (domain, code) > (%L, %L) ORDER BY domain, code LIMIT %s), ' ')
+        $page$, current_schema(), coalesce(shard.name, 'links'), after_domain,
+        substr(after_key, length(after_domain) + 2), most);
+    IF shard.name IS NULL THEN
+        EXECUTE command INTO keys;
+    ELSE
+        SELECT success, result INTO succeeded, keys
+        FROM master_run_on_worker(ARRAY[shard.nodename], ARRAY[shard.nodeport], ARRAY[command], false);
+    END IF;
+    IF NOT succeeded THEN
+        RAISE connection_failure USING MESSAGE = 'a Citus worker did not list its codes: ' || keys;
+    END IF;
+    page := string_to_array(keys, ' ');
+    next := CASE WHEN cardinality(page) = most THEN page[most] || ' ' || hash
+                 WHEN shard.last_hash < 2147483647 THEN ' ' || shard.last_hash + 1 END;
+END
+$$;

@@ -1,0 +1,40 @@
+#include <fmt/format.h>
+
+#include "create-service/store/distribution.hpp"
+#include "create-service/store/link_outbox.hpp"
+#include "tools/doctor/checks.hpp"
+
+namespace edgelink {
+
+void examine_citus(Service& service, Findings& findings) {
+  Connection connection = service.database().connection();
+  if (!is_distributed(connection)) return;
+  for (const CitusWorker& worker : citus_workers(connection)) {
+    if (!worker.answers) {
+      findings.fault(fmt::format("Worker {} does not answer, so the links of its {} shards get 503 "
+                                 "unless they are cached.",
+                                 worker.address, worker.shards),
+                     "Start it, or promote its replica and call citus_update_node().");
+    } else if (worker.shards == 0) {
+      findings.advise("Worker " + worker.address + " holds no links.",
+                      "Run `SELECT citus_rebalance_start()` on the coordinator.");
+    } else {
+      findings.ok(
+          fmt::format("Worker {} answers, and has {} shards.", worker.address, worker.shards));
+    }
+  }
+  if (const auto tables = undistributed_tables(connection); !tables.empty()) {
+    findings.fault(fmt::format("Not yet distributed: {}.", fmt::join(tables, ", ")),
+                   "Run `edgelink migrate --distribute` again.");
+  }
+  if (const std::int64_t changes = overdue_changes(connection); changes > 0) {
+    findings.fault(
+        fmt::format("{} changes have waited in the outbox for over a minute, so edges have not "
+                    "heard of them.",
+                    changes),
+        "Start `edgelink serve` and every worker. A superuser can finish interrupted commits at "
+        "once, with `SELECT recover_prepared_transactions()`.");
+  }
+}
+
+}  // namespace edgelink
