@@ -11,24 +11,29 @@
 namespace edgelink {
 namespace {
 
-// Two branches, so that one plan can use the index of revocations or the primary key. Their fixed
-// limits have the planner read in index order, which lets the outer one stop early.
+// The first row has the head, and each further row a change. Every edge reads every change, so
+// repeating the head's columns beside each would double what a fleet costs the primary.
+//
+// The changes have two branches, so that one plan can use the index of revocations or the primary
+// key. Their fixed limits have the planner read in index order, which lets the outer one stop
+// early.
 constexpr const char* kPollSql = R"(
-SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.pruned_through,
+SELECT database_id, seq, NOT pg_is_in_recovery(), pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
-       (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint),
-       CASE WHEN row_number() OVER (ORDER BY change.seq) = 1 THEN head.gaps::text END,
-       CASE WHEN $4::boolean AND row_number() OVER (ORDER BY change.seq) = 1
-            THEN (SELECT list FROM link_domains) END,
-       head.gap_is_open, change.seq, change.kind::text, change.domain, change.code
-FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
-LEFT JOIN ((SELECT seq, kind, domain, code FROM link_changes
-            WHERE NOT $2::boolean AND seq > $1 ORDER BY seq LIMIT 5000)
-           UNION ALL
-           (SELECT seq, kind, domain, code FROM link_changes
-            WHERE $2 AND seq > $1 AND kind IN ('disable', 'restore') ORDER BY seq LIMIT 5000)
-           ORDER BY seq LIMIT $3) change ON true
-ORDER BY change.seq)";
+       (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, gaps::text,
+       CASE WHEN $4::boolean THEN (SELECT list FROM link_domains) END, gap_is_open,
+       -1::bigint AS change_seq, NULL::link_change_kind, NULL::text, NULL::text
+FROM link_log_head WHERE only_row
+UNION ALL
+SELECT NULL::bigint, NULL::bigint, NULL::boolean, NULL::bigint, NULL::boolean, NULL::bigint,
+       NULL::text, NULL::text, NULL::boolean, seq, kind, domain, code
+FROM ((SELECT seq, kind, domain, code FROM link_changes
+       WHERE NOT $2::boolean AND seq > $1 ORDER BY seq LIMIT 5000)
+      UNION ALL
+      (SELECT seq, kind, domain, code FROM link_changes
+       WHERE $2 AND seq > $1 AND kind IN ('disable', 'restore') ORDER BY seq LIMIT 5000)
+      ORDER BY seq LIMIT $3) change
+ORDER BY change_seq)";
 static_assert(LogPoller::kMaxChanges == 5000);
 constexpr std::array kPollProbe{"9223372036854775807", "f", "1", "f"};
 constexpr PostgresStatement kPollStatement{"change log", kPollSql, kPollProbe};
@@ -84,12 +89,10 @@ PollReply reply_in(const PostgresRows& rows) {
                   .clock_us = rows.number(0, kClock).value_or(0),
                   .gap_bounds = bounds_in(rows.text(0, kGaps)),
                   .gap_is_open = rows.number(0, kGapIsOpen) == 1};
-  for (int row = 0; row < rows.count(); ++row) {
-    if (const auto seq = rows.number(row, kChangeSeq)) {
-      reply.changes.push_back({*seq,
-                               effect_of(rows.text(row, kChangeKind)),
-                               {rows.text(row, kChangeDomain), rows.text(row, kChangeCode)}});
-    }
+  for (int row = 1; row < rows.count(); ++row) {
+    reply.changes.push_back({rows.number(row, kChangeSeq).value(),
+                             effect_of(rows.text(row, kChangeKind)),
+                             {rows.text(row, kChangeDomain), rows.text(row, kChangeCode)}});
   }
   return reply;
 }
