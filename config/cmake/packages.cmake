@@ -18,7 +18,10 @@ set(CPACK_COMPONENT_PROGRAM_GROUP service)
 set(CPACK_COMPONENT_DEBIAN_PROGRAM_GROUP service)
 set(CPACK_DEBIAN_SERVICE_PACKAGE_NAME edgelink)
 set(CPACK_DEBIAN_SERVICE_PACKAGE_SECTION web)
-set(CPACK_DEBIAN_SERVICE_PACKAGE_DEPENDS "ca-certificates, init-system-helpers, passwd, tzdata")
+# Browsers name some time zones the old way, such as Asia/Calcutta. After Debian 12 those names are
+# in a package of their own.
+set(CPACK_DEBIAN_SERVICE_PACKAGE_DEPENDS
+    "ca-certificates, init-system-helpers, passwd, tzdata, tzdata-legacy | tzdata-bookworm")
 set(CPACK_DEBIAN_SERVICE_PACKAGE_RECOMMENDS
     "curl, libnginx-mod-http-edgelink, postgresql, redis-server")
 set(CPACK_DEBIAN_SERVICE_DESCRIPTION
