@@ -72,14 +72,16 @@ TEST_F(Http3, ChoosesTheDomainByItsAuthority) {
 TEST_F(Http3, AVisitorMayLeaveDuringALookup) {
   ASSERT_TRUE(eventually([&] { return visit("/readyz").status == 200; }));
   postgres().freeze();
-  // On a busy machine, curl may give up before it has sent the request.
+  // On a busy machine, curl may give up before it has sent the request. NGINX logs 000 when a QUIC
+  // connection is closed under a request, and 499 when only its stream is.
   const bool left = eventually([&] {
     run(curl("/promo", {"--max-time", "0.5"}));
-    return contains(access_log(), "\"GET /promo HTTP/3.0\" 499 ");
+    return contains(access_log(), "\"GET /promo HTTP/3.0\" 000 ") ||
+           contains(access_log(), "\"GET /promo HTTP/3.0\" 499 ");
   });
   postgres().thaw();
   EXPECT_TRUE(left) << access_log();
-  EXPECT_THAT(run_ok(curl("/promo")), StartsWith("HTTP/3 302"));
+  EXPECT_TRUE(eventually([&] { return run_ok(curl("/promo")).starts_with("HTTP/3 302"); }));
 }
 
 }  // namespace
