@@ -51,8 +51,11 @@ const char* cdn_ttl_fault(std::int64_t seconds) {
 void check_fields(Link& link) {
   if (link.status) throw_if_fault("status", status_fault(*link.status));
   if (link.cdn_ttl) throw_if_fault("cdn_ttl", cdn_ttl_fault(*link.cdn_ttl));
-  if (link.title == "") link.title.reset();
-  if (link.title) throw_if_fault("title", title_fault(*link.title));
+  if (link.title == "") {
+    link.title.reset();
+  } else if (link.title) {
+    throw_if_fault("title", title_fault(*link.title));
+  }
   throw_if_fault("tags", tags_fault(link.tags));
   if (link.starts_at && link.expires_at && *link.starts_at >= *link.expires_at)
     throw bad_field("starts_at", "must be earlier than the expiry");
