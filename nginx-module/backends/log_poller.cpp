@@ -57,7 +57,7 @@ constexpr std::int64_t kLeaseSlackMs = 50;
 // them. After a poll that brought more than this, the next asks for fewer changes.
 constexpr std::size_t kCodeBytesInAPoll = 200'000;
 // While requests wait for a poll, this bounds both their wait and what they cost the primary.
-constexpr std::int64_t kPollForWaitersMs = 20;
+constexpr std::int64_t kPollForWaitersMs = 50;
 // A worker that has lost the lease keeps its connections this long, in case it wins it back.
 constexpr std::int64_t kKeepConnectionsMs = 10'000;
 
@@ -150,7 +150,7 @@ void LogPoller::tick() {
                     config_.postgres, zone_.log());
     }
     poll_if_due();
-    if (zone_.known_codes().capacity() > 0) waiters_tick_.set_within(kPollForWaitersMs);
+    if (zone_.known_codes().capacity() > 0) waiters_tick_.set(kPollForWaitersMs);
   } else if (!polling_ && now - held_lease_at_ms_ > kKeepConnectionsMs) {
     pool_.reset();
   }

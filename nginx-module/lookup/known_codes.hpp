@@ -53,7 +53,7 @@ class KnownCodes {
   static constexpr std::array<std::string_view, 4> kStatusNames{"off", "loading", "overfull",
                                                                 "ready"};
   // The allowance: unknown codes that a zone looks up all the same.
-  static constexpr std::int64_t kAllowedPerSecond = 20;
+  static constexpr std::int64_t kAllowedPerSecond = 10;
   static constexpr std::int64_t kAllowedBurst = 50;
 
   // With no `filter_memory` it is off.

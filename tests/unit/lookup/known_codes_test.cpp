@@ -101,7 +101,7 @@ TEST_F(KnownCodesOfAZone, TheAllowanceHasABurstAndARate) {
   };
   EXPECT_EQ(allowed(), 50);
   clock.now += 1000;
-  EXPECT_EQ(allowed(), 20);
+  EXPECT_EQ(allowed(), 10);
   clock.now += 60'000;
   EXPECT_EQ(allowed(), 50);
 }
