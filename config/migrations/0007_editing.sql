@@ -104,28 +104,3 @@ CREATE TABLE clock_watch (
 -- ahead.
 CREATE FUNCTION trusted_now() RETURNS timestamptz LANGUAGE sql STABLE
 RETURN least(now(), (SELECT believed_at + interval '5 minutes' FROM clock_watch));
-
--- Every write waits for the log's lock, so a client that stops while it holds the lock would stop
--- them all. This is the function of migration 1, which now has the server end such a session.
-CREATE OR REPLACE FUNCTION log_link_changes(kinds link_change_kind[], domains text[], codes text[])
-RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
-DECLARE
-    head_seq bigint;
-BEGIN
-    IF cardinality(kinds) = 0 THEN
-        RETURN (SELECT seq FROM link_log_head WHERE only_row);
-    END IF;
-    IF current_setting('transaction_isolation') <> 'read committed' THEN
-        RAISE 'edgelink needs default_transaction_isolation to be "read committed"';
-    END IF;
-    PERFORM set_config('idle_in_transaction_session_timeout', '1500', true)
-    FROM link_log_state WHERE only_row FOR UPDATE;
-    -- A statement of its own, so that it sees what the lock's last holder committed.
-    SELECT greatest(seq, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)
-    INTO head_seq FROM link_log_head WHERE only_row;
-    INSERT INTO link_changes (seq, kind, domain, code)
-    SELECT head_seq + position, kind, domain, code
-    FROM unnest(kinds, domains, codes) WITH ORDINALITY AS change (kind, domain, code, position);
-    RETURN head_seq + cardinality(kinds);
-END
-$$;

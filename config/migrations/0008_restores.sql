@@ -64,7 +64,8 @@ BEGIN
 END
 $$;
 
--- As before, but the first change on each server closes a gap, and revocations wake the edges.
+-- This is the function of migration 1, with three additions: the first change on each server closes a
+-- gap, revocations wake the edges, and no session may stall while it holds the log's lock.
 CREATE OR REPLACE FUNCTION log_link_changes(kinds link_change_kind[], domains text[], codes text[])
 RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE

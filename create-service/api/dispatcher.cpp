@@ -36,7 +36,7 @@ void Dispatcher::handle(Request request, std::shared_ptr<HttpConnection> connect
     if (exchange->request.path.starts_with(dialect.path_prefix)) exchange->dialect = &dialect;
   }
   exchange->attempt([&] {
-    split_target(exchange->request);
+    split_off_query(exchange->request);
     if (auto answer = context_.cors.preflight(exchange->request)) {
       return exchange->send(std::move(*answer));
     }

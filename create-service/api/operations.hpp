@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "create-service/api/create_intake.hpp"
 #include "create-service/links/links.hpp"
 #include "create-service/store/link_search.hpp"
@@ -32,6 +34,15 @@ inline LinkSelection visible_links_of(const Caller& caller) {
   LinkSelection selection{.domains = caller.domains};
   if (!caller.admin) selection.owner = caller.owner;
   return selection;
+}
+
+// The short domains that the caller may use.
+inline std::vector<Domain> domains_of(const Caller& caller, const Domains& domains) {
+  std::vector<Domain> usable = domains.all();
+  if (!caller.domains) return usable;
+  const std::set<std::string_view> keys(caller.domains->begin(), caller.domains->end());
+  std::erase_if(usable, [&](const Domain& domain) { return !keys.contains(domain.key); });
+  return usable;
 }
 
 // Other shorteners have no default domain for a key. One that is confined to a domain means that.

@@ -56,7 +56,7 @@ std::ptrdiff_t literal_count(const Route& route) {
 
 }  // namespace
 
-void split_target(Request& request) {
+void split_off_query(Request& request) {
   const std::size_t mark = request.path.find('?');
   if (mark == std::string::npos) return;
   const std::string query = request.path.substr(mark + 1);

@@ -86,7 +86,7 @@ auto handler_of(Function function, Needs&... needs) {
 }
 
 // Moves the query out of a new request's `path`, into its parameters. Throws a 400 Problem.
-void split_target(Request& request);
+void split_off_query(Request& request);
 
 class Router {
  public:

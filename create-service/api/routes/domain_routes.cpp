@@ -1,3 +1,4 @@
+#include "create-service/api/operations.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
@@ -8,8 +9,8 @@ namespace {
 Response answer_domains(const Domains& domains, const Request& request) {
   request.allow_query({});
   Json list = Json::array();
-  for (const Domain& domain : domains.all()) {
-    if (request.caller.may_use(domain.key)) list.push_back(domain_json(domain));
+  for (const Domain& domain : domains_of(request.caller, domains)) {
+    list.push_back(domain_json(domain));
   }
   return json_response({{"domains", list}});
 }

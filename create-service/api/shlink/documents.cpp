@@ -1,14 +1,12 @@
 #include "create-service/api/shlink/documents.hpp"
 
-#include <unicode/locid.h>
-#include <unicode/unistr.h>
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "common/text.hpp"
 #include "create-service/api/form.hpp"
+#include "create-service/base/files/cells.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 
@@ -120,8 +118,7 @@ Time date_field(std::string_view name, std::string text) {
 }
 
 std::string normalised_tag(std::string_view tag) {
-  std::string text;
-  icu::UnicodeString::fromUTF8(trimmed(tag)).toLower(icu::Locale::getRoot()).toUTF8String(text);
+  std::string text = lower_case(trimmed(tag));
   std::ranges::replace(text, ' ', '-');
   return text;
 }

@@ -1,6 +1,5 @@
 #include "create-service/api/shlink/shlink.hpp"
 
-#include <algorithm>
 #include <string>
 
 #include "create-service/api/shlink/documents.hpp"
@@ -32,10 +31,8 @@ Response list_domains(const Operations& operations, const Request& request) {
   const Json none{{"baseUrlRedirect", nullptr},
                   {"regular404Redirect", nullptr},
                   {"invalidShortUrlRedirect", nullptr}};
-  const auto allowed = visible_links_of(request.caller).domains;
   Json data = Json::array();
-  for (const Domain& domain : operations.domains.all()) {
-    if (allowed && std::ranges::find(*allowed, domain.key) == allowed->end()) continue;
+  for (const Domain& domain : domains_of(request.caller, operations.domains)) {
     data.push_back(
         {{"domain", domain.host}, {"isDefault", domain.key.empty()}, {"redirects", none}});
   }

@@ -22,7 +22,7 @@ const Router& sample_router() {
 std::string routed(const std::string& method, const std::string& target) {
   Request request{.method = method, .path = target};
   try {
-    split_target(request);
+    split_off_query(request);
     std::string found(sample_router().match(request).path);
     for (const auto& [name, value] : request.path_parameters) {
       found.append(" ").append(value);
@@ -66,7 +66,7 @@ TEST(Router, RefusesTheRest) {
 
 TEST(Query, IsTypedAndStrict) {
   Request request{.method = "GET", .path = "/?q=a+b%26&&n=7&t=2030-01-01T01:00:00+01:00"};
-  split_target(request);
+  split_off_query(request);
   sample_router().match(request);
   EXPECT_EQ(request.query("q"), "a b&");
   EXPECT_EQ(request.query_integer("n", 1, 7), 7);

@@ -3,7 +3,7 @@
 #include <libxml/HTMLparser.h>
 #include <unicode/unistr.h>
 
-#include <charconv>
+#include "common/text.hpp"
 
 namespace edgelink {
 namespace {
@@ -18,12 +18,10 @@ UChar32 entity_value(std::string_view name) {
     return entity == nullptr ? 0 : static_cast<UChar32>(entity->value);
   }
   const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
-  const char* const end = name.data() + name.size();
-  UChar32 value = 0;
-  const auto parsed =
-      std::from_chars(&name.front() + (is_hex ? 2 : 1), end, value, is_hex ? 16 : 10);
+  const UChar32 value =
+      parse_number<UChar32>(name.substr(is_hex ? 2 : 1), is_hex ? 16 : 10).value_or(0);
   const bool is_control = value < 0x20 || (value >= 0x7F && value < 0xA0);
-  return parsed.ptr == end && !is_control && U_IS_UNICODE_CHAR(value) ? value : 0;
+  return !is_control && U_IS_UNICODE_CHAR(value) ? value : 0;
 }
 
 }  // namespace
