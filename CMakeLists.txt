@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${EDGELINK_WERROR}>:-Werror>)
 # GCC takes the files that a unity unit includes for headers.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+# By default GCC starts collecting its garbage at 128 MB, which even a small unit soon reaches.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>)
 if(EDGELINK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1 -D_GLIBCXX_ASSERTIONS)

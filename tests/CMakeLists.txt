@@ -7,6 +7,12 @@ include(GoogleTest)
 set_target_properties(GTest::gtest GTest::gtest_main GTest::gmock PROPERTIES
                       INTERFACE_COMPILE_OPTIONS "" INTERFACE_COMPILE_DEFINITIONS "")
 
+# mold links a test program in a fifth of the time. What ships keeps the system's linker.
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
 add_library(edgelink_harness STATIC)
 edgelink_add_folders(edgelink_harness harness)
 target_compile_options(edgelink_harness PRIVATE -O0)
@@ -21,13 +27,17 @@ const char* const edgelink_build_directory = "@PROJECT_BINARY_DIR@";
 ]])
 target_sources(edgelink_harness PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/paths.c")
 
+add_library(edgelink_test_json STATIC precompiled.cpp)
+target_compile_options(edgelink_test_json PRIVATE -O0)
+
 # What test programs of one kind link, and the headers that are precompiled for them all. Test code
 # is not optimised, which would take longer than running it.
 function(edgelink_add_test_kind kind)
   add_custom_target(${kind}_tests)
   add_library(${kind}_support OBJECT "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
   target_compile_options(${kind}_support PUBLIC -O0)
-  target_link_libraries(${kind}_support PUBLIC ${ARGN} edgelink_harness GTest::gtest_main)
+  target_link_libraries(${kind}_support PUBLIC ${ARGN} edgelink_harness edgelink_test_json
+                        GTest::gtest_main)
   if(EDGELINK_UNITY)
     # As the programs are, or they could not use its header.
     target_compile_options(${kind}_support PRIVATE -fPIE)

@@ -9,3 +9,6 @@
 #include <future>
 #include <nlohmann/json.hpp>
 #include <random>
+
+// Otherwise each program would generate this code again. precompiled.cpp has it.
+extern template class nlohmann::basic_json<>;

@@ -21,4 +21,12 @@ function(edgelink_add_layer folder)
   add_library(edgelink_${folder} STATIC)
   edgelink_add_folders(edgelink_${folder} ${folder})
   target_link_libraries(edgelink_${folder} PUBLIC ${ARGN})
+  # Every layer that links anything stands on base, and shares its precompiled header.
+  if(EDGELINK_UNITY AND folder STREQUAL "base")
+    # The layers above get this definition from hiredis, and the header must be compiled with it.
+    target_compile_definitions(edgelink_base PRIVATE _FILE_OFFSET_BITS=64)
+    target_precompile_headers(edgelink_base PRIVATE precompiled.hpp)
+  elseif(EDGELINK_UNITY AND ARGN)
+    target_precompile_headers(edgelink_${folder} REUSE_FROM edgelink_base)
+  endif()
 endfunction()

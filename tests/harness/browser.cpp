@@ -10,6 +10,7 @@
 #include "tests/harness/http.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -29,7 +30,10 @@ nlohmann::json chromium_capabilities(const std::string& profile) {
                                     "--window-size=1100,800",
                                     "--user-data-dir=" + profile};
   if (geteuid() == 0) flags.emplace_back("--no-sandbox");
-  return {{"goog:chromeOptions", {{"args", flags}}},
+  // The same engine as the whole browser, which spends seconds on starting a user interface.
+  const std::string binary = find_program("chromium-headless-shell");
+  return {{"browserName", "chrome-headless-shell"},
+          {"goog:chromeOptions", {{"binary", binary}, {"args", flags}}},
           {"goog:loggingPrefs", {{"browser", "SEVERE"}}}};
 }
 
