@@ -51,7 +51,7 @@ TEST_F(Aggregator, ACrashBeforeTheCommitLosesNothing) {
   blocker.sql("BEGIN; LOCK click_totals IN EXCLUSIVE MODE");
   send(promo_batch(5));
   service();
-  wait_until("a blocked round", [&] { return someone_waits_for_a_lock(); });
+  wait_until("a blocked round", [&] { return postgres().lock_waiters() > 0; });
   service().kill();
   blocker.sql("COMMIT");
   service().start();
@@ -79,6 +79,7 @@ TEST_F(Aggregator, TwoInstancesBehindPgBouncerCountEachBatchOnce) {
 }
 
 TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "Citus has updates of several shards take turns";
   std::vector<ClickRow> others;
   for (const char* code : {"a", "b", "c", "d"}) {
     postgres().insert_link(code, "https://example.com/");
@@ -87,10 +88,10 @@ TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
   send(promo_batch(1));
   drain();
   SqlSession blocker(postgres().conninfo());
-  blocker.sql("BEGIN; SELECT FROM click_totals FOR UPDATE");
+  blocker.sql("BEGIN; SELECT FROM click_totals WHERE code = 'promo' FOR UPDATE");
   const std::int64_t held_from = wall_ms();
   send(promo_batch(1));
-  wait_until("a blocked shard", [&] { return someone_waits_for_a_lock(); });
+  wait_until("a blocked shard", [&] { return postgres().lock_waiters() > 0; });
   const Service second(connected(service_options));
   send(batch(others));
   EXPECT_TRUE(
@@ -148,9 +149,11 @@ TEST_F(Aggregator, KeepsAChangeToADayThatCommitsDuringAMerge) {
   send(batch({click}));
   drain();
   SqlSession late(postgres().conninfo());
-  late.sql("BEGIN; UPDATE click_link_days SET clicks = 21, referrers = 'late.example=20 t.co=1'");
+  late.sql(
+      "BEGIN; UPDATE click_link_days SET clicks = 21, referrers = 'late.example=20 t.co=1' "
+      "WHERE code = 'promo'");
   send(batch({click}));
-  wait_until("a blocked merge", [&] { return someone_waits_for_a_lock(); });
+  wait_until("a blocked merge", [&] { return postgres().lock_waiters() > 0; });
   late.sql("COMMIT");
   drain();
   EXPECT_EQ(listed(stats()["referrers"]), "late.example=20 t.co=2");
@@ -237,6 +240,24 @@ TEST_F(Aggregator, PrunesOldRowsAndKeepsTheirClicksInDaysAndTotals) {
   const Json reply = stats("interval=hour&from=2000-01-01");
   EXPECT_EQ(reply["clicks"], 111);
   EXPECT_EQ(reply["range"]["clicks"], 11);
+}
+
+TEST_F(Aggregator, CountsLateAndLosesNothingWhileACitusWorkerIsDown) {
+  if (!tests_run_on_citus()) GTEST_SKIP() << "it needs EDGELINK_TEST_CITUS";
+  send(promo_batch(1));
+  drain();
+  Postgres& worker = postgres().worker_of("promo");
+  worker.stop();
+  send(promo_batch(20));
+  wait_until("a failed round", [&] {
+    return postgres().number("SELECT count(*) FROM click_queue") > 0 &&
+           contains(service().log(), "click_aggregator");
+  });
+  worker.start();
+  drain();
+  EXPECT_TRUE(eventually([&] { return total() == 21; }));
+  EXPECT_EQ(stats()["range"]["clicks"], 21);
+  EXPECT_EQ(postgres().number("SELECT sum(clicks) FROM click_group_days"), 21);
 }
 
 TEST_F(Aggregator, WorksOnRedisCluster) {

@@ -62,10 +62,6 @@ class ClickTest : public StackTest {
     });
   }
 
-  bool someone_waits_for_a_lock() {
-    return postgres().number("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0;
-  }
-
   std::int64_t complete_through_ms() {
     return postgres().number("SELECT merged_through_ms FROM click_coverage");
   }

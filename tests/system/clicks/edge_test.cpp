@@ -120,9 +120,9 @@ TEST_F(EdgeClicks, AreServedWhileTheirRowIsLocked) {
   visit(edge(), 1);
   ASSERT_TRUE(eventually([&] { return total() == 1; }));
   SqlSession holder(postgres().conninfo());
-  holder.sql("BEGIN; SELECT FROM click_totals FOR UPDATE");
+  holder.sql("BEGIN; SELECT FROM click_totals WHERE code = 'promo' FOR UPDATE");
   visit(edge(), 200);
-  wait_until("a blocked round", [&] { return someone_waits_for_a_lock(); });
+  wait_until("a blocked round", [&] { return postgres().lock_waiters() > 0; });
   EXPECT_EQ(stats()["clicks"], 1);
   holder.sql("COMMIT");
   edge().stop();

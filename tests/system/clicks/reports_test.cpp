@@ -124,7 +124,7 @@ TEST_F(Reports, AHandoverWaitsForAFirstClickWithoutHoldingUpATakedown) {
   counting.sql(
       "BEGIN; INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', 'c', 'blog', 1)");
   const auto transfer = service().start_cli({"transfer", "blog", "news"});
-  wait_until("a waiting handover", [&] { return someone_waits_for_a_lock(); });
+  wait_until("a waiting handover", [&] { return postgres().lock_waiters() > 0; });
   EXPECT_EQ(api().del("/api/links/c").status, 204);
   counting.sql("COMMIT");
   EXPECT_EQ(transfer->wait().status, 0);
@@ -249,6 +249,7 @@ TEST_F(Reports, NeverWidenARangeSilently) {
 }
 
 TEST_F(Reports, HoldWhatTheFirstReleaseCountedAndSayWhereItIsTooCoarse) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "release 1.0.0 cannot count on Citus";
   service_options.serve = false;
   const auto count_as_first_release = [&] {
     postgres().sql(R"(
