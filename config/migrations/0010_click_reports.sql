@@ -34,11 +34,14 @@ ALTER TABLE click_journal ALTER rows SET STORAGE EXTERNAL;
 -- there, as the text of the array, and need not read `links` too. NULL: there is no copy yet.
 ALTER TABLE click_totals ADD tags text;
 
--- Every change of tags is in the history, so an edit need not wait for the lock on a total. Counting
--- finds those changes here, drops their links' copies, and marks them as seen.
-ALTER TABLE link_history ADD seen_by_counting boolean NOT NULL DEFAULT false;
-CREATE INDEX link_history_of_changed_tags ON link_history (domain, code)
-WHERE NOT seen_by_counting AND (changes ? 'tags' OR event = 'erase');
+-- Whoever changes a link's tags lists the link here, and so need not wait for the lock on its total.
+-- Counting then drops the copy. A link may be listed many times.
+CREATE TABLE click_changed_tags (
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    domain text COLLATE "C" NOT NULL,
+    code text COLLATE "C" NOT NULL,
+    PRIMARY KEY (domain, code, id)
+);
 
 ALTER TABLE click_progress
     ADD rounds bigint NOT NULL DEFAULT 0,  -- rises whenever the stream is read
@@ -81,7 +84,7 @@ CREATE TABLE click_link_hours (
 
 -- The same for a group: the links that had this owner, domain and tag when they were clicked. The
 -- tag '' stands for all of them. A transaction adds to the rows of a shard that it has locked, so that
--- instances never wait for each other. Shard -1 holds the sums of click_days, whose slots are hours.
+-- instances do not wait for each other's rows. Shard -1 holds the sums of click_days, whose slots are hours.
 CREATE TABLE click_group_days (
     clicks bigint NOT NULL,
     bots bigint NOT NULL,
@@ -158,7 +161,8 @@ CREATE TABLE click_erased_tags (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     tag text NOT NULL,
     owner text COLLATE "C" NOT NULL,
-    domain text COLLATE "C" NOT NULL
+    domain text COLLATE "C" NOT NULL,
+    code text COLLATE "C" NOT NULL  -- of the erased link
 );
 
 -- How far each worker's batches are accounted for, as counted or as lost.

@@ -122,10 +122,10 @@ JournalledClicks::JournalledClicks(Connection& connection, LinkKey key)
 }
 
 bool JournalledClicks::are_unmerged(Database& database) const {
-  return ids_.empty() ||
-         database.query("SELECT FROM click_journal WHERE bucket = $1 AND id = ANY ($2::bigint[])",
-                        {bucket_, ids_})
-                 .size() == ids_.size();
+  return database
+             .query("SELECT FROM click_journal WHERE bucket = $1 AND id = ANY ($2::bigint[])",
+                    {bucket_, ids_})
+             .size() == ids_.size();
 }
 
 void merge_journal(Database& database) {

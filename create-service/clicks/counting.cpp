@@ -119,7 +119,8 @@ std::optional<AddedClicks> ClickCounting::count_queued(Database& database,
     if (queued.pieces.size() >= kQueuedPiecesAtOnce) break;
     if (!transaction.try_lock(ClickTransaction::kCounting, shard)) continue;
     order.group_shard = shard;
-    for (const Row piece : connection.query(kTakeQueued, {shard, kQueuedPiecesAtOnce})) {
+    const std::size_t room = kQueuedPiecesAtOnce - queued.pieces.size();
+    for (const Row piece : connection.query(kTakeQueued, {shard, room})) {
       queued.add(piece.bytes(0));
       order.after_ms = std::min(order.after_ms, piece.integer(1));
     }

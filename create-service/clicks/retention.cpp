@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_shards.hpp"
 #include "create-service/store/link_clicks.hpp"
@@ -77,9 +82,18 @@ void forget_erased_tags(Database& database, const std::stop_token& /*stop*/) {
   Connection connection = database.connection();
   ClickTransaction transaction(connection);
   std::vector<std::string> groups[3];
-  for (const Row group :
-       connection.query("WITH taken AS (DELETE FROM click_erased_tags RETURNING *) "
-                        "SELECT DISTINCT tag, owner, domain FROM taken")) {
+  // On Citus an entry can show before its erasure does. The link would then keep its own tags
+  // alive.
+  std::vector<std::string> entries;
+  for (const Row link : connection.query(
+           "SELECT domain, code, array_agg(id) FROM click_erased_tags GROUP BY domain, code")) {
+    if (!is_erased(connection, {link.text(0), link.text(1)})) continue;
+    std::ranges::copy(link.text_list(2), std::back_inserter(entries));
+  }
+  for (const Row group : connection.query("WITH taken AS (DELETE FROM click_erased_tags WHERE id = "
+                                          "ANY ($1::bigint[]) RETURNING *) "
+                                          "SELECT DISTINCT tag, owner, domain FROM taken",
+                                          {entries})) {
     if (a_link_has_tag(connection, group.text(0), group.text(1), group.text(2))) continue;
     for (int column = 0; column < 3; ++column) {
       groups[column].emplace_back(group.text(column));

@@ -13,19 +13,22 @@
 #include "common/utf8.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/period_sums.hpp"
+#include "create-service/store/distribution.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr int kLinkStatsAttempts = 5;
 
-// One snapshot, so that totals, series and as_of agree.
+// One snapshot, so that totals, series and as_of agree. Each statement in it has 10 seconds.
 class StatsSnapshot {
  public:
   explicit StatsSnapshot(Database& database)
       : connection(database.connection()),
         transaction_(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") {
-    limit_report_time(connection);
+    connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
+    // A connection that times out is taken for a dead server, which empties the pool.
+    connection.set_timeout(std::chrono::seconds(12));
   }
 
   // `as_of_column` is a column of click_coverage.
@@ -178,7 +181,7 @@ LinkSelection ClickStats::select(const Caller& caller, const GroupQuery& group) 
 
 // Citus has no snapshot that spans servers, so a merge that commits during the read can show its
 // clicks both in the journal, on the coordinator, and in the days, on a worker. Such a read is
-// repeated. The last attempt leaves the journal out instead, since a count may be low but not high.
+// repeated. The last attempt leaves the journal out instead, and has an earlier as_of for that.
 LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
   LinkStats stats{.domain = link.domain,
                   .code = link.code,
@@ -199,16 +202,17 @@ LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
       stats.imported_clicks = total.integer(2);
       stats.cdn_clicks = total.integer(3);
     }
-    const JournalledClicks journalled(connection, link.key());
-    Coverage coverage = snapshot->coverage(link.cdn_ttl != 0);
-    snapshot.reset();
-
-    if (journalled.are_unmerged(database)) {
+    const bool is_last = attempt == kLinkStatsAttempts;
+    Coverage coverage =
+        snapshot->coverage(link.cdn_ttl != 0, is_last ? "merged_through_ms" : "counted_through_ms");
+    if (!is_last) {
+      const JournalledClicks journalled(connection, link.key());
+      const bool may_be_torn = !journalled.rows().empty() && is_distributed(connection);
+      snapshot.reset();
+      if (may_be_torn && !journalled.are_unmerged(database)) continue;
       for (const ClickRow& row : journalled.rows()) {
         builder.add_row(row);
       }
-    } else if (attempt < kLinkStatsAttempts) {
-      continue;
     }
     stats.report = std::move(builder).finish(std::move(coverage), query.limit);
     return stats;
@@ -260,8 +264,9 @@ TopLinks ClickStats::top_links(const Caller& caller, const TopQuery& query) cons
 TagPage ClickStats::tags(const Caller& caller, const GroupQuery& group, std::string_view cursor,
                          std::int64_t limit) const {
   const LinkSelection selection = select(caller, group);
-  TagPage page{.coverage = StatsSnapshot(database).coverage(true)};
-  page.tags = list_tags(database, selection, cursor_text(cursor), limit + 1);
+  StatsSnapshot snapshot(database);
+  TagPage page{.coverage = snapshot.coverage(true)};
+  page.tags = list_tags(snapshot.connection, selection, cursor_text(cursor), limit + 1);
   if (std::ssize(page.tags) > limit) {
     page.tags.pop_back();
     page.next_cursor = to_hex(page.tags.back().tag);

@@ -15,9 +15,6 @@ constexpr const char* kWantedLinks =
     "(SELECT unnest($1::text[]) AS domain, unnest($2::text[]) AS code, "
     "generate_series(0, cardinality($1) - 1) AS position{}) AS wanted";
 
-// The condition of the index link_history_of_changed_tags.
-constexpr const char* kIsUnseenChangeOfTags =
-    "NOT seen_by_counting AND (changes ? 'tags' OR event = 'erase')";
 constexpr std::size_t kChangesOfTagsAtOnce = 10'000;
 
 // A handover may have made the row since the owner was read, and then its owner is the right one.
@@ -85,26 +82,23 @@ Result add_to_other_totals(Connection& connection, const std::vector<NewClicks>&
 }
 
 bool have_tags_changed(Database& database) {
-  return !database
-              .query(fmt::format("SELECT code FROM link_history WHERE {} ORDER BY domain, code "
-                                 "LIMIT 1",
-                                 kIsUnseenChangeOfTags))
+  return !database.query("SELECT code FROM click_changed_tags ORDER BY domain, code LIMIT 1")
               .empty();
 }
 
 void drop_changed_tags(Connection& connection) {
-  const std::string mark_as_seen = fmt::format(R"(
-      UPDATE link_history SET seen_by_counting = true WHERE (domain, code, id) IN (
-          SELECT domain, code, id FROM link_history WHERE {} ORDER BY domain, code LIMIT {})
-      RETURNING domain, code)",
-                                               kIsUnseenChangeOfTags, kChangesOfTagsAtOnce);
+  constexpr const char* kTakeChanges = R"(
+      DELETE FROM click_changed_tags WHERE (domain, code, id) IN (
+          SELECT domain, code, id FROM click_changed_tags ORDER BY domain, code LIMIT $1)
+      RETURNING domain, code)";
   const std::string drop = fmt::format(
       "UPDATE click_totals AS total SET tags = NULL FROM {} "
       "WHERE (total.domain, total.code) = (wanted.domain, wanted.code)",
       fmt::format(kWantedLinks, ""));
   using Key = std::pair<std::string_view, std::string_view>;
   for (bool more = true; more;) {
-    const Result seen = connection.query(mark_as_seen);
+    const Result seen = connection.query(kTakeChanges, {kChangesOfTagsAtOnce});
+    if (seen.empty()) return;
     std::set<Key> in_key_order;
     for (const Row change : seen) {
       in_key_order.emplace(change.text(0), change.text(1));

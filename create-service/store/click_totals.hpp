@@ -35,7 +35,8 @@ struct NewClicks {
 // Each returns a row for each link that it counted: its position in `added`, its owner and its
 // tags. The first takes only links whose totals have a copy of the tags. The second takes any link
 // that exists, makes that copy, and costs more. No link may come twice. Other writers lock totals
-// in key order, so give them in that order.
+// in key order, so give them in that order. A transaction that calls both can still deadlock with
+// such a writer, and whichever loses tries again.
 Result add_to_tagged_totals(Connection& connection, const std::vector<NewClicks>& added,
                             bool from_cdn_log);
 Result add_to_other_totals(Connection& connection, const std::vector<NewClicks>& added,

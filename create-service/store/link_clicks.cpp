@@ -168,13 +168,7 @@ void read_group_minutes(Connection& connection, TimeSpan span, const LinkSelecti
 
 }  // namespace
 
-void limit_report_time(Connection& connection) {
-  connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
-  // A connection that times out is taken for a dead server, which empties the pool.
-  connection.set_timeout(std::chrono::seconds(12));
-}
-
-std::vector<TagTotals> list_tags(Database& database, const LinkSelection& selection,
+std::vector<TagTotals> list_tags(Connection& connection, const LinkSelection& selection,
                                  std::string_view after, std::int64_t limit) {
   ClickConditions where;
   const std::string sql = fmt::format(R"(
@@ -184,9 +178,6 @@ std::vector<TagTotals> list_tags(Database& database, const LinkSelection& select
       WHERE tag COLLATE "C" > {} GROUP BY 1 ORDER BY 1 LIMIT {})",
                                       where.selected(selection), where.bind(after), limit);
   std::vector<TagTotals> tags;
-  Connection connection = database.connection();
-  const Transaction transaction(connection, "BEGIN READ ONLY");
-  limit_report_time(connection);
   for (const Row row : connection.query(sql, where.params)) {
     tags.push_back({std::string(row.text(0)), row.integer(1), row.integer(2), row.integer(3)});
   }
@@ -240,6 +231,15 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
 bool link_exists(Database& database, LinkKey key) {
   return !database
               .query("SELECT FROM links WHERE domain = $1 AND code = $2", {key.domain, key.code})
+              .empty();
+}
+
+bool is_erased(Connection& connection, LinkKey key) {
+  return !connection
+              .query(
+                  "SELECT code FROM links WHERE domain = $1 AND code = $2 AND erased_at IS NOT "
+                  "NULL",
+                  {key.domain, key.code})
               .empty();
 }
 

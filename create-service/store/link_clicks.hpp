@@ -23,9 +23,6 @@ struct LinkSelection {
   std::optional<std::string> tag;
 };
 
-// Has PostgreSQL give up each statement of this transaction after 10 seconds, and waits that long.
-void limit_report_time(Connection& connection);
-
 struct TagTotals {
   std::string tag;
   std::int64_t links = 0;
@@ -34,7 +31,7 @@ struct TagTotals {
 };
 
 // The selected links' tags that sort after `after`, byte by byte, with their links' totals.
-std::vector<TagTotals> list_tags(Database& database, const LinkSelection& selection,
+std::vector<TagTotals> list_tags(Connection& connection, const LinkSelection& selection,
                                  std::string_view after, std::int64_t limit);
 
 struct RankedLink {
@@ -66,6 +63,8 @@ std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& rank
 Result live_links_by_clicks(Database& database, std::int64_t limit, std::optional<Duration> since);
 
 bool link_exists(Database& database, LinkKey key);
+
+bool is_erased(Connection& connection, LinkKey key);
 
 bool a_link_has_tag(Connection& connection, std::string_view tag, std::string_view owner,
                     std::string_view domain);

@@ -5,6 +5,8 @@
 namespace edgelink {
 namespace {
 
+constexpr int kTransferAttempts = 3;
+
 // Release 1.0.0's edges revoke their copies only for a disable or a restore, and take any kind that
 // they do not know for a create. So an edit is logged as a restore.
 const std::string kUpdateLink = std::string(R"(
@@ -20,6 +22,8 @@ WITH edited AS (
   SELECT domain, code, CASE WHEN $19 THEN 'restore'::link_change_kind END, $15, $16,
          nullif($17, ''), $18::jsonb
   FROM edited
+), retagged AS (
+  INSERT INTO click_changed_tags (domain, code) SELECT domain, code FROM edited WHERE $18::jsonb ? 'tags'
 )
 SELECT )") + kLinkColumns + " FROM edited";
 
@@ -52,12 +56,12 @@ SELECT domain, code, 'transfer', $5, nullif($6, ''),
 FROM moved)";
 
 // The sums of clicks name tags too. Counting locks their rows, and a takedown must not wait for it,
-// so a job removes them.
+// so a job removes them. The link must be locked first, or an edit could add a tag after this list.
 constexpr const char* kListErasedTags = R"(
 WITH link AS (SELECT owner, tags FROM links WHERE domain = $1 AND code = $2),
      history AS (SELECT changes FROM link_history WHERE domain = $1 AND code = $2)
-INSERT INTO click_erased_tags (tag, owner, domain)
-SELECT tag, owner, $1
+INSERT INTO click_erased_tags (tag, owner, domain, code)
+SELECT tag, owner, $1, $2
 FROM (SELECT unnest(tags) AS tag FROM link UNION
       SELECT jsonb_path_query(changes, '$.tags.*[*] ? (@ != null)') #>> '{}' FROM history) AS tags,
      (SELECT owner FROM link UNION
@@ -129,23 +133,32 @@ std::int64_t transfer_links(Database& database, const std::string& from, const s
   const Statement lock = lock_links(keys_in(next));
   const Param& their_domains = lock.params[0];
   const Param& codes = lock.params[1];
-  return database.connection()
-      .batch({{kLockTotalsOfTransferred, {their_domains, codes, from}},
-              lock,
-              {kTransferLinks,
-               {their_domains, codes, from, to, attribution.actor, attribution.reason}},
-              {kMoveClicks, lock.params}})[2]
-      .affected();
+  const std::vector<Statement> statements{
+      {kLockTotalsOfTransferred, {their_domains, codes, from}},
+      lock,
+      {kTransferLinks, {their_domains, codes, from, to, attribution.actor, attribution.reason}},
+      {kMoveClicks, lock.params}};
+  // Counting locks totals in two passes, so it can deadlock with this single one.
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return database.connection().batch(statements)[2].affected();
+    } catch (const SqlError& error) {
+      if (!error.is_conflict() || attempt == kTransferAttempts) throw;
+    }
+  }
 }
 
 bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
   const auto results = write_and_log_history(
       database,
-      {{kListErasedTags, {key.domain, key.code}},
+      {{"SELECT code FROM links WHERE domain = $1 AND code = $2 FOR UPDATE",
+        {key.domain, key.code}},
+       {kListErasedTags, {key.domain, key.code}},
        {kEraseLink, {key.domain, key.code, attribution.actor, attribution.reason}},
-       {kEraseHistory, {key.domain, key.code}}},
+       {kEraseHistory, {key.domain, key.code}},
+       {"INSERT INTO click_changed_tags (domain, code) VALUES ($1, $2)", {key.domain, key.code}}},
       {key});
-  return results[1].affected() > 0;
+  return results[2].affected() > 0;
 }
 
 std::vector<std::string> owners_of_link(Database& database, LinkKey key) {

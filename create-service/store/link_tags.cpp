@@ -44,8 +44,14 @@ void replace_tags(Database& database, const LinkSelection& within,
         kReplaceTags,
         {lock.params[0], lock.params[1], array_of(next, [](Row link) { return link.text(2); }),
          array_of(next, [](Row link) { return link.text(3); }), tags, replacement, actor}};
+    const Statement list_for_counting{
+        "INSERT INTO click_changed_tags (domain, code) SELECT * FROM unnest($1::text[], "
+        "$2::text[])",
+        lock.params};
     // A link that was passed over is in the next page, if that starts at the same place.
-    if (database.connection().batch({lock, replace})[1].affected() < std::ssize(next)) continue;
+    if (database.connection().batch({lock, replace, list_for_counting})[1].affected() <
+        std::ssize(next))
+      continue;
     domain = next[next.size() - 1].text(0);
     code = next[next.size() - 1].text(1);
   }

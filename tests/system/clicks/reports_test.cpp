@@ -131,6 +131,33 @@ TEST_F(Reports, AHandoverWaitsForAFirstClickWithoutHoldingUpATakedown) {
   EXPECT_EQ(postgres().value("SELECT owner FROM click_totals"), "news");
 }
 
+TEST_F(Reports, AnErasureDoesNotWaitForCounting) {
+  count({at("now", 1)});
+  SqlSession blocker(postgres().conninfo());
+  blocker.sql("BEGIN; SELECT FROM click_totals WHERE code = 'a' FOR UPDATE");
+  edit("a", {{"tags", {"ana"}}});
+  send(promo_batch(1));
+  wait_until("a blocked round", [&] { return postgres().lock_waiters() > 0; });
+  EXPECT_EQ(api().post("/api/links/a/erase", Json::object()).status / 100, 2);
+  blocker.sql("COMMIT");
+  drain();
+  EXPECT_EQ(total(), 1);
+}
+
+TEST_F(Reports, CountLaterClicksUnderARenamedTag) {
+  count({at("now", 1)});
+  const Response renamed = fetch(
+      service().url(),
+      {.method = "PUT",
+       .path = "/rest/v3/tags",
+       .headers = {{"X-Api-Key", service().add_key("ads")}, {"Content-Type", "application/json"}},
+       .body = R"({"oldName": "spring", "newName": "may"})"});
+  ASSERT_EQ(renamed.status, 204) << renamed;
+  count({at("now", 20)});
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 1);
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=may")["clicks"], 20);
+}
+
 TEST_F(Reports, ShowAKeyOnlyItsDomains) {
   count_campaign();
   const ApiClient limited = service().api(service().add_key("ads", {"--domain", "b.example"}));
@@ -150,9 +177,12 @@ TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
   postgres().sql("UPDATE links SET tags = '{spring}' WHERE code = 'c'");
   count({at("now", 10), at("now", 200, {"", "c"})});
   postgres().sql("UPDATE links SET tags = NULL WHERE code = 'c'");
+  // As on Citus, while a worker has yet to commit the erasure of that link.
+  postgres().sql(
+      "INSERT INTO click_erased_tags (tag, owner, domain, code) VALUES ('sms', 'ads', '', 'b')");
   ASSERT_EQ(cli({"erase", "a"}).status, 0);
   wait_until("the job",
-             [&] { return postgres().sql("SELECT tag FROM click_erased_tags").empty(); });
+             [&] { return postgres().sql("SELECT code FROM click_erased_tags") == Rows{{"b"}}; });
   EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days WHERE owner = 'ads' UNION "
                            "SELECT tag FROM click_group_hours WHERE owner = 'ads' ORDER BY 1"),
             (Rows{{""}, {"sms"}}));
