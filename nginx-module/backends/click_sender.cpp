@@ -21,12 +21,14 @@ ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const Red
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
   const ClickBalance killed = ledger_.take();
+  counter_.inherit(killed);
+  ledger_.write(counter_.balance());
+  loop_.counters.clicks_dropped.add(killed.unconfirmed);
   if (killed.unconfirmed > 0) {
     log_line(NGX_LOG_ERR, ngx_cycle->log,
              "clicks: a worker died with " + std::to_string(killed.unconfirmed) +
                  " that Redis had not confirmed; they count as dropped");
   }
-  counter_.inherit(killed);
   tick_.delay_exit(true);
   tick_.set(kLookForExitMs);
 }

@@ -16,6 +16,8 @@ constexpr std::int64_t kBytesPerMeasurement = 512 << 10;
 constexpr std::int64_t kFlushesWhileFull = 10;
 
 constexpr std::int64_t kFlushesHeld = kClickHoldMs / 1000;
+// Redis may lose a report before the service has read it, so a killed worker's total is repeated.
+constexpr std::int64_t kReportsOfInheritedTotal = 300;
 // Alike clicks share a row, so while Redis takes nothing, fewer and longer batches save memory.
 constexpr std::int64_t kFlushesPerBackloggedSeal = 10;
 
@@ -82,12 +84,10 @@ ClickBalance ClickCounter::balance() const noexcept {
   for (const HeldBatch& batch : held_) {
     unconfirmed += batch.clicks;
   }
+  // Until Redis has taken something from this worker, it may not have heard the inherited total
+  // either. That total is passed on, in case this worker dies too.
+  if (accepted_clicks_ == 0) return {inherited_.writer, inherited_.accepted, unconfirmed};
   return {writer_, accepted_clicks_, unconfirmed};
-}
-
-void ClickCounter::inherit(const ClickBalance& killed) noexcept {
-  inherited_ = killed;
-  losses_.dropped += killed.unconfirmed;
 }
 
 void ClickCounter::seal(std::int64_t now_ms) noexcept {
@@ -164,6 +164,7 @@ void ClickCounter::send_all() noexcept {
 void ClickCounter::send_next() {
   if (held_.empty()) {
     return send_report([this, was_finished = finished_](Reply reply) {
+      if (reply) ++confirmed_reports_;
       if (reply && was_finished == finished_) report_due_ = false;
       on_reply(reply.has_value());
     });
@@ -211,7 +212,7 @@ void ClickCounter::send_report(std::function<void(Reply)> done) {
   add_total(writer_, accepted_clicks_);
   words.push_back(std::to_string(reporter_));
   words.emplace_back(finished_ ? kWriterFinished : time);
-  if (inherited_.accepted > 0 && flushes_ < kFlushesHeld) {
+  if (inherited_.accepted > 0 && confirmed_reports_ < kReportsOfInheritedTotal) {
     add_total(inherited_.writer, inherited_.accepted);
   }
   transport_.send(std::vector<std::string_view>(words.begin(), words.end()), std::move(done));

@@ -73,9 +73,9 @@ class ClickCounter {
 
   ClickBalance balance() const noexcept;
 
-  // Accounts for a worker that was killed. What it held is dropped, and what Redis had accepted
-  // from it is reported for a while, so that the service notices if Redis has lost that.
-  void inherit(const ClickBalance& killed) noexcept;
+  // Also reports what Redis had accepted from a worker that was killed, so that the service notices
+  // if Redis has lost that.
+  void inherit(const ClickBalance& killed) noexcept { inherited_ = killed; }
 
   // The losses since the last call.
   ClickLosses take_losses() noexcept { return std::exchange(losses_, {}); }
@@ -119,6 +119,7 @@ class ClickCounter {
   ClickLosses losses_;
 
   std::int64_t flushes_ = 0;
+  std::int64_t confirmed_reports_ = 0;
   std::int64_t last_seal_at_flush_ = 0;
   std::int64_t stream_full_until_flush_ = 0;
   std::int64_t bytes_until_measuring_ = 0;

@@ -88,7 +88,8 @@ void examine_clicks(Service& service, Findings& findings) {
     if (dropped == edge.heartbeat->counters.end() || dropped->second == 0) continue;
     findings.advise(
         fmt::format("Edge {} has dropped {} clicks since it started.", edge.name, dropped->second),
-        "Its NGINX error log says when. It could not reach Redis, or the click stream was full.");
+        "Its NGINX error log says when and why: Redis was out of reach, the click stream was full, "
+        "or a worker died.");
   }
 }
 

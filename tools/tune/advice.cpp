@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nginx-module/lookup/bloom_filter.hpp"
-
 namespace edgelink::tune {
 namespace {
 
@@ -18,8 +16,8 @@ constexpr double kGainWorthLifetime = 0.05;
 constexpr std::int64_t kDefaultSMaxAge = 60;
 constexpr std::int64_t kLongestAdvisedSMaxAge = 3600;
 constexpr double kScannerShareWorthABudget = 0.01;
-// One more than the filter needs, so that it has room to grow.
-constexpr double kFilterBitsPerLink = BloomFilter::kBitsPerKey + 1;
+// The filter counts its capacity at 11 bits a link, so this leaves room to grow.
+constexpr double kFilterBitsPerLink = 12;
 // A log shows only the links that were visited. Without --links, the filter is for at least this
 // many.
 constexpr double kLinksSupposed = 10'000'000;

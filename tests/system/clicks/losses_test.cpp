@@ -72,6 +72,8 @@ TEST_F(ClickLoss, AKilledWorkersReplacementAccountsForWhatItHeldAndSent) {
   edge().kill_worker(edge().worker_pids().front());
   EXPECT_TRUE(eventually([&] { return edge().metric("edgelink_clicks_dropped_total") == 3; }));
   EXPECT_THAT(edge().error_log(), HasSubstr("a worker died with 3"));
+  EXPECT_THAT(edge().error_log(), testing::Not(HasSubstr("this worker has dropped")));
+  edge().kill_worker(edge().worker_pids().front());  // before it could tell Redis anything
   relay.resume();
   service();
   EXPECT_TRUE(eventually([&] { return lost() == 4; }));

@@ -1,6 +1,7 @@
 #include "tests/system/soak/faults.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <memory>
@@ -152,14 +153,20 @@ Faults::Deck Faults::front_deck() {
     return workers.at(draw(workers.size()));
   };
   return {{
-      // At the end of the round, when the worker holds the clicks of any outage of Redis.
+      // Its edge is cut off from Redis first, so that it holds more clicks than the checker
+      // excuses.
       {"worker killed",
        [this, worker_of, &all]() -> Repair {
          const std::size_t edge = 1 + draw(all.kEdges - 1);
-         return [this, &all, edge, worker = worker_of(edge)] {
+         Relay* to_redis = all.relays_from(edge)[Deployment::kRedis];
+         to_redis->cut();
+         const auto kill_at = std::chrono::steady_clock::now() + std::chrono::milliseconds(2500);
+         return [this, &all, edge, to_redis, kill_at, worker = worker_of(edge)] {
+           std::this_thread::sleep_until(kill_at);
            const Moment start = moment_now();
            all.edges[edge]->kill_worker(worker);
            worker_kills_.push_back({edge, start, moment_now(), worker});
+           to_redis->resume();
          };
        }},
       {"worker frozen",

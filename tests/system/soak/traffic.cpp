@@ -11,7 +11,7 @@ namespace {
 
 // Many, because each waits for its answer, and an outage must not thin the traffic out.
 constexpr std::size_t kVisitorsPerEdge = 8;
-// Four times an edge's allowance for unknown codes, so that most new links meet its filter.
+// Far more than an edge's allowance for unknown codes, so that most new links meet its filter.
 constexpr double kScansPerSecond = 8;
 constexpr std::size_t kGuessesPerScan = 10;
 constexpr std::size_t kWriters = 4;
