@@ -1,7 +1,6 @@
 #include "create-service/base/files/transcoder.hpp"
 
 #include <unicode/ucnv.h>
-#include <unicode/ucsdet.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/files/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -26,19 +26,21 @@ constexpr std::array<std::pair<std::string_view, const char*>, 7> kBinaryFiles{
 
 constexpr std::size_t kSignatureBytes = 64;
 
-// By its byte-order mark, or by the NULs of UTF-16. ICU gives any bytes a confidence of 10 in that.
+// By its byte-order mark, or by the NUL that UTF-16 gives each ASCII character. ICU's detector
+// reads only 15 characters, so it would miss a file that opens with a title in another script.
 std::string unicode_form(const std::string& start) {
   UErrorCode error = U_ZERO_ERROR;
   const auto size = static_cast<std::int32_t>(start.size());
-  if (const char* marked = ucnv_detectUnicodeSignature(start.data(), size, nullptr, &error)) {
+  const char* marked = ucnv_detectUnicodeSignature(start.data(), size, nullptr, &error);
+  if (marked != nullptr && is_one_of(marked, "UTF-8 UTF-16LE UTF-16BE UTF-32LE UTF-32BE")) {
     return marked;
   }
-  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&error));
-  ucsdet_setText(detector.getAlias(), start.data(), size, &error);
-  const UCharsetMatch* const match = ucsdet_detect(detector.getAlias(), &error);
-  if (match == nullptr || ucsdet_getConfidence(match, &error) <= 20) return {};
-  const std::string name = ucsdet_getName(match, &error);
-  return name.starts_with("UTF-16") ? name : "";
+  std::array<std::size_t, 2> nuls{};
+  for (std::size_t i = 0; i < start.size(); ++i) {
+    if (start[i] == '\0') ++nuls[i % 2];
+  }
+  if (std::max(nuls[0], nuls[1]) <= start.size() / 4) return {};
+  return nuls[1] > nuls[0] ? "UTF-16LE" : "UTF-16BE";
 }
 
 using Block = std::array<char, 16 * 1024>;

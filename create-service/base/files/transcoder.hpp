@@ -9,7 +9,7 @@
 
 namespace edgelink {
 
-// Converts a stream to UTF-8 if its encoding is given, or is a form of Unicode that ICU recognises.
+// Converts a stream to UTF-8 if its encoding is given, or its first bytes show a form of Unicode.
 // Any other stream passes unchanged. What cannot be converted becomes the byte 0xFF, so that its
 // row fails validation and is never stored with a replacement character.
 //

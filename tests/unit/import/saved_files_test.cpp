@@ -51,6 +51,7 @@ TEST(SavedFiles, ReadLikeTheCleanOne) {
            as_utf16(u"\uFEFF" + wide, true),
            as_utf16(u"\uFEFF" + wide, false),
            as_utf16(wide, true),
+           as_utf16(u"Переадресования\r\n" + wide, false),
        }) {
     for (const std::size_t piece : {1, 4096}) {
       EXPECT_THAT(read_text(saved, {}, {}, piece).summary(),
