@@ -28,6 +28,8 @@ spec:
               valueFrom: {secretKeyRef: {name: edgelink, key: edge-postgres}}
             - name: EDGELINK_REDIS
               valueFrom: {secretKeyRef: {name: edgelink, key: redis}}
+            - name: EDGELINK_HTTP_DIRECTIVES
+              value: set_real_ip_from 10.0.0.0/8; real_ip_header X-Forwarded-For;
           ports:
             - {name: links, containerPort: 8080}
             - {name: private, containerPort: 9113}

@@ -5,11 +5,13 @@ metadata:
   generateName: edgelink-migrate-
 spec:
   ttlSecondsAfterFinished: 3600
+  # One try, in a pod that is kept, so that a failure shows at once and its log can be read.
+  backoffLimit: 0
   template:
     metadata:
       labels: {app: edgelink-migrate}
     spec:
-      restartPolicy: OnFailure
+      restartPolicy: Never
       automountServiceAccountToken: false
       # Kubernetes would describe each Service in variables, which here would start with EDGELINK_
       # as settings do.
