@@ -110,6 +110,12 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.cdn }} is not being purged and may serve disabled links. Run edgelink doctor."
+      - alert: EdgelinkChangesStuck
+        expr: max(edgelink_outbox_changes) > 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Changes wait for a Citus worker, so edges may serve disabled links. Run edgelink doctor.
       - alert: EdgelinkApiFailing
         expr: >
           sum(rate(edgelink_api_requests_total{status=~"5..", route=~"/api/.*"}[5m]))

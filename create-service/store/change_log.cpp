@@ -57,10 +57,11 @@ Statement log_changes(const std::vector<Change>& changes) {
 
 void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
                     Duration lock_timeout) {
-  const Result is_in_outbox =
-      transaction.commit({{"SELECT log_link_writes($1::link_change_kind[], $2::text[], $3::text[])",
-                           change_arrays(changes), /*is_prepared=*/true}},
-                         lock_timeout);
+  // A prepared statement keeps its parameters' types, and a restore makes the enum anew.
+  const Result is_in_outbox = transaction.commit(
+      {{"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])",
+        change_arrays(changes), /*is_prepared=*/true}},
+      lock_timeout);
   if (!is_in_outbox[0].boolean(0)) return;
   std::vector<std::string_view> codes(changes.size());
   std::ranges::transform(changes, codes.begin(),

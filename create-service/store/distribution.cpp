@@ -21,10 +21,14 @@ SELECT format('%s:%s', nodename, nodeport), citus_check_connection_to_node(noden
 FROM pg_dist_node AS node WHERE groupid <> 0 AND noderole = 'primary' AND isactive
 ORDER BY nodeid)";
 
+// A dump holds that table, but not Citus's knowledge of it.
+constexpr const char* kFindTwoPhaseTable =
+    "SELECT FROM pg_dist_partition WHERE logicalrelid = to_regclass('two_phase_commit')";
+
 // A write that finds its table distributed began after this commit, and so uses the outbox.
 void switch_commit_protocol(Connection& connection) {
   Transaction transaction(connection, kBeginSchemaChange);
-  if (is_distributed(connection)) return;
+  if (!connection.query(kFindTwoPhaseTable).empty()) return;
   connection.run_script(
       "CALL lock_for_altering('links', 'click_days', 'click_queue', "
       "'click_journal', 'click_log_hits', 'link_outbox', 'link_log_state')");
@@ -43,7 +47,7 @@ bool is_distributed(Connection& connection) {
 }
 
 void adapt_schema_to_citus(Connection& connection) {
-  connection.run_script(std::string(embedded_file("config/citus/functions.sql").value()));
+  run_schema_script(connection, embedded_file("config/citus/functions.sql").value());
 }
 
 void require_citus_cluster(Connection& connection) {

@@ -2,12 +2,33 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
 #include "create-service/store/distribution.hpp"
 
 namespace edgelink {
+
+// Citus sends its workers the whole text that a change of a table came in, so that text must be one
+// statement. One ends with a line that ends in a semicolon, outside a function's body.
+void run_schema_script(Connection& connection, std::string_view script) {
+  std::string statement;
+  bool is_in_body = false;
+  while (!script.empty()) {
+    const std::string_view line = take_until(script, '\n');
+    statement.append(line) += '\n';
+    const std::string_view code = trimmed(line.substr(0, line.find("--")));
+    for (auto at = code.find("$$"); at != std::string_view::npos; at = code.find("$$", at + 2)) {
+      is_in_body = !is_in_body;
+    }
+    if (line == "BEGIN ATOMIC" || line == "END;") is_in_body = line != "END;";
+    if (script.empty() || (!is_in_body && code.ends_with(';'))) {
+      connection.run_script(std::exchange(statement, {}));
+    }
+  }
+}
+
 std::vector<Migration> known_migrations() {
   constexpr std::string_view kFolder = "config/migrations/";
   std::vector<Migration> migrations;
@@ -54,7 +75,7 @@ std::vector<Migration> migrate(Connection& connection) {
   }
   for (const Migration& migration : state.pending) {
     try {
-      connection.run_script(std::string(migration.sql));
+      run_schema_script(connection, migration.sql);
     } catch (const SqlError& error) {
       throw std::runtime_error(std::string(migration.name) +
                                " failed, so nothing was changed: " + error.what());

@@ -21,6 +21,9 @@ inline constexpr const char* kBeginSchemaChange = R"(
     SET LOCAL citus.multi_shard_modify_mode = sequential;
     SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint))";
 
+// Runs the statements of a file in config/, one by one.
+void run_schema_script(Connection& connection, std::string_view script);
+
 // A file of config/migrations.
 struct Migration {
   int version = 0;

@@ -15,7 +15,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from rig.bench import Bench
+from rig.bench import Bench, Skipped
 from rig.paths import ROOT
 
 
@@ -62,6 +62,9 @@ def main() -> int:
         try:
             with Bench(name, directory, arguments.quick) as bench:
                 benchmarks[name].run(bench)
+        except Skipped as reason:
+            print(f"Skipped: {reason}")
+            continue
         except Exception:
             traceback.print_exc()
             failed.append(name)

@@ -1,17 +1,15 @@
 """What counting 12,000 clicks a second costs the service and PostgreSQL."""
 
 import json
-import os
 import shlex
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from pathlib import Path
 
 from rig.bench import Bench
 from rig.process import run as run_program, wait_until
-from rig.servers import HttpServer, Postgres, Redis
+from rig.servers import HttpServer, Redis
 from rig.workload import code_of, target_of
 
 # The steady state late in a day: every link has its rows, and old hours are due to be deleted.
@@ -36,12 +34,6 @@ MERGED = "SELECT sum(clicks + bots - 5) FROM click_link_days"
 ROUND_SECONDS = 5
 # In this time the journal merges every bucket, and adds a row of minutes for each link.
 TURN_SECONDS = 512 * ROUND_SECONDS
-
-
-def postgres_cpu_seconds(postgres: Postgres) -> float:
-    """Includes processes that have ended, such as autovacuum's."""
-    fields = Path(f"/proc/{postgres.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return postgres.cpu_seconds() + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def seconds_behind(service: HttpServer, key: str) -> float:
@@ -93,12 +85,12 @@ def run(bench: Bench) -> None:
     def counted_by(service: HttpServer) -> float:
         return service.metric("edgelink_clicks_counted_total")
 
-    postgres_before = postgres_cpu_seconds(postgres)
+    postgres_before = postgres.cpu_seconds()
     lag = feed(bench, redis, key, f"{links} {rate} {seconds}", start_service)
     # The last round is still to come, so the cost is set against the clicks counted so far.
     counted = counted_by(services[0])
     service_share = services[0].cpu_seconds() * rate / counted
-    postgres_share = (postgres_cpu_seconds(postgres) - postgres_before) * rate / counted
+    postgres_share = (postgres.cpu_seconds() - postgres_before) * rate / counted
     merged = int(postgres.sql(MERGED))
     cores = service_share + postgres_share
     bench.report.row(f"Cores for {rate:,} clicks/s",

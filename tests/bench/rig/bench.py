@@ -38,6 +38,10 @@ http {{
 """
 
 
+class Skipped(Exception):
+    """This machine lacks something that no script installs."""
+
+
 class Bench(contextlib.ExitStack):
     """Everything that it starts ends with it. A `cpu` of None pins nothing."""
 
@@ -68,8 +72,8 @@ class Bench(contextlib.ExitStack):
         process.wait_for_port(port)
         return process
 
-    def postgres(self, *settings: str, cpu: int | None = None) -> Postgres:
-        """A migrated database with PostgreSQL's defaults, fsync included, and these name=value."""
+    def postgres(self, *settings: str, cpu: int | None = None, migrated: bool = True) -> Postgres:
+        """A database with PostgreSQL's defaults, fsync included, and these name=value."""
         directory, port = self.new_directory("postgres"), free_port()
         data = directory / "data"
         run(["initdb", "--no-sync", "--auth=trust", "--username=edgelink", "--encoding=UTF8",
@@ -80,7 +84,8 @@ class Bench(contextlib.ExitStack):
                              stop_signal=signal.SIGQUIT)
         wait_until("PostgreSQL", lambda: "ready to accept" in process.log.read_text())
         postgres = Postgres(process, port, directory)
-        self.cli(postgres, "migrate")
+        if migrated:
+            self.cli(postgres, "migrate")
         return postgres
 
     def redis(self, *options: str, cpu: int | None = CLIENT_CPU) -> Redis:

@@ -167,8 +167,11 @@ TEST_F(Restore, InPlaceUnderARunningServiceSucceeds) {
   create_what_the_backup_holds();
   dump();
   pg_restore(postgres(), {"--clean"});
-  EXPECT_TRUE(eventually(
-      [&] { return api().post("/api/links", {{"url", target_of("a")}}).status == 201; }));
+  EXPECT_TRUE(eventually([&] {
+    const int status = api().post("/api/links", {{"url", target_of("a")}}).status;
+    EXPECT_NE(status, 500);
+    return status == 201;
+  }));
 }
 
 TEST_F(Restore, TheCounterDoesNotGiveOutLostCodesAgain) {

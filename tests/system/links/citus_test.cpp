@@ -1,8 +1,10 @@
 // What only a real coordinator and its workers can show.
 
+#include <algorithm>
 #include <thread>
 
 #include "tests/system/links/links_test.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -21,13 +23,12 @@ class Citus : public LinksTest {
 
   // Makes the links c1, c2 and so on, and returns their codes.
   std::vector<std::string> add_links(int count) {
-    std::vector<std::string> codes;
-    for (const Row& row :
-         postgres().sql("INSERT INTO links (code, url) SELECT 'c' || n, $1 || 'c' || n "
-                        "FROM generate_series(1, $2::integer) n RETURNING code",
-                        {kTarget, std::to_string(count)})) {
-      codes.push_back(row[0]);
-    }
+    postgres().sql(
+        "INSERT INTO links (code, url) SELECT 'c' || n, $1 || 'c' || n "
+        "FROM generate_series(1, $2::integer) n",
+        {kTarget, std::to_string(count)});
+    std::vector<std::string> codes(count);
+    std::ranges::generate(codes, [n = 0]() mutable { return "c" + std::to_string(++n); });
     return codes;
   }
 
@@ -134,7 +135,7 @@ TEST_F(Citus, AChangeIsNotLoggedBeforeItsWorkerHasCommitted) {
   EXPECT_TRUE(eventually([&] { return service().metric("edgelink_outbox_changes") == 1; }));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM link_changes WHERE kind = 'disable'"), 0);
   EXPECT_EQ(edge().get("/promo").status, 302);
-  postgres().sql("SELECT recover_prepared_transactions()");
+  SqlSession(postgres().conninfo()).sql("SELECT recover_prepared_transactions()");
   EXPECT_TRUE(eventually([&] { return edge().get("/promo").status == 410; }));
 }
 
@@ -231,12 +232,34 @@ TEST_F(Citus, AddingAWorkerUnderLoadGivesNoWrongAnswer) {
   }
 }
 
+TEST_F(Citus, ADumpLoadsIntoANewClusterAndIsDistributedAgain) {
+  add_links(100);
+  const TempDir files;
+  run_ok({find_postgres_program("pg_dump"), "--format=custom", "--file", files.path("dump"),
+          postgres().conninfo()});
+  Postgres fresh({.migrated = false, .citus = true});
+  fresh.become_coordinator();
+  fresh.add_worker();
+  run_ok({find_postgres_program("pg_restore"), "--exit-on-error", "--dbname", fresh.conninfo(),
+          files.path("dump")});
+  edge_options.postgres = service_options.postgres = fresh.conninfo();
+  EXPECT_EQ(edge().get("/c1").location(), target_of("c1"));
+
+  run_ok({program_path(), "migrate", "--distribute"},
+         {.environment = {{"EDGELINK_POSTGRES", fresh.conninfo()}}});
+  EXPECT_EQ(fresh.number("SELECT count(*) FROM links"), 100);
+  const std::string tables = "SELECT logicalrelid::text FROM pg_dist_partition ORDER BY 1";
+  EXPECT_EQ(fresh.sql(tables), postgres().sql(tables));
+  EXPECT_EQ(api().del("/api/links/c1").status, 204);
+  EXPECT_TRUE(eventually([&] { return edge().get("/c1").status == 410; }));
+}
+
 // Two migrations are taken back by hand, so that they can be applied to the shards.
 TEST_F(Citus, ALaterMigrationReachesTheShardsAndKeepsTheFunctionsForCitus) {
   add_links(10);
-  postgres().sql(R"(
-      ALTER TABLE links DROP imported; DROP FUNCTION link_code_page;
-      DELETE FROM schema_migrations WHERE name ~ 'imported_links|known_codes')");
+  postgres().sql("ALTER TABLE links DROP imported");
+  postgres().sql("DROP FUNCTION link_code_page");
+  postgres().sql("DELETE FROM schema_migrations WHERE name ~ 'imported_links|known_codes'");
   const Outcome outcome = cli({"migrate"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(postgres().number("SELECT count(*) FROM links WHERE NOT imported"), 10);

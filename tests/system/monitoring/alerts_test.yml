@@ -168,6 +168,16 @@ tests:
           - {labels: '{alertname="EdgelinkKafkaBehind"}', value: 1}
           - {labels: '{alertname="EdgelinkKafkaOverflow"}', value: 1}
 
+  - name: a Citus worker that stays down in the middle of a commit
+    interval: 1m
+    input_series:
+      - {series: edgelink_outbox_changes, values: 0x16 1x4}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="EdgelinkChangesStuck"}', value: 1}
+
   - name: an edge that drops clicks once
     interval: 1m
     input_series:
