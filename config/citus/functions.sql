@@ -71,6 +71,10 @@ DECLARE
     has_shards boolean := EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = 'links'::regclass);
 BEGIN
     PERFORM require_link_reader();
+    -- A worker's replica may be further behind than the log head that is read here.
+    IF current_setting('citus.use_secondary_nodes') <> 'never' THEN
+        RAISE 'edgelink cannot read links with citus.use_secondary_nodes';
+    END IF;
     FOR shard IN
         SELECT its_domains, its_codes,
                format('edgelink.worker_%s_failed_at',

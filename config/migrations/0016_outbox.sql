@@ -12,7 +12,8 @@ CREATE TABLE link_outbox (
     domain text COLLATE "C" NOT NULL,
     code text COLLATE "C" NOT NULL,  -- as in the log, so an import has several, between spaces
     revision integer NOT NULL,  -- the link has at least this once the change can be read
-    queued_at timestamptz NOT NULL DEFAULT now()
+    queued_at timestamptz NOT NULL DEFAULT now(),
+    misses integer NOT NULL DEFAULT 0  -- how often its worker has answered without that revision
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 
 -- Logs changes whose rows this transaction has written, and must be its last statement. Returns

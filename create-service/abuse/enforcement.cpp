@@ -8,6 +8,7 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/store/link_outbox.hpp"
 #include "create-service/store/postgres.hpp"
 
 namespace edgelink {
@@ -97,6 +98,7 @@ std::size_t Enforcement::sweep_block(const Block& block, const std::stop_token& 
     }
     return !stop.stop_requested();
   });
+  relay_all_changes(database);
   return disabled;
 }
 
@@ -132,6 +134,7 @@ Enforcement::Restoration Enforcement::restore_under(const Block& block,
     result.restored += links.undo_disable(keys, block.actor(), {actor, "block lifted"});
     return true;
   });
+  relay_all_changes(database);
   return result;
 }
 

@@ -106,7 +106,14 @@ void CreateQueue::write(std::span<const QueuedCreate> group) {
     }
     batches = creator_.write_group(std::move(batches), kGroupLockTimeout);
     for (std::size_t i = 0; i < group.size(); ++i) {
-      group[i].on_written(batches[i]);
+      if (!batches[i].needs_confirming) {
+        group[i].on_written(batches[i]);
+        continue;
+      }
+      group[i].on_blocked([&creator = creator_, done = group[i].on_written, written = batches[i]] {
+        creator.confirm(written);
+        done(written);
+      });
     }
   } catch (const SqlError&) {
     if (group.size() == 1) {

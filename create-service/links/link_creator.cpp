@@ -51,6 +51,14 @@ bool can_insert_keys_last(const std::vector<CreateBatch>& batches) {
   });
 }
 
+std::vector<std::string_view> reused_codes(const CreateBatch& batch) {
+  std::vector<std::string_view> codes;
+  for (const NewLink& link : batch.links) {
+    if (link.outcome == NewLink::Outcome::kReused) codes.emplace_back(link.link.code);
+  }
+  return codes;
+}
+
 }  // namespace
 
 // The server must give up on a lock before we give up on the server, or it would go on waiting, and
@@ -91,7 +99,9 @@ void LinkCreator::screen(std::vector<NewLink>& links) const {
 CreateBatch LinkCreator::write(const CreateBatch& batch) {
   for (int attempt = 1;; ++attempt) {
     try {
-      return std::move(write_group({batch}, longest_lock_wait_).front());
+      CreateBatch written = std::move(write_group({batch}, longest_lock_wait_).front());
+      if (written.needs_confirming) confirm(written);
+      return written;
     } catch (const SqlError& error) {
       if (error.is_conflict() && attempt < kDeadlockAttempts) continue;
       if (error.is_conflict() || error.state == kLockTimedOut) throw Unavailable(error.what());
@@ -114,6 +124,12 @@ std::vector<CreateBatch> LinkCreator::write_group(std::vector<CreateBatch> batch
     write_once(batches, lock_timeout, false);
   }
   return batches;
+}
+
+void LinkCreator::confirm(const CreateBatch& written) const {
+  Connection connection = database_.connection();
+  if (written.is_retry) return relay_changes_in_reply(connection, written.reply->body);
+  relay_changes(connection, reused_codes(written));
 }
 
 void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_timeout,
@@ -147,9 +163,7 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
     batch.reply = reply;
   }
   std::vector<Change> changes;
-  std::vector<std::string_view> reused_codes;
   for (const NewLink* made : links) {
-    if (made->outcome == NewLink::Outcome::kReused) reused_codes.emplace_back(made->link.code);
     if (made->outcome != NewLink::Outcome::kCreated) continue;
     changes.push_back(
         {made->is_alias || has_short_code(*made) ? ChangeKind::kAlias : ChangeKind::kCreate,
@@ -159,10 +173,10 @@ void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_ti
     transaction.defer(keys_last ? insert_replies(new_replies, key_lifetime_)
                                 : store_replies(new_replies));
   }
-  commit_and_log(transaction, changes, longest_lock_wait_);
-  // A link that was not made here may come from a create that failed before it was logged.
-  if (std::ranges::any_of(batches, &CreateBatch::is_retry)) relay_changes(connection);
-  if (!reused_codes.empty()) relay_changes(connection, reused_codes);
+  const bool has_outbox = commit_and_log(transaction, changes, longest_lock_wait_);
+  for (CreateBatch& batch : batches) {
+    batch.needs_confirming = has_outbox && (batch.is_retry || !reused_codes(batch).empty());
+  }
 
   create_group_links.observe(static_cast<double>(links.size()));
   link_writes.add({"create"}, changes.size());
@@ -172,7 +186,7 @@ std::optional<StoredReply> LinkCreator::earlier_reply(const IdempotencyKey& key)
   Connection connection = database_.connection();
   auto replies = stored_replies(connection.batch({find_replies({key})}).front());
   if (replies.empty()) return std::nullopt;
-  relay_changes(connection);
+  relay_changes_in_reply(connection, replies.front().body);
   return std::move(replies.front());
 }
 

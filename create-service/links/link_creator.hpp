@@ -23,6 +23,10 @@ struct CreateBatch {
   std::function<void(const std::vector<NewLink>&, StoredReply&)> compose_reply;
   std::optional<StoredReply> reply;  // once written, if there is a key
   bool is_retry = false;             // nothing was written, and `reply` is an earlier one
+
+  // A link that was found, not made, may come from a create that failed before it was logged. If
+  // so, LinkCreator::confirm() must come before the answer.
+  bool needs_confirming = false;
 };
 
 // Creates links, in three steps: check(), screen() and write().
@@ -49,6 +53,9 @@ class LinkCreator {
   // each, and another if there are idempotency keys. Waiting longer than `lock_timeout` for a code
   // or a key is a SqlError. After any SqlError nothing was written.
   std::vector<CreateBatch> write_group(std::vector<CreateBatch> batches, Duration lock_timeout);
+
+  // May wait for a second, and then throws Unavailable. write() calls it itself.
+  void confirm(const CreateBatch& written) const;
 
   std::optional<StoredReply> earlier_reply(const IdempotencyKey& key) const;
 

@@ -68,7 +68,7 @@ Link Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
     const Json changes = changes_json(link, edited);
     if (changes.empty()) {
       Connection connection = database_.connection();
-      relay_changes(connection, {{link.code}});
+      relay_changes(connection, {link.code});
       return link;
     }
     const bool differs = answers_differ(link, edited);
@@ -141,6 +141,7 @@ Links::Progress Links::disable_made_by(const std::string& key_id, const Attribut
     progress = {progress.links + static_cast<std::int64_t>(disable(keys, attribution)),
                 std::ssize(page) < kLinksPerStatement};
   }
+  relay_all_changes(database_);
   return progress;
 }
 

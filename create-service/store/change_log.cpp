@@ -55,18 +55,19 @@ Statement log_changes(const std::vector<Change>& changes) {
           change_arrays(changes)};
 }
 
-void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+bool commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
                     Duration lock_timeout) {
   // A prepared statement keeps its parameters' types, and a restore makes the enum anew.
   const Result is_in_outbox = transaction.commit(
       {{"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])",
         change_arrays(changes), /*is_prepared=*/true}},
       lock_timeout);
-  if (!is_in_outbox[0].boolean(0)) return;
+  if (!is_in_outbox[0].boolean(0)) return false;
   std::vector<std::string_view> codes(changes.size());
   std::ranges::transform(changes, codes.begin(),
                          [](const Change& change) { return change.key.code; });
   relay_changes(transaction.connection(), codes);
+  return true;
 }
 
 std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,

@@ -32,8 +32,8 @@ Statement log_changes(const std::vector<Change>& changes);
 
 // Commits a transaction that has written the rows of these changes, and returns once they are in
 // the log too. The COMMIT travels with the statement that locks the log, so the server lets go of
-// the lock even if this process is suspended meanwhile.
-void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+// the lock even if this process is suspended meanwhile. Returns whether the database has an outbox.
+bool commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
                     Duration lock_timeout);
 
 // Runs the statements as one transaction, in one round trip, and logs what they have added to the

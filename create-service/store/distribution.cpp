@@ -21,14 +21,17 @@ SELECT format('%s:%s', nodename, nodeport), citus_check_connection_to_node(noden
 FROM pg_dist_node AS node WHERE groupid <> 0 AND noderole = 'primary' AND isactive
 ORDER BY nodeid)";
 
-// A dump holds that table, but not Citus's knowledge of it.
-constexpr const char* kFindTwoPhaseTable =
-    "SELECT FROM pg_dist_partition WHERE logicalrelid = to_regclass('two_phase_commit')";
+bool is_known_to_citus(Connection& connection, std::string_view table) {
+  return !connection
+              .query("SELECT FROM pg_dist_partition WHERE logicalrelid = to_regclass($1)", {table})
+              .empty();
+}
 
 // A write that finds its table distributed began after this commit, and so uses the outbox.
 void switch_commit_protocol(Connection& connection) {
   Transaction transaction(connection, kBeginSchemaChange);
-  if (!connection.query(kFindTwoPhaseTable).empty()) return;
+  // A dump holds this table, but not what Citus knew of it.
+  if (is_known_to_citus(connection, "two_phase_commit")) return;
   connection.run_script(
       "CALL lock_for_altering('links', 'click_days', 'click_queue', "
       "'click_journal', 'click_log_hits', 'link_outbox', 'link_log_state')");
@@ -81,6 +84,7 @@ std::vector<std::string> undistributed_tables(Connection& connection) {
       .query(R"(
       SELECT ARRAY(SELECT name FROM unnest($1::text[]) WITH ORDINALITY AS listed (name, place)
                    WHERE name::regclass NOT IN (SELECT logicalrelid FROM pg_dist_partition)
+                      OR pg_relation_size(name::regclass) > 0
                    ORDER BY place))",
              {std::vector(kDistributedTables.begin(), kDistributedTables.end())})[0]
       .text_list(0);
@@ -95,12 +99,18 @@ void distribute(Connection& connection, const std::function<void(std::string_vie
     const std::vector<std::string> tables = undistributed_tables(connection);
     if (tables.empty()) return;
     const std::string& table = tables.front();
-    connection.query("SELECT create_distributed_table($1::regclass, 'code', colocate_with => $2)",
-                     {table, table == kDistributedTables[0] ? "none" : kDistributedTables[0]});
-    // Citus leaves the rows on the coordinator too, where an erasure would not reach them.
-    connection.query("SELECT truncate_local_data_after_distributing_table($1::regclass)", {table});
+    if (!is_known_to_citus(connection, table)) {
+      connection.query("SELECT create_distributed_table($1::regclass, 'code', colocate_with => $2)",
+                       {table, table == kDistributedTables[0] ? "none" : kDistributedTables[0]});
+    } else {
+      // Citus leaves the rows on the coordinator too, where an erasure would not reach them.
+      connection.query("CALL lock_for_altering($1::regclass)", {table});
+      connection.query("SELECT truncate_local_data_after_distributing_table($1::regclass)",
+                       {table});
+    }
+    const bool is_moved = undistributed_tables(connection) != tables;
     transaction.commit();
-    on_moved(table);
+    if (is_moved) on_moved(table);
   }
 }
 

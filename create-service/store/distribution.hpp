@@ -24,7 +24,7 @@ void require_citus_cluster(Connection& connection);
 // The tables that distribute() has yet to move.
 std::vector<std::string> undistributed_tables(Connection& connection);
 
-// Moves those, each in a transaction of its own, and calls `on_moved` after each. A table can be
+// Moves those one by one, and calls `on_moved` after each. A table can be
 // read meanwhile, but not written.
 void distribute(Connection& connection, const std::function<void(std::string_view)>& on_moved);
 

@@ -6,6 +6,7 @@
 
 #include "common/imported_codes.hpp"
 #include "create-service/store/change_log.hpp"
+#include "create-service/store/link_outbox.hpp"
 #include "create-service/store/pipelined_transaction.hpp"
 #include "create-service/store/schema.hpp"
 
@@ -141,7 +142,10 @@ std::vector<std::optional<ExistingLink>> LinkImports::find(const std::vector<Lin
     existing.changed_here = row.text_list("changed_here");
     existing.history_is_missing = row.boolean("history_is_missing");
   }
-  if (!dry_connection_) return found;
+  if (!dry_connection_) {
+    if (!rows.empty()) relay_all_changes(database_);
+    return found;
+  }
   for (const Row row :
        dry_connection_->query(fmt::format(kFindInDryRun, kLinkColumns), {domains, codes})) {
     add(row);

@@ -38,7 +38,7 @@ class LinkImports {
   // conflicts. It holds a connection and a transaction for as long as it lives.
   LinkImports(Database& database, bool dry_run);
 
-  // One result for each key.
+  // One result for each key. What it finds is in the log, even if an earlier run died before that.
   std::vector<std::optional<ExistingLink>> find(const std::vector<LinkKey>& keys);
 
   // All or none: throws SqlError if a key is taken.

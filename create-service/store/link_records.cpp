@@ -87,10 +87,13 @@ ChangedRecords read_changed_records(Database& database, std::int64_t seq, std::s
 ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::int64_t through,
                                    std::size_t limit) {
   static const std::string kSql = select_records(R"(
-      SELECT domain, seq, (SELECT code FROM links WHERE domain = change.domain
-                             AND code = change.code AND erased_at IS NOT NULL)
-      FROM link_changes change WHERE kind = 'disable' AND seq > $1 AND seq <= $2
-      ORDER BY seq LIMIT $3)");
+      WITH changes AS MATERIALIZED (
+        SELECT domain, code, seq FROM link_changes WHERE kind = 'disable' AND seq > $1 AND seq <= $2
+        ORDER BY seq LIMIT $3),
+      erased AS MATERIALIZED (
+        SELECT domain, code, seq FROM changes JOIN links USING (domain, code)
+        WHERE erased_at IS NOT NULL)
+      SELECT changes.domain, erased.code, seq FROM changes LEFT JOIN erased USING (seq))");
   return records_in(database.query(kSql, {seq, through, limit}));
 }
 

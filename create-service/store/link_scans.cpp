@@ -107,16 +107,23 @@ ScannedLinks most_clicked_lately(Database& database, std::int64_t count) {
 
 ScannedLinks links_logged_after(Database& database, std::int64_t seq, Duration age,
                                 std::size_t limit) {
-  // The first change is looked at alone, since nearly always it is too young.
-  return ScannedLinks(database.query("SELECT " + kStoredLinkColumns + R"(, seq FROM (
+  // The first change is looked at alone, since nearly always it is too young. For an outer join
+  // with `links`, Citus would copy the whole of that table to the coordinator.
+  return ScannedLinks(
+      database.query(R"(
+      WITH changes AS MATERIALIZED (
         SELECT seq, domain, CASE WHEN kind IN ('create', 'alias', 'restore') THEN code END AS code,
                bool_and(logged_at <= trusted_now() - $2::interval) OVER (ORDER BY seq) AS is_old
         FROM link_changes WHERE seq > $1
           AND (SELECT logged_at <= trusted_now() - $2::interval FROM link_changes WHERE seq > $1
                ORDER BY seq LIMIT 1)
-        ORDER BY seq LIMIT $3) AS changes
-      LEFT JOIN links USING (domain, code) WHERE is_old ORDER BY seq)",
-                                     {seq, age, limit}));
+        ORDER BY seq LIMIT $3),
+      found AS MATERIALIZED (
+        SELECT seq, url, owner, disabled_at, disabled_by, rules
+        FROM changes JOIN links USING (domain, code) WHERE is_old)
+      SELECT )" + kStoredLinkColumns +
+                         ", seq FROM changes LEFT JOIN found USING (seq) WHERE is_old ORDER BY seq",
+                     {seq, age, limit}));
 }
 
 }  // namespace edgelink

@@ -11,8 +11,8 @@ namespace edgelink {
 namespace {
 
 Counter losses_counted{"edgelink_losses_total",
-                       "What the service gave up on, by kind: alias_purges, cdn_purges, edges or "
-                       "log_gaps.",
+                       "What the service gave up on, by kind: alias_purges, cdn_purges, edges, "
+                       "log_gaps or worker_commits.",
                        {"kind"}};
 
 struct LossKind {
@@ -22,7 +22,7 @@ struct LossKind {
 };
 
 // In the order of Loss.
-constexpr std::array<LossKind, 4> kLossKinds{{
+constexpr std::array<LossKind, 5> kLossKinds{{
     {"alias_purges", "new aliases waited too long for their purge, and were dropped from the queue",
      "The CDN's 404s for them have lapsed by now. Raise its rate, or set aliases = false for it."},
     {"cdn_purges", "forgot a CDN that has left the settings, and the purges queued for it",
@@ -32,6 +32,8 @@ constexpr std::array<LossKind, 4> kLossKinds{{
     {"log_gaps", "the change log was pruned past a consumer's cursor",
      "Edges refill Redis, and a CDN was purged from the links' history. Repeat any purge by hand "
      "from that time, and keep cleanup.keep_log above the longest outage."},
+    {"worker_commits", "a Citus worker has lost writes that were never acknowledged",
+     "Repeat the takedowns that failed at that time. Give each worker a synchronous replica."},
 }};
 
 }  // namespace

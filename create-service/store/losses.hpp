@@ -11,10 +11,11 @@ namespace edgelink {
 
 // What the service may give up on. Clicks have accounts of their own.
 enum class Loss {
-  kAliasPurges,  // of one CDN, after waiting too long
-  kCdnPurges,    // the queue of a CDN that has left the settings
-  kEdges,        // silent ones, for which takedowns no longer wait
-  kLogChanges,   // gaps: the log was pruned before a consumer had read it
+  kAliasPurges,    // of one CDN, after waiting too long
+  kCdnPurges,      // the queue of a CDN that has left the settings
+  kEdges,          // silent ones, for which takedowns no longer wait
+  kLogChanges,     // gaps: the log was pruned before a consumer had read it
+  kWorkerCommits,  // writes that a Citus worker never finished
 };
 
 // Counts it in a metric, logs it, and keeps it for `doctor`. `subject` names the CDN, edge or

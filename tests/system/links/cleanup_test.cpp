@@ -57,8 +57,10 @@ TEST_F(Cleanup, PrunesOnlyAnOldPrefixThatNoCdnNeeds) {
       "VALUES ('cdn:slow', 'slow', 'webhook', '{}', true)");
   const auto expect_log = [&](const std::string& codes, std::int64_t pruned_through) {
     wait_for_a_whole_cleanup();
-    EXPECT_EQ(postgres().value("SELECT string_agg(code, '' ORDER BY seq) FROM link_changes"),
-              codes);
+    EXPECT_EQ(
+        postgres().value(
+            "SELECT string_agg(code, '' ORDER BY seq) FROM link_changes WHERE kind = 'alias'"),
+        codes);
     EXPECT_EQ(postgres().number("SELECT pruned_through FROM link_log_head"), pruned_through);
   };
   service();

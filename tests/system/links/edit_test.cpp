@@ -159,11 +159,11 @@ TEST_F(Editing, AHandoverTakesTheClicksAlong) {
   EXPECT_EQ(service().cli({"transfer", "sales", "ops"}).out, "Handed 3 links from sales to ops.\n");
   EXPECT_EQ(revocations(), 0);
 
-  ads.create(kTarget);
-  EXPECT_TRUE(eventually(
-      [&] { return api().get("/api/owners").json()["owners"] == Json::array({"ads", "ops"}); }));
-  EXPECT_EQ(api().get("/api/owners?limit=1").json()["next_cursor"], "ads");
-  EXPECT_EQ(api().get("/api/owners?cursor=ads").json()["owners"], Json::array({"ops"}));
+  // Only ops has links, and the others have keys.
+  const Json owners = Json::array({"admin", "ads", "ops", "sales"});
+  EXPECT_TRUE(eventually([&] { return api().get("/api/owners").json()["owners"] == owners; }));
+  EXPECT_EQ(api().get("/api/owners?limit=2").json()["next_cursor"], "ads");
+  EXPECT_EQ(api().get("/api/owners?cursor=ads").json()["owners"], Json::array({"ops", "sales"}));
   EXPECT_EQ(ads.get("/api/owners").status, 403);
 }
 

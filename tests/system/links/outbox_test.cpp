@@ -93,13 +93,34 @@ TEST_F(Outbox, TheServiceLogsWhatAKilledWriterLeft) {
   EXPECT_EQ(waiting(), 0);
 }
 
-TEST_F(Outbox, AChangeWhoseRowWasLostWaitsOnlyForAnHour) {
+TEST_F(Outbox, AChangeIsGivenUpOnlyAfterAnHourOfAnswersWithoutItsRow) {
   postgres().sql(R"(
-      INSERT INTO link_outbox (kind, domain, code, revision, queued_at)
-      VALUES ('alias', '', 'lost', 1, now() - interval '61 minutes'), ('alias', '', 'late', 1, now()))");
+      INSERT INTO link_outbox (kind, domain, code, revision, queued_at, misses)
+      VALUES ('alias', '', 'lost', 1, now(), 3600), ('alias', '', 'late', 1, now() - interval '1 day', 0))");
   service();
-  EXPECT_TRUE(eventually([&] { return logged("lost") == "alias"; }));
+  EXPECT_TRUE(eventually([&] { return contains(cli({"doctor"}).out, "has lost writes"); }));
+  EXPECT_EQ(logged("lost"), "alias");
   EXPECT_EQ(logged("late"), "");
+}
+
+TEST_F(Outbox, AStuckChangeFailsNoOtherLinksRetry) {
+  const Request create = create_request({{"url", kTarget}}, {{"Idempotency-Key", "1"}});
+  ASSERT_EQ(api().request(create).status, 201);
+  postgres().sql(
+      "INSERT INTO link_outbox (kind, domain, code, revision) VALUES ('alias', '', 'stuck', 1)");
+  EXPECT_EQ(api().request(create).status, 201);
+}
+
+TEST_F(Outbox, ARepeatedCommandLogsWhatItsFirstRunLeft) {
+  const std::string file = "code,url\nmenu,https://bad.example/\n";
+  for (const Arguments& command : {Arguments{"import", "-"}, {"block", "host", "bad.example"}}) {
+    hide_rows();
+    EXPECT_THAT(cli(command, file).err, HasSubstr("has not confirmed a change"));
+    show_rows();
+    EXPECT_EQ(cli(command, file).status, 0);
+    EXPECT_EQ(waiting(), 0);
+  }
+  EXPECT_EQ(logged("menu"), "import disable");
 }
 
 TEST_F(LinksTest, DistributingWithoutCitusSaysSoAndChangesNothing) {
