@@ -14,6 +14,9 @@ DROP TRIGGER IF EXISTS count_removed_link ON links;
 INSERT INTO link_counts SELECT NULL, NULL, 0
 WHERE NOT EXISTS (SELECT FROM link_counts WHERE owner IS NULL);
 
+-- Citus draws a distributed table's ids with nextval(), which asks for a right of its own.
+GRANT USAGE ON link_history_id_seq, click_changed_tags_id_seq TO PUBLIC;
+
 -- Only a 1.0.0 service writes to this table.
 DROP TRIGGER IF EXISTS inserted ON click_days;
 DROP TRIGGER IF EXISTS updated ON click_days;

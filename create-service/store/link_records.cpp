@@ -86,15 +86,21 @@ ChangedRecords read_changed_records(Database& database, std::int64_t seq, std::s
 
 ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::int64_t through,
                                    std::size_t limit) {
-  static const std::string kSql = select_records(R"(
+  // For an outer join with `links`, Citus would copy the whole of that table to the coordinator.
+  const Result rows = database.query(R"(
       WITH changes AS MATERIALIZED (
         SELECT domain, code, seq FROM link_changes WHERE kind = 'disable' AND seq > $1 AND seq <= $2
         ORDER BY seq LIMIT $3),
       erased AS MATERIALIZED (
-        SELECT domain, code, seq FROM changes JOIN links USING (domain, code)
-        WHERE erased_at IS NOT NULL)
-      SELECT changes.domain, erased.code, seq FROM changes LEFT JOIN erased USING (seq))");
-  return records_in(database.query(kSql, {seq, through, limit}));
+        SELECT code, seq FROM changes JOIN links USING (domain, code) WHERE erased_at IS NOT NULL)
+      SELECT domain, erased.code, seq FROM changes LEFT JOIN erased USING (seq) ORDER BY seq)",
+                                     {seq, through, limit});
+  std::vector<LinkKey> erased;
+  for (const Row row : rows) {
+    if (!row.is_null(1)) erased.push_back({row.text(0), row.text(1)});
+  }
+  return {read_records(database, erased), rows.size(),
+          rows.empty() ? 0 : rows[rows.size() - 1].integer(2)};
 }
 
 std::string read_domain_list(Database& database) {

@@ -204,7 +204,12 @@ void PostgresSocket::check(const Result& result) {
     const char* text = PQresultErrorField(result.native(), code);
     return std::string(text == nullptr ? "" : text);
   };
-  const std::string state = field(PG_DIAG_SQLSTATE);
+  // Citus passes rows to its workers with COPY, and drops the state of their errors. A taken key is
+  // the usual cause. Callers then write again in a way that checks first, and so meet any other.
+  const std::string state =
+      field(PG_DIAG_SOURCE_FUNCTION) == "ReportCopyError" && field(PG_DIAG_SQLSTATE) == "XX000"
+          ? "23505"
+          : field(PG_DIAG_SQLSTATE);
   const std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
   // The server cancelled one slow statement, and the connection is sound.
   if (state == "57014") throw Unavailable("PostgreSQL gave up on a slow statement");

@@ -216,6 +216,8 @@ TEST_F(Console, FiltersByTagAndOwnerAndReturnsToTheSamePlace) {
       "SELECT 'n' || i, 'https://example.com/', CASE WHEN i % 2 = 0 THEN 'ads' ELSE 'blog' END, "
       "CASE WHEN i > 70 THEN '{print}'::text[] END, now() - i * interval '1 hour' "
       "FROM generate_series(1, 80) AS i");
+  wait_until("the owners are counted",
+             [&] { return contains(api().get("/api/owners").body, "blog"); });
   sign_in(service().admin_key());
   browser.wait_for("#whose", "blog");  // who has no key
   browser.click("#whose [value='*']");

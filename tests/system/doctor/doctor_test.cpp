@@ -4,6 +4,7 @@
 
 #include "tests/harness/mock_server.hpp"
 #include "tests/harness/stack.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -177,10 +178,10 @@ TEST_F(Doctor, ReportsAnOddServerAndALaterSchema) {
 }
 
 TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
+  postgres().sql("CREATE INDEX an_operators_own ON links (title)");
+  postgres().sql("DROP INDEX links_by_owner");
   postgres().sql(R"(
-      CREATE INDEX an_operators_own ON links (title);
       ALTER TABLE log_cursors DROP CONSTRAINT log_cursors_pkey CASCADE;
-      DROP INDEX links_by_owner;
       UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'links_expiring'::regclass)");
   const Json findings = Json::parse(cli({"doctor", "--json"}).out)["findings"];
   std::string found;
@@ -188,7 +189,8 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
     if (one["level"] != "fault") continue;
     found += one.value("finding", "") + "\n";
     const std::string fix = one["fix"];
-    postgres().sql(fix.substr(fix.find("psql:") + 5));
+    run_ok({find_postgres_program("psql"), "-X", "--set=ON_ERROR_STOP=1", postgres().conninfo()},
+           {.input = fix.substr(fix.find("psql:") + 5)});
   }
   EXPECT_THAT(lines_of(found),
               ::testing::UnorderedElementsAre(

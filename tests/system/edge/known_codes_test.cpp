@@ -145,6 +145,7 @@ TEST_F(KnownCodes, SurviveAReloadAndKilledWorkersAndSayWhenOverfull) {
 }
 
 TEST_F(KnownCodes, Give503AndNever404WithoutThePrimary) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
   const auto replica = postgres().make_replica();
   Relay to_primary(postgres().port());
   edge_options.postgres = conninfo_for(to_primary.port());

@@ -19,10 +19,8 @@ class LinkFeatures : public EdgeTest {
  protected:
   // Changes the link as an edit does.
   void edit(const std::string& code, const std::string& assignments) {
-    postgres().sql("WITH edited AS (UPDATE links SET " + assignments +
-                       " WHERE code = $1 RETURNING code) "
-                       "SELECT log_link_changes('{restore}', '{\"\"}', ARRAY[code]) FROM edited",
-                   {code});
+    postgres().sql("UPDATE links SET " + assignments + " WHERE code = $1", {code});
+    postgres().sql(R"(SELECT log_link_changes('{restore}', '{""}', ARRAY[$1]))", {code});
   }
 
   void add_link_with(const std::string& code, const std::string& assignments) {

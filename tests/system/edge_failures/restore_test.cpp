@@ -106,6 +106,7 @@ TEST_F(Restore, FromADumpEdgesSayOnlyWhatTheDatabaseSays) {
 }
 
 TEST_F(Restore, ToAPointInTimeEdgesSayOnlyWhatTheDatabaseSays) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
   const auto backup = postgres().make_replica();
   backup->stop();
   create_what_the_backup_holds();

@@ -31,6 +31,7 @@ class PostgresTopology : public EdgeTest {
 };
 
 TEST_F(PostgresTopology, ReadsSpreadOverTheHealthyReplicas) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
   edge_options.location = "edgelink_cache_ttl 0;";
   add_link("a");
   const auto first = add_replica("first");
@@ -53,6 +54,7 @@ TEST_F(PostgresTopology, ReadsSpreadOverTheHealthyReplicas) {
 }
 
 TEST_F(PostgresTopology, ALaggingReplicaNeitherHidesNorRevivesALink) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
   edge_options.location = "edgelink_cache_ttl 0;";
   add_link("old");
   const auto replica = add_replica("lagging");
@@ -165,6 +167,7 @@ TEST_F(PostgresTopology, ALongSnapshotLeavesNoDeadHeadsToRead) {
 }
 
 TEST_F(PostgresTopology, AFailoverThatLosesCommitsEmptiesTheZoneAndDistrustsRedis) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
   with_redis = true;
   add_link("kept");
   const auto replica = postgres().make_replica();

@@ -23,13 +23,11 @@ class ImportTest : public StackTest {
   // Every link in key order, as its columns with '|' between them.
   std::vector<std::string> stored(const std::string& columns) {
     std::vector<std::string> links;
-    for (
-        const Row& row : postgres().sql(
-            "SELECT array_to_string(ARRAY(SELECT value FROM json_each_text(to_json(chosen))), '|', "
-            "'') FROM (SELECT " +
-            columns +
-            " FROM links LEFT JOIN (SELECT domain, code, clicks "
-            "FROM click_totals) AS totals USING (domain, code) ORDER BY domain, code) AS chosen")) {
+    for (const Row& row : postgres().sql(
+             "WITH chosen AS MATERIALIZED (SELECT " + columns +
+             " FROM links LEFT JOIN (SELECT domain, code, clicks FROM click_totals) AS totals "
+             "USING (domain, code) ORDER BY domain, code) SELECT array_to_string("
+             "ARRAY(SELECT value FROM json_each_text(to_json(chosen))), '|', '') FROM chosen")) {
       links.push_back(row[0]);
     }
     return links;

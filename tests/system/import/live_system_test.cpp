@@ -15,11 +15,7 @@ class ImportWhileServing : public ImportTest {
 
   std::unique_ptr<Process> start_held_import(const std::string& path) {
     auto import = service().start_cli({"import", path});
-    wait_until("the import waits", [&] {
-      return postgres().number(
-                 "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'COPY%' "
-                 "AND wait_event_type = 'Lock'") == 1;
-    });
+    wait_until("the import waits", [&] { return postgres().lock_waiters() == 1; });
     return import;
   }
 
@@ -58,6 +54,7 @@ TEST_F(ImportWhileServing, CreatesAndTakedownsDoNotWaitForABatch) {
 }
 
 TEST_F(ImportWhileServing, ASuspendedImportHoldsNoLockOnTheLogAndGoesOnLater) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "there, a batch commits before it takes the log's lock";
   const std::string code = api().create("https://example.com/");
   const auto sessions = [&](const std::string& condition) {
     return postgres().number("SELECT count(*) FROM pg_stat_activity WHERE " + condition);

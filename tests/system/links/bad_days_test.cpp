@@ -52,9 +52,9 @@ TEST_F(BadDays, NothingIsDroppedUntilAClockThatJumpedHasRunForAnHour) {
   postgres().sql("UPDATE idempotency_keys SET expires_at = expires_at - interval '30 days'");
   postgres().sql("UPDATE link_changes SET logged_at = logged_at - interval '30 days'");
   const auto kept = [&] {
-    return postgres().value(
-        "SELECT concat(count(url), (SELECT count(*) FROM idempotency_keys), (SELECT count(*) FROM "
-        "link_changes WHERE kind = 'create')) FROM links");
+    return postgres().value("SELECT count(url) FROM links") +
+           postgres().value("SELECT count(*) FROM idempotency_keys") +
+           postgres().value("SELECT count(*) FROM link_changes WHERE kind = 'create'");
   };
   service().start();
   wait_until("a cleanup", [&] {
@@ -106,6 +106,7 @@ TEST_F(BadDays, ALiftDoesNotRestoreALinkThatIsDisabledByHandMeanwhile) {
 }
 
 TEST_F(BadDays, ABatchThatReusesOneTargetTakesAFewStatementsHoweverLongItIs) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "it needs a trigger on links, which Citus refuses";
   postgres().sql("CREATE SEQUENCE inserts");
   postgres().sql(
       R"(CREATE FUNCTION count_insert() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM nextval('inserts'); RETURN NULL; END$$)");

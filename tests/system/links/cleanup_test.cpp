@@ -34,7 +34,10 @@ TEST_F(Cleanup, DropsExpiredTargetsButKeepsTheCodes) {
   wait_for_a_whole_cleanup();
   EXPECT_EQ(postgres().sql("SELECT code FROM links WHERE url IS NOT NULL ORDER BY code"),
             (Rows{{"future"}, {"keyed"}, {"lasting"}, {"recent"}}));
-  EXPECT_EQ(postgres().number("SELECT count(DISTINCT xmin::text) FROM links WHERE url IS NULL"), 3);
+  if (!tests_run_on_citus()) {  // whose workers each number their own transactions
+    EXPECT_EQ(postgres().number("SELECT count(DISTINCT xmin::text) FROM links WHERE url IS NULL"),
+              3);
+  }
   EXPECT_EQ(service().metric(R"(edgelink_cleanup_rows_total{kind="target"})"), 2100);
 
   EXPECT_EQ(edge().get("/old1").status, 410);

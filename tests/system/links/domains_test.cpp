@@ -69,6 +69,7 @@ TEST_F(ShortDomains, IgnoreCaseOnlyWhereNoLinkWouldChange) {
 }
 
 TEST_F(ShortDomains, ACrowdedLengthIsRefusedByName) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "it needs a trigger on links, which Citus refuses";
   EXPECT_EQ(api().create(kTarget, {{"length", 4}}).size(), 4U);
   // Filling the space would take 14 million rows, so the table refuses them instead.
   postgres().sql(

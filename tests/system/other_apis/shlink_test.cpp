@@ -135,6 +135,7 @@ TEST_F(Shlink, ListsWithVisitsAndBoundsItsPages) {
 }
 
 TEST_F(Shlink, TotalsFollowEveryWriter) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "it needs a trigger on links, which Citus refuses";
   add_clicked_links(3);
   postgres().sql("DELETE FROM link_counts; INSERT INTO link_counts VALUES (NULL, NULL, 0)");
   service();

@@ -18,7 +18,8 @@ class PurgeBadDays : public PurgeTest {
   void step_clock(const std::string& interval) {
     for (const Row& table : postgres().sql(R"(
         SELECT format('UPDATE %I SET %s', table_name, string_agg(
-                        format('%1$I = %1$I - %2$L::interval', column_name, $1::text), ', '))
+                        format('%1$I = timezone(''UTC'', timezone(''UTC'', %1$I) - %2$L::interval)',
+                               column_name, $1::text), ', '))
         FROM information_schema.columns JOIN pg_tables ON tablename = table_name
         WHERE table_schema = 'public' AND data_type = 'timestamp with time zone'
         GROUP BY table_name)",

@@ -275,7 +275,8 @@ TEST_F(Purging, ACursorBehindThePrunedLogIsLoudAndLosesNothing) {
   use_cdns(cdn.settings());
   log_many("disable", "old", 1);
   log_many("create", "link", 2);
-  postgres().sql("UPDATE links SET disabled_at = disabled_at - interval '9 days'");
+  postgres().sql(
+      "UPDATE links SET disabled_at = now() - interval '9 days' WHERE disabled_at IS NOT NULL");
   service();
   wait_until_purged(1);
   service().stop();
