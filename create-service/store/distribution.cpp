@@ -59,7 +59,7 @@ void require_citus_cluster(Connection& connection) {
         "this database lacks the Citus extension: install it, add it to shared_preload_libraries, "
         "and run `CREATE EXTENSION citus` on the coordinator and on each worker");
   }
-  if (!connection.query("SELECT citus_is_coordinator()")[0].boolean(0)) {
+  if (!connection.query("SELECT groupid = 0 FROM pg_dist_local_group")[0].boolean(0)) {
     throw std::runtime_error("this server is a Citus worker: connect to the coordinator");
   }
   const std::vector<CitusWorker> workers = citus_workers(connection);

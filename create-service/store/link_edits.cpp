@@ -9,23 +9,23 @@ constexpr int kTransferAttempts = 3;
 
 // Release 1.0.0's edges revoke their copies only for a disable or a restore, and take any kind that
 // they do not know for a create. So an edit is logged as a restore.
-const std::string kUpdateLink = std::string(R"(
+constexpr const char* kUpdateLink = R"(
 WITH edited AS (
   UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
                    cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
                    tags = nullif($14::text[], '{}'), revision = revision + 1,
                    edited_at = coalesce($20, edited_at)
   WHERE domain = $1 AND code = $2 AND revision = $3
-  RETURNING *
-), recorded AS (
-  INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
-  SELECT domain, code, CASE WHEN $19 THEN 'restore'::link_change_kind END, $15, $16,
-         nullif($17, ''), $18::jsonb
-  FROM edited
-), retagged AS (
-  INSERT INTO click_changed_tags (domain, code) SELECT domain, code FROM edited WHERE $18::jsonb ? 'tags'
-)
-SELECT )") + kLinkColumns + " FROM edited";
+  RETURNING domain, code)
+INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
+SELECT domain, code, CASE WHEN $19 THEN 'restore'::link_change_kind END, $15, $16, nullif($17, ''),
+       $18::jsonb
+FROM edited)";
+
+// As a part of that statement, this would make Citus send the edited row to every worker, and so
+// fail while any is down.
+constexpr const char* kListChangedTags =
+    "INSERT INTO click_changed_tags (domain, code) SELECT $1, $2 WHERE $3::jsonb ? 'tags'";
 
 // A handover changes the owner in click_totals too, and locks those rows before the links. Were it
 // to wait for counting with a link locked, a takedown would wait for both. It inserts any that are
@@ -91,7 +91,7 @@ WHERE domain = $1 AND code = $2 AND changes IS NOT NULL)";
 
 std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
   const std::vector keys{edited.key()};
-  const Result stored = write_and_log_history(
+  const std::vector<Result> results = write_and_log_history(
       database,
       {{kLockTotalOfEdited, {edited.domain, edited.code, edited.owner}},
        {kUpdateLink,
@@ -115,9 +115,13 @@ std::optional<Link> update_link(Database& database, const Link& edited, const Ed
          record.changes,
          record.changes_answer,
          record.event == "edit" ? std::optional(current_time()) : std::nullopt}},
-       {kMoveClicks, {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}}},
-      keys)[1];
-  return stored.empty() ? std::nullopt : std::optional(link_from_row(stored[0]));
+       {kMoveClicks, {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}},
+       {kListChangedTags, {edited.domain, edited.code, record.changes}},
+       {std::string("SELECT ") + kLinkColumns + " FROM links WHERE domain = $1 AND code = $2",
+        {edited.domain, edited.code}}},
+      keys);
+  if (results[1].affected() == 0) return std::nullopt;
+  return link_from_row(results.back()[0]);
 }
 
 std::int64_t transfer_links(Database& database, const std::string& from, const std::string& to,

@@ -214,7 +214,9 @@ void PostgresSocket::check(const Result& result) {
   // The server cancelled one slow statement, and the connection is sound.
   if (state == "57014") throw Unavailable("PostgreSQL gave up on a slow statement");
   // The coordinator has lost a Citus worker. Our own connection would have ended with a FATAL.
-  if (state == "08006" && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR") {
+  // A worker that is lost in the middle of a transaction gets no state of its own.
+  if ((state == "08006" && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR") ||
+      (state == "XX000" && field(PG_DIAG_SOURCE_FILE) == "remote_transaction.c")) {
     throw Unavailable("a Citus worker is unavailable: " + message);
   }
   if (means_unavailable(state)) fail(message.empty() ? PQerrorMessage(native()) : message);

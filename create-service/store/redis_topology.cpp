@@ -71,7 +71,7 @@ bool RedisTopology::is_refresh_due() {
          (doubted_ ? kDoubtedLayoutLifetime : kLayoutLifetime);
 }
 
-std::vector<std::shared_ptr<RedisServer>> RedisTopology::informants() {
+std::vector<std::shared_ptr<RedisServer>> RedisTopology::servers_to_ask() {
   std::vector<std::shared_ptr<RedisServer>> servers = seeds_;
   const std::lock_guard lock(mutex_);
   if (is_cluster() && layout_) {
@@ -83,7 +83,7 @@ std::vector<std::shared_ptr<RedisServer>> RedisTopology::informants() {
 void RedisTopology::refresh(std::chrono::milliseconds timeout) {
   std::shared_ptr<const RedisLayout> found;
   std::string failure;
-  for (const auto& server : informants()) {
+  for (const auto& server : servers_to_ask()) {
     try {
       found = std::make_shared<RedisLayout>(is_cluster() ? ask_cluster_node(*server, timeout)
                                                          : ask_sentinel(*server, timeout));

@@ -35,7 +35,7 @@ class RedisTopology {
   void refresh(std::chrono::milliseconds timeout);
   RedisLayout ask_sentinel(RedisServer& sentinel, std::chrono::milliseconds timeout);
   RedisLayout ask_cluster_node(RedisServer& node, std::chrono::milliseconds timeout);
-  std::vector<std::shared_ptr<RedisServer>> informants();
+  std::vector<std::shared_ptr<RedisServer>> servers_to_ask();
   bool is_refresh_due();
 
   const RedisAddress address_;

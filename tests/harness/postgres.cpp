@@ -109,7 +109,7 @@ Postgres::Postgres(const PostgresOptions& options) : Postgres(options, template_
 }
 
 void Postgres::become_coordinator() {
-  sql("CREATE EXTENSION citus");
+  sql("CREATE EXTENSION IF NOT EXISTS citus");
   sql("SELECT citus_set_coordinator_host('127.0.0.1', $1)", {std::to_string(port())});
 }
 

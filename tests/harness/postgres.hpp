@@ -28,6 +28,8 @@ class SqlSession {
   Rows sql(const std::string& statement, const Row& parameters = {});
   // The first column of the first row; "" if there is none.
   std::string value(const std::string& statement, const Row& parameters = {});
+  // How many notifications have come since the last call, for a session that has run LISTEN.
+  int take_notifications();
 
  private:
   std::shared_ptr<pg_conn> connection_;

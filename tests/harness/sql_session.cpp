@@ -44,4 +44,13 @@ std::string SqlSession::value(const std::string& statement, const Row& parameter
   return rows.empty() ? "" : rows[0].at(0);
 }
 
+int SqlSession::take_notifications() {
+  sql("SELECT 1");  // the server sends those of earlier commits before it answers
+  int count = 0;
+  for (; PGnotify* notification = PQnotifies(connection_.get()); ++count) {
+    PQfreemem(notification);
+  }
+  return count;
+}
+
 }  // namespace edgelink::test

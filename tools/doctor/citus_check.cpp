@@ -9,13 +9,14 @@ namespace edgelink {
 void examine_citus(Service& service, Findings& findings) {
   Connection connection = service.database().connection();
   if (!is_distributed(connection)) return;
+  const std::vector<std::string> tables = undistributed_tables(connection);
   for (const CitusWorker& worker : citus_workers(connection)) {
     if (!worker.answers) {
       findings.fault(fmt::format("Worker {} does not answer, so the links of its {} shards get 503 "
                                  "unless they are cached.",
                                  worker.address, worker.shards),
                      "Start it, or promote its replica and call citus_update_node().");
-    } else if (worker.shards == 0) {
+    } else if (worker.shards == 0 && tables.empty()) {
       findings.advise("Worker " + worker.address + " holds no links.",
                       "Run `SELECT citus_rebalance_start()` on the coordinator.");
     } else {
@@ -23,7 +24,7 @@ void examine_citus(Service& service, Findings& findings) {
           fmt::format("Worker {} answers, and has {} shards.", worker.address, worker.shards));
     }
   }
-  if (const auto tables = undistributed_tables(connection); !tables.empty()) {
+  if (!tables.empty()) {
     findings.fault(fmt::format("Not yet distributed: {}.", fmt::join(tables, ", ")),
                    "Run `edgelink migrate --distribute` again.");
   }

@@ -77,8 +77,9 @@ TEST_F(Citus, DistributingSaysWhatIsMissingAndThenMovesALiveDatabase) {
   with_redis = true;
   ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
   const std::vector<std::string> codes = add_links(500);
-  postgres().become_coordinator();
+  postgres().sql("CREATE EXTENSION citus");
   EXPECT_THAT(cli({"migrate", "--distribute"}).err, HasSubstr("has no workers"));
+  postgres().become_coordinator();
   postgres().add_worker();
   postgres().add_worker().stop();
   EXPECT_THAT(cli({"migrate", "--distribute"}).err,
@@ -184,6 +185,9 @@ TEST_F(Citus, AWorkerThatIsDownCostsOnlyItsOwnUncachedCodes) {
       if (is_link && !is_down) healthy = asked[i];
     }
     EXPECT_EQ(edge().get("/c1").status, 302);
+    EXPECT_EQ(client.patch("/api/links/c1", {{"title", "New"}}).status, 503);
+    const Json edit{{"url", kTarget}, {"tags", {"new"}}, {"owner", "ads"}};
+    EXPECT_EQ(client.patch("/api/links/" + healthy, edit).status, 200);
     EXPECT_EQ(client.del("/api/links/" + healthy).status, 204);
     EXPECT_TRUE(eventually([&] { return edge().get("/" + healthy).status == 410; }));
     EXPECT_THAT(service().cli({"doctor"}).out,

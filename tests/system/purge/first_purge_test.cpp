@@ -107,6 +107,18 @@ TEST_F(FirstPurge, GoesAfterTheDelayIfAnEdgeIsSilentOrRedisHangs) {
   redis().thaw();
 }
 
+TEST_F(FirstPurge, RevocationsSendANoticeAndCreatesNone) {
+  SqlSession listener(postgres().conninfo());
+  listener.sql("LISTEN edgelink_revocations");
+  api().create(kPurgedTarget);
+  api().create(kPurgedTarget, {{"alias", "promo"}});
+  ASSERT_EQ(cli({"import", "-"}, "code,url\nmenu,https://example.com/\n").status, 0);
+  EXPECT_EQ(listener.take_notifications(), 0);
+  api().patch("/api/links/promo", {{"url", "https://example.com/new"}});
+  api().del("/api/links/promo");
+  EXPECT_EQ(listener.take_notifications(), 2);
+}
+
 TEST_F(FirstPurge, ListensForRevocationsAgainAfterLosingItsConnection) {
   start_service();
   const std::string listener =

@@ -117,9 +117,10 @@ TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
 
   EXPECT_ANY_THROW(SqlSession(postgres().conninfo("Edge-1") + " password=wrong"));
   SqlSession edge_role(postgres().conninfo("Edge-1") + " password=hunter2");
-  for (const std::string view :
-       {"link_records", "link_records_v2", "link_domains", "link_changes", "link_log_head"}) {
-    EXPECT_NO_THROW(edge_role.sql("TABLE " + view)) << view;
+  for (const std::string view : {"link_records", "link_records_v2", "link_domains", "link_changes",
+                                 "link_log_head", "find_link_records('{\"\"}', '{a}')"}) {
+    if (tests_run_on_citus() && view.starts_with("link_records")) continue;
+    EXPECT_NO_THROW(edge_role.sql("SELECT FROM " + view)) << view;
   }
   for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM link_records",
                           "SELECT log_link_changes('{tick}', '{\"\"}', '{\"\"}')"}) {
