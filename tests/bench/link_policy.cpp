@@ -39,8 +39,8 @@ int main(int count, char** arguments) {
   urls.reserve(codes.size());
   for (std::string& code : codes) {
     code = random_text(9);
-    urls.push_back("https://www.site" + code + ".example/articles/2030/a-title-of-some-words?" +
-                   "utm_source=newsletter&id=" + code);
+    urls.push_back("https://www.site" + code + ".example/articles/2030/a-title-of-some-words?");
+    urls.back() += "utm_source=newsletter&id=" + code;
   }
   std::string target;
   const double per_target = nanoseconds_each(

@@ -75,9 +75,9 @@ TEST_F(NotFoundBudget, IsOffUnlessConfiguredAndAScanStarvesNothing) {
   const std::vector<std::string> codes = add_links("real", 50);
   add_link("bad");
   ASSERT_THAT(edge().get("/bad"), Redirects("bad"));
-  std::vector<std::string> paths;
-  for (int i = 0; i < 2000; ++i) {
-    paths.push_back(i % 40 == 0 ? "/" + codes[i / 40] : "/scan" + std::to_string(i));
+  std::vector<std::string> paths(2000);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    paths[i] = i % 40 == 0 ? "/" + codes[i / 40] : "/scan" + std::to_string(i);
   }
   postgres().disable_link("bad");
   const std::vector<Response> answers = edge().get_all(paths);

@@ -49,6 +49,7 @@ class Restore : public EdgeTest {
   void expect_only_what_the_database_says() {
     const std::vector<std::string> codes{"banned", "promo"};
     std::vector<std::string> lost_records;
+    lost_records.reserve(codes.size());
     for (const std::string& code : codes) {
       lost_records.push_back(redis().command({"GET", redis_key_of(code)}).text);
     }

@@ -85,7 +85,7 @@ TEST_F(Idempotency, TheKeyAndTheLinkShareATransaction) {
   const auto create = [&] { return api().post("/api/links", {{"url", kTarget}}, keyed("k")); };
   const std::string log = tests_run_on_citus() ? "link_outbox" : "link_changes";
   for (const std::string& table : {std::string("idempotency_keys"), log}) {
-    const std::string fails = table == log ? "kind <> 'create'" : "reply_body IS NULL";
+    const char* fails = table == log ? "kind <> 'create'" : "reply_body IS NULL";
     postgres().sql("ALTER TABLE " + table + " ADD CONSTRAINT fails CHECK (" + fails + ")");
     EXPECT_EQ(create().status, 500);
     EXPECT_EQ(link_count(), 0);

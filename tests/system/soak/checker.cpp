@@ -163,6 +163,7 @@ class Checker {
   // only hits after that count.
   void check_availability() {
     std::vector<const SoakVisit*> visits;
+    visits.reserve(history_.visits.size());
     for (const SoakVisit& visit : history_.visits) {
       visits.push_back(&visit);
     }

@@ -52,9 +52,9 @@ struct FatalGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-clas
 TEST(CacheProcesses, ShareOneShardWithoutAWrongAnswer) {
   for (const bool admission : {false, true}) {
     NumberedCache cache(LinkCache::kMinBytes, {.admission = admission});
-    std::vector<pid_t> children;
-    for (std::uint64_t seed = 0; seed < 4; ++seed) {
-      children.push_back(fork_to([&] { return churn(cache, seed, 30'000); }));
+    std::vector<pid_t> children(4);
+    for (std::uint64_t seed = 0; seed < children.size(); ++seed) {
+      children[seed] = fork_to([&] { return churn(cache, seed, 30'000); });
     }
     for (const pid_t child : children) {
       EXPECT_EQ(wait_status(child), 0);
