@@ -1,6 +1,5 @@
 #include "create-service/store/link_records.hpp"
 
-#include <algorithm>
 #include <string_view>
 
 #include "common/link_record.hpp"
@@ -9,22 +8,15 @@
 namespace edgelink {
 namespace {
 
-// One row for each row of `wanted`, which has a domain, a code and a seq.
-std::string select_records(const std::string& wanted) {
-  return R"(
-      WITH wanted AS (SELECT *, row_number() OVER () AS place FROM ()" +
-         wanted + R"() AS listed)
-      SELECT domain, code, target, expires_at_ms, cdn_ttl, status, forward_query,
-             head.database_id, head.seq, wanted.seq, replace_query, starts_at_ms, rules,
-             is_unreachable
-      FROM link_log_head head, wanted
-      LEFT JOIN find_link_records(ARRAY(SELECT domain FROM wanted ORDER BY place),
-                                  ARRAY(SELECT code FROM wanted ORDER BY place)) USING (place))";
-}
+// OFFSET 0 has the head read once.
+constexpr const char* kFindRecords = R"(
+SELECT place, target, expires_at_ms, cdn_ttl, status, forward_query, head.database_id, head.seq,
+       replace_query, starts_at_ms, rules, is_unreachable
+FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,
+     find_link_records($1::text[], $2::text[]))";
 
 enum RecordColumn {
-  kDomainColumn,
-  kCodeColumn,
+  kPlaceColumn,
   kTargetColumn,
   kExpiryColumn,
   kCdnTtlColumn,
@@ -32,7 +24,6 @@ enum RecordColumn {
   kForwardQueryColumn,
   kDatabaseIdColumn,
   kReadSeqColumn,
-  kChangeSeqColumn,
   kReplaceQueryColumn,
   kStartColumn,
   kRulesColumn,
@@ -55,33 +46,35 @@ VersionedRecord record_in(const Row& row) {
   return record;
 }
 
-ChangedRecords records_in(const Result& rows) {
-  ChangedRecords read{.changes = rows.size()};
-  for (const Row row : rows) {
-    read.last_seq = std::max(read.last_seq, row.integer(kChangeSeqColumn));
-    if (row.is_null(kUnreachableColumn)) continue;
-    if (row.boolean(kUnreachableColumn)) throw Unavailable("a Citus worker cannot be reached");
-    const LinkKey key{row.text(kDomainColumn), row.text(kCodeColumn)};
-    read.records.push_back(
-        {std::string(key.domain), std::string(key.code), encode_record(key, record_in(row))});
+// `changes` has a domain, a code and a seq, in the log's order. A NULL code needs no record.
+ChangedRecords records_for(Database& database, const Result& changes) {
+  std::vector<LinkKey> keys;
+  for (const Row change : changes) {
+    if (!change.is_null(1)) keys.push_back({change.text(0), change.text(1)});
   }
-  return read;
+  return {read_records(database, keys), changes.size(),
+          changes.empty() ? 0 : changes[changes.size() - 1].integer(2)};
 }
 
 }  // namespace
 
 std::vector<EncodedRecord> read_records(Database& database, std::span<const LinkKey> keys) {
-  static const std::string kSql = select_records(
-      "SELECT *, 0 AS seq FROM unnest($1::text[], $2::text[]) AS key (domain, code)");
   const Params params{array_of(keys, [](LinkKey key) { return key.domain; }),
                       array_of(keys, [](LinkKey key) { return key.code; })};
-  return records_in(database.query(kSql, params)).records;
+  std::vector<EncodedRecord> records;
+  for (const Row row : database.query(kFindRecords, params)) {
+    if (row.boolean(kUnreachableColumn)) throw Unavailable("a Citus worker cannot be reached");
+    const LinkKey key = keys[row.integer(kPlaceColumn) - 1];
+    records.push_back(
+        {std::string(key.domain), std::string(key.code), encode_record(key, record_in(row))});
+  }
+  return records;
 }
 
 ChangedRecords read_changed_records(Database& database, std::int64_t seq, std::size_t limit) {
-  static const std::string kSql = select_records(
-      "SELECT domain, code, seq FROM link_changes WHERE seq > $1 ORDER BY seq LIMIT $2");
-  return records_in(database.query(kSql, {seq, limit}));
+  constexpr const char* kChanges =
+      "SELECT domain, code, seq FROM link_changes WHERE seq > $1 ORDER BY seq LIMIT $2";
+  return records_for(database, database.query(kChanges, {seq, limit}));
 }
 
 ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::int64_t through,
@@ -95,12 +88,7 @@ ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::in
         SELECT code, seq FROM changes JOIN links USING (domain, code) WHERE erased_at IS NOT NULL)
       SELECT domain, erased.code, seq FROM changes LEFT JOIN erased USING (seq) ORDER BY seq)",
                                      {seq, through, limit});
-  std::vector<LinkKey> erased;
-  for (const Row row : rows) {
-    if (!row.is_null(1)) erased.push_back({row.text(0), row.text(1)});
-  }
-  return {read_records(database, erased), rows.size(),
-          rows.empty() ? 0 : rows[rows.size() - 1].integer(2)};
+  return records_for(database, rows);
 }
 
 std::string read_domain_list(Database& database) {

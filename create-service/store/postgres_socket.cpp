@@ -16,16 +16,18 @@ namespace {
 // A Citus coordinator is to pass our lock timeouts on to its workers, and to give up on a silent
 // one before we give up on it. Plain PostgreSQL ignores those two settings.
 //
-// PgBouncer carries the first two from one transaction to the next. It would leak the last to
-// other clients, and shows itself by a process id of its own making. That setting ends statements
-// which we have given up on, so that they cannot pile up behind a lock.
+// PgBouncer carries the first two from one transaction to the next. It would leak the last two to
+// other clients, and shows itself by a process id of its own making. One ends statements which we
+// have given up on, so that they cannot pile up behind a lock. The other is for the JIT compiler,
+// which a poor estimate of a statement's rows starts, and which then takes longer than it saves.
 constexpr const char* kSessionSetup = R"(
   SELECT pg_backend_pid() = $1,
          set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false),
          set_config('citus.propagate_set_commands', 'local', false),
          set_config('citus.node_connection_timeout', '2s', false),
          (SELECT set_config(name, '1000', false) FROM pg_settings
-          WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1))";
+          WHERE name = 'client_connection_check_interval' AND pg_backend_pid() = $1),
+         (SELECT set_config('jit', 'off', false) WHERE pg_backend_pid() = $1))";
 
 // A row that is written while a dump is being loaded can clash with one of the dump's, and then its
 // table gets no primary key. A dump makes tables first, then indexes, and fills that view last.

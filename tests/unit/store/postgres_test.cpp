@@ -98,6 +98,17 @@ TEST_F(PostgresClient, NothingIsPreparedBehindAPooler) {
   EXPECT_EQ(database.connection().batch({count})[0][0].integer(0), 1);
 }
 
+TEST_F(PostgresClient, TurnsOffTheJitCompilerUnlessThatWouldLeakThroughAPooler) {
+  server.sql(
+      "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET jit = on', current_database()); END $$");
+  const test::PgBouncer pooler(server);
+  for (const auto& [conninfo, jit] :
+       {std::pair{server.conninfo(), "off"}, std::pair{pooler.conninfo(), "on"}}) {
+    Database opened(parse_settings("postgres = '" + conninfo + "'\npostgres_timeout = '60s'"));
+    EXPECT_EQ(opened.query("SHOW jit")[0].text(0), jit);
+  }
+}
+
 TEST_F(PostgresClient, CopiesAndStreamsMoreThanASocketHolds) {
   const std::string text = "\t\\N\r\n" + std::string(4000, 'x');
   std::string data;
