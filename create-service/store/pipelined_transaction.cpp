@@ -14,11 +14,13 @@ Statement limit_lock_waits(Duration timeout) {
 
 }  // namespace
 
-// The idle timeout frees the locks of an instance that was frozen or cut off.
+// The idle timeout frees the locks of an instance that was frozen or cut off. Left to itself, Citus
+// starts a backend for each shard that an insert reaches, which costs far more than a few rows do.
 PipelinedTransaction::PipelinedTransaction(Connection& connection, Duration lock_timeout)
     : connection_(connection),
       unsent_{{"BEGIN ISOLATION LEVEL READ COMMITTED"},
               {"SET LOCAL idle_in_transaction_session_timeout = '30s'"},
+              {"SET LOCAL citus.max_adaptive_executor_pool_size = 1"},
               limit_lock_waits(lock_timeout)} {}
 
 PipelinedTransaction::~PipelinedTransaction() {

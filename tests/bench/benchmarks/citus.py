@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.aggregator import WITHOUT_RECHECK, feed
-from benchmarks.create import creates, wait_for_followers
+from benchmarks.create import creates
 from rig.bench import Bench, Skipped
 from rig.load import visit
 from rig.paths import find_program
@@ -13,9 +13,12 @@ from rig.scenes import expecting
 from rig.servers import Postgres
 from rig.workload import code_of
 
-SETTINGS = ("shared_preload_libraries=citus", "citus.node_conninfo=sslmode=disable", "jit=off")
+SETTINGS = ("shared_preload_libraries=citus", "citus.node_conninfo=sslmode=disable")
 MEASURES = ("Links", "A lookup alone, µs", "A lookup among 64, µs", "A create among 64, µs",
             "A click, µs")
+# The database's CPU is being measured, so this waits in one session rather than opening many.
+WAIT_FOR_MERGE = """SET statement_timeout = '2min';
+DO $$ BEGIN WHILE EXISTS (SELECT FROM click_journal) LOOP PERFORM pg_sleep(0.1); END LOOP; END $$"""
 
 
 def start_nodes(bench: Bench, workers: int) -> list[Postgres]:
@@ -72,17 +75,19 @@ def measure_service(bench: Bench, nodes: Sequence[Postgres], links: int) -> list
     def create() -> float:
         before = service.metric("edgelink_link_writes_total")
         creates(service, key, bench.size(4, 1), "plain")
-        wait_for_followers(coordinator)
-        return service.metric("edgelink_link_writes_total") - before
+        made = service.metric("edgelink_link_writes_total")
+        wait_until("Redis", lambda: service.metric("edgelink_redis_records_written_total") >= made)
+        return made - before
 
     def click() -> float:
         feed(bench, redis, key, f"{links} {rate} {seconds}", lambda: service)
         wait_until("every click", lambda: service.metric("edgelink_clicks_counted_total")
                    >= rate * seconds)
-        wait_until("the merge", lambda: not coordinator.sql("SELECT 1 FROM click_journal LIMIT 1"))
+        coordinator.sql(WAIT_FOR_MERGE)
         return rate * seconds
 
     clicks = microseconds_by_node(nodes, click)
+    create()  # opens the connections
     costs = [microseconds_by_node(nodes, create), clicks]
     service.process.stop()
     return costs
