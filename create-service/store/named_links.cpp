@@ -13,8 +13,12 @@ std::vector<LinkKey> keys_in(const Result& rows) {
   return keys;
 }
 
+// The planner takes each index probe for a read from disk. In a table of middling size it would
+// rather scan every link for each page of keys, so scans are ruled out for the transaction.
 Statement lock_links(const std::vector<LinkKey>& keys) {
-  return {"SELECT lock_links($1::text[], $2::text[])",
+  return {R"(
+      SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+             lock_links($1::text[], $2::text[]))",
           {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}};
 }
 
