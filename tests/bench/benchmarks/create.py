@@ -26,8 +26,10 @@ def inserts_per_second(postgres: Postgres, seconds: int) -> float:
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
 
-def creates(service: HttpServer, key: str, seconds: int, mode: str) -> dict[str, float]:
+def creates(postgres: Postgres, service: HttpServer, key: str, seconds: int,
+            mode: str) -> dict[str, float]:
     made_before = service.metric("edgelink_link_writes_total")
+    postgres_before, service_before = postgres.cpu_seconds(), service.cpu_seconds()
     output = process.run(["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s",
                           "-H", f"Authorization: Bearer {key}",
                           "-s", Path(__file__).with_suffix(".lua"), service.url,
@@ -36,7 +38,9 @@ def creates(service: HttpServer, key: str, seconds: int, mode: str) -> dict[str,
     made = service.metric("edgelink_link_writes_total") - made_before
     if summary["errors"] or made < summary["requests"]:
         raise RuntimeError(f"creates failed:\n{output}{service.process.log.read_text()[-2000:]}")
-    return {"rate": summary["requests"] / summary["seconds"], "p99_ms": summary["p99_ms"]}
+    return {"rate": summary["requests"] / summary["seconds"], "p99_ms": summary["p99_ms"],
+            "postgres_us": (postgres.cpu_seconds() - postgres_before) * 1e6 / made,
+            "service_us": (service.cpu_seconds() - service_before) * 1e6 / made}
 
 
 def wait_for_followers(postgres: Postgres) -> None:
@@ -62,7 +66,7 @@ def run(bench: Bench) -> None:
     for _ in range(bench.size(3, 1)):
         inserts.append(inserts_per_second(postgres, seconds))
         for mode, results in rounds.items():
-            results.append(creates(service, key, seconds, mode))
+            results.append(creates(postgres, service, key, seconds, mode))
             wait_for_followers(postgres)
         print("  round:", inserts[-1], *(results[-1] for results in rounds.values()), flush=True)
 
@@ -75,5 +79,9 @@ def run(bench: Bench) -> None:
         bench.report.row(measure,
                          f"{rate:,.0f}/s, {rate / baseline:.2f} times pgbench, p99 {p99_ms:.0f} ms",
                          f"at least {target} times", rate >= target * baseline)
+    postgres_us, service_us = (statistics.median(result[cost] for result in rounds["plain"])
+                               for cost in ("postgres_us", "service_us"))
+    bench.report.row("CPU for a create without a key",
+                     f"PostgreSQL {postgres_us:.0f} µs, the service {service_us:.0f} µs")
     memory = peak_megabytes(service)
     bench.report.row("The service's peak memory", f"{memory:.0f} MB", "under 100 MB", memory < 100)
