@@ -26,10 +26,8 @@ def inserts_per_second(postgres: Postgres, seconds: int) -> float:
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
 
-def creates(postgres: Postgres, service: HttpServer, key: str, seconds: int,
-            mode: str) -> dict[str, float]:
+def creates(service: HttpServer, key: str, seconds: int, mode: str) -> dict[str, float]:
     made_before = service.metric("edgelink_link_writes_total")
-    postgres_before, service_before = postgres.cpu_seconds(), service.cpu_seconds()
     output = process.run(["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s",
                           "-H", f"Authorization: Bearer {key}",
                           "-s", Path(__file__).with_suffix(".lua"), service.url,
@@ -39,8 +37,16 @@ def creates(postgres: Postgres, service: HttpServer, key: str, seconds: int,
     if summary["errors"] or made < summary["requests"]:
         raise RuntimeError(f"creates failed:\n{output}{service.process.log.read_text()[-2000:]}")
     return {"rate": summary["requests"] / summary["seconds"], "p99_ms": summary["p99_ms"],
-            "postgres_us": (postgres.cpu_seconds() - postgres_before) * 1e6 / made,
-            "service_us": (service.cpu_seconds() - service_before) * 1e6 / made}
+            "made": made}
+
+
+def creates_with_cost(postgres: Postgres, service: HttpServer, key: str, seconds: int,
+                      mode: str) -> dict[str, float]:
+    postgres_before, service_before = postgres.cpu_seconds(), service.cpu_seconds()
+    result = creates(service, key, seconds, mode)
+    result["postgres_us"] = (postgres.cpu_seconds() - postgres_before) * 1e6 / result["made"]
+    result["service_us"] = (service.cpu_seconds() - service_before) * 1e6 / result["made"]
+    return result
 
 
 def wait_for_followers(postgres: Postgres) -> None:
@@ -66,7 +72,7 @@ def run(bench: Bench) -> None:
     for _ in range(bench.size(3, 1)):
         inserts.append(inserts_per_second(postgres, seconds))
         for mode, results in rounds.items():
-            results.append(creates(postgres, service, key, seconds, mode))
+            results.append(creates_with_cost(postgres, service, key, seconds, mode))
             wait_for_followers(postgres)
         print("  round:", inserts[-1], *(results[-1] for results in rounds.values()), flush=True)
 
