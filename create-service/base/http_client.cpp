@@ -78,7 +78,8 @@ bool is_loopback_url(const std::string& text) {
 
 void set_request_options(CURL* curl, const OutgoingRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+  // AWS signs a path with its dot segments resolved, so libcurl 8.14 refuses to sign one as it is.
+  if (!request.aws_signing) curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
