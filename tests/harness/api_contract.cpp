@@ -19,15 +19,19 @@ bool fits_template(std::string_view path, std::string_view pattern) {
   return path.empty() && pattern.empty();
 }
 
-// Valijson holds null against a format too, which is only meant for strings.
-void confine_formats(nlohmann::json& schema) {
+constexpr const char* kDateTimePattern =
+    R"(^\d{4}-((0[1-9]|1[0-2])-(0[1-9]|[12]\d)|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31))"
+    R"(T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$)";
+
+// Valijson holds null against a format too, and compiles the format's regex anew for every value.
+// A pattern applies only to strings, and each validator compiles it once.
+void turn_formats_into_patterns(nlohmann::json& schema) {
   if (!schema.is_structured()) return;
   for (nlohmann::json& part : schema) {
-    confine_formats(part);
+    turn_formats_into_patterns(part);
   }
-  if (schema.contains("format") && schema["format"].is_string()) {
-    schema["allOf"].push_back(
-        {{"if", {{"type", "string"}}}, {"then", {{"format", schema["format"]}}}});
+  if (schema.contains("format") && schema["format"] == "date-time") {
+    schema["pattern"] = kDateTimePattern;
     schema.erase("format");
   }
 }
@@ -35,7 +39,7 @@ void confine_formats(nlohmann::json& schema) {
 }  // namespace
 
 ApiContract::ApiContract(nlohmann::json document) : document_(std::move(document)) {
-  confine_formats(document_);
+  turn_formats_into_patterns(document_);
 }
 
 const nlohmann::json* ApiContract::operation_for(const Request& request) const {
@@ -98,7 +102,8 @@ std::string ApiContract::schema_violation(const nlohmann::json& schema,
   valijson::Schema parsed;
   valijson::SchemaParser().populateSchema(NlohmannJsonAdapter(root), parsed);
   valijson::ValidationResults results;
-  if (valijson::Validator().validate(parsed, NlohmannJsonAdapter(value), &results)) return "";
+  thread_local valijson::Validator validator;
+  if (validator.validate(parsed, NlohmannJsonAdapter(value), &results)) return "";
 
   valijson::ValidationResults::Error error;
   results.popError(error);

@@ -74,7 +74,16 @@ TEST(HarnessApiContract, FindsEachKindOfDeparture) {
                               {status, {{"content-type", "application/json"}}, body});
   };
   EXPECT_EQ(violation("/links/a?domain=b", 200, R"({"code": "a", "at": null})"), "");
-  EXPECT_NE(violation("/api/links/a", 200, R"({"code": "a", "at": "noon"})"), "");
+  const auto of_time = [&](const char* time) {
+    return violation("/api/links/a", 200, Json{{"code", "a"}, {"at", time}}.dump());
+  };
+  for (const char* time : {"2024-02-29T23:59:59.5Z", "2024-12-31T00:00:00+05:45"}) {
+    EXPECT_EQ(of_time(time), "") << time;
+  }
+  for (const char* time : {"noon", "2024-02-30T00:00:00Z", "2024-04-31T00:00:00Z",
+                           "2024-01-01T24:00:00Z", "2024-01-01T00:00:00"}) {
+    EXPECT_NE(of_time(time), "") << time;
+  }
   EXPECT_NE(violation("/api/links/a", 200, R"({"code": 1})"), "");
   EXPECT_NE(violation("/api/links/a", 200, "{}"), "");
   EXPECT_NE(violation("/api/links/a", 410, "{}"), "");
