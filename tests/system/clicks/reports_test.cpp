@@ -26,7 +26,7 @@ class Reports : public ClickTest {
 
   ClickRow at(const std::string& time, std::uint32_t count, LinkKey key = {"", "a"}) {
     const auto minute =
-        postgres().number("SELECT extract(epoch FROM $1::timestamptz)::bigint / 60", {time});
+        postgres().number("SELECT floor(extract(epoch FROM $1::timestamptz) / 60)", {time});
     return {key, static_cast<std::uint32_t>(minute), Device::kMobile, {'I', 'N'}, "t.co", count};
   }
 
@@ -55,7 +55,8 @@ class Reports : public ClickTest {
     return response.json();
   }
 
-  // The link's series, which its tag's must equal.
+  // The link's series, which its tag's must equal. A range without an end moves with the clock, and
+  // could differ between the two requests, so the query names one.
   std::string series(const std::string& query) {
     const Json of_link = stats(query, "a");
     const Json of_tag = get("/api/stats?owner=ads&tag=spring&" + query);
@@ -363,7 +364,8 @@ TEST_F(Reports, AreCurrentWhileTheJournalWaits) {
   service();
   ASSERT_TRUE(eventually([&] { return total("a") == 25; }));
   const auto expect_five = [&] {
-    EXPECT_EQ(series("interval=minute"), time_of_minute(click.minute) + "=5");
+    EXPECT_EQ(series("interval=minute&to=" + time_of_minute(click.minute + 1)),
+              time_of_minute(click.minute) + "=5");
     EXPECT_EQ(listed(stats("", "a")["referrers"]), "t.co=5");
   };
   expect_five();
