@@ -45,8 +45,8 @@ class Console : public StackTest {
   // Counts past clicks, as an import of a CDN's log. The query gives code, time and clicks.
   void add_clicks(const std::string& query) {
     const Rows log = postgres().sql(
-        "SELECT json_build_object('time', extract(epoch FROM at)::bigint::text, 'host', "
-        "'s.example', "
+        "SELECT json_build_object('time', floor(extract(epoch FROM at))::text, "
+        "'host', 's.example', "
         "'method', 'GET', 'path', '/' || code, 'status', 302, 'cache', 'hit', 'id', n::text, "
         "'referer', 'https://mail.example/', 'country', 'NO', "
         "'user_agent', 'Mozilla/5.0 (iPhone; CPU iPhone OS 17_0 like Mac OS X) Mobile Safari') "
