@@ -35,7 +35,8 @@ Outcome Stack::cli(const Arguments& arguments, const std::string& input) {
 }
 
 ServiceOptions Stack::connected(ServiceOptions options) {
-  if (options.postgres.empty()) options.postgres = postgres().conninfo();
+  // On a busy machine, connecting can take longer than the service's usual 2 seconds.
+  if (options.postgres.empty()) options.postgres = postgres().conninfo() + " connect_timeout=60";
   if (options.redis.empty() && with_redis) options.redis = redis().url();
   return options;
 }

@@ -42,7 +42,7 @@ TEST_F(Blocklisting, ANewEntryRefusesNewLinksAndDisablesOldOnesWithoutAScan) {
   EXPECT_EQ(disabled_count(), 2);
   EXPECT_EQ(try_create("https://new.example/").status, 400);
   EXPECT_EQ(try_create("https://old.example/").status, 201);
-  EXPECT_EQ(service().metric("edgelink_blocklist_entries"), 2);
+  EXPECT_TRUE(eventually([&] { return service().metric("edgelink_blocklist_entries") == 2; }));
   wait_for_scans();
   EXPECT_EQ(scanned(), scanned_at_start);
 

@@ -89,14 +89,18 @@ TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
   drain();
   SqlSession blocker(postgres().conninfo());
   blocker.sql("BEGIN; SELECT FROM click_totals WHERE code = 'promo' FOR UPDATE");
-  const std::int64_t held_from = wall_ms();
   send(promo_batch(1));
   wait_until("a blocked shard", [&] { return postgres().lock_waiters() > 0; });
+  const auto queued_through = [&] {
+    return postgres().number("SELECT complete_through_ms FROM click_progress");
+  };
+  const std::int64_t held_from = queued_through();
   const Service second(connected(service_options));
   send(batch(others));
   EXPECT_TRUE(
       eventually([&] { return postgres().number("SELECT count(*) FROM click_totals") > 1; }));
-  EXPECT_LT(complete_through_ms(), held_from);
+  wait_until("a later round", [&] { return queued_through() > held_from; });
+  EXPECT_LE(complete_through_ms(), held_from);
   blocker.sql("COMMIT");
   drain();
   EXPECT_EQ(total(), 2);

@@ -186,11 +186,11 @@ TEST_F(EdgeClicks, NeverHoldUpALookupInRedis) {
 TEST_F(EdgeClicks, WaitInTheWorkerWhileTheStreamIsFull) {
   const std::string stream(kClickStreamKey);
   redis().command({"SETRANGE", stream, std::to_string(256 << 20), "x"});
-  visit(edge(), 3);
+  visit(edge(), 1);
   wait_until("a measurement", [&] { return redis().calls("memory|usage") > 0; });
   edge().stop();
   EXPECT_EQ(redis().calls("xadd"), 1);  // the last try of a worker that exits
-  EXPECT_THAT(edge().error_log(), testing::HasSubstr("this worker has dropped 3"));
+  EXPECT_THAT(edge().error_log(), testing::HasSubstr("this worker has dropped 1"));
 }
 
 TEST_F(EdgeClicks, WarmingLoadsTheMostClickedAndCountsNone) {

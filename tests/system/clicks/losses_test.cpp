@@ -142,9 +142,9 @@ TEST_F(ClickLoss, NoLockIsHeldWhileRedisIsSlow) {
   send(promo_batch(2));
   service();
   wait_until("a read of the stream", [&] { return relay.held_reply_bytes() > 0; });
-  EXPECT_EQ(postgres().number("SELECT count(*) FROM (SELECT FROM click_progress FOR UPDATE "
-                              "SKIP LOCKED) AS free"),
-            1);
+  // Other jobs lock this row for a moment. The read would keep it until its timeout of 10 seconds.
+  EXPECT_NO_THROW(
+      postgres().sql("SET LOCAL lock_timeout = '5s'; SELECT FROM click_progress FOR UPDATE"));
   relay.resume();
   drain();
   EXPECT_EQ(total(), 2);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "tests/harness/browser.hpp"
@@ -18,6 +19,19 @@ class Console : public StackTest {
   void wait_for_links(int count) {
     wait_until(std::to_string(count) + " links", [&] {
       return browser.run("return document.querySelectorAll('#links li').length") == count;
+    });
+  }
+
+  // A notice soon erases itself, and a slow poll could miss it. So the page keeps what it showed.
+  void expect_notice(const std::string& text, const std::function<void()>& action) {
+    browser.run(R"(
+        const notice = document.getElementById('notice');
+        window.notices = '';
+        new MutationObserver(() => window.notices += notice.textContent)
+            .observe(notice, {childList: true}))");
+    action();
+    wait_until(text, [&] {
+      return contains(browser.run("return window.notices").get<std::string>(), text);
     });
   }
 

@@ -71,12 +71,10 @@ TEST_F(Console, AKeyboardAloneSignsInCreatesAndCopies) {
   EXPECT_EQ(browser.run(kQrCodeIsRight), true);
   look_at("created");
 
-  browser.press(kEnter);
-  browser.wait_for("#notice", "Link copied");
+  expect_notice("Link copied", [&] { browser.press(kEnter); });
   EXPECT_EQ(browser.run("return navigator.clipboard.readText()"), "https://go.example/spring");
   browser.press(kTab);
-  browser.press(kEnter);
-  browser.wait_for("#notice", "QR code copied");
+  expect_notice("QR code copied", [&] { browser.press(kEnter); });
   EXPECT_EQ(browser.run("return navigator.clipboard.read().then((items) => items[0].types[0])"),
             "image/png");
   EXPECT_TRUE(download("#save-qr", "spring.png").starts_with("\x89PNG"));

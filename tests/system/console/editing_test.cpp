@@ -124,16 +124,14 @@ TEST_F(Console, AdminsManageDomainsAndKeysAndAKeyIsOfferedOnlyWhatItMayDo) {
   browser.click("#to-keys");
   browser.click("#actions button:not(.primary)");
   browser.type("[name=from]", "print");
-  browser.type("[name=to]", "ads" + kEnter);
-  browser.wait_for("#notice", "1 link handed over");
+  expect_notice("1 link handed over", [&] { browser.type("[name=to]", "ads" + kEnter); });
   const std::string row = "#table tr:has(a[href*='" +
                           service().api(key).get("/api/me").json()["id"].get<std::string>() + "'])";
   browser.click(row + " .danger");
   browser.click("#confirm");
   browser.wait_for(row, "revoked");
   browser.click(row + " .danger");
-  browser.click("#confirm");
-  browser.wait_for("#notice", "1 link disabled");
+  expect_notice("1 link disabled", [&] { browser.click("#confirm"); });
   browser.click(row + " a");
   browser.wait_for("#links", "disabled ads");
 }

@@ -64,10 +64,14 @@ TEST_F(ImportWhileServing, ASuspendedImportHoldsNoLockOnTheLogAndGoesOnLater) {
   const auto import = start_held_import(big_file);
   import->freeze();
   EXPECT_EQ(api().del("/api/links/" + code).status, 204);
-  postgres().sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'COPY%'");
+  // The wait below could mistake a dying session for the next, so this waits until it is gone.
+  postgres().sql(
+      "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE query LIKE 'COPY%'");
   session.sql("ROLLBACK");
 
-  // Suspended at the worst moment: it is the next to get the log's lock.
+  // Suspended at the worst moment: it is the next to get the log's lock. The service is stopped,
+  // because it ends a session that keeps that lock, as this one does until the import is ready.
+  service().stop();
   session.sql("BEGIN; SELECT FROM link_log_state FOR UPDATE");
   import->thaw();
   wait_until("the import waits for the log", [&] {
@@ -78,6 +82,7 @@ TEST_F(ImportWhileServing, ASuspendedImportHoldsNoLockOnTheLogAndGoesOnLater) {
   import->freeze();
   session.sql("COMMIT");
   EXPECT_TRUE(eventually([&] { return link_count() == 2001; })) << "its batch commits without it";
+  service().start();
   EXPECT_EQ(api().post("/api/links", {{"url", "https://example.com/new"}}).status, 201);
 
   import->thaw();

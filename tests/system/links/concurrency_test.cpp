@@ -107,7 +107,7 @@ TEST_F(ConcurrentCreates, NothingAcknowledgedIsLostToSigkill) {
 
   // The rest are caught queued, or with their commit sent but not done.
   SqlSession blocker(postgres().conninfo());
-  blocker.sql("BEGIN; SELECT FROM link_log_head FOR UPDATE");
+  blocker.sql("BEGIN; LOCK link_changes IN SHARE MODE");
   auto caught = std::async(std::launch::async, [&] {
     return client.request_all({requests.begin() + 20, requests.end()});
   });

@@ -281,7 +281,8 @@ TEST_F(Purging, ACursorBehindThePrunedLogIsLoudAndLosesNothing) {
   wait_until_purged(1);
   service().stop();
 
-  const std::string cursor = postgres().value("SELECT seq FROM link_log_head");
+  const std::string cursor =
+      postgres().value("SELECT seq FROM log_cursors WHERE consumer = 'cdn:fastly'");
   ASSERT_EQ(service().cli({"disable", "link1"}).status, 0);
   ASSERT_EQ(service().cli({"disable", "link2"}).status, 0);
   ASSERT_EQ(service().cli({"restore", "link2"}).status, 0);

@@ -16,7 +16,8 @@ class BehindVarnish : public PurgeTest {
     edge_options.location =
         "edgelink_cdn varnish; edgelink_s_maxage 1h; edgelink_negative_s_maxage 1h;"
         "edgelink_gone_s_maxage 1h; edgelink_stale_while_revalidate 1h; edgelink_preview on;";
-    postgres().insert_link("ready", kPurgedTarget);
+    // Not in the log, so that it is never purged.
+    postgres().sql("INSERT INTO links (code, url) VALUES ('ready', $1)", {kPurgedTarget});
     second_edge.emplace(connected(edge_options));
     varnish.emplace(std::vector{edge().port(), second_edge->port()});
     service_options.settings = varnish->cdn_settings();

@@ -52,6 +52,7 @@ TEST_F(ServiceDatabase, DownIsA503AndRecoveryNeedsNoRestart) {
 }
 
 TEST_F(ServiceDatabase, FrozenIsA503Too) {
+  service_options.postgres = postgres().conninfo();  // with the usual time to connect
   service_options.settings = "postgres_timeout = '1s'";
   ASSERT_TRUE(creates_again());
   postgres().freeze();

@@ -91,8 +91,8 @@ TEST_F(PostgresClient, AStatementIsPreparedOnceWhateverFailsAroundIt) {
 
 TEST_F(PostgresClient, NothingIsPreparedBehindAPooler) {
   const test::PgBouncer pooler(server);
-  Database pooled(
-      parse_settings("postgres = '" + pooler.conninfo() + "'\npostgres_timeout = '60s'"));
+  Database pooled(parse_settings("postgres = '" + pooler.conninfo() +
+                                 " connect_timeout=60'\npostgres_timeout = '60s'"));
   const Statement count{"SELECT count(*) FROM pg_prepared_statements", {}, true};
   EXPECT_EQ(pooled.connection().batch({count})[0][0].integer(0), 0);
   EXPECT_EQ(database.connection().batch({count})[0][0].integer(0), 1);
@@ -104,7 +104,8 @@ TEST_F(PostgresClient, TurnsOffTheJitCompilerUnlessThatWouldLeakThroughAPooler) 
   const test::PgBouncer pooler(server);
   for (const auto& [conninfo, jit] :
        {std::pair{server.conninfo(), "off"}, std::pair{pooler.conninfo(), "on"}}) {
-    Database opened(parse_settings("postgres = '" + conninfo + "'\npostgres_timeout = '60s'"));
+    Database opened(parse_settings("postgres = '" + conninfo +
+                                   " connect_timeout=60'\npostgres_timeout = '60s'"));
     EXPECT_EQ(opened.query("SHOW jit")[0].text(0), jit);
   }
 }
