@@ -1,3 +1,5 @@
+#include <future>
+
 #include "tests/harness/country_file.hpp"
 #include "tests/harness/relay.hpp"
 #include "tests/system/clicks/click_fixture.hpp"
@@ -186,11 +188,18 @@ TEST_F(EdgeClicks, NeverHoldUpALookupInRedis) {
 TEST_F(EdgeClicks, WaitInTheWorkerWhileTheStreamIsFull) {
   const std::string stream(kClickStreamKey);
   redis().command({"SETRANGE", stream, std::to_string(256 << 20), "x"});
-  visit(edge(), 1);
+  // A flush between the visits would make two batches. Those that share a lookup end together.
+  Relay relay(postgres().port());
+  edge_options.postgres = conninfo_for(relay.port());
+  relay.hold_replies("https://example.com/");
+  auto visits = std::async(std::launch::async, [&visited = edge()] { visit(visited, 3); });
+  EXPECT_TRUE(eventually([&] { return edge().metric("edgelink_lookups_coalesced_total") == 2; }));
+  relay.resume();
+  visits.get();
   wait_until("a measurement", [&] { return redis().calls("memory|usage") > 0; });
   edge().stop();
   EXPECT_EQ(redis().calls("xadd"), 1);  // the last try of a worker that exits
-  EXPECT_THAT(edge().error_log(), testing::HasSubstr("this worker has dropped 1"));
+  EXPECT_THAT(edge().error_log(), testing::HasSubstr("this worker has dropped 3"));
 }
 
 TEST_F(EdgeClicks, WarmingLoadsTheMostClickedAndCountsNone) {

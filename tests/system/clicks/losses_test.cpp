@@ -143,8 +143,9 @@ TEST_F(ClickLoss, NoLockIsHeldWhileRedisIsSlow) {
   service();
   wait_until("a read of the stream", [&] { return relay.held_reply_bytes() > 0; });
   // Other jobs lock this row for a moment. The read would keep it until its timeout of 10 seconds.
-  EXPECT_NO_THROW(
-      postgres().sql("SET LOCAL lock_timeout = '5s'; SELECT FROM click_progress FOR UPDATE"));
+  EXPECT_EQ(
+      postgres().sql("SET LOCAL lock_timeout = '5s'; SELECT FROM click_progress FOR UPDATE").size(),
+      1U);
   relay.resume();
   drain();
   EXPECT_EQ(total(), 2);
