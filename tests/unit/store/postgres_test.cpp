@@ -12,8 +12,8 @@ namespace {
 
 class PostgresClient : public ::testing::Test {
  protected:
-  static Settings settings(const test::Postgres& server, const std::string& timeout) {
-    return parse_settings("postgres = '" + server.conninfo() + " connect_timeout=60'\n" +
+  static Settings settings(const std::string& conninfo, const std::string& timeout) {
+    return parse_settings("postgres = '" + conninfo + " connect_timeout=60'\n" +
                           "postgres_connections = 2\npostgres_timeout = '" + timeout + "'");
   }
 
@@ -25,7 +25,7 @@ class PostgresClient : public ::testing::Test {
 
   test::Postgres server{
       {.migrated = false, .settings = "timezone = 'Asia/Kathmandu'\ndatestyle = 'German'"}};
-  Service service{settings(server, "60s")};
+  Service service{settings(server.conninfo(), "60s")};
   Database& database = service.database();
 };
 
@@ -91,8 +91,7 @@ TEST_F(PostgresClient, AStatementIsPreparedOnceWhateverFailsAroundIt) {
 
 TEST_F(PostgresClient, NothingIsPreparedBehindAPooler) {
   const test::PgBouncer pooler(server);
-  Database pooled(parse_settings("postgres = '" + pooler.conninfo() +
-                                 " connect_timeout=60'\npostgres_timeout = '60s'"));
+  Database pooled(settings(pooler.conninfo(), "60s"));
   const Statement count{"SELECT count(*) FROM pg_prepared_statements", {}, true};
   EXPECT_EQ(pooled.connection().batch({count})[0][0].integer(0), 0);
   EXPECT_EQ(database.connection().batch({count})[0][0].integer(0), 1);
@@ -104,8 +103,7 @@ TEST_F(PostgresClient, TurnsOffTheJitCompilerUnlessThatWouldLeakThroughAPooler) 
   const test::PgBouncer pooler(server);
   for (const auto& [conninfo, jit] :
        {std::pair{server.conninfo(), "off"}, std::pair{pooler.conninfo(), "on"}}) {
-    Database opened(parse_settings("postgres = '" + conninfo +
-                                   " connect_timeout=60'\npostgres_timeout = '60s'"));
+    Database opened(settings(conninfo, "60s"));
     EXPECT_EQ(opened.query("SHOW jit")[0].text(0), jit);
   }
 }
@@ -145,7 +143,7 @@ TEST_F(PostgresClient, ALateAnswerNeverReachesTheNextCaller) {
 }
 
 TEST_F(PostgresClient, ThePoolIsBoundedAndSurvivesARestart) {
-  Service impatient(settings(server, "100ms"));
+  Service impatient(settings(server.conninfo(), "100ms"));
   Database& pool = impatient.database();
   std::vector<Connection> held;
   test::wait_until("the pool is in use", [&] {
