@@ -58,9 +58,7 @@ class LinkCache {
   // kNotAdmitted is only for a key or record outside the limits in common/.
   enum class Stored { kYes, kNotAdmitted, kRefusedByGuard };
 
-  static constexpr std::size_t kMinBytes = 128 * 1024;
-
-  // Lays out an empty cache in `memory`, which is 64-byte aligned and at least kMinBytes long.
+  // Lays out an empty cache in `memory`, which is 64-byte aligned and at least 128 KiB long.
   static void format(std::span<std::byte> memory, const CacheOptions& options) noexcept;
 
   // `memory` has been formatted, perhaps by another process at another address.

@@ -31,7 +31,7 @@ class Zone {
   // Each table takes this fraction of the zone.
   static constexpr std::size_t kTableShare = 128;
 
-  // `memory` is 64-byte aligned, and leaves the cache at least LinkCache::kMinBytes.
+  // `memory` is 64-byte aligned, and leaves the cache at least 128 KiB.
   static void format(std::span<std::byte> memory, const CacheOptions& options,
                      std::uint64_t hash_seed, std::int64_t steady_ms) noexcept;
   static bool has_current_layout(std::span<std::byte> memory) noexcept;

@@ -18,6 +18,9 @@ inline HashedKey hashed(std::string_view code, std::string_view domain = {}) {
   return {{domain, code}, hash_key({domain, code}, 1)};
 }
 
+// The least that LinkCache::format takes.
+inline constexpr std::size_t kSmallestCacheBytes = 128 * 1024;
+
 // A cache of the synthetic links, which are named by number.
 class NumberedCache : public StandaloneCache {
  public:

@@ -52,7 +52,7 @@ TEST(LinkCache, ARefusalChangesNothing) {
 }
 
 TEST(LinkCache, TheSmallestCacheHoldsTheLongestEntriesAndNoLonger) {
-  NumberedCache cache(LinkCache::kMinBytes);
+  NumberedCache cache(kSmallestCacheBytes);
   const std::string code(kMaxCodeBytes, 'c');
   const std::string domain(kMaxDomainBytes, 'd');
   const HashedKey key = hashed(code, domain);
@@ -70,7 +70,7 @@ TEST(LinkCache, TheSmallestCacheHoldsTheLongestEntriesAndNoLonger) {
 }
 
 TEST(LinkCache, ALinkNeverTurnsFreshAgainHoweverOftenAllLapse) {
-  NumberedCache cache(LinkCache::kMinBytes);
+  NumberedCache cache(kSmallestCacheBytes);
   cache.put(1);
   for (int i = 0; i < 600; ++i) {
     cache.lapse_all(kNow);
@@ -145,7 +145,7 @@ TEST(CacheCapacity, ALongTargetEvictsOnlyItsOwnSizeInScatteredSmallOnes) {
 }
 
 TEST(CacheCapacity, MixedSizesWasteLittleAndLeakNothing) {
-  NumberedCache cache(LinkCache::kMinBytes);
+  NumberedCache cache(kSmallestCacheBytes);
   Zipf lengths(2000, 0.9);
   Zipf numbers(5000, 0.8);
   for (int i = 0; i < 20'000; ++i) {

@@ -150,7 +150,7 @@ TEST(CacheModel, ASmallCappedCacheIsExactlyAnLru) {
 
 TEST(CacheModel, ACrowdedCacheAnswersRightlyOrNotAtAll) {
   check_seeded([] {
-    ModelledCache cache(LinkCache::kMinBytes, {.admission = *rc::gen::arbitrary<bool>()}, false);
+    ModelledCache cache(kSmallestCacheBytes, {.admission = *rc::gen::arbitrary<bool>()}, false);
     apply_random_steps(cache);
   });
 }

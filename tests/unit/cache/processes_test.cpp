@@ -51,7 +51,7 @@ struct FatalGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-clas
 
 TEST(CacheProcesses, ShareOneShardWithoutAWrongAnswer) {
   for (const bool admission : {false, true}) {
-    NumberedCache cache(LinkCache::kMinBytes, {.admission = admission});
+    NumberedCache cache(kSmallestCacheBytes, {.admission = admission});
     std::vector<pid_t> children(4);
     for (std::uint64_t seed = 0; seed < children.size(); ++seed) {
       children[seed] = fork_to([&] { return churn(cache, seed, 30'000); });
@@ -82,7 +82,7 @@ TEST(CacheProcesses, ADeadLockHolderCostsOnlyItsShard) {
 }
 
 TEST(CacheProcesses, SurviveAWriterKilledAtAnyInstruction) {
-  NumberedCache cache(LinkCache::kMinBytes);
+  NumberedCache cache(kSmallestCacheBytes);
   std::uint64_t seed = 0;
   wait_until("8 writers to die holding the lock", [&] {
     const pid_t writer = fork_to([&] {
