@@ -10,13 +10,15 @@ pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 
 edgelink_add_layer(base edgelink_common Boost::iostreams Boost::url nlohmann_json::nlohmann_json
                    OpenSSL::Crypto PkgConfig::base_libraries "${LIBCSV}" "${LIBCCTZ}")
-edgelink_add_layer(store edgelink_base OpenSSL::SSL PkgConfig::hiredis PkgConfig::libpq)
-edgelink_add_layer(keys edgelink_store)
-edgelink_add_layer(links edgelink_keys)
+edgelink_add_layer(postgres edgelink_base PkgConfig::libpq)
+edgelink_add_layer(redis edgelink_base OpenSSL::SSL PkgConfig::hiredis)
+edgelink_add_layer(keys edgelink_postgres)
+edgelink_add_layer(links edgelink_keys edgelink_redis)
 edgelink_add_layer(abuse edgelink_links)
 edgelink_add_layer(clicks edgelink_links PkgConfig::rdkafka)
-edgelink_add_layer(purge edgelink_links)
-edgelink_add_layer(api edgelink_abuse edgelink_clicks edgelink_purge)
+edgelink_add_layer(cdn edgelink_links)
+edgelink_add_layer(takedown edgelink_cdn)
+edgelink_add_layer(api edgelink_abuse edgelink_clicks edgelink_takedown)
 edgelink_add_layer(console edgelink_api)
 
 # Compiles a file into the program, where embedded_file(name) finds it. A folder that needs more

@@ -23,8 +23,8 @@ function(edgelink_add_layer folder)
   target_link_libraries(edgelink_${folder} PUBLIC ${ARGN})
   # Every layer that links anything stands on base, and shares its precompiled header.
   if(EDGELINK_UNITY AND folder STREQUAL "base")
-    # The layers above get this definition from hiredis, and the header must be compiled with it.
-    target_compile_definitions(edgelink_base PRIVATE _FILE_OFFSET_BITS=64)
+    # Some layers get this definition from hiredis, and all must be compiled as the header is.
+    target_compile_definitions(edgelink_base PUBLIC _FILE_OFFSET_BITS=64)
     target_precompile_headers(edgelink_base PRIVATE precompiled.hpp)
   elseif(EDGELINK_UNITY AND ARGN)
     target_precompile_headers(edgelink_${folder} REUSE_FROM edgelink_base)

@@ -7,7 +7,7 @@
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/settings.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 
 namespace edgelink {
 

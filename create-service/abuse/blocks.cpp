@@ -1,7 +1,7 @@
 #include "create-service/abuse/blocks.hpp"
 
 #include "common/text.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "create-service/base/time.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

@@ -8,8 +8,8 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/store/link_outbox.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 namespace {

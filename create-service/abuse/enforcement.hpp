@@ -7,9 +7,9 @@
 
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
+#include "create-service/abuse/link_scans.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/links/links.hpp"
-#include "create-service/store/link_scans.hpp"
 
 namespace edgelink {
 

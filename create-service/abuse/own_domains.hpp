@@ -1,7 +1,7 @@
 #pragma once
 
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 
 namespace edgelink {
 

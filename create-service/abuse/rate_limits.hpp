@@ -5,7 +5,7 @@
 #include "create-service/abuse/window_counters.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/keys/caller.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 

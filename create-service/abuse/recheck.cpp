@@ -7,7 +7,7 @@
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/api/request.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

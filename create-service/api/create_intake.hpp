@@ -2,7 +2,7 @@
 
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/api/router.hpp"
-#include "create-service/links/create_queue.hpp"
+#include "create-service/links/create/create_queue.hpp"
 
 namespace edgelink {
 

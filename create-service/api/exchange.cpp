@@ -5,8 +5,8 @@
 #include "create-service/api/api_metrics.hpp"
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/postgres_pool.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/postgres/postgres_pool.hpp"
 
 namespace edgelink {
 namespace {

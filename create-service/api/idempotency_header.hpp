@@ -1,7 +1,7 @@
 #pragma once
 
 #include "create-service/api/request.hpp"
-#include "create-service/store/idempotency_keys.hpp"
+#include "create-service/links/create/idempotency_keys.hpp"
 
 namespace edgelink {
 

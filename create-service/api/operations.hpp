@@ -3,8 +3,8 @@
 #include <set>
 
 #include "create-service/api/create_intake.hpp"
+#include "create-service/links/find/link_search.hpp"
 #include "create-service/links/links.hpp"
-#include "create-service/store/link_search.hpp"
 
 namespace edgelink {
 

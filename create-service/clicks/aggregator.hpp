@@ -2,8 +2,8 @@
 
 #include "create-service/base/jobs.hpp"
 #include "create-service/clicks/counting.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 

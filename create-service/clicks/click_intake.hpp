@@ -1,8 +1,8 @@
 #pragma once
 
 #include "create-service/base/time.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 

@@ -4,8 +4,8 @@
 
 #include "create-service/base/jobs.hpp"
 #include "create-service/base/settings.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 

@@ -7,7 +7,7 @@
 
 #include "common/click_batch.hpp"
 #include "create-service/base/time.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

@@ -1,4 +1,5 @@
 #include "create-service/clicks/click_outbox.hpp"
+#include "create-service/base/problem.hpp"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,7 @@
 
 #include "common/click_batch.hpp"
 #include "common/hash.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

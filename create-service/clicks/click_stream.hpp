@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "create-service/store/redis.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 

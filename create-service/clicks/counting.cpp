@@ -12,7 +12,7 @@
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/period_sums.hpp"
-#include "create-service/store/click_totals.hpp"
+#include "create-service/links/find/click_totals.hpp"
 
 namespace edgelink {
 namespace {

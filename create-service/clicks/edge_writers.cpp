@@ -5,8 +5,8 @@
 
 #include "common/click_batch.hpp"
 #include "common/text.hpp"
-#include "create-service/store/postgres.hpp"
-#include "create-service/store/redis.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

@@ -11,7 +11,7 @@
 
 #include "common/click_batch.hpp"
 #include "create-service/clicks/tally.hpp"
-#include "create-service/store/link_clicks.hpp"
+#include "create-service/links/find/link_clicks.hpp"
 
 namespace edgelink {
 

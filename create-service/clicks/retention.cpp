@@ -9,7 +9,7 @@
 
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_shards.hpp"
-#include "create-service/store/link_clicks.hpp"
+#include "create-service/links/find/link_clicks.hpp"
 
 namespace edgelink {
 namespace {

@@ -13,7 +13,7 @@
 #include "common/utf8.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/period_sums.hpp"
-#include "create-service/store/distribution.hpp"
+#include "create-service/postgres/distribution.hpp"
 
 namespace edgelink {
 namespace {

@@ -12,10 +12,10 @@
 #include "create-service/clicks/stats_range.hpp"
 #include "create-service/clicks/tally.hpp"
 #include "create-service/keys/caller.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/store/link_clicks.hpp"
-#include "create-service/store/link_row.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/links/link_row.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

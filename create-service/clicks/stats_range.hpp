@@ -11,7 +11,7 @@
 
 #include "create-service/base/settings.hpp"
 #include "create-service/base/time.hpp"
-#include "create-service/store/link_clicks.hpp"
+#include "create-service/links/find/link_clicks.hpp"
 
 namespace edgelink {
 

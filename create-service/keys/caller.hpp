@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <vector>
 
 #include "create-service/base/problem.hpp"
 #include "create-service/base/rate.hpp"
-#include "create-service/store/link_row.hpp"
+#include "create-service/base/time.hpp"
 
 namespace edgelink {
 
@@ -28,8 +30,8 @@ struct Caller {
     return !domains || std::ranges::find(*domains, domain_key) != domains->end();
   }
 
-  bool may_see(const Link& link) const {
-    return (admin || link.owner == owner) && may_use(link.domain);
+  bool may_see(std::string_view link_owner, std::string_view domain_key) const {
+    return (admin || link_owner == owner) && may_use(domain_key);
   }
 
   void require(Scope scope) const {

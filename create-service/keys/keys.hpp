@@ -2,7 +2,7 @@
 
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/keys/caller.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

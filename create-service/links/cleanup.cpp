@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "create-service/base/stop.hpp"
+#include "create-service/links/create/idempotency_keys.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/store/idempotency_keys.hpp"
-#include "create-service/store/link_table.hpp"
+#include "create-service/links/link_table.hpp"
 
 namespace edgelink {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "create-service/base/jobs.hpp"
 #include "create-service/base/settings.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

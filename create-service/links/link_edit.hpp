@@ -2,6 +2,7 @@
 
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/link_policy.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "create-service/links/link_policy.hpp"
-#include "create-service/store/link_row.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 

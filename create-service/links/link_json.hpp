@@ -1,9 +1,9 @@
 #pragma once
 
 #include "create-service/base/json_fwd.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/store/link_list.hpp"
-#include "create-service/store/link_table.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/find/link_list.hpp"
+#include "create-service/links/link_table.hpp"
 
 namespace edgelink {
 

@@ -3,11 +3,11 @@
 #include "common/code.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
+#include "create-service/links/create/idempotency_keys.hpp"
+#include "create-service/links/link_edits.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/store/idempotency_keys.hpp"
-#include "create-service/store/link_edits.hpp"
-#include "create-service/store/link_outbox.hpp"
+#include "create-service/links/log/link_outbox.hpp"
 
 namespace edgelink {
 
@@ -39,7 +39,8 @@ Link Links::get(std::string_view domain, std::string_view code, const Caller& ca
   const LinkAddress address = domains_.locate(domain, code);
   std::optional<Link> link;
   if (is_code(address.code)) link = find_link(database_, address.key());
-  if (!link || !caller.may_see(*link)) throw not_found("there is no link with this code");
+  if (!link || !caller.may_see(link->owner, link->domain))
+    throw not_found("there is no link with this code");
   return std::move(*link);
 }
 

@@ -2,11 +2,11 @@
 
 #include "create-service/base/files/progress.hpp"
 #include "create-service/keys/caller.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/find/link_list.hpp"
 #include "create-service/links/link_edit.hpp"
 #include "create-service/links/link_policy.hpp"
-#include "create-service/store/link_list.hpp"
-#include "create-service/store/link_table.hpp"
+#include "create-service/links/link_table.hpp"
 
 namespace edgelink {
 

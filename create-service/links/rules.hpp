@@ -3,7 +3,7 @@
 #include <span>
 
 #include "create-service/links/link_policy.hpp"
-#include "create-service/store/link_row.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 

@@ -2,7 +2,6 @@
 """Usage: layers.py FILE...
 
 Fails if one of these C++ files includes from a layer above its own, or closes a cycle of folders.
-It also fails if the program has SQL on links, their history or the log outside store/.
 Paths are relative to the top of the checkout, which must be the working directory.
 """
 
@@ -18,9 +17,10 @@ from typing import NamedTuple
 SERVICE = [
     ["common"],
     ["create-service/base"],
-    ["create-service/store"],
+    ["create-service/postgres", "create-service/redis"],
     ["create-service/links", "create-service/keys"],
-    ["create-service/purge", "create-service/clicks", "create-service/abuse"],
+    ["create-service/cdn", "create-service/clicks", "create-service/abuse"],
+    ["create-service/takedown"],
     ["create-service/api", "create-service/console"],
     ["tools"],
 ]
@@ -28,10 +28,6 @@ MODULE = [["common"], ["nginx-module"]]
 
 # `edgelink tune` replays a log through the module's own cache.
 EXCEPTIONS = {("tools/tune", "nginx-module/cache")}
-
-LINK_SQL = re.compile(
-    r"\b(FROM|JOIN|INTO|UPDATE|COPY|TABLE|USING)\s+(\w+( \w+)?, )*"
-    r"(links|link_(history|changes|records|log_\w+))\b|\blog_link_changes\(")
 
 
 class Include(NamedTuple):
@@ -72,20 +68,9 @@ def includes_in(path: str) -> Iterator[Include]:
                         break
 
 
-def misplaced_sql_in(path: str) -> Iterator[str]:
-    if path.startswith(("nginx-module/", "create-service/store/")):
-        return
-    with open(path, encoding="utf-8") as file:
-        text = file.read()
-    for match in LINK_SQL.finditer(text):
-        line = text.count("\n", 0, match.start()) + 1
-        yield f"{path}:{line}: this statement belongs in create-service/store/"
-
-
 def faults_in(paths: list[str]) -> Iterator[str]:
     allowed: dict[tuple[str, str], Include] = {}
     for path in paths:
-        yield from misplaced_sql_in(path)
         for include in includes_in(path):
             if not may_include(include.source, include.target):
                 yield f"{include.place}: {include.source}/ may not include {include.header}"

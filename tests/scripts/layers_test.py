@@ -24,7 +24,7 @@ class Layers(unittest.TestCase):
 
     def test_passes_includes_that_point_down_or_sideways(self) -> None:
         self.assertEqual("", self.faults(
-            ("tools/up", "create-service/store"), ("tools/up", "tools/cli"),
+            ("tools/up", "create-service/postgres"), ("tools/up", "tools/cli"),
             ("create-service/links", "create-service/keys"), ("nginx-module/http", "common"),
             ("create-service/api", "create-service/api/routes"),
             ("create-service/api/routes", "create-service/api"),
@@ -32,7 +32,7 @@ class Layers(unittest.TestCase):
 
     def test_names_an_include_that_points_up_or_out(self) -> None:
         for source, target in (
-                ("create-service/store", "create-service/links"), ("common", "nginx-module/http"),
+                ("create-service/postgres", "create-service/links"), ("common", "nginx-module/http"),
                 ("create-service/api", "tools/cli"), ("nginx-module/http", "create-service/base"),
                 ("tools/up", "nginx-module/cache"), ("tools/up", "tests/harness"),
                 ("create-service/unlisted", "common")):
@@ -44,12 +44,6 @@ class Layers(unittest.TestCase):
                       ["tools/up", "tools/cli", "tools/doctor"]):
             faults = self.faults(*zip(cycle, cycle[1:] + cycle))
             self.assertEqual(len(cycle), faults.count("is part of the cycle"))
-
-    def test_keeps_statements_on_links_in_the_store(self) -> None:
-        for code in ("SELECT FROM\n  links", "FROM cursors c, link_log_head", "log_link_changes("):
-            self.assertIn("tools/up/a.hpp:1: this statement belongs in",
-                          self.faults(("tools/up", "tools/up"), code=code + "\n"))
-            self.assertEqual("", self.faults(("create-service/store",) * 2, code=code + "\n"))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/log_hits.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {

@@ -5,9 +5,9 @@
 
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
-#include "create-service/links/code_generator.hpp"
+#include "create-service/links/create/code_generator.hpp"
+#include "create-service/links/find/link_list.hpp"
 #include "create-service/links/link_json.hpp"
-#include "create-service/store/link_list.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/link_options.hpp"
 

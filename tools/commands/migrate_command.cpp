@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "create-service/store/distribution.hpp"
-#include "create-service/store/schema.hpp"
+#include "create-service/postgres/distribution.hpp"
+#include "create-service/postgres/schema.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {

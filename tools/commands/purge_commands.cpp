@@ -4,9 +4,9 @@
 
 #include "common/code.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/purge/purge_worker.hpp"
-#include "create-service/purge/takedown.hpp"
-#include "create-service/store/log_cursor.hpp"
+#include "create-service/links/log/log_cursor.hpp"
+#include "create-service/takedown/purge_worker.hpp"
+#include "create-service/takedown/takedown.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {

@@ -6,9 +6,9 @@
 #include "common/link_record.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/http_client.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/store/link_clicks.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/postgres/postgres.hpp"
 #include "tools/cli/edge_requests.hpp"
 #include "tools/commands/commands.hpp"
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "create-service/store/distribution.hpp"
-#include "create-service/store/link_outbox.hpp"
+#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/postgres/distribution.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

@@ -3,10 +3,10 @@
 #include <chrono>
 
 #include "common/text.hpp"
-#include "create-service/store/distribution.hpp"
-#include "create-service/store/heard_edges.hpp"
-#include "create-service/store/losses.hpp"
-#include "create-service/store/purge_status.hpp"
+#include "create-service/cdn/purge_status.hpp"
+#include "create-service/postgres/distribution.hpp"
+#include "create-service/postgres/losses.hpp"
+#include "create-service/takedown/heard_edges.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "create-service/base/embedded.hpp"
-#include "create-service/store/schema.hpp"
-#include "create-service/store/schema_damage.hpp"
+#include "create-service/postgres/schema.hpp"
+#include "create-service/postgres/schema_damage.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "create-service/store/write_probe.hpp"
+#include "create-service/links/log/write_probe.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

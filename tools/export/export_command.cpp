@@ -6,7 +6,7 @@
 
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 #include "tools/export/export_rows.hpp"
 #include "tools/wiring/service.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "create-service/store/link_exports.hpp"
+#include "create-service/links/link_exports.hpp"
 
 // Our own export. Both forms have the same fields, and import reads either back exactly.
 namespace edgelink {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/links/domains.hpp"
-#include "create-service/store/link_imports.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/link_imports.hpp"
 #include "tools/import/formats/source_row.hpp"
 
 namespace edgelink {

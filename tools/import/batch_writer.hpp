@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "create-service/store/link_imports.hpp"
+#include "create-service/links/link_imports.hpp"
 #include "tools/import/batch.hpp"
 #include "tools/import/link_updater.hpp"
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "create-service/links/link_imports.hpp"
 #include "create-service/links/link_policy.hpp"
-#include "create-service/store/link_imports.hpp"
 #include "tools/import/batch.hpp"
 
 namespace edgelink {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "create-service/base/files/warnings.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tools/import/formats/source_row.hpp"
 
 namespace edgelink {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tools/up/supervisor.hpp"
 
 namespace edgelink {

@@ -5,22 +5,14 @@
 
 #include <csignal>
 
-#include "create-service/abuse/recheck.hpp"
 #include "create-service/api/dispatcher.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/api/yourls/yourls.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/clicks/click_jobs.hpp"
 #include "create-service/console/console_routes.hpp"
-#include "create-service/links/cleanup.hpp"
-#include "create-service/purge/backlog.hpp"
-#include "create-service/purge/purge_worker.hpp"
-#include "create-service/store/clock_watch.hpp"
-#include "create-service/store/link_counts.hpp"
-#include "create-service/store/link_outbox.hpp"
-#include "create-service/store/log_lock.hpp"
-#include "create-service/store/schema.hpp"
+#include "create-service/postgres/schema.hpp"
+#include "tools/wiring/features.hpp"
 
 namespace edgelink {
 namespace {
@@ -62,14 +54,11 @@ void check_database(Service& service) try {
 std::vector<Route> all_routes(Service& service, const Operations& operations) {
   std::vector<Route> routes = health_routes(service.database());
   add_routes(routes, key_routes(service.database(), service.links(), service.domains()));
-  add_routes(routes, owner_routes(service.database()));
   add_routes(routes, create_routes(operations.intake, service.link_creator(), service.domains()));
-  add_routes(routes, link_routes(service.links(), service.domains()));
-  add_routes(routes, edit_routes(service.links(), service.rate_limits(), service.domains()));
+  add_routes(routes, link_api(service));
   add_routes(routes, domain_routes(service.domain_changes()));
-  add_routes(routes, takedown_routes(service.links(), service.takedowns(), service.domains()));
-  add_routes(routes, fleet_routes(service.edges(), service.database()));
-  add_routes(routes, stats_routes(service.links(), service.click_stats()));
+  add_routes(routes, takedown_api(service));
+  add_routes(routes, click_api(service));
   add_routes(routes, shlink::routes(operations));
   add_routes(routes, yourls::routes(operations));
   add_routes(routes, console_routes());
@@ -77,28 +66,10 @@ std::vector<Route> all_routes(Service& service, const Operations& operations) {
 }
 
 std::vector<Job> all_jobs(Service& service) {
-  const Settings& settings = service.settings();
-  Database& database = service.database();
-  std::vector<Job> jobs = cleanup_jobs(settings, database);
-  jobs.push_back(clock_watch_job(database));
-  jobs.push_back(log_lock_job(database));
-  jobs.push_back(outbox_job(database));
-  jobs.push_back(domains_job(service.domains()));
-  std::ranges::move(recheck_jobs(settings, service.enforcement()), std::back_inserter(jobs));
-  jobs.push_back({.name = "redis_records",
-                  .run = std::bind_front(&RecordWriter::follow_log, &service.record_writer())});
-  jobs.push_back({.name = "redis_erasures",
-                  .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
-                                         settings.duration("purge.repeat_delay"))});
-  jobs.push_back(purge_job(settings, database, service.domains(), service.cdns(), service.edges()));
-  jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
-  // Out of step with the heartbeats, so that some reading closely follows one.
-  jobs.push_back(
-      {"edges", Duration(730), [&edges = service.edges(), &settings](const std::stop_token&) {
-         edges.review(settings.duration("forget_edges_after"));
-       }});
-  std::ranges::move(click_jobs(settings, database, service.redis()), std::back_inserter(jobs));
-  jobs.push_back(link_counts_job(database));
+  std::vector<Job> jobs;
+  for (const auto jobs_of : {link_jobs, abuse_jobs, takedown_jobs, counting_jobs}) {
+    std::ranges::move(jobs_of(service), std::back_inserter(jobs));
+  }
   return jobs;
 }
 

@@ -5,10 +5,10 @@
 #include "create-service/api/http/http_text.hpp"
 #include "create-service/api/settings.hpp"
 #include "create-service/base/log_settings.hpp"
+#include "create-service/cdn/settings.hpp"
 #include "create-service/clicks/settings.hpp"
 #include "create-service/links/settings.hpp"
-#include "create-service/purge/settings.hpp"
-#include "create-service/store/settings.hpp"
+#include "create-service/postgres/settings.hpp"
 
 namespace edgelink {
 

@@ -6,9 +6,9 @@
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/abuse/rate_limits.hpp"
 #include "create-service/clicks/stats.hpp"
-#include "create-service/links/domain_changes.hpp"
-#include "create-service/links/link_creator.hpp"
-#include "create-service/purge/takedown.hpp"
+#include "create-service/links/create/link_creator.hpp"
+#include "create-service/links/domains/domain_changes.hpp"
+#include "create-service/takedown/takedown.hpp"
 
 namespace edgelink {
 
@@ -29,32 +29,23 @@ class Service {
   Redis* redis();  // null if the `redis` setting is empty
 
   Database& database() { return get<Database>(settings_); }
-  Domains& domains() { return get<Domains>(settings_, &database()); }
-  DomainChanges& domain_changes() { return get<DomainChanges>(database(), domains()); }
-  Blocklists& blocklists() { return get<Blocklists>(settings_); }
-  Blocks& blocks() { return get<Blocks>(database()); }
-  WebRisk& web_risk() { return get<WebRisk>(settings_, blocklists()); }
-  AbusePolicy& policy() {
-    return get<AbusePolicy>(settings_, domains(), blocklists(), blocks(), web_risk());
-  }
-  RateLimits& rate_limits() { return get<RateLimits>(settings_, redis()); }
-  Links& links() { return get<Links>(database(), domains(), policy()); }
-  LinkCreator& link_creator() {
-    return get<LinkCreator>(settings_, database(), domains(), policy());
-  }
-  Cdns& cdns() { return get<Cdns>(settings_, Domains(settings_)); }
-  Edges& edges() { return get<Edges>(database(), redis()); }
-  RecordWriter& record_writer() {
-    return get<RecordWriter>(database(), redis(), settings_.duration("redis_ttl"));
-  }
-  Enforcement& enforcement() {
-    return get<Enforcement>(database(), links(), blocks(), blocklists(), web_risk());
-  }
-  ClickStats& click_stats() { return get<ClickStats>(settings_, database(), domains()); }
-  Takedowns& takedowns() {
-    return get<Takedowns>(database(), redis(), record_writer(), edges(), cdns(),
-                          settings_.duration("purge.delay"));
-  }
+
+  // Each is defined in its feature's file in this folder.
+  Domains& domains();
+  DomainChanges& domain_changes();
+  LinkCreator& link_creator();
+  Links& links();
+  Blocklists& blocklists();
+  Blocks& blocks();
+  WebRisk& web_risk();
+  AbusePolicy& policy();
+  RateLimits& rate_limits();
+  Enforcement& enforcement();
+  Cdns& cdns();
+  Edges& edges();
+  RecordWriter& record_writer();
+  Takedowns& takedowns();
+  ClickStats& click_stats();
 
   // Builds all that the settings describe, without the network, to report a bad one at once.
   void check_settings();

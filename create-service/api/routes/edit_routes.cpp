@@ -1,4 +1,5 @@
-#include "create-service/api/routes/routes.hpp"
+#include "common/text.hpp"
+#include "create-service/api/routes/link_routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/links/rules.hpp"

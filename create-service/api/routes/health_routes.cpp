@@ -2,7 +2,7 @@
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/metrics.hpp"
-#include "create-service/store/schema.hpp"
+#include "create-service/postgres/schema.hpp"
 
 namespace edgelink {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "create-service/api/routes/routes.hpp"
+#include "create-service/api/routes/link_routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/links/link_json.hpp"

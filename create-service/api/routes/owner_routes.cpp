@@ -1,6 +1,6 @@
-#include "create-service/api/routes/routes.hpp"
+#include "create-service/api/routes/link_routes.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/store/link_owners.hpp"
+#include "create-service/links/find/link_owners.hpp"
 
 namespace edgelink {
 namespace {

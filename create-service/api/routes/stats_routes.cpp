@@ -1,5 +1,5 @@
 
-#include "create-service/api/routes/routes.hpp"
+#include "create-service/api/routes/stats_routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/stats_output.hpp"
 

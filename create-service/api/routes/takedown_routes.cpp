@@ -1,12 +1,12 @@
 
-#include "create-service/api/routes/routes.hpp"
+#include "create-service/api/routes/takedown_routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/links/domains.hpp"
-#include "create-service/purge/backlog.hpp"
-#include "create-service/purge/edges.hpp"
-#include "create-service/purge/takedown.hpp"
-#include "create-service/store/redis_command.hpp"
+#include "create-service/cdn/backlog.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/redis/redis_command.hpp"
+#include "create-service/takedown/edges.hpp"
+#include "create-service/takedown/takedown.hpp"
 
 namespace edgelink {
 namespace {

@@ -10,7 +10,7 @@
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "create-service/store/link_tags.hpp"
+#include "create-service/links/link_tags.hpp"
 
 namespace edgelink::shlink {
 namespace {

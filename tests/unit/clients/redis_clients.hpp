@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "create-service/store/redis.hpp"
+#include "create-service/redis/redis.hpp"
 #include "tests/harness/redis.hpp"
 #include "tests/harness/relay.hpp"
 #include "tests/harness/text.hpp"

@@ -1,6 +1,6 @@
 // The service's Redis client against single servers.
 
-#include "create-service/store/redis.hpp"
+#include "create-service/redis/redis.hpp"
 
 #include <thread>
 

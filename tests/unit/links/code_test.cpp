@@ -5,7 +5,7 @@
 #include <string>
 
 #include "create-service/base/crypto.hpp"
-#include "create-service/links/code_generator.hpp"
+#include "create-service/links/create/code_generator.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/wiring/service.hpp"
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "create-service/base/problem.hpp"
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/wiring/service.hpp"
 

@@ -6,10 +6,10 @@
 #include "common/text.hpp"
 #include "create-service/api/idempotency_header.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/links/create/idempotency_keys.hpp"
+#include "create-service/links/find/list_cursor.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "create-service/store/idempotency_keys.hpp"
-#include "create-service/store/link_row.hpp"
-#include "create-service/store/list_cursor.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 namespace {

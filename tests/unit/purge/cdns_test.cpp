@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "create-service/base/backoff.hpp"
-#include "create-service/purge/cdns.hpp"
-#include "create-service/purge/purge_allowance.hpp"
+#include "create-service/cdn/cdns.hpp"
+#include "create-service/cdn/purge_allowance.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/wiring/service.hpp"
 

@@ -1,4 +1,4 @@
-#include "create-service/purge/edge_tracker.hpp"
+#include "create-service/takedown/edge_tracker.hpp"
 
 #include <gtest/gtest.h>
 

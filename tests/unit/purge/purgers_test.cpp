@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "create-service/purge/purger.hpp"
+#include "create-service/cdn/purger.hpp"
 
 namespace edgelink {
 namespace {

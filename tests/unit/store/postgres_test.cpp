@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/store/postgres.hpp"
+#include "create-service/postgres/postgres.hpp"
 #include "tests/harness/postgres.hpp"
 #include "tests/harness/wait.hpp"
 #include "tests/unit/settings.hpp"

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "create-service/links/domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tools/import/batch.hpp"
 #include "tools/import/remote/retrying_client.hpp"
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "create-service/api/routes/link_routes.hpp"
+#include "create-service/takedown/takedown.hpp"
+
+namespace edgelink {
+
+std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
+                                   const Domains& domains);
+std::vector<Route> fleet_routes(Edges& edges, Database& database);
+
+}  // namespace edgelink

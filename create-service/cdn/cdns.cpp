@@ -1,0 +1,223 @@
+#include "create-service/cdn/cdns.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/url/parse.hpp>
+#include <string_view>
+#include <utility>
+
+#include "common/text.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/links/domains/domains.hpp"
+
+namespace edgelink {
+namespace {
+
+struct Vendor {
+  std::string_view kind;
+  std::unique_ptr<Purger> (*make)(PurgerAccount);
+  std::string_view url;
+  std::vector<std::string_view> required;
+  std::vector<std::string_view> optional;
+  std::size_t batch;
+  std::size_t max_batch;
+  std::string_view rate;
+  bool rate_counts_calls = false;
+};
+
+// docs/internals/purging.md explains the limits.
+const std::vector<Vendor>& vendors() {
+  // clang-format off
+  static const std::vector<Vendor> kVendors{
+      {"cloudflare", make_cloudflare_purger, "https://api.cloudflare.com",
+       {"id", "token"}, {"url"}, 100, 100, "25/5m", true},
+      {"fastly", make_fastly_purger, "https://api.fastly.com",
+       {"id", "token"}, {"url"}, 256, 256, "100000/h"},
+      {"cloudfront", make_cloudfront_purger, "https://cloudfront.amazonaws.com",
+       {"id", "access_key_id", "secret"}, {"url", "session_token"}, 150, 3000, "150/s"},
+      {"bunny", make_bunny_purger, "https://api.bunny.net",
+       {"id", "token"}, {"url"}, 1, 1, "120/24s"},
+      {"varnish", make_varnish_purger, "",
+       {"nodes"}, {}, 256, 400, "unlimited"},
+      {"webhook", make_webhook_purger, "",
+       {"url"}, {"secret"}, 30, 10'000, "unlimited", true}};
+  // clang-format on
+  return kVendors;
+}
+
+const Vendor& vendor_of_kind(std::string_view kind) {
+  return *std::find_if(vendors().begin(), vendors().end(),
+                       [&](const Vendor& vendor) { return vendor.kind == kind; });
+}
+
+bool is_visible_ascii_text(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c < 0x7F; });
+}
+
+// Returns the scheme and authority. libcurl is handed the rest as it is, valid or not.
+boost::urls::url_view check_purge_url(const Settings& settings, std::string_view name,
+                                      std::string_view url) {
+  const auto origin =
+      boost::urls::parse_uri(url.substr(0, url.find_first_of("/?#", sizeof("https://"))));
+  if (!origin || (origin->scheme() != "http" && origin->scheme() != "https") ||
+      origin->encoded_host().empty() || !is_visible_ascii_text(url)) {
+    settings.refuse(name, "must be an http:// or https:// URL in ASCII, without spaces");
+  }
+  return *origin;
+}
+
+void check_vendor_fields(const Settings& table, const Vendor& vendor) {
+  const std::string for_kind = " for kind \"" + std::string(vendor.kind) + "\"";
+  for (const std::string_view name :
+       {"id", "token", "access_key_id", "secret", "session_token", "url", "nodes"}) {
+    const bool given = name == "nodes" ? !table.text_list(name).empty() : !table.text(name).empty();
+    if (std::count(vendor.required.begin(), vendor.required.end(), name) != 0) {
+      if (!given) table.refuse(name, "is required" + for_kind);
+    } else if (given && std::count(vendor.optional.begin(), vendor.optional.end(), name) == 0) {
+      table.refuse(name, "has no meaning" + for_kind);
+    }
+  }
+  for (const std::string_view name : {"token", "access_key_id", "session_token"}) {
+    if (!is_visible_ascii_text(table.text(name)))
+      table.refuse(name, "must be ASCII without spaces");
+  }
+  for (const std::string_view name : {"id", "name"}) {
+    const std::string& text = table.text(name);
+    if (text.size() > 64 || percent_encoded(text) != text) {
+      table.refuse(name, "must be at most 64 letters, digits, '-', '_' or '.'");
+    }
+  }
+  if (std::cmp_greater(table.integer("batch"), vendor.max_batch)) {
+    table.refuse("batch", "must be at most " + std::to_string(vendor.max_batch) + for_kind);
+  }
+  if (table.is_set("ca_file") && access(table.text("ca_file").c_str(), R_OK) != 0) {
+    table.refuse("ca_file", "cannot be read");
+  }
+}
+
+Cdn default_cdn(const Vendor& vendor) {
+  return {.name = std::string(vendor.kind),
+          .kind = std::string(vendor.kind),
+          .batch = vendor.batch,
+          .rate = *parse_rate(vendor.rate),
+          .rate_counts_calls = vendor.rate_counts_calls};
+}
+
+// All but the purger.
+Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains) {
+  Cdn cdn = default_cdn(vendor);
+  if (!table.text("name").empty()) cdn.name = table.text("name");
+  if (table.integer("batch") > 0) cdn.batch = static_cast<std::size_t>(table.integer("batch"));
+  if (table.is_set("rate")) {
+    const auto rate = parse_rate(table.text("rate"));
+    if (!rate) table.refuse("rate", R"(must be like "25/5s", or "unlimited")");
+    cdn.rate = *rate;
+  }
+  try {
+    for (const std::string& host : table.text_list("domains")) {
+      // It may be one that is added later, so only `doctor` can tell a misspelt one.
+      cdn.domains.push_back(domains.key_of(host));
+    }
+  } catch (const Problem&) {
+    table.refuse("domains", "must list host names, such as go.example");
+  }
+  cdn.aliases = table.boolean("aliases");
+  cdn.ca_file = table.text("ca_file");
+  cdn.secrets = {table.text("token"), table.text("secret"), table.text("session_token")};
+  return cdn;
+}
+
+std::string without_final_slashes(std::string url) {
+  url.erase(url.find_last_not_of('/') + 1);
+  return url;
+}
+
+std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
+  const Vendor& vendor = vendor_of_kind(table.text("kind"));
+  check_vendor_fields(table, vendor);
+  Cdn cdn = read_cdn(table, vendor, domains);
+
+  std::vector<Cdn> nodes;
+  for (const std::string& url : table.text_list("nodes")) {
+    const std::string root = without_final_slashes(url);
+    const boost::urls::url_view origin = check_purge_url(table, "nodes", root);
+    if (origin.buffer() != root || origin.has_userinfo() || !origin.encoded_path().empty()) {
+      table.refuse("nodes", "must be like http://host:port, with nothing more");
+    }
+    Cdn& node = nodes.emplace_back(cdn);
+    node.name += "@" + std::string(origin.encoded_authority());
+    node.purger = vendor.make({.url = root});
+  }
+  if (!nodes.empty()) return nodes;
+
+  const std::string url(table.text("url").empty() ? vendor.url : table.text("url"));
+  check_purge_url(table, "url", url);
+  cdn.purger = vendor.make({.url = vendor.url.empty() ? url : without_final_slashes(url),
+                            .id = table.text("id"),
+                            .token = table.text("token"),
+                            .access_key_id = table.text("access_key_id"),
+                            .secret = table.text("secret"),
+                            .session_token = table.text("session_token")});
+  return {cdn};
+}
+
+}  // namespace
+
+Cdns::Cdns(const Settings& settings, const Domains& domains) {
+  if (const std::string& url = settings.text("purge.webhook"); !url.empty()) {
+    check_purge_url(settings, "purge.webhook", url);
+    all.push_back(default_cdn(vendor_of_kind("webhook")));
+    all.back().purger =
+        make_webhook_purger({.url = url, .secret = settings.text("purge.webhook_secret")});
+  }
+  for (const Settings& table : settings.tables("cdn")) {
+    for (Cdn& cdn : read_cdn_table(table, domains)) {
+      if (std::any_of(all.begin(), all.end(), [&](const Cdn& it) { return it.name == cdn.name; })) {
+        table.refuse("name", "must tell this CDN from another named " + cdn.name);
+      }
+      all.push_back(std::move(cdn));
+    }
+  }
+}
+
+Setting cdn_setting() {
+  std::vector<std::string_view> kinds;
+  for (const Vendor& vendor : vendors()) {
+    kinds.push_back(vendor.kind);
+  }
+  return {
+      .name = "cdn",
+      .type = SettingType::kTables,
+      .help = "A CDN to purge. [CDNs](../guides/cdn.md) has a recipe for each kind.",
+      .fields = {
+          {.name = "kind", .help = "Whose API it speaks.", .required = true, .choices = kinds},
+          {.name = "name",
+           .help = "Names its queue, metrics and takedown row. The default is the kind."},
+          {.name = "id", .help = "The zone, service, distribution or pull zone."},
+          {.name = "token", .help = "For Cloudflare, Fastly and Bunny.", .secret = true},
+          {.name = "access_key_id", .help = "For CloudFront."},
+          {.name = "secret",
+           .help = "CloudFront's secret access key, or the key that signs a webhook.",
+           .secret = true},
+          {.name = "session_token", .help = "For temporary AWS credentials.", .secret = true},
+          {.name = "url",
+           .help = "The webhook, or an API's root if it is not the vendor's own.",
+           .secret = true},
+          {.name = "nodes", .type = SettingType::kTextList, .help = "The URL of each Varnish."},
+          {.name = "domains",
+           .type = SettingType::kTextList,
+           .help = "The short hosts that it serves. The default is all."},
+          {.name = "aliases",
+           .type = SettingType::kBoolean,
+           .fallback = "true",
+           .help = "Whether a new alias purges the 404 that the CDN may hold."},
+          {.name = "batch",
+           .type = SettingType::kInteger,
+           .fallback = "0",
+           .help = "The most tags in a call. 0 takes the kind's default."},
+          {.name = "rate", .help = "The account's purge limit, if it is not the kind's default."},
+          {.name = "ca_file", .help = "The roots that verify it, if not the system's."}}};
+}
+
+}  // namespace edgelink

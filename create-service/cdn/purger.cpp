@@ -1,0 +1,61 @@
+#include "create-service/cdn/purger.hpp"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "common/text.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kLongestRetryAfterSeconds = 3600;
+
+// Retry-After is a number of seconds or a date. Fastly gives the time of its next window instead.
+Duration requested_wait(const HttpReply& reply) {
+  const std::string retry_after(reply.header("Retry-After"));
+  std::int64_t seconds = 0;
+  if (const auto number = parse_number<std::int64_t>(retry_after)) {
+    seconds = *number;
+  } else if (!retry_after.empty()) {
+    seconds = curl_getdate(retry_after.c_str(), nullptr) - std::time(nullptr);
+  } else if (reply.header("Fastly-RateLimit-Remaining") == "0") {
+    seconds = parse_number<std::uint32_t>(reply.header("Fastly-RateLimit-Reset")).value_or(0) -
+              std::time(nullptr);
+  }
+  return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+}
+
+}  // namespace
+
+PurgeFailure::PurgeFailure(Cause cause, const HttpReply& reply, std::string_view detail)
+    : PurgeFailure(cause,
+                   "HTTP " + std::to_string(reply.status) + (detail.empty() ? "" : ": ") +
+                       std::string(detail),
+                   requested_wait(reply)) {}
+
+std::string_view cause_name(PurgeFailure::Cause cause) {
+  switch (cause) {
+    case PurgeFailure::Cause::kCredentials:
+      return "credentials";
+    case PurgeFailure::Cause::kRateLimited:
+      return "rate_limited";
+    case PurgeFailure::Cause::kRefused:
+      return "refused";
+    case PurgeFailure::Cause::kUnavailable:
+      break;
+  }
+  return "unavailable";
+}
+
+PurgeFailure::Cause cause_of_status(int status) {
+  if (status == 401 || status == 403) return PurgeFailure::Cause::kCredentials;
+  if (status == 429) return PurgeFailure::Cause::kRateLimited;
+  if (status == 400 || status == 413 || status == 422 || status == 431) {
+    return PurgeFailure::Cause::kRefused;
+  }
+  return PurgeFailure::Cause::kUnavailable;
+}
+
+}  // namespace edgelink

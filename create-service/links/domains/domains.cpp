@@ -1,0 +1,208 @@
+#include "create-service/links/domains/domains.hpp"
+
+#include <fmt/format.h>
+
+#include "common/code.hpp"
+#include "common/text.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/urls/target_url.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::size_t kHostsInRefusal = 10;
+
+Domain configured_domain(const Settings& settings, std::string_view setting,
+                         std::string_view base_url) try {
+  Domain domain = domain_at("", base_url);
+  domain.from_settings = true;
+  return domain;
+} catch (const Problem& problem) {
+  settings.refuse(setting, std::string("has a URL that") + problem.what());
+}
+
+}  // namespace
+
+Domain domain_at(std::string_view field, std::string_view base_url) {
+  Domain domain;
+  throw_if_fault(field, normalise_target(base_url, domain.base_url));
+  if (domain.base_url.find_first_of("?#") != std::string::npos)
+    throw bad_field(field, "must not have a query or a fragment");
+  domain.key = domain.host = target_host(domain.base_url);
+  if (domain.host.empty() || domain.host.size() > kMaxDomainBytes)
+    throw bad_field(field, "must have a host of 1 to 253 bytes");
+  domain.base_url.erase(domain.base_url.find_last_not_of('/') + 1);
+  return domain;
+}
+
+Domains::Domains(const Settings& settings, Database* database)
+    : database_(database),
+      has_base_url_(settings.is_set("base_url")),
+      is_loaded_(database == nullptr) {
+  Domain& first = configured_[""] =
+      configured_domain(settings, "base_url", settings.text("base_url"));
+  first.key.clear();
+  for (const std::string& base_url : settings.text_list("domains")) {
+    const Domain domain = configured_domain(settings, "domains", base_url);
+    if (domain.host == first.host || !configured_.emplace(domain.key, domain).second) {
+      settings.refuse("domains", "repeats the host " + domain.host + ", which is already listed");
+    }
+  }
+  for (const auto& [key, domain] : configured_) {
+    put(domain);
+  }
+}
+
+void Domains::put(Domain domain) const {
+  const Domain*& known = by_key_[domain.key];
+  if (known == nullptr || *known != domain) known = &versions_.emplace_back(std::move(domain));
+}
+
+void Domains::refresh() const {
+  const std::lock_guard one_at_a_time(refreshing_);
+  std::string version = domains_version(*database_);
+  if (version == version_) return;
+  auto wanted = configured_;
+  for (Domain& stored : stored_domains(*database_)) {
+    // This process's settings decide a URL. A command that was given none takes the service's.
+    const auto [known, is_new] = wanted.emplace(stored.key, stored);
+    known->second.ignore_case = stored.ignore_case;
+    if (stored.key.empty() && !has_base_url_) known->second = std::move(stored);
+  }
+  wanted.erase(wanted.at("").host);
+  const std::unique_lock lock(mutex_);
+  std::erase_if(by_key_, [&](const auto& known) { return !wanted.contains(known.first); });
+  for (auto& [key, domain] : wanted) {
+    put(std::move(domain));
+  }
+  version_ = std::move(version);
+  is_loaded_ = true;
+}
+
+void Domains::load_once() const {
+  if (!is_loaded_) refresh();
+}
+
+void Domains::publish(bool replace_default) const try {
+  std::vector<Domain> domains;
+  domains.reserve(configured_.size());
+  for (const auto& [key, domain] : configured_) {
+    domains.push_back(domain);
+  }
+  copy_domains(*database_, domains, replace_default && has_base_url_);
+} catch (const SqlError& error) {
+  if (!error.is_unique_violation()) throw;
+  throw BadSetting(
+      "base_url and domains give a host to another domain than the one that has its links, whose "
+      "printed codes would then lead elsewhere; `edgelink domains list` shows the domains");
+}
+
+bool Domains::is_retired(const Domain& domain) const {
+  return domain.from_settings && !configured_.contains(domain.key);
+}
+
+std::vector<Domain> Domains::all() const {
+  load_once();
+  const std::shared_lock lock(mutex_);
+  std::vector<Domain> domains;
+  for (const auto& [key, domain] : by_key_) {
+    if (!is_retired(*domain)) domains.push_back(*domain);
+  }
+  return domains;
+}
+
+std::size_t Domains::size() const {
+  load_once();
+  const std::shared_lock lock(mutex_);
+  return by_key_.size();
+}
+
+const Domain* Domains::find_known(std::string_view key) const {
+  load_once();
+  const std::shared_lock lock(mutex_);
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : found->second;
+}
+
+const Domain* Domains::find(std::string_view key) const {
+  const Domain* domain = find_known(key);
+  return domain == nullptr || is_retired(*domain) ? nullptr : domain;
+}
+
+const Domain* Domains::find_host(std::string_view host) const {
+  if (host.empty()) return nullptr;
+  const Domain* first = find("");
+  return host == first->host ? first : find(host);
+}
+
+std::string Domains::key_of(std::string_view name) const {
+  std::string host;
+  if (name.empty()) return host;
+  if (normalise_host_name(name, host) != nullptr || host.empty() || host.size() > kMaxDomainBytes) {
+    throw bad_field("domain", "must be a host name, without a scheme or a port");
+  }
+  return host == find("")->host ? std::string() : host;
+}
+
+const std::string& Domains::configured_key_of(std::string_view name) const {
+  if (const Domain* domain = find(key_of(name))) return domain->key;
+  const std::shared_lock lock(mutex_);
+  std::vector<std::string_view> hosts;
+  for (auto known = by_key_.begin(); known != by_key_.end() && hosts.size() <= kHostsInRefusal;
+       ++known) {
+    if (!is_retired(*known->second)) hosts.emplace_back(known->second->host);
+  }
+  if (hosts.size() > kHostsInRefusal) hosts.back() = "...";
+  throw bad_field("domain",
+                  fmt::format("is not one of the short domains: {}", fmt::join(hosts, ", ")));
+}
+
+bool Domains::ignores_case(std::string_view key) const {
+  const Domain* domain = find_known(key);
+  return domain != nullptr && domain->ignore_case;
+}
+
+std::string Domains::stored_code(std::string_view key, std::string_view code) const {
+  return ignores_case(key) ? ascii_lower(code) : std::string(code);
+}
+
+std::string Domains::short_url(LinkKey key) const {
+  const Domain* domain = find_known(key.domain);
+  std::string url = domain != nullptr ? domain->base_url : "https://" + std::string(key.domain);
+  return url.append(1, '/').append(percent_encoded(key.code, "/"));
+}
+
+LinkAddress Domains::locate(std::string_view domain, std::string_view code_or_url) const {
+  LinkAddress address{key_of(domain), std::string(code_or_url)};
+  // No code has "//" in it, so whatever reads as a URL is one.
+  if (std::string url; normalise_target(code_or_url, url) == nullptr) {
+    const TargetParts parts = split_target(url);
+    if (const std::string key = key_of(parts.host); domain.empty() || key == address.domain) {
+      address.domain = key;
+    } else {
+      throw bad_field("domain", "is not the short URL's");
+    }
+    const std::string path =
+        percent_decoded(parts.path_and_query.substr(0, parts.path_and_query.find('?')));
+    const std::string prefix =
+        percent_decoded(split_target(short_url({address.domain, ""})).path_and_query);
+    const auto named = path.starts_with(prefix)
+                           ? code_in_path(std::string_view(path).substr(prefix.size()))
+                           : std::nullopt;
+    if (!named)
+      throw not_found("this is not a short URL: those start with " +
+                      short_url({address.domain, ""}));
+    address.code = named->code;
+  }
+  address.code = stored_code(address.domain, address.code);
+  return address;
+}
+
+std::vector<std::string> Domains::configured_keys_of(std::vector<std::string> names) const {
+  for (std::string& name : names) {
+    name = configured_key_of(name);
+  }
+  return names;
+}
+
+}  // namespace edgelink

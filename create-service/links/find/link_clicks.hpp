@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/link_key.hpp"
+#include "create-service/base/time.hpp"
+#include "create-service/links/find/click_totals.hpp"
+#include "create-service/postgres/postgres.hpp"
+
+// The statements that read links together with their clicks.
+
+namespace edgelink {
+
+// Links that meet every condition that is set.
+struct LinkSelection {
+  std::optional<std::string> owner;
+  std::optional<std::vector<std::string>> domains;  // as links store them
+  std::optional<std::string> tag;
+};
+
+struct TagTotals {
+  std::string tag;
+  std::int64_t links = 0;
+  std::int64_t clicks = 0;
+  std::int64_t bots = 0;
+};
+
+// The selected links' tags that sort after `after`, byte by byte, with their links' totals.
+std::vector<TagTotals> list_tags(Connection& connection, const LinkSelection& selection,
+                                 std::string_view after, std::int64_t limit);
+
+struct RankedLink {
+  std::string domain;
+  std::string code;
+  std::string url;
+  std::string title;
+  std::int64_t clicks = 0;
+  std::int64_t bots = 0;
+};
+
+struct TimeSpan {
+  Time from;
+  Time to;  // left out
+};
+
+struct Ranking {
+  LinkSelection selection;
+  std::optional<TimeSpan> span;     // unset: by the links' totals
+  std::optional<RankedLink> after;  // the last of the page before
+  std::int64_t limit = 10;
+};
+
+// The most clicked first. Links without clicks are left out.
+std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& ranking);
+
+// The domains and codes of the most clicked links that still redirect, ever or in the days since
+// then. The most clicked come last, so that a cache which is too small for all keeps those.
+Result live_links_by_clicks(Database& database, std::int64_t limit, std::optional<Duration> since);
+
+bool link_exists(Database& database, LinkKey key);
+
+bool is_erased(Connection& connection, LinkKey key);
+
+bool a_link_has_tag(Connection& connection, std::string_view tag, std::string_view owner,
+                    std::string_view domain);
+
+// The readers below hand over periods. A period's row has these columns, and then the three
+// breakdowns if it is a day.
+enum PeriodColumn {
+  kPeriodDomain,
+  kPeriodCode,
+  kPeriodStart,
+  kPeriodMinutes,
+  kPeriodSlotMinutes,
+  kPeriodClicks,
+  kPeriodBots,
+  kPeriodClicksBySlot,
+  kPeriodBotsBySlot,
+  kPeriodBreakdowns,
+};
+enum class PeriodKind { kDays, kMinutes };
+using OnPeriod = std::function<void(const Row&)>;
+
+// Each reads the periods that overlap `span`.
+void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,
+                       const OnPeriod& on_period);
+// Sums over the links that were in the selection when they were clicked. They name no link.
+void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
+                        const LinkSelection& selection, const OnPeriod& on_period);
+// Those of every link that is in the selection now, link after link.
+void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,
+                           const LinkSelection& selection, const OnPeriod& on_period);
+
+// The next rows of one day in click_days, as periods followed by the link's `owner` and `tags`.
+Result hourly_days_after(Connection& connection, Time day, LinkKey after, std::int64_t limit);
+
+}  // namespace edgelink

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "create-service/postgres/postgres.hpp"
+
+namespace edgelink {
+
+// How often a consumer with nothing to do looks at the log.
+inline constexpr Duration kLogPollInterval{50};
+
+// One consumer's durable place in the change log, as one thread of one instance sees it.
+//
+// The lease only spares work: whatever a consumer does is safe to repeat. So it can be short, and
+// an instance that is killed holds the others up for kLease at most.
+class LogCursor {
+ public:
+  static constexpr Duration kLease{3000};
+
+  LogCursor(Database& database, std::string consumer);
+
+  const std::string& consumer() const { return consumer_; }
+
+  // Does nothing if it is there already.
+  void create() const;
+
+  struct Lag {
+    bool is_behind = false;
+    std::int64_t head = 0;
+    std::int64_t pruned_through = 0;
+    double seconds = 0;  // the age of the oldest change that it has not passed
+  };
+
+  // Empty until it is created.
+  std::optional<Lag> lag() const;
+
+  // Takes or renews the lease and returns the position; empty if another instance holds it.
+  std::optional<std::int64_t> claim() const;
+  // Gives the lease back, and moves to `seq` if there is one.
+  void release(std::optional<std::int64_t> seq = {}) const;
+
+ private:
+  Database& database_;
+  std::string consumer_;
+  std::string holder_;
+};
+
+// Runs a statement without waiting for its commit to reach the disk or a replica. For bookkeeping
+// whose loss only makes work be done again.
+Result query_without_flush(Database& database, std::string sql, Params params);
+
+}  // namespace edgelink

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/postgres/postgres.hpp"
+
+namespace edgelink {
+
+inline constexpr Duration kMigrationTimeout = std::chrono::hours(24);
+
+// Begins a transaction that waits for any other change of the schema. It is read committed, so that
+// it then sees what that one did. Citus can change functions and distributed tables in one
+// transaction only over a single connection to each worker, and the workers must not take over
+// such settings. Plain PostgreSQL ignores both.
+inline constexpr const char* kBeginSchemaChange = R"(
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL citus.propagate_set_commands = none;
+    SET LOCAL citus.multi_shard_modify_mode = sequential;
+    SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint))";
+
+// Runs the statements of a file in config/, one by one.
+void run_schema_script(Connection& connection, std::string_view script);
+
+// A file of config/migrations.
+struct Migration {
+  int version = 0;
+  std::string_view name;
+  std::string_view sql;
+};
+
+// In order.
+std::vector<Migration> known_migrations();
+
+struct SchemaState {
+  std::vector<Migration> pending;
+  bool is_newer = false;  // a later release has migrated it
+};
+
+SchemaState read_schema_state(Connection& connection);
+
+// Throws if a migration is pending.
+void require_current_schema(Connection& connection);
+
+// Applies what is pending, all in one transaction, and returns it. Throws if the schema is newer.
+std::vector<Migration> migrate(Connection& connection);
+
+// Creates the role unless it exists, and lets it read what edges read. An empty password leaves
+// the role's as it is.
+void grant_edge_role(Connection& connection, const std::string& role, const std::string& password);
+
+}  // namespace edgelink

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "create-service/redis/redis_connection.hpp"
+
+namespace edgelink {
+
+// What a new connection does before its first command.
+struct RedisGreeting {
+  RedisTlsContext tls;
+  RedisCredentials credentials;
+  unsigned database = 0;
+  bool must_be_primary = false;
+};
+
+// One server's idle connections and its circuit breaker. Thread-safe.
+class RedisServer {
+ public:
+  RedisServer(RedisEndpoint endpoint, RedisGreeting greeting);
+
+  const RedisEndpoint& endpoint() const { return endpoint_; }
+
+  // Throws RedisUnavailable, also for replies which say that the server cannot serve now.
+  std::vector<RedisReply> exchange(std::span<const RedisCommand* const> commands,
+                                   std::chrono::milliseconds timeout);
+  RedisReply exchange(const RedisCommand& command, std::chrono::milliseconds timeout);
+
+ private:
+  // An idle connection, or null if there is none. Throws while the breaker is open.
+  std::unique_ptr<RedisConnection> admit(RedisDeadline deadline);
+  std::unique_ptr<RedisConnection> connect(RedisDeadline deadline) const;
+  void note_success(std::unique_ptr<RedisConnection> connection);
+  void note_failure(const std::string& message);
+
+  const RedisEndpoint endpoint_;
+  const RedisGreeting greeting_;
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<RedisConnection>> idle_;
+  int failures_ = 0;
+  RedisDeadline next_try_;
+  std::string last_failure_;
+};
+
+}  // namespace edgelink

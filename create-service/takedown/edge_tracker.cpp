@@ -1,0 +1,127 @@
+#include "create-service/takedown/edge_tracker.hpp"
+
+#include <algorithm>
+
+#include "create-service/base/json.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr Duration kSilentAfter = std::chrono::seconds(10);
+// A worker says "stopped" even if it quits alone. Its edge then beats again within a second.
+constexpr Duration kSignedOffAfter = std::chrono::seconds(3);
+constexpr std::int64_t kBeatWindowMs = 60'000;
+// A heartbeat that differs from the last reading was sent between the two. That tells its age only
+// if they are close together.
+constexpr Duration kLongestReadingGap = std::chrono::seconds(3);
+constexpr std::size_t kMaxHeartbeatBytes = 16 * 1024;
+constexpr std::int64_t kLatestHeartbeatMs = 253'402'300'799'000;  // the end of the year 9999
+
+std::int64_t heartbeat_counter(const Heartbeat& heartbeat, const std::string& name) {
+  const auto found = heartbeat.counters.find(name);
+  return found == heartbeat.counters.end() ? 0 : std::max<std::int64_t>(found->second, 0);
+}
+
+std::optional<double> quotient_if_any(std::int64_t amount, std::int64_t per) {
+  if (per <= 0) return std::nullopt;
+  return static_cast<double>(amount) / static_cast<double>(per);
+}
+
+}  // namespace
+
+std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
+  if (text.size() > kMaxHeartbeatBytes) return std::nullopt;
+  const Json json = parse_json(text);
+  if (json.at("version") != 1) return std::nullopt;
+  Heartbeat heartbeat{.database_id = json.at("database_id"),
+                      .log_seq = json.at("log_seq"),
+                      .log_lag_ms = json.at("log_lag_ms"),
+                      .time_ms = json.at("time_ms"),
+                      .ready = json.at("ready"),
+                      .stopped = json.value("stopped", false),
+                      .reads_shards = json.value("reads_shards", false)};
+  if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
+  for (const auto& counter : json.at("counters").items()) {
+    heartbeat.counters.emplace(counter.key(), counter.value());
+  }
+  if (const auto known = json.find("known_codes"); known != json.end()) {
+    heartbeat.known_codes = {known->at("status"), known->at("codes"), known->at("capacity")};
+  }
+  return heartbeat;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::string>& heartbeats,
+                                            Time now) {
+  std::erase_if(tracks_, [&](const auto& track) { return !heartbeats.contains(track.first); });
+  // If this machine's clock was set back, the times noted so far lie in the future.
+  if (now < updated_at_) tracks_.clear();
+  const bool continuous = now - updated_at_ <= kLongestReadingGap;
+  updated_at_ = now;
+
+  std::vector<EdgeStatus> edges;
+  for (const auto& [name, text] : heartbeats) {
+    const auto [position, is_new] = tracks_.try_emplace(name);
+    Track& track = position->second;
+    if (is_new || track.text != text) {
+      track.text = text;
+      track.heartbeat = parse_heartbeat(text);
+      track.heard_at = now;
+      track.unchanged_since = now;
+      if (is_new || !continuous) {
+        track.first_seen_at = now;
+        if (track.heartbeat) track.heard_at = std::min(now, from_unix_ms(track.heartbeat->time_ms));
+      } else if (track.heartbeat) {
+        add_beat(track, now);
+      }
+    }
+    edges.push_back(status_of(name, track, now));
+  }
+  return edges;
+}
+
+void EdgeTracker::add_beat(Track& track, Time now) {
+  const Beat beat{.skew = Duration(track.heartbeat->time_ms - unix_ms(now)),
+                  .time_ms = track.heartbeat->time_ms,
+                  .requests = heartbeat_counter(*track.heartbeat, "requests"),
+                  .hits = heartbeat_counter(*track.heartbeat, "hits")};
+  // Rates are differences between beats. A restart resets the counters and a clock may be set back,
+  // so beats from before either are of no use.
+  std::erase_if(track.beats, [&](const Beat& old) {
+    return old.requests > beat.requests || old.hits > beat.hits || old.time_ms > beat.time_ms ||
+           old.time_ms < beat.time_ms - kBeatWindowMs;
+  });
+  track.beats.push_back(beat);
+}
+
+EdgeStatus EdgeTracker::status_of(const std::string& name, const Track& track, Time now) {
+  EdgeStatus edge{.name = name,
+                  .heartbeat = track.heartbeat,
+                  .heard_at = track.heard_at,
+                  .watched_for = std::chrono::floor<Duration>(now - track.first_seen_at),
+                  .silent = now - track.heard_at > kSilentAfter};
+  edge.signed_off =
+      track.heartbeat && track.heartbeat->stopped && now - track.unchanged_since >= kSignedOffAfter;
+  if (!track.beats.empty()) {
+    // A beat is read some time after it is sent, which makes the edge's clock seem slow. So the
+    // largest skew has the least error.
+    edge.clock_skew =
+        std::max_element(track.beats.begin(), track.beats.end(), [](const Beat& a, const Beat& b) {
+          return a.skew < b.skew;
+        })->skew;
+    const Beat& first = track.beats.front();
+    const Beat& last = track.beats.back();
+    edge.hit_rate = quotient_if_any(last.hits - first.hits, last.requests - first.requests);
+    const auto per_ms =
+        quotient_if_any(last.requests - first.requests, last.time_ms - first.time_ms);
+    if (per_ms && !edge.silent) edge.requests_per_second = *per_ms * 1000;
+  }
+  if (!edge.hit_rate && track.heartbeat) {
+    edge.hit_rate = quotient_if_any(heartbeat_counter(*track.heartbeat, "hits"),
+                                    heartbeat_counter(*track.heartbeat, "requests"));
+  }
+  return edge;
+}
+
+}  // namespace edgelink

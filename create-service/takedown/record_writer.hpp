@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "common/link_key.hpp"
+#include "create-service/links/log/log_cursor.hpp"
+#include "create-service/redis/redis.hpp"
+#include "create-service/takedown/link_records.hpp"
+
+namespace edgelink {
+
+// Writes links' records to Redis, each with a lifetime. Without Redis it does nothing.
+class RecordWriter {
+ public:
+  RecordWriter(Database& database, Redis* redis, Duration lifetime)
+      : database_(database), redis_(redis), lifetime_(lifetime) {}
+
+  // Returns how many of the links exist. Takes any number. Throws Unavailable or RedisError.
+  std::size_t write(std::span<const LinkKey> keys) const;
+
+  // Follows the change log until stopped, writing the record of each link that is new or changed.
+  void follow_log(const std::stop_token& stop) const;
+
+  // An edge that read a link just before its erasure may put the old target back into Redis just
+  // after. So this waits for `delay`, and writes the records of the links erased before then again.
+  void repeat_erasures(Duration delay, const std::stop_token& stop) const;
+
+ private:
+  void store(const std::vector<EncodedRecord>& records) const;
+  void copy_domain_list() const;
+  bool write_next_changes(const LogCursor& cursor) const;
+
+  Database& database_;
+  Redis* redis_;
+  Duration lifetime_;
+};
+
+}  // namespace edgelink
