@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "create-service/postgres/postgres.hpp"
+#include "create-service/postgres/lease.hpp"
 
 namespace edgelink {
 
@@ -12,9 +12,6 @@ namespace edgelink {
 inline constexpr Duration kLogPollInterval{50};
 
 // One consumer's durable place in the change log, as one thread of one instance sees it.
-//
-// The lease only spares work: whatever a consumer does is safe to repeat. So it can be short, and
-// an instance that is killed holds the others up for kLease at most.
 class LogCursor {
  public:
   static constexpr Duration kLease{3000};
@@ -44,11 +41,7 @@ class LogCursor {
  private:
   Database& database_;
   std::string consumer_;
-  std::string holder_;
+  Lease lease_;
 };
-
-// Runs a statement without waiting for its commit to reach the disk or a replica. For bookkeeping
-// whose loss only makes work be done again.
-Result query_without_flush(Database& database, std::string sql, Params params);
 
 }  // namespace edgelink

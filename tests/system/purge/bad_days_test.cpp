@@ -43,7 +43,7 @@ TEST_F(PurgeBadDays, NothingStaysInTheFutureAfterTheClockStepsBack) {
   service().stop();
   postgres().sql(R"(
       UPDATE purge_queue SET due_at = (SELECT written_at FROM purge_clocks);
-      UPDATE log_cursors SET holder = 'killed', held_until = now();
+      UPDATE leases SET holder = 'killed', taken_at = now(), held_until = now();
       INSERT INTO heard_edges VALUES ('gone', 0, now()))");
   log_many("disable", "during", 1);
   step_clock("-20 minutes");
