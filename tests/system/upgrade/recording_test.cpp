@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "tests/harness/mock_server.hpp"
 #include "tests/harness/stack.hpp"
 
 namespace edgelink::test {
 namespace {
+
+// Migrations convert or drop these tables, so they are judged only by what users see of them. Every
+// row of any other table must stay as it was.
+const std::set<std::string> kConvertedTables = {
+    "api_keys", "click_days", "click_days_to_group", "click_minutes", "idempotency_keys",
+};
 
 // Whether `now` still says all that `then` did. An object may have gained members.
 bool keeps(const Json& now, const Json& then) {
@@ -41,6 +49,9 @@ class Recording : public StackTest, public ::testing::WithParamInterface<std::st
     return source_path("tests/system/upgrade/" + GetParam() + "/" + name);
   }
 
+  // The first release had no list of domains, and its recording holds no queue.
+  static bool has(const std::string& name) { return std::filesystem::exists(path(name)); }
+
   static std::string recorded(const std::string& name) {
     std::string text = read_file(path(name));
     if (text.empty()) throw std::runtime_error("the recording lacks " + name);
@@ -59,10 +70,19 @@ class Recording : public StackTest, public ::testing::WithParamInterface<std::st
         .sql("CREATE ROLE edgelink_edge LOGIN;" + recorded("dump.sql"));
   }
 
+  void import_file(const std::string& name) {
+    for (const Json& domain :
+         has("domains.json") ? Json::parse(recorded("domains.json")) : Json()) {
+      if (domain["ignore_case"]) output_of({"domains", "add", domain["base_url"], "--ignore-case"});
+    }
+    output_of({"import", path(name), "--rejects", postgres().directory().path("rejects")});
+  }
+
   std::map<std::string, std::vector<Json>> rows_by_table() {
     std::map<std::string, std::vector<Json>> tables;
     for (const Row& table :
          postgres().sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")) {
+      if (kConvertedTables.contains(table[0])) continue;
       for (const Row& row : postgres().sql("SELECT to_jsonb(t) FROM " + table[0] + " t")) {
         tables[table[0]].push_back(Json::parse(row[0]));
       }
@@ -81,25 +101,68 @@ class Recording : public StackTest, public ::testing::WithParamInterface<std::st
   }
 
   void expect_the_same_redirects() {
-    edge_options.http = "server { listen 127.0.0.1:" + std::to_string(second_port_) +
-                        "; edgelink_domain go.example; location / { edgelink; } }";
     for (const Json& then : json_lines(recorded("edge.jsonl"))) {
-      const std::string& origin = edge().url();
-      const Response now = fetch(then["host"] == "go.example" ? loopback_url(second_port_) : origin,
-                                 {.method = "HEAD", .path = then["path"]});
+      // The default domain's base_url is an address, and no recording lists s.example.
+      const std::string host = replaced(then["host"], "s.example", "localhost");
+      const Response now = fetch(
+          edge().url(), {.method = "HEAD",
+                         .path = then["path"],
+                         .headers = {{"Host", host}, {"User-Agent", then.value("agent", "")}}});
       EXPECT_EQ(now.status, then["status"]) << then;
       EXPECT_EQ(now.location(), then.value("location", "")) << then;
     }
   }
 
- private:
-  std::uint16_t second_port_ = free_port();
+  // Clicks were on their way, so a report may take a moment to agree.
+  void expect_the_same_replies() {
+    for (const Json& then : json_lines(recorded("api.jsonl"))) {
+      const Request request{
+          .method = then["method"],
+          .path = then["path"],
+          .headers = {{"X-Api-Key", then["key"]}, {"Idempotency-Key", then.value("retry", "")}},
+          .body = then["body"]};
+      Response now;
+      const auto agrees = [&] {
+        now = request.path.starts_with("/api/") ? service().api(then["key"]).request(request)
+                                                : fetch(service().url(), request);
+        return now.status == then["status"] && keeps(now.json(), then["reply"]);
+      };
+      EXPECT_TRUE(agrees() || (!HasFailure() && eventually(agrees))) << then << "\nis now " << now;
+    }
+  }
+
+  void expect_the_same_day_sums() {
+    const auto day_sums = [&] {
+      return json_lines(postgres().value(R"(
+          SELECT string_agg(row_to_json(sums)::text, E'\n' ORDER BY day, domain, code)
+          FROM (SELECT day, domain, code, sum(clicks) AS clicks, sum(bots) AS bots
+                FROM click_link_day_sums GROUP BY 1, 2, 3) AS sums)"));
+    };
+    const std::vector<Json> then = json_lines(recorded("day_sums.jsonl"));
+    EXPECT_TRUE(eventually([&] { return day_sums() == then; })) << Json(day_sums());
+  }
+
+  void expect_the_queued_purges() {
+    for (const std::string& code : lines_of(recorded("purges.txt"))) {
+      wait_until("the purge of " + code, [&] {
+        return std::ranges::any_of(cdn.requests(), [&](const Request& purge) {
+          return purge.body.find("/" + code + '"') != std::string::npos;
+        });
+      });
+    }
+  }
+
+  MockServer cdn;
 };
 
 TEST_P(Recording, TheDatabaseIsWholeAfterMigrate) {
   restore_dump();
   const auto before = rows_by_table();
-  postgres().sql("CREATE ROLE app LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
+  postgres().sql(
+      "CREATE ROLE app LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO app;"
+      "GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO app");
+  service_options.base_url = "http://127.0.0.1:18480";
+  service_options.environment["EDGELINK_PURGE_WEBHOOK"] = cdn.url();
   output_of({"migrate"});
   service_options.postgres = postgres().conninfo("app");
   auto after = rows_by_table();
@@ -112,30 +175,26 @@ TEST_P(Recording, TheDatabaseIsWholeAfterMigrate) {
               Keeps(Json::parse(recorded("blocks.json"))));
   EXPECT_THAT(Json::parse(output_of({"keys", "list", "--json"})),
               Keeps(Json::parse(recorded("keys.json"))));
-  expect_the_same_export();
 
+  expect_the_same_replies();
+  expect_the_same_export();
+  if (has("day_sums.jsonl")) expect_the_same_day_sums();
   edge_options.postgres = postgres().conninfo("edgelink_edge");
   expect_the_same_redirects();
+  if (has("purges.txt")) expect_the_queued_purges();
 
-  service_options.base_url = "http://127.0.0.1:18480";
-  for (const Json& then : json_lines(recorded("api.jsonl"))) {
-    Request request{.method = then["method"], .path = then["path"], .body = then["body"]};
-    if (!then.value("retry", "").empty()) request.headers = {{"Idempotency-Key", then["retry"]}};
-    const Response now = service().api(then["key"]).request(request);
-    EXPECT_EQ(now.status, then["status"]) << request.path << request.body;
-    EXPECT_THAT(now.json(), Keeps(then["reply"])) << request.path << request.body;
-  }
   const std::string code = api().create("https://example.com/new");
   EXPECT_EQ(edge().get("/" + code).location(), "https://example.com/new");
 }
 
 TEST_P(Recording, TheCsvExportImportsWhole) {
-  output_of({"import", path("export.csv"), "--rejects", postgres().directory().path("rejects")});
+  import_file("export.csv");
   expect_the_same_export();
 }
 
 TEST_P(Recording, TheJsonExportImportsWhole) {
-  output_of({"import", path("export.jsonl"), "--rejects", postgres().directory().path("rejects")});
+  service();  // It tells the edges of the domains in its settings.
+  import_file("export.jsonl");
   expect_the_same_export();
   expect_the_same_redirects();
 }
