@@ -128,6 +128,12 @@ std::string Connection::identifier(std::string_view name) const {
   return quoted.get();
 }
 
+std::string Connection::literal(std::string_view text) const {
+  const LibpqText quoted(PQescapeLiteral(socket_->native(), text.data(), text.size()), PQfreemem);
+  if (!quoted) throw Problem(400, "text in SQL must be valid UTF-8");
+  return quoted.get();
+}
+
 std::string Connection::password_verifier(const std::string& role,
                                           const std::string& password) const {
   const LibpqText verifier(

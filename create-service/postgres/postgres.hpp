@@ -68,8 +68,9 @@ class Connection {
   std::int64_t copy_in(const std::string& sql, const std::function<std::string_view()>& next_chunk);
   std::int64_t copy_in(const std::string& sql, std::string_view data);
 
-  // Quotes a name for use in SQL.
+  // Each quotes for use in SQL, where a statement takes no parameters.
   std::string identifier(std::string_view name) const;
+  std::string literal(std::string_view text) const;
 
   // What to store for a role, so that its password reaches neither the server nor its log.
   std::string password_verifier(const std::string& role, const std::string& password) const;

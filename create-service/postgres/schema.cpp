@@ -1,13 +1,12 @@
 #include "create-service/postgres/schema.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <regex>
 #include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/postgres/distribution.hpp"
 
 namespace edgelink {
 
@@ -61,32 +60,26 @@ void require_current_schema(Connection& connection) {
   }
 }
 
-std::vector<Migration> migrate(Connection& connection) {
-  connection.set_timeout(kMigrationTimeout);
-  Transaction transaction(connection, kBeginSchemaChange);
-  connection.run_script(R"(
-    CREATE TABLE IF NOT EXISTS schema_migrations (
-        version integer PRIMARY KEY,
-        name text NOT NULL,
-        applied_at timestamptz NOT NULL DEFAULT now()))");
-  const SchemaState state = read_schema_state(connection);
-  if (state.is_newer) {
-    throw std::runtime_error("the database's schema is newer than edgelink " +
-                             std::string(program_version()) + " knows; upgrade edgelink");
-  }
-  for (const Migration& migration : state.pending) {
-    try {
-      run_schema_script(connection, migration.sql);
-    } catch (const SqlError& error) {
-      throw std::runtime_error(std::string(migration.name) +
-                               " failed, so nothing was changed: " + error.what());
+std::vector<std::string> schema_relations() {
+  const std::regex making("CREATE (UNLOGGED |MATERIALIZED )?(TABLE|VIEW|SEQUENCE) (\\w+)");
+  std::vector<std::string> names{"schema_migrations", "schema_migration_steps"};
+  for (const Migration& migration : known_migrations()) {
+    for (std::cregex_iterator made(migration.sql.begin(), migration.sql.end(), making), end;
+         made != end; ++made) {
+      names.push_back((*made)[3]);
     }
-    connection.query("INSERT INTO schema_migrations (version, name) VALUES ($1, $2)",
-                     {migration.version, migration.name});
   }
-  if (!state.pending.empty() && is_distributed(connection)) adapt_schema_to_citus(connection);
-  transaction.commit();
-  return state.pending;
+  return names;
+}
+
+void finish_schema_change(Connection& connection) {
+  static const std::vector<std::string> kRelations = schema_relations();
+  connection.query("SELECT set_config('edgelink.relations', $1, true)", {kRelations});
+  run_schema_script(connection, embedded_file("config/after_migrating.sql").value());
+}
+
+bool is_neon(Connection& connection) {
+  return !connection.query("SELECT current_setting('neon.tenant_id', true)")[0].is_null(0);
 }
 
 void grant_edge_role(Connection& connection, const std::string& role, const std::string& password) {
@@ -96,16 +89,17 @@ void grant_edge_role(Connection& connection, const std::string& role, const std:
     connection.run_script("CREATE ROLE " + name + " LOGIN");
   }
   if (!password.empty()) {
-    connection.run_script("ALTER ROLE " + name + " PASSWORD '" +
-                          connection.password_verifier(role, password) + "'");
+    // A verifier keeps the password out of the server's log, but Neon accepts none.
+    const std::string secret =
+        is_neon(connection) ? password : connection.password_verifier(role, password);
+    connection.run_script("ALTER ROLE " + name + " PASSWORD " + connection.literal(secret));
   }
   const Result place = connection.query("SELECT current_database(), current_schema()");
   connection.run_script(
       "GRANT CONNECT ON DATABASE " + connection.identifier(place[0].text(0)) + " TO " + name +
       "; GRANT USAGE ON SCHEMA " + connection.identifier(place[0].text(1)) + " TO " + name +
-      "; GRANT SELECT ON link_records, link_records_v2, link_domains, link_changes, "
-      "link_log_head TO " +
-      name);
+      "; GRANT SELECT ON link_records_v2, link_domains, link_changes, link_log_head TO " + name);
+  finish_schema_change(connection);
   transaction.commit();
 }
 

@@ -18,6 +18,7 @@ inline constexpr Duration kMigrationTimeout = std::chrono::hours(24);
 inline constexpr const char* kBeginSchemaChange = R"(
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL citus.propagate_set_commands = none;
+    SET LOCAL statement_timeout = 0;
     SET LOCAL citus.multi_shard_modify_mode = sequential;
     SELECT pg_advisory_xact_lock(x'656467656c696e6b'::bigint))";
 
@@ -44,8 +45,14 @@ SchemaState read_schema_state(Connection& connection);
 // Throws if a migration is pending.
 void require_current_schema(Connection& connection);
 
-// Applies what is pending, all in one transaction, and returns it. Throws if the schema is newer.
-std::vector<Migration> migrate(Connection& connection);
+// The names of the tables, views and sequences that any migration has made.
+std::vector<std::string> schema_relations();
+
+// Puts the roles' rights and the sequences in order. Call it last in a change of the schema.
+void finish_schema_change(Connection& connection);
+
+// Whether the server is one of Neon's, whose storage works differently.
+bool is_neon(Connection& connection);
 
 // Creates the role unless it exists, and lets it read what edges read. An empty password leaves
 // the role's as it is.

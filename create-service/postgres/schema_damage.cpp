@@ -1,5 +1,6 @@
 #include "create-service/postgres/schema_damage.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <set>
 
 #include "create-service/base/crypto.hpp"
@@ -97,7 +98,8 @@ std::vector<MissingPart> find_schema_damage(Connection& connection) {
   const std::string scratch = "edgelink_check_" + random_text(12, "abcdefghijklmnopqrstuvwxyz");
   connection.run_script("CREATE SCHEMA " + scratch + "; SET LOCAL search_path = " + scratch);
   for (const Migration& migration : known_migrations()) {
-    connection.run_script(std::string(migration.sql));
+    connection.run_script(
+        boost::replace_all_copy(std::string(migration.sql), "INDEX CONCURRENTLY", "INDEX"));
   }
   if (has_shards) adapt_schema_to_citus(connection);
   std::vector<MissingPart> missing;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "create-service/postgres/schema.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -22,11 +23,20 @@ constexpr const char* kServerFacts = R"(
 
 constexpr const char* kTablesOutOfReach = R"(
   SELECT string_agg(relname, ', ' ORDER BY relname), current_user FROM pg_class
-  WHERE relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'links'::regclass)
-    AND relkind IN ('r', 'p') AND relname !~ '^(schema_migrations|two_phase_commit)'
-    AND relowner = (SELECT relowner FROM pg_class WHERE oid = 'links'::regclass)
+  WHERE relnamespace = current_schema()::regnamespace AND relname = ANY ($1::name[])
+    AND relkind IN ('r', 'p') AND relname !~ '^schema_migration'
     AND EXISTS (SELECT FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS needed
                 WHERE NOT has_table_privilege(oid, needed)))";
+
+// Roles that were granted a way to change our tables, apart from this one and the tables' owner.
+constexpr const char* kOtherWriters = R"(
+  SELECT DISTINCT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+  FROM pg_class, aclexplode(relacl)
+  WHERE relnamespace = current_schema()::regnamespace AND relname = ANY ($1::name[])
+    AND relkind <> 'S' AND privilege_type IN ('INSERT', 'UPDATE', 'DELETE', 'TRUNCATE')
+    AND grantee <> relowner AND grantee NOT IN (
+      SELECT usesysid FROM pg_stat_activity WHERE application_name = 'edgelink')
+  ORDER BY 1)";
 
 constexpr const char* kLoginRoles = R"(
   SELECT rolname, rolname = current_user AND rolsuper AS is_our_superuser,
@@ -59,7 +69,8 @@ void examine_postgres(Service& service, Findings& findings) {
   const Row server = result[0];
   findings.ok(fmt::format("The primary answers, and is version {}.", server.text("version")));
 
-  if (server.text("fsync") == "off" || server.text("commits") == "off") {
+  // Neon makes commits durable on other machines, and not with fsync.
+  if ((server.text("fsync") == "off" && !is_neon(connection)) || server.text("commits") == "off") {
     findings.fault("Commits do not wait for the disk, so a crash loses acknowledged links.",
                    "Set fsync = on and synchronous_commit = on in postgresql.conf.");
   }
@@ -86,11 +97,20 @@ void examine_postgres(Service& service, Findings& findings) {
 
 void examine_roles(Service& service, Findings& findings) {
   Connection connection = service.database().connection();
-  if (const Result barred = connection.query(kTablesOutOfReach); !barred[0].is_null(0)) {
+  const Params ours{schema_relations()};
+  if (const Result barred = connection.query(kTablesOutOfReach, ours); !barred[0].is_null(0)) {
     findings.fault(
         fmt::format("Role {} cannot read and write {}.", barred[0].text(1), barred[0].text(0)),
         "Connect as the role that ran `edgelink migrate`, or grant this one SELECT, "
         "INSERT, UPDATE and DELETE on them.");
+  }
+  for (const Row writer : connection.query(kOtherWriters, ours)) {
+    findings.fault(
+        fmt::format("Role {} can write to edgelink's tables, and no service is connected as it.",
+                    writer.text(0)),
+        fmt::format("Unless a service is meant to use it: REVOKE ALL ON ALL TABLES IN SCHEMA "
+                    "public FROM {};",
+                    writer.text(0)));
   }
   std::string read_only_role;
   for (const Row role : connection.query(kLoginRoles)) {

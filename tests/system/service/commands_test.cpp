@@ -97,6 +97,39 @@ TEST_F(Migrating, ChangesNothingIfOneStepFails) {
   EXPECT_EQ(postgres().value("SELECT to_regclass('links')"), "");
 }
 
+TEST_F(Migrating, ResumesAtTheStepThatFailedDespiteTheServersStatementTimeout) {
+  postgres_options.migrated = false;
+  postgres().sql(
+      "CREATE TABLE domain_aliases (); ALTER DATABASE edgelink SET statement_timeout = '1s'");
+  postgres().sql(R"(
+      CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS
+      'BEGIN IF current_query() ~ ''ADD VALUE ..?edit'' THEN PERFORM pg_sleep(1.1); END IF; END';
+      CREATE EVENT TRIGGER dawdle ON ddl_command_start EXECUTE FUNCTION dawdle())");
+  EXPECT_THAT(cli({"migrate"}).err, HasSubstr("0017_new_fields.sql failed"));
+  postgres().sql("DROP TABLE domain_aliases");
+  EXPECT_THAT(cli({"migrate"}).out, AllOf(HasSubstr("Applied 0017"), Not(HasSubstr("0016"))));
+}
+
+TEST_F(Migrating, TakesBackWhatTheHostGrantsByDefaultAndDoctorNamesOtherWriters) {
+  postgres_options.migrated = false;
+  postgres().sql(
+      "CREATE ROLE anon LOGIN; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon;"
+      "CREATE TABLE theirs ()");
+  ASSERT_EQ(cli({"migrate"}).status, 0);
+  EXPECT_EQ(postgres().value("SELECT string_agg(DISTINCT table_name, ' ')"
+                             " FROM information_schema.table_privileges WHERE grantee = 'anon'"),
+            "theirs");
+  postgres().sql("GRANT INSERT ON api_keys TO anon");
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("Role anon can write"));
+}
+
+TEST_F(Migrating, MovesSequencesOnAfterLogicalReplication) {
+  ASSERT_EQ(cli({"block", "host", "one.example"}).status, 0);
+  postgres().sql("ALTER TABLE blocks ALTER id RESTART");
+  ASSERT_EQ(cli({"migrate"}).status, 0);
+  EXPECT_EQ(cli({"block", "host", "two.example"}).status, 0);
+}
+
 TEST_F(Migrating, RefusesANewerSchemaWhichServeTolerates) {
   postgres().sql("INSERT INTO schema_migrations VALUES (9999, 'from a later release')");
   const Outcome outcome = cli({"migrate"});
@@ -117,12 +150,12 @@ TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
 
   EXPECT_ANY_THROW(SqlSession(postgres().conninfo("Edge-1") + " password=wrong"));
   SqlSession edge_role(postgres().conninfo("Edge-1") + " password=hunter2");
-  for (const std::string view : {"link_records", "link_records_v2", "link_domains", "link_changes",
-                                 "link_log_head", "find_link_records('{\"\"}', '{a}')"}) {
+  for (const std::string view : {"link_records_v2", "link_domains", "link_changes", "link_log_head",
+                                 "find_link_records('{\"\"}', '{a}')"}) {
     if (tests_run_on_citus() && view.starts_with("link_records")) continue;
     EXPECT_NO_THROW(edge_role.sql("SELECT FROM " + view)) << view;
   }
-  for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM link_records",
+  for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM link_changes",
                           "SELECT log_link_changes('{tick}', '{\"\"}', '{\"\"}')"}) {
     EXPECT_THAT([&] { edge_role.sql(sql); },
                 ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("permission denied")));
