@@ -28,6 +28,8 @@ Json editable_json(const Link& link) {
           {"rules", rules_json(link.rules)},
           {"title", json_or_null(link.title)},
           {"tags", link.tags},
+          {"expired_url", json_or_null(link.expired_url)},
+          {"forward_path", link.forward_path},
           {"owner", link.owner}};
 }
 
@@ -52,6 +54,8 @@ Link apply_edit(const Link& link, const LinkEdit& edit, const Caller& caller,
   assign(edited.rules, edit.rules);
   assign(edited.title, edit.title);
   assign(edited.tags, edit.tags);
+  assign(edited.expired_url, edit.expired_url);
+  assign(edited.forward_path, edit.forward_path);
   assign(edited.owner, edit.owner);
 
   if (edited.owner != link.owner) {
@@ -66,10 +70,14 @@ Link apply_edit(const Link& link, const LinkEdit& edit, const Caller& caller,
   throw_if_refused(policy.check_owner(edited.owner));
   // Targets that stay are checked too: a later expiry must not revive one that is listed by now.
   if (answers_differ(link, edited) || edit.url == "") {
-    if (!edit.url && link.url.empty())
+    if (edit.url || !link.url.empty()) {
+      check_targets(edited, policy);
+    } else if (edited.expires_at == link.expires_at && edited.rules.empty()) {
+      check_other_targets(edited, policy);
+    } else {
       throw bad_field("url",
                       "is required, since the link expired long ago and its target was dropped");
-    check_targets(edited, policy);
+    }
   }
   return edited;
 }
@@ -77,7 +85,7 @@ Link apply_edit(const Link& link, const LinkEdit& edit, const Caller& caller,
 bool answers_differ(const Link& one, const Link& other) {
   const auto answer = [](const Link& link) {
     return std::tuple(std::tie(link.url, link.starts_at, link.expires_at, link.status, link.cdn_ttl,
-                               link.forward_query, link.rules),
+                               link.forward_query, link.rules, link.expired_url, link.forward_path),
                       link.forward_query && link.replace_query);
   };
   return answer(one) != answer(other);

@@ -22,6 +22,8 @@ struct LinkEdit {
   NewValue<std::vector<Rule>> rules;
   NewValue<std::optional<std::string>> title;
   NewValue<std::vector<std::string>> tags;
+  NewValue<std::optional<std::string>> expired_url;
+  NewValue<bool> forward_path;
   NewValue<std::string> owner;  // for admins
 
   // If set, the edit is refused unless the link still has one of these revisions.

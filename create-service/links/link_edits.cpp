@@ -14,7 +14,7 @@ WITH edited AS (
   UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
                    cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
                    tags = nullif($14::text[], '{}'), revision = revision + 1,
-                   edited_at = coalesce($20, edited_at)
+                   edited_at = coalesce($20, edited_at), expired_url = $21, forward_path = $22
   WHERE domain = $1 AND code = $2 AND revision = $3
   RETURNING domain, code)
 INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
@@ -69,8 +69,8 @@ FROM (SELECT unnest(tags) AS tag FROM link UNION
 
 constexpr const char* kEraseLink = R"(
 WITH erased AS (
-  UPDATE links SET url = NULL, rules = NULL, title = NULL, tags = NULL, erased_at = now(),
-                   disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''),
+  UPDATE links SET url = NULL, rules = NULL, expired_url = NULL, title = NULL, tags = NULL,
+                   erased_at = now(), disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''),
                    revision = revision + 1
   WHERE domain = $1 AND code = $2 AND erased_at IS NULL
   RETURNING domain, code
@@ -82,7 +82,7 @@ SELECT domain, code, 'disable', 'erase', $3, nullif($4, '') FROM erased)";
 // says which fields changed.
 constexpr const char* kEraseHistory = R"(
 UPDATE link_history SET changes = (
-  SELECT jsonb_object_agg(key, CASE WHEN key IN ('url', 'rules', 'title', 'tags')
+  SELECT jsonb_object_agg(key, CASE WHEN key IN ('url', 'rules', 'expired_url', 'title', 'tags')
                                     THEN '{"old": null, "new": null}' ELSE value END)
   FROM jsonb_each(changes))
 WHERE domain = $1 AND code = $2 AND changes IS NOT NULL)";
@@ -114,7 +114,9 @@ std::optional<Link> update_link(Database& database, const Link& edited, const Ed
          record.attribution.reason,
          record.changes,
          record.changes_answer,
-         record.event == "edit" ? std::optional(current_time()) : std::nullopt}},
+         record.event == "edit" ? std::optional(current_time()) : std::nullopt,
+         edited.expired_url,
+         edited.forward_path}},
        {kMoveClicks, {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}},
        {kListChangedTags, {edited.domain, edited.code, record.changes}},
        {std::string("SELECT ") + kLinkColumns + " FROM links WHERE domain = $1 AND code = $2",

@@ -65,7 +65,15 @@ void check_fields(Link& link) {
 void check_targets(Link& link, const LinkPolicy& policy) {
   const std::string typed = std::move(link.url);
   throw_if_refused(policy.check_target(typed, link.url));
+  check_other_targets(link, policy);
+}
+
+void check_other_targets(Link& link, const LinkPolicy& policy) {
   check_rule_targets(link.rules, policy);
+  if (!link.expired_url) return;
+  const std::string typed = *link.expired_url;
+  if (const auto refusal = policy.check_target(typed, *link.expired_url))
+    throw refusal->problem("expired_url");
 }
 
 void check_reputations(const Link& link, const LinkPolicy& policy) {

@@ -30,6 +30,9 @@ void check_fields(Link& link);
 // Normalises the link's targets and passes them through the policy, in memory. Throws a Problem.
 void check_targets(Link& link, const LinkPolicy& policy);
 
+// The same for all targets but its own, which cleanup may have dropped.
+void check_other_targets(Link& link, const LinkPolicy& policy);
+
 // Asks the policy about the targets' reputations, which may wait on the network. Throws a Problem.
 void check_reputations(const Link& link, const LinkPolicy& policy);
 

@@ -7,8 +7,8 @@ namespace edgelink {
 
 Json link_json(const Link& link, const Domains& domains) {
   Json json = Json::object();
-  // Growing an ordered object copies its members; 26 leaves room for a caller's own.
-  json.get_ref<Json::object_t&>().reserve(26);
+  // Growing an ordered object copies its members; 28 leaves room for a caller's own.
+  json.get_ref<Json::object_t&>().reserve(28);
   json["code"] = link.code;
   json["short_url"] = domains.short_url(link.key());
   json["url"] = link.url.empty() ? Json() : Json(link.url);
@@ -32,6 +32,8 @@ Json link_json(const Link& link, const Domains& domains) {
   json["revision"] = link.revision;
   json["edited_at"] = json_or_null(link.edited_at);
   json["erased_at"] = json_or_null(link.erased_at);
+  json["expired_url"] = json_or_null(link.expired_url);
+  json["forward_path"] = link.forward_path;
   return json;
 }
 

@@ -13,9 +13,10 @@ struct Refusal {
   std::string_view reason;  // a stable word such as "blocklisted"; static storage
   std::string detail;       // follows the field's name: "must not contain a user name or password"
 
-  Problem problem() const {
-    return {status, std::string(field) + " " + detail, std::string(field)};
-  }
+  Problem problem() const { return problem(std::string(field)); }
+
+  // For a value that came in another field, such as "expired_url".
+  Problem problem(const std::string& name) const { return {status, name + " " + detail, name}; }
 };
 
 enum class CodeOrigin {

@@ -14,6 +14,7 @@ std::vector<Rule> stored_rules(std::string_view column) {
     for (const auto& [name, values] : kRuleConditions) {
       rule.*values = stored.at("when").value(name, std::vector<std::string>());
     }
+    if (stored.at("when").contains("percent")) rule.percent = stored.at("when").at("percent");
   }
   return rules;
 }
@@ -27,6 +28,7 @@ Json rules_json(const std::vector<Rule>& rules) {
     for (const auto& [name, values] : kRuleConditions) {
       if (!(rule.*values).empty()) when[name] = rule.*values;
     }
+    if (rule.percent) when["percent"] = *rule.percent;
     json.push_back({{"when", when}, {"url", rule.url}});
   }
   return json;
@@ -49,6 +51,7 @@ std::vector<std::string_view> Link::targets() const {
   for (const Rule& rule : rules) {
     all.emplace_back(rule.url);
   }
+  if (expired_url) all.emplace_back(*expired_url);
   return all;
 }
 
@@ -74,7 +77,9 @@ Link link_from_row(const Row& row) {
           .revision = row.integer(18),
           .edited_at = row.optional_time(19),
           .erased_at = row.optional_time(20),
-          .deleted_at = row.optional_time(21)};
+          .deleted_at = row.optional_time(21),
+          .expired_url = row.optional_text(22),
+          .forward_path = row.boolean(23)};
 }
 
 std::string_view state_name(LinkState state) {

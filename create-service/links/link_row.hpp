@@ -22,6 +22,8 @@ struct Rule {
   std::vector<std::string> country;
   std::vector<std::string> language;
   std::string url;
+  // The share of visitors that it takes, after the shares of the rules before it.
+  std::optional<std::int64_t> percent;
 
   bool operator==(const Rule&) const = default;
 };
@@ -61,12 +63,14 @@ struct Link {
   std::int64_t revision = 1;
   std::optional<Time> edited_at;
   std::optional<Time> erased_at;
-  std::optional<Time> deleted_at;  // through Shlink's API, which then no longer shows it
+  std::optional<Time> deleted_at;          // through Shlink's API, which then no longer shows it
+  std::optional<std::string> expired_url;  // where it leads once it has expired
+  bool forward_path = false;               // /code/more leads to the target plus /more
 
   LinkKey key() const { return {domain, code}; }
   LinkState state(Time now) const;
 
-  // Its own, if it still has one, and its rules'.
+  // Every URL that it can lead to: its own if it still has one, its rules', and its `expired_url`.
   std::vector<std::string_view> targets() const;
 };
 
@@ -74,7 +78,7 @@ struct Link {
 inline constexpr const char* kLinkColumns =
     "domain, code, url, owner, created_at, expires_at, disabled_at, disabled_by, disabled_reason, "
     "status, cdn_ttl, forward_query, title, tags, starts_at, rules, replace_query, key_id, "
-    "revision, edited_at, erased_at, deleted_at";
+    "revision, edited_at, erased_at, deleted_at, expired_url, forward_path";
 
 Link link_from_row(const Row& row);
 

@@ -24,8 +24,11 @@ void erase_from_reply(Json& reply, const Link& link) {
   if (!reply.is_structured()) return;
   if (reply.contains("code") && reply["code"] == link.code &&
       reply.value("domain", Json()) == link.domain) {
-    reply.update(
-        {{"url", nullptr}, {"title", nullptr}, {"tags", Json::array()}, {"rules", Json::array()}});
+    reply.update({{"url", nullptr},
+                  {"title", nullptr},
+                  {"tags", Json::array()},
+                  {"expired_url", nullptr},
+                  {"rules", Json::array()}});
     return;
   }
   for (Json& part : reply) {
@@ -158,10 +161,10 @@ std::size_t Links::undo_disable(const std::vector<LinkKey>& keys, const std::str
 
 Link Links::restore(const Link& link, const Attribution& attribution) const {
   if (link.erased_at) throw conflict("the link has been erased, and cannot be restored");
-  if (link.disabled_at && !link.url.empty()) {
+  if (link.disabled_at && !link.targets().empty()) {
     Link checked = link;
     throw_if_refused(policy_.check_owner(link.owner));
-    check_targets(checked, policy_);
+    (link.url.empty() ? check_other_targets : check_targets)(checked, policy_);
     check_reputations(checked, policy_);
   }
   change_states({link.key()}, {ChangeKind::kRestore, attribution});

@@ -53,7 +53,8 @@ void check_choices(const char* name, const std::vector<std::string>& values,
 }
 
 void check_conditions(Rule& rule) {
-  bool has_any = false;
+  bool has_any = rule.percent.has_value();
+  if (rule.percent) integer_field("percent", rule.percent, 1, 100);
   for (const auto& [name, values] : kRuleConditions) {
     if ((rule.*values).size() > kMaxRuleValues) throw bad_field(name, "has more than 50 values");
     for (std::string& value : rule.*values) {
@@ -61,7 +62,8 @@ void check_conditions(Rule& rule) {
       has_any = true;
     }
   }
-  if (!has_any) throw bad_field("body", "must have a condition: os, device, country or language");
+  if (!has_any)
+    throw bad_field("body", "must have a condition: os, device, country, language or percent");
   check_choices("os", rule.os, kOperatingSystems);
   check_choices("device", rule.device, kRuleDevices);
   for (std::string& country : rule.country) {
@@ -87,7 +89,9 @@ std::vector<Rule> rules_from_json(const Json& json) {
       const JsonFields fields(json[i], {"when", "url"});
       rules[i].url = fields.required_text("url");
       part = ".when";
-      const JsonFields when(fields.json("when"), {"os", "device", "country", "language"});
+      const JsonFields when(fields.json("when"),
+                            {"os", "device", "country", "language", "percent"});
+      rules[i].percent = when.integer("percent");
       for (const auto& [name, values] : kRuleConditions) {
         const auto given = when.text_list(name);
         // It could mean everybody or nobody.
@@ -104,9 +108,12 @@ std::vector<Rule> rules_from_json(const Json& json) {
 
 void check_rule_conditions(std::vector<Rule>& rules) {
   if (rules.size() > kMaxRules) throw bad_field("rules", "has more than 16 items");
+  std::int64_t percent = 0;
   for (std::size_t i = 0; i < rules.size(); ++i) {
     try {
       check_conditions(rules[i]);
+      percent += rules[i].percent.value_or(0);
+      if (percent > 100) throw bad_field("percent", "brings the rules' shares to more than 100");
     } catch (const Problem& problem) {
       throw in_rule(i, ".when", problem);
     }
@@ -125,11 +132,12 @@ void check_rule_targets(std::vector<Rule>& rules, const LinkPolicy& policy) {
 
 std::optional<Problem> first_refusal(const Link& link,
                                      std::span<const std::optional<Refusal>> refusals) {
-  const std::size_t first_rule = refusals.size() - link.rules.size();
+  const std::size_t first_rule = link.url.empty() ? 0 : 1;
   for (std::size_t i = 0; i < refusals.size(); ++i) {
-    if (refusals[i])
-      return i < first_rule ? refusals[i]->problem()
-                            : in_rule(i - first_rule, "", refusals[i]->problem());
+    if (!refusals[i]) continue;
+    if (i < first_rule) return refusals[i]->problem();
+    if (i == first_rule + link.rules.size()) return refusals[i]->problem("expired_url");
+    return in_rule(i - first_rule, "", refusals[i]->problem());
   }
   return std::nullopt;
 }

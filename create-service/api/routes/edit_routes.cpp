@@ -25,7 +25,7 @@ LinkEdit edit_in(const Request& request) {
   const Json body = parse_json(request.body);
   const JsonFields fields(
       body, {"url", "starts_at", "expires_at", "status", "cdn_ttl", "forward_query", "query_merge",
-             "rules", "title", "tags", "owner"});
+             "rules", "title", "tags", "owner", "expired_url", "forward_path"});
   for (const char* name : {"url", "owner"}) {
     if (fields.has(name) && fields.json(name).is_null()) throw bad_field(name, "cannot be cleared");
   }
@@ -43,6 +43,9 @@ LinkEdit edit_in(const Request& request) {
   if (fields.has("rules")) edit.rules = rules_from_json(fields.json("rules"));
   if (fields.has("title")) edit.title.emplace(fields.text("title"));
   if (fields.has("tags")) edit.tags = fields.text_list("tags").value_or(std::vector<std::string>());
+  if (fields.has("expired_url")) edit.expired_url.emplace(fields.text("expired_url"));
+  if (fields.has("forward_path"))
+    edit.forward_path = fields.boolean("forward_path").value_or(false);
   return edit;
 }
 
