@@ -9,7 +9,7 @@ constexpr std::size_t kLinksPerPage = 1000;
 
 const std::string kStoredLinkColumns =
     "domain, code, url, owner, disabled_at IS NOT NULL, disabled_by, "
-    "ARRAY(SELECT jsonb_array_elements(rules) ->> 'url')";
+    "other_targets(rules, expired_url)";
 
 // `sql` selects the page after the position in $2..., and ends each row with its own position.
 // Returns whether it reached the end.
@@ -33,8 +33,9 @@ void for_links_with_rule_to(Database& database, std::string_view host, const OnL
     connection.set_timeout(std::chrono::minutes(10));
     return connection.query(R"(
         SELECT domain, code FROM links
-        WHERE rules IS NOT NULL AND rule_host_keys(rules) @> ARRAY[host_key($1)]
-          AND NOT starts_with(target_host_key(url), host_key($1)))",
+        WHERE (rules IS NOT NULL OR expired_url IS NOT NULL)
+          AND other_host_keys(rules, expired_url) @> ARRAY[host_key($1)]
+          AND starts_with(target_host_key(url), host_key($1)) IS NOT TRUE)",
                             {host});
   }();
   for (std::size_t next = 0; next < keys.size();) {
@@ -56,7 +57,7 @@ void for_links_with_rule_to(Database& database, std::string_view host, const OnL
 
 ScannedLinks::ScannedLinks(Result result) : rows(std::move(result)) {
   for (const Row row : rows) {
-    if (row.is_null(2)) continue;
+    if (row.is_null(2) && row.text_list(6).empty()) continue;
     links.push_back({{row.text(0), row.text(1)},
                      row.text(2),
                      row.text(3),
@@ -119,7 +120,7 @@ ScannedLinks links_logged_after(Database& database, std::int64_t seq, Duration a
                ORDER BY seq LIMIT 1)
         ORDER BY seq LIMIT $3),
       found AS MATERIALIZED (
-        SELECT seq, url, owner, disabled_at, disabled_by, rules
+        SELECT seq, url, owner, disabled_at, disabled_by, rules, expired_url
         FROM changes JOIN links USING (domain, code) WHERE is_old)
       SELECT )" + kStoredLinkColumns +
                          ", seq FROM changes LEFT JOIN found USING (seq) WHERE is_old ORDER BY seq",

@@ -14,11 +14,11 @@ struct StoredLink {
   std::string_view owner;
   bool disabled = false;
   std::string_view disabled_by;
-  std::vector<std::string> rule_targets;
+  std::vector<std::string> other_targets;
 
   std::vector<std::string_view> targets() const {
-    std::vector<std::string_view> all{url};
-    all.insert(all.end(), rule_targets.begin(), rule_targets.end());
+    std::vector<std::string_view> all(other_targets.begin(), other_targets.end());
+    if (!url.empty()) all.insert(all.begin(), url);
     return all;
   }
 };

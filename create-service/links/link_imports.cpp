@@ -79,6 +79,8 @@ void append_link_row(std::string& rows, const LinkImport& imported) {
                          link.edited_at,
                          link.erased_at,
                          link.deleted_at,
+                         link.expired_url,
+                         link.forward_path,
                          !imported.from_own_export});
 }
 
