@@ -8,8 +8,8 @@
 
 #include "common/code.hpp"
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/settings.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {

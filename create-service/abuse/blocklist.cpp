@@ -5,10 +5,86 @@
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
-#include "create-service/abuse/url_hashes.hpp"
 
 namespace edgelink {
 namespace {
+
+// Until no escape is left, in one pass: "%2561" becomes "a".
+std::string fully_decoded(std::string_view text) {
+  std::string decoded;
+  decoded.reserve(text.size());
+  for (const char c : text) {
+    decoded += c;
+    while (decoded.size() >= 3 && decoded[decoded.size() - 3] == '%') {
+      const auto byte =
+          parse_number<unsigned char>(std::string_view(decoded).substr(decoded.size() - 2), 16);
+      if (!byte) break;
+      decoded.resize(decoded.size() - 2);
+      decoded.back() = static_cast<char>(*byte);
+    }
+  }
+  return decoded;
+}
+
+std::vector<std::uint64_t> parameter_hashes(std::string_view query) {
+  std::vector<std::uint64_t> hashes;
+  while (!query.empty()) {
+    std::string parameter = fully_decoded(take_until(query, '&'));
+    std::replace(parameter.begin(), parameter.end(), '+', ' ');
+    if (!parameter.empty()) hashes.push_back(hash_bytes(parameter, 0));
+  }
+  std::sort(hashes.begin(), hashes.end());
+  hashes.erase(std::unique(hashes.begin(), hashes.end()), hashes.end());
+  return hashes;
+}
+
+// A path and query as hashes that their equivalent spellings share, since servers commonly decode
+// escapes, merge slashes, resolve dots and take parameters in any order.
+struct UrlHashes {
+  struct Reading {
+    bool ignores_case = false;
+    bool semicolon_ends_segment = false;
+  };
+
+  UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, Reading reading);
+
+  std::uint64_t path = 0;  // the same with or without a final '/'
+  // Each path that leads there, the root aside. One that an escaped ".." leaves counts too, because
+  // not every server leaves it.
+  std::vector<std::uint64_t> visited;
+  std::vector<std::uint64_t> parameters;  // sorted, each once
+  bool is_folder = false;                 // not the root, ends in '/', and has no parameters
+};
+
+UrlHashes::UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, Reading reading) {
+  const std::string lower = reading.ignores_case ? ascii_lower(path_and_query) : "";
+  if (reading.ignores_case) path_and_query = lower;
+  std::string decoded = fully_decoded(take_until(path_and_query, '?'));
+  std::replace(decoded.begin(), decoded.end(), '\\', '/');
+  parameters = parameter_hashes(path_and_query);
+
+  std::vector<std::uint64_t> trail{hash_bytes("/", host_hash)};
+  for (std::string_view rest = decoded; !rest.empty();) {
+    std::string_view segment = take_until(rest, '/');
+    if (reading.semicolon_ends_segment) segment = segment.substr(0, segment.find(';'));
+    if (segment == "..") {
+      if (trail.size() > 1) trail.pop_back();
+    } else if (!segment.empty() && segment != ".") {
+      trail.push_back(hash_bytes(segment, trail.back()));
+      visited.push_back(trail.back());
+    }
+  }
+  path = trail.back();
+  is_folder = trail.size() > 1 && decoded.ends_with('/') && parameters.empty();
+}
+
+// The hash that an entry's others start from. An exception, or an entry that ignores case or holds
+// for one port or fragment, has its own, so it is found only by a lookup that asks for that.
+std::uint64_t site_hash(const BlocklistEntry& entry) {
+  const std::uint64_t kind =
+      entry.port * 4U + (entry.is_exception ? 2 : 0) + (entry.ignores_case ? 1 : 0);
+  return hash_bytes(entry.host, entry.fragment.empty() ? kind : hash_bytes(entry.fragment, kind));
+}
 
 // Stored for a host that has entries for single addresses, so other hosts' paths are never hashed.
 std::uint64_t paths_marker(std::uint64_t host_hash) {
@@ -31,11 +107,10 @@ std::uint64_t with_parameter(std::uint64_t step, std::uint64_t parameter) {
 
 // Hands over what an entry is stored as.
 template <typename OnHash>
-void for_hashes_of(BlocklistEntry entry, const OnHash& on_hash) {
-  const std::uint64_t host_hash = hash_bytes(entry.host, 0);
-  if (entry.path_and_query == "/") return on_hash(host_hash);
-  on_hash(paths_marker(host_hash));
-  const UrlHashes url(host_hash, entry.path_and_query);
+void for_hashes_of(const BlocklistEntry& entry, const OnHash& on_hash) {
+  if (entry.is_whole_host()) return on_hash(site_hash(entry));
+  on_hash(paths_marker(site_hash({.host = entry.host, .is_exception = entry.is_exception})));
+  const UrlHashes url(site_hash(entry), entry.path_and_query, {.ignores_case = entry.ignores_case});
   std::uint64_t step = url.path;
   for (const std::uint64_t parameter : url.parameters) {
     if (step != url.path) on_hash(more_parameters_marker(step));
@@ -64,10 +139,41 @@ bool lists_url(const HashSet& hashes, const UrlHashes& url) {
   return false;
 }
 
+// Whether an entry like `wanted`, with any path, covers that path.
+bool lists_path(const HashSet& hashes, const BlocklistEntry& wanted, std::string_view path) {
+  const std::uint64_t site = site_hash(wanted);
+  // Some servers ignore what follows a ';' in a segment, and others do not.
+  return lists_url(hashes, {site, path, {wanted.ignores_case, false}}) ||
+         (path.find(';') != path.npos &&
+          lists_url(hashes, {site, path, {wanted.ignores_case, true}}));
+}
+
+std::optional<std::string_view> covering_host(const HashSet& hashes, const TargetParts& target,
+                                              bool is_exception) {
+  for (std::string_view host = target.host; !host.empty(); take_until(host, '.')) {
+    const std::uint64_t site = site_hash({.host = host, .is_exception = is_exception});
+    if (hashes.contains(site)) return host;
+    if (!hashes.contains(paths_marker(site))) continue;
+    const auto lists = [&](BlocklistEntry wanted) {
+      wanted.host = host;
+      wanted.is_exception = is_exception;
+      return lists_path(hashes, wanted, target.path_and_query);
+    };
+    if (lists({}) || lists({.ignores_case = true})) return host;
+    if (host != target.host || (target.default_port && target.fragment.empty())) continue;
+    if (lists({.port = target.port}) || lists({.fragment = target.fragment}) ||
+        lists({.port = target.port, .fragment = target.fragment})) {
+      return host;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-void Blocklist::Builder::add(BlocklistEntry entry) {
+void Blocklist::Builder::add(const BlocklistEntry& entry) {
   ++entries_;
+  if (entry.is_exception) for_hashes_of(entry, [this](std::uint64_t hash) { exceptions_ += hash; });
   for_hashes_of(entry, [this](std::uint64_t hash) { hashes_.push_back(hash); });
 }
 
@@ -75,29 +181,17 @@ Blocklist Blocklist::Builder::finish() && {
   Blocklist list;
   list.hashes_ = HashSet(std::move(hashes_));
   list.entries_ = entries_;
+  list.exceptions_ = exceptions_;
   return list;
 }
 
 std::optional<std::string_view> Blocklist::match(const TargetParts& target) const {
   if (entries_ == 0) return std::nullopt;
-  for (std::string_view host = target.host; !host.empty(); take_until(host, '.')) {
-    const std::uint64_t hash = hash_bytes(host, 0);
-    if (hashes_.contains(hash) ||
-        (hashes_.contains(paths_marker(hash)) && covers_path(hash, target.path_and_query))) {
-      return host;
-    }
-  }
-  return std::nullopt;
+  const std::optional<std::string_view> host = covering_host(hashes_, target, false);
+  return host && !covering_host(hashes_, target, true) ? host : std::nullopt;
 }
 
-bool Blocklist::covers_path(std::uint64_t host_hash, std::string_view path_and_query) const {
-  if (lists_url(hashes_, {host_hash, path_and_query})) return true;
-  // Some servers ignore what follows a ';' in a segment, and others do not.
-  return path_and_query.find(';') != path_and_query.npos &&
-         lists_url(hashes_, {host_hash, path_and_query, UrlHashes::Semicolons::kEndSegment});
-}
-
-bool Blocklist::has(BlocklistEntry entry) const {
+bool Blocklist::has(const BlocklistEntry& entry) const {
   bool has_all = true;
   for_hashes_of(entry, [&](std::uint64_t hash) { has_all = has_all && hashes_.contains(hash); });
   return has_all;

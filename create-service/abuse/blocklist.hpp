@@ -14,6 +14,13 @@ namespace edgelink {
 struct BlocklistEntry {
   std::string_view host;
   std::string_view path_and_query = "/";  // ending in '/', it covers everything beneath
+  // With either of these, it covers no subdomain, and the path "/" is only the home page.
+  std::uint16_t port = 0;  // 0 for any
+  std::string_view fragment;
+  bool ignores_case = false;
+  bool is_exception = false;  // what it covers is not blocked by the rest of its list
+
+  bool is_whole_host() const { return path_and_query == "/" && port == 0 && fragment.empty(); }
 };
 
 // Entries kept as hashes, so that a million take about 10 MB.
@@ -27,26 +34,29 @@ class Blocklist {
       hashes_.reserve(earlier.hashes_.sorted().size() / 4 * 5);
     }
 
-    void add(BlocklistEntry entry);
+    void add(const BlocklistEntry& entry);
     Blocklist finish() &&;
 
    private:
     std::vector<std::uint64_t> hashes_;
     std::size_t entries_ = 0;
+    std::uint64_t exceptions_ = 0;
   };
 
   // The host of the entry that covers the target: its own host, or a parent domain.
   std::optional<std::string_view> match(const TargetParts& target) const;
 
-  bool has(BlocklistEntry entry) const;
+  bool has(const BlocklistEntry& entry) const;
+  bool has_same_exceptions(const Blocklist& other) const {
+    return exceptions_ == other.exceptions_;
+  }
   std::size_t entries() const { return entries_; }
   // The same for the same entries, in any order and any process.
   std::uint64_t digest() const;
 
  private:
-  bool covers_path(std::uint64_t host_hash, std::string_view path_and_query) const;
-
   HashSet hashes_;
+  std::uint64_t exceptions_ = 0;  // the sum of their hashes
   std::size_t entries_ = 0;
 };
 

@@ -67,7 +67,8 @@ Blocklists::Blocklists(const Settings& settings) : allowed_(allowed_hosts(settin
 void Blocklists::load(File& file, bool note_gains) {
   BlocklistGains gains;
   Blocklist::Builder builder(file.list);
-  const SkippedLines skipped = read_blocklist_file(file.path, [&](BlocklistEntry entry) {
+  InputStream input(file.path);
+  const SkippedLines skipped = read_blocklist(input, [&](const BlocklistEntry& entry) {
     builder.add(entry);
     if (note_gains && !gains.too_many && !file.list.has(entry)) gains.add(entry.host);
   });
@@ -77,6 +78,8 @@ void Blocklists::load(File& file, bool note_gains) {
                 {{"file", file.path}, {"lines", skipped.count}, {"first", skipped.first}});
   }
   Blocklist list = std::move(builder).finish();
+  // An exception that has gone leaves no trace of its host.
+  if (note_gains && !list.has_same_exceptions(file.list)) gains.add({.too_many = true});
   if (list.entries() == 0) log_warning("a blocklist is empty", {{"file", file.path}});
   const std::uint64_t list_digest = list.digest();
   const auto entries = static_cast<double>(list.entries());

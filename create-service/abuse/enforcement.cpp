@@ -14,6 +14,8 @@
 namespace edgelink {
 namespace {
 
+constexpr const char* kBlocklistActor = "blocklist";
+
 // Gathers links so that those with the same offence are disabled in one statement.
 class Offenders {
  public:
@@ -34,6 +36,29 @@ class Offenders {
   std::map<std::tuple<std::string_view, std::string, std::string>, std::vector<LinkKey>> keys_;
 };
 
+// Restores the wanted ones among the links under `scope` that `disabled_by` disabled.
+Enforcement::Restoration restore_links(const Enforcement& enforcement, const Block& scope,
+                                       const std::string& disabled_by,
+                                       const Attribution& attribution,
+                                       const std::function<bool(const StoredLink&)>& is_wanted) {
+  Enforcement::Restoration result;
+  enforcement.for_links_under(scope, [&](const std::vector<StoredLink>& page) {
+    std::vector<LinkKey> keys;
+    for (const StoredLink& link : page) {
+      if (link.disabled_by != disabled_by || !is_wanted(link)) continue;
+      if (enforcement.listed_offence(link)) {
+        ++result.still_listed;
+      } else {
+        keys.push_back(link.key);
+      }
+    }
+    result.restored += enforcement.links.undo_disable(keys, disabled_by, attribution);
+    return true;
+  });
+  relay_all_changes(enforcement.database);
+  return result;
+}
+
 }  // namespace
 
 std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const {
@@ -49,7 +74,7 @@ std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const
     if (!match) continue;
     // Owners read the reason, so it leaves out the file's folder.
     const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
-    return Offence{"blocklisted", {"blocklist", fmt::format("listed in {}", name)}};
+    return Offence{"blocklisted", {kBlocklistActor, fmt::format("listed in {}", name)}};
   }
   return std::nullopt;
 }
@@ -119,23 +144,22 @@ std::vector<StoredLink> Enforcement::disable_listed(const std::vector<StoredLink
 
 Enforcement::Restoration Enforcement::restore_under(const Block& block,
                                                     const std::string& actor) const {
-  Restoration result;
+  return restore_links(*this, block, block.actor(), {actor, "block lifted"},
+                       [](const StoredLink&) { return true; });
+}
 
-  for_links_under(block, [&](const std::vector<StoredLink>& page) {
-    std::vector<LinkKey> keys;
-    for (const StoredLink& link : page) {
-      if (link.disabled_by != block.actor()) continue;
-      if (listed_offence(link)) {
-        ++result.still_listed;
-      } else {
-        keys.push_back(link.key);
-      }
-    }
-    result.restored += links.undo_disable(keys, block.actor(), {actor, "block lifted"});
-    return true;
-  });
-  relay_all_changes(database);
-  return result;
+Enforcement::Restoration Enforcement::restore_under(const BlocklistEntry& entry,
+                                                    const std::string& actor) const {
+  Blocklist::Builder builder;
+  builder.add(entry);
+  const Blocklist list = std::move(builder).finish();
+  const auto is_covered = [&](std::string_view url) {
+    return list.match(split_target(url)).has_value();
+  };
+  return restore_links(*this, {.kind = "host", .subject = std::string(entry.host)}, kBlocklistActor,
+                       {actor, "no longer on a blocklist"}, [&](const StoredLink& link) {
+                         return std::ranges::any_of(link.targets(), is_covered);
+                       });
 }
 
 }  // namespace edgelink

@@ -47,6 +47,8 @@ struct Enforcement {
 
   // Restores the links that the block disabled.
   Restoration restore_under(const Block& block, const std::string& actor) const;
+  // Restores the links that the entry covers, and that a blocklist disabled.
+  Restoration restore_under(const BlocklistEntry& entry, const std::string& actor) const;
 };
 
 }  // namespace edgelink

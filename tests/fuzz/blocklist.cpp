@@ -2,19 +2,20 @@
 #include <cstdlib>
 
 #include "common/text.hpp"
-#include "create-service/abuse/blocklist_line.hpp"
+#include "create-service/abuse/blocklist_file.hpp"
 
 // Every entry that is read is one that the list then has.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace edgelink;
-  BlocklistLineReader reader([](BlocklistEntry entry) {
+  const OnBlocklistEntry check = [](const BlocklistEntry& entry) {
     Blocklist::Builder builder;
     builder.add(entry);
-    const TargetParts target{.host = entry.host, .path_and_query = entry.path_and_query};
-    if (!std::move(builder).finish().match(target)) std::abort();
-  });
+    const TargetParts target{entry.host, entry.port, entry.port == 0, entry.path_and_query,
+                             entry.fragment};
+    if (std::move(builder).finish().match(target).has_value() == entry.is_exception) std::abort();
+  };
   for (std::string_view text(reinterpret_cast<const char*>(data), size); !text.empty();) {
-    reader.read(take_until(text, '\n'));
+    read_blocklist_line(take_until(text, '\n'), check);
   }
   return 0;
 }

@@ -1,10 +1,10 @@
 #include <string>
 
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tools/import/dates/date_reader.hpp"
+#include "tools/import/text/cells.hpp"
 
 using namespace edgelink;
 using test::require;

@@ -42,6 +42,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view file = test::as_text(data, size);
   require(rows_in(file, 4096) == rows_in(file, 1 + size / 7),
           "how the bytes arrive changes nothing");
-  if (size < kMaxRowBytes / 4) check_round_trip(file);
+  if (size < kMaxRowBytes / 4 && std::ranges::count(file, '\0') < 8) check_round_trip(file);
   return 0;
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/urls/target_url.hpp"
@@ -128,6 +129,40 @@ int lift_block(Service& service, const Arguments& arguments) {
   return 0;
 }
 
+int show_blocklist(Service&, const Arguments& arguments) {
+  InputStream file(arguments.text("FILE"));
+  const SkippedLines skipped = read_blocklist(file, [](const BlocklistEntry& entry) {
+    fmt::print("{}{}{}{}{}{}\n", entry.is_exception ? "except " : "", entry.host,
+               entry.port == 0 ? "" : ":" + std::to_string(entry.port),
+               entry.is_whole_host() ? "" : entry.path_and_query, entry.fragment.empty() ? "" : "#",
+               entry.fragment);
+  });
+  if (skipped.count == 0) return 0;
+  fmt::print(stderr, "unusable lines: {} (first: {})\n", skipped.count, skipped.first);
+  return 1;
+}
+
+int restore_listed(Service& service, const Arguments& arguments) {
+  // An instance reads a list once it has stood still, and would until then disable the links again.
+  wait_for_instances();
+  Enforcement::Restoration all;
+  const char* fault =
+      read_blocklist_line(arguments.text("ENTRY"), [&](const BlocklistEntry& entry) {
+        const auto links = service.enforcement().restore_under(entry, command_line_actor());
+        all = {all.restored + links.restored, all.still_listed + links.still_listed};
+      });
+  if (fault != nullptr) throw UsageError(fmt::format("ENTRY {}. Name its host instead", fault));
+  if (arguments.has("--json")) {
+    print_json({{"restored", all.restored}, {"still_listed", all.still_listed}});
+  } else {
+    fmt::print("Restored {}.\n", link_count(all.restored));
+    if (all.still_listed > 0) {
+      fmt::print("A blocklist or a block keeps {} disabled.\n", link_count(all.still_listed));
+    }
+  }
+  return 0;
+}
+
 Command add_block_command(std::string_view name, std::string_view summary, const char* kind,
                           const Option& subject) {
   return {
@@ -168,7 +203,22 @@ std::vector<Command> block_commands() {
                    {.name = "NAME", .help = "The host or the owner.", .required = true},
                    {.name = "--restore", .help = "Also restore the links that the block disabled."},
                    json_option()},
-       .run = lift_block}};
+       .run = lift_block},
+      {.name = "blocklist show",
+       .summary = "Print a blocklist file's entries as the service reads them.",
+       .details = "Fails if the service would skip a line.",
+       .options = {{.name = "FILE",
+                    .help = "The file, or - for standard input.",
+                    .required = true}},
+       .run = show_blocklist},
+      {.name = "blocklist restore",
+       .summary = "Restore the links that a blocklist's entry disabled.",
+       .details = "First take the entry out of its list, or add its host to `abuse.allowed_hosts`.",
+       .options = {{.name = "ENTRY",
+                    .help = "The line as the list had it, or a host.",
+                    .required = true},
+                   json_option()},
+       .run = restore_listed}};
 }
 
 }  // namespace edgelink

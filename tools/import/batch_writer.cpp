@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/problem.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

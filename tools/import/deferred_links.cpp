@@ -12,8 +12,8 @@
 
 #include "common/forwarded_query.hpp"
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "tools/import/link_targets.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

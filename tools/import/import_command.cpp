@@ -136,7 +136,7 @@ int import_file(Service& service, const Arguments& arguments) {
   const FormatChoices choices = format_choices(arguments);
   InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
   Importer importer{service, arguments};
-  TextLines lines(input, arguments.text("--encoding"), importer.warnings);
+  TextLines lines(input, arguments.text("--encoding"));
   const OpenedRows opened = open_rows(lines, choices, importer.warnings);
   return importer.import_rows(
       *opened.rows, opened.format, format_title(opened.format), [&](std::uint64_t rows) {
@@ -178,7 +178,7 @@ Command import_command() {
       .name = "import",
       .summary = "Import links from another shortener, or from an export.",
       .details =
-          "The format, encoding and columns are recognised; the plain form is CSV headed "
+          "The format and columns are recognised; the plain form is CSV headed "
           "`code,url`. Without --update an existing link is never changed, and any import can be "
           "run again. "
           "The exit status is 3 if some rows were rejected, or differ from the edge.",
@@ -220,7 +220,9 @@ Command import_command() {
            {.name = "--separator",
             .value = "CHARACTER",
             .help = "What separates columns, or `tab`."},
-           {.name = "--encoding", .value = "NAME", .help = "The encoding, such as windows-1251."},
+           {.name = "--encoding",
+            .value = "NAME",
+            .help = "The encoding, such as windows-1252, if it is not UTF-8."},
            {.name = "--time-zone",
             .value = "ZONE",
             .help = "The zone of dates that name none, such as Europe/Berlin, instead of UTC."},

@@ -4,10 +4,10 @@
 #include <functional>
 #include <string_view>
 
-#include "create-service/base/files/warnings.hpp"
 #include "tools/import/batch_reader.hpp"
 #include "tools/import/deferred_links.hpp"
 #include "tools/import/import_report.hpp"
+#include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "tools/import/formats/table_layout.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/files/warnings.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "tools/import/formats/source_row.hpp"
+#include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "common/hash.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/links/link_edit.hpp"
 #include "tools/import/formats/columns.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

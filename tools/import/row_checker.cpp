@@ -8,14 +8,13 @@
 
 #include "common/code.hpp"
 #include "common/text.hpp"
-#include "common/utf8.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/rules.hpp"
 #include "tools/import/formats/rule_columns.hpp"
 #include "tools/import/link_targets.hpp"
 #include "tools/import/row_details.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -137,11 +136,6 @@ std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
   imported.from_own_export = !row[Field::kExportVersion].empty();
   if (imported.from_own_export) require_known_version(row);
   if (!row.fault.empty()) return row.fault;
-  for (const Field field :
-       {Field::kCode, Field::kShortLink, Field::kCustomLinks, Field::kUrl, Field::kDomain}) {
-    if (is_ascii(row[field]) || is_utf8(row[field])) continue;
-    return fmt::format("{} {}", field_name(field), kWrongBytes);
-  }
   Link& link = imported.link;
   link.created_at = now_;
   std::string fault = read_lifetime(row, link);

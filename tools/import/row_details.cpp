@@ -9,11 +9,11 @@
 
 #include "common/text.hpp"
 #include "common/utf8.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/link_fields.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -53,7 +53,7 @@ std::optional<std::string> RowDetails::text(Field field) {
   }
   static_assert(kMaxTitleBytes == kMaxReasonBytes);
   if (const char* fault = title_fault(value)) {
-    warn(field, is_utf8(value) ? fault : kWrongBytes, "with what comes before that");
+    warn(field, fault, "with what comes before that");
     value.resize(storable_bytes(value, kMaxTitleBytes));
   }
   return value.empty() ? std::nullopt : std::optional(std::move(value));

@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "create-service/base/files/warnings.hpp"
 #include "tools/import/batch.hpp"
 #include "tools/import/dates/date_reader.hpp"
 #include "tools/import/formats/format.hpp"
+#include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
 
@@ -37,7 +37,5 @@ class RowDetails {
 };
 
 inline constexpr std::string_view kNotADate = "is not a date such as 2024-01-31T17:20:00+01:00";
-inline constexpr std::string_view kWrongBytes =
-    "has bytes that the file's encoding does not; if many rows do, pass --encoding";
 
 }  // namespace edgelink

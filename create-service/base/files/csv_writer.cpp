@@ -1,7 +1,7 @@
 #include "create-service/base/files/csv_writer.hpp"
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {

@@ -128,9 +128,9 @@ std::size_t LineReader::find_line_end() {
 }
 
 std::optional<Line> LineReader::next() {
-  const auto bounded = [this](std::string_view text) {
+  const auto bounded = [this](std::string_view text, bool is_unended = false) {
     return Line{text.substr(0, max_line_bytes_), ++number_, text.size() > max_line_bytes_,
-                std::exchange(last_break_, after_cr_ ? "\r" : "\n")};
+                std::exchange(last_break_, after_cr_ ? "\r" : "\n"), is_unended};
   };
   spanning_.clear();
   while (start_ < end_ || refill()) {
@@ -148,7 +148,7 @@ std::optional<Line> LineReader::next() {
     if (complete) return bounded(spanning_);
   }
   if (spanning_.empty()) return std::nullopt;
-  return bounded(spanning_);
+  return bounded(spanning_, true);
 }
 
 }  // namespace edgelink

@@ -66,6 +66,7 @@ struct Line {
   std::uint64_t number = 0;
   bool too_long = false;          // `text` is only the line's start
   std::string_view break_before;  // how the previous line ended; static storage
+  bool is_unended = false;        // the input ends in it, with no line end
 };
 
 // Splits at LF, CRLF or CR, in memory bounded by `max_line_bytes`.

@@ -170,6 +170,8 @@ TargetParts split_target(std::string_view target) noexcept {
       .port = static_cast<std::uint16_t>(secure ? 443 : 80),
       .default_port = colon == authority.npos,
       .path_and_query = target.substr(authority.size(), target.find('#') - authority.size())};
+  take_until(target, '#');
+  parts.fragment = target;
   if (!parts.default_port) {
     parts.port = parse_number<std::uint16_t>(authority.substr(colon + 1)).value_or(0);
   }

@@ -23,6 +23,7 @@ struct TargetParts {
   std::uint16_t port = 0;  // 80 or 443 if the target names none
   bool default_port = true;
   std::string_view path_and_query;  // starts with '/', unless it is an app link's
+  std::string_view fragment;        // without its '#'
 };
 
 TargetParts split_target(std::string_view target) noexcept;

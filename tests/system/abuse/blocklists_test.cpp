@@ -51,6 +51,22 @@ TEST_F(Blocklisting, ANewEntryRefusesNewLinksAndDisablesOldOnesWithoutAScan) {
   EXPECT_EQ(try_create("https://new.example/").status, 400);
 }
 
+TEST_F(Blocklisting, OneCommandRestoresWhatAnEntryDisabled) {
+  service();
+  insert_old_links("a", 4, "'https://wrong.example/' || i");
+  insert_old_links("b", 1, "'https://other.example/'");
+  postgres().disable_link("a4");
+  write_list("||wrong.example^$all\nother.example\n");
+  ASSERT_TRUE(eventually([&] { return disabled_count() == 5; }));
+  write_list("https://wrong.example/3\n");
+  ASSERT_TRUE(eventually([&] { return try_create("https://wrong.example/").status == 201; }));
+  EXPECT_EQ(cli({"blocklist", "restore", "||wrong.example^$all"}).out,
+            "Restored 2 links.\nA blocklist or a block keeps 1 link disabled.\n");
+  EXPECT_EQ(postgres().value("SELECT string_agg(code, ' ' ORDER BY code) FROM links "
+                             "WHERE disabled_at IS NOT NULL"),
+            "a3 a4 b1");
+}
+
 TEST_F(Blocklisting, ManyNewEntriesOrAChangeWhileStoppedScanEveryLink) {
   service();
   wait_for_scans();

@@ -51,10 +51,11 @@ TEST_F(ImportKeeps, ALinkWithABadTitleCountDateOrTag) {
   const Outcome outcome = import_text(
       "code,url,title,clicks,created,tags,expires\n"
       "a,https://example.com/," +
-      title + ",many,soon,ok|" + std::string(101, 't') +
-      ",\n"
-      "b,https://example.com/,Zo\xC3,7,2020-01-01T00:00Z,,\n"
-      "c,https://example.com/,,,,,soon\n");
+          title + ",many,soon,ok|" + std::string(101, 't') +
+          ",\n"
+          "b,https://example.com/,Zo\xC3,7,2020-01-01T00:00Z,,\n"
+          "c,https://example.com/,,,,,soon\n",
+      {"--encoding", "utf-8"});
   EXPECT_THAT(stored("code, octet_length(title), clicks, tags::text"),
               ElementsAre("a|999||{ok}", "b|2|7|"));
   for (const char* told :

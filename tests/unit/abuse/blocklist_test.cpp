@@ -23,10 +23,10 @@ using ::testing::ThrowsMessage;
 std::vector<std::string> entries_in(std::string_view contents) {
   const TempDir directory;
   std::vector<std::string> entries;
-  const SkippedLines skipped =
-      read_blocklist_file(directory.write("list", contents), [&](BlocklistEntry entry) {
-        entries.push_back(std::string(entry.host).append(entry.path_and_query));
-      });
+  InputStream file(directory.write("list", contents));
+  const SkippedLines skipped = read_blocklist(file, [&](const BlocklistEntry& entry) {
+    entries.push_back(std::string(entry.host).append(entry.path_and_query));
+  });
   if (skipped.count > 0) entries.push_back(skipped.first);
   return entries;
 }
@@ -73,8 +73,30 @@ TEST(BlocklistFile, FindsTheColumnByItsHeader) {
 }
 
 TEST(BlocklistFile, NeverGuessesAtALine) {
-  for (const char* line : {"com", "2030", "b.example c.example", "b.example,c.example",
-                           "b.example/page", "b*.example"}) {
+  for (const char* line : {"com",
+                           "2030",
+                           "b.example c.example",
+                           "b.example,c.example",
+                           "b.example/page",
+                           "b*.example",
+                           "com.",
+                           ".co.",
+                           "192.0.2.1 b.example",
+                           "b.example##.banner",
+                           "b.example,c.example#@#.ad",
+                           "b.example#?#a:has(b)",
+                           "b.example$$script",
+                           "||b.example^$script",
+                           "||b.example^$popup",
+                           "||b.example^$all,domain=c.example",
+                           "||b.example^$third-party",
+                           "||b.example^$all,badfilter",
+                           "||shop.$all",
+                           "||com^",
+                           "||b*.example^",
+                           "||b.example/|",
+                           "|https://b.example/|",
+                           "/b\\.example/"}) {
     EXPECT_THAT(entries_in(std::string("a.example\n") + line),
                 ElementsAre("a.example/", HasSubstr("line 2 ")))
         << line;
@@ -127,6 +149,40 @@ TEST_F(BlocklistsTest, AUrlDoesNotCondemnItsWholeHost) {
         "http://files.example/get?id=12", "http://other.example/a.exe"}) {
     EXPECT_FALSE(listed(url)) << url;
   }
+}
+
+TEST_F(BlocklistsTest, APortOrAFragmentNarrowsAUrl) {
+  lists_of("https://files.example/#!abc!key\nhttp://shop.example:8081/\nhttp://192.0.2.1:81/d/\n");
+  for (const char* url : {"https://files.example/#!abc!key", "http://shop.example:8081/#top",
+                          "http://192.0.2.1:81/d/a"}) {
+    EXPECT_TRUE(listed(url)) << url;
+  }
+  for (const char* url :
+       {"https://files.example/", "https://files.example/#!other",
+        "https://files.example/a#!abc!key", "http://shop.example/", "http://shop.example:8081/a",
+        "http://www.shop.example:8081/", "http://192.0.2.1/d/a"}) {
+    EXPECT_FALSE(listed(url)) << url;
+  }
+}
+
+TEST_F(BlocklistsTest, ReadsAnAdBlockersListWithItsExceptions) {
+  const std::string list =
+      "[Adblock Plus 2.0]\n||bad.example^$all\n||worse.example^$doc,popup\n"
+      "||files.example/ana/a.exe^$document\nvideo.example##.a\nvideo.example##.b\n"
+      "video.example##.c\nvideo.example##.d\n||video.example^$script\n";
+  Blocklists& lists = lists_of(list + "@@||fine.bad.example^\n");
+  for (const char* url : {"https://www.bad.example/a", "https://worse.example/",
+                          "https://files.example/Ana/A.exe?x"}) {
+    EXPECT_TRUE(listed(url)) << url;
+  }
+  for (const char* url :
+       {"https://video.example/", "https://files.example/ana/", "https://fine.bad.example/a"}) {
+    EXPECT_FALSE(listed(url)) << url;
+  }
+  directory.write("list", list);
+  reload();
+  EXPECT_TRUE(listed("https://fine.bad.example/a"));
+  EXPECT_FALSE(lists.take_gains().empty());
 }
 
 TEST_F(BlocklistsTest, AUrlCoversItsEquivalentSpellings) {

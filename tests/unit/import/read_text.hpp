@@ -49,7 +49,7 @@ inline ReadText read_text(std::string_view text, const FormatChoices& choices = 
                           const std::string& encoding = {}, std::size_t piece = 4096) {
   TextSource source(text, piece);
   Warnings warnings;
-  TextLines lines(source, encoding, warnings);
+  TextLines lines(source, encoding);
   const OpenedRows opened = open_rows(lines, choices, warnings);
   ReadText read{.format = opened.format};
   for (SourceRow row; opened.rows->next(row);) {

@@ -41,7 +41,6 @@ TEST(SavedFiles, ReadLikeTheCleanOne) {
            replaced(kClean, "\n", ",\n,,,\n \n"),
            replaced(kClean, ",", ";"),
            replaced(kClean, ",", " , "),
-           replaced(kClean, "ë", "\xEB"),
            replaced(kClean, "code,url,title", " Short Code ,\"LONG_URL\",Title"),
            replaced(kClean, "\nb,", "\n# a comment\ncode,url,title\nb,"),
            replaced(kClean, "\n", ";;\n"),
@@ -50,8 +49,6 @@ TEST(SavedFiles, ReadLikeTheCleanOne) {
            std::string("007,https://e.example/a,Zoë\ncode,url,title\nb,https://e.example/b,x"),
            as_utf16(u"\uFEFF" + wide, true),
            as_utf16(u"\uFEFF" + wide, false),
-           as_utf16(wide, true),
-           as_utf16(u"Переадресования\r\n" + wide, false),
        }) {
     for (const std::size_t piece : {1, 4096}) {
       EXPECT_THAT(read_text(saved, {}, {}, piece).summary(),
@@ -61,15 +58,23 @@ TEST(SavedFiles, ReadLikeTheCleanOne) {
   }
 }
 
-TEST(SavedFiles, OtherCodePagesAreNamedNotGuessed) {
-  const std::string cyrillic = replaced(kClean, "Zoë", "\xCF\xF0\xE8\xE2\xE5\xF2");
-  EXPECT_THAT([&] { read_text(cyrillic); }, stops_with("--encoding"));
-  EXPECT_EQ(read_text(cyrillic, {}, "windows-1251").rows[0][Field::kTitle], "Привет");
-  EXPECT_THAT([&] { read_text(replaced(kClean, "ë", "\x89")); }, stops_with("line 2"));  // DOS
-  EXPECT_THAT(read_text(replaced(kClean, "ë", "\xEB")).warnings, ElementsAre(HasSubstr("\"Zoë\"")));
-  EXPECT_THAT(read_text("code,url,title\na,u,Zo\xEB\nb,u,\xE9\nc,u,CAF\xC9\xAE\n").warnings,
-              ElementsAre(HasSubstr("Zoë"), HasSubstr("line 4 could be UTF-8")));
-  EXPECT_THAT([&] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
+TEST(SavedFiles, AnEncodingIsNamedAndNeverGuessed) {
+  const std::string czech =
+      "code,url\ntea,https://example.com/\xE8"
+      "aj\n";
+  EXPECT_THAT([&] { read_text(czech); }, stops_with("line 2 is not UTF-8"));
+  EXPECT_EQ(read_text(czech, {}, "windows-1250").rows[0][Field::kUrl], "https://example.com/čaj");
+  EXPECT_THAT([] { read_text("code,url,G\xFCltig bis\n"); }, stops_with("--encoding windows-1252"));
+  EXPECT_THAT([] { read_text("INSERT INTO y_url (keyword,url) VALUES\n('a','\xE8');"); },
+              stops_with("line 2 is not UTF-8"));
+  const std::string unmarked = as_utf16(u"code,url\na,https://e.example/", true);
+  EXPECT_THAT([&] { read_text(unmarked); }, stops_with("--encoding utf-16le"));
+  EXPECT_THAT(read_text(unmarked, {}, "utf-16le").summary(), ElementsAre("a|https://e.example/|"));
+  EXPECT_THAT([&] { read_text(unmarked + 'x', {}, "utf-16le"); }, stops_with("line 2 is not in"));
+  EXPECT_THAT([] { read_text(as_utf16(u"\uFEFFcode,url\n\na,x\xD800y\n", true)); },
+              stops_with("line 3 is not in the encoding UTF-16LE"));
+  EXPECT_THAT([] { read_text(kClean, {}, "klingon"); }, stops_with("klingon is unknown"));
+  EXPECT_THAT([] { read_text("PK\3\4 and so on"); }, stops_with("save or extract it as CSV"));
 }
 
 TEST(SavedFiles, AnEncodingHasTheNameAndTheTableThatIconvGivesIt) {
@@ -85,19 +90,6 @@ TEST(SavedFiles, AnEncodingHasTheNameAndTheTableThatIconvGivesIt) {
           << encoding;
     }
   }
-}
-
-TEST(SavedFiles, WhatCannotBeConvertedIsNeverValidText) {
-  const std::u16string wide = u"code,url\na,x\xD800y\nb,z";
-  EXPECT_THAT(read_text(as_utf16(wide, true) + 'c', {}, "utf-16").summary(),
-              ElementsAre("a|x\xFFy|", "b|z\xFF|"));
-  EXPECT_THAT([] { read_text(kClean, {}, "klingon"); }, stops_with("klingon is unknown"));
-}
-
-TEST(SavedFiles, OneBrokenCharacterDoesNotChangeTheEncoding) {
-  const ReadText read = read_text(replaced(kClean, "Zoë", "Zo\xC3") + "é,https://e.example/,ü\n");
-  EXPECT_EQ(read.rows[0][Field::kTitle], "Zo\xC3");
-  EXPECT_EQ(read.rows[2][Field::kCode], "é");
 }
 
 TEST(SavedFiles, AStrayQuoteCostsOnlyItsOwnRow) {

@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/import/dates/date_reader.hpp"
 #include "tools/import/link_namer.hpp"
+#include "tools/import/text/cells.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink::test {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/input_stream.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

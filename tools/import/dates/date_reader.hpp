@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "create-service/base/files/warnings.hpp"
 #include "create-service/base/time.hpp"
 #include "tools/import/dates/date_spelling.hpp"
+#include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
 

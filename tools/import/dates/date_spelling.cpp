@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/time.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

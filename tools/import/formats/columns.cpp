@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

@@ -7,9 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/base/files/csv_reader.hpp"
 #include "tools/import/formats/rule_columns.hpp"
 #include "tools/import/formats/source_row.hpp"
+#include "tools/import/text/csv_reader.hpp"
+#include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
 

@@ -4,13 +4,13 @@
 #include <array>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "tools/import/formats/json_rows.hpp"
 #include "tools/import/formats/nginx_map.hpp"
 #include "tools/import/formats/rule_rows.hpp"
 #include "tools/import/formats/sql_dump.hpp"
 #include "tools/import/formats/table_layout.hpp"
 #include "tools/import/formats/table_rows.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -119,7 +119,7 @@ OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& w
   const bool may_be_sql = choices.format.value_or(Format::kYourls) == Format::kYourls;
   if (choices.format == Format::kSqlDump ||
       (may_be_sql && looks_like_sql(lines.bytes().peek_start()))) {
-    return {Format::kSqlDump, sql_dump_rows(lines.bytes(), choices.columns, warnings)};
+    return {Format::kSqlDump, sql_dump_rows(lines, choices.columns, warnings)};
   }
   return open_lines(lines, choices, warnings);
 }

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/files/text_lines.hpp"
 #include "tools/import/formats/columns.hpp"
 #include "tools/import/formats/source_row.hpp"
+#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 

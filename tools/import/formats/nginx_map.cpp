@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "create-service/base/files/text_lines.hpp"
 #include "tools/import/formats/source_row.hpp"
+#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 

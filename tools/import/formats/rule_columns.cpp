@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

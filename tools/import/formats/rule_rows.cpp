@@ -5,8 +5,8 @@
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "tools/import/formats/table_layout.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "tools/import/formats/html_entities.hpp"
 #include "tools/import/formats/sql_tokens.hpp"
 #include "tools/import/formats/table_layout.hpp"
 #include "tools/import/formats/table_rows.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -32,8 +32,8 @@ std::string from_hex(std::string_view digits) {
 
 class SqlDumpRows final : public RowSource {
  public:
-  SqlDumpRows(LineReader& input, ColumnChoices choices, Warnings& warnings)
-      : tokens_(input), choices_(std::move(choices)), warnings_(warnings) {}
+  SqlDumpRows(TextLines& input, ColumnChoices choices, Warnings& warnings)
+      : input_(input), tokens_(input.bytes()), choices_(std::move(choices)), warnings_(warnings) {}
 
   bool next(SourceRow& row) override {
     row = {};
@@ -188,6 +188,7 @@ class SqlDumpRows final : public RowSource {
     } while (tokens_.current().is(','));
     row.text = '(' + tokens_.recorded();
     if (row.text.size() > kMaxRowBytes) row.fault = kRowTooLong;
+    if (row.fault.empty()) input_.require_utf8(row.text, row.line);
     if (row.fault.empty() && tokens_.current().is(')') && columns_) columns_->fill(cells, row);
     const bool is_closed = tokens_.current().is(')');
     const bool has_comma = is_closed && tokens_.advance().is(',');
@@ -211,6 +212,7 @@ class SqlDumpRows final : public RowSource {
     }
   }
 
+  TextLines& input_;
   SqlTokens tokens_;
   ColumnChoices choices_;
   Warnings& warnings_;
@@ -226,7 +228,6 @@ class SqlDumpRows final : public RowSource {
 }  // namespace
 
 bool looks_like_sql(std::string_view start) {
-  if (start.starts_with(kUtf8Mark)) start.remove_prefix(kUtf8Mark.size());
   const std::string lower = ascii_lower(trimmed(start));
   for (std::string_view rest = lower; !rest.empty();) {
     const std::string_view line = trimmed(rest.substr(0, rest.find_first_of("\r\n")));
@@ -243,7 +244,7 @@ bool looks_like_sql(std::string_view start) {
   return false;
 }
 
-std::unique_ptr<RowSource> sql_dump_rows(LineReader& input, ColumnChoices choices,
+std::unique_ptr<RowSource> sql_dump_rows(TextLines& input, ColumnChoices choices,
                                          Warnings& warnings) {
   return std::make_unique<SqlDumpRows>(input, std::move(choices), warnings);
 }

@@ -1,8 +1,8 @@
 #include "tools/import/formats/sql_tokens.hpp"
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
-#include "create-service/base/files/text_lines.hpp"
+#include "tools/import/text/cells.hpp"
+#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 namespace {

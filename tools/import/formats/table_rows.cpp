@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "tools/import/dates/date_spelling.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

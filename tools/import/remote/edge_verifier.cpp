@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "common/link_record.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "tools/cli/edge_requests.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {

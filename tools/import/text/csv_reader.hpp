@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/files/text_lines.hpp"
+#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 

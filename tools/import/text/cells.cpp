@@ -1,7 +1,6 @@
-#include "create-service/base/files/cells.hpp"
+#include "tools/import/text/cells.hpp"
 
 #include <unicode/bytestream.h>
-#include <unicode/casemap.h>
 #include <unicode/normalizer2.h>
 
 #include <algorithm>
@@ -67,37 +66,6 @@ std::string in_nfc(const std::string& text) {
 }
 
 }  // namespace
-
-bool is_ascii(std::string_view text) {
-  unsigned char all = 0;
-  for (const char c : text) {
-    all |= static_cast<unsigned char>(c);
-  }
-  return all < 0x80;
-}
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  while (!words.empty()) {
-    if (take_until(words, ' ') == word) return true;
-  }
-  return false;
-}
-
-bool mentions(std::string_view text, std::string_view words) {
-  while (!words.empty()) {
-    if (text.find(take_until(words, ' ')) != text.npos) return true;
-  }
-  return false;
-}
-
-int month_named(std::string_view word) {
-  std::string_view names =
-      "january february march april may june july august september october november december";
-  for (int month = 1; !names.empty() && word.size() >= 3; ++month) {
-    if (take_until(names, ' ').starts_with(word)) return month;
-  }
-  return 0;
-}
 
 std::string_view trimmed_cell(std::string_view cell) {
   for (std::size_t before = 0; before != cell.size();) {
@@ -173,15 +141,6 @@ std::string tidy_text(std::string_view cell) {
   if (is_ascii(text) || !is_utf8(text)) return text;
   replace_every(text, kNoBreakSpace, " ");
   return in_nfc(text);
-}
-
-std::string lower_case(std::string_view text) {
-  if (is_ascii(text)) return ascii_lower(text);
-  std::string lower;
-  icu::StringByteSink<std::string> sink(&lower);
-  UErrorCode error = U_ZERO_ERROR;
-  icu::CaseMap::utf8ToLower("", 0, text, sink, nullptr, error);
-  return U_SUCCESS(error) ? lower : ascii_lower(text);
 }
 
 bool has_separate_accents(std::string_view text) {

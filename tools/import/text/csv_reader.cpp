@@ -1,4 +1,4 @@
-#include "create-service/base/files/csv_reader.hpp"
+#include "tools/import/text/csv_reader.hpp"
 
 #include <csv.h>
 
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/cells.hpp"
+#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 

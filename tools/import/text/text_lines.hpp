@@ -6,9 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/files/input_stream.hpp"
-#include "create-service/base/files/transcoder.hpp"
-#include "create-service/base/files/warnings.hpp"
+#include "create-service/base/files/decoder.hpp"
 
 namespace edgelink {
 
@@ -22,13 +20,13 @@ struct TextLine {
   std::uint64_t number = 0;
   bool too_long = false;
   std::string_view break_before;
+  bool is_unended = false;  // the file ends in it, and so may have been cut there
 };
 
-// A file's lines in UTF-8, with lookahead. A file that names no encoding is UTF-8, or else
-// Windows-1252 if it reads as Western text; otherwise InputError asks for --encoding.
+// A file's lines in UTF-8, with lookahead. Throws InputError.
 class TextLines {
  public:
-  TextLines(ByteSource& source, const std::string& encoding, Warnings& warnings);
+  TextLines(ByteSource& source, const std::string& encoding);
 
   bool next(TextLine& line);
   // The next call to next() returns it.
@@ -36,20 +34,18 @@ class TextLines {
   // Up to `count` of the coming lines that are not blank, which stay unread.
   std::vector<TextLine> peek(std::size_t count);
 
-  // For a format that is not read by lines. Its bytes are never taken for Windows-1252.
+  // For a format that is not read by lines, which must call require_utf8() on what it uses.
   LineReader& bytes() { return reader_; }
+  // Once the user has named the encoding, a broken character costs only its own value.
+  void require_utf8(std::string_view text, std::uint64_t line) const;
 
  private:
-  bool read_line();
   bool read_ahead();
-  void decode(TextLine& line);
 
-  Transcoder transcoder_;
+  Decoder decoder_;
   LineReader reader_;
-  Warnings& warnings_;
   std::deque<TextLine> ahead_;
-  bool encoding_chosen_;
-  bool is_windows_1252_ = false;
+  bool encoding_is_named_;
 };
 
 }  // namespace edgelink
