@@ -40,7 +40,7 @@ std::vector<Command> all_commands() {
       domain_commands(),
       {import_command(), export_command()},
       block_commands(),
-      {blocklist_command(), disable_command(), purge_command()},
+      {disable_command(), purge_command()},
       {stats_command(), clicks_import_command(), clicks_export_command(), warm_command()},
       {tune_command(), doctor_command(), reference_command(all_commands)}};
   std::vector<Command> commands;

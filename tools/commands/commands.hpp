@@ -14,7 +14,6 @@ std::vector<Command> link_commands();
 std::vector<Command> edit_commands();
 std::vector<Command> domain_commands();
 std::vector<Command> block_commands();
-Command blocklist_command();
 Command disable_command();
 Command purge_command();
 Command stats_command();

@@ -55,7 +55,8 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
   }
   examine_file_mode(settings, findings, file);
   for (const std::string& list : settings.text_list("abuse.blocklists")) {
-    const SkippedLines skipped = read_blocklist_file(list, [](const BlocklistEntry&) {});
+    InputStream file(list);
+    const SkippedLines skipped = read_blocklist(file, [](const BlocklistEntry&) {});
     if (skipped.count == 0) continue;
     findings.advise(fmt::format("{} has lines that block nothing: {} in all.", list, skipped.count),
                     "Correct them; `edgelink blocklist show " + list + "` names the first.");

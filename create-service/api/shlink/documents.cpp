@@ -6,9 +6,9 @@
 
 #include "common/text.hpp"
 #include "create-service/api/form.hpp"
-#include "create-service/base/files/cells.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink::shlink {
 namespace {
