@@ -13,28 +13,25 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Release 1.0.0 reads and writes only version 1. It leaves out a link's start time and rules, so
-// its records cannot be believed. It writes 0 in the fields of an absent expiry or CDN lifetime,
-// and ignores them when it reads. So these values there mark a version 1 record as complete, and
-// such a record serves both releases.
-constexpr std::uint32_t kNoCdnTtl = 0xFFFFFFFF;
-constexpr std::int64_t kNoExpiry = -1;
+constexpr std::uint8_t kRecordVersion = 3;
 
 enum RecordFlag : std::uint8_t {
   kHasExpiry = 1,
   kHasCdnTtl = 2,
   kForwardsQuery = 4,
   kReplacesQuery = 8,
+  kForwardsPath = 16,
+  kHasExtras = 32,
 };
 
-// Followed by the joined key, version 2's extras and rules, the target, and a checksum of
-// everything before it.
+// Followed by the joined key; any RecordExtras, rules and expired_url; the target; and a checksum
+// of everything before it.
 struct [[gnu::packed]] RecordHeader {
   std::uint8_t version;
   std::uint8_t flags;
   std::uint16_t status;
   std::uint32_t cdn_ttl;
-  std::int64_t database_id;
+  std::int64_t timeline;
   std::int64_t read_seq;
   std::int64_t expires_at_ms;
   std::uint16_t key_bytes;
@@ -43,6 +40,7 @@ struct [[gnu::packed]] RecordHeader {
 struct [[gnu::packed]] RecordExtras {
   std::int64_t starts_at_ms;
   std::uint16_t rules_bytes;
+  std::uint16_t expired_url_bytes;
 };
 
 using Checksum = std::uint64_t;
@@ -76,7 +74,9 @@ bool is_visible_ascii(std::string_view text) {
   return (faults & (kEach * 0x80)) == 0;
 }
 
-bool is_safe_target(std::string_view target) {
+}  // namespace
+
+bool is_safe_target(std::string_view target) noexcept {
   if (target.size() > kMaxTargetBytes || !is_visible_ascii(target)) return false;
   if (target.starts_with("https://") || target.starts_with("http://")) return true;
   const std::size_t colon = target.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.");
@@ -85,15 +85,6 @@ bool is_safe_target(std::string_view target) {
   const std::string_view scheme = target.substr(0, colon);
   return scheme != "http" && scheme != "https" && !is_forbidden_scheme(scheme);
 }
-
-bool is_complete(const RecordHeader& header) {
-  if (header.version == 2) return header.flags < 2 * kReplacesQuery;
-  return header.version == 1 && header.flags < kReplacesQuery &&
-         (((header.flags & kHasCdnTtl) == 0 && header.cdn_ttl == kNoCdnTtl) ||
-          ((header.flags & kHasExpiry) == 0 && header.expires_at_ms == kNoExpiry));
-}
-
-}  // namespace
 
 bool is_forbidden_scheme(std::string_view scheme) noexcept {
   constexpr auto kForbidden = std::to_array<std::string_view>(
@@ -109,34 +100,35 @@ bool is_well_formed(const LinkRecord& link) noexcept {
   for (std::string_view rules = link.rules; !rules.empty();) {
     if (!is_safe_target(take_rule(rules).target)) return false;
   }
-  return link.target.empty() || is_safe_target(link.target);
+  return (link.target.empty() || is_safe_target(link.target)) &&
+         (link.expired_url.empty() || is_safe_target(link.expired_url));
 }
 
 std::string encode_record(LinkKey key, const VersionedRecord& record) {
   const LinkRecord& link = record.link;
   const std::string name = joined(key);
-  const bool needs_version_2 = link.has_extras() || (link.expires_at_ms && link.cdn_ttl);
   const RecordHeader header{
-      .version = static_cast<std::uint8_t>(needs_version_2 ? 2 : 1),
+      .version = kRecordVersion,
       .flags = static_cast<std::uint8_t>(
           (link.expires_at_ms ? kHasExpiry : 0) | (link.cdn_ttl ? kHasCdnTtl : 0) |
-          (link.forward_query ? kForwardsQuery : 0) | (link.replace_query ? kReplacesQuery : 0)),
+          (link.forward_query ? kForwardsQuery : 0) | (link.replace_query ? kReplacesQuery : 0) |
+          (link.forward_path ? kForwardsPath : 0) | (link.has_extras() ? kHasExtras : 0)),
       .status = link.status,
-      .cdn_ttl = link.cdn_ttl.value_or(kNoCdnTtl),
-      .database_id = record.database_id,
+      .cdn_ttl = link.cdn_ttl.value_or(0),
+      .timeline = record.timeline,
       .read_seq = record.read_seq,
-      .expires_at_ms = link.expires_at_ms.value_or(kNoExpiry),
+      .expires_at_ms = link.expires_at_ms.value_or(0),
       .key_bytes = static_cast<std::uint16_t>(name.size()),
   };
   std::string value;
   value.reserve(sizeof header + name.size() + link.target.size() + sizeof(Checksum));
   append_raw(value, header);
   value.append(name);
-  if (needs_version_2) {
-    append_raw(value,
-               RecordExtras{link.starts_at_ms, static_cast<std::uint16_t>(link.rules.size())});
+  if (link.has_extras()) {
+    append_raw(value, RecordExtras{link.starts_at_ms, static_cast<std::uint16_t>(link.rules.size()),
+                                   static_cast<std::uint16_t>(link.expired_url.size())});
   }
-  value.append(link.rules).append(link.target);
+  value.append(link.rules).append(link.expired_url).append(link.target);
   append_raw<Checksum>(value, hash_bytes(value, 0));
   return value;
 }
@@ -144,7 +136,7 @@ std::string encode_record(LinkKey key, const VersionedRecord& record) {
 std::optional<VersionedRecord> decode_record(LinkKey key, std::string_view value) noexcept {
   if (value.size() < sizeof(RecordHeader) + sizeof(Checksum)) return std::nullopt;
   const auto header = read_raw<RecordHeader>(&value.front());
-  if (!is_complete(header)) return std::nullopt;
+  if (header.version != kRecordVersion || header.flags >= 2 * kHasExtras) return std::nullopt;
 
   std::string_view body = value.substr(0, value.size() - sizeof(Checksum));
   if (read_raw<Checksum>(&value[body.size()]) != hash_bytes(body, 0)) return std::nullopt;
@@ -156,17 +148,20 @@ std::optional<VersionedRecord> decode_record(LinkKey key, std::string_view value
     return std::nullopt;
   }
 
-  VersionedRecord record{.database_id = header.database_id, .read_seq = header.read_seq};
+  VersionedRecord record{.timeline = header.timeline, .read_seq = header.read_seq};
   body.remove_prefix(name.size());
-  if (header.version == 2) {
+  if ((header.flags & kHasExtras) != 0) {
     if (body.size() < sizeof(RecordExtras)) return std::nullopt;
     const auto extras = read_raw<RecordExtras>(&body.front());
     body.remove_prefix(sizeof extras);
-    if (body.size() < extras.rules_bytes) return std::nullopt;
+    if (body.size() < std::size_t{extras.rules_bytes} + extras.expired_url_bytes)
+      return std::nullopt;
     record.link.starts_at_ms = extras.starts_at_ms;
     record.link.rules = body.substr(0, extras.rules_bytes);
+    record.link.expired_url = body.substr(extras.rules_bytes, extras.expired_url_bytes);
   }
-  record.link.target = body.substr(record.link.rules.size());
+  record.link.target = body.substr(record.link.rules.size() + record.link.expired_url.size());
+  record.link.forward_path = (header.flags & kForwardsPath) != 0;
   record.link.replace_query = (header.flags & kReplacesQuery) != 0;
   record.link.status = header.status;
   record.link.forward_query = (header.flags & kForwardsQuery) != 0;

@@ -19,9 +19,10 @@ inline constexpr std::array<std::string_view, 6> kOperatingSystems{"ios",   "and
 inline constexpr std::array<std::string_view, 4> kRuleDevices{"desktop", "mobile", "tablet",
                                                               "other"};
 
-// A rule as edges read it. Each condition is a list with commas, and an empty one always holds.
+// A rule as edges read it. An empty condition always holds. `percent` is a whole number, and the
+// others are lists with commas.
 struct RuleView {
-  std::string_view os, device, country, language, target;
+  std::string_view os, device, country, language, percent, target;
 };
 
 // As take_until(), for a few bytes: that calls memchr(), which costs more than reading them.
@@ -35,11 +36,11 @@ constexpr std::string_view take_short(std::string_view& text, char separator) no
   return head;
 }
 
-// Removes and returns the first rule. The view link_records_v2 writes a line for each, with spaces
-// between the five parts: "ios,android  DE,AT  https://example.com/app\n".
+// Removes and returns the first rule. The view edge_links writes a line for each, with spaces
+// between the six parts: "ios,android  DE,AT  20 https://example.com/app\n".
 constexpr RuleView take_rule(std::string_view& rules) noexcept {
   return {take_short(rules, ' '), take_short(rules, ' '), take_short(rules, ' '),
-          take_short(rules, ' '), take_until(rules, '\n')};
+          take_short(rules, ' '), take_short(rules, ' '), take_until(rules, '\n')};
 }
 
 }  // namespace edgelink

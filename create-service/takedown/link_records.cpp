@@ -11,9 +11,9 @@ namespace {
 // OFFSET 0 has the head read once.
 constexpr const char* kFindRecords = R"(
 SELECT place, target, expires_at_ms, cdn_ttl, status, forward_query, head.database_id, head.seq,
-       replace_query, starts_at_ms, rules, is_unreachable
+       replace_query, starts_at_ms, rules, expired_url, forward_path, is_unreachable
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,
-     find_link_records($1::text[], $2::text[]))";
+     find_edge_links($1::text[], $2::text[]))";
 
 enum RecordColumn {
   kPlaceColumn,
@@ -22,11 +22,13 @@ enum RecordColumn {
   kCdnTtlColumn,
   kStatusColumn,
   kForwardQueryColumn,
-  kDatabaseIdColumn,
+  kTimelineColumn,
   kReadSeqColumn,
   kReplaceQueryColumn,
   kStartColumn,
   kRulesColumn,
+  kExpiredUrlColumn,
+  kForwardPathColumn,
   kUnreachableColumn
 };
 
@@ -37,8 +39,10 @@ VersionedRecord record_in(const Row& row) {
                                   .forward_query = row.boolean(kForwardQueryColumn),
                                   .replace_query = row.boolean(kReplaceQueryColumn),
                                   .starts_at_ms = row.integer(kStartColumn),
-                                  .rules = row.text(kRulesColumn)},
-                         .database_id = row.integer(kDatabaseIdColumn),
+                                  .rules = row.text(kRulesColumn),
+                                  .expired_url = row.text(kExpiredUrlColumn),
+                                  .forward_path = row.boolean(kForwardPathColumn)},
+                         .timeline = row.integer(kTimelineColumn),
                          .read_seq = row.integer(kReadSeqColumn)};
   if (!row.is_null(kCdnTtlColumn)) {
     record.link.cdn_ttl = static_cast<std::uint32_t>(row.integer(kCdnTtlColumn));
@@ -92,7 +96,7 @@ ChangedRecords read_erased_records(Database& database, std::int64_t seq, std::in
 }
 
 std::string read_domain_list(Database& database) {
-  return std::string(database.query("SELECT list FROM link_domains")[0].text(0));
+  return std::string(database.query("SELECT list FROM edge_domains")[0].text(0));
 }
 
 }  // namespace edgelink

@@ -9,9 +9,10 @@ namespace {
 // OFFSET 0 has the head read once.
 constexpr const char* kLookupSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), place, is_unreachable,
-       target, expires_at_ms, cdn_ttl, status, forward_query, replace_query, starts_at_ms, rules
+       target, expires_at_ms, cdn_ttl, status, forward_query, replace_query, starts_at_ms, rules,
+       expired_url, forward_path
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
-LEFT JOIN find_link_records($1::text[], $2::text[]) ON true)";
+LEFT JOIN find_edge_links($1::text[], $2::text[]) ON true)";
 constexpr std::array kLookupProbe{"{}", "{}"};
 constexpr PostgresStatement kLookupStatement{"lookups", kLookupSql, kLookupProbe};
 
@@ -25,7 +26,9 @@ enum LookupColumn {
   kForwardQuery,
   kReplaceQuery,
   kStartsAt,
-  kRules
+  kRules,
+  kExpiredUrl,
+  kForwardPath
 };
 
 // How often a queue that waits for a connection checks whether that is still worth it.
@@ -50,7 +53,9 @@ LinkRecord link_in(const PostgresRows& rows, int row) {
                   .forward_query = rows.number(row, kForwardQuery) == 1,
                   .replace_query = rows.number(row, kReplaceQuery) == 1,
                   .starts_at_ms = rows.number(row, kStartsAt).value_or(0),
-                  .rules = rows.text(row, kRules)};
+                  .rules = rows.text(row, kRules),
+                  .expired_url = rows.text(row, kExpiredUrl),
+                  .forward_path = rows.number(row, kForwardPath) == 1};
   if (const auto cdn_ttl = rows.number(row, kCdnTtl)) {
     link.cdn_ttl = static_cast<std::uint32_t>(*cdn_ttl);
   }
@@ -62,7 +67,7 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
   if (rows != nullptr) {
     rest = {Answer::Kind::kAbsent,
             rows->from_primary() ? Tier::kPrimary : Tier::kReplica,
-            {.database_id = rows->database_id(), .read_seq = rows->head_seq()}};
+            {.timeline = rows->database_id(), .read_seq = rows->head_seq()}};
     for (int row = 0; row < rows->count(); ++row) {
       const auto index = static_cast<std::size_t>(rows->number(row, kPosition).value_or(0) - 1);
       if (index >= batch.size() || batch[index] == nullptr) continue;

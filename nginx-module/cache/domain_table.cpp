@@ -5,9 +5,26 @@
 #include <utility>
 
 #include "common/hash.hpp"
+#include "common/link_record.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
+namespace {
+
+std::string_view take_fallback(std::string_view& line) {
+  const std::string_view url = take_until(line, ' ');
+  return is_safe_target(url) ? url : std::string_view{};
+}
+
+// No public name is one of these, so no printed link can have meant another domain by it. An IPv6
+// address is in brackets, and no top-level domain is all digits.
+bool is_address_or_local_name(std::string_view host) {
+  const std::size_t dot = host.rfind('.');
+  return dot == host.npos || host.starts_with('[') ||
+         host.find_first_not_of("0123456789", dot + 1) == host.npos;
+}
+
+}  // namespace
 
 DomainTable::DomainTable(std::span<std::byte> memory) noexcept
     : header_(*reinterpret_cast<Header*>(memory.data())),
@@ -15,7 +32,7 @@ DomainTable::DomainTable(std::span<std::byte> memory) noexcept
                    memory.size() - sizeof(Header)) {}
 
 bool DomainTable::publish(std::string_view list) noexcept {
-  if (list.size() > shared_list_.size()) return false;
+  if (list.size() > kMaxDomainListBytes) return false;
   std::ranges::copy(list, shared_list_.begin());
   header_.size = list.size();
   header_.checksum = hash_bytes(list, 0);
@@ -28,26 +45,50 @@ bool DomainTable::refresh() {
   std::string copy(shared_list_.data(), header_.size);
   if (hash_bytes(copy, 0) != checksum) return checksum_ != 0;
 
-  slots_ = std::vector<Listing>(std::bit_ceil<std::size_t>(2 * std::ranges::count(copy, '\n') + 2));
-  default_ = {};
+  // All that can throw comes first, so that the index never points into a list that is gone.
+  const std::size_t lines = std::ranges::count(copy, '\n') + 1;
+  std::vector<Listing> slots(std::bit_ceil(2 * lines));
+  others_ = std::vector<Domain>(lines);
+  slots_ = std::move(slots);
   list_ = std::move(copy);
-  for (std::string_view rest = list_; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    const std::string_view host = take_until(line, ' ');
-    const Listing listing{host, line.starts_with('t'), line.ends_with('t')};
-    slots_[slot_of(host)] = listing;
-    if (listing.is_default) default_.ignores_case = listing.ignores_case;
-  }
+  index_list();
   checksum_ = checksum;
   return true;
 }
 
-DomainTable::Domain DomainTable::of_host(std::string_view host) const noexcept {
-  return find(host, default_);
+void DomainTable::index_list() noexcept {
+  default_ = {};
+  auto unused = others_.begin();
+  for (std::string_view rest = list_; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    const std::string_view host = take_until(line, ' ');
+    const std::string_view key = take_until(line, ' ');
+    Listing& listing = slots_[slot_of(host)];
+    if (listing.domain != nullptr) continue;
+    if (line.empty()) {
+      listing = {host, key.empty() ? &default_ : find(key)};
+      continue;
+    }
+    Domain& domain = key.empty() ? default_ : *unused++;
+    domain = {key,
+              host,
+              take_until(line, ' ') == "t",
+              take_fallback(line),
+              take_fallback(line),
+              take_fallback(line)};
+    listing = {host, &domain};
+  }
+}
+
+const DomainTable::Domain* DomainTable::of_host(std::string_view host) const noexcept {
+  if (const Domain* listed = find(host)) return listed;
+  if (is_address_or_local_name(host)) return &default_;
+  return host.starts_with("www.") ? find(host.substr(4)) : nullptr;
 }
 
 DomainTable::Domain DomainTable::named(std::string_view name) const noexcept {
-  return name.empty() ? default_ : find(name, {name});
+  const Domain* listed = name.empty() ? &default_ : find(name);
+  return listed != nullptr ? *listed : Domain{name, name};
 }
 
 // The host's slot, or else the free one where it would go.
@@ -56,12 +97,6 @@ std::size_t DomainTable::slot_of(std::string_view host) const noexcept {
     const std::size_t slot = probe & (slots_.size() - 1);
     if (slots_[slot].host.empty() || slots_[slot].host == host) return slot;
   }
-}
-
-DomainTable::Domain DomainTable::find(std::string_view host, Domain unlisted) const noexcept {
-  const Listing& listing = slots_[slot_of(host)];
-  if (listing.host.empty()) return unlisted;
-  return listing.is_default ? default_ : Domain{host, listing.ignores_case};
 }
 
 }  // namespace edgelink

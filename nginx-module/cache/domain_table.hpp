@@ -20,13 +20,16 @@ namespace edgelink {
 // if the new one does not match. So a writer may die anywhere, and the next one repairs the list.
 class DomainTable {
  public:
+  // Its texts last until the next refresh().
   struct Domain {
-    std::string_view key;  // as in a LinkKey; it points into the argument that found it
+    std::string_view key;   // as in a LinkKey
+    std::string_view host;  // its own name, and not an alias
     bool ignores_case = false;
+    std::string_view root_url, not_found_url, expired_url;  // empty if it has none
   };
 
   // Room for the longest list. Pages that the list does not reach are never touched.
-  static constexpr std::size_t kBytes = 64 + kMaxDomains * (kMaxDomainBytes + 5);
+  static constexpr std::size_t kBytes = 64 + kMaxDomainListBytes;
 
   // `memory` is kBytes long, and begins as zeros.
   explicit DomainTable(std::span<std::byte> memory) noexcept;
@@ -37,9 +40,11 @@ class DomainTable {
   bool refresh();
   const std::string& list() const noexcept { return list_; }
 
-  // A host that is not listed gets the default domain.
-  Domain of_host(std::string_view host) const noexcept;
-  // A name that is not listed is a domain all the same, and an empty one is the default.
+  // The domain that a request's host means, or nullptr if it is nobody's. A listed host with "www."
+  // before it is that host. An address, or a name without a dot, means the default domain.
+  const Domain* of_host(std::string_view host) const noexcept;
+  // For edgelink_domain. An empty name is the default domain, and one that is not listed is a
+  // domain all the same.
   Domain named(std::string_view name) const noexcept;
 
  private:
@@ -48,13 +53,13 @@ class DomainTable {
     std::atomic<std::size_t> size;
   };
   struct Listing {
-    std::string_view host;  // in list_; empty in a free slot
-    bool is_default = false;
-    bool ignores_case = false;
+    std::string_view host;  // empty in a free slot
+    const Domain* domain = nullptr;
   };
 
+  void index_list() noexcept;
   std::size_t slot_of(std::string_view host) const noexcept;
-  Domain find(std::string_view host, Domain unlisted) const noexcept;
+  const Domain* find(std::string_view host) const noexcept { return slots_[slot_of(host)].domain; }
 
   Header& header_;
   std::span<char> shared_list_;
@@ -63,6 +68,7 @@ class DomainTable {
   // Every request searches this, so it is a flat hash table, at most half full.
   std::vector<Listing> slots_ = std::vector<Listing>(1);
   Domain default_;
+  std::vector<Domain> others_;
 };
 
 }  // namespace edgelink

@@ -43,15 +43,18 @@ bool matches(Arena::Cursor& cursor, std::string_view text) {
   });
 }
 
-// A reader may see an entry that is half written, so the length is never trusted.
+// A reader may see an entry that is half written, so the lengths are never trusted.
 bool get_extras(Arena::Cursor& cursor, bool present, CachedLink& out) {
   EntryExtras extras{};
   if (present && !get(cursor, &extras, sizeof extras)) return false;
   const std::size_t rules_bytes = std::min<std::size_t>(extras.rules_bytes, kMaxRulesBytes);
+  const std::size_t url_bytes = std::min<std::size_t>(extras.expired_url_bytes, kMaxTargetBytes);
   out.link.starts_at_ms = extras.starts_at_ms;
   out.link.replace_query = extras.replace_query != 0;
-  out.link.rules = {out.rules_buffer.data(), rules_bytes};
-  return get(cursor, out.rules_buffer.data(), rules_bytes);
+  out.link.forward_path = extras.forward_path != 0;
+  out.link.rules = {out.extras_buffer.data(), rules_bytes};
+  out.link.expired_url = {out.extras_buffer.data() + rules_bytes, url_bytes};
+  return get(cursor, out.extras_buffer.data(), rules_bytes + url_bytes);
 }
 
 std::size_t extras_offset(const Entry& entry) {
@@ -64,7 +67,7 @@ std::size_t extras_offset(const Entry& entry) {
 
 std::size_t stored_bytes(const Entry& entry, const LinkRecord& link) noexcept {
   return extras_offset(entry) + (entry.has_extras ? sizeof(EntryExtras) : 0) + link.rules.size() +
-         entry.target_bytes;
+         link.expired_url.size() + entry.target_bytes;
 }
 
 std::size_t stored_bytes(const Arena& arena, Cell cell) noexcept {
@@ -75,12 +78,13 @@ std::size_t stored_bytes(const Arena& arena, Cell cell) noexcept {
     cursor.advance(extras_offset(entry), [](auto...) { return true; });
     get(cursor, &extras, sizeof extras);
   }
-  return stored_bytes(entry, {}) + extras.rules_bytes;
+  return stored_bytes(entry, {}) + extras.rules_bytes + extras.expired_url_bytes;
 }
 
 bool is_storable(LinkKey key, const LinkRecord& link) noexcept {
   return key.domain.size() <= kMaxDomainBytes && key.code.size() <= kMaxCodeBytes &&
          link.target.size() <= kMaxTargetBytes && link.rules.size() <= kMaxRulesBytes &&
+         link.expired_url.size() <= kMaxTargetBytes &&
          (link.status == 0 || is_redirect_status(link.status));
 }
 
@@ -110,9 +114,11 @@ void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
   if (link.cdn_ttl) put(cursor, &*link.cdn_ttl, sizeof *link.cdn_ttl);
   if (entry.has_extras) {
     const EntryExtras extras{link.starts_at_ms, static_cast<std::uint16_t>(link.rules.size()),
-                             link.replace_query};
+                             static_cast<std::uint16_t>(link.expired_url.size()),
+                             link.replace_query, link.forward_path};
     put(cursor, &extras, sizeof extras);
     put(cursor, link.rules.data(), link.rules.size());
+    put(cursor, link.expired_url.data(), link.expired_url.size());
   }
   put(cursor, link.target.data(), link.target.size());
 }

@@ -9,8 +9,8 @@
 namespace edgelink::cache {
 
 // The head of a stored link. After it come the domain, the code, the expiry and CDN lifetime if it
-// has them, any EntryExtras and rules, and the target. A 7-byte code with a 100-byte target takes
-// 144 bytes of the arena.
+// has them, any EntryExtras, rules and expired_url, and the target. A 7-byte code with a 100-byte
+// target takes 144 bytes of the arena.
 #pragma pack(push, 4)
 struct Entry {
   Cell next_in_bucket;
@@ -34,7 +34,9 @@ struct Entry {
 struct EntryExtras {
   std::int64_t starts_at_ms;
   std::uint16_t rules_bytes;
-  std::uint16_t replace_query;
+  std::uint16_t expired_url_bytes : 14;
+  std::uint16_t replace_query : 1;
+  std::uint16_t forward_path : 1;
 };
 #pragma pack(pop)
 static_assert(sizeof(Entry) == 28 && sizeof(Entry) <= Arena::kHeadBytes);

@@ -23,7 +23,8 @@ DomainKeeper::DomainKeeper(const MainConfig& config, const Clock& clock, Backend
 void DomainKeeper::on_polled(std::string_view list) {
   if (list != table.list()) copy_due_at_ms_ = 0;
   if (!table.publish(list)) {
-    return faults_.fault("the list is not used, as it has over " + std::to_string(kMaxDomains));
+    return faults_.fault("the list is not used, as it has over " +
+                         std::to_string(kMaxDomainListBytes) + " bytes");
   }
   has_polled_ = true;
 }

@@ -180,9 +180,11 @@ LinkKey key_of(ngx_http_request_t* r, const LocationConfig& location, std::strin
   const DomainTable& domains = Worker::current().domains.table;
   const std::optional<std::string>& name = *location.domain;
   // NGINX has put the host in lower case, and removed its port and any final dot.
+  const DomainTable::Domain* listed = domains.of_host(view(r->headers_in.server));
   const DomainTable::Domain domain =
-      name ? domains.named(*name) : domains.of_host(view(r->headers_in.server));
-  return {domain.key, domain.ignores_case ? copy_to_pool(r->pool, ascii_lower(code)) : code};
+      name || listed == nullptr ? domains.named(name ? *name : std::string_view{}) : *listed;
+  return {copy_to_pool(r->pool, domain.key),
+          domain.ignores_case ? copy_to_pool(r->pool, ascii_lower(code)) : code};
 }
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) noexcept {

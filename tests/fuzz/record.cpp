@@ -24,14 +24,16 @@ void check_any_value(std::string_view value) {
 void check_made_value(FuzzedDataProvider& input) {
   const std::string target = "https://" + input.ConsumeRandomLengthString();
   VersionedRecord record{.link = {.target = target, .forward_query = input.ConsumeBool()},
-                         .database_id = input.ConsumeIntegralInRange<std::int64_t>(1, INT64_MAX),
+                         .timeline = input.ConsumeIntegralInRange<std::int64_t>(1, INT64_MAX),
                          .read_seq = input.ConsumeIntegralInRange<std::int64_t>(0, INT64_MAX)};
   if (input.ConsumeBool()) record.link.target = {};
   if (input.ConsumeBool()) record.link.expires_at_ms = input.ConsumeIntegral<std::int64_t>();
   if (input.ConsumeBool()) record.link.cdn_ttl = input.ConsumeIntegralInRange(0U, kMaxCdnTtl);
-  const std::string rules = "ios    " + input.ConsumeRandomLengthString();
+  const std::string rules = "ios     " + input.ConsumeRandomLengthString();
   if (input.ConsumeBool()) record.link.rules = rules;
   if (input.ConsumeBool()) record.link.starts_at_ms = input.ConsumeIntegral<std::int64_t>();
+  if (input.ConsumeBool()) record.link.expired_url = target;
+  record.link.forward_path = input.ConsumeBool();
   record.link.replace_query = input.ConsumeBool();
   record.link.status = input.PickValueInArray<std::uint16_t>({0, 301, 302, 307, 308, 200});
   std::string value = encode_record(kKey, record);

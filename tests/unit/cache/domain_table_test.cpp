@@ -14,35 +14,48 @@ TEST(DomainTable, KeepsItsCopyWhileTheSharedListIsHalfWritten) {
   DomainTable writer(memory);
   DomainTable reader(memory);
   EXPECT_FALSE(reader.refresh());
-  ASSERT_TRUE(writer.publish("a.example f t\n"));
+  ASSERT_TRUE(writer.publish("a.example a.example t   \n"));
   ASSERT_TRUE(reader.refresh());
 
-  writer.publish("b.example f f\n");
+  writer.publish("b.example b.example f   \n");
   std::ranges::fill(std::span(memory).subspan(16, 4), std::byte{'x'});
   EXPECT_TRUE(reader.refresh());
-  EXPECT_TRUE(reader.of_host("a.example").ignores_case);
+  EXPECT_TRUE(reader.of_host("a.example")->ignores_case);
   EXPECT_FALSE(DomainTable(memory).refresh());
 
-  writer.publish("b.example f f\n");
+  writer.publish("b.example b.example f   \n");
   ASSERT_TRUE(reader.refresh());
-  EXPECT_EQ(reader.of_host("a.example").key, "");
-  EXPECT_EQ(reader.of_host("b.example").key, "b.example");
+  EXPECT_EQ(reader.of_host("a.example"), nullptr);
+  EXPECT_EQ(reader.of_host("b.example")->key, "b.example");
 }
 
-TEST(DomainTable, HoldsTheMostDomainsWithTheLongestNames) {
+TEST(DomainTable, GivesEachHostItsOwnDomainOrNone) {
   std::vector<std::byte> memory(DomainTable::kBytes);
   DomainTable table(memory);
-  std::string list;
-  std::string host;
-  for (std::size_t i = 0; i < kMaxDomains; ++i) {
-    host = std::to_string(i);
-    host.resize(kMaxDomainBytes, 'x');
-    list += host + " f f\n";
-  }
-  ASSERT_TRUE(table.publish(list));
-  EXPECT_FALSE(table.publish(list + host + " f f\n"));
+  EXPECT_FALSE(table.publish(std::string(kMaxDomainListBytes + 1, 'x')));
+  table.publish(
+      "s.example  f https://example.com/ javascript:x \n"
+      "go.example go.example t  https://example.com/404 https://example.com/410\n"
+      "www.s.example www.s.example f   \n"
+      "former.example \n"
+      "also.example go.example\n");
   ASSERT_TRUE(table.refresh());
-  EXPECT_EQ(table.of_host(host).key, host);
+  for (const char* host : {"s.example", "former.example", "www.former.example", "localhost", "",
+                           "edge-1", "192.0.2.1", "[::1]", "[::ffff:192.0.2.1]"}) {
+    ASSERT_NE(table.of_host(host), nullptr) << host;
+    EXPECT_EQ(table.of_host(host)->root_url, "https://example.com/") << host;
+    EXPECT_EQ(table.of_host(host)->not_found_url, "") << host;
+  }
+  for (const char* host : {"go.example", "www.go.example", "also.example"}) {
+    ASSERT_NE(table.of_host(host), nullptr) << host;
+    EXPECT_EQ(table.of_host(host)->key, "go.example") << host;
+    EXPECT_EQ(table.of_host(host)->expired_url, "https://example.com/410") << host;
+  }
+  EXPECT_EQ(table.of_host("www.s.example")->key, "www.s.example");
+  for (const char* host : {"new.example", "x.go.example", "www.www.go.example", "www.localhost",
+                           "192.0.2.1.example"}) {
+    EXPECT_EQ(table.of_host(host), nullptr) << host;
+  }
 }
 
 }  // namespace

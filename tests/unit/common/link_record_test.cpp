@@ -4,7 +4,6 @@
 
 #include <string>
 
-#include "common/hash.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -12,7 +11,7 @@ namespace {
 
 constexpr LinkKey kRecordKey{"b.example", "a/b"};
 const VersionedRecord kFullRecord{{"https://example.com/", 1'800'000'000'000, 0, 308, true, true,
-                                   1'700'000'000'000, "ios   de tel:1\n"},
+                                   1'700'000'000'000, "ios   de 20 tel:1\n", "tel:2", true},
                                   7,
                                   99};
 
@@ -25,25 +24,18 @@ TEST(LinkRecord, SurvivesEncoding) {
   }
 }
 
-TEST(LinkRecord, KeepsItsFormats) {
-  EXPECT_EQ(to_hex(encode_record(kRecordKey, {{"tel:1"}, 7, 99})),
-            "01000000ffffffff07000000000000006300000000000000ffffffffffffffff0d00"
-            "622e6578616d706c652f612f6274656c3a31b94f8aba78d220ea");
-  EXPECT_EQ(to_hex(encode_record(kRecordKey, kFullRecord)),
-            "020f3401000000000700000000000000630000000000000000505c18a30100000d00"
-            "622e6578616d706c652f612f620068e5cf8b0100000f00696f7320202064652074656c3a310a"
-            "68747470733a2f2f6578616d706c652e636f6d2ff1fa8c562fd3ad07");
-}
-
-TEST(LinkRecord, IsRefusedWhenItsWriterKnewNothingOfRules) {
-  const auto rewritten = [](std::string value, char absent) {
-    value.replace(4, 4, 4, absent).replace(24, 8, 8, absent).resize(value.size() - 8);
-    const std::uint64_t checksum = hash_bytes(value, 0);
-    return value.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+TEST(LinkRecord, KeepsItsFormat) {
+  const auto without_checksum = [](const VersionedRecord& record) {
+    const std::string value = encode_record(kRecordKey, record);
+    return to_hex(value.substr(0, value.size() - 8));
   };
-  const std::string value = encode_record(kRecordKey, {{"https://example.com/"}});
-  EXPECT_EQ(rewritten(value, '\xFF'), value);
-  EXPECT_FALSE(decode_record(kRecordKey, rewritten(value, 0)));
+  EXPECT_EQ(without_checksum({{"tel:1"}, 7, 99}),
+            "03000000000000000700000000000000630000000000000000000000000000000d00" +
+                to_hex("b.example/a/btel:1"));
+  EXPECT_EQ(without_checksum(kFullRecord),
+            "033f3401000000000700000000000000630000000000000000505c18a30100000d00" +
+                to_hex("b.example/a/b") + "0068e5cf8b01000012000500" +
+                to_hex("ios   de 20 tel:1\ntel:2https://example.com/"));
 }
 
 TEST(LinkRecord, IsRefusedWhenCutChangedOrForAnotherKey) {
@@ -69,7 +61,8 @@ TEST(LinkRecord, IsRefusedWhenAnEdgeCouldNotSendIt) {
            {"data:text/html,x"},
            {"JavaScript:x"},
            {":x"},
-           {.target = "https://example.com/", .rules = "ios    file:///x\n"},
+           {.target = "https://example.com/", .rules = "ios     file:///x\n"},
+           {.expired_url = "javascript:x"},
            {.target = "https://example.com/", .rules = "ios\n"},
            {too_long},
            {.target = "https://example.com/", .status = 200}}) {
