@@ -12,7 +12,7 @@ inline constexpr std::string_view kClickStreamKey = "edgelink:clicks";
 // A hash from each edge's name to its latest heartbeat, as JSON.
 inline constexpr std::string_view kHeartbeatsKey = "edgelink:edges";
 // The list of domains, with a lifetime, for an edge that starts while PostgreSQL is down.
-inline constexpr std::string_view kDomainListKey = "edgelink:domains";
+inline constexpr std::string_view kDomainListKey = "edgelink:hosts";
 inline constexpr std::string_view kLinkKeyPrefix = "edgelink:link:";
 
 // Holds the link's encoded record, always with a lifetime.

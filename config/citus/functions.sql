@@ -52,16 +52,16 @@ LANGUAGE plpgsql AS 'BEGIN END';
 -- workers. Each such function checks its caller with this.
 CREATE OR REPLACE FUNCTION require_link_reader() RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF NOT has_table_privilege(session_user, 'link_records_v2', 'SELECT') THEN
-        RAISE insufficient_privilege USING MESSAGE = 'permission denied for view link_records_v2';
+    IF NOT has_table_privilege(session_user, 'link_changes', 'SELECT') THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied for table link_changes';
     END IF;
 END
 $$;
 
 -- Reads one shard at a time, so that a worker's failure costs only its own codes. Those come back
 -- with no domain. Trying a silent worker takes time, so this session then leaves it alone for 2 s.
-CREATE OR REPLACE FUNCTION read_link_shards(domains text[], codes text[])
-RETURNS SETOF link_records_v2 LANGUAGE plpgsql STABLE SECURITY DEFINER
+CREATE OR REPLACE FUNCTION read_edge_shards(domains text[], codes text[])
+RETURNS SETOF edge_links LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path FROM CURRENT
 SET plan_cache_mode = force_custom_plan
 SET citus.node_connection_timeout = '200ms'
@@ -69,7 +69,7 @@ SET citus.select_opens_transaction_block = off AS $$
 DECLARE
     shard record;
     failed_at text;
-    unreachable link_records_v2;
+    unreachable edge_links;
     -- Until `migrate --distribute` has moved the links, they have no shards.
     has_shards boolean := EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = 'links'::regclass);
 BEGIN
@@ -90,7 +90,7 @@ BEGIN
         failed_at := nullif(current_setting(shard.memo, true), '');
         IF abs(extract(epoch FROM clock_timestamp()) - coalesce(failed_at::numeric, 0)) > 2 THEN
             BEGIN
-                RETURN QUERY SELECT * FROM link_records_v2
+                RETURN QUERY SELECT * FROM edge_links
                 WHERE code = ANY (shard.its_codes) AND domain = ANY (shard.its_domains);
                 CONTINUE;
             EXCEPTION WHEN connection_exception OR operator_intervention OR insufficient_resources THEN
@@ -104,16 +104,16 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION read_link_shards TO PUBLIC;
+GRANT EXECUTE ON FUNCTION read_edge_shards TO PUBLIC;
 
 -- The caller's snapshot is taken before any shard is read. So a log head that it reads in the same
 -- statement is never newer than these rows.
-CREATE OR REPLACE FUNCTION find_link_records(domains text[], codes text[])
-RETURNS SETOF found_link_record LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION find_edge_links(domains text[], codes text[])
+RETURNS SETOF found_edge_link LANGUAGE sql STABLE AS $$
     SELECT place, link.domain IS NULL, target, expires_at_ms, cdn_ttl, status, forward_query,
-           replace_query, starts_at_ms, rules, revision, is_edited
+           replace_query, starts_at_ms, rules, expired_url, forward_path, revision, is_edited
     FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place)
-    JOIN read_link_shards(domains, codes) AS link
+    JOIN read_edge_shards(domains, codes) AS link
       ON link.code = asked.code AND (link.domain = asked.domain) IS NOT FALSE
 $$;
 

@@ -30,7 +30,7 @@ std::string enqueue_sql(const std::string& changes) {
         SELECT domain, code, row_number() OVER () AS place FROM change WHERE kind = 'restore'
       ), edited AS (
         SELECT domain, code FROM restored
-        JOIN find_link_records(ARRAY(SELECT domain FROM restored ORDER BY place),
+        JOIN find_edge_links(ARRAY(SELECT domain FROM restored ORDER BY place),
                                ARRAY(SELECT code FROM restored ORDER BY place)) USING (place)
         WHERE is_edited OR is_unreachable)
       SELECT cdn.consumer, domain, code, max(seq),

@@ -105,7 +105,7 @@ void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& take
   const auto record = decode_record(key, value.text);
   // Edges pass over a value that is not a current record, but it may still hold an erased target.
   if (!value.is_nil() &&
-      (!record || record->database_id != database_id || record->read_seq < takedown.seq))
+      (!record || record->timeline != database_id || record->read_seq < takedown.seq))
     records.write({&key, 1});
 
   for (EdgeStatus& edge : edges.current()) {

@@ -21,7 +21,7 @@ constexpr const char* kPollSql = R"(
 SELECT database_id, seq, NOT pg_is_in_recovery(), pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
        (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, gaps::text,
-       CASE WHEN $4::boolean THEN (SELECT list FROM link_domains) END, gap_is_open,
+       CASE WHEN $4::boolean THEN (SELECT list FROM edge_domains) END, gap_is_open,
        -1::bigint AS change_seq, NULL::link_change_kind, NULL::text, NULL::text
 FROM link_log_head WHERE only_row
 UNION ALL

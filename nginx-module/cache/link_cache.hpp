@@ -12,7 +12,7 @@
 namespace edgelink {
 
 // Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
-inline constexpr std::uint32_t kCacheLayoutVersion = 2;
+inline constexpr std::uint32_t kCacheLayoutVersion = 3;
 
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
@@ -25,12 +25,12 @@ struct HashedKey {
   std::uint64_t hash = 0;
 };
 
-// A copy of an entry. The link's target and rules point into buffers that are never initialised.
+// A copy of an entry. The link's texts point into buffers that are never initialised.
 struct CachedLink {
   LinkRecord link;
   std::int64_t fresh_until_ms;  // as stored, unless lapse_all() has brought it forward
   std::array<char, kMaxTargetBytes> target_buffer;
-  std::array<char, kMaxRulesBytes> rules_buffer;
+  std::array<char, kMaxRulesBytes + kMaxTargetBytes> extras_buffer;  // rules, then expired_url
 };
 
 // Decides under the shard's lock whether an answer may enter. It must be quick and take no lock.

@@ -85,7 +85,8 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
         declare("edgelink-codes:" + layout, config.filter_bytes + overhead, initialise_filter_zone);
   }
   // Apart from the links, so that a small zone has room for as many domains as a large one.
-  config.domain_zone = declare("edgelink-domains:1", 3 << 20, initialise_domain_zone);
+  config.domain_zone =
+      declare("edgelink-domains:2", kMaxDomainListBytes + (1 << 20), initialise_domain_zone);
   config.ledger_zone = declare("edgelink-clicks:1", 16 * ngx_pagesize, initialise_ledger_zone);
 }
 

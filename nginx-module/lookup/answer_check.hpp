@@ -26,7 +26,7 @@ class AnswerCheck final : public StoreGuard {
     const std::int64_t seq = answer_.record.read_seq;
     return seq >=
                std::max(log.floor.load(), zone_.revocations().revoked_seq(key_hash_, log.cursor)) &&
-           answer_.record.database_id == log.database_id && !log.gaps.contain(seq) &&
+           answer_.record.timeline == log.database_id && !log.gaps.contain(seq) &&
            (answer_.tier == Tier::kPrimary || is_credible_copy()) && log.epoch == epoch_when_asked_;
   }
 

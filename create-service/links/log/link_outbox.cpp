@@ -27,7 +27,7 @@ WITH named AS (
   FROM link_outbox, string_to_table(code, ' ') AS one_code
   WHERE id = ANY ($1::bigint[]) AND one_code <> '')
 SELECT id, bool_and((found.revision >= named.revision) IS TRUE), bool_and(is_unreachable IS NOT TRUE)
-FROM named LEFT JOIN find_link_records(ARRAY(SELECT domain FROM named ORDER BY place),
+FROM named LEFT JOIN find_edge_links(ARRAY(SELECT domain FROM named ORDER BY place),
                                        ARRAY(SELECT one_code FROM named ORDER BY place)) AS found
 USING (place) GROUP BY id)";
 

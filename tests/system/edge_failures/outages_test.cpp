@@ -193,8 +193,8 @@ TEST_F(Outages, SlowRowsAreAskedForInSmallerPortions) {
   const std::vector<std::string> codes = add_links("c", 70);
   // Neither a first batch of links nor a first page of the log can arrive in time.
   postgres().sql(R"sql(
-      ALTER VIEW link_records_v2 RENAME TO quick_records;
-      CREATE VIEW link_records_v2 AS SELECT * FROM quick_records WHERE pg_sleep(0.005)::text = '';
+      ALTER VIEW edge_links RENAME TO quick_records;
+      CREATE VIEW edge_links AS SELECT * FROM quick_records WHERE pg_sleep(0.005)::text = '';
       SELECT log_link_changes(array_agg('disable'::link_change_kind), array_agg(''::text),
                               array_agg('gone' || n)) FROM generate_series(1, 300) n;
       ALTER TABLE link_changes RENAME TO quick_changes;

@@ -150,12 +150,12 @@ TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
 
   EXPECT_ANY_THROW(SqlSession(postgres().conninfo("Edge-1") + " password=wrong"));
   SqlSession edge_role(postgres().conninfo("Edge-1") + " password=hunter2");
-  for (const std::string view : {"link_records_v2", "link_domains", "link_changes", "link_log_head",
-                                 "find_link_records('{\"\"}', '{a}')"}) {
-    if (tests_run_on_citus() && view.starts_with("link_records")) continue;
+  for (const std::string view : {"edge_links", "edge_domains", "link_changes", "link_log_head",
+                                 "find_edge_links('{\"\"}', '{a}')"}) {
+    if (tests_run_on_citus() && view == "edge_links") continue;
     EXPECT_NO_THROW(edge_role.sql("SELECT FROM " + view)) << view;
   }
-  for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM link_changes",
+  for (const char* sql : {"TABLE api_keys", "TABLE links", "DELETE FROM edge_links",
                           "SELECT log_link_changes('{tick}', '{\"\"}', '{\"\"}')"}) {
     EXPECT_THAT([&] { edge_role.sql(sql); },
                 ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("permission denied")));

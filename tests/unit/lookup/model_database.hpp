@@ -39,7 +39,7 @@ struct ModelDatabase {
   }
 
   Answer read(const ModelLink& link, std::size_t length, Tier tier) const {
-    Answer answer{Answer::Kind::kAbsent, tier, {.database_id = kId, .read_seq = head(length)}};
+    Answer answer{Answer::Kind::kAbsent, tier, {.timeline = kId, .read_seq = head(length)}};
     if (const Change* change = latest(link, length)) {
       answer.kind = Answer::Kind::kRecord;
       answer.record.link.expires_at_ms = link.expires_at_ms;
