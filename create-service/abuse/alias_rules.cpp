@@ -87,10 +87,6 @@ std::optional<Refusal> AliasRules::check(std::string_view code, CodeOrigin origi
   };
   const char* fault = code_fault(code);
   if (fault == nullptr && is_reserved(code)) return refusal("reserved_alias", "is reserved");
-  if (origin != CodeOrigin::kImport && wide_ &&
-      code.find_first_of(kImportOnlyCodeBytes) != code.npos) {
-    return refusal("invalid_alias", "has a character other than letters, digits and _ - . ~ /");
-  }
   if (origin != CodeOrigin::kImport && !wide_ && !is_plain_alias(code)) {
     return refusal("invalid_alias", "may have only the characters A-Z, a-z, 0-9, _ and -");
   }

@@ -25,7 +25,8 @@ inline std::vector<Setting> abuse_settings() {
        "in `/` reserves every code beneath it."},
       {"abuse.brands", kTextList, "", "Names that only an admin's alias may resemble."},
       {"abuse.wide_aliases", kBoolean, "false",
-       "Whether the API takes aliases with `.`, `~`, `/` and non-ASCII characters, as imports do."},
+       "Whether the API takes aliases with `/`, punctuation and non-ASCII characters, as imports "
+       "do."},
       {"abuse.allowed_schemes", kTextList, "",
        "Schemes that a target may have besides http and https, such as `mailto`, `tel` or an app's "
        "own. `javascript`, `data`, `file` and their kind are never allowed."},

@@ -29,6 +29,10 @@ SELECT {}, imported, place, clicks, imported_clicks,
            ) AS field
            WHERE item.domain = links.domain AND item.code = links.code AND actor <> $3
        ) AS changed_here,
+       (ARRAY(
+           SELECT changes #>> '{{owner,old}}' FROM link_history AS item
+           WHERE item.domain = links.domain AND item.code = links.code AND changes ? 'owner' ORDER BY id
+       ))[1] AS first_owner,
        edited_at IS NOT NULL AND cardinality(ARRAY(
            SELECT id FROM link_history AS item
            WHERE item.domain = links.domain AND item.code = links.code AND event = 'edit'
@@ -142,6 +146,7 @@ std::vector<std::optional<ExistingLink>> LinkImports::find(const std::vector<Lin
     existing.clicks = row.optional_integer("clicks").value_or(0);
     existing.imported_clicks = row.optional_integer("imported_clicks").value_or(0);
     existing.changed_here = row.text_list("changed_here");
+    existing.first_owner = row.text("first_owner");
     existing.history_is_missing = row.boolean("history_is_missing");
   }
   if (!dry_connection_) {

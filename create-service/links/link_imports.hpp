@@ -28,6 +28,7 @@ struct ExistingLink {
   std::int64_t imported_clicks = 0;
   // By anybody but an import: the API's names of the edited fields, and "restore".
   std::vector<std::string> changed_here;
+  std::string first_owner;          // empty unless it has been handed over
   bool history_is_missing = false;  // it was edited, and then came here in an export
 };
 

@@ -14,13 +14,19 @@ namespace edgelink {
 
 // A target that is one of our own short links.
 struct Hop {
-  std::size_t target = 0;  // as for target_at()
+  std::size_t target = 0;  // its place in targets_of()
   LinkAddress next;
 };
 
-// The rules' targets come first, and then the link's own.
-inline std::string& target_at(Link& link, std::size_t index) {
-  return index < link.rules.size() ? link.rules[index].url : link.url;
+// Its rules' targets, its `expired_url` if it has one, and last its own target.
+inline std::vector<std::string*> targets_of(Link& link) {
+  std::vector<std::string*> targets;
+  for (Rule& rule : link.rules) {
+    targets.push_back(&rule.url);
+  }
+  if (link.expired_url) targets.push_back(&*link.expired_url);
+  targets.push_back(&link.url);
+  return targets;
 }
 
 struct ImportedLink : LinkImport {
@@ -28,6 +34,7 @@ struct ImportedLink : LinkImport {
   std::string row_text;
   std::string printed_code;   // as the source spells it; `link` has it as an edge looks it up
   bool ignores_case = false;  // whether its domain does
+  bool may_be_cut = false;    // the file ends in its target, with no line end
   FieldSet stated;            // what the row has a usable value for, be it "none"
   std::vector<Hop> hops;      // in the order of their targets
 };

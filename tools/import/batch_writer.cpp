@@ -40,7 +40,8 @@ void count_or_reject(const ImportedLink& imported, const Link& existing, std::st
   }
   ++counts.unchanged;
   const auto details = [](const Link& of) {
-    return std::tie(of.owner, of.starts_at, of.expires_at, of.rules, of.title, of.tags);
+    return std::tie(of.owner, of.starts_at, of.expires_at, of.rules, of.expired_url,
+                    of.forward_path, of.title, of.tags);
   };
   if (details(link) != details(existing)) ++counts.differing;
 }
@@ -67,12 +68,6 @@ void sort_by_key(std::vector<ImportedLink>& links) {
   links = std::move(sorted);
 }
 
-bool has_repeats(const std::vector<ImportedLink>& sorted) {
-  return std::adjacent_find(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
-           return a.link.key() == b.link.key();
-         }) != sorted.end();
-}
-
 // Of rows with the same key, the file's first wins.
 void drop_repeats(Batch& batch, ImportCounts& counts) {
   std::vector<ImportedLink> firsts;
@@ -82,7 +77,9 @@ void drop_repeats(Batch& batch, ImportCounts& counts) {
       firsts.push_back(std::move(imported));
       continue;
     }
-    const ImportedLink& first = firsts.back();
+    ImportedLink& first = firsts.back();
+    // As in Netlify's "/docs https://a.example/d" and then "/docs/* https://a.example/d/:splat".
+    if (imported.link.url == first.link.url) first.link.forward_path |= imported.link.forward_path;
     count_or_reject(imported, first.link,
                     fmt::format("is also on line {}{}", first.line,
                                 other_spelling(imported, first.printed_code)),
@@ -93,15 +90,12 @@ void drop_repeats(Batch& batch, ImportCounts& counts) {
 
 }  // namespace
 
-// COPY is fastest with no look beforehand, so a batch looks only after a conflict: its own, or the
-// previous batch's, as in a rerun.
+// A create may take one of the codes between the look and the write, and the batch then looks
+// again.
 void BatchWriter::take(Batch& batch, ImportCounts& counts) {
   sort_by_key(batch.links);
-  const std::size_t offered = batch.links.size();
-  bool look_first = expect_existing_ || dry_run_ || updater_ != nullptr || has_repeats(batch.links);
-  for (int attempt = 1;; ++attempt, look_first = true) {
-    if (look_first) drop_existing(batch, counts);
-    expect_existing_ = batch.links.size() < offered;
+  for (int attempt = 1;; ++attempt) {
+    drop_existing(batch, counts);
     std::vector<const LinkImport*> links(batch.links.size());
     std::transform(batch.links.begin(), batch.links.end(), links.begin(),
                    [](const ImportedLink& each) { return &each; });
@@ -138,9 +132,16 @@ void BatchWriter::drop_existing(Batch& batch, ImportCounts& counts) {
     if (!stored) {
       missing.push_back(std::move(imported));
     } else if (updater_ == nullptr || !updater_->update(imported, *stored, batch, counts)) {
-      count_or_reject(imported, stored->link,
-                      "already exists" + other_spelling(imported, stored->link.code), batch,
-                      counts);
+      const bool was_made_again = updater_ != nullptr && stored->imported &&
+                                  imported.stated.has(Field::kCreatedAt) &&
+                                  imported.link.created_at != stored->link.created_at;
+      count_or_reject(
+          imported, stored->link,
+          "already exists" + other_spelling(imported, stored->link.code) +
+              (was_made_again
+                   ? " from another date (to update it, pass --ignore-column for the date)"
+                   : ""),
+          batch, counts);
     }
   }
   if (updater_ != nullptr) updater_->write_clicks();

@@ -23,7 +23,6 @@ class BatchWriter final : public BatchSink {
   LinkImports& store_;
   bool dry_run_;
   LinkUpdater* updater_;
-  bool expect_existing_ = false;
 };
 
 }  // namespace edgelink

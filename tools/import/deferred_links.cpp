@@ -12,7 +12,7 @@
 
 #include "common/forwarded_query.hpp"
 #include "common/text.hpp"
-#include "tools/import/link_targets.hpp"
+#include "tools/import/row_checker.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -47,9 +47,11 @@ void join(ImportedLink& imported, const Link& next) {
     link.rules.push_back(std::move(rule));
   }
   link.forward_query = link.forward_query && next.forward_query;
+  link.forward_path = link.forward_path && next.forward_path;
   link.starts_at = std::max(link.starts_at, next.starts_at);
-  if (next.expires_at) {
-    link.expires_at = std::min(*next.expires_at, link.expires_at.value_or(Time::max()));
+  if (next.expires_at.value_or(Time::max()) < link.expires_at.value_or(Time::max())) {
+    link.expires_at = next.expires_at;
+    link.expired_url = next.expired_url;
   }
   if (next.disabled_at) {
     link.disabled_at = current_time();
@@ -60,24 +62,25 @@ void join(ImportedLink& imported, const Link& next) {
 
 // Returns why the hop cannot be replaced by its end, or nullptr. A rule has only a target to give.
 const char* follow_hop(ImportedLink& imported, const Hop& hop, const Link& next) {
-  if (hop.target == imported.link.rules.size()) {
+  std::string& target = *targets_of(imported.link)[hop.target];
+  if (&target == &imported.link.url) {
     join(imported, next);
     return nullptr;
   }
   if (!next.rules.empty() || next.expires_at || next.state(current_time()) != LinkState::kActive) {
-    return "a rule leads to a short link that has rules or an expiry of its own, or is not live";
+    return "a rule or expired_url leads to a short link that has rules or an expiry of its own, or "
+           "is not live";
   }
-  std::string& target = target_at(imported.link, hop.target);
   target = onward(target, next, next.url);
   return nullptr;
 }
 
-void reject_chain(const ImportedLink& imported, std::string_view cause, Batch& batch) {
-  const Link& link = imported.link;
-  const std::size_t first = imported.hops.empty() ? link.rules.size() : imported.hops[0].target;
+void reject_chain(ImportedLink imported, std::string_view cause, Batch& batch) {
+  const std::vector<std::string*> targets = targets_of(imported.link);
   batch.reject(imported,
                "url must not lead to this shortener's own domain, except to one of its links: " +
-                   quoted_cell(first < link.rules.size() ? link.rules[first].url : link.url) +
+                   quoted_cell(imported.hops.empty() ? imported.link.url
+                                                     : *targets[imported.hops[0].target]) +
                    std::string(cause));
 }
 

@@ -26,9 +26,11 @@ namespace {
 constexpr int kSomeRowsRejected = 3;
 
 FormatChoices format_choices(const Arguments& arguments) {
-  FormatChoices choices{.format = format_named(arguments.text("--format")),
-                        .columns = {.ignored = arguments.list("--ignore-column")},
-                        .file_name = arguments.text("FILE")};
+  FormatChoices choices{
+      .format = format_named(arguments.text("--format")),
+      .columns = {.ignored = arguments.list("--ignore-column")},
+      .file_name = arguments.text("FILE"),
+      .assume_public = arguments.has("--assume-public") || arguments.has("--verify")};
   choices.file_name.erase(0, choices.file_name.rfind('/') + 1);
   for (std::string_view choice : arguments.list("--column")) {
     const std::optional<Field> field = field_named(take_until(choice, '='));
@@ -237,6 +239,9 @@ Command import_command() {
             .value = "STATUS",
             .help = "The redirect status of rows that name none.",
             .choices = {"301", "302", "307", "308"}},
+           {.name = "--assume-public",
+            .help = "Import Dub's or Shlink's CSV, though it cannot show which links are "
+                    "protected, expired or disabled."},
            {.name = "--allow-reserved",
             .help = "Import reserved codes too, such as admin and login."},
            {.name = "--rejects",

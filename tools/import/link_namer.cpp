@@ -58,6 +58,7 @@ LinkNamer::LinkNamer(const Domains& domains, const std::vector<std::string>& rul
     } else {
       const std::string old = ascii_lower(rule.substr(0, equals));
       renamed_[means_default_domain(old) ? "" : old] = key;
+      if (key.empty() && !means_default_domain(old)) other_default_host_ = old;
     }
   }
 }
@@ -142,16 +143,23 @@ LinkName LinkNamer::place(std::string_view host, Origin origin) {
                             "or pass --domain {}=NEW",
                             quoted_cell(host), host)};
   }
+  if (origin == Origin::kOwnExport) return {.domain = key};
+  // Codes are never freed, so two hosts' codes must not be mixed by accident.
+  if (other_default_host_.empty()) other_default_host_ = key;
+  if (other_default_host_ != key) {
+    throw InputError(fmt::format(
+        "the file has short links on both {0} and {1}, which would share the default domain. Add "
+        "them with `edgelink domains add`, or pass --domain {0}=NEW and --domain {1}=NEW; "
+        "--domain default puts every link on the default domain",
+        other_default_host_, key));
+  }
   if (warnings_.wants({"domain", key})) {
     warnings_.add({"domain", key},
-                  key + " is not in the setting `domains`" +
-                      (origin == Origin::kOwnExport
-                           ? "; its links keep it"
-                           : ", so its links go to the default domain. To choose, pass "
-                             "--domain " +
-                                 key + "=NEW"));
+                  fmt::format("{0} is not one of the short domains, so its links go to the default "
+                              "domain. To choose, pass --domain {0}=NEW",
+                              key));
   }
-  return {.domain = origin == Origin::kOwnExport ? key : ""};
+  return {};
 }
 
 }  // namespace edgelink

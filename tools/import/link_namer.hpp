@@ -42,6 +42,7 @@ class LinkNamer {
   Warnings& warnings_;
   std::optional<std::string> for_all_;
   std::map<std::string, std::string, std::less<>> renamed_;
+  std::string other_default_host_;  // a host of the source whose links go to the default domain
 };
 
 }  // namespace edgelink

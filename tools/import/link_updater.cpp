@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/hash.hpp"
+#include "common/text.hpp"
 #include "create-service/links/link_edit.hpp"
 #include "tools/import/formats/columns.hpp"
 #include "tools/import/text/cells.hpp"
@@ -22,12 +23,12 @@ bool was_changed_here(const ExistingLink& existing, std::string_view field) {
 }
 
 // Two systems may have the same code, and the second must not take over the first's link. A link's
-// creation date never changes, so it tells best. It also finds links that have no mark: those that
-// release 1.0.0 imported, and those from our own export.
+// creation date never changes, so it tells best. It also finds links that are not marked as
+// imported, such as those from our own export.
 bool came_from_import(const ImportedLink& imported, const ExistingLink& existing) {
   const Link& link = imported.link;
   const bool other_owner = !link.owner.empty() && link.owner != existing.link.owner &&
-                           !was_changed_here(existing, "owner");
+                           link.owner != existing.first_owner;
   if (other_owner) return false;
   return imported.stated.has(Field::kCreatedAt) ? link.created_at == existing.link.created_at
                                                 : existing.imported;
@@ -45,6 +46,14 @@ bool LinkUpdater::update(const ImportedLink& imported, const ExistingLink& exist
   if (!came_from_import(imported, existing)) {
     if (imported.link.url == existing.link.url) raise_clicks(imported, existing, counts);
     return false;
+  }
+  const std::string_view url = imported.link.url;
+  if (imported.may_be_cut && url != existing.link.url &&
+      existing.link.url.starts_with(trimmed(url, "/"))) {
+    batch.reject(imported,
+                 "the file ends in the beginning of this link's target, so it may have been "
+                 "cut short. If the row is whole, end it with a line break");
+    return true;
   }
   raise_clicks(imported, existing, counts);
   std::string kept;
@@ -95,6 +104,8 @@ bool LinkUpdater::edit(const ImportedLink& imported, const ExistingLink& existin
   compare(Field::kCdnTtl, &Link::cdn_ttl, edit.cdn_ttl);
   compare(Field::kForwardQuery, &Link::forward_query, edit.forward_query);
   compare(Field::kQueryMerge, &Link::replace_query, edit.replace_query);
+  compare(Field::kExpiredUrl, &Link::expired_url, edit.expired_url);
+  compare(Field::kForwardPath, &Link::forward_path, edit.forward_path);
   compare(Field::kTitle, &Link::title, edit.title);
   compare(Field::kTags, &Link::tags, edit.tags);
   if (changes && dry_run_) apply_edit(existing.link, edit, operator_caller(), policy_);

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "common/code.hpp"
+#include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/urls/app_link.hpp"
+#include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/rules.hpp"
-#include "tools/import/formats/rule_columns.hpp"
-#include "tools/import/link_targets.hpp"
+#include "tools/import/formats/table_layout.hpp"
 #include "tools/import/row_details.hpp"
 #include "tools/import/text/cells.hpp"
 
@@ -48,7 +50,60 @@ std::string_view code_at_the_edge(std::string_view code) {
   return requested && !requested->preview && requested->code == stem ? stem : code;
 }
 
+// A link is often disabled because its target is not allowed, and must keep its code all the same.
+// To restore or revive it, the policy is asked.
+void normalise_unused_target(std::string& target) {
+  const std::string typed = target;
+  const std::string scheme = url_scheme(typed);
+  const bool is_app_link =
+      !scheme.empty() && scheme != "http" && scheme != "https" && !is_forbidden_scheme(scheme);
+  throw_if_fault("url", (is_app_link ? normalise_app_link : normalise_target)(typed, target));
+}
+
+// The path that a visitor asked for, up to its last slash.
+std::string_view source_folder(const SourceRow& row) {
+  std::string_view path =
+      trimmed_cell(row[row[Field::kCode].empty() ? Field::kShortLink : Field::kCode]);
+  if (looks_like_url(path)) path.remove_prefix(path.find("//") + 2);
+  if (starts_with_host(path)) take_until(path, '/');
+  if (path.starts_with('/')) path.remove_prefix(1);
+  return path.substr(0, path.rfind('/') + 1);
+}
+
 }  // namespace
+
+TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time now) {
+  TargetFault fault;
+  try {
+    check_rule_conditions(link.rules);
+    const std::vector<std::string*> targets = targets_of(link);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const bool is_fallback = link.expired_url && targets[i] == &*link.expired_url;
+      if (link.disabled_at || (is_gone(link, now) && !is_fallback)) {
+        // Erasure or cleanup may have dropped the link's own.
+        const bool is_dropped =
+            link.url.empty() && (link.erased_at || link.expires_at.value_or(Time::max()) <= now);
+        if (targets[i] != &link.url || !is_dropped) normalise_unused_target(*targets[i]);
+        continue;
+      }
+      const std::optional<Refusal> refusal =
+          policy.check_target(std::string(*targets[i]), *targets[i]);
+      if (!refusal) continue;
+      const std::string field = i < link.rules.size() ? fmt::format("rules[{}].url", i)
+                                : is_fallback         ? "expired_url"
+                                                      : "url";
+      fault.reason = field + ' ' + refusal->detail;
+      if (refusal->reason != "own_domain") return {fault.reason};
+      fault.short_links.push_back(i);
+    }
+    // For the limit on the rules' size.
+    if (fault.reason.empty() && !link.rules.empty() && !is_gone(link, now))
+      check_rule_targets(link.rules, policy);
+  } catch (const Problem& problem) {
+    return {problem.what()};
+  }
+  return fault;
+}
 
 RowChecker::RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices,
                        Format format, Warnings& warnings)
@@ -99,6 +154,11 @@ void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& ba
          "is stored without its last punctuation, which edges ignore, so it works as printed");
   }
   if (row.warning != nullptr) warn("pattern", row.warning);
+  if (imported.may_be_cut) {
+    warn("cut", fmt::format("leads to {}, which ends the file without a line end. Check that the "
+                            "file was not cut there",
+                            link.url));
+  }
   if (has_separate_accents(link.code) || has_separate_accents(row[Field::kUrl])) {
     warnings_.add({"accents"},
                   fmt::format("line {} writes accents as separate characters (NFD) in its code or "
@@ -209,26 +269,60 @@ void RowChecker::choose_status(Link& link) {
   }
 }
 
+// Makes a target absolute, as a browser would have.
+std::string RowChecker::resolve_target(const SourceRow& row, std::string& target) const {
+  const auto fault = [&](std::string_view cause) {
+    return fmt::format("url {} {}", quoted_cell(target), cause);
+  };
+  if (target.find_first_of("\r\n\t") != target.npos) return "url has a line break or a tab";
+  // Other go-link services fill such a target in for each visit. Shlink and Dub never do.
+  if (!row.merges_queries && mentions(target, "{{ {*}")) {
+    return fault("is a template. If its braces are meant as text, write them as %7B and %7D");
+  }
+  const std::string scheme = url_scheme(target);
+  if (target.empty() || !(scheme.empty() || scheme == "http" || scheme == "https")) return {};
+  std::replace(target.begin(), std::ranges::find_first_of(target, std::string_view("?#")), '\\',
+               '/');
+  if (!scheme.empty()) return {};
+  // A web server sent its target as it stands. In a table, "example.com/a" more likely lacks its
+  // scheme, and other text may be no target at all.
+  const bool was_sent = format_ == Format::kNginx || format_ == Format::kApache ||
+                        format_ == Format::kNetlify || format_ == Format::kVercel;
+  const std::string_view first = std::string_view(target).substr(0, target.find_first_of("/?#"));
+  if (starts_with_host(target) || target.find_first_of("?#") == 0 || first.starts_with("www.") ||
+      (!was_sent && (means_nothing(target) || mentions(trimmed(first, "."), ". :") ||
+                     first.find(' ') != first.npos))) {
+    return fault("must be an absolute URL that starts with http:// or https://");
+  }
+  const std::string& site = choices_.relative_to;
+  if (site.empty()) return fault("is relative; pass --relative-to https://SITE");
+  target.insert(0, target.starts_with("//")  ? url_scheme(site) + ':'
+                   : target.starts_with('/') ? site
+                                             : fmt::format("{}/{}", site, source_folder(row)));
+  return {};
+}
+
 std::string RowChecker::read_targets(const SourceRow& row, ImportedLink& imported) {
   Link& link = imported.link;
   link.url = unguarded_cell(row[Field::kUrl]);
   imported.stated.set(Field::kUrl);  // a map has no columns
-  if (link.url.empty() && (link.erased_at || link.expires_at.value_or(Time::max()) <= now_)) {
-    return {};  // erasure or cleanup has dropped it
-  }
-  if (link.url.find_first_of("\r\n\t") != link.url.npos) return "url has a line break or a tab";
-  if (link.url.starts_with('/') && !link.url.starts_with("//")) {
-    if (choices_.relative_to.empty()) {
-      return value_fault(row, Field::kUrl, "is relative; pass --relative-to https://SITE");
+  imported.may_be_cut = row.is_unended && !link.url.empty() && row.text.ends_with(link.url);
+  if (!means_nothing(row[Field::kExpiredUrl]))
+    link.expired_url = unguarded_cell(row[Field::kExpiredUrl]);
+  const std::optional<bool> forwards = parse_flag(row[Field::kForwardPath]);
+  if (!forwards) return value_fault(row, Field::kForwardPath, "is neither true nor false");
+  link.forward_path = *forwards;
+  if (!imported.from_own_export) {
+    for (std::string* target : targets_of(link)) {
+      if (std::string fault = resolve_target(row, *target); !fault.empty()) return fault;
     }
-    link.url.insert(0, choices_.relative_to);
   }
   try {
     if (!means_nothing(row[Field::kRules])) link.rules = rules_from_json(rules_cell(row));
     TargetFault fault = check_imported_targets(link, policy_, now_);
     if (fault.short_links.empty()) return std::move(fault.reason);
     for (const std::size_t target : fault.short_links) {
-      imported.hops.push_back({target, domains_.locate({}, target_at(link, target))});
+      imported.hops.push_back({target, domains_.locate({}, *targets_of(link)[target])});
     }
     return {};
   } catch (const Problem& problem) {
@@ -245,6 +339,9 @@ std::string RowChecker::take_name(LinkName name, ImportedLink& imported) const {
   imported.printed_code = std::move(name.code);
   link.code = code_at_the_edge(imported.printed_code);
   if (imported.ignores_case) link.code = ascii_lower(link.code);
+  if (link.forward_path && std::ranges::count(link.code, '/') >= 3) {
+    return fmt::format("code {} has too many segments to forward a path", quoted_cell(link.code));
+  }
   const std::optional<Refusal> refusal = policy_.check_code(link.code, CodeOrigin::kImport);
   if (!refusal) return {};
   // A link that was exported, or is disabled or expired, has its code already and must keep it.

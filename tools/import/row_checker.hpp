@@ -14,7 +14,7 @@
 namespace edgelink {
 
 // The version of our export that this program writes, and the newest that it reads.
-inline constexpr int kExportVersion = 2;
+inline constexpr int kExportVersion = 3;
 
 struct RowChoices {
   std::optional<std::string> owner;
@@ -25,6 +25,15 @@ struct RowChoices {
   std::optional<std::int64_t> status;  // for rows that name none
   bool allow_reserved = false;
 };
+
+struct TargetFault {
+  std::string reason;  // empty if there is none
+  // If that is all that is wrong: the places in targets_of() of those that are short links of ours.
+  std::vector<std::size_t> short_links;
+};
+
+// Normalises a link's targets, and passes those that a visitor can be sent to through the policy.
+TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time now);
 
 // Turns rows into links, or into rejects. A row is rejected only if its link would lead to the
 // wrong place, expose what was protected, or break the link policy.
@@ -49,6 +58,7 @@ class RowChecker {
   std::string read_lifetime(const SourceRow& row, Link& link);
   std::string read_state(const SourceRow& row, Link& link);
   std::string read_targets(const SourceRow& row, ImportedLink& imported);
+  std::string resolve_target(const SourceRow& row, std::string& target) const;
   std::string take_name(LinkName name, ImportedLink& imported) const;
 
   void add_link(const SourceRow& row, ImportedLink imported, Batch& batch);

@@ -79,6 +79,19 @@ TEST_F(CutOver, AnotherSystemsRowNeverTakesACodeOver) {
   EXPECT_EQ(update("code,url,created\na,https://example.com/2,2021-01-01T00:00Z\n")["rejected"], 1);
   EXPECT_EQ(update("code,url\na,https://example.com/2\n", {"--owner", "ben"})["rejected"], 1);
   EXPECT_EQ(update("code,url,created\na,https://example.com/2,2020-01-01T00:00Z\n")["updated"], 1);
+  ASSERT_EQ(cli({"transfer", "ana", "sales"}).status, 0);
+  EXPECT_EQ(update("code,url\na,https://example.com/3\n", {"--owner", "ben"})["rejected"], 1);
+  EXPECT_EQ(update("code,url\na,https://example.com/3\n", {"--owner", "ana"})["updated"], 1);
+}
+
+TEST_F(CutOver, AFileThatWasCutNeverShortensATarget) {
+  EXPECT_THAT(import_text("code,url\na,https://example.com/whole").err,
+              HasSubstr("https://example.com/whole, which ends the file"));
+  for (const std::string cut : {"https://example.com/wh", "https://exa"}) {
+    EXPECT_EQ(update("code,url\na," + cut)["rejected"], 1);
+  }
+  EXPECT_EQ(update("code,url\na,https://example.com/whole")["unchanged"], 1);
+  EXPECT_EQ(update("code,url\na,https://example.com/wh\n")["updated"], 1);
 }
 
 TEST_F(CutOver, VerifyListsEachLinkThatAnEdgeAnswersDifferently) {

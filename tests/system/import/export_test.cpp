@@ -90,9 +90,9 @@ TEST_F(Export, FailsLoudlyOnAFullDiskOrANewerVersion) {
   EXPECT_EQ(full.status, 1);
   EXPECT_THAT(full.err, HasSubstr("No space left"));
 
-  const Outcome newer = import_text("code,url,edgelink_export\na,https://example.com/,3\n");
+  const Outcome newer = import_text("code,url,edgelink_export\na,https://example.com/,4\n");
   EXPECT_EQ(newer.status, 1);
-  EXPECT_THAT(newer.err, HasSubstr("version 3"));
+  EXPECT_THAT(newer.err, HasSubstr("version 4"));
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ TEST_F(ImportFormats, ShortenersKeepCodesDatesTitlesTagsAndClicks) {
                           "café|https://xn--bcher-kva.example/caf%C3%A9",
                           "docs/start|https://example.com/docs?a=1&b=2#top"));
 
-  import_sample("shlink.csv", "Shlink CSV");
+  import_sample("shlink.csv", "Shlink CSV", {"--assume-public"});
   EXPECT_THAT(
       stored(kDetails),
       ElementsAre("|aB3xZ|https://example.com/spring|2021-03-04T09:15:00||Spring sale, week "
@@ -40,7 +40,7 @@ TEST_F(ImportFormats, ShortenersKeepCodesDatesTitlesTagsAndClicks) {
                   "go.example|café|https://example.com/menu|2022-11-20T08:00:00||Lunch "
                   "menu|{\"food, drink\"}|"));
 
-  import_sample("shlink-importer.csv", "Shlink CSV");
+  import_sample("shlink-importer.csv", "CSV");
   EXPECT_THAT(stored("domain, code, tags::text"), ElementsAre("|one|{red,blue}", "|two|"));
 
   import_sample("shlink-api.jsonl", "JSON Lines");
@@ -70,7 +70,8 @@ TEST_F(ImportFormats, ShortenersKeepCodesDatesTitlesTagsAndClicks) {
             "|Kx7pQ2|https://example.com/team|2023-01-02T03:04:05.678|"
             "2090-05-16T12:00:00|Team page||33");
 
-  EXPECT_THAT(import_sample("dub.csv", "Dub CSV").err, HasSubstr("ignores letter case"));
+  EXPECT_THAT(import_sample("dub.csv", "Dub CSV", {"--assume-public"}).err,
+              HasSubstr("ignores letter case"));
   EXPECT_THAT(
       stored("domain, code, tags::text, clicks, disabled_at"),
       ElementsAre("go.example|Launch|{news,\"social media\"}|1500|", "go.example|jobs/dev||3|"));

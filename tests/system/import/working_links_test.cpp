@@ -84,21 +84,53 @@ TEST_F(ImportKeeps, CodesAsTheyWerePrinted) {
 }
 
 TEST_F(ImportKeeps, WhatEachProductDidByDefault) {
-  EXPECT_THAT(
-      import_text("old.example/guide,https://new.example/guide,302,TRUE,FALSE,TRUE,TRUE\n").err,
-      HasSubstr("only its exact path"));
+  EXPECT_THAT(import_text("old.example/guide,https://new.example/guide,302,TRUE,FALSE,TRUE,FALSE\n"
+                          "old.example/d,https://new.example/docs,302,FALSE,FALSE,TRUE,TRUE\n")
+                  .err,
+              HasSubstr("only its exact path"));
   EXPECT_THAT(import_text("/netlify https://example.com/\n", {"--format", "netlify"}).err,
               HasSubstr("--status 302"));
   import_text("/pages https://example.com/\n", {"--format", "netlify", "--status", "302"});
   import_text(
       "createdAt,shortUrl,longUrl,title,tags,visits\n"
-      ",https://s.example/promo,https://example.com/?utm_source=print&a=1,,\"a,b\",0\n");
-  import_text("Short link,Destination URL\nhttps://s.example/dub,https://example.com/\n");
+      ",https://s.example/promo,https://example.com/?utm_source=print&a=1,,\"a,b\",0\n",
+      {"--assume-public"});
+  import_text("Short link,Destination URL\nhttps://s.example/dub,https://example.com/\n",
+              {"--assume-public"});
+  import_text("/n https://example.com/v2\n/n/* https://example.com/v2/:splat\n");
+  EXPECT_EQ(
+      postgres().value("SELECT string_agg(code, ' ' ORDER BY code) FROM links WHERE forward_path"),
+      "d n");
+  postgres().sql("DELETE FROM links WHERE forward_path");
   EXPECT_THAT(stored("code, status, forward_query, replace_query, tags::text"),
               ElementsAre("dub||true|true|", "guide|302|true|false|", "netlify|301|true|false|",
                           "pages|302|true|false|", "promo||true|true|{a,b}"));
   EXPECT_EQ(edge().get("/promo?utm_source=sms").location(),
             "https://example.com/?utm_source=sms&a=1");
+}
+
+TEST_F(ImportKeeps, TargetsAsABrowserResolvedThem) {
+  import_text("/old page/new;\n/a/b ../up.html;\n/a/c next;\n/cdn //cdn.example/x;\n",
+              {"--relative-to", "https://example.com"});
+  const Outcome outcome = import_text(
+      "code,url\nslash,https://example.com/a\\b?c\\d\nbare,example.com\nt,https://example.com/{{if "
+      ".Path}}\n",
+      {"--relative-to", "https://example.com"});
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("must be an absolute URL"), HasSubstr("is a template")));
+  EXPECT_THAT(stored("url"),
+              ElementsAre("https://example.com/up.html", "https://example.com/a/next",
+                          "https://cdn.example/x", "https://example.com/page/new",
+                          "https://example.com/a/b?c\\d"));
+}
+
+TEST_F(ImportKeeps, TwoHostsApartUnlessToldOtherwise) {
+  const std::string file =
+      "short_url,url\na.example/1,https://example.com/\nb.example/2,https://example.com/\n";
+  EXPECT_THAT(import_text(file).err, HasSubstr("--domain b.example=NEW"));
+  EXPECT_EQ(import_text(file, {"--domain", "a.example=default"}).status, 1);
+  EXPECT_EQ(link_count(), 0);
+  EXPECT_EQ(import_text(file, {"--domain", "b.example=go.example"}).status, 0);
+  EXPECT_THAT(stored("domain, code"), ElementsAre("|1", "go.example|2"));
 }
 
 TEST_F(ImportKeeps, EverySpellingOnADomainThatIgnoresCase) {
@@ -127,11 +159,13 @@ TEST_F(ImportKeeps, NoTargetThatBreaksThePolicy) {
 {"code":"ruled","url":"https://example.com/","rules":[{"when":{"os":["ios"]},"url":"https://bad.example/"}]}
 {"code":"early","url":"https://bad.example/","starts_at":"2090-01-01T00:00:00Z"}
 {"code":"odd","url":"https://example.com/","rules":[{"when":{"moon":["full"]},"url":"https://example.com/"}]}
+{"code":"past","url":"https://example.com/","expires":"2020-01-01T00:00Z","expired_url":"https://bad.example/"}
 {"code":"off","url":"javascript:1","disabled":true}
 )");
   EXPECT_THAT(stored("code, url"), ElementsAre("mail|mailto:a@example.com"));
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("line 3: rules[0].url is on a blocklist"),
-                                 HasSubstr("line 4: url is on a blocklist"), HasSubstr("moon")));
+                                 HasSubstr("line 4: url is on a blocklist"), HasSubstr("moon"),
+                                 HasSubstr("line 6: expired_url is on a blocklist")));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ TEST(AliasRules, ReservesNamesInAnyCaseOnEveryPath) {
 TEST(AliasRules, OnlyImportsHaveTheWholeGrammarByDefault) {
   const AliasRules narrow(parse_settings(""));
   const AliasRules wide(parse_settings("abuse.wide_aliases = true"));
-  for (const char* code : {"a.b", "2030/report", "café", "~me"}) {
+  for (const char* code : {"a.b", "2030/report", "café", "~me", "q&a"}) {
     EXPECT_EQ(verdict(narrow, code, CodeOrigin::kAdminAlias), "invalid_alias") << code;
     EXPECT_EQ(verdict(narrow, code, CodeOrigin::kImport), "fine") << code;
     EXPECT_EQ(verdict(wide, code), "fine") << code;

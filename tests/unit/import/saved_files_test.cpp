@@ -230,11 +230,13 @@ TEST(SavedFiles, AnExpiryUnderAnUnknownNameIsNotLeftOut) {
   }
 }
 
-TEST(SavedFiles, AnExportThatHidesProtectionsIsWarnedOf) {
-  EXPECT_THAT(read_text("Short link,Destination URL\nhttps://s/a,https://a/\n").warnings,
-              ::testing::Contains(HasSubstr("passwords, expiry, disabled links or routing rules")));
-  EXPECT_THAT(read_text("shortCode,longUrl,visits\na,https://a/,1\n").warnings,
-              ElementsAre(HasSubstr("does not show expiry")));
+TEST(SavedFiles, AnExportThatHidesProtectionsNeedsConsent) {
+  for (const char* file : {"Short link,Destination URL\nhttps://s/a,https://a/\n",
+                           "shortCode,longUrl,visits\na,https://a/,1\n"}) {
+    EXPECT_THAT([&] { read_text(file); }, stops_with("--assume-public"));
+    EXPECT_TRUE(read_text(file, {.assume_public = true}).rows.at(0).merges_queries);
+  }
+  EXPECT_FALSE(read_text("short_url,long_url\npay,https://a/\n").rows.at(0).merges_queries);
 }
 
 TEST(SavedFiles, AByteOrderMarkIsDroppedOnlyWhereAFileStarts) {
@@ -272,7 +274,7 @@ TEST(SavedFiles, NeedNoHeader) {
 
 TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
   EXPECT_THAT(
-      read_text("/news/* https://a/:splat\n/:id https://a/\n/app https://a/ 200\n"
+      read_text("/news/* https://a/?s=:splat\n/:id https://a/\n/app https://a/ 200\n"
                 "/staff https://a/ 302 Role=admin\n/store id=:id https://a/ 301\n/ok https://a/\n")
           .summary(),
       ElementsAre(HasSubstr("pattern"), HasSubstr("pattern"), HasSubstr("rewrite"),
@@ -300,6 +302,44 @@ TEST(RuleFiles, WhatWasNoLiveRedirectIsRefused) {
                 "map $uri $to { /c https://c/; }\nserver { proxy_pass $backend$uri; }\n")
           .summary(),
       ElementsAre(HasSubstr("path"), HasSubstr("proxy_pass"), "/c|https://c/|"));
+}
+
+TEST(RuleFiles, APlainSplatForwardsItsPathAndHidesLaterRules) {
+  EXPECT_THAT(read_text("/d/a https://a/ 302\n/d/* https://a/v2/:splat 301\n/d/b https://b/\n"
+                        "/e/* https://a/ 301\n/e https://b/\n/da https://b/\n")
+                  .summary(),
+              ElementsAre("/d/a|https://a/|302|true|", "/d|https://a/v2|301|true|true|",
+                          HasSubstr("earlier rule"), HasSubstr("pattern"),
+                          HasSubstr("earlier rule"), "/da|https://b/|true|"));
+}
+
+TEST(RuleFiles, ApachesRedirectDirectives) {
+  EXPECT_THAT(
+      read_text(
+          "Options -Indexes\nRedirect 301 /cv https://a/cv\nredirect \"/q\" \"https://a/?x\"\n"
+          "Redirect gone /old\nRedirectPermanent /cv/en https://b/\nRedirectMatch ^/a https://a/\n"
+          "<If \"true\">\nRedirect /if https://a/\n</If>\n<VirtualHost *:80>\n"
+          "ServerName go.example\nRedirect permanent /cv https://c/\n</VirtualHost>\n")
+          .summary(),
+      ElementsAre("/cv|https://a/cv|301|true|true|", "/q|https://a/?x|302|false|true|",
+                  HasSubstr("error page"), HasSubstr("earlier rule"), HasSubstr("pattern"),
+                  HasSubstr("section"), "go.example/cv|https://c/|301|true|true|"));
+}
+
+TEST(RuleFiles, VercelsRedirects) {
+  EXPECT_THAT(read_text(R"({"cleanUrls": true,
+      "redirects": [
+      {"source": "/get", "destination": "https://de/", "has": [{"type": "header", "key": "a"}]},
+      {"source": "/get", "destination": "https://a/", "permanent": false},
+      {"source": "/d/:path*", "destination": "https://a/:path*", "statusCode": 301},
+      {"source": "/p/:id", "destination": "https://a/:id"}, {"source": "/x", "destination": "https://x/"}, 7]})")
+                  .summary(),
+              ElementsAre(HasSubstr("conditions"), "/get|https://a/|307|true|",
+                          "/d|https://a|301|true|true|", HasSubstr("pattern"),
+                          "/x|https://x/|308|true|", HasSubstr("needs a source")));
+  EXPECT_THAT(
+      read_text(R"({"source": "/get", "destination": "https://de/", "has": [{}]})").summary(),
+      ElementsAre(HasSubstr("condition")));
 }
 
 TEST(JsonLines, AnUnreadMemberIsWarnedOfWhereverItAppears) {

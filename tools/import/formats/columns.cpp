@@ -4,11 +4,75 @@
 
 #include <algorithm>
 
+#include <array>
+#include <string>
+#include <string_view>
 #include "common/text.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
+
+// A column that holds what an edgelink link cannot do.
+struct RuleColumn {
+  std::string_view keys;
+  bool (*is_set)(std::string_view cell);
+  const char* reason;           // what is said of a row in which it is set
+  bool may_be_ignored = false;  // without it nothing is exposed, so the refusal offers that
+};
+
 namespace {
+
+// Parts of names, so that "Password (optional)" and "Gültig bis (UTC)" are noticed too.
+constexpr std::string_view kPasswordWords =
+    "passw passcode passphrase accesscode kennwort motdepasse contraseña contrasena wachtwoord "
+    "senha hasło пароль 密码 密碼 パスワード";
+constexpr std::string_view kExpiryWords =
+    "expir validuntil validto ablauf gültigbis caduc vencim scadenza verval";
+
+bool is_not_false(std::string_view cell) {
+  return parse_flag(cell).value_or(true);
+}
+
+// Wider than is_not_false(): "none", "never" and "off" may be the password.
+bool may_be_a_password(std::string_view cell) {
+  const std::string word = ascii_lower(unguarded_cell(cell));
+  return !word.empty() && !is_one_of(word, "null \\n (null) - false f no n 0 0.0");
+}
+
+bool is_other_state(std::string_view cell) {
+  return !means_nothing(cell) && !is_live_state(cell);
+}
+
+constexpr std::array<RuleColumn, 9> kRuleColumns{{
+    {"password pass pw pwd pin secret secretkey", may_be_a_password,
+     "the link is protected by a password; imported, it would be public"},
+    {"protected private isprivate", is_not_false,
+     "the link is private; imported, it would be public"},
+    {"banned isbanned bannedat blocked isblocked blockedat", is_not_false, "the link was banned"},
+    {"inactive isinactive deactivated suspended issuspended paused expired isexpired", is_not_false,
+     "the link was not live; to import it as disabled, pass --column disabled=NAME"},
+    {"state", is_other_state, "the link's state is not known to be live"},
+    {"maxvisits metamaxvisits maxclicks clicklimit", is_not_false,
+     "the link has a limit on visits, which cannot be kept", true},
+    {"hasredirectrules ios android geo", is_not_false,
+     "the link has redirect rules which cannot be kept", true},
+    {"rewrite cloaking cloaked", is_not_false, "the link is a rewrite, not a redirect"},
+    {"has missing condition conditions when", is_not_false,
+     "the row holds only on a condition, which cannot be kept", true},
+}};
+
+// Null if the key names no such column.
+const RuleColumn* find_rule_column(std::string_view key) {
+  if (mentions(key, kPasswordWords)) key = "password";
+  for (const RuleColumn& rule : kRuleColumns) {
+    if (is_one_of(key, rule.keys)) return &rule;
+  }
+  return nullptr;
+}
+
+bool may_name_an_expiry(std::string_view key) {
+  return mentions(key, kExpiryWords) && !key.ends_with("url");
+}
 
 struct FieldNames {
   std::string_view name;
@@ -49,6 +113,8 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"starts_at", "validsince metavalidsince validfrom startsat", ""},
     {"rules", "rules", ""},
     {"query_merge", "querymerge", ""},
+    {"expired_url", "expiredurl", ""},
+    {"forward_path", "forwardpath", ""},
     {"edgelink_export", "edgelinkexport", ""},
     {"ignore_case", "ignorecase", ""},
     {"key_id", "keyid", ""},
@@ -56,6 +122,9 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"edited_at", "editedat", ""},
     {"erased_at", "erasedat", ""},
     {"hidden_at", "hiddenat", ""},
+    {"domain_root_url", "domainrooturl", ""},
+    {"domain_not_found_url", "domainnotfoundurl", ""},
+    {"domain_expired_url", "domainexpiredurl", ""},
 }};
 
 const FieldNames& names_of(Field field) {
@@ -63,6 +132,11 @@ const FieldNames& names_of(Field field) {
 }
 
 }  // namespace
+
+// Archived and hidden links still redirect in Bitly and Dub.
+bool is_live_state(std::string_view cell) {
+  return is_one_of(ascii_lower(unguarded_cell(cell)), "active enabled live archived hidden");
+}
 
 std::string_view field_name(Field field) {
   return names_of(field).name;
@@ -191,12 +265,21 @@ bool Columns::has_columns(std::string_view first, std::string_view second) const
   return has_column(first) && has_column(second);
 }
 
-std::vector<std::string> Columns::unused() const {
-  std::vector<std::string> names;
+void Columns::warn_of_unused(Warnings& warnings) const {
+  // What the known exports have that no link needs, or that their readers see to.
+  constexpr std::string_view kExpected =
+      "id uuid linkid ip userid bannedbyid updatedat archived leads conversions revenue crawlable "
+      "includesubdomains subpathmatching preservepathsuffix meta visitssummary visitssummarybots "
+      "visitssummarynonbots";
+  std::string names;
   for (std::size_t column = 0; column < names_.size(); ++column) {
-    if (uses_[column] == Use::kNone && !keys_[column].empty()) names.push_back(names_[column]);
+    const std::string& key = keys_[column];
+    if (uses_[column] != Use::kNone || key.empty() || is_one_of(key, kExpected)) continue;
+    names += (names.empty() ? "" : ", ") + quoted_cell(names_[column]);
   }
-  return names;
+  if (names.empty()) return;
+  warnings.add({"columns", names}, "these columns are not imported: " + names +
+                                       ". To use one, pass --column FIELD=NAME");
 }
 
 std::size_t Columns::used_count() const {
@@ -234,9 +317,7 @@ void Columns::fill(const Cells& cells, SourceRow& row) const {
   }
   for (const auto& [column, rule] : rules_) {
     if (!rule->is_set(cells[column])) continue;
-    if (rule->effect == RuleColumn::Effect::kWarns) {
-      row.warning = rule->reason;
-    } else if (rule->effect == RuleColumn::Effect::kRefuses) {
+    if (!rule->may_be_ignored) {
       row.fault = rule->reason;
     } else if (row.fault.empty()) {
       const bool is_one_word = names_[column].find(' ') == std::string::npos;

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "tools/import/formats/rule_columns.hpp"
 #include "tools/import/formats/source_row.hpp"
 #include "tools/import/text/csv_reader.hpp"
 #include "tools/import/text/warnings.hpp"
@@ -27,6 +26,11 @@ std::optional<Field> field_named(std::string_view name);
 // Lower case without spaces and punctuation: "Long URL" and "long_url" are both "longurl".
 std::string column_key(std::string_view name);
 
+// Whether a state, such as "active", is one in which a link redirects.
+bool is_live_state(std::string_view cell);
+
+struct RuleColumn;
+
 // Which column holds which field.
 class Columns {
  public:
@@ -38,18 +42,18 @@ class Columns {
   std::optional<std::size_t> position(Field field) const;
   bool has_column(std::string_view key) const;
   bool has_columns(std::string_view first, std::string_view second) const;
+  std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   const Cells& names() const { return names_; }
   // Why these columns cannot be used without guessing; empty if they can.
   const std::string& ambiguity() const { return ambiguity_; }
-  // The names of the columns that nothing reads.
-  std::vector<std::string> unused() const;
+  // Names the columns that nothing reads.
+  void warn_of_unused(Warnings& warnings) const;
   std::size_t used_count() const;
 
   // Refuses a row with the wrong number of cells, or with a protection or rule that links lack.
   void fill(const Cells& cells, SourceRow& row) const;
 
  private:
-  std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   void assign(Field field, std::size_t column);
   void assign_by_name(Field field, std::string_view keys);
   void assign_ends(bool url_was_chosen);

@@ -4,12 +4,7 @@
 #include <array>
 
 #include "common/text.hpp"
-#include "tools/import/formats/json_rows.hpp"
-#include "tools/import/formats/nginx_map.hpp"
-#include "tools/import/formats/rule_rows.hpp"
-#include "tools/import/formats/sql_dump.hpp"
-#include "tools/import/formats/table_layout.hpp"
-#include "tools/import/formats/table_rows.hpp"
+#include "tools/import/formats/readers.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -17,35 +12,42 @@ namespace {
 
 constexpr std::size_t kSampleLines = 200;
 
-constexpr std::array<std::string_view, 13> kFormatTitles{"CSV",
-                                                         "Shlink CSV",
-                                                         "YOURLS CSV",
-                                                         "Kutt CSV",
-                                                         "Dub CSV",
-                                                         "Bitly CSV",
-                                                         "Cloudflare Bulk Redirects",
-                                                         "NGINX map",
-                                                         "Apache RewriteMap",
-                                                         "Netlify _redirects",
-                                                         "edgelink export",
-                                                         "JSON Lines",
-                                                         "SQL dump"};
+// The name for --format and the title, in the order of Format.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> kFormats{{
+    {"csv", "CSV"},
+    {"shlink", "Shlink CSV"},
+    {"yourls", "YOURLS CSV"},
+    {"kutt", "Kutt CSV"},
+    {"dub", "Dub CSV"},
+    {"bitly", "Bitly CSV"},
+    {"cloudflare", "Cloudflare Bulk Redirects"},
+    {"nginx", "NGINX map"},
+    {"apache", "Apache RewriteMap"},
+    {"netlify", "Netlify _redirects"},
+    {"edgelink", "edgelink export"},
+    {"jsonl", "JSON Lines"},
+    {"sql", "SQL dump"},
+    {"htaccess", "Apache Redirect directives"},
+    {"vercel", "vercel.json"},
+}};
 
-OpenedRows open_table(TextLines& lines, TableLayout layout, std::optional<Format> format,
+OpenedRows open_table(TextLines& lines, TableLayout layout, const FormatChoices& choices,
                       Warnings& warnings) {
-  const Format found = format.value_or(layout.format.value_or(product_with(layout.columns)));
+  const Format found =
+      choices.format.value_or(layout.format.value_or(product_with(layout.columns)));
   layout.format = found;
-  if (found == Format::kDub) {
-    warnings.add(
-        {"hidden"},
-        "Dub's export does not show passwords, expiry, disabled links or routing rules, so "
-        "such links are imported as public, lasting, live and with one target. Take their rows out "
-        "first");
-  } else if (found == Format::kShlink && layout.columns.has_column("visits")) {
-    warnings.add({"hidden"},
-                 "Shlink's export does not show expiry, start times, visit limits or rules, so "
-                 "such links are "
-                 "imported without them. To keep them, import from the server with --shlink");
+  if (found == Format::kDub && !choices.assume_public) {
+    throw InputError(
+        "Dub's export does not show passwords, expiry, disabled links or routing rules, so every "
+        "link would become public and live. Take such rows out, and pass --assume-public. If the "
+        "file is not Dub's, pass --format csv");
+  }
+  if (found == Format::kShlink && !choices.assume_public) {
+    throw InputError(
+        "Shlink's CSV does not show expiry, start times, visit limits or rules, so every link "
+        "would "
+        "become public and live. Import from the server with --shlink, or take such rows out and "
+        "pass --assume-public");
   }
   return {found, table_rows(lines, std::move(layout), warnings)};
 }
@@ -57,9 +59,12 @@ OpenedRows open_lines(TextLines& lines, const FormatChoices& choices, Warnings& 
   if (!format || format == Format::kEdgelink) {
     if (looks_like_json(sample)) format = Format::kJsonLines;
   }
+  if (format.value_or(Format::kApache) == Format::kApache && has_redirect_directives(sample)) {
+    format = Format::kHtaccess;
+  }
   if (!format) {
     if (auto layout = layout_with_header(sample, choices)) {
-      return open_table(lines, std::move(*layout), format, warnings);
+      return open_table(lines, std::move(*layout), choices, warnings);
     }
     if (choices.columns.chosen.empty() && !choices.separator) {
       format =
@@ -68,7 +73,7 @@ OpenedRows open_lines(TextLines& lines, const FormatChoices& choices, Warnings& 
   }
   if (format == Format::kJsonLines) return {*format, json_rows(lines, choices.columns, warnings)};
   if (format == Format::kNginx) return {*format, nginx_map_rows(lines, sample)};
-  if (format == Format::kApache || format == Format::kNetlify) {
+  if (format == Format::kApache || format == Format::kNetlify || format == Format::kHtaccess) {
     return {*format, rule_rows(lines, *format)};
   }
   std::optional<TableLayout> layout = layout_with_header(sample, choices);
@@ -79,37 +84,44 @@ OpenedRows open_lines(TextLines& lines, const FormatChoices& choices, Warnings& 
   }
   if (!layout) layout = layout_without_header(sample, choices);
   if (!layout) throw InputError(why_no_layout(sample, choices));
-  return open_table(lines, std::move(*layout), format, warnings);
+  return open_table(lines, std::move(*layout), choices, warnings);
 }
 
 }  // namespace
 
-const std::vector<std::string_view>& format_names() {
-  static const std::vector<std::string_view> names{
-      "csv",   "shlink", "yourls",  "kutt",     "dub",   "bitly", "cloudflare",
-      "nginx", "apache", "netlify", "edgelink", "jsonl", "sql"};
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names(kFormats.size());
+  std::ranges::transform(kFormats, names.begin(), [](const auto& format) { return format.first; });
   return names;
 }
 
 std::optional<Format> format_named(std::string_view name) {
-  const auto found = std::find(format_names().begin(), format_names().end(), name);
-  if (found == format_names().end()) return std::nullopt;
-  return static_cast<Format>(found - format_names().begin());
+  for (std::size_t i = 0; i < kFormats.size(); ++i) {
+    if (kFormats[i].first == name) return static_cast<Format>(i);
+  }
+  return std::nullopt;
 }
 
 std::string_view format_title(Format format) {
-  return kFormatTitles[static_cast<std::size_t>(format)];
+  return kFormats[static_cast<std::size_t>(format)].second;
 }
 
 Format product_with(const Columns& columns) {
   if (columns.has(Field::kExportVersion)) return Format::kEdgelink;
   if (columns.has(Field::kCustomLinks) || columns.has_column("bitlink")) return Format::kBitly;
-  if (columns.has_columns("sourceurl", "targeturl") && columns.has_column("statuscode")) {
+  if (columns.has_columns("sourceurl", "targeturl") &&
+      (columns.has_column("statuscode") || columns.has_column("subpathmatching"))) {
     return Format::kCloudflare;
   }
   if (columns.has_columns("shortlink", "destinationurl")) return Format::kDub;
-  if (columns.has_columns("shortcode", "longurl") || columns.has_columns("shorturl", "longurl"))
+  // Many tools have a short URL and a long one, and must not get Shlink's way with queries.
+  const bool is_spelt_as_shlinks = std::ranges::count(columns.names(), "longUrl") > 0;
+  if (columns.has_columns("longurl", "visitssummary") ||
+      columns.has_columns("longurl", "visitscount") ||
+      (columns.has_columns("longurl", "visits") &&
+       (is_spelt_as_shlinks || columns.has_columns("createdat", "tags")))) {
     return Format::kShlink;
+  }
   if (columns.has_columns("keyword", "url") || columns.has_columns("source", "hits"))
     return Format::kYourls;
   return columns.has_columns("address", "target") ? Format::kKutt : Format::kCsv;
@@ -120,6 +132,10 @@ OpenedRows open_rows(TextLines& lines, const FormatChoices& choices, Warnings& w
   if (choices.format == Format::kSqlDump ||
       (may_be_sql && looks_like_sql(lines.bytes().peek_start()))) {
     return {Format::kSqlDump, sql_dump_rows(lines, choices.columns, warnings)};
+  }
+  if (choices.format.value_or(Format::kVercel) == Format::kVercel &&
+      (choices.format || looks_like_vercel_json(lines.bytes().peek_start()))) {
+    return {Format::kVercel, vercel_rows(lines)};
   }
   return open_lines(lines, choices, warnings);
 }

@@ -26,10 +26,12 @@ enum class Format {
   kEdgelink,
   kJsonLines,
   kSqlDump,
+  kHtaccess,
+  kVercel,
 };
 
-// What --format takes, in the order of Format.
-const std::vector<std::string_view>& format_names();
+// What --format takes.
+std::vector<std::string_view> format_names();
 std::optional<Format> format_named(std::string_view name);
 // "Dub CSV"
 std::string_view format_title(Format format);
@@ -42,6 +44,7 @@ struct FormatChoices {
   std::optional<char> separator;
   ColumnChoices columns;
   std::string file_name;  // a hint, for files that two formats could read
+  bool assume_public = false;
 };
 
 struct OpenedRows {

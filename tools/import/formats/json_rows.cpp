@@ -1,15 +1,72 @@
-#include "tools/import/formats/json_rows.hpp"
+#include "tools/import/formats/readers.hpp"
 
 #include <optional>
 #include <utility>
 
+#include <algorithm>
+#include <map>
+#include <string>
 #include "common/text.hpp"
+#include "create-service/api/shlink/rules.hpp"
 #include "create-service/base/json.hpp"
-#include "tools/import/formats/shlink_rules.hpp"
-#include "tools/import/formats/table_rows.hpp"
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 namespace {
+
+// Shlink needs a rule for each country or language, which would soon be more than a link may have.
+void append_merged(Json& rules, Json rule) {
+  const std::string name = rule["when"].begin().key();
+  Json* const last = rules.empty() ? nullptr : &rules.back();
+  if (last == nullptr || name == "os" || last->at("url") != rule["url"] ||
+      rule["when"].size() + last->at("when").size() != 2 || !last->at("when").contains(name)) {
+    rules.push_back(std::move(rule));
+    return;
+  }
+  Json& values = last->at("when")[name];
+  const Json& value = rule["when"][name].front();
+  if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
+}
+
+Json rules_by_device(const Json& targets) {
+  Json rules = Json::array();
+  for (const auto& [device, target] : targets.items()) {
+    if (target.is_null()) continue;
+    const Json condition{{"type", "device"}, {"matchValue", device}};
+    rules.push_back({{"longUrl", target}, {"conditions", Json::array({condition})}});
+  }
+  return rules;
+}
+
+// Replaces the `redirectRules` of a link from Shlink, or Shlink 3's `deviceLongUrls`, with `rules`
+// of ours. If that cannot be done, it leaves `hasRedirectRules` true and returns why.
+std::string translate_shlink_rules(Json& link) {
+  if (!link.contains("redirectRules") && !link.contains("deviceLongUrls")) return {};
+  const Json theirs = link.contains("redirectRules") ? link["redirectRules"]
+                                                     : rules_by_device(link["deviceLongUrls"]);
+  link.erase("redirectRules");
+  link.erase("deviceLongUrls");
+  link["hasRedirectRules"] = true;
+  try {
+    std::multimap<int, const Json*> by_priority;
+    for (const Json& rule : theirs) {
+      by_priority.emplace(rule.value("priority", 0), &rule);
+    }
+    Json ours = Json::array();
+    for (const auto& [priority, rule] : by_priority) {
+      if (std::optional<Json> kept = shlink::rule_from_shlink(*rule))
+        append_merged(ours, *std::move(kept));
+    }
+    link["rules"] = std::move(ours);
+    link["hasRedirectRules"] = false;
+    return {};
+  } catch (const Json::exception&) {
+    return "redirectRules is not as Shlink's API writes it";
+  } catch (const Problem& lacking) {
+    return lacking.what();
+  }
+}
 
 bool is_blank_or_comment(std::string_view line) {
   return line.empty() || line.starts_with('#') || line.starts_with("//");
@@ -50,7 +107,7 @@ JsonRowReader::JsonRowReader(ColumnChoices choices, Warnings& warnings)
 void JsonRowReader::use_columns(Cells names) {
   if (columns_ && columns_->names() == names) return;
   const Columns& columns = columns_.emplace(std::move(names), choices_);
-  if (columns.suffice()) warn_of_unused(columns, warnings_);
+  if (columns.suffice()) columns.warn_of_unused(warnings_);
   merges_queries_ = product_with(columns) == Format::kShlink;
 }
 
@@ -88,7 +145,7 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
   } else if (code && is_fraction[*code]) {
     row.fault = "code must be a JSON string";
   } else {
-    row.merges_queries = merges_queries_;
+    row.merges_queries |= merges_queries_;
     columns_->fill(cells, row);
     if (!lacking.empty() && !row.fault.empty()) row.fault.insert(0, lacking + ", so ");
   }
@@ -101,7 +158,7 @@ bool looks_like_json(const std::vector<TextLine>& sample) {
   if (is_document) {
     throw InputError(
         "the file is one JSON document, but import reads one object to a line. Convert it, as in: "
-        "jq -c '.[]' FILE | edgelink import -");
+        "jq -c 'first(.. | arrays)[]' FILE | edgelink import -");
   }
   for (const TextLine& line : sample) {
     const std::string_view text = trimmed(line.text);

@@ -1,4 +1,4 @@
-#include "tools/import/formats/nginx_map.hpp"
+#include "tools/import/formats/readers.hpp"
 
 #include <algorithm>
 #include <string>

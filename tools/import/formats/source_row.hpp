@@ -30,6 +30,8 @@ enum class Field {
   kStartsAt,
   kRules,
   kQueryMerge,
+  kExpiredUrl,
+  kForwardPath,
   // Only our own export has the rest.
   kExportVersion,
   kIgnoreCase,  // whether its domain does
@@ -38,9 +40,13 @@ enum class Field {
   kEditedAt,
   kErasedAt,
   kHiddenAt,
+  // Its domain's fallbacks, on the first row of each domain.
+  kDomainRootUrl,
+  kDomainNotFoundUrl,
+  kDomainExpiredUrl,
 };
 
-inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kHiddenAt) + 1;
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kDomainExpiredUrl) + 1;
 
 class FieldSet {
  public:
@@ -57,6 +63,7 @@ struct SourceRow {
   std::string text;               // as the file has it, for the rejects file
   std::string fault;              // why the reader already refuses it
   const char* warning = nullptr;  // what the link did at its source, and will not do here
+  bool is_unended = false;        // the file ends in it, with no line end
   std::array<std::string, kFieldCount> fields;
   // An empty field that has a column says "none". One that has no column says nothing.
   FieldSet columns;

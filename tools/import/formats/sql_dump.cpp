@@ -1,4 +1,4 @@
-#include "tools/import/formats/sql_dump.hpp"
+#include "tools/import/formats/readers.hpp"
 
 #include <fmt/core.h>
 
@@ -8,15 +8,48 @@
 #include <string>
 #include <utility>
 
+#include <libxml/HTMLparser.h>
+#include <unicode/unistr.h>
+#include <string_view>
 #include "common/text.hpp"
-#include "tools/import/formats/html_entities.hpp"
 #include "tools/import/formats/sql_tokens.hpp"
-#include "tools/import/formats/table_layout.hpp"
-#include "tools/import/formats/table_rows.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
+
+constexpr std::size_t kMaxEntityNameBytes = 10;
+
+// `name` stands between the '&' and the ';'. Returns 0 if it is no entity.
+UChar32 entity_value(std::string_view name) {
+  if (!name.starts_with('#')) {
+    const std::string terminated(name);
+    const auto* entity = htmlEntityLookup(reinterpret_cast<const xmlChar*>(terminated.c_str()));
+    return entity == nullptr ? 0 : static_cast<UChar32>(entity->value);
+  }
+  const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
+  const UChar32 value =
+      parse_number<UChar32>(name.substr(is_hex ? 2 : 1), is_hex ? 16 : 10).value_or(0);
+  const bool is_control = value < 0x20 || (value >= 0x7F && value < 0xA0);
+  return !is_control && U_IS_UNICODE_CHAR(value) ? value : 0;
+}
+
+// With the characters that "&amp;", "&#8211;" and "&#x27;" stand for. Any other '&' stays.
+std::string without_html_entities(std::string_view text) {
+  std::string plain;
+  for (std::size_t mark = 0; (mark = text.find('&')) != text.npos;) {
+    plain += text.substr(0, mark);
+    text.remove_prefix(mark + 1);
+    const std::size_t end = text.substr(0, kMaxEntityNameBytes + 1).find(';');
+    if (const UChar32 value = end == text.npos ? 0 : entity_value(text.substr(0, end))) {
+      icu::UnicodeString(value).toUTF8String(plain);
+      text.remove_prefix(end + 1);
+    } else {
+      plain += '&';
+    }
+  }
+  return plain += text;
+}
 
 constexpr std::size_t kMaxTables = 100;
 constexpr std::size_t kMaxNameBytes = 256;
@@ -149,7 +182,7 @@ class SqlDumpRows final : public RowSource {
       if (!columns.ambiguity().empty()) {
         throw InputError(fmt::format("in the table on line {}, {}", row.line, columns.ambiguity()));
       }
-      warn_of_unused(columns, warnings_);
+      columns.warn_of_unused(warnings_);
     }
     in_values_ = true;
   }

@@ -1,4 +1,4 @@
-#include "tools/import/formats/table_rows.hpp"
+#include "tools/import/formats/readers.hpp"
 
 #include <fmt/core.h>
 
@@ -69,6 +69,7 @@ class TableRows final : public RowSource {
     remove_padding();
     row = {.line = record_.line,
            .text = record_.text,
+           .is_unended = record_.is_unended,
            .merges_queries = layout_.format == Format::kShlink || layout_.format == Format::kDub};
     if (record_.fault != nullptr) {
       row.fault = record_.fault;
@@ -145,6 +146,18 @@ class TableRows final : public RowSource {
     Cells& cells = record_.cells;
     cells.resize(std::max(cells.size(), layout_.columns.names().size()));
     layout_.columns.fill(cells, row);
+    const auto is_set = [&](std::string_view name) {
+      const std::optional<std::size_t> column = layout_.columns.find_column(name);
+      return column && parse_flag(cells[*column]).value_or(true);
+    };
+    const bool subpaths = is_set("subpath_matching");
+    if (subpaths && is_set("preserve_path_suffix")) {
+      row[Field::kForwardPath] = "true";
+    } else if (subpaths) {
+      row.warning = "sends its subpaths to one target, but only its exact path is imported";
+    }
+    if (is_set("include_subdomains")) row.warning = "also matches subdomains, but not here";
+    row.columns.set(Field::kForwardPath);
   }
 
   // Undoes CsvWriter, so that our own export comes back byte for byte.
@@ -179,23 +192,8 @@ class TableRows final : public RowSource {
 
 }  // namespace
 
-void warn_of_unused(const Columns& columns, Warnings& warnings) {
-  // What the known exports have that no link needs.
-  constexpr std::string_view kExpected =
-      "id uuid linkid ip userid bannedbyid updatedat archived leads conversions revenue crawlable "
-      "preservepathsuffix meta visitssummary visitssummarybots visitssummarynonbots";
-  std::string names;
-  for (const std::string& name : columns.unused()) {
-    if (is_one_of(column_key(name), kExpected)) continue;
-    names += (names.empty() ? "" : ", ") + quoted_cell(name);
-  }
-  if (names.empty()) return;
-  warnings.add({"columns", names}, "these columns are not imported: " + names +
-                                       ". To use one, pass --column FIELD=NAME");
-}
-
 std::unique_ptr<RowSource> table_rows(TextLines& lines, TableLayout layout, Warnings& warnings) {
-  warn_of_unused(layout.columns, warnings);
+  layout.columns.warn_of_unused(warnings);
   return std::make_unique<TableRows>(lines, std::move(layout));
 }
 

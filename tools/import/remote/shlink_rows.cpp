@@ -34,7 +34,7 @@ bool ShlinkRows::next(SourceRow& row) {
     throw InputError(std::string("the answer is not from Shlink's API: ") + error.what());
   }
   if (links_.empty()) return false;
-  row = {.line = ++line_, .text = json_text(links_.front())};
+  row = {.line = ++line_, .text = json_text(links_.front()), .merges_queries = true};
   reader_.fill(std::move(links_.front()), row);
   links_.pop_front();
   return true;

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "create-service/base/json.hpp"
-#include "tools/import/formats/json_rows.hpp"
+#include "tools/import/formats/readers.hpp"
 #include "tools/import/remote/page_journal.hpp"
 #include "tools/import/remote/shlink_client.hpp"
 

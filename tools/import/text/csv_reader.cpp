@@ -87,6 +87,7 @@ bool CsvReader::next(CsvRecord& record) {
 void CsvReader::read_record(TextLine first, CsvRecord& record) {
   using Progress = CsvParser::Progress;
   record.line = first.number;
+  record.is_unended = first.is_unended;
   record.text = std::move(first.text);
   // Where files were joined. Inside a cell it is text.
   if (record.text.starts_with(kUtf8Mark)) record.text.erase(0, kUtf8Mark.size());
@@ -114,6 +115,7 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
   std::vector<TextLine> more;
   for (TextLine line; progress == Progress::kInsideQuotes && lines_.next(line);) {
     record.text.append(line.break_before).append(line.text);
+    record.is_unended = line.is_unended;
     const TextLine& added = more.emplace_back(std::move(line));
     if (record.text.size() > kMaxRowBytes) break;
     parser_->feed(added.break_before);

@@ -17,6 +17,7 @@ struct CsvRecord {
   std::uint64_t line = 0;  // where it starts
   std::string text;        // as the file has it
   const char* fault = nullptr;
+  bool is_unended = false;
 };
 
 // Splits lines into records with libcsv, and skips those that are blank. A quote that is never
