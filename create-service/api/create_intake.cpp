@@ -11,7 +11,8 @@ namespace {
 Response replay(const StoredReply& earlier, const CreateBatch& retry) {
   if (earlier.key.fingerprint != retry.key->fingerprint) {
     create_refusals.add({"422"}, retry.links.size());
-    throw Problem(422, "Idempotency-Key was already used with another body", "Idempotency-Key");
+    throw Problem(422, "Idempotency-Key was already used with another body", "Idempotency-Key")
+        .coded("idempotency_key_reused");
   }
   create_repeats.add({"idempotency_key"}, retry.links.size());
   Response response = create_response(earlier.status, earlier.body);

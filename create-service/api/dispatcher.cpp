@@ -72,7 +72,7 @@ void Dispatcher::authenticate(const std::shared_ptr<Exchange>& exchange) {
 
 void Dispatcher::admit(const std::shared_ptr<Exchange>& exchange) {
   if (exchange->route->access == Access::kAdmin && !exchange->request.caller.admin) {
-    throw Problem(403, "this needs an admin key");
+    throw Problem(403, "this needs an admin key").coded("needs_admin");
   }
   if (exchange->route->access >= Access::kKey)
     exchange->request.caller.require(scope_of(*exchange->route));

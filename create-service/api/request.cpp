@@ -71,9 +71,13 @@ Response json_response(const Json& body, int status) {
 }
 
 Json problem_json(const Problem& problem) {
+  std::string code = problem.code;
+  if (code.empty()) code = ascii_lower(reason_phrase(problem.status));
+  std::ranges::replace(code, ' ', '_');
   Json json{{"type", "about:blank"},
             {"title", reason_phrase(problem.status)},
             {"status", problem.status},
+            {"code", code},
             {"detail", problem.what()}};
   if (!problem.field.empty()) json["field"] = problem.field;
   return json;

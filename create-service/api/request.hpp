@@ -52,7 +52,7 @@ struct Response {
 
 Response json_response(const Json& body, int status = 200);
 
-// The RFC 9457 document: type, title, status, detail and, if one is at fault, field.
+// The RFC 9457 document: type, title, status, code, detail and, if one is at fault, field.
 Json problem_json(const Problem& problem);
 
 }  // namespace edgelink

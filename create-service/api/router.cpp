@@ -83,7 +83,7 @@ const Route& Router::match(Request& request) const {
     }
   }
   if (best == nullptr && allowed.empty()) {
-    throw Problem(404, "there is no such route; /openapi.json lists them");
+    throw Problem(404, "there is no such route; /openapi.json lists them").coded("no_route");
   }
   if (best == nullptr) {
     throw Problem(405, "this path takes only " + allowed, {}, {{"Allow", allowed}});

@@ -20,9 +20,16 @@ class Problem : public std::runtime_error {
         field(std::move(field)),
         headers(std::move(headers)) {}
 
+  // Programs tell problems apart by a code, never by their English.
+  Problem coded(std::string_view word) && {
+    code = word;
+    return std::move(*this);
+  }
+
   int status;
   std::string field;
   Headers headers;
+  std::string code;  // if empty, the API sends the status's name, such as "not_found"
 };
 
 // A 400. `cause` continues the sentence: bad_field("url", "is longer than 8000 bytes").

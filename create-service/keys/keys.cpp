@@ -25,14 +25,9 @@ ApiKey key_from(const Row& row) {
                 .owner = std::string(row.text("owner")),
                 .admin = row.boolean("admin"),
                 .rate = parse_rate(row.text("rate")),
+                .scopes = row.text_list("scopes"),
                 .expires_at = row.optional_time("expires_at"),
                 .last_used_at = row.optional_time("last_used_at")};
-  if (!row.is_null("scopes")) {
-    caller.scopes = row.text_list("scopes");
-  } else if (!caller.admin) {
-    // Release 1.0.0 made it. Whoever was given it then could not send a printed link elsewhere.
-    std::erase(caller.scopes, "edit");
-  }
   if (!row.is_null("domains")) caller.domains = row.text_list("domains");
   return {std::move(caller), row.time("created_at"), row.optional_time("revoked_at")};
 }
@@ -41,7 +36,7 @@ ApiKey key_from(const Row& row) {
 void check_rights(Caller& rights, std::optional<Time> earlier_expiry) {
   for (const std::string& scope : rights.scopes) {
     if (std::ranges::find(kScopeNames, scope) == kScopeNames.end())
-      throw bad_field("scopes", "may list only read, create, edit and disable");
+      throw bad_field("scopes", "may list only read, create, edit, disable and logs");
   }
   std::vector<std::string> scopes;
   for (const std::string_view name : kScopeNames) {

@@ -15,7 +15,7 @@ std::vector<Option> rights_options() {
            .help = "Its own limit on creates and edits, such as 100/h, or unlimited."},
           {.name = "--scope",
            .value = "SCOPE",
-           .help = "What it may do. A new key has all four unless one is named.",
+           .help = "What it may do. A new key has all but logs unless one is named.",
            .repeats = true,
            .choices = {kScopeNames.begin(), kScopeNames.end()}},
           {.name = "--domain",

@@ -22,7 +22,7 @@ void read_rights(const JsonFields& fields, const Domains& domains, Caller& right
     if (text && !rights.rate)
       throw bad_field("rate", "must be a rate such as 100/h or 5/10s, or unlimited");
   }
-  if (fields.has("scopes")) rights.scopes = fields.text_list("scopes").value_or(Caller().scopes);
+  if (fields.has("scopes")) rights.scopes = fields.text_list("scopes").value_or(default_scopes());
   if (fields.has("domains")) {
     rights.domains = fields.text_list("domains");
     if (rights.domains) rights.domains = domains.configured_keys_of(*rights.domains);

@@ -70,7 +70,7 @@ std::size_t insert_links(PipelinedTransaction& transaction, const NewLinks& link
   for (NewLink* wanted : links) {
     if (!wanted->is_pending()) continue;
     if (wanted->is_alias) {
-      wanted->refuse(conflict("alias is already taken", "alias"));
+      wanted->refuse(conflict("alias is already taken", "alias").coded("alias_taken"));
     } else if (has_short_code(*wanted) && ++wanted->collisions == kMaxShortCodeCollisions) {
       wanted->refuse(conflict(
           fmt::format("length is too short: most codes of {} characters are taken on this domain",

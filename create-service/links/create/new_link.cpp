@@ -24,7 +24,8 @@ NewLink check_draft(LinkDraft draft, const Caller& caller, const Domains& domain
                               .replace_query = draft.replace_query};
   if (!caller.key_id.empty()) link.key_id = caller.key_id;
   if (!caller.may_use(link.domain))
-    throw forbidden("this key may not create links on that domain", "domain");
+    throw forbidden("this key may not create links on that domain", "domain")
+        .coded("domain_not_allowed");
   if (link.expires_at && *link.expires_at <= current_time())
     throw bad_field("expires_at", "is in the past");
   check_fields(link);
