@@ -16,7 +16,9 @@ struct Refusal {
   Problem problem() const { return problem(std::string(field)); }
 
   // For a value that came in another field, such as "expired_url".
-  Problem problem(const std::string& name) const { return {status, name + " " + detail, name}; }
+  Problem problem(const std::string& name) const {
+    return Problem(status, name + " " + detail, name).coded(reason);
+  }
 };
 
 enum class CodeOrigin {
