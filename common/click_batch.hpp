@@ -13,8 +13,8 @@
 namespace edgelink {
 
 inline constexpr std::size_t kMaxClickBatchBytes = 256 * 1024;
-// The fields of an entry in the click stream. The second, which 1.0.0 edges do not send, is the sum
-// of the clicks in the writer's earlier entries. From it the service sees how many went missing.
+// The fields of an entry in the click stream. The second is the sum of the clicks in the writer's
+// earlier entries. From it the service sees how many went missing.
 inline constexpr std::string_view kClickBatchField = "batch";
 inline constexpr std::string_view kClicksBeforeField = "clicks_before";
 
@@ -78,7 +78,7 @@ struct ClickBatch {
 // The rows point into `bytes`. Throws std::invalid_argument, saying what is wrong with the batch.
 ClickBatch decode_click_batch(std::string_view bytes);
 
-// The rows of a batch alone, as the service queues them. Decoding is as above.
+// The rows of a batch alone, as the service stores them. Decoding is as above.
 void append_click_row(std::string& bytes, const ClickRow& row);
 void decode_click_rows(std::string_view bytes, std::vector<ClickRow>& rows);
 

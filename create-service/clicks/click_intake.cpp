@@ -8,36 +8,32 @@
 
 #include "common/text.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/base/stop.hpp"
+#include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_metrics.hpp"
+#include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/click_stream.hpp"
 #include "create-service/clicks/counting.hpp"
 #include "create-service/clicks/edge_writers.hpp"
+#include "create-service/postgres/lease.hpp"
 
 namespace edgelink {
 namespace {
 
-// From 2,000 rows a second, each round thus brings enough for a longer one, up to the longest.
+// A round rests for a millisecond for each 2 rows that it had. From 2,000 rows a second, rounds
+// therefore grow longer and longer, up to kLongestClickRound.
 constexpr std::int64_t kRowsPerRoundMs = 2;
-// A round of this many rows or more makes one bucket of the journal due. A smaller round leaves
-// time to merge more, and so makes several due.
-constexpr std::int64_t kRowsOfFullRound = 50'000;
 constexpr std::int64_t kMaxClockLeadMs = 24 * 3'600'000;
 constexpr int kMaxBatchesSetAside = 1000;
-// 32 MiB at most. While counting is this far behind, the rest waits in the stream.
-constexpr int kMaxQueuedPieces = 512;
+constexpr Duration kRoundLease{3000};
+// How soon an instance notices that a round is due.
+constexpr Duration kLookForRound{200};
 
-// Redis may be slow, so no lock is held while it is read. This only keeps other instances from
-// reading the same entries for nothing. A time further off than any round was set before the clock
-// was put back.
-constexpr const char* kClaimRound = R"(
-    UPDATE click_progress SET next_round_at = clock_timestamp() + interval '1s'
-    WHERE next_round_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + $1::interval
-      AND (SELECT count(*) FROM click_queue) < $2)";
-
-// Each of these only moves forward, so one that a clock set in the future would stay there. But the
-// clock may be the one that is wrong now. Hits in CDN logs can wait until that is known, and so are
-// never counted twice.
+// These times only move forward, so one that was set while the clock was far ahead would stop all
+// counting until that date. Moving log_hits_pruned_before back could count a logged hit twice, so
+// that waits until the clock is trusted again.
 constexpr const char* kRewindFutureWatermarks = R"(
     UPDATE click_progress
     SET complete_through_ms = least(complete_through_ms, now_ms - $2::bigint),
@@ -51,12 +47,6 @@ constexpr const char* kRewindFutureWatermarks = R"(
                   THEN now_ms END AS trusted_ms) AS trusted
     WHERE greatest(complete_through_ms, ids_pruned_before_ms + $2::bigint) > now_ms
        OR log_hits_pruned_before * 1000 > trusted_ms OR logs_through > now() + interval '1 day')";
-
-constexpr const char* kFinishRound = R"(
-    UPDATE click_progress
-    SET complete_through_ms = greatest(complete_through_ms, $1), rounds = rounds + $4,
-        next_round_at = clock_timestamp() + $2::interval,
-        busy_until = CASE WHEN $3 THEN clock_timestamp() + interval '10s' ELSE '-infinity' END)";
 
 struct DecodedBatches {
   std::vector<ClickBatch> batches;
@@ -134,34 +124,103 @@ std::set<ClickBatchId> claim_ids(Connection& connection, const std::vector<Click
   return claimed;
 }
 
-void store_round(Database& database, const EdgeWriters& writers, const StreamHead& head,
-                 Duration interval, std::chrono::steady_clock::time_point started) {
-  Connection connection = database.connection();
-  ClickTransaction transaction(connection);
+class Intake {
+ public:
+  Intake(const Settings& settings, Database& database, Redis& redis)
+      : database_(database),
+        redis_(redis),
+        lease_(database, "click_round", kRoundLease),
+        interval_(settings.duration("clicks.interval")),
+        publishes_(publishes_clicks(settings)) {}
+
+  void operator()(const std::stop_token& stop) {
+    publish_coverage();
+    if (!lease_.take()) {
+      pause_for(std::min(interval_, kLookForRound), stop);
+      return;
+    }
+    try {
+      lease_.release(take_round());
+    } catch (const Unavailable&) {
+      lease_.release();  // another instance may reach Redis
+      throw;
+    }
+  }
+
+ private:
+  // Redis may be slow, so no lock is held while it is read. Returns how long to rest.
+  Duration take_round() {
+    const auto started = std::chrono::steady_clock::now();
+    const EdgeWriters writers(redis_);
+    const StreamHead head(redis_);
+    const Duration rest = store_round(writers, head, started);
+    head.remove(redis_);
+    if (head.is_whole_stream) writers.forget_departed(redis_);
+    return rest;
+  }
+
+  Duration store_round(const EdgeWriters& writers, const StreamHead& head,
+                       std::chrono::steady_clock::time_point started);
+
+  void publish_coverage() {
+    const auto publish_lag = [this] {
+      const std::int64_t lag_ms = unix_ms(current_time()) - counted_through_ms_;
+      click_lag.set(static_cast<double>(std::max<std::int64_t>(lag_ms, 0)) / 1000);
+    };
+    publish_lag();  // first too, so that it goes on growing while PostgreSQL is down
+    const Result state = database_.query(
+        "SELECT complete_through_ms, clicks FROM click_progress, click_losses WHERE place = $1",
+        {kLostInRedis});
+    if (state[0].integer(0) > 0) counted_through_ms_ = state[0].integer(0);
+    publish_lag();
+    clicks_lost.set_total({kLostInRedis}, state[0].integer(1));
+  }
+
+  Database& database_;
+  Redis& redis_;
+  Lease lease_;
+  Duration interval_;
+  bool publishes_;
+  std::int64_t counted_through_ms_ = unix_ms(current_time());
+};
+
+Duration Intake::store_round(const EdgeWriters& writers, const StreamHead& head,
+                             std::chrono::steady_clock::time_point started) {
+  ClickTransaction transaction(database_);
+  Connection& connection = transaction.connection;
   connection.query(kRewindFutureWatermarks, {unix_ms(current_time()), kOldestHeldClickMs});
   const ClickTransaction::Progress progress = transaction.lock_progress();
   const auto [batches, arrivals] = decode_entries(connection, head, progress);
   std::set<ClickBatchId> claimed = claim_ids(connection, batches);
   const std::size_t new_batches = claimed.size();
-  std::vector<ClickRow> rows;
+  DecodedClicks clicks;
+  std::vector<ClickRow>& rows = clicks.rows;
+  // What had left Redis, and was not yet counted, when the schema was migrated.
+  for (const Row chunk : connection.query("DELETE FROM click_backlog RETURNING rows")) {
+    clicks.add(chunk.bytes(0));
+  }
   for (const ClickBatch& batch : batches) {
     if (claimed.erase(batch.id) > 0) rows.insert(rows.end(), batch.rows.begin(), batch.rows.end());
   }
-  queue_clicks(connection, rows, progress.complete_through_ms);
+  const AddedClicks added = count_clicks(
+      connection, rows, {.after_ms = progress.complete_through_ms, .publishes = publishes_});
   const StreamLoss loss = account_for_batches(
       connection, arrivals, head.is_whole_stream ? writers.totals() : std::vector<WriterTotal>());
 
   const auto work = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
   const Duration for_rows(std::ssize(rows) / kRowsPerRoundMs);
-  const Duration round = std::clamp(for_rows, interval, kLongestClickRound);
+  const Duration round = std::clamp(for_rows, interval_, kLongestClickRound);
   const Duration rest = head.is_whole_stream ? std::max(round - work, Duration()) : Duration();
   const std::int64_t sent_through_ms = writers.record(connection, work + rest);
-  const bool is_busy = for_rows >= kLongestClickRound;
-  const std::int64_t buckets_due = is_busy ? kRowsOfFullRound / std::ssize(rows) : 1;
-  connection.query(kFinishRound, {head.is_whole_stream ? sent_through_ms : 0, rest, is_busy,
-                                  std::max<std::int64_t>(buckets_due, 1)});
+  connection.query(
+      "UPDATE click_progress SET complete_through_ms = $1 WHERE complete_through_ms < $1",
+      {head.is_whole_stream ? sent_through_ms : 0});
+  advance_journal(connection, for_rows >= kLongestClickRound ? std::ssize(rows) : 0);
   transaction.commit();
 
+  clicks_counted.add({"click"}, added.clicks);
+  clicks_counted.add({"bot"}, added.bots);
+  clicks_counted.add({"unknown_link"}, added.for_unknown_links);
   click_batches.add({"counted"}, new_batches);
   click_batches.add({"duplicate"}, batches.size() - new_batches);
   click_batches.add({"set_aside"}, head.entries.size() - batches.size());
@@ -169,21 +228,15 @@ void store_round(Database& database, const EdgeWriters& writers, const StreamHea
   if (loss.clicks > 0) {
     log_error("clicks were lost in Redis", {{"clicks", loss.clicks}, {"batches", loss.batches}});
   }
+  return rest;
 }
 
 }  // namespace
 
-bool take_in_clicks(Database& database, Redis& redis, Duration interval) {
-  if (database.query(kClaimRound, {kLongestClickRound, kMaxQueuedPieces}).affected() == 0) {
-    return false;
-  }
-  const auto started = std::chrono::steady_clock::now();
-  const EdgeWriters writers(redis);
-  const StreamHead head(redis);
-  store_round(database, writers, head, interval, started);
-  head.remove(redis);
-  if (head.is_whole_stream) writers.forget_departed(redis);
-  return !head.is_whole_stream;
+Job click_intake_job(const Settings& settings, Database& database, Redis& redis) {
+  return {.name = "click_aggregator",
+          .interval = Duration(1),
+          .run = Intake(settings, database, redis)};
 }
 
 }  // namespace edgelink

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "create-service/base/time.hpp"
+#include "create-service/base/jobs.hpp"
+#include "create-service/base/settings.hpp"
 #include "create-service/postgres/postgres.hpp"
 #include "create-service/redis/redis.hpp"
 
@@ -10,8 +11,8 @@ namespace edgelink {
 // is read less often, down to this.
 inline constexpr Duration kLongestClickRound{5000};
 
-// If a round is due, moves the batches in the click stream to the queue, each at most once. Any
-// number of instances may call it. Returns whether the next round is due at once.
-bool take_in_clicks(Database& database, Redis& redis, Duration interval);
+// The job that counts the batches in the click stream, each at most once. Any number of instances
+// may run it, and one takes each round.
+Job click_intake_job(const Settings& settings, Database& database, Redis& redis);
 
 }  // namespace edgelink

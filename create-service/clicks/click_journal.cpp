@@ -2,43 +2,47 @@
 
 #include <algorithm>
 #include <ranges>
-#include <stop_token>
 
+#include "create-service/clicks/click_transaction.hpp"
 #include "create-service/clicks/period_sums.hpp"
 
 namespace edgelink {
 namespace {
 
 // One merge takes at most this much, which bounds its memory and how long it holds its locks.
-constexpr std::size_t kJournalPiecesAtOnce = 2048;
+constexpr std::size_t kJournalChunksAtOnce = 2048;
 constexpr std::size_t kJournalBytesAtOnce = 4 << 20;
 
-// Buckets fall due one after another, which spreads the merging evenly. A piece waits for its
+// A round of this many rows or more makes one bucket due. A smaller round leaves time to merge
+// more, and so makes several due.
+constexpr std::int64_t kRowsOfFullRound = 50'000;
+// The advisory lock that guards the links' hours and days.
+constexpr std::int64_t kMergingLock = 0x636C6B32;
+
+// Buckets fall due one after another, which spreads the merging evenly. A chunk waits for its
 // bucket's next round, since the present one may already have been merged.
 constexpr const char* kAppendToJournal = R"(
-    INSERT INTO click_journal (after_ms, due_round, shard, bucket, rows)
-    SELECT $1, CASE WHEN $6 THEN 0 ELSE rounds + $4 - (rounds + $4 - bucket) % $4 END,
-           bucket / $5, bucket, rows
-    FROM click_progress, unnest($2::integer[], $3::bytea[]) AS piece (bucket, rows))";
+    INSERT INTO click_journal (after_ms, due_round, bucket, rows)
+    SELECT $1, CASE WHEN $5 THEN 0 ELSE rounds + $4 - (rounds + $4 - bucket) % $4 END,
+           bucket, rows
+    FROM click_progress, unnest($2::integer[], $3::bytea[]) AS chunk (bucket, rows))";
 
-// A busy_until that is further off than a minute was set before the clock was put back.
-constexpr const char* kShardsToMerge = R"(
-    SELECT shard, last_round
-    FROM generate_series(0, $1 - 1) AS shard, (
-        SELECT rounds + CASE WHEN $3 OR busy_until NOT BETWEEN now() AND now() + interval '1m'
-                             THEN $2 ELSE 0 END AS last_round
+// While Redis is not being read no round ends, and then every bucket counts as due.
+constexpr const char* kLastDueRound = R"(
+    SELECT last_round FROM (
+        SELECT rounds + CASE WHEN to_timestamp(complete_through_ms / 1000) < now() - interval '10m'
+                             THEN $1 ELSE 0 END AS last_round
         FROM click_progress) AS due
-    WHERE (SELECT min(due_round) FROM click_journal AS journal WHERE journal.shard = shard.shard)
-          <= last_round)";
+    WHERE last_round >= (SELECT min(due_round) FROM click_journal))";
 
 constexpr const char* kTakeJournalled = R"(
     DELETE FROM click_journal WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM (
             SELECT ctid, sum(octet_length(rows)) OVER (ORDER BY due_round, bucket ROWS UNBOUNDED PRECEDING)
                          - octet_length(rows) AS bytes_before
-            FROM click_journal WHERE shard = $1 AND due_round <= $2
-            ORDER BY due_round, bucket LIMIT $3) AS due
-        WHERE bytes_before < $4))
+            FROM click_journal WHERE due_round <= $1
+            ORDER BY due_round, bucket LIMIT $2) AS due
+        WHERE bytes_before < $3))
     RETURNING rows)";
 
 // Rewriting a row costs several times as much as adding one next to other new rows. So clicks that
@@ -52,20 +56,16 @@ std::uint32_t shift_of_hours(std::span<const ClickRow> rows) {
 }
 
 // Returns whether there may be more to merge.
-bool merge_some(Database& database, int shard, std::int64_t last_round, bool waits_for_lock) {
-  Connection connection = database.connection();
-  ClickTransaction transaction(connection);
-  if (waits_for_lock) {
-    transaction.lock(ClickTransaction::kMerging, shard);
-  } else if (!transaction.try_lock(ClickTransaction::kMerging, shard)) {
-    return false;
-  }
+bool merge_some(Database& database, std::int64_t last_round) {
+  ClickTransaction transaction(database);
+  Connection& connection = transaction.connection;
+  connection.query("SELECT pg_advisory_xact_lock($1)", {kMergingLock});
   DecodedClicks taken;
   std::size_t bytes = 0;
-  for (const Row piece : connection.query(
-           kTakeJournalled, {shard, last_round, kJournalPiecesAtOnce, kJournalBytesAtOnce})) {
-    taken.add(piece.bytes(0));
-    bytes += taken.pieces.back().size();
+  for (const Row chunk :
+       connection.query(kTakeJournalled, {last_round, kJournalChunksAtOnce, kJournalBytesAtOnce})) {
+    taken.add(chunk.bytes(0));
+    bytes += taken.chunks.back().size();
   }
   PeriodSums days(PeriodSums::kLinkDays);
   PeriodSums hours(PeriodSums::kLinkHours, shift_of_hours(taken.rows));
@@ -80,11 +80,7 @@ bool merge_some(Database& database, int shard, std::int64_t last_round, bool wai
   days.write(connection);
   hours.write(connection);
   transaction.commit();
-  return taken.pieces.size() == kJournalPiecesAtOnce || bytes >= kJournalBytesAtOnce;
-}
-
-Result shards_to_merge(Database& database, bool due_or_not) {
-  return database.query(kShardsToMerge, {kClickShards, kClickBuckets, due_or_not});
+  return taken.chunks.size() == kJournalChunksAtOnce || bytes >= kJournalBytesAtOnce;
 }
 
 }  // namespace
@@ -100,23 +96,29 @@ void append_to_journal(Connection& connection, const std::vector<LinkRows>& link
     EncodedClicks encoded;
     for (int bucket = 0; const std::vector<LinkRows>& its_links : buckets) {
       for (const ClickRow& row : std::views::join(its_links)) {
-        encoded.add(bucket, row);
+        encoded.add(row, bucket);
       }
       ++bucket;
     }
-    if (encoded.pieces.empty()) continue;
-    connection.query(kAppendToJournal, {after_ms, encoded.numbers, encoded.bytes(), kClickBuckets,
-                                        kBucketsPerShard, are_hot});
+    if (encoded.chunks.empty()) continue;
+    connection.query(kAppendToJournal,
+                     {after_ms, encoded.buckets, encoded.bytes(), kClickBuckets, are_hot});
   }
+}
+
+void advance_journal(Connection& connection, std::int64_t busy_rows) {
+  const std::int64_t buckets_due =
+      busy_rows == 0 ? kClickBuckets : std::max<std::int64_t>(kRowsOfFullRound / busy_rows, 1);
+  connection.query("UPDATE click_progress SET rounds = rounds + $1", {buckets_due});
 }
 
 JournalledClicks::JournalledClicks(Connection& connection, LinkKey key)
     : bucket_(click_bucket(key)) {
-  for (const Row piece : connection.query(
+  for (const Row chunk : connection.query(
            "SELECT id, rows FROM click_journal WHERE bucket = $1 AND position($2 IN rows) > 0",
            {bucket_, Bytes{key.code}})) {
-    ids_.push_back(piece.integer(0));
-    clicks_.add(piece.bytes(1));
+    ids_.push_back(chunk.integer(0));
+    clicks_.add(chunk.bytes(1));
   }
   std::erase_if(clicks_.rows, [&](const ClickRow& row) { return row.key != key; });
 }
@@ -129,22 +131,16 @@ bool JournalledClicks::are_unmerged(Database& database) const {
 }
 
 void merge_journal(Database& database) {
-  for (const Row due : shards_to_merge(database, true)) {
-    while (merge_some(database, static_cast<int>(due.integer(0)), due.integer(1), true)) {
-    }
+  const std::int64_t round = database.query("SELECT rounds FROM click_progress")[0].integer(0);
+  while (merge_some(database, round + kClickBuckets)) {
   }
 }
 
-Job click_journal_job(Database& database, Duration interval) {
-  const auto run = [&database](const std::stop_token& stop) {
-    for (bool more = true; more && !stop.stop_requested();) {
-      more = false;
-      for (const Row due : shards_to_merge(database, false)) {
-        more |= merge_some(database, static_cast<int>(due.integer(0)), due.integer(1), false);
-      }
-    }
-  };
-  return {.name = "click_journal", .interval = std::min(interval, Duration(1000)), .run = run};
+void merge_due_buckets(Database& database, const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const Result due = database.query(kLastDueRound, {kClickBuckets});
+    if (due.empty() || !merge_some(database, due[0].integer(0))) return;
+  }
 }
 
 }  // namespace edgelink

@@ -3,16 +3,25 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
-#include "create-service/base/jobs.hpp"
-#include "create-service/clicks/click_shards.hpp"
+#include "common/hash.hpp"
+#include "create-service/clicks/click_rows.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 // Rewriting a link's day costs the same however many clicks are added to it. So counted clicks
 // first go into a journal, and while the edges are busy each bucket of it is merged into the links'
 // hours and days only once in kClickBuckets rounds. A link's stats read its bucket too.
 
 namespace edgelink {
+
+// Links are spread over the buckets by a hash of their code. Stored rows carry these numbers.
+inline constexpr int kClickBuckets = 512;
+
+inline int click_bucket(LinkKey key) {
+  return static_cast<int>(hash_bytes(key.code, 0) % kClickBuckets);
+}
 
 // A link with this many rows in one round is hot. Its rows would swell its bucket, which every
 // reader of that bucket pays for, and are enough to be worth a rewrite. So they are due at once.
@@ -21,6 +30,10 @@ inline constexpr std::size_t kRowsOfHotLink = 32;
 // Every click before `after_ms` has been appended before.
 void append_to_journal(Connection& connection, const std::vector<LinkRows>& links,
                        std::int64_t after_ms);
+
+// Ends a round. One that was busy gives its number of rows, and makes only the next few buckets
+// due. A quiet one gives 0, and makes all due.
+void advance_journal(Connection& connection, std::int64_t busy_rows);
 
 // A link's clicks that are not yet in its hours and days.
 class JournalledClicks {
@@ -41,7 +54,7 @@ class JournalledClicks {
 // Merges all that the journal holds now, whether or not it is due.
 void merge_journal(Database& database);
 
-// The job that merges what is due. Any number of instances may run it.
-Job click_journal_job(Database& database, Duration interval);
+// Merges what is due. Any number of instances may call it.
+void merge_due_buckets(Database& database, const std::stop_token& stop);
 
 }  // namespace edgelink

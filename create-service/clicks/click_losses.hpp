@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -20,7 +19,7 @@ void record_click_loss(Connection& connection, std::string_view place, std::int6
 struct ArrivedBatch {
   ClickBatchId id;
   std::int64_t clicks = 0;
-  std::optional<std::int64_t> clicks_before;  // a 1.0.0 edge does not say
+  std::int64_t clicks_before = 0;  // in its worker's earlier batches
 };
 
 // How many clicks a worker says it has put in the stream.

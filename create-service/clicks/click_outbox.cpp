@@ -1,5 +1,4 @@
 #include "create-service/clicks/click_outbox.hpp"
-#include "create-service/base/problem.hpp"
 
 #include <fmt/format.h>
 
@@ -11,34 +10,31 @@
 
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/problem.hpp"
 #include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/kafka_producer.hpp"
 #include "create-service/clicks/period_sums.hpp"
+#include "create-service/postgres/lease.hpp"
 
 namespace edgelink {
 namespace {
 
 // At most 70,000 messages, which librdkafka's own queue holds.
-constexpr std::size_t kOutboxPiecesAtOnce = 16;
-// No transaction stays open while Kafka is awaited. Pieces are leased instead, for a little longer
-// than that wait, after which another instance sends those of one that was killed.
+constexpr std::size_t kOutboxChunksAtOnce = 16;
+// No transaction stays open while Kafka is awaited. The outbox is leased instead, for a little
+// longer than that wait.
 constexpr Duration kDeliveryTimeout{8000};
 constexpr Duration kOutboxLease{10'000};
+// Every instance with Kafka's settings renews this lease, so that those without them know.
+constexpr const char* kPublisherSeen = "kafka_settings";
 
-// A lease that ends further off than any can was taken before the clock was put back.
-constexpr const char* kLeasePieces = R"(
-    UPDATE click_outbox SET leased_until = now() + $1::interval WHERE id = ANY (ARRAY(
-        SELECT id FROM click_outbox WHERE leased_until NOT BETWEEN now() AND now() + $1::interval * 2
-        ORDER BY id LIMIT $2 FOR UPDATE SKIP LOCKED))
-    RETURNING id, name, rows)";
-
-// Counting each piece as 1 KiB or more bounds their number too.
-constexpr const char* kPieceBytes = "greatest(octet_length(rows), 1024)";
+// Counting each chunk as 1 KiB or more bounds their number too.
+constexpr const char* kChunkBytes = "greatest(octet_length(rows), 1024)";
 
 // The members of Json objects would be allocated one by one, so a message is written as text. Only
 // the domain and the code can hold characters that need escaping.
-std::string click_message(std::string_view piece_name, std::size_t position, const ClickRow& row) {
+std::string click_message(std::string_view chunk_name, std::size_t position, const ClickRow& row) {
   const ClickCounts counts = counts_of(row);
   const auto [referrer, country, device] = breakdown_labels(row);
   const auto label = [&](std::string_view text) {
@@ -46,49 +42,50 @@ std::string click_message(std::string_view piece_name, std::size_t position, con
   };
   return fmt::format(R"({{"id":"{}-{}","domain":{},"code":{},"minute":"{}","clicks":{},"bots":{},)"
                      R"("referrer":{},"country":{},"device":{}}})",
-                     piece_name, position, json_text(row.key.domain), json_text(row.key.code),
+                     chunk_name, position, json_text(row.key.domain), json_text(row.key.code),
                      format_rfc3339(from_unix_ms(std::int64_t{row.minute} * 60'000)), counts.clicks,
                      counts.bots, label(referrer), label(country), label(device));
 }
 
 // Returns whether there may be more to publish.
 bool publish_some(Database& database, KafkaProducer& producer, const std::stop_token& stop) {
-  const Result pieces = database.query(kLeasePieces, {kOutboxLease, kOutboxPiecesAtOnce});
-  if (pieces.empty()) return false;
-  std::vector<KafkaProducer::Delivery> deliveries(pieces.size());
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
+  const Result chunks = database.query(
+      "SELECT id, name, rows FROM click_outbox ORDER BY id LIMIT $1", {kOutboxChunksAtOnce});
+  if (chunks.empty()) return false;
+  std::vector<KafkaProducer::Delivery> deliveries(chunks.size());
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
     DecodedClicks clicks;
-    clicks.add(pieces[i].bytes(2));
+    clicks.add(chunks[i].bytes(2));
     for (std::size_t position = 0; const ClickRow& row : clicks.rows) {
       deliveries[i].messages.push_back(
-          {joined(row.key), click_message(pieces[i].text(1), position++, row)});
+          {joined(row.key), click_message(chunks[i].text(1), position++, row)});
     }
   }
   producer.deliver(deliveries, kDeliveryTimeout, stop);
 
   std::vector<std::int64_t> delivered;
-  std::vector<std::int64_t> failed;
   std::string error;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
     const KafkaProducer::Delivery& delivery = deliveries[i];
     const std::size_t unconfirmed = delivery.messages.size() - delivery.confirmed;
     kafka_messages.add({"delivered"}, delivery.confirmed);
     kafka_messages.add({"failed"}, unconfirmed);
-    (unconfirmed == 0 ? delivered : failed).push_back(pieces[i].integer(0));
-    if (unconfirmed > 0) error = delivery.error;
+    if (unconfirmed == 0) {
+      delivered.push_back(chunks[i].integer(0));
+    } else {
+      error = delivery.error;
+    }
   }
-  database.connection().batch(
-      {{"DELETE FROM click_outbox WHERE id = ANY ($1::bigint[])", {delivered}},
-       {"UPDATE click_outbox SET leased_until = '-infinity' WHERE id = ANY ($1::bigint[])",
-        {failed}}});
-  if (!failed.empty()) throw Unavailable("Kafka did not confirm some clicks: " + error);
-  return pieces.size() == kOutboxPiecesAtOnce;
+  database.query("DELETE FROM click_outbox WHERE id = ANY ($1::bigint[])", {delivered});
+  if (delivered.size() < chunks.size())
+    throw Unavailable("Kafka did not confirm some clicks: " + error);
+  return chunks.size() == kOutboxChunksAtOnce;
 }
 
-// Drops the oldest pieces.
+// Drops the oldest chunks.
 void shrink_outbox(Database& database, std::int64_t max_bytes) {
   Connection connection = database.connection();
-  ClickTransaction transaction(connection);
+  Transaction transaction(connection);
   const Result dropped = connection.query(fmt::format(R"(
       WITH dropped AS (
           DELETE FROM click_outbox WHERE id <= (
@@ -96,7 +93,7 @@ void shrink_outbox(Database& database, std::int64_t max_bytes) {
                                    FROM click_outbox) AS newer WHERE bytes > $1)
           RETURNING clicks)
       SELECT coalesce(sum(clicks), 0) FROM dropped)",
-                                                      kPieceBytes),
+                                                      kChunkBytes),
                                           {max_bytes});
   record_click_loss(connection, kLostToKafka, dropped[0].integer(0));
   transaction.commit();
@@ -105,9 +102,7 @@ void shrink_outbox(Database& database, std::int64_t max_bytes) {
 
 void watch_outbox(const Settings& settings, Database& database, const std::stop_token& /*stop*/) {
   const std::int64_t max_bytes = settings.integer("kafka.backlog_megabytes") << 20;
-  database.query(
-      "UPDATE click_progress SET publishing_until = now() + interval '61m' "
-      "WHERE publishing_until NOT BETWEEN now() + interval '1h' AND now() + interval '2h'");
+  Lease(database, kPublisherSeen, std::chrono::hours(1)).seize();
   const OutboxBacklog backlog = outbox_backlog(database);
   kafka_backlog.set(static_cast<double>(backlog.clicks));
   kafka_backlog_age.set(std::chrono::duration<double>(backlog.age).count());
@@ -120,14 +115,14 @@ void watch_outbox(const Settings& settings, Database& database, const std::stop_
 }  // namespace
 
 bool an_instance_publishes(Connection& connection) {
-  return connection.query("SELECT publishing_until > now() FROM click_progress")[0].boolean(0);
+  return is_lease_held(connection, kPublisherSeen);
 }
 
 void append_to_outbox(Connection& connection, const std::vector<LinkRows>& links) {
   EncodedClicks encoded;
   for (const auto rows : links) {
     for (const ClickRow& row : rows) {
-      encoded.add(0, row);
+      encoded.add(row);
     }
   }
   connection.query(
@@ -139,18 +134,27 @@ OutboxBacklog outbox_backlog(Database& database) {
   const Result sums = database.query(fmt::format(
       "SELECT coalesce(sum(clicks), 0), coalesce(sum({}), 0), "
       "greatest(ceil(extract(epoch FROM now() - min(queued_at)) * 1000), 0) FROM click_outbox",
-      kPieceBytes));
+      kChunkBytes));
   return {sums[0].integer(0), sums[0].integer(1), Duration(sums[0].integer(2))};
 }
 
 std::vector<Job> kafka_jobs(const Settings& settings, Database& database) {
   if (!publishes_clicks(settings)) return {};
   const Duration interval = settings.duration("clicks.interval");
-  const auto publish = [&database, producer = std::make_shared<KafkaProducer>(settings)](
+  const auto producer = std::make_shared<KafkaProducer>(settings);
+  if (const std::string warning = producer->library_warning(); !warning.empty())
+    log_warning(warning);
+  const auto publish = [&database, producer, lease = Lease(database, "kafka", kOutboxLease)](
                            const std::stop_token& stop) {
     producer->poll();
-    while (!stop.stop_requested() && publish_some(database, *producer, stop)) {
+    try {
+      while (!stop.stop_requested() && lease.take() && publish_some(database, *producer, stop)) {
+      }
+    } catch (const Unavailable&) {
+      lease.release();  // another instance may reach Kafka
+      throw;
     }
+    lease.release();
   };
   return {{"kafka_publisher", interval, publish},
           {"kafka_backlog", interval * 5,

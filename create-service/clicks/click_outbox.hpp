@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "create-service/base/jobs.hpp"
 #include "create-service/base/settings.hpp"
-#include "create-service/clicks/click_shards.hpp"
+#include "create-service/clicks/click_rows.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 // Clicks for Kafka enter an outbox in the transaction that counts them, and leave it once Kafka has
 // confirmed them. So each is published at least once, and counting never waits for Kafka.

@@ -25,8 +25,9 @@ StreamEntry stream_entry(RedisReply& reply) {
   std::vector<RedisReply>& fields = reply.elements.at(1).elements;
   for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
     std::string& value = fields[i + 1].text;
-    if (fields[i].text == kClicksBeforeField)
-      entry.clicks_before = parse_number<std::int64_t>(value);
+    if (fields[i].text == kClicksBeforeField) {
+      entry.clicks_before = parse_number<std::int64_t>(value).value_or(0);
+    }
     if (fields[i].text == kClickBatchField) entry.batch = std::move(value);
   }
   return entry;

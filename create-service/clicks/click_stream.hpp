@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +11,7 @@ namespace edgelink {
 struct StreamEntry {
   std::string id;
   std::string batch;
-  std::optional<std::int64_t> clicks_before;
+  std::int64_t clicks_before = 0;
 };
 
 // The oldest entries of the click stream: as many as about 8 MiB, or 2 seconds of reading, allow.

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <vector>
 
 #include "common/click_batch.hpp"
-#include "create-service/clicks/click_shards.hpp"
+#include "create-service/clicks/click_transaction.hpp"
 
 namespace edgelink {
 
@@ -22,20 +20,15 @@ struct AddedClicks {
   }
 };
 
-// Counting a click adds it to its link's total and to its groups, and puts it in the journal.
-struct ClickCounting {
-  bool publishes = false;  // also puts it in the outbox, for Kafka
-
-  // Counts the queues of the first of these shards, up to a limit, and passes over those that
-  // other instances are counting. Empty if that left nothing.
-  std::optional<AddedClicks> count_queued(Database& database, const std::vector<int>& shards) const;
-
-  // Counts hits from a CDN's log, once it has waited for every shard. It reorders the rows.
-  AddedClicks count_logged(ClickTransaction& transaction, std::span<ClickRow> rows,
-                           std::int64_t after_ms) const;
+struct CountingOptions {
+  std::int64_t after_ms = 0;  // every click of an edge before this time was counted earlier
+  bool from_cdn_log = false;
+  bool publishes = false;  // this process has Kafka's settings
 };
 
-// Leaves edges' clicks for count_queued(). Every click before `after_ms` has been queued before.
-void queue_clicks(Connection& connection, const std::vector<ClickRow>& rows, std::int64_t after_ms);
+// Adds the clicks to their links' totals and to their groups, and puts them in the journal and,
+// for Kafka, in the outbox. It reorders the rows. The caller holds the lock on click_progress.
+AddedClicks count_clicks(Connection& connection, std::span<ClickRow> rows,
+                         const CountingOptions& options);
 
 }  // namespace edgelink

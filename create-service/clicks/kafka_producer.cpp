@@ -79,6 +79,22 @@ KafkaProducer::KafkaProducer(const Settings& settings)
   create_client();
 }
 
+// Before 2.6.1 the library's last SCRAM message is malformed, in a way that only Kafka 4 refuses.
+std::string KafkaProducer::library_warning() const {
+  constexpr int kFirstVersionWithRightScram = 0x02060100;
+  KafkaErrorText mechanism{};
+  std::size_t size = mechanism.size();
+  rd_kafka_conf_get(rd_kafka_conf(client_.get()), "sasl.mechanisms", mechanism.data(), &size);
+  if (rd_kafka_version() >= kFirstVersionWithRightScram ||
+      !std::string_view(mechanism.data()).starts_with("SCRAM")) {
+    return {};
+  }
+  return std::string(
+             "Kafka 4 refuses SCRAM from librdkafka before 2.6.1 with 'Invalid credentials', and "
+             "this is librdkafka ") +
+         rd_kafka_version_str();
+}
+
 void KafkaProducer::create_client() {
   KafkaConfig config = kafka_config(settings_);
   KafkaErrorText error{};

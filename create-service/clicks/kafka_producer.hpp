@@ -38,6 +38,9 @@ class KafkaProducer {
   // Why the brokers cannot say that the topic takes messages; empty if they can.
   std::string find_fault(Duration timeout);
 
+  // Why this librdkafka may fail with these settings, however right they are; else empty.
+  std::string library_warning() const;
+
  private:
   void create_client();
 

@@ -60,8 +60,8 @@ void LogHits::add(const LoggedRequest& request, const ClickRow& row) {
 
 void LogHits::flush() {
   if (waiting_.empty()) return;
-  Connection connection = database_.connection();
-  ClickTransaction transaction(connection);
+  ClickTransaction transaction(database_);
+  Connection& connection = transaction.connection;
   const ClickTransaction::Progress progress = transaction.lock_progress();
   const std::size_t too_old = std::erase_if(
       waiting_, [&](const Hit& hit) { return hit.unix_time < progress.log_hits_pruned_before; });
@@ -80,7 +80,9 @@ void LogHits::flush() {
     row.referrer = hit.referrer;
   }
   const std::size_t imported_before = waiting_.size() - rows.size();
-  const AddedClicks added = counting_.count_logged(transaction, rows, progress.complete_through_ms);
+  const AddedClicks added = count_clicks(
+      connection, rows,
+      {.after_ms = progress.complete_through_ms, .from_cdn_log = true, .publishes = publishes_});
   transaction.commit();
 
   counts_.added += added;

@@ -20,7 +20,7 @@ struct LogHitCounts {
 // Counts one CDN log's cache hits, each at most once, whichever other logs hold it too.
 class LogHits {
  public:
-  LogHits(Database& database, ClickCounting counting) : database_(database), counting_(counting) {}
+  LogHits(Database& database, bool publishes) : database_(database), publishes_(publishes) {}
 
   // Counts now and then, in transactions short enough not to hold up the edges' clicks.
   void add(const LoggedRequest& request, const ClickRow& row);
@@ -42,7 +42,7 @@ class LogHits {
   std::int64_t fingerprint_of(const LoggedRequest& request, std::int64_t unix_time);
 
   Database& database_;
-  ClickCounting counting_;
+  bool publishes_;
   std::vector<Hit> waiting_;
   // How often each line without a request id has come so far, by its hash.
   std::unordered_map<std::uint64_t, std::uint64_t> repeats_;

@@ -20,10 +20,14 @@ constexpr std::size_t kPeriodsAtOnce = 1000;
 constexpr const char* kPeriodTables[] = {"click_link_days", "click_link_hours", "click_group_days",
                                          "click_group_hours"};
 constexpr std::string_view kLinkSubject[] = {"domain", "code"};
-constexpr std::string_view kGroupSubject[] = {"tag", "owner", "domain", "shard"};
+constexpr std::string_view kGroupSubject[] = {"tag", "owner", "domain"};
 constexpr std::string_view kTallyColumns[] = {"clicks_by_slot", "bots_by_slot", "referrers",
                                               "countries", "devices"};
 constexpr std::size_t kFirstBreakdown = 2;
+
+std::span<const std::string_view> tally_columns(bool days) {
+  return std::span(kTallyColumns).first(days ? std::size(kTallyColumns) : kFirstBreakdown);
+}
 
 // Both statements take the periods' first minutes, then an array for each column of the subject.
 // The upsert goes on with the clicks, the bots and each tally.
@@ -32,7 +36,7 @@ struct PeriodStatements {
                    std::span<const std::string_view> tallies) {
     int parameter = 1;
     const auto unnest = [&](std::string_view column) {
-      const bool is_number = column == "shard" || column == "clicks" || column == "bots";
+      const bool is_number = column == "clicks" || column == "bots";
       return fmt::format(", unnest(${}::{}[]) AS {}", ++parameter, is_number ? "bigint" : "text",
                          column);
     };
@@ -79,13 +83,6 @@ std::array<std::string_view, 3> breakdown_labels(const ClickRow& row) {
   return {referrer, row.country == Country{} ? kUnknownLabel : country, device_label(row.device)};
 }
 
-std::vector<std::string> group_tags(std::vector<std::string> tags) {
-  tags.emplace_back();
-  std::sort(tags.begin(), tags.end());
-  tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
-  return tags;
-}
-
 void PeriodSums::add(const Subject& subject, std::span<const ClickRow> rows) {
   const std::uint32_t period_minutes = has_days() ? kMinutesPerDay : 60;
   const std::uint32_t slot_minutes = has_days() ? 15 : 1;
@@ -117,15 +114,6 @@ void PeriodSums::add(const Subject& subject, std::span<const ClickRow> rows) {
   }
 }
 
-void PeriodSums::add_day(const Subject& subject, const Row& day) {
-  const auto minute = static_cast<std::uint32_t>(unix_ms(day.time(kPeriodStart)) / 60'000);
-  Sums& sums = sums_[{minute, subject}];
-  sums.counts += {day.integer(kPeriodClicks), day.integer(kPeriodBots)};
-  for (int column = kPeriodClicksBySlot; Tally & tally : sums.tallies) {
-    tally.add_text(day.text(column++));
-  }
-}
-
 void PeriodSums::write(Connection& connection) {
   std::vector<AllSums::value_type*> some;
   for (AllSums::value_type& period : sums_) {
@@ -140,7 +128,7 @@ void PeriodSums::write_some(Connection& connection,
                             std::span<AllSums::value_type* const> some) const {
   using Names = std::span<const std::string_view>;
   const Names subject = table_ < kGroupDays ? Names(kLinkSubject) : Names(kGroupSubject);
-  const Names tallies = has_days() ? kTallyColumns : Names(kTallyColumns).first(kFirstBreakdown);
+  const Names tallies = tally_columns(has_days());
   const PeriodStatements statements(kPeriodTables[table_], has_days(), subject, tallies);
 
   Params params;
@@ -180,6 +168,26 @@ void PeriodSums::write_some(Connection& connection,
   // released. The tallies that were read then lacked that commit's clicks, and would overwrite
   // them.
   if (expected != 0) throw Unavailable("counts changed while clicks were being added to them");
+}
+
+// A tally may repeat a label, so joining two adds them up.
+void move_group(Connection& connection, const PeriodSums::Subject& group,
+                std::optional<std::string_view> new_tag) {
+  for (const bool days : {true, false}) {
+    std::string joins;
+    for (const std::string_view column : tally_columns(days)) {
+      joins += fmt::format(", {0} = trim(old.{0} || ' ' || excluded.{0})", column);
+    }
+    connection.query(
+        fmt::format(R"(
+        WITH moved AS (DELETE FROM click_group_{0}s WHERE (tag, owner, domain) = ($1, $2, $3) RETURNING *)
+        INSERT INTO click_group_{0}s AS old (tag, {0}, owner, domain, clicks, bots, {1})
+        SELECT $4::text, {0}, owner, domain, clicks, bots, {1} FROM moved WHERE $4 IS NOT NULL
+        ON CONFLICT (tag, {0}, owner, domain) DO UPDATE
+        SET clicks = old.clicks + excluded.clicks, bots = old.bots + excluded.bots{2})",
+                    days ? "day" : "hour", fmt::join(tally_columns(days), ", "), joins),
+        {group[0], group[1], group[2], new_tag});
+  }
 }
 
 }  // namespace edgelink

@@ -17,7 +17,4 @@ Time oldest_click_day(const Settings& settings, Time now);
 // clicks were added to its day and its link's total when it was written, so those keep them.
 void prune_clicks(const Settings& settings, Database& database, const std::stop_token& stop);
 
-// Deletes the sums of each tag that only erased links had.
-void forget_erased_tags(Database& database, const std::stop_token& stop);
-
 }  // namespace edgelink

@@ -14,6 +14,7 @@
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/period_sums.hpp"
 #include "create-service/postgres/distribution.hpp"
+#include "create-service/postgres/sql_builder.hpp"
 
 namespace edgelink {
 namespace {
@@ -26,7 +27,8 @@ class StatsSnapshot {
   explicit StatsSnapshot(Database& database)
       : connection(database.connection()),
         transaction_(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") {
-    connection.run_script("SET LOCAL jit = off; SET LOCAL statement_timeout = '10s'");
+    connection.batch(
+        {{"SELECT set_config('statement_timeout', '10s', true)"}, steer_planner(Plan::kAny)});
     // A connection that times out is taken for a dead server, which empties the pool.
     connection.set_timeout(std::chrono::seconds(12));
   }
@@ -73,13 +75,15 @@ class ReportBuilder {
   }
 
   // `read` is one of the readers in link_clicks.hpp, with its subject bound.
-  void read_periods(const std::function<void(PeriodKind, TimeSpan, const OnPeriod&)>& read) {
+  void read_periods(Connection& connection,
+                    const std::function<void(PeriodKind, TimeSpan, const OnPeriod&)>& read) {
     StatsRange& range = report_.range;
+    range.check_precision(connection);
     const OnPeriod add_to_series = [&](const Row& period) {
       range.spread(period, [&](std::size_t point, ClickCounts counts) { add(point, counts); });
     };
-    const bool by_minute = range.period_kind() == PeriodKind::kMinutes;
-    if (by_minute) read(PeriodKind::kMinutes, range.span(), add_to_series);
+    const bool by_minute = range.period_kind() == PeriodKind::kHours;
+    if (by_minute) read(PeriodKind::kHours, range.span(), add_to_series);
     read(PeriodKind::kDays, range.span(), [&](const Row& day) {
       if (!by_minute) add_to_series(day);
       report_.breakdown_clicks += day.integer(kPeriodClicks);
@@ -140,15 +144,6 @@ RankedLink link_at_cursor(std::string_view cursor) {
   return {.domain = std::string(domain), .code = std::string(rest), .clicks = *clicks};
 }
 
-// Whether click_days, which has only hours, has a day in which the span starts or ends off the
-// hour.
-bool cuts_hourly_counts(Connection& connection, TimeSpan span) {
-  std::vector<Time> bounds{span.from, span.to};
-  std::erase_if(bounds, [](Time at) { return at == std::chrono::floor<std::chrono::hours>(at); });
-  return !connection.query("SELECT FROM click_days WHERE day = ANY ($1::date[]) LIMIT 1", {bounds})
-              .empty();
-}
-
 }  // namespace
 
 std::vector<std::string> ClickReport::warnings() const {
@@ -156,8 +151,7 @@ std::vector<std::string> ClickReport::warnings() const {
   if (breakdown_clicks != total.clicks) {
     all.push_back(fmt::format(
         "Referrers, countries and devices are kept by the day in UTC, so they are for the {} "
-        "clicks "
-        "from {} to {}.",
+        "clicks from {} to {}.",
         breakdown_clicks, range.format(breakdown_span.from), range.format(breakdown_span.to)));
   }
   return all;
@@ -191,9 +185,10 @@ LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
     ReportBuilder builder(stats.report.range);
     std::optional<StatsSnapshot> snapshot(database);
     Connection& connection = snapshot->connection;
-    builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
-      read_link_periods(connection, kind, span, link.key(), on_period);
-    });
+    builder.read_periods(connection,
+                         [&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
+                           read_link_periods(connection, kind, span, link.key(), on_period);
+                         });
     for (const Row total : connection.query("SELECT clicks, bots, imported, cdn_clicks FROM "
                                             "click_totals WHERE domain = $1 AND code = $2",
                                             {link.domain, link.code})) {
@@ -224,9 +219,10 @@ GroupStats ClickStats::of_group(const Caller& caller, const GroupQuery& group,
   const LinkSelection selection = select(caller, group);
   ReportBuilder builder(StatsRange(settings, query.range));
   StatsSnapshot snapshot(database);
-  builder.read_periods([&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
-    read_group_periods(snapshot.connection, kind, span, selection, on_period);
-  });
+  builder.read_periods(snapshot.connection,
+                       [&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
+                         read_group_periods(snapshot.connection, kind, span, selection, on_period);
+                       });
   return {{selection.owner, group.domain, group.tag},
           std::move(builder).finish(snapshot.coverage(true), query.limit)};
 }
@@ -245,9 +241,7 @@ TopLinks ClickStats::top_links(const Caller& caller, const TopQuery& query) cons
     top.coverage =
         snapshot.coverage(true, ranking.span ? "merged_through_ms" : "counted_through_ms");
     links = most_clicked(snapshot.connection, ranking);
-    if (ranking.span && cuts_hourly_counts(snapshot.connection, *ranking.span)) {
-      range.warn_of_hourly_counts();
-    }
+    if (ranking.span) range.check_precision(snapshot.connection);
   }
   top.warnings = range.warnings();
   if (std::ssize(links) > query.limit) {

@@ -9,11 +9,11 @@
 
 #include "create-service/base/settings.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/clicks/link_clicks.hpp"
 #include "create-service/clicks/stats_range.hpp"
 #include "create-service/clicks/tally.hpp"
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/domains/domains.hpp"
-#include "create-service/links/find/link_clicks.hpp"
 #include "create-service/links/link_row.hpp"
 #include "create-service/postgres/postgres.hpp"
 

@@ -81,6 +81,7 @@ std::string report_json_text(Json json, const ClickReport& report) {
                    {"exact", range.warnings().empty()}};
   json["breakdown_range"] = {{"from", range.format(report.breakdown_span.from)},
                              {"to", range.format(report.breakdown_span.to)},
+                             {"clicks", report.breakdown_clicks},
                              {"exact", report.breakdown_clicks == report.total.clicks}};
   json["referrers"] = breakdown_json(report.referrers);
   json["countries"] = breakdown_json(report.countries);
@@ -99,7 +100,8 @@ std::string report_json_text(Json json, const ClickReport& report) {
   return text;
 }
 
-std::string report_csv(std::string_view name, ClickCounts total, const ClickReport& report) {
+std::string report_csv(std::string_view name, const ClickReport& report) {
+  const ClickCounts total = report.total;
   const StatsRange& range = report.range;
   std::string text;
   CsvWriter csv(text);
@@ -146,8 +148,15 @@ std::string report_chart(const ClickReport& report) {
   }
   const std::string title = fmt::format("By {} ({}), {} in all", range.interval(), range.zone(),
                                         count_text(report.total.clicks));
-  return text + bar_chart(title, periods) + bar_chart("Referrers", report.referrers) +
-         bar_chart("Countries", report.countries) + bar_chart("Devices", report.devices);
+  std::string own_range;
+  if (report.breakdown_clicks != report.total.clicks) {
+    own_range =
+        fmt::format(" from {} to {}, {} in all", range.format(report.breakdown_span.from),
+                    range.format(report.breakdown_span.to), count_text(report.breakdown_clicks));
+  }
+  return text + bar_chart(title, periods) + bar_chart("Referrers" + own_range, report.referrers) +
+         bar_chart("Countries" + own_range, report.countries) +
+         bar_chart("Devices" + own_range, report.devices);
 }
 
 // "tag sms, owner ads"
@@ -185,11 +194,11 @@ std::string stats_json_text(const GroupStats& stats) {
 }
 
 std::string stats_csv(const LinkStats& stats) {
-  return report_csv(stats.code, {stats.clicks, stats.bots}, stats.report);
+  return report_csv(stats.code, stats.report);
 }
 
 std::string stats_csv(const GroupStats& stats) {
-  return report_csv(group_name(stats.group), stats.report.total, stats.report);
+  return report_csv(group_name(stats.group), stats.report);
 }
 
 std::string stats_chart(const LinkStats& stats) {

@@ -45,7 +45,7 @@ int default_points(std::string_view interval) {
 StatsRange::StatsRange(const Settings& settings, const RangeQuery& query, std::size_t max_points)
     : interval_(query.interval), zone_name_(query.zone), zone_(zone_named(query.zone)) {
   const int points = default_points(interval_);
-  const bool by_minute = period_kind() == PeriodKind::kMinutes;
+  const bool by_minute = period_kind() == PeriodKind::kHours;
   const Time now = current_time();
   const Time oldest =
       by_minute ? oldest_click_minute(settings, now) : oldest_click_day(settings, now);
@@ -111,7 +111,7 @@ void StatsRange::fit_to_storage(Time oldest) {
     warnings_.push_back(fmt::format("Counts by the {} are kept from {}, so the range starts there.",
                                     interval_, format(oldest)));
   }
-  const bool by_minute = period_kind() == PeriodKind::kMinutes;
+  const bool by_minute = period_kind() == PeriodKind::kHours;
   const TimeSpan asked = span_;
   span_ = by_minute ? TimeSpan{floor<minutes>(asked.from), ceil<minutes>(asked.to)}
                     : TimeSpan{floor<QuarterHours>(asked.from), ceil<QuarterHours>(asked.to)};
@@ -144,22 +144,22 @@ bool StatsRange::lies_in_one_point(Time start, Duration length) const {
 }
 
 void StatsRange::spread(const Row& period,
-                        const std::function<void(std::size_t, ClickCounts)>& add) {
+                        const std::function<void(std::size_t, ClickCounts)>& add) const {
   const Time start = period.time(kPeriodStart);
-  const std::chrono::minutes length(period.integer(kPeriodMinutes));
+  const bool is_day = period_kind() == PeriodKind::kDays;
+  const std::chrono::minutes length(is_day ? 24 * 60 : 60);
   if (lies_in_one_point(start, length)) {
     const auto point = point_at(start);
     if (point) add(*point, {period.integer(kPeriodClicks), period.integer(kPeriodBots)});
     return;
   }
-  const std::chrono::minutes slot(period.integer(kPeriodSlotMinutes));
+  const std::chrono::minutes slot(is_day ? 15 : 1);
   // A year by hour has 70,000 slots, so each is looked for only among its period's points.
   const auto first = std::ranges::upper_bound(starts_, start);
   const auto last = std::upper_bound(first, starts_.end(), start + length);
   for (const PeriodColumn column : {kPeriodClicksBySlot, kPeriodBotsBySlot}) {
     for_each_count(period.text(column), [&](std::string_view label, std::int64_t count) {
       const Time at = start + slot * parse_number<int>(label).value_or(0);
-      if (slot > QuarterHours(1) && !lies_in_one_point(at, slot)) warn_of_hourly_counts();
       if (at < span_.from || at >= span_.to) return;
       add(static_cast<std::size_t>(std::upper_bound(first, last, at) - starts_.begin() - 1),
           column == kPeriodClicksBySlot ? ClickCounts{count, 0} : ClickCounts{0, count});
@@ -167,11 +167,20 @@ void StatsRange::spread(const Row& period,
   }
 }
 
-void StatsRange::warn_of_hourly_counts() {
-  if (std::exchange(has_warned_of_hours_, true)) return;
-  warnings_.emplace_back(
-      "Some clicks were counted by release 1.0.0, which kept only their hour in UTC. That is too "
-      "coarse for this range, so each such hour is counted where it begins.");
+void StatsRange::check_precision(Connection& connection) {
+  const auto before =
+      connection.query("SELECT hourly_before FROM click_coverage")[0].optional_time(0);
+  if (!before || period_kind() != PeriodKind::kDays) return;
+  const auto cuts_an_hour = [&](Time bound) {
+    return bound < *before && bound != std::chrono::floor<std::chrono::hours>(bound);
+  };
+  if (cuts_an_hour(span_.from) || cuts_an_hour(span_.to) ||
+      std::ranges::any_of(starts_, cuts_an_hour)) {
+    warnings_.push_back(fmt::format(
+        "Before {}, clicks were kept only by their hour in UTC. That is too coarse for this range, "
+        "so each such hour is counted where it begins.",
+        format(*before)));
+  }
 }
 
 }  // namespace edgelink

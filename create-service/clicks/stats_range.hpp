@@ -11,7 +11,7 @@
 
 #include "create-service/base/settings.hpp"
 #include "create-service/base/time.hpp"
-#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/clicks/link_clicks.hpp"
 
 namespace edgelink {
 
@@ -38,7 +38,7 @@ class StatsRange {
   TimeSpan span() const { return span_; }
   const std::vector<Time>& starts() const { return starts_; }
   PeriodKind period_kind() const {
-    return interval_ == "minute" ? PeriodKind::kMinutes : PeriodKind::kDays;
+    return interval_ == "minute" ? PeriodKind::kHours : PeriodKind::kDays;
   }
 
   // RFC 3339, with the zone's offset.
@@ -48,10 +48,10 @@ class StatsRange {
   std::optional<std::size_t> point_at(Time time) const;
 
   // Hands over a period's counts, each with its point.
-  void spread(const Row& period, const std::function<void(std::size_t, ClickCounts)>& add);
+  void spread(const Row& period, const std::function<void(std::size_t, ClickCounts)>& add) const;
 
-  // For stored counts that cover parts of two points, or cross an end of the span.
-  void warn_of_hourly_counts();
+  // Reads how far back the stored counts are by the hour only, and warns if the range cuts those.
+  void check_precision(Connection& connection);
 
   // Each says how the counts differ from those asked for.
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -69,7 +69,6 @@ class StatsRange {
   TimeSpan span_;
   std::vector<Time> starts_;
   std::vector<std::string> warnings_;
-  bool has_warned_of_hours_ = false;
 };
 
 }  // namespace edgelink

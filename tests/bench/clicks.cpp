@@ -137,16 +137,15 @@ void print_journal(std::uint64_t link_count, std::int64_t rate, int rounds) {
       // Its last merge was a whole turn before its next.
       if (due >= 1 && due <= rounds && ago <= kClickBuckets - due) ++clicks[code];
     }
-    std::map<int, std::string> pieces;
+    std::map<int, std::string> chunks;
     for (const auto& [code, count] : clicks) {
       for (std::size_t i = 0; i < count && count < kRowsOfHotLink; ++i) {
-        append_click_row(pieces[click_bucket({"", code})],
+        append_click_row(chunks[click_bucket({"", code})],
                          click_row({"", code}, visitors.next(), time_ms, agents, referrer));
       }
     }
-    for (const auto& [bucket, bytes] : pieces) {
-      std::printf("0\t%d\t%d\t%d\t\\\\x%s\n", bucket, bucket / kBucketsPerShard, bucket,
-                  to_hex(bytes).c_str());
+    for (const auto& [bucket, bytes] : chunks) {
+      std::printf("0\t%d\t%d\t\\\\x%s\n", bucket, bucket, to_hex(bytes).c_str());
     }
   }
 }

@@ -20,7 +20,7 @@ constexpr std::size_t kClickExportBufferBytes = 64 * 1024;
 // Takes the periods of one link after another, and writes a line for each point that has counts.
 class ClickExport {
  public:
-  ClickExport(StatsRange& range, const Arguments& arguments)
+  ClickExport(const StatsRange& range, const Arguments& arguments)
       : range_(range),
         as_csv_(arguments.has("--format") ? arguments.text("--format") == "csv"
                                           : !arguments.text("FILE").ends_with(".jsonl")),
@@ -62,7 +62,7 @@ class ClickExport {
     if (buffer_.size() >= kClickExportBufferBytes) file_.write(std::exchange(buffer_, {}));
   }
 
-  StatsRange& range_;
+  const StatsRange& range_;
   bool as_csv_;
   OutputFile file_;
   std::string buffer_;
@@ -79,6 +79,7 @@ int run_clicks_export(Service& service, const Arguments& arguments) {
 
   ClickExport output(range, arguments);
   Connection connection = service.database().connection();
+  range.check_precision(connection);
   // The first row comes only when all have been sorted.
   connection.set_timeout(std::chrono::hours(1));
   read_selected_periods(connection, range.period_kind(), range.span(), selection,

@@ -12,6 +12,7 @@
 #include "create-service/clicks/cdn_log.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_outbox.hpp"
+#include "create-service/clicks/link_clicks.hpp"
 #include "create-service/clicks/log_hits.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "tools/commands/commands.hpp"
@@ -41,7 +42,7 @@ class LogImporter {
   LogImporter(Service& service, const Arguments& arguments)
       : database_(service.database()),
         domains_(service.domains()),
-        counting_{publishes_clicks(service.settings())},
+        publishes_(publishes_clicks(service.settings())),
         agents_(service.settings().text_list("clicks.bots")) {
     if (arguments.has("--domain")) {
       only_domain_ = domains_.find(domains_.configured_key_of(arguments.text("--domain")));
@@ -50,7 +51,7 @@ class LogImporter {
 
   LogFileReport import_file(const std::string& path) {
     LogFileReport report;
-    LogHits hits(database_, counting_);
+    LogHits hits(database_, publishes_);
     try {
       read_lines(path, hits, report);
       hits.flush();
@@ -124,7 +125,7 @@ class LogImporter {
 
   Database& database_;
   const Domains& domains_;
-  ClickCounting counting_;
+  bool publishes_;
   const Domain* only_domain_ = nullptr;
   AgentClassifier agents_;
 };

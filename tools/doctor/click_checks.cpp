@@ -68,7 +68,7 @@ void examine_counting(Database& database, Redis& redis, Findings& findings) {
                     "that was killed is waited for, for 5 minutes.");
   } else if (merged_ms > 0 && now_ms - merged_ms > kWorstJournalWaitMs) {
     findings.advise("Some counted clicks have not reached their links' days in an hour.",
-                    "Look in the service's log for why click_journal fails, or add an instance.");
+                    "Look in the service's log for why click_journal fails.");
   } else {
     findings.ok("Clicks are being counted.");
   }
@@ -103,8 +103,12 @@ void examine_kafka(Service& service, Findings& findings) {
         "Set it, or give them up with `TRUNCATE click_outbox`.");
   }
   const std::string& topic = settings.text("kafka.topic");
-  if (const std::string fault = KafkaProducer(settings).find_fault(kKafkaPatience);
-      !fault.empty()) {
+  KafkaProducer producer(settings);
+  if (const std::string warning = producer.library_warning(); !warning.empty()) {
+    findings.advise(warning + ".",
+                    "For Kafka 4, run the service on Debian 13, or use another sasl.mechanism.");
+  }
+  if (const std::string fault = producer.find_fault(kKafkaPatience); !fault.empty()) {
     findings.fault(
         fmt::format("The topic {} cannot be reached: {}. {} clicks wait.", topic, fault,
                     backlog.clicks),

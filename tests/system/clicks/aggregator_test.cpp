@@ -78,56 +78,39 @@ TEST_F(Aggregator, TwoInstancesBehindPgBouncerCountEachBatchOnce) {
   EXPECT_EQ(stats()["range"]["clicks"], sent);
 }
 
-TEST_F(Aggregator, ASecondInstanceCountsOtherShardsWhileTheFirstIsHeldUp) {
-  if (tests_run_on_citus()) GTEST_SKIP() << "Citus has updates of several shards take turns";
-  std::vector<ClickRow> others;
-  for (const char* code : {"a", "b", "c", "d"}) {
-    postgres().insert_link(code, "https://example.com/");
-    others.push_back({.key = {"", code}, .minute = wall_minute()});
-  }
-  send(promo_batch(1));
+TEST_F(Aggregator, AnInstanceThatCannotReachRedisLeavesTheRoundsToAnother) {
+  ServiceOptions cut_off = connected(service_options);
+  cut_off.redis = redis_url_for(free_port());
+  const Service first(cut_off);
+  wait_until("a failed round", [&] { return contains(first.log(), "click_aggregator"); });
+  send(promo_batch(3));
   drain();
-  SqlSession blocker(postgres().conninfo());
-  blocker.sql("BEGIN; SELECT FROM click_totals WHERE code = 'promo' FOR UPDATE");
-  send(promo_batch(1));
-  wait_until("a blocked shard", [&] { return postgres().lock_waiters() > 0; });
-  const auto queued_through = [&] {
-    return postgres().number("SELECT complete_through_ms FROM click_progress");
-  };
-  const std::int64_t held_from = queued_through();
-  const Service second(connected(service_options));
-  send(batch(others));
-  EXPECT_TRUE(
-      eventually([&] { return postgres().number("SELECT count(*) FROM click_totals") > 1; }));
-  wait_until("a later round", [&] { return queued_through() > held_from; });
-  EXPECT_LE(complete_through_ms(), held_from);
-  blocker.sql("COMMIT");
-  drain();
-  EXPECT_EQ(total(), 2);
+  EXPECT_EQ(total(), 3);
 }
 
 TEST_F(Aggregator, WhileBusyMergesEachBucketOnlyInItsRound) {
   with_redis = false;
   const auto journalled = [&] { return postgres().number("SELECT count(*) FROM click_journal"); };
-  postgres().sql("UPDATE click_progress SET rounds = 10, busy_until = now() + interval '59s'");
   postgres().sql(
-      "INSERT INTO click_journal (after_ms, due_round, shard, bucket, rows) "
-      "VALUES (0, 10, 0, 10, ''), (0, 11, 0, 11, ''), (0, 12, 0, 12, '')");
+      "UPDATE click_progress SET rounds = 10, complete_through_ms = extract(epoch FROM now()) * "
+      "1000");
+  postgres().sql(
+      "INSERT INTO click_journal (after_ms, due_round, bucket, rows) "
+      "VALUES (0, 10, 10, ''), (0, 11, 11, ''), (0, 12, 12, '')");
   service();
   EXPECT_TRUE(eventually([&] { return journalled() == 2; }));
   postgres().sql("UPDATE click_progress SET rounds = 11");
   EXPECT_TRUE(eventually([&] { return journalled() == 1; }));
-  postgres().sql("UPDATE click_progress SET busy_until = now()");
+  postgres().sql("UPDATE click_progress SET complete_through_ms = 0");
   EXPECT_TRUE(eventually([&] { return journalled() == 0; }));
 }
 
 TEST_F(Aggregator, WhileBusyMergesOnlyAHotLinkAtOnce) {
   postgres().insert_link("cold", "https://example.com/");
-  // Every round would end the busy time, since so few clicks come.
+  // Every round would make all buckets due, since so few clicks come.
   postgres().sql(R"(
       CREATE FUNCTION stay_busy() RETURNS trigger LANGUAGE plpgsql AS $$
       BEGIN
-          NEW.busy_until = now() + interval '30s';
           NEW.rounds = 0;
           RETURN NEW;
       END $$)");
@@ -253,10 +236,7 @@ TEST_F(Aggregator, CountsLateAndLosesNothingWhileACitusWorkerIsDown) {
   Postgres& worker = postgres().worker_of("promo");
   worker.stop();
   send(promo_batch(20));
-  wait_until("a failed round", [&] {
-    return postgres().number("SELECT count(*) FROM click_queue") > 0 &&
-           contains(service().log(), "click_aggregator");
-  });
+  wait_until("a failed round", [&] { return contains(service().log(), "click_aggregator"); });
   worker.start();
   drain();
   EXPECT_TRUE(eventually([&] { return total() == 21; }));

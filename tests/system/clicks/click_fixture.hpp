@@ -55,11 +55,8 @@ class ClickTest : public StackTest {
     wait_until("an empty click stream", [&] {
       return redis().command({"XLEN", std::string(kClickStreamKey)}).integer == 0;
     });
-    wait_until("an empty queue and journal", [&] {
-      return postgres()
-          .sql("SELECT id FROM click_queue UNION SELECT id FROM click_journal")
-          .empty();
-    });
+    wait_until("an empty journal",
+               [&] { return postgres().sql("SELECT FROM click_journal").empty(); });
   }
 
   std::int64_t complete_through_ms() {

@@ -102,7 +102,7 @@ TEST_F(Kafka, GetsEveryCountedClickFromEdgesAndLogsKeyedByLink) {
 TEST_F(Kafka, GetsWhatAnInstanceWithoutItsSettingsCounts) {
   service();
   wait_until("the publisher's mark", [&] {
-    return postgres().value("SELECT publishing_until > now() FROM click_progress") == "t";
+    return !postgres().sql("SELECT FROM leases WHERE name = 'kafka_settings'").empty();
   });
   service().stop();
   service().options().environment.erase("EDGELINK_KAFKA_BROKERS");
@@ -128,7 +128,7 @@ TEST_F(Kafka, IsSentTheSameIdsAgainAfterAKilledService) {
   });
   service().kill();
   blocker.sql("SELECT pg_advisory_unlock(1)");
-  postgres().sql("DROP TRIGGER wait ON click_outbox; UPDATE click_outbox SET leased_until = now()");
+  postgres().sql("DROP TRIGGER wait ON click_outbox; DELETE FROM leases");
   service().start();
   publish_all();
   EXPECT_EQ(consumed_clicks(), 5);

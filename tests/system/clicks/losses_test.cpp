@@ -79,24 +79,11 @@ TEST_F(ClickLoss, AKilledWorkersReplacementAccountsForWhatItHeldAndSent) {
   EXPECT_TRUE(eventually([&] { return lost() == 4; }));
 }
 
-TEST_F(ClickLoss, AnOldEdgesGapsCountUnlessAnOldServiceFilledThem) {
-  promo_batch(1);
-  send(promo_batch(1));
-  promo_batch(1);
-  promo_batch(1);
-  postgres().sql("INSERT INTO click_batches VALUES ($1, 1, 3)", {std::to_string(wall_ms())});
-  send(promo_batch(1));
-  drain();
-  EXPECT_EQ(lost(), 1);
-  EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="missing"})"), 1);
-}
-
 TEST_F(ClickLoss, CountingGoesOnAfterTheClocksWereFarAhead) {
   const std::int64_t ahead_ms = wall_ms() + 30LL * kDayMinutes * 60'000;
   postgres().sql(R"(
       UPDATE click_progress SET complete_through_ms = $1, ids_pruned_before_ms = $1,
-          log_hits_pruned_before = $1::bigint / 1000, logs_through = now() + interval '30d',
-          next_round_at = now() + interval '30d', busy_until = now() + interval '30d')",
+          log_hits_pruned_before = $1::bigint / 1000, logs_through = now() + interval '30d')",
                  {std::to_string(ahead_ms)});
   postgres().sql("INSERT INTO click_writers VALUES (1, $1)", {std::to_string(ahead_ms)});
   EXPECT_THAT(cli({"doctor"}).out, HasSubstr("dated in the future"));

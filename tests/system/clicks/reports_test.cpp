@@ -120,18 +120,6 @@ TEST_F(Reports, CountLaterClicksForANewOwnerAndForTheMostTags) {
   EXPECT_EQ(get("/api/stats?owner=*&tag=last")["clicks"], 4020);
 }
 
-TEST_F(Reports, AHandoverWaitsForAFirstClickWithoutHoldingUpATakedown) {
-  SqlSession counting(postgres().conninfo());
-  counting.sql(
-      "BEGIN; INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', 'c', 'blog', 1)");
-  const auto transfer = service().start_cli({"transfer", "blog", "news"});
-  wait_until("a waiting handover", [&] { return postgres().lock_waiters() > 0; });
-  EXPECT_EQ(api().del("/api/links/c").status, 204);
-  counting.sql("COMMIT");
-  EXPECT_EQ(transfer->wait().status, 0);
-  EXPECT_EQ(postgres().value("SELECT owner FROM click_totals"), "news");
-}
-
 TEST_F(Reports, AnErasureDoesNotWaitForCounting) {
   count({at("now", 1)});
   SqlSession blocker(postgres().conninfo());
@@ -279,35 +267,38 @@ TEST_F(Reports, NeverWidenARangeSilently) {
   }
 }
 
-TEST_F(Reports, HoldWhatTheFirstReleaseCountedAndSayWhereItIsTooCoarse) {
-  if (tests_run_on_citus()) GTEST_SKIP() << "release 1.0.0 cannot count on Citus";
-  service_options.serve = false;
-  const auto count_as_first_release = [&] {
-    postgres().sql(R"(
-        INSERT INTO click_days VALUES (3, 0, '2024-01-10', '', 'a', '18=2 20=1', '', 't.co=3', 'IN=3', 'mobile=3')
-        ON CONFLICT (day, domain, code) DO UPDATE SET clicks = 4, clicks_by_hour = '18=2 20=2')");
-  };
-  const auto of_tag = [&](const char* interval, const char* from) {
-    const Outcome outcome =
-        cli({"stats", "--tag", "spring", "--from", from, "--interval", interval, "--json"});
-    return Json::parse(outcome.out)["clicks"];
-  };
-  count_as_first_release();
-  postgres().sql("INSERT INTO click_minutes VALUES (date_trunc('minute', now()), 7, 0, '', 'a')");
-  EXPECT_EQ(of_tag("day", "2024-01-01"), 3);
-  EXPECT_EQ(of_tag("minute", "2024-01-01"), 7);
+TEST_F(Reports, SayWhereCountsByTheHourAreTooCoarse) {
+  postgres().sql("UPDATE click_progress SET hourly_before = '2024-01-11'");
+  const std::string days = "from=2024-01-11&to=2024-01-12&tz=Asia/";
+  EXPECT_EQ(stats(days + "Dhaka", "a")["range"]["exact"], true);
+  EXPECT_EQ(stats(days + "Kolkata", "a")["range"]["exact"], false);
+  EXPECT_EQ(stats("from=2024-01-12&to=2024-01-13&tz=Asia/Kolkata", "a")["range"]["exact"], true);
+  EXPECT_THAT(get("/api/stats/top?" + days + "Kolkata")["warnings"].dump(),
+              HasSubstr("too coarse"));
+}
 
-  service().start();
-  wait_until("the day to be grouped",
-             [&] { return postgres().number("SELECT count(*) FROM click_days_to_group") == 0; });
-  count({at("2024-01-10 18:45Z", 10)});
-  EXPECT_EQ(series("from=2024-01-10&to=2024-01-12&tz=Asia/Dhaka"), "2024-01-11T00:00:00+06:00=13");
-  const std::string kolkata = "from=2024-01-11&to=2024-01-12&tz=Asia/Kolkata";
-  EXPECT_EQ(series(kolkata), "2024-01-11T00:00:00+05:30=11");
-  EXPECT_EQ(stats(kolkata, "a")["range"]["exact"], false);
-  EXPECT_THAT(get("/api/stats/top?" + kolkata)["warnings"].dump(), HasSubstr("too coarse"));
-  count_as_first_release();
-  EXPECT_EQ(of_tag("day", "2024-01-01"), 14);
+TEST_F(Reports, RankARangeRightlyWhenItsLeadersHaveSmallTotals) {
+  postgres().sql(R"(
+      INSERT INTO links (code, url, owner, tags)
+      SELECT 'n' || n, 'https://example.com/', 'ads', '{sms}' FROM generate_series(100, 499) AS n)");
+  std::vector<std::string> codes;
+  for (int n = 100; n < 500; ++n) {
+    codes.push_back("n" + std::to_string(n));
+  }
+  std::vector<ClickRow> rows{at("2024-01-10Z", 7), at("2024-01-11Z", 8, {"", "b"})};
+  ClickRow early = at("2024-01-01Z", 1000);
+  ClickRow late = at("2024-01-10Z", 2);
+  for (const std::string& code : codes) {
+    early.key.code = late.key.code = code;
+    rows.insert(rows.end(), {early, late});
+  }
+  count(rows);
+  const auto top = [&](const std::string& from) {
+    return listed(get("/api/stats/top?owner=ads&tag=sms&limit=3&from=" + from)["links"], "code");
+  };
+  EXPECT_EQ(top("2024-01-01"), "n100=1002 n101=1002 n102=1002");
+  EXPECT_EQ(top("2024-01-10"), "b=8 a=7 n100=2");
+  EXPECT_EQ(top("2024-01-11"), "b=8");
 }
 
 TEST_F(Reports, AreExportedInTheFormatThatTheFilesNameGives) {

@@ -9,19 +9,13 @@
 
 #include "common/link_key.hpp"
 #include "create-service/base/time.hpp"
-#include "create-service/links/find/click_totals.hpp"
+#include "create-service/clicks/click_totals.hpp"
+#include "create-service/links/find/link_selection.hpp"
 #include "create-service/postgres/postgres.hpp"
 
 // The statements that read links together with their clicks.
 
 namespace edgelink {
-
-// Links that meet every condition that is set.
-struct LinkSelection {
-  std::optional<std::string> owner;
-  std::optional<std::vector<std::string>> domains;  // as links store them
-  std::optional<std::string> tag;
-};
 
 struct TagTotals {
   std::string tag;
@@ -64,26 +58,20 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
 
 bool link_exists(Database& database, LinkKey key);
 
-bool is_erased(Connection& connection, LinkKey key);
-
-bool a_link_has_tag(Connection& connection, std::string_view tag, std::string_view owner,
-                    std::string_view domain);
-
 // The readers below hand over periods. A period's row has these columns, and then the three
 // breakdowns if it is a day.
 enum PeriodColumn {
   kPeriodDomain,
   kPeriodCode,
   kPeriodStart,
-  kPeriodMinutes,
-  kPeriodSlotMinutes,
   kPeriodClicks,
   kPeriodBots,
   kPeriodClicksBySlot,
   kPeriodBotsBySlot,
   kPeriodBreakdowns,
 };
-enum class PeriodKind { kDays, kMinutes };
+// Days have a slot for each quarter of an hour, and hours one for each minute.
+enum class PeriodKind { kDays, kHours };
 using OnPeriod = std::function<void(const Row&)>;
 
 // Each reads the periods that overlap `span`.
@@ -95,8 +83,5 @@ void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
 // Those of every link that is in the selection now, link after link.
 void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,
                            const LinkSelection& selection, const OnPeriod& on_period);
-
-// The next rows of one day in click_days, as periods followed by the link's `owner` and `tags`.
-Result hourly_days_after(Connection& connection, Time day, LinkKey after, std::int64_t limit);
 
 }  // namespace edgelink

@@ -1,0 +1,58 @@
+#include "create-service/clicks/link_follower.hpp"
+
+#include <map>
+#include <ranges>
+#include <string_view>
+#include <utility>
+
+#include "create-service/clicks/click_transaction.hpp"
+#include "create-service/clicks/period_sums.hpp"
+#include "create-service/links/link_events.hpp"
+
+namespace edgelink {
+namespace {
+
+constexpr std::int64_t kEventsAtOnce = 2000;
+
+bool a_link_has_tag(Connection& connection, const LinkEvent& event) {
+  return connection
+      .query(
+          "SELECT count(*) > 0 FROM links WHERE tags @> ARRAY[$1::text] AND owner = $2 "
+          "AND domain = $3",
+          {event.tag, event.owner, event.domain})[0]
+      .boolean(0);
+}
+
+// Returns whether there may be more.
+bool follow_some(Database& database) {
+  ClickTransaction transaction(database);
+  Connection& connection = transaction.connection;
+  // A round that read a tag before its change may still be adding to that tag's sums.
+  transaction.lock_progress();
+  const std::vector<LinkEvent> events = take_link_events(connection, kEventsAtOnce);
+  std::map<std::pair<std::string_view, std::string_view>, LinkTotal> latest_owners;
+  for (const LinkEvent& event : events) {
+    const PeriodSums::Subject group{event.tag, event.owner, event.domain};
+    if (event.kind == "transfer") {
+      latest_owners[{event.domain, event.code}] = {event.domain, event.code, event.owner};
+    } else if (event.kind == "rename") {
+      move_group(connection, group, event.new_tag);
+    } else if (!event.tag.empty() && !a_link_has_tag(connection, event)) {
+      move_group(connection, group, std::nullopt);
+    }
+  }
+  const auto totals = std::views::values(latest_owners);
+  set_owners_of_totals(connection, {totals.begin(), totals.end()});
+  transaction.commit();
+  return std::ssize(events) == kEventsAtOnce;
+}
+
+}  // namespace
+
+void follow_link_events(Database& database, const std::stop_token& stop) {
+  for (bool more = has_link_events(database); more && !stop.stop_requested();) {
+    more = follow_some(database);
+  }
+}
+
+}  // namespace edgelink

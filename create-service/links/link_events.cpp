@@ -1,0 +1,35 @@
+#include "create-service/links/link_events.hpp"
+
+namespace edgelink {
+
+bool has_link_events(Database& database) {
+  return !database.query("SELECT min(id) FROM link_events")[0].is_null(0);
+}
+
+std::vector<LinkEvent> take_link_events(Connection& connection, std::int64_t limit) {
+  // On Citus an event can show before the change that wrote it. An erased link would then seem to
+  // have its tags still, so such an event is left for later.
+  const auto is_early = [&](const LinkEvent& event) {
+    return event.kind == "erase" &&
+           !connection
+                .query(
+                    "SELECT code FROM links WHERE domain = $1 AND code = $2 AND erased_at IS NULL",
+                    {event.domain, event.code})
+                .empty();
+  };
+  std::vector<LinkEvent> events;
+  std::vector<std::int64_t> ids;
+  for (const Row row : connection.query("SELECT id, kind, domain, code, owner, tag, new_tag FROM "
+                                        "link_events ORDER BY id LIMIT $1",
+                                        {limit})) {
+    const auto text = [&](int column) { return std::string(row.text(column)); };
+    LinkEvent event{text(1), text(2), text(3), text(4), text(5), text(6)};
+    if (is_early(event)) continue;
+    ids.push_back(row.integer(0));
+    events.push_back(std::move(event));
+  }
+  connection.query("DELETE FROM link_events WHERE id = ANY ($1::bigint[])", {ids});
+  return events;
+}
+
+}  // namespace edgelink
