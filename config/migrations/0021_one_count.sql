@@ -16,6 +16,9 @@ CREATE TABLE link_events (
     new_tag text COLLATE "C"
 );
 
+-- The planner's statistics would keep samples of erased tags.
+ALTER TABLE link_events ALTER tag SET STATISTICS 0, ALTER new_tag SET STATISTICS 0;
+
 -- step
 -- A service that is still running cannot count once these have other names. Its clicks then stay
 -- in Redis, and the rows below hold still while they are converted.
@@ -106,6 +109,8 @@ CREATE TABLE click_group_hours (
     PRIMARY KEY (tag, hour, owner, domain)
 ) WITH (fillfactor = 70);
 
+ALTER TABLE click_group_days ALTER tag SET STATISTICS 0;
+ALTER TABLE click_group_hours ALTER tag SET STATISTICS 0;
 CREATE INDEX click_group_days_by_age ON click_group_days (day);
 CREATE INDEX click_group_hours_by_age ON click_group_hours (hour);
 

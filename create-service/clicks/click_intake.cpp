@@ -8,7 +8,6 @@
 
 #include "common/text.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/base/problem.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_losses.hpp"
@@ -141,7 +140,7 @@ class Intake {
     }
     try {
       lease_.release(take_round());
-    } catch (const Unavailable&) {
+    } catch (...) {
       lease_.release();  // another instance may reach Redis
       throw;
     }

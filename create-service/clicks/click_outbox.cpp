@@ -143,14 +143,14 @@ std::vector<Job> kafka_jobs(const Settings& settings, Database& database) {
   const Duration interval = settings.duration("clicks.interval");
   const auto producer = std::make_shared<KafkaProducer>(settings);
   if (const std::string warning = producer->library_warning(); !warning.empty())
-    log_warning(warning);
+    log_warning("Kafka may refuse this client", {{"reason", warning}});
   const auto publish = [&database, producer, lease = Lease(database, "kafka", kOutboxLease)](
                            const std::stop_token& stop) {
     producer->poll();
     try {
       while (!stop.stop_requested() && lease.take() && publish_some(database, *producer, stop)) {
       }
-    } catch (const Unavailable&) {
+    } catch (...) {
       lease.release();  // another instance may reach Kafka
       throw;
     }

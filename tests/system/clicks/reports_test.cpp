@@ -125,12 +125,12 @@ TEST_F(Reports, AnErasureDoesNotWaitForCounting) {
   SqlSession blocker(postgres().conninfo());
   blocker.sql("BEGIN; SELECT FROM click_totals WHERE code = 'a' FOR UPDATE");
   edit("a", {{"tags", {"ana"}}});
-  send(promo_batch(1));
+  send(batch({at("now", 1)}));
   wait_until("a blocked round", [&] { return postgres().lock_waiters() > 0; });
   EXPECT_EQ(api().post("/api/links/a/erase", Json::object()).status / 100, 2);
   blocker.sql("COMMIT");
   drain();
-  EXPECT_EQ(total(), 1);
+  EXPECT_EQ(total("a"), 2);
 }
 
 TEST_F(Reports, CountLaterClicksUnderARenamedTag) {
