@@ -20,6 +20,11 @@ CREATE TABLE link_events (
 ALTER TABLE link_events ALTER tag SET STATISTICS 0, ALTER new_tag SET STATISTICS 0;
 
 -- step
+WITH waiting AS (DELETE FROM click_erased_tags RETURNING *)
+INSERT INTO link_events (kind, domain, code, owner, tag)
+SELECT 'erase', domain, code, owner, tag FROM waiting ORDER BY id;
+
+-- step
 -- A service that is still running cannot count once these have other names. Its clicks then stay
 -- in Redis, and the rows below hold still while they are converted.
 ALTER TABLE click_queue RENAME TO click_backlog;
