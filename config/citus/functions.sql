@@ -17,10 +17,6 @@ WHERE NOT EXISTS (SELECT FROM link_counts WHERE owner IS NULL);
 -- Citus draws a distributed table's ids with nextval(), which asks for a right of its own.
 GRANT USAGE ON link_history_id_seq, click_changed_tags_id_seq TO PUBLIC;
 
--- Only a 1.0.0 service writes to this table.
-DROP TRIGGER IF EXISTS inserted ON click_days;
-DROP TRIGGER IF EXISTS updated ON click_days;
-
 -- A transaction that writes to one worker and to plain tables of the coordinator is two commits,
 -- and a crash can keep one without the other. Citus uses two-phase commit as soon as a statement
 -- writes to a coordinator's table that it knows, even if it changes no row. This is such a table.
@@ -37,11 +33,7 @@ $$;
 -- Every write to links inserts here, so this covers idempotency keys too.
 CREATE OR REPLACE TRIGGER two_phase_commit AFTER INSERT ON link_outbox
 EXECUTE FUNCTION require_two_phase_commit();
-CREATE OR REPLACE TRIGGER two_phase_commit AFTER DELETE ON click_queue
-EXECUTE FUNCTION require_two_phase_commit();
-CREATE OR REPLACE TRIGGER two_phase_commit AFTER DELETE ON click_journal
-EXECUTE FUNCTION require_two_phase_commit();
-CREATE OR REPLACE TRIGGER two_phase_commit AFTER INSERT ON click_log_hits
+CREATE OR REPLACE TRIGGER two_phase_commit AFTER INSERT OR DELETE ON click_journal
 EXECUTE FUNCTION require_two_phase_commit();
 
 -- Citus refuses FOR UPDATE across shards. It has updates of several shards take turns instead.

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/links/find/link_selection.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 

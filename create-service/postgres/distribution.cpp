@@ -10,9 +10,9 @@ namespace edgelink {
 namespace {
 
 // All are distributed by `code`, so that a link's rows are on one worker. The first decides where.
-constexpr std::array<std::string_view, 8> kDistributedTables{
-    "links",      "link_history",  "click_totals",      "click_link_days", "click_link_hours",
-    "click_days", "click_minutes", "click_changed_tags"};
+constexpr std::array<std::string_view, 6> kDistributedTables{
+    "links",           "link_history",     "click_totals",
+    "click_link_days", "click_link_hours", "click_changed_tags"};
 
 constexpr const char* kListWorkers = R"(
 SELECT format('%s:%s', nodename, nodeport), citus_check_connection_to_node(nodename, nodeport),
@@ -33,7 +33,7 @@ void switch_commit_protocol(Connection& connection) {
   // A dump holds this table, but not what Citus knew of it.
   if (is_known_to_citus(connection, "two_phase_commit")) return;
   connection.run_script(
-      "CALL lock_for_altering('links', 'click_days', 'click_queue', "
+      "CALL lock_for_altering('links', "
       "'click_journal', 'click_log_hits', 'link_outbox', 'link_log_state')");
   adapt_schema_to_citus(connection);
   connection.run_script(R"(

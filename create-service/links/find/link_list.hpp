@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/clicks/click_totals.hpp"
+#include "create-service/links/find/link_selection.hpp"
 #include "create-service/links/link_row.hpp"
 
 namespace edgelink {

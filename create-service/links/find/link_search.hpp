@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "create-service/links/find/link_clicks.hpp"
+#include "create-service/clicks/link_clicks.hpp"
+#include "create-service/links/find/link_selection.hpp"
 #include "create-service/links/link_row.hpp"
 #include "create-service/postgres/postgres.hpp"
 

@@ -155,7 +155,7 @@ TEST_F(WebRiskLookups, OnlyTheMostClickedOldLinksAreAskedAbout) {
   configure("timeout = '30s'", "recheck_popular = 2");
   insert_old_links("a", 3, "'https://evil.example/' || i");
   postgres().sql(
-      "INSERT INTO click_days SELECT i, 0, (now() AT TIME ZONE 'UTC')::date, '', 'a' || i, "
+      "INSERT INTO click_link_days SELECT i, 0, (now() AT TIME ZONE 'UTC')::date, '', 'a' || i, "
       "'', '', '', '', '' FROM generate_series(1, 3) AS i");
   service();
   ASSERT_TRUE(eventually([&] { return disabled_count() == 2; }));

@@ -14,7 +14,11 @@ namespace {
 // Migrations convert or drop these tables, so they are judged only by what users see of them. Every
 // row of any other table must stay as it was.
 const std::set<std::string> kConvertedTables = {
-    "api_keys", "click_days", "click_days_to_group", "click_minutes", "idempotency_keys",
+    "api_keys",          "click_changed_tags", "click_days",        "click_days_to_group",
+    "click_erased_tags", "click_group_days",   "click_group_hours", "click_journal",
+    "click_link_days",   "click_link_hours",   "click_minutes",     "click_outbox",
+    "click_progress",    "click_queue",        "click_sequences",   "click_totals",
+    "idempotency_keys",
 };
 
 // Whether `now` still says all that `then` did. An object may have gained members.
