@@ -17,7 +17,7 @@ constexpr std::size_t kKeywordLists = 1024;
 enum AgentTrait : unsigned {
   kNamesABot = 1 << 0,
   kNamesAJob = 1 << 1,  // what programs do, but also what some phone apps are called
-  kInApp = 1 << 2,      // a phone app's built-in browser, which adds the app's name
+  kInApp = 1 << 2,      // an app, or its built-in browser, which adds the app's name
   kClaimsCompatibility = 1 << 3,
   kIsOldBrowser = 1 << 4,  // from when browsers said "compatible" too
   kIsLibrary = 1 << 5,
@@ -27,7 +27,9 @@ enum AgentTrait : unsigned {
   kOnPhone = 1 << 9,
   kOnAndroid = 1 << 10,
   kOnDesktop = 1 << 11,
-  kHidesKeywords = 1 << 12,  // a name that contains another keyword, and does not mean it
+  kOnIos = 1 << 12,
+  kMarkedAsBot = 1 << 13,    // by the operator
+  kHidesKeywords = 1 << 14,  // a name that contains another keyword, and does not mean it
 };
 
 constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
@@ -35,15 +37,15 @@ constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
     {kNamesABot,
      "bot "
      ",bot/,bot;,bot),bot(,bot-,bot_,bot.,bot:,bot@,bots,crawl,spider,slurp,scrap,archiv,harvest,"
-     "http:,https:,+http,www.,mailto:"},
+     "http:,https:,+http,www.,.com/,mailto:"},
     // Browsers that a program drives.
     {kNamesABot,
      "headless,phantomjs,lighthouse,puppeteer,playwright,selenium,webdriver,cypress/,jsdom,"
-     "wkhtmlto,prerender,screenshot,synthetic,pagespeed,page speed,ptst/"},
+     "wkhtmlto,prerender,screenshot,synthetic,pagespeed,page speed,ptst/,ptst ,dareboost"},
     // Fetchers of search engines and assistants.
     {kNamesABot,
      "googleother,google-,-google,googleimageproxy,google favicon,feedfetcher,-user/,"
-     "chatgpt-user,claude-user,perplexity-user"},
+     "-agent/,googleweblight,chatgpt-user,claude-user,perplexity-user"},
     // Chat apps' previews. An app's bare name is left out where its own browser sends it too.
     {kNamesABot,
      "preview,unfurl,facebookexternalhit,facebookcatalog,meta-external,whatsapp/,slack-imgproxy,"
@@ -56,16 +58,16 @@ constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
     {kNamesABot,
      "proofpoint,mimecast,barracuda,safelinks,messagelabs,ironport,forcepoint,trendmicro,"
      "existence discovery,protocol discovery,urlscan,virustotal,nmap,nikto,nessus,openvas,zgrab,"
-     "acunetix,netcraft,qualys,censys,detectify"},
+     "acunetix,netcraft,qualys,censys,detectify,burpcollab"},
     // Monitors.
     {kNamesABot,
      "pingdom,statuscake,uptime,site24x7,blackbox exporter,blackbox-exporter,linkcheck,"
-     "datadog,newrelic,new relic,dynatrace,ruxit,catchpoint,thousandeyes,nagios,zabbix"},
+     "datadog,newrelic,new relic,dynatrace,ruxit,catchpoint,thousandeyes,nagios,zabbix,neustar"},
     {kNamesAJob,
      "check,scan,monitor,fetch,feed,rss,index,search,seo,audit,valid,verif,inspect,analy,probe,"
      "survey,extract,pars,agent,thumb,favicon,sitemap,capture,render,insight,finder,"
      "collector,security,metric,observ,.com,.net/,.org,.ai,.ru,.de/,.fr,.co.,.info"},
-    {kInApp, "; wv),mobile/,cfnetwork,dalvik/,yaapp,fban/,pinterest/,cpu ios"},
+    {kInApp, "mobile/,cfnetwork,dalvik/,cronet/,fban/,pinterest/,cpu ios,electron/"},
     {kClaimsCompatibility, "compatible"},
     {kIsOldBrowser, "msie ,konqueror,ms-office,amiga,beos,haiku,syllable"},
     {kIsLibrary,
@@ -75,16 +77,18 @@ constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
      "hackney,dart,postman,insomnia,powershell,winhttp,k6/,hey/,oha/,wrk,apachebench"},
     {kIsBrowser,
      "mozill,player,opera,webkit,cfnetwork,browse,lynx/,links (,elinks,w3m/,dillo,netsurf,"
-     "amiga,midp,symbian,blackberry,fban/,microsoft office,googleapp/,quicktime,sonos"},
+     "amiga,midp,symbian,blackberry,fban/,microsoft office,googleapp/,quicktime,sonos,libvlc,dlna"},
     {kOnTelevision,
      "smart-tv,smarttv,smart tv,hbbtv,googletv,google tv,android tv,androidtv,appletv,apple tv,"
      "tvos, tv ,; tv;,_tv,-tv,tv/,tv build,tv),tvbrowser,bravia,netcast,web0s,viera,vidaa,roku,"
-     "crkey,chromecast,; aft,mibox,mitv,shield,nexus player,playstation,xbox,nintendo"},
+     "crkey,chromecast,; aft,;aft,amazon aft,mibox,mitv,shield,nexus "
+     "player,playstation,xbox,nintendo"},
     {kOnTablet, "ipad,kindle,silk/,tablet"},
-    {kOnPhone, "mobi,iphone,windows phone,opera mini"},
-    {kOnAndroid, "android"},
+    {kOnIos, "crios/,fxios/,edgios/,gsa/"},
+    {kOnPhone, "mobi,iphone,ipod,windows phone,opera mini,ucweb,obigo,docomo"},
+    {kOnAndroid, "android,fb4a"},
     {kOnDesktop, "windows nt,win10,macintosh,x11"},
-    {kHidesKeywords, "cubot,tablet pc,yasearchbrowser"},
+    {kHidesKeywords, "cubot,tablet pc"},
     {kHidesKeywords | kIsBrowser, "mozacfetch"},
     {kHidesKeywords | kIsLibrary, "node-fetch,superagent,got (https:"},
 };
@@ -94,11 +98,23 @@ std::size_t keyword_list(char first, char second) {
   return (high * 37 + static_cast<unsigned char>(second)) % kKeywordLists;
 }
 
+// A phone's maker may call it anything, such as "Seoul 12" or "XBot Junior". Android's agents have
+// that name in their first comment, after the system's.
+std::string_view model_in(std::string_view agent) {
+  const std::string_view comment = agent.substr(0, std::min(agent.find(')'), agent.find("build/")));
+  const std::size_t system = comment.find("android");
+  return system == comment.npos || comment.find("linux") > system ? agent.substr(0, 0)
+                                                                  : comment.substr(system);
+}
+
 bool is_bot(unsigned traits, std::string_view agent) {
   const auto has = [&](unsigned any) { return (traits & any) != 0; };
-  if (has(kNamesABot)) return true;
-  if (has(kNamesAJob) && !has(kInApp)) return true;
-  if (has(kClaimsCompatibility) && !has(kIsOldBrowser)) return true;
+  if (has(kNamesABot | kMarkedAsBot)) return true;
+  // Apps and device makers add their names to a whole browser's agent, and those can be anything.
+  const bool is_on_device =
+      has(kIsBrowser) && has(kOnAndroid | kOnPhone | kOnTablet | kOnTelevision);
+  if (has(kNamesAJob) && !has(kInApp) && !is_on_device) return true;
+  if (has(kClaimsCompatibility) && !has(kIsOldBrowser | kOnTelevision)) return true;
   // People's software names a browser engine or a device, so any other name is some program's.
   // Bytes that are not ASCII are no name, and say nothing.
   if (std::ranges::any_of(agent, [](unsigned char c) { return c > '~'; })) return false;
@@ -114,6 +130,9 @@ Device device_of_person(unsigned traits, std::string_view lower_agent) {
   if ((traits & kOnAndroid) != 0) {
     return lower_agent.starts_with("mozilla/") ? Device::kTablet : Device::kMobile;
   }
+  // An iPad's browsers ask for desktop pages, by saying "Macintosh".
+  if ((traits & kOnIos) != 0 && lower_agent.find("(macintosh") != lower_agent.npos)
+    return Device::kTablet;
   return (traits & kOnDesktop) != 0 ? Device::kDesktop : Device::kOther;
 }
 
@@ -132,7 +151,7 @@ AgentClassifier::AgentClassifier(const std::vector<std::string>& extra_bots)
     }
   }
   for (const std::string& text : extra_bots) {
-    if (!text.empty()) add_keyword(ascii_lower(text), kNamesABot);
+    if (!text.empty()) add_keyword(ascii_lower(text), kMarkedAsBot);
   }
 }
 
@@ -171,6 +190,7 @@ Device AgentClassifier::classify_uncached(std::string_view user_agent) const noe
 }
 
 unsigned AgentClassifier::traits_of(std::string_view lower_agent) const noexcept {
+  const std::string_view model = model_in(lower_agent);
   unsigned traits = 0;
   for (std::string_view rest = lower_agent; rest.size() > 1;) {
     unsigned found = 0;
@@ -182,6 +202,9 @@ unsigned AgentClassifier::traits_of(std::string_view lower_agent) const noexcept
         step = keyword.text.size();
       }
       found |= keyword.traits;
+    }
+    if (rest.data() >= model.data() && rest.data() < model.data() + model.size()) {
+      found &= ~(kNamesABot | kNamesAJob | kClaimsCompatibility);
     }
     traits |= found;
     rest.remove_prefix(step);

@@ -34,6 +34,13 @@ TEST(AgentClassifier, TellsDevicesAndBotsApart) {
       {"Mozilla/5.0 (X11; Linux armv7l) Chrome/88.0 CrKey/1.56", Device::kOther},
       {"Mozilla/5.0 (Windows NT 6.1; Tablet PC 2.0; compatible; MSIE 9.0)", Device::kDesktop},
       {"Mozilla/5.0 (Linux; Android 14; wv) Mobile Safari/537.36 JobSearch/2", Device::kMobile},
+      {"Mozilla/5.0 (Linux; Android 14; K) Chrome/126.0 YaSearchApp/25.1 Mobile", Device::kMobile},
+      {"Mozilla/5.0 (Linux; Android 9; Seoul 12) Chrome/96.0 Mobile Safari", Device::kMobile},
+      {"Mozilla/5.0 (Linux; Android 8; XBot Junior) Chrome/96.0 Mobile Safari", Device::kMobile},
+      {"Mozilla/5.0 (Linux; Android 8; Pixel 2 Build/OPD3; Storebot/1.0) Mobile", Device::kBot},
+      {"[FBAN/FB4A;FBAV/500.0;FBSV/15;]", Device::kMobile},
+      {"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) CriOS/140 Safari/605", Device::kTablet},
+      {"Mozilla/5.0 (Web0S; Linux/SmartTV) NetCast.TV-2013 Compatible (LGE)", Device::kOther},
       {"python-requests/2.32.3", Device::kOther},
       {"Go-http-client/1.1", Device::kOther},
       {"GoogleMessages/20.1", Device::kBot},
@@ -93,7 +100,7 @@ TEST(AgentClassifier, FindsMostLabelledBotsAndFewPeople) {
     }
     return bots / agents;
   };
-  EXPECT_GE(share_of_bots({"monperrus-bots.tsv", "isbot-crawlers.tsv"}), 0.88);
+  EXPECT_GE(share_of_bots({"monperrus-bots.tsv", "isbot-crawlers.tsv"}), 0.93);
   EXPECT_LE(share_of_bots({"isbot-browsers.tsv"}), 5.0 / 555);
 }
 
