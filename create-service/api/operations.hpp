@@ -27,6 +27,26 @@ struct Operations {
     const ClickCounts counts = click_totals(database, {link.key()}).front();
     return {std::move(link), counts};
   }
+
+  // The owner's live links to the same target that start and end as `wanted` would, and have no
+  // rules. A client that asks for a plain link would not notice being given any other.
+  std::vector<Link> links_like(const Link& wanted) const {
+    std::vector<Link> found = links_to_same_target(database, wanted);
+    std::erase_if(found, [&, now = current_time()](const Link& link) {
+      const bool starts_alike = wanted.starts_at ? link.starts_at == wanted.starts_at
+                                                 : link.state(now) == LinkState::kActive;
+      return !starts_alike || link.expires_at != wanted.expires_at || !link.rules.empty();
+    });
+    return found;
+  }
+
+  // A key that may only create learns no more of an existing link than its short URL.
+  ClickedLink shown_to(const Caller& caller, Link existing) const {
+    if (caller.has(Scope::kRead)) return with_clicks(std::move(existing));
+    existing.title.reset();
+    existing.tags.clear();
+    return {.link = std::move(existing)};
+  }
 };
 
 // Every link that the caller may see.

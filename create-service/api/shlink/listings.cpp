@@ -81,9 +81,16 @@ std::vector<std::string> take_list(Request& request, const std::string& name) {
 bool has_second(const Request& request, std::string_view name, const std::string& first,
                 const std::string& second) {
   const std::string value = given(request, name).value_or(first);
-  if (value != first && value != second)
+  if (value != first && value != second) {
     throw bad_field(name, "must be " + first + " or " + second);
+  }
   return value == second;
+}
+
+// PHP writes true as 1 in a query, and JavaScript as "true".
+bool is_set(const Request& request, std::string_view name) {
+  const auto value = given(request, name);
+  return value == "1" || (value != "0" && has_second(request, name, "false", "true"));
 }
 
 // "title-DESC". A field alone is ascending.
@@ -110,7 +117,7 @@ LinkSearch link_search_in(Request request, const Domains& domains) {
       .without_tags = {take_list(request, "excludeTags"),
                        has_second(request, "excludeTagsMode", "any", "all")},
       .key_id = given(request, "apiKeyName"),
-      .without_expired = has_second(request, "excludePastValidUntil", "false", "true")};
+      .without_expired = is_set(request, "excludePastValidUntil")};
   // No link here has a limit on visits, so excludeMaxVisitsReached rightly excludes none.
   request.allow_query({"page", "itemsPerPage", "searchTerm", "tagsMode", "excludeTagsMode",
                        "orderBy", "startDate", "endDate", "excludeMaxVisitsReached",

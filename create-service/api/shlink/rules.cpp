@@ -56,6 +56,7 @@ Values values_for_shlink(const std::string& name, Values values) {
 std::vector<Json> condition_lists(const Json& when, std::size_t room) {
   std::vector<Json> lists(1, Json::array());
   for (const auto& [name, ours] : when.items()) {
+    if (name == "percent") throw Problem(501, "Shlink's API cannot express this link's split");
     const std::string type = name == "country"    ? kCountryType
                              : name == "language" ? name
                                                   : "device";

@@ -16,9 +16,11 @@
 namespace edgelink::shlink {
 namespace {
 
-// Clients send these with every create, so a value that asks for nothing passes.
+// Clients send these with every create, so a value that asks for nothing passes. `crawlable` always
+// does: the edge's robots.txt decides, and the shipped one lets crawlers follow every link.
 void take_unsupported(Json& body) {
-  for (const char* name : {"maxVisits", "crawlable", "validateUrl", "deviceLongUrls"}) {
+  body.erase("crawlable");
+  for (const char* name : {"maxVisits", "validateUrl", "deviceLongUrls"}) {
     const auto value = body.find(name);
     if (value == body.end()) continue;
     // Iterating over a plain value visits the value itself.
@@ -89,13 +91,6 @@ bool wants_plain_text(const Request& request) {
   return ascii_lower(take_until(accepted, ',')).find("text/plain") != std::string::npos;
 }
 
-// `findIfExists` is not our `reuse`: it compares the tags and the dates that were asked for.
-bool has_what_was_asked(const Link& link, const Link& wanted, const std::string& code_start) {
-  return link.code.starts_with(code_start) && std::ranges::is_permutation(link.tags, wanted.tags) &&
-         (!wanted.starts_at || link.starts_at == wanted.starts_at) &&
-         (!wanted.expires_at || link.expires_at == wanted.expires_at);
-}
-
 class Shortener {
  public:
   explicit Shortener(const Operations& operations) : operations_(operations) {}
@@ -109,13 +104,14 @@ class Shortener {
     }
     reply.on_worker([this, &request, &format, reply, as_text] {
       if (auto link = find_existing(request)) {
-        return reply.send(answer(as_text, operations_.with_clicks(std::move(*link))));
+        return reply.send(answer(as_text, operations_.shown_to(request.caller, std::move(*link))));
       }
       operations_.intake.take(format, request, reply);
     });
   }
 
  private:
+  // `findIfExists` is not our `reuse`: it compares tags, if any are given.
   std::optional<Link> find_existing(const Request& request) const {
     LinkDraft draft = draft_of(request);
     if (!draft.reuse) return std::nullopt;
@@ -123,10 +119,12 @@ class Shortener {
     const Json body = body_of(request);
     const bool has_slug = !body.value("customSlug", Json()).is_null();
     const Json prefix = body.value("pathPrefix", Json());
-    for (Link& link : links_to_same_target(operations_.database, wanted)) {
-      if (has_slug && link.code != wanted.code) continue;
-      if (has_what_was_asked(link, wanted,
-                             has_slug || prefix.is_null() ? "" : prefix.get<std::string>())) {
+    for (Link& link : operations_.links_like(wanted)) {
+      const bool has_code =
+          has_slug ? link.code == wanted.code
+                   : prefix.is_null() || link.code.starts_with(prefix.get<std::string>());
+      if (has_code &&
+          (wanted.tags.empty() || std::ranges::is_permutation(link.tags, wanted.tags))) {
         return std::move(link);
       }
     }
@@ -176,9 +174,19 @@ Response get_short_url(const Operations& operations, const Request& request) {
 Response edit_short_url(const Operations& operations, const Request& request) {
   Json body = body_of(request);
   take_unsupported(body);
-  const JsonFields fields(body,
-                          {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery"});
+  // Shlink's web client and its Android app send back the whole form that made the link.
+  const JsonFields fields(
+      body, {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery", "domain",
+             "customSlug", "findIfExists", "shortCodeLength"});
   const Link link = named_link(operations, request);
+  const Domains& domains = operations.domains;
+  if (domains.key_of(fields.text("domain").value_or(link.domain)) != link.domain) {
+    throw bad_field("domain", "cannot be changed; name the link's own in the query");
+  }
+  if (domains.stored_code(link.domain, fields.text("customSlug").value_or(link.code)) !=
+      link.code) {
+    throw bad_field("customSlug", "cannot be changed");
+  }
   LinkEdit edit;
   edit.url = fields.text("longUrl");
   if (body.contains("validSince")) edit.starts_at.emplace(date_in(fields, "validSince"));

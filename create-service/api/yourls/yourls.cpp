@@ -9,8 +9,6 @@
 #include <vector>
 
 #include "common/text.hpp"
-
-#include "create-service/api/yourls/output.hpp"
 #include "create-service/base/json.hpp"
 
 namespace edgelink::yourls {
@@ -21,6 +19,91 @@ constexpr const char* kYourlsVersion = "1.10.4";
 constexpr const char* kYourlsSchemaVersion = "507";
 constexpr std::string_view kNotSimple = "Need either XML or JSON format for stats";
 constexpr std::string_view kNotFound = "Error: short URL not found";
+
+enum class Format { kXml, kJson, kSimple };
+
+// XML has no way to write most control characters, or these two others, even escaped.
+std::string xml_text(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n'; });
+  for (const std::string_view banned : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = text.find(banned, at)) != std::string::npos;) {
+      text.replace(at, banned.size(), "\uFFFD");
+    }
+  }
+  return html_escaped(text);
+}
+
+void append_element(std::string& xml, const std::string& name, const Json& value) {
+  xml.append("<").append(name).append(">");
+  if (value.is_object()) {
+    for (const auto& [key, member] : value.items()) {
+      append_element(xml, key, member);
+    }
+  } else {
+    xml += value.is_string() ? xml_text(value.get<std::string>()) : value.dump();
+  }
+  xml.append("</").append(name).append(">");
+}
+
+// XML unless the request says otherwise. As in YOURLS, a format that is not known is plain text.
+Format format_of(const Request& request) {
+  const std::string_view name = request.query("format").value_or("xml");
+  if (name == "xml") return Format::kXml;
+  return name == "json" || name == "jsonp" ? Format::kJson : Format::kSimple;
+}
+
+// `simple` is the whole answer in plain text.
+Response output(Format format, int status, const Json& fields, std::string_view simple) {
+  if (format == Format::kJson) return json_response(fields, status);
+  if (format == Format::kSimple) return {status, "text/plain; charset=utf-8", std::string(simple)};
+  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+  append_element(xml, "root", fields);
+  return {status, "application/xml; charset=utf-8", xml + '\n'};
+}
+
+// What `shorturl` answers when it makes no link. `code` is such as "error:keyword".
+Json failure_fields(int status, std::string_view code, std::string_view message) {
+  return {{"status", "fail"},
+          {"code", code},
+          {"message", message},
+          {"errorCode", std::to_string(status)},
+          {"statusCode", std::to_string(status)}};
+}
+
+// A signature with a timestamp is a hash of the key, and we do not store what would check it.
+std::string_view signature(const Request& request) {
+  return request.query("timestamp") ? "" : request.query("signature").value_or("");
+}
+
+std::string_view failure_code(const Problem& problem) {
+  if (problem.status == 429) return "error:flood";
+  if (problem.status >= 500) return "error:db";
+  if (problem.field == "alias") return "error:keyword";
+  if (problem.field != "url") return "error:refused";
+  return problem.code == "own_domain" ? "error:noloop" : "error:nourl";
+}
+
+Response refusal(const Request& request, const Problem& problem) {
+  const Format format = format_of(request);
+  std::string message = problem.what();
+  if (problem.status == 401) {
+    message = "Please log in";
+    if (request.query("timestamp"))
+      message = "edgelink does not support timestamp: send signature alone";
+    if (request.query("username"))
+      message = "edgelink does not support username and password: send signature";
+    return output(format, 403, {{"message", message}, {"errorCode", "403"}, {"callback", ""}},
+                  message);
+  }
+  if (request.query("action") != "shorturl") {
+    return output(format, problem.status,
+                  {{"errorCode", std::to_string(problem.status)}, {"message", message}}, message);
+  }
+  if (problem.field == "alias") message.replace(0, problem.field.size(), "keyword");
+  const int status = problem.status == 409 ? 400 : problem.status;
+  // A plain client takes any text for its short URL, so YOURLS sends it none.
+  return output(format, status, failure_fields(status, failure_code(problem), message), "");
+}
 
 std::string text_in(const Request& request, std::string_view name) {
   return std::string(trimmed(request.query(name).value_or("")));
@@ -33,7 +116,8 @@ std::string timestamp(Time time) {
 
 class Actions {
  public:
-  explicit Actions(const Operations& operations) : operations_(operations) {}
+  Actions(const Operations& operations, bool unique_urls)
+      : operations_(operations), unique_urls_(unique_urls) {}
 
   void run(const Request& request, const Reply& reply) const {
     const std::string action = text_in(request, "action");
@@ -68,16 +152,21 @@ class Actions {
   }
 
   // YOURLS gives a URL one keyword. Without a keyword, `reuse` finds it in the create's own
-  // transaction. With one, `reuse` would look only at that keyword, so we look first.
+  // transaction. With one, `reuse` would look only at that keyword, so we look first. So we do for
+  // a key that must not see the link's clicks.
   void shorten(const Request& request, const Reply& reply) const {
     request.caller.require(Scope::kCreate);
     const CreateFormat& format = formats_.at(static_cast<std::size_t>(format_of(request)));
-    if (text_in(request, "keyword").empty()) return operations_.intake.take(format, request, reply);
+    if (!unique_urls_ ||
+        (text_in(request, "keyword").empty() && request.caller.has(Scope::kRead))) {
+      return operations_.intake.take(format, request, reply);
+    }
     reply.on_worker([this, &request, &format, reply] {
       const Link wanted = operations_.creator.check(draft_of(request), request.caller).link;
-      const std::vector<Link> links = links_to_same_target(operations_.database, wanted);
+      const std::vector<Link> links = operations_.links_like(wanted);
       if (links.empty()) return operations_.intake.take(format, request, reply);
-      reply.send(already_shortened(format_of(request), links.front()));
+      reply.send(already_shortened(format_of(request),
+                                   operations_.shown_to(request.caller, links.front())));
     });
   }
 
@@ -87,8 +176,8 @@ class Actions {
             [this](const Request& request, CreateBatch& batch) {
               LinkDraft draft = draft_of(request);
               const std::string keyword = text_in(request, "keyword");
-              draft.reuse = keyword.empty();
-              if (!draft.reuse) draft.alias = keyword;
+              draft.reuse = unique_urls_ && keyword.empty();
+              if (!keyword.empty()) draft.alias = keyword;
               batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
             },
         .answer =
@@ -96,7 +185,10 @@ class Actions {
               if (links[0].problem) throw Problem(*links[0].problem);
               return added(format, links[0].link);
             },
-        .answer_reused = std::bind_front(&Actions::already_shortened, this, format)};
+        .answer_reused =
+            [this, format](const Link& link) {
+              return already_shortened(format, operations_.with_clicks(link));
+            }};
   }
 
   // The creator's address is not stored.
@@ -123,12 +215,13 @@ class Actions {
     return shortened(format, 200, std::move(fields), link);
   }
 
-  Response already_shortened(Format format, const Link& link) const {
+  Response already_shortened(Format format, const ClickedLink& found) const {
+    const Link& link = found.link;
     const std::string short_url = operations_.domains.short_url(link.key());
     Json fields = failure_fields(400, "error:url",
                                  link.url + " already exists in database (short URL: " +
                                      short_url.substr(short_url.find("//") + 2) + ")");
-    fields["url"]["clicks"] = operations_.with_clicks(link).counts.clicks;
+    fields["url"]["clicks"] = found.counts.clicks;
     return shortened(format, 400, std::move(fields), link);
   }
 
@@ -227,23 +320,27 @@ class Actions {
   }
 
   const Operations& operations_;
+  const bool unique_urls_;
   const std::array<CreateFormat, 3> formats_{
       create_format(Format::kXml), create_format(Format::kJson), create_format(Format::kSimple)};
 };
 
 }  // namespace
 
-std::vector<Route> routes(const Operations& operations) {
-  const auto run = std::bind_front(&Actions::run, std::make_shared<Actions>(operations));
+constexpr Dialect kDialect{
+    .path_prefix = "/yourls-api.php", .key_of = signature, .refusal = refusal, .takes_forms = true};
+
+std::vector<Route> routes(const Operations& operations, bool unique_urls) {
+  const auto run =
+      std::bind_front(&Actions::run, std::make_shared<Actions>(operations, unique_urls));
   // Each action checks its own scope.
-  return {{.method = "GET",
-           .path = kDialect.path_prefix,
-           .access = Access::kAnyKey,
-           .async_handler = run},
-          {.method = "POST",
-           .path = kDialect.path_prefix,
-           .access = Access::kAnyKey,
-           .async_handler = run}};
+  const auto route = [&](std::string_view method) {
+    return Route{.method = method,
+                 .path = kDialect.path_prefix,
+                 .access = Access::kAnyKey,
+                 .async_handler = run};
+  };
+  return {route("GET"), route("POST")};
 }
 
 }  // namespace edgelink::yourls

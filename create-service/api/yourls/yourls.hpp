@@ -12,7 +12,7 @@ namespace edgelink::yourls {
 
 extern const Dialect kDialect;
 
-// The operations must outlive the routes.
-std::vector<Route> routes(const Operations& operations);
+// The operations must outlive the routes. With `unique_urls`, a URL gets only one keyword.
+std::vector<Route> routes(const Operations& operations, bool unique_urls);
 
 }  // namespace edgelink::yourls

@@ -40,6 +40,35 @@ TEST_F(Shlink, ItsOwnClientWorks) {
               HasSubstr(R"("tags":{"new":["site"],"old":["ads","site"]})"));
 }
 
+// The bodies have the members that shlink-web-component and the Android app Shlink Manager send.
+TEST_F(Shlink, ItsWebClientAndAndroidAppCreateAndEdit) {
+  const Json form = Json::parse(R"({"longUrl": "https://example.com/a", "validSince": null,
+      "validUntil": null, "maxVisits": null, "tags": ["ads"], "title": null, "crawlable": true,
+      "forwardQuery": true, "customSlug": "app", "findIfExists": true, "domain": null,
+      "shortCodeLength": null})");
+  const auto with = [&](const Json& changes) {
+    Json body = form;
+    body.update(changes);
+    return body;
+  };
+  ASSERT_EQ(shlink("POST", "/short-urls", form).status, 200);
+  EXPECT_EQ(shlink("POST", "/short-urls", with({{"tags", Json::array()}, {"customSlug", nullptr}}))
+                .json()["shortCode"],
+            "app");
+  EXPECT_EQ(shlink("PATCH", "/short-urls/app", with({{"title", "App"}})).json()["title"], "App");
+
+  ASSERT_EQ(shlink("POST", "/short-urls", with({{"domain", "go.example"}})).status, 200);
+  const Json edit = Json::parse(R"({"longUrl": "https://example.com/b", "tags": [],
+      "domain": "go.example", "crawlable": false, "forwardQuery": true,
+      "validUntil": "2001-01-01T00:00:00+01:00"})");
+  EXPECT_EQ(shlink("PATCH", "/short-urls/app", edit).json()["invalidElements"][0], "domain");
+  EXPECT_EQ(shlink("PATCH", "/short-urls/app", with({{"customSlug", "new"}})).status, 400);
+  EXPECT_EQ(shlink("PATCH", "/short-urls/app?domain=go.example", edit).status, 200);
+  EXPECT_EQ(api().get("/api/links/app?domain=go.example").json()["state"], "expired");
+  EXPECT_EQ(listed("excludePastValidUntil=1"), "app of 1");
+  EXPECT_EQ(listed("excludePastValidUntil=0"), "app app of 2");
+}
+
 TEST_F(Shlink, ShortensInOneStepOrFromAForm) {
   const std::string path = "/rest/v1/short-urls/shorten?longUrl=https://example.com/&format=txt";
   EXPECT_THAT(fetch(service().url(), {.path = path + "&apiKey=" + current_key()}).body,
@@ -80,7 +109,6 @@ TEST_F(Shlink, NormalisesTagsButKeepsThoseOfOurApi) {
 
 TEST_F(Shlink, RefusesByNameWhatItWouldOtherwiseIgnore) {
   for (const auto& [name, value] : Json({{"maxVisits", 0},
-                                         {"crawlable", true},
                                          {"validateUrl", true},
                                          {"shortCodeLength", 3},
                                          {"deviceLongUrls", {{"ios", "https://example.com/"}}},
@@ -110,6 +138,7 @@ TEST_F(Shlink, ShowsOurRulesAsSeveralOfItsOwnOrNotAtAll) {
   const Json both = Json::parse(R"({"os": ["ios", "macos"], "language": ["de", "fr", "it"]})");
   EXPECT_EQ(rules_of(both).json().at("redirectRules").size(), 6U);
   EXPECT_EQ(rules_of(Json::parse(R"({"device": ["tablet"]})")).status, 501);
+  EXPECT_EQ(rules_of({{"percent", 20}}).status, 501);
 }
 
 TEST_F(Shlink, ListsWithVisitsAndBoundsItsPages) {

@@ -38,6 +38,36 @@ TEST_F(Yourls, ShortensAUrlOnce) {
   EXPECT_EQ(postgres().number("SELECT count(*) FROM links"), 1);
 }
 
+TEST_F(Yourls, GivesBackOnlyAPlainLinkAndToAKeyWithoutReadOnlyItsShortUrl) {
+  const std::string url = "https://example.com/a";
+  const ApiClient ann = service().api(current_key());
+  ann.create(url, {{"expires_at", "2090-01-01T00:00:00Z"}});
+  ann.create(url, {{"starts_at", "2090-01-01T00:00:00Z"}});
+  ann.create(url,
+             Json::parse(R"({"rules": [{"when": {"percent": 5}, "url": "https://b.example"}]})"));
+  ASSERT_EQ(yourls("action=shorturl&keyword=plain&title=Secret&url=" + url).status, 200);
+  postgres().sql(
+      "INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', 'plain', 'ann', 4)");
+  EXPECT_EQ(yourls("action=shorturl&url=" + url, "simple").body, "https://s.example/plain");
+
+  key = service().add_key("ann", {"--scope", "create"});
+  const Json again = yourls("action=shorturl&url=" + url).json();
+  EXPECT_EQ(again["shorturl"], "https://s.example/plain");
+  EXPECT_EQ(again["title"], "");
+  EXPECT_EQ(again["url"]["clicks"], 0);
+  const Json found =
+      shlink("POST", "/short-urls", {{"longUrl", url}, {"findIfExists", true}}).json();
+  EXPECT_EQ(found["shortCode"], "plain");
+  EXPECT_EQ(found["title"], nullptr);
+  EXPECT_EQ(found["visitsCount"], 0);
+
+  service().options().environment["EDGELINK_YOURLS_UNIQUE_URLS"] = "false";
+  service().restart();
+  for (const std::string keyword : {"", "&keyword=second"}) {
+    EXPECT_EQ(yourls("action=shorturl&url=" + url + keyword).json()["status"], "success");
+  }
+}
+
 TEST_F(Yourls, TakesBothKindsOfFormOnTheDomainThatItIsCalledOn) {
   const Response made =
       fetch(service().url(),
