@@ -20,6 +20,10 @@ inline std::vector<Setting> api_settings() {
        .type = SettingType::kTextList,
        .help = "The origins, such as `https://app.example`, whose pages may call the APIs from a "
                "browser."},
+      {.name = "yourls_unique_urls",
+       .type = SettingType::kBoolean,
+       .fallback = "true",
+       .help = "Whether YOURLS's API gives a URL only one keyword, as `YOURLS_UNIQUE_URLS` does."},
       {.name = "max_connections",
        .type = SettingType::kInteger,
        .fallback = "1024",

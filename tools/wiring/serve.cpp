@@ -60,7 +60,7 @@ std::vector<Route> all_routes(Service& service, const Operations& operations) {
   add_routes(routes, takedown_api(service));
   add_routes(routes, click_api(service));
   add_routes(routes, shlink::routes(operations));
-  add_routes(routes, yourls::routes(operations));
+  add_routes(routes, yourls::routes(operations, service.settings().boolean("yourls_unique_urls")));
   add_routes(routes, console_routes());
   return routes;
 }

@@ -48,6 +48,21 @@ TEST_F(CutOver, LeavesOnlyUnknownCodesAndTheOldApiToTheOldSystem) {
   EXPECT_EQ(visit("/old2").status, 503);
 }
 
+TEST_F(CutOver, TakesYourlssRedirectToItsFrontPageForA404) {
+  old_system.set_handler([](const Request& request) {
+    const char* to = request.path == "/old" ? "https://example.com/" : "https://localhost";
+    return Response{.status = 302, .headers = {{"Location", to}}};
+  });
+  const Headers host{{"Host", "localhost"}};
+  EXPECT_EQ(visit("/old", host).location(), "https://example.com/");
+  for (int i = 0; i < 5; ++i) {
+    const Response unknown = visit("/none" + std::to_string(i), host);
+    EXPECT_EQ(unknown.status, 404);
+    EXPECT_EQ(unknown.location(), "");
+  }
+  EXPECT_EQ(visit("/none", host).status, 429);
+}
+
 TEST_F(CutOver, KeepsKeysInAQueryOutOfItsLogs) {
   for (const int status : {200, MockServer::kHangUp}) {
     old_system.set_handler([status](const Request&) { return Response{.status = status}; });
