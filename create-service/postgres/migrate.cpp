@@ -27,6 +27,9 @@ constexpr const char* kMakeProgressTables = R"(
     CREATE TABLE IF NOT EXISTS schema_migration_steps (
         version integer, step integer, PRIMARY KEY (version, step));)";
 
+constexpr const char* kTryForTurn =
+    "SELECT pg_try_advisory_xact_lock(hashtext('edgelink migrate'), 0)";
+
 // Autovacuum gives way only to a session that has waited a second for it, which is too long to hold
 // writers up. This lock ends it too, and lets them pass.
 constexpr const char* kLockOutAutovacuum = R"(
@@ -124,23 +127,25 @@ void run_steps(Connection& connection, const Migration& migration) {
   }
 }
 
-// An idle transaction holds the turn, because PgBouncer keeps no lock of a session. Waiting for it
-// in a statement would deadlock with the holder's index builds, which wait for every statement.
-void wait_for_turn_to_migrate(Connection& turn) {
-  turn.run_script("SET LOCAL idle_in_transaction_session_timeout = 0");
-  while (
-      !turn.query("SELECT pg_try_advisory_xact_lock(hashtext('edgelink migrate'), 0)")[0].boolean(
-          0)) {
+// An idle transaction holds the turn, because PgBouncer keeps no lock of a session. An index build
+// waits for every transaction that has a snapshot, so neither it nor a waiter may keep one.
+void take_turn_to_migrate(Connection& connection, std::optional<Transaction>& turn) {
+  while (true) {
+    turn.emplace(connection, "BEGIN ISOLATION LEVEL READ COMMITTED");
+    if (connection.query(kTryForTurn)[0].boolean(0)) break;
+    turn.reset();
     std::this_thread::sleep_for(kPauseBetweenTries);
   }
+  // The last query keeps its snapshot until the next statement.
+  connection.run_script("SET LOCAL idle_in_transaction_session_timeout = 0; SELECT");
 }
 
 }  // namespace
 
 void migrate(Database& database, const std::function<void(std::string_view)>& on_applied) {
-  Connection turn = database.connection();
-  const Transaction holding_turn(turn, "BEGIN ISOLATION LEVEL READ COMMITTED");
-  wait_for_turn_to_migrate(turn);
+  Connection idle = database.connection();
+  std::optional<Transaction> turn;
+  take_turn_to_migrate(idle, turn);
 
   Connection connection = database.connection();
   connection.set_timeout(kMigrationTimeout);
