@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/redis_claim.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/postgres/postgres_pool.hpp"
@@ -141,6 +142,12 @@ std::string Connection::password_verifier(const std::string& role,
       PQfreemem);
   if (!verifier) throw std::runtime_error(PQerrorMessage(socket_->native()));
   return verifier.get();
+}
+
+std::int64_t Connection::address() const {
+  const PGconn* connection = socket_->native();
+  return postgres_address(std::string(PQhost(connection)) + ":" + PQport(connection),
+                          PQdb(connection));
 }
 
 bool Connection::uses_tls() const {

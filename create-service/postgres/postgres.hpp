@@ -75,6 +75,9 @@ class Connection {
   // What to store for a role, so that its password reaches neither the server nor its log.
   std::string password_verifier(const std::string& role, const std::string& password) const;
 
+  // Where it leads, as postgres_address() gives that.
+  std::int64_t address() const;
+
   // Whether the connection is encrypted.
   bool uses_tls() const;
 

@@ -115,12 +115,13 @@ class RedisDispatch {
 
 }  // namespace
 
-Redis::Redis(RedisAddress address)
-    : topology_(std::make_unique<RedisTopology>(std::move(address))) {}
+Redis::Redis(RedisAddress address, std::function<void()> guard)
+    : guard_(std::move(guard)), topology_(std::make_unique<RedisTopology>(std::move(address))) {}
 
 Redis::~Redis() = default;
 
 RedisReply Redis::run(const RedisCommand& command, Timeout timeout) {
+  guard_();
   RedisReply reply = std::move(RedisDispatch(*topology_, {&command, 1}, timeout).run().front());
   if (reply.is_error()) throw RedisError(reply.text);
   return reply;
@@ -128,11 +129,13 @@ RedisReply Redis::run(const RedisCommand& command, Timeout timeout) {
 
 std::vector<RedisReply> Redis::pipeline(const std::vector<RedisCommand>& commands,
                                         Timeout timeout) {
+  guard_();
   return RedisDispatch(*topology_, commands, timeout).run();
 }
 
 std::vector<Redis::ServerReply> Redis::run_on_every_primary(const RedisCommand& command,
                                                             Timeout timeout) {
+  guard_();
   const auto layout = topology_->layout(timeout);
   std::vector<ServerReply> replies;
   try {

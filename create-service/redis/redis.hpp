@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -23,8 +24,9 @@ class Redis {
   using Timeout = std::chrono::milliseconds;
   static constexpr Timeout kDefaultTimeout{2000};
 
-  // Throws std::invalid_argument if a certificate or key file cannot be used.
-  explicit Redis(RedisAddress address);
+  // Throws std::invalid_argument if a certificate or key file cannot be used. `guard` is called
+  // ahead of every command, and throws to keep it from being sent.
+  explicit Redis(RedisAddress address, std::function<void()> guard = [] {});
   ~Redis();
 
   // Throws RedisError for an error reply, and RedisUnavailable.
@@ -45,6 +47,7 @@ class Redis {
                                                 Timeout timeout = kDefaultTimeout);
 
  private:
+  std::function<void()> guard_;
   std::unique_ptr<RedisTopology> topology_;
 };
 

@@ -40,6 +40,8 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
                       .ready = json.at("ready"),
                       .stopped = json.value("stopped", false),
                       .reads_shards = json.value("reads_shards", false)};
+  heartbeat.timeline = json.value("timeline", std::int64_t{0});
+  heartbeat.postgres_address = json.value("postgres_address", std::int64_t{0});
   if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
   for (const auto& counter : json.at("counters").items()) {
     heartbeat.counters.emplace(counter.key(), counter.value());

@@ -28,6 +28,8 @@ struct Heartbeat {
   bool reads_shards = false;  // it can look links up in a distributed database
   std::map<std::string, std::int64_t> counters;
   KnownCodesReport known_codes;
+  std::int64_t timeline = 0;          // that `log_seq` is on
+  std::int64_t postgres_address = 0;  // see postgres_address()
 };
 
 // Empty for anything but a heartbeat of version 1.

@@ -10,7 +10,7 @@ namespace {
 
 // OFFSET 0 has the head read once.
 constexpr const char* kFindRecords = R"(
-SELECT place, target, expires_at_ms, cdn_ttl, status, forward_query, head.database_id, head.seq,
+SELECT place, target, expires_at_ms, cdn_ttl, status, forward_query, head.timeline, head.seq,
        replace_query, starts_at_ms, rules, expired_url, forward_path, is_unreachable
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,
      find_edge_links($1::text[], $2::text[]))";

@@ -104,9 +104,7 @@ void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& take
   const RedisReply value = redis->run({"GET", redis_link_key(key)});
   const auto record = decode_record(key, value.text);
   // Edges pass over a value that is not a current record, but it may still hold an erased target.
-  if (!value.is_nil() &&
-      (!record || record->timeline != database_id || record->read_seq < takedown.seq))
-    records.write({&key, 1});
+  if (!value.is_nil() && (!record || record->read_seq < takedown.seq)) records.write({&key, 1});
 
   for (EdgeStatus& edge : edges.current()) {
     const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});

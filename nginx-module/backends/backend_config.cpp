@@ -9,6 +9,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "common/redis_claim.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -108,6 +109,9 @@ std::vector<PostgresServer> parse_postgres_servers(const std::string& conninfo,
   options.try_emplace("application_name", "edgelink-edge");
   if (!password.empty()) options["password"] = password;
 
+  const auto named = options.find(options.contains("dbname") ? "dbname" : "user");
+  const std::string database_name = named == options.end() ? "" : named->second;
+
   std::vector<PostgresServer> servers(std::max(hosts.size(), addresses.size()));
   for (std::size_t i = 0; i < servers.size(); ++i) {
     const std::string& host = options["host"] = item_for_host(hosts, i);
@@ -119,6 +123,7 @@ std::vector<PostgresServer> parse_postgres_servers(const std::string& conninfo,
     const bool is_socket = host.starts_with('/') || host.starts_with('@');
     if (address.empty() && !is_socket) servers[i].host_to_resolve = host;
     servers[i].label = (host.empty() ? address : host) + ":" + (port.empty() ? "5432" : port);
+    servers[i].address = postgres_address(servers[i].label, database_name);
     servers[i].options.assign(options.begin(), options.end());
   }
   return servers;

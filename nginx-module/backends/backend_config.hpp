@@ -15,6 +15,7 @@ struct PostgresServer {
   // The name to resolve before connecting, because libpq would block on it. May be empty.
   std::string host_to_resolve;
   std::string label;
+  std::int64_t address = 0;                                  // see postgres_address()
   std::vector<std::pair<std::string, std::string>> options;  // for libpq
   bool listed_as_replica = false;
 };

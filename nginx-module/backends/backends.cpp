@@ -31,6 +31,10 @@ Backends::Backends(EventLoop& loop, const BackendConfig& config, LogPosition& lo
       log_(log),
       started_at_ms_(loop.clock.steady_ms()),
       resume_(std::move(resume_lookups)),
+      claim_(loop.clock, config, log,
+             [this](RedisCommand command, const RedisCallback& done) {
+               return redis_->send(command, done) || send_to_a_replica(command, done);
+             }),
       postgres_(loop, config, log) {
   if (config.redis) redis_ = make_redis_client({loop, *config.redis, config.redis_timeout_ms});
   for (const RedisServer& replica : config.redis_replicas) {
@@ -51,18 +55,27 @@ Transport::Asked Backends::ask_redis(Question& question) {
   redis_key_.assign(kLinkKeyPrefix);
   append_joined(redis_key_, question.key());
   const std::array<std::string_view, 2> command{"GET", redis_key_};
-  const auto on_reply = [&question](const redisReply* reply) {
-    question.answer(answer_in(question.key(), reply));
+  const RedisCallback on_reply = [this, &question](const redisReply* reply) {
+    const Answer answer = answer_in(question.key(), reply);
+    const bool is_unproven = log_.lineage.database_id() == 0 &&
+                             !claim_.vouches_for(answer.record.timeline, answer.record.read_seq);
+    question.answer(is_unproven ? Answer{Answer::Kind::kFailed} : answer);
   };
+  return send_to_a_replica(command, on_reply) || redis_->send(command, on_reply)
+             ? Asked::kYes
+             : Asked::kUnavailable;
+}
+
+bool Backends::send_to_a_replica(RedisCommand command, const RedisCallback& done) {
   for (std::size_t tried = 0; tried < redis_replicas_.size(); ++tried) {
     RedisClient& replica = *redis_replicas_[next_redis_replica_++ % redis_replicas_.size()];
-    if (replica.send(command, on_reply)) return Asked::kYes;
+    if (replica.send(command, done)) return true;
   }
-  return redis_->send(command, on_reply) ? Asked::kYes : Asked::kUnavailable;
+  return false;
 }
 
 void Backends::refill(LinkKey key, const VersionedRecord& record, bool overwrite) noexcept {
-  if (!redis_) return;
+  if (redis() == nullptr) return;
   guarded(ngx_cycle->log, [&] {
     const std::string name = redis_link_key(key);
     const std::string value = encode_record(key, record);
@@ -79,7 +92,9 @@ void Backends::refill(LinkKey key, const VersionedRecord& record, bool overwrite
 bool Backends::is_starting() const noexcept {
   const std::int64_t age_ms = loop_.clock.steady_ms() - started_at_ms_;
   if (age_ms < config_.redis_timeout_ms && redis_) {
-    const auto connecting = [](const auto& client) { return client->is_on_first_attempt(); };
+    const auto connecting = [this](const auto& client) {
+      return client->is_on_first_attempt() || (client->is_ready() && !claim_.has_read());
+    };
     if (connecting(redis_) ||
         std::any_of(redis_replicas_.begin(), redis_replicas_.end(), connecting)) {
       return true;

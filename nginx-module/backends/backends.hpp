@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "nginx-module/backends/claim_reader.hpp"
 #include "nginx-module/backends/postgres_links.hpp"
 #include "nginx-module/backends/redis_client.hpp"
 #include "nginx-module/lookup/transport.hpp"
@@ -22,14 +23,16 @@ class Backends final : public Transport {
   bool is_starting() const noexcept override;
   void resume_after(std::int64_t delay_ms) noexcept override { resume_.set_within(delay_ms); }
 
-  // The Redis that takes writes; null if there is none.
-  RedisClient* redis() const noexcept { return redis_.get(); }
+  // The Redis that takes writes; null if there is none, or if it is not known to be ours.
+  RedisClient* redis() const noexcept { return claim_.is_ours() ? redis_.get() : nullptr; }
+  const ClaimReader& claim() const noexcept { return claim_; }
   PostgresLinks& postgres() noexcept { return postgres_; }
   // Whether the tier is configured but cannot be asked.
   bool is_breaker_open(Tier tier) const noexcept;
 
  private:
   Asked ask_redis(Question& question);
+  bool send_to_a_replica(RedisCommand command, const RedisCallback& done);
 
   EventLoop& loop_;
   const BackendConfig& config_;
@@ -40,6 +43,7 @@ class Backends final : public Transport {
   std::vector<std::unique_ptr<RedisClient>> redis_replicas_;
   std::size_t next_redis_replica_ = 0;
   std::string redis_key_;  // kept for its capacity
+  ClaimReader claim_;
   PostgresLinks postgres_;
 };
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "nginx-module/backends/claim_reader.hpp"
 #include "nginx-module/backends/event_loop.hpp"
 #include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/redis_client.hpp"
@@ -16,7 +17,7 @@ namespace edgelink {
 class ClickSender final : ClickTransport {
  public:
   ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-              ClickLedger& ledger);
+              ClickLedger& ledger, const ClaimReader& claim);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -31,6 +32,7 @@ class ClickSender final : ClickTransport {
 
   EventLoop& loop_;
   ClickLedger& ledger_;
+  const ClaimReader& claim_;
   // Not the lookups' connection, where a large batch would hold up their replies.
   const std::unique_ptr<RedisClient> redis_;
   FaultLog drops_{"clicks"};

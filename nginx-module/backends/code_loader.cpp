@@ -9,7 +9,7 @@ namespace {
 
 // Seqs are never reused, so a server that has the zone's last change has all the earlier ones too.
 constexpr const char* kCodePageSql = R"(
-SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()),
+SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.timeline,
        head.pruned_through = $1::bigint OR EXISTS (SELECT FROM link_changes WHERE seq = $1),
        page.keys, page.next
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,

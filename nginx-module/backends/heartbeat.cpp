@@ -2,7 +2,8 @@
 
 namespace edgelink {
 
-std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock, bool stopped) {
+std::string heartbeat_json(std::string_view name, std::int64_t postgres_address, Zone& zone,
+                           const Clock& clock, bool stopped) {
   const LogPosition& log = zone.log();
   const ZoneCounters& counters = zone.counters();
   const auto answers = [&](auto wanted) { return total_answers(counters, wanted); };
@@ -16,7 +17,9 @@ std::string heartbeat_json(std::string_view name, Zone& zone, const Clock& clock
     json.append(json.back() == '{' ? "\"" : ",\"").append(member).append("\":");
     json.append(std::to_string(number));
   };
-  add("database_id", log.database_id.load());
+  add("database_id", log.lineage.database_id());
+  add("timeline", log.lineage.timeline());
+  add("postgres_address", postgres_address);
   add("log_seq", log.cursor.load());
   add("log_lag_ms", log.lag_ms(clock.steady_ms()));
   add("time_ms", clock.unix_ms());

@@ -18,20 +18,20 @@ namespace {
 // key. Their fixed limits have the planner read in index order, which lets the outer one stop
 // early.
 constexpr const char* kPollSql = R"(
-SELECT database_id, seq, NOT pg_is_in_recovery(), pruned_through,
-       EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint),
-       (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, gaps::text,
-       CASE WHEN $4::boolean THEN (SELECT list FROM edge_domains) END, gap_is_open,
+SELECT database_id, seq, NOT pg_is_in_recovery(), timeline, pruned_through,
+       EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint), lineage::text,
+       CASE WHEN $4::boolean THEN (SELECT list FROM edge_domains) END,
        -1::bigint AS change_seq, NULL::link_change_kind, NULL::text, NULL::text
 FROM link_log_head WHERE only_row
 UNION ALL
-SELECT NULL::bigint, NULL::bigint, NULL::boolean, NULL::bigint, NULL::boolean, NULL::bigint,
-       NULL::text, NULL::text, NULL::boolean, seq, kind, domain, code
+SELECT NULL::bigint, NULL::bigint, NULL::boolean, NULL::bigint, NULL::bigint, NULL::boolean,
+       NULL::text, NULL::text, seq, kind, domain, code
 FROM ((SELECT seq, kind, domain, code FROM link_changes
        WHERE NOT $2::boolean AND seq > $1 ORDER BY seq LIMIT 5000)
       UNION ALL
       (SELECT seq, kind, domain, code FROM link_changes
-       WHERE $2 AND seq > $1 AND kind IN ('disable', 'restore') ORDER BY seq LIMIT 5000)
+       WHERE $2 AND seq > $1 AND kind NOT IN ('create', 'alias', 'import', 'purge', 'tick')
+       ORDER BY seq LIMIT 5000)
       ORDER BY seq LIMIT $3) change
 ORDER BY change_seq)";
 static_assert(LogPoller::kMaxChanges == 5000);
@@ -41,10 +41,8 @@ constexpr PostgresStatement kPollStatement{"change log", kPollSql, kPollProbe};
 enum PollColumn {
   kPrunedThrough = PostgresRows::kFirstOwnColumn,
   kHasCursorRow,
-  kClock,
-  kGaps,
+  kLineage,
   kDomainList,
-  kGapIsOpen,
   kChangeSeq,
   kChangeKind,
   kChangeDomain,
@@ -62,33 +60,20 @@ constexpr std::int64_t kPollForWaitersMs = 50;
 constexpr std::int64_t kKeepConnectionsMs = 10'000;
 
 LoggedChange::Effect effect_of(std::string_view kind) {
-  if (kind == "disable" || kind == "restore") return LoggedChange::Effect::kRevoked;
-  if (kind == "import") return LoggedChange::Effect::kImported;
-  if (kind == "tick") return LoggedChange::Effect::kNone;
-  // Dropping the key's entry is safe for any other kind, even one that a later release adds.
-  return LoggedChange::Effect::kCreated;
-}
-
-// From a multirange as text: "{[10,20),[30,40)}".
-std::vector<std::int64_t> bounds_in(std::string_view gaps) {
-  std::vector<std::int64_t> bounds;
-  for (take_until(gaps, '['); !gaps.empty(); take_until(gaps, '[')) {
-    for (const char end : {',', ')'}) {
-      bounds.push_back(parse_number<std::int64_t>(take_until(gaps, end)).value());
-    }
-  }
-  return bounds;
+  using enum LoggedChange::Effect;
+  if (kind == "create" || kind == "alias" || kind == "purge") return kCreated;
+  if (kind == "import") return kImported;
+  if (kind == "domains") return kDomainsChanged;
+  // Revoking is safe for any kind, even one that a later release adds.
+  return kind == "tick" ? kNone : kRevoked;
 }
 
 PollReply reply_in(const PostgresRows& rows) {
-  PollReply reply{.database_id = rows.database_id(),
+  PollReply reply{.lineage = Lineage::parse(rows.text(0, kLineage)),
                   .head_seq = rows.head_seq(),
                   .from_primary = rows.from_primary(),
                   .pruned_through = rows.number(0, kPrunedThrough).value_or(0),
-                  .has_cursor_row = rows.number(0, kHasCursorRow) == 1,
-                  .clock_us = rows.number(0, kClock).value_or(0),
-                  .gap_bounds = bounds_in(rows.text(0, kGaps)),
-                  .gap_is_open = rows.number(0, kGapIsOpen) == 1};
+                  .has_cursor_row = rows.number(0, kHasCursorRow) == 1};
   for (int row = 1; row < rows.count(); ++row) {
     reply.changes.push_back({rows.number(row, kChangeSeq).value(),
                              effect_of(rows.text(row, kChangeKind)),
@@ -209,12 +194,13 @@ void LogPoller::on_rows(const PollRequest& request, bool with_domains, const Pos
   const PollReply reply = reply_in(rows);
   const LogFollower::Applied applied = follower_.apply(request, reply);
   const LogPosition& log = zone_.log();
-  if (with_domains && reply.database_id == log.database_id && reply.head_seq >= log.cursor) {
+  if (with_domains && log.lineage.includes(rows.timeline(), reply.head_seq) &&
+      reply.head_seq >= log.cursor) {
     on_domains_(rows.text(0, kDomainList));
     domains_due_at_ms_ = request.sent_at_ms + kDomainListRefreshMs;
-  } else if (!with_domains && std::ranges::count(reply.changes, LoggedChange::Effect::kImported,
-                                                 &LoggedChange::effect) > 0) {
-    // A change of domains is logged as an import.
+  } else if (!with_domains &&
+             std::ranges::count(reply.changes, LoggedChange::Effect::kDomainsChanged,
+                                &LoggedChange::effect) > 0) {
     domains_due_at_ms_ = 0;
     due_ = true;
   }

@@ -8,9 +8,9 @@ namespace {
 
 // OFFSET 0 has the head read once.
 constexpr const char* kLookupSql = R"(
-SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), place, is_unreachable,
-       target, expires_at_ms, cdn_ttl, status, forward_query, replace_query, starts_at_ms, rules,
-       expired_url, forward_path
+SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.timeline, place,
+       is_unreachable, target, expires_at_ms, cdn_ttl, status, forward_query, replace_query,
+       starts_at_ms, rules, expired_url, forward_path
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN find_edge_links($1::text[], $2::text[]) ON true)";
 constexpr std::array kLookupProbe{"{}", "{}"};
@@ -67,7 +67,7 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
   if (rows != nullptr) {
     rest = {Answer::Kind::kAbsent,
             rows->from_primary() ? Tier::kPrimary : Tier::kReplica,
-            {.timeline = rows->database_id(), .read_seq = rows->head_seq()}};
+            {.timeline = rows->timeline(), .read_seq = rows->head_seq()}};
     for (int row = 0; row < rows->count(); ++row) {
       const auto index = static_cast<std::size_t>(rows->number(row, kPosition).value_or(0) - 1);
       if (index >= batch.size() || batch[index] == nullptr) continue;

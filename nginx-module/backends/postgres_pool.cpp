@@ -39,7 +39,8 @@ bool PostgresPool::belongs_to(const PostgresConnection& connection, Tier tier) c
 // Only edgelink_postgres can move an edge to another database. A new zone has none yet, and takes a
 // replica's word for it only when that server agrees or cannot be asked.
 bool PostgresPool::is_our_database(std::int64_t database_id) const noexcept {
-  if (const std::int64_t known = log_.database_id; known != 0) return database_id == known;
+  if (const std::int64_t known = log_.lineage.database_id(); known != 0)
+    return database_id == known;
   return std::none_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
     return !connection.server().listed_as_replica &&
            (connection.is_ready() ? connection.database_id() != database_id

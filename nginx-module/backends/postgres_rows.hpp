@@ -12,10 +12,10 @@ namespace edgelink {
 using PostgresResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 // A result in binary form. Every statement of the edge returns at least one row, and begins with
-// the same three columns.
+// the same four columns.
 class PostgresRows {
  public:
-  static constexpr int kFirstOwnColumn = 3;
+  static constexpr int kFirstOwnColumn = 4;
 
   explicit PostgresRows(const PGresult* result) noexcept : result_(result) {}
 
@@ -23,6 +23,7 @@ class PostgresRows {
   std::int64_t database_id() const noexcept { return number(0, 0).value_or(0); }
   std::int64_t head_seq() const noexcept { return number(0, 1).value_or(0); }
   bool from_primary() const noexcept { return number(0, 2) == 1; }
+  std::int64_t timeline() const noexcept { return number(0, 3).value_or(0); }
 
   std::string_view text(int row, int column) const noexcept {
     return {PQgetvalue(result_, row, column),

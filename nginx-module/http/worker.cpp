@@ -43,7 +43,7 @@ Worker::Worker(const MainConfig& main)
           }),
       code_loader_(loop, main.backends, zone, [this] { return poller_.holds_lease(); }) {
   if (main.backends.redis) {
-    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main));
+    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main), backends.claim());
   }
   health_.set(kHealthEveryMs);
 }
@@ -74,7 +74,8 @@ void Worker::report_health() {
 void Worker::send_heartbeat(bool stopped) {
   RedisClient* redis = backends.redis();
   if (redis == nullptr || (ngx_exiting != 0 && !stopped)) return;
-  const std::string json = heartbeat_json(config.name, zone, loop.clock, stopped);
+  const std::string json = heartbeat_json(config.name, config.backends.postgres.front().address,
+                                          zone, loop.clock, stopped);
   const std::array<std::string_view, 4> command{"HSET", kHeartbeatsKey, config.name, json};
   announced_ready_ |= redis->is_ready() && zone.log().is_ready();
   redis->send(command, {});

@@ -10,24 +10,19 @@ namespace edgelink {
 
 // The read_seq rule: whether an answer is at least as new as every revocation that may concern its
 // key, and was read from the history that the database has now. This one check covers fills that
-// race a disable, lagging replicas, an outdated Redis and a restored database.
+// race a disable, lagging replicas, an outdated Redis, a restored database and a copy.
 class AnswerCheck final : public StoreGuard {
  public:
   AnswerCheck(const Zone& zone, std::uint64_t key_hash, const Answer& answer,
-              std::int64_t epoch_when_asked, std::int64_t unix_ms) noexcept
-      : zone_(zone),
-        key_hash_(key_hash),
-        answer_(answer),
-        epoch_when_asked_(epoch_when_asked),
-        unix_ms_(unix_ms) {}
+              std::int64_t epoch_when_asked) noexcept
+      : zone_(zone), key_hash_(key_hash), answer_(answer), epoch_when_asked_(epoch_when_asked) {}
 
   bool may_use() const noexcept {
     const LogPosition& log = zone_.log();
     const std::int64_t seq = answer_.record.read_seq;
     return seq >=
                std::max(log.floor.load(), zone_.revocations().revoked_seq(key_hash_, log.cursor)) &&
-           answer_.record.timeline == log.database_id && !log.gaps.contain(seq) &&
-           (answer_.tier == Tier::kPrimary || is_credible_copy()) && log.epoch == epoch_when_asked_;
+           log.lineage.includes(answer_.record.timeline, seq) && log.epoch == epoch_when_asked_;
   }
 
   // Whether it may be kept too.
@@ -38,20 +33,10 @@ class AnswerCheck final : public StoreGuard {
   }
 
  private:
-  // A gap ends at the present, so it misses changes that were lost while the clock was far ahead.
-  // Those are told by being ahead of both the log and the time.
-  bool is_credible_copy() const noexcept {
-    const LogPosition& log = zone_.log();
-    const std::int64_t seq = answer_.record.read_seq;
-    return seq >= log.failover_floor && seq <= log.ceiling &&
-           seq <= std::max(log.cursor.load(), unix_ms_ * 1000) + kClockSkewUs;
-  }
-
   const Zone& zone_;
   std::uint64_t key_hash_;
   const Answer& answer_;
   std::int64_t epoch_when_asked_;
-  std::int64_t unix_ms_;
 };
 
 }  // namespace edgelink

@@ -71,7 +71,7 @@ std::optional<CodePageRequest> KnownCodes::next_page() const {
 // A page has every link in its range that was logged up to the request's cursor, and the log gives
 // all later ones. So it does not matter how long a load takes, or what is written meanwhile.
 bool KnownCodes::add_page(const CodePageRequest& request, const CodePage& page) const noexcept {
-  if (request.load != state_.wanted_load || page.database_id != log_.database_id ||
+  if (request.load != state_.wanted_load || page.database_id != log_.lineage.database_id() ||
       !page.has_log_cursor) {
     return false;
   }

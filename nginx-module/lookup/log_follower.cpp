@@ -16,18 +16,6 @@ bool continues_from(const PollRequest& request, const PollReply& reply) {
   return reply.has_cursor_row || request.after_seq <= reply.pruned_through;
 }
 
-// An answer can be newer than the last poll, so the zone may hold lost changes that it never
-// applied.
-bool has_used_lost_answer(const LogPosition& log, const PollRequest& request,
-                          const PollReply& reply) {
-  const std::int64_t newest = log.newest_read_seq;
-  if (newest > request.after_seq && log.gaps.contain(newest)) return true;
-  // The head may have moved on since it was read, so only an answer from before the poll counts.
-  const std::int64_t highest_possible =
-      reply.gap_is_open ? reply.head_seq : std::max(reply.head_seq, reply.clock_us) + kClockSkewUs;
-  return reply.from_primary && request.newest_read_seq > highest_possible;
-}
-
 }  // namespace
 
 bool LogFollower::hold_lease(std::int64_t length_ms, std::int64_t grace_ms) noexcept {
@@ -70,7 +58,8 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
     zone_.cache().clear();
     counters_.zone_resets.add();
     return {.poll_again = true, .warning = fault};
-  } else if (reply.database_id != log.database_id || !continues_from(request, reply)) {
+  } else if (!log.lineage.includes(reply.lineage.timeline, reply.head_seq) ||
+             !continues_from(request, reply)) {
     return {};  // a replica that lags, or that has another history
   } else if (reply.pruned_through > request.after_seq) {
     raise_to(log.floor, reply.pruned_through);
@@ -100,21 +89,29 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
   return applied;
 }
 
-// Returns why the zone must start over, or null.
+// Returns why the zone must start over, or null. If the server is on a new timeline that has all
+// that the zone has seen, the zone moves to it.
 const char* LogFollower::find_broken_history(const PollRequest& request,
                                              const PollReply& reply) noexcept {
+  constexpr const char* kLacksChanges =
+      "the primary lacks changes that this edge had seen; the zone was emptied";
   LogPosition& log = zone_.log();
-  if (reply.database_id != log.database_id) {
-    return reply.from_primary ? "this is another database; the zone was emptied" : nullptr;
+  const Lineage own = log.lineage.load();
+  if (reply.lineage.timeline == own.timeline) {
+    return reply.from_primary && !continues_from(request, reply) ? kLacksChanges : nullptr;
   }
-  // A replica that lacks a change may simply be behind, so it counts only if it is ahead of the
-  // zone.
-  const bool continues = continues_from(request, reply);
-  if (!reply.from_primary && !(continues && reply.head_seq > request.after_seq)) return nullptr;
-  learn_gaps(reply);
-  if (continues && !has_used_lost_answer(log, request, reply)) return nullptr;
-  log.failover_floor = reply.clock_us + 1;
-  return "the primary lacks changes that this edge had applied; the zone was emptied";
+  // A replica may lag, or follow a copy. So it counts only if it has gone on from the zone's place.
+  const std::int64_t shared = own.shared_through(reply.lineage);
+  const bool has_gone_on = request.after_seq <= shared && shared < reply.head_seq;
+  if (!reply.from_primary && !has_gone_on) return nullptr;
+  if (reply.lineage.database_id != own.database_id) {
+    return "this is another database; the zone was emptied";
+  }
+  // An answer can be newer than the last poll. While the lineage is closed, the zone takes none.
+  log.lineage.close();
+  if (std::max(request.after_seq, log.newest_read_seq.load()) > shared) return kLacksChanges;
+  log.lineage.store(reply.lineage);
+  return nullptr;
 }
 
 // False if another worker has begun it.
@@ -122,47 +119,28 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
   LogPosition& log = zone_.log();
   std::int64_t epoch = request.epoch;
   if (!log.epoch.compare_exchange_strong(epoch, epoch + 1)) return false;
-  if (log.database_id != 0) {
+  if (log.lineage.database_id() != 0) {
     zone_.cache().clear();
     zone_.revocations().clear();
-  }
-  if (log.database_id.exchange(reply.database_id) != reply.database_id) {
-    log.failover_floor = 0;
-    log.ceiling = LogPosition::kNoCeiling;
   }
   log.floor = reply.pruned_through;
   log.polled_through = 0;
   log.newest_read_seq = 0;
   zone_.known_codes().forget_seqs();
-  learn_gaps(reply);
+  log.lineage.store(reply.lineage);
   log.cursor = 0;
   log.phase = Phase::kLoadingRevocations;
   return true;
 }
 
-void LogFollower::learn_gaps(const PollReply& reply) noexcept {
-  LogPosition& log = zone_.log();
-  log.gaps.assign(reply.gap_bounds);
-  // A replica logs nothing itself, so it can show only that a gap has closed, by being past it.
-  if (reply.from_primary && reply.gap_is_open) {
-    log.ceiling = reply.head_seq;
-  } else if (reply.from_primary || reply.head_seq > log.ceiling) {
-    log.ceiling = LogPosition::kNoCeiling;
-  }
-  // If the clock was ahead when the floor was set, no record would pass it until that time came.
-  const std::int64_t next_seq = std::max(reply.head_seq, reply.clock_us) + 1;
-  if (reply.from_primary && log.failover_floor > next_seq) log.failover_floor = next_seq;
-}
-
 bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexcept {
   using Effect = LoggedChange::Effect;
   bool revoked = false;
-  bool imported = false;
+  bool may_have_new_links = false;
   for (const LoggedChange& change : changes) {
-    if (change.effect == Effect::kImported) {
-      imported = true;
-      zone_.known_codes().add_import(change.seq, change.key);
-    }
+    may_have_new_links |=
+        change.effect == Effect::kImported || change.effect == Effect::kDomainsChanged;
+    if (change.effect == Effect::kImported) zone_.known_codes().add_import(change.seq, change.key);
     if (change.effect != Effect::kCreated && change.effect != Effect::kRevoked) continue;
     const HashedKey key = zone_.hashed(change.key);
     zone_.known_codes().add(key.hash);
@@ -174,7 +152,7 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
     }
     zone_.cache().drop(key);
   }
-  if (imported) zone_.cache().drop_all_missing();
+  if (may_have_new_links) zone_.cache().drop_all_missing();
   counters_.changes_applied.add(changes.size());
   return revoked;
 }

@@ -21,7 +21,7 @@ struct PollRequest {
 };
 
 struct LoggedChange {
-  enum class Effect { kNone, kCreated, kRevoked, kImported };
+  enum class Effect { kNone, kCreated, kRevoked, kImported, kDomainsChanged };
 
   std::int64_t seq = 0;
   Effect effect = Effect::kNone;
@@ -30,14 +30,11 @@ struct LoggedChange {
 
 // One statement's view of the head and of the changes after the request's seq, oldest first.
 struct PollReply {
-  std::int64_t database_id = 0;
+  Lineage lineage;
   std::int64_t head_seq = 0;
   bool from_primary = false;
   std::int64_t pruned_through = 0;
   bool has_cursor_row = false;
-  std::int64_t clock_us = 0;
-  std::vector<std::int64_t> gap_bounds;  // see LogGaps::assign()
-  bool gap_is_open = false;
   std::vector<LoggedChange> changes;
 };
 
@@ -63,7 +60,6 @@ class LogFollower {
  private:
   const char* find_broken_history(const PollRequest& request, const PollReply& reply) noexcept;
   bool start_over(const PollRequest& request, const PollReply& reply) noexcept;
-  void learn_gaps(const PollReply& reply) noexcept;
   bool apply_changes(const std::vector<LoggedChange>& changes) noexcept;
 
   Zone& zone_;

@@ -2,9 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <limits>
 
-#include "nginx-module/lookup/log_gaps.hpp"
+#include "nginx-module/lookup/shared_lineage.hpp"
 #include "nginx-module/lookup/shared_table.hpp"
 
 namespace edgelink {
@@ -13,7 +12,6 @@ namespace edgelink {
 // against it.
 struct LogPosition {
   enum class Phase : std::uint32_t { kEmpty, kLoadingRevocations, kReady };
-  static constexpr std::int64_t kNoCeiling = std::numeric_limits<std::int64_t>::max();
 
   std::atomic<Phase> phase{Phase::kEmpty};
   // For load balancers. A restore makes all zones start over at once, so it stays true through
@@ -21,7 +19,7 @@ struct LogPosition {
   std::atomic<bool> has_been_ready{false};
   // Counts the times that the zone started over; an answer from before the latest one is void.
   SharedNumber epoch{0};
-  SharedNumber database_id{0};
+  SharedLineage lineage;
   // Every change up to here has been applied.
   SharedNumber cursor{0};
   // Changes up to here are being applied. A "not found" that was read before one of them could be
@@ -29,13 +27,6 @@ struct LogPosition {
   SharedNumber polled_through{0};
   // Revocations up to here are unknown, because the log was pruned.
   SharedNumber floor{0};
-  LogGaps gaps;
-  // The head of a primary that has logged nothing since it started, and so has not recorded its gap
-  // yet. Whatever Redis or a replica has from after here was lost.
-  SharedNumber ceiling{kNoCeiling};
-  // When this zone last found changes lost. A replaced primary may have gone on taking writes after
-  // the gap had closed, so Redis and replicas are not believed about the time before.
-  SharedNumber failover_floor{0};
   // The highest read_seq of any answer that the zone has taken. It may be ahead of the cursor.
   SharedNumber newest_read_seq{0};
   // When the last poll that reached the primary's head was sent, by the steady clock.

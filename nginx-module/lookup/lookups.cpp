@@ -254,10 +254,9 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
 
   const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
                         static_cast<Source>(answer.tier), answer.record.link};
-  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked,
-                          clock_.unix_ms());
+  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked);
   if (!zone_.log().is_ready()) {
-    if (zone_.log().database_id != 0 && !check.may_use()) return std::nullopt;
+    if (zone_.log().lineage.database_id() != 0 && !check.may_use()) return std::nullopt;
     return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
   }
 

@@ -15,7 +15,7 @@
 namespace edgelink {
 
 // Raise the first term whenever ZoneHeader or the tables change.
-inline constexpr std::uint32_t kZoneLayoutVersion = 3000 + kCacheLayoutVersion;
+inline constexpr std::uint32_t kZoneLayoutVersion = 4000 + kCacheLayoutVersion;
 
 struct ZoneHeader {
   std::uint32_t layout_version = kZoneLayoutVersion;

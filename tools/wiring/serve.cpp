@@ -67,6 +67,7 @@ std::vector<Route> all_routes(Service& service, const Operations& operations) {
 
 std::vector<Job> all_jobs(Service& service) {
   std::vector<Job> jobs;
+  if (RedisClaimant* claimant = service.redis_claimant()) jobs.push_back(claimant->job());
   for (const auto jobs_of : {link_jobs, abuse_jobs, takedown_jobs, counting_jobs}) {
     std::ranges::move(jobs_of(service), std::back_inserter(jobs));
   }

@@ -27,9 +27,16 @@ Service::~Service() {
   }
 }
 
-Redis* Service::redis() try {
+Redis* Service::redis() {
+  RedisClaimant* claimant = redis_claimant();
+  if (claimant == nullptr) return nullptr;
+  return &get<Redis>(parse_redis_address(settings_.text("redis")),
+                     std::bind_front(&RedisClaimant::require, claimant));
+}
+
+RedisClaimant* Service::redis_claimant() try {
   const std::string& url = settings_.text("redis");
-  return url.empty() ? nullptr : &get<Redis>(parse_redis_address(url));
+  return url.empty() ? nullptr : &get<RedisClaimant>(database(), parse_redis_address(url));
 } catch (const std::invalid_argument& error) {
   settings_.refuse("redis", std::string("is not a Redis URL that can be used: ") + error.what());
 }

@@ -8,6 +8,7 @@
 #include "create-service/clicks/stats.hpp"
 #include "create-service/links/create/link_creator.hpp"
 #include "create-service/links/domains/domain_changes.hpp"
+#include "create-service/takedown/redis_claimant.hpp"
 #include "create-service/takedown/takedown.hpp"
 
 namespace edgelink {
@@ -26,7 +27,9 @@ class Service {
   ~Service();
 
   const Settings& settings() const { return settings_; }
-  Redis* redis();  // null if the `redis` setting is empty
+  // Both are null if the `redis` setting is empty.
+  Redis* redis();
+  RedisClaimant* redis_claimant();
 
   Database& database() { return get<Database>(settings_); }
 

@@ -3,10 +3,9 @@
 namespace edgelink {
 namespace {
 
-// Follows a WITH query named `written`. An import is the change that clears every cached 404. Its
-// list of codes is a space, for none: an empty one would have edges load all known codes again.
+// Follows a WITH query named `written`.
 constexpr const char* kLogIfAnyWritten = R"(
-SELECT log_link_changes('{import}', '{""}', '{" "}') WHERE EXISTS (SELECT FROM written))";
+SELECT log_link_changes('{domains}', '{""}', '{""}') WHERE EXISTS (SELECT FROM written))";
 
 }  // namespace
 

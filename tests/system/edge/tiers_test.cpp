@@ -75,7 +75,7 @@ TEST_F(Tiers, LoadMoreRevocationsThanOnePollHolds) {
 }
 
 TEST_F(Tiers, TreatAnyRedisValueButTheRightOneAsAMiss) {
-  const std::int64_t database = postgres().number("SELECT database_id FROM link_log_head");
+  const std::int64_t database = postgres().number("SELECT timeline FROM link_log_head");
   const VersionedRecord wrong{{.target = "https://wrong.example/"}, database, INT64_MAX};
   const std::vector<std::string> codes = add_links("v", 6);
   std::string flipped = encode_record({.code = "v1"}, wrong);
@@ -176,7 +176,7 @@ TEST_F(Tiers, AreNotInheritedByAnotherDatabase) {
   ASSERT_THAT(edge().get("/a"), Redirects("a"));
   ASSERT_TRUE(reaches_redis("a"));
   Postgres other;
-  other.sql("UPDATE link_log_head SET database_id = database_id + 1");
+  other.sql("UPDATE link_log_state SET database_id = database_id + 1");
   other.insert_link("a", target_of("other"));
   edge().options().postgres = other.conninfo();
   ASSERT_TRUE(edge().reload());

@@ -187,21 +187,63 @@ TEST_F(Restore, TheCounterDoesNotGiveOutLostCodesAgain) {
   EXPECT_EQ(links.size(), 3);
 }
 
-TEST_F(Restore, GapsStayFewAndKeepCoveringWhatTheyDid) {
-  std::string first_gap;
-  for (int restart = 0; restart < 20; ++restart) {
-    postgres().sql("UPDATE link_log_state SET server = 'another'");
-    add_link("link" + std::to_string(restart));
-    if (restart == 1) first_gap = postgres().value("SELECT gaps FROM link_log_head");
-  }
-  EXPECT_EQ(postgres().number("SELECT count(*) FROM link_log_head, unnest(gaps)"), 16);
-  EXPECT_EQ(postgres().value("SELECT gaps @> $1::int8multirange FROM link_log_head", {first_gap}),
-            "t");
+TEST_F(Restore, ACopyOnTheSameRedisChangesNothingAndSaysWhy) {
+  create_what_the_backup_holds();
+  dump();
+  api().del("/api/links/banned");
+  ASSERT_TRUE(comes_to_answer(edge(), "banned", 410));
+
+  Postgres copy({.migrated = false});
+  pg_restore(copy, {});
+  ServiceOptions its_service = connected(service_options);
+  EdgeOptions its_edge = connected(edge_options);
+  its_service.postgres = its_edge.postgres = copy.conninfo();
+  Service staging(its_service);
+  const Edge staging_edge(its_edge);
+  ASSERT_EQ(staging.cli({"edit", "kept", "--url", target_of("staged")}).status, 0);
+  wait_until("both say what is wrong", [&] {
+    return staging.log().find("another running copy") != std::string::npos &&
+           staging_edge.log().find("another running copy") != std::string::npos;
+  });
+  EXPECT_THAT(staging_edge.get("/banned"), Redirects("banned"));
+  EXPECT_THAT(staging.cli({"doctor"}).out, HasSubstr("another running copy"));
+
+  EXPECT_THAT(redis().command({"GET", redis_key_of("kept")}).text, HasSubstr(target_of("kept")));
+  const Edge started(connected(edge_options));
+  EXPECT_EQ(started.get("/banned").status, 410);
+  EXPECT_THAT(started.get("/kept"), RedirectsFrom("redis", "kept"));
+  EXPECT_TRUE(eventually([&] { return api().get("/api/links/kept/stats").json()["clicks"] == 1; }));
+  EXPECT_EQ(api().get("/api/links/banned/stats").json()["clicks"], 0);
+}
+
+TEST_F(Restore, AnotherDatabaseIsRefusedAndItsNewEdgeBelievesNothing) {
+  create_what_the_backup_holds();
+  Postgres other;
+  ServiceOptions its_service = connected(ServiceOptions{.serve = false});
+  EdgeOptions its_edge = connected(edge_options);
+  its_service.postgres = its_edge.postgres = other.conninfo();
+  EXPECT_THAT(Service(its_service).cli({"doctor"}).out, HasSubstr("serves another database"));
+  other.stop();
+  postgres().stop();
+  EXPECT_THAT(Edge(its_edge).get("/kept"), IsOutage());
+  EXPECT_THAT(Edge(connected(edge_options)).get("/kept"), Redirects("kept"));
+}
+
+TEST_F(Restore, ManyRestartsLeaveAnEdgeItsZone) {
+  add_link("kept");
   await_log(edge());
+  ASSERT_THAT(edge().get("/kept"), Redirects("kept"));
+  for (int restart = 0; restart < 20; ++restart) {
+    postgres().sql("CLUSTER link_log_state USING link_log_state_pkey");  // begins a timeline
+    add_link("link" + std::to_string(restart));
+    await_log(edge());
+  }
+  EXPECT_EQ(postgres().number("SELECT cardinality(ancestors) FROM link_log_state"), 30);
+  EXPECT_EQ(edge().metric("edgelink_zone_resets_total"), 0);
 }
 
 // The clock was a month ahead when the head was logged, so later seqs count up from it.
-TEST_F(Restore, AfterAClockStepLostSeqsAreNotUsedAgain) {
+TEST_F(Restore, ALostAnswerIsRefusedEvenIfItsSeqIsUsedAgain) {
   postgres().sql(
       "INSERT INTO link_changes VALUES "
       "(extract(epoch FROM now() + interval '30 days') * 1000000, 'tick', '', '')");
@@ -211,7 +253,7 @@ TEST_F(Restore, AfterAClockStepLostSeqsAreNotUsedAgain) {
   ASSERT_THAT(edge().get("/lost"), Redirects("lost"));
   await_record("lost");
   pg_restore(postgres(), {"--clean"});
-  EXPECT_GT(postgres().insert_link("after", target_of("after")), lost);
+  EXPECT_EQ(postgres().insert_link("after", target_of("after")), lost);
   EXPECT_TRUE(comes_to_answer(edge(), "lost", 404));
   EXPECT_THAT(edge().get("/after"), Redirects("after"));
   await_record("after");

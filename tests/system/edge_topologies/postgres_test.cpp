@@ -24,7 +24,7 @@ class PostgresTopology : public EdgeTest {
   }
 
   void list_as_replica_of_another_database(Postgres& stranger) {
-    stranger.sql("UPDATE link_log_head SET database_id = database_id + 1");
+    stranger.sql("UPDATE link_log_state SET database_id = database_id + 1");
     stranger.insert_link("b", target_of("strange"));
     edge_options.http = "edgelink_postgres_replica \"" + stranger.conninfo() + "\";";
   }

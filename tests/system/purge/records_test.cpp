@@ -26,7 +26,7 @@ TEST_F(RedisRecords, FollowEveryChangeAndAlwaysHaveALifetime) {
   const std::string value = redis().command({"GET", key}).text;
   const VersionedRecord record = decode_record({"", code}, value).value();
   EXPECT_EQ(record.link, (LinkRecord{kPurgedTarget, 4'102'444'800'000, 0, 308, true}));
-  EXPECT_EQ(record.timeline, postgres().number("SELECT database_id FROM link_log_head"));
+  EXPECT_EQ(record.timeline, postgres().number("SELECT timeline FROM link_log_head"));
   EXPECT_GE(record.read_seq,
             postgres().number("SELECT seq FROM link_changes WHERE code = $1", {code}));
 

@@ -39,7 +39,7 @@ class KnownCodesOfAZone : public testing::Test {
     answer(follower.next_request(100), head, std::move(changes));
   }
   void answer(const PollRequest& request, std::int64_t head, std::vector<LoggedChange> changes) {
-    follower.apply(request, {.database_id = 1,
+    follower.apply(request, {.lineage = {1, 1},
                              .head_seq = head,
                              .from_primary = true,
                              .has_cursor_row = true,

@@ -42,7 +42,7 @@ struct IdleWaiter final : Waiter {
 class OneWorker : public testing::Test {
  protected:
   OneWorker() {
-    follower.apply(follower.next_request(100), {.database_id = 1, .from_primary = true});
+    follower.apply(follower.next_request(100), {.lineage = {1, 1}, .from_primary = true});
   }
 
   void fill(const HashedKey& key, const LinkRecord& link) {

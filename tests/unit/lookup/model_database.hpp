@@ -25,9 +25,11 @@ struct ModelDatabase {
     std::int64_t seq;
     Kind kind;
     const ModelLink* link;
+    std::int64_t timeline;
     std::string_view target;  // no two changes share one; empty for a disable
   };
   static constexpr std::int64_t kId = 42;
+  static constexpr std::int64_t kFirstTimeline = 1;
 
   std::int64_t head(std::size_t length) const { return length == 0 ? 0 : history[length - 1].seq; }
 
@@ -39,7 +41,10 @@ struct ModelDatabase {
   }
 
   Answer read(const ModelLink& link, std::size_t length, Tier tier) const {
-    Answer answer{Answer::Kind::kAbsent, tier, {.timeline = kId, .read_seq = head(length)}};
+    Answer answer{
+        Answer::Kind::kAbsent,
+        tier,
+        {.timeline = lineage(length, tier != Tier::kReplica).timeline, .read_seq = head(length)}};
     if (const Change* change = latest(link, length)) {
       answer.kind = Answer::Kind::kRecord;
       answer.record.link.expires_at_ms = link.expires_at_ms;
@@ -48,18 +53,14 @@ struct ModelDatabase {
     return answer;
   }
 
-  PollReply poll(const PollRequest& request, std::size_t length, bool from_primary,
-                 std::int64_t clock_us) const {
+  PollReply poll(const PollRequest& request, std::size_t length, bool from_primary) const {
     using Effect = LoggedChange::Effect;
-    PollReply reply{.database_id = kId,
+    PollReply reply{.lineage = lineage(length, from_primary),
                     .head_seq = head(length),
                     .from_primary = from_primary,
-                    .pruned_through = std::min(pruned_through, head(length)),
-                    .clock_us = clock_us,
-                    .gap_bounds = gaps_through(head(length)),
-                    .gap_is_open = gap_is_open || !from_primary};
+                    .pruned_through = std::min(pruned_through, head(length))};
     for (std::size_t i = 0; i < length; ++i) {
-      const auto& [seq, kind, link, target] = history[i];
+      const auto& [seq, kind, link, its_timeline, target] = history[i];
       if (seq <= reply.pruned_through) continue;
       reply.has_cursor_row |= seq == request.after_seq;
       const Effect effect = kind == Kind::kCreate ? Effect::kCreated
@@ -98,45 +99,42 @@ struct ModelDatabase {
     return page;
   }
 
-  // As log_link_changes() does, but where that draws a jump at random, this passes all earlier
-  // ones.
-  void append(Kind kind, const ModelLink& link, std::string_view target, std::int64_t clock_us) {
-    const std::int64_t old_head = head(history.size());
-    std::int64_t seq = std::max(old_head, clock_us) + 1;
-    if (gap_is_open) {
-      if (old_head >= clock_us) seq += std::int64_t{1'000'000'000} << jumps++;
-      gap_bounds.insert(gap_bounds.end(), {old_head + 1, seq});
-      gap_is_open = false;
+  // As link_log_head has it. A replica is on the timeline of its newest change.
+  Lineage lineage(std::size_t length, bool is_primary) const {
+    std::vector<Lineage::Ancestor> line;
+    if (is_primary) line.push_back({timeline});
+    for (std::size_t i = length; i-- > 0;) {
+      if (line.empty() || line.back().timeline != history[i].timeline) {
+        line.push_back({history[i].timeline, history[i].seq});
+      }
     }
-    history.push_back({seq, kind, &link, target});
+    line.push_back({kFirstTimeline, 0});
+    Lineage result{.database_id = kId, .timeline = line[0].timeline};
+    line.resize(1 + Lineage::kMaxAncestors);
+    std::copy(line.begin() + 1, line.end(), result.ancestors.begin());
+    return result;
   }
 
-  // A restart if it loses nothing, and otherwise a failover or a restore.
-  void go_back_to(std::size_t length) {
+  void append(Kind kind, const ModelLink& link, std::string_view target, std::int64_t clock_us) {
+    history.push_back(
+        {std::max(head(history.size()), clock_us) + 1, kind, &link, timeline, target});
+  }
+
+  // A restart if it loses nothing, and otherwise a failover, a restore or a copy.
+  void go_back_to(std::size_t length, std::int64_t new_timeline) {
     history.resize(length);
     replica_length = std::min(replica_length, length);
     pruned_through = std::min(pruned_through, head(length));
-    gap_bounds = gaps_through(head(length));
-    gap_is_open = true;
+    timeline = new_timeline;
   }
 
   bool has_had_head(std::int64_t seq) const {
     return seq == 0 || std::ranges::count(history, seq, &Change::seq) != 0;
   }
 
-  std::vector<std::int64_t> gaps_through(std::int64_t seq) const {
-    std::vector<std::int64_t> bounds = gap_bounds;
-    while (!bounds.empty() && bounds.back() > seq) {
-      bounds.resize(bounds.size() - 2);
-    }
-    return bounds;
-  }
-
   std::vector<Change> history;
-  std::vector<std::int64_t> gap_bounds;
-  bool gap_is_open = true;
+  std::int64_t timeline = kFirstTimeline + 1;
   std::string_view unlisted_code;  // what release 1.0.0 logs as an import's code
-  std::int64_t jumps = 0;
   std::size_t replica_length = 0;
   std::int64_t pruned_through = 0;
 };

@@ -97,14 +97,6 @@ const ModelLink& Simulation::link_named(std::string_view code) const {
 std::string Simulation::run(int steps) {
   for (int i = 0; i < steps && broken_promise_.empty(); ++i) {
     step();
-    // The zone knows only its newest answer, so a later one from the new history hides a lost one.
-    const std::int64_t newest = zone_->log().newest_read_seq;
-    const auto& bounds = database_.gap_bounds;
-    const bool is_past_a_gap = std::ranges::upper_bound(bounds, newest) >
-                               std::ranges::upper_bound(bounds, zone_->log().cursor.load());
-    is_loss_hidden_ |= losses_ > 0 && polls_since_lost_news_ < 2 &&
-                       newest != newest_read_seq_at_loss_ && is_past_a_gap &&
-                       database_.has_had_head(newest);
   }
   if (broken_promise_.empty()) expect_recovery();
   return broken_promise_;
@@ -131,9 +123,7 @@ void Simulation::restart_edge() {
   pages_.clear();
   processes_.clear();
   changes_polled_.clear();
-  is_loss_hidden_ = false;
   polls_since_lost_news_ = 0;
-  newest_read_seq_at_loss_ = 0;
   zone_.emplace(memory_.format({.admission = one_in(2), .max_entries = one_in(2) ? 3U : 0U},
                                random_(), clock_, one_in(4) ? 0 : 4096));
   for (int index = 0; index < 2; ++index) {
@@ -203,11 +193,7 @@ void Simulation::send_poll() {
   Process* process = processes_[below(2)].get();
   const PollRequest request = process->follower.next_request(1 + below(8));
   const std::size_t length = from_primary ? database_.history.size() : database_.replica_length;
-  PollReply reply = database_.poll(request, length, from_primary, database_clock_us());
-  if (without_ == Without::kGaps) {
-    reply.gap_bounds.clear();
-    reply.gap_is_open = false;
-  }
+  PollReply reply = database_.poll(request, length, from_primary);
   polls_.push_back({process, request, reply, losses_, lost_news_, polls_since_lost_news_});
 }
 
@@ -221,19 +207,12 @@ void Simulation::deliver_a_poll() {
   const PollRequest before = poll.process->follower.next_request(1);
   const bool was_ready = log.is_ready();
   poll.process->follower.apply(poll.request, poll.reply);
-  if (log.epoch != before.epoch) {
-    changes_polled_.clear();
-    is_loss_hidden_ = false;
-    newest_read_seq_at_loss_ = 0;
-  }
+  if (log.epoch != before.epoch) changes_polled_.clear();
   if (was_ready && !log.is_ready()) ++tally_["zone reset"];
   if (log.cursor != before.after_seq) {
     for (const LoggedChange& change : poll.reply.changes) {
       changes_polled_.insert(change.seq);
     }
-    // Nothing shows that a cursor was lost once the log has been pruned past it.
-    is_loss_hidden_ |= log.epoch == before.epoch && poll.losses_before == losses_ &&
-                       !database_.has_had_head(before.after_seq);
   }
   if (poll.losses_before < losses_) {
     note_lost_news();
@@ -245,7 +224,7 @@ void Simulation::deliver_a_poll() {
 }
 
 void Simulation::upset() {
-  const std::size_t roll = below(44);
+  const std::size_t roll = below(46);
   if (roll < 12) {
     is_up_[below(3)] = !one_in(3);
   } else if (roll < 18) {
@@ -269,9 +248,26 @@ void Simulation::upset() {
     go_back_to(database_.history.size());
   } else if (roll < 42) {
     step_clock();
+  } else if (roll < 44) {
+    let_a_copy_write();
   } else {
     restart_edge();
   }
+}
+
+std::int64_t Simulation::next_timeline() {
+  return without_ == Without::kTimelines ? database_.timeline : ++last_timeline_;
+}
+
+// The worst that a copy of the database could do on the same Redis: it starts from a backup, and
+// its record is newer than any of ours.
+void Simulation::let_a_copy_write() {
+  ModelDatabase copy = database_;
+  copy.go_back_to(below(copy.history.size() + 1), next_timeline());
+  const ModelLink& link = links_[below(links_.size())];
+  targets_.push_back(target_prefix(link) + "of-a-copy");
+  copy.append(ChangeKind::kEdit, link, targets_.back(), database_clock_us());
+  redis_[&link] = copy.read(link, copy.history.size(), Tier::kRedis).record;
 }
 
 // A month ahead, and later back again, once in a run.
@@ -285,15 +281,13 @@ void Simulation::go_back_to(std::size_t length) {
     ++losses_;
     note_lost_news();
   }
-  database_.go_back_to(length);
+  database_.go_back_to(length, next_timeline());
   note_missing_links();
 }
 
 void Simulation::note_lost_news() {
   ++lost_news_;
-  if (std::exchange(polls_since_lost_news_, 0) >= 2) {
-    newest_read_seq_at_loss_ = zone_->log().newest_read_seq;
-  }
+  polls_since_lost_news_ = 0;
 }
 
 // Once all is well again, a change must reach the edge, and through Redis. A position that was left
@@ -358,6 +352,7 @@ void Simulation::judge_redirect(const ModelLink& link, const Outcome& outcome) {
   const auto served =
       std::ranges::find(history, outcome.link.target, &ModelDatabase::Change::target);
   if (served == history.end()) {
+    if (outcome.link.target.ends_with("of-a-copy")) broken_promise_ = "a copy's link was served";
     if (!may_hold_lost_changes()) broken_promise_ = "a lost link was served";
     return;
   }

@@ -20,8 +20,9 @@ namespace edgelink::test {
 
 // Two workers' real lookup and log code over one real zone, in a world that a seed drives: replies
 // are read, delayed and dropped, the replica lags, Redis misses writes and rolls back, the log is
-// pruned, failovers and restores lose commits, the database's clock jumps, and the edge restarts.
-// Most edges have a filter of known codes. Every answer is held against the promises.
+// pruned, failovers and restores lose commits, a copy writes to Redis, the database's clock jumps,
+// and the edge restarts. Most edges have a filter of known codes. Every answer is held against the
+// promises.
 class Simulation {
  public:
   // What the answers were, so that a run which exercises nothing can be told from one that passes.
@@ -31,7 +32,7 @@ class Simulation {
   enum class Without {
     kNothing,
     kReadSeq,    // every record claims to have been read just now
-    kGaps,       // the database does not say what it may have lost
+    kTimelines,  // a restore or a copy stays on the timeline that it came from
     kWaiting,    // the filter denies a code without waiting for a poll
     kPageCheck,  // a page of codes is believed whatever history it comes from
     kLoadAgain,  // an import that lists no codes passes for one that made no links
@@ -81,11 +82,13 @@ class Simulation {
   void use_up_allowance();
   void move_a_page();
   void upset();
+  std::int64_t next_timeline();
+  void let_a_copy_write();
   void step_clock();
   void go_back_to(std::size_t length);
   void note_lost_news();
   void note_missing_links();
-  bool may_hold_lost_changes() const { return polls_since_lost_news_ < 2 || is_loss_hidden_; }
+  bool may_hold_lost_changes() const { return polls_since_lost_news_ == 0; }
   void expect_recovery();
   void judge(const Visitor& visitor, const Outcome& outcome);
   void judge_redirect(const ModelLink& link, const Outcome& outcome);
@@ -105,6 +108,7 @@ class Simulation {
   ModelDatabase database_;
   std::int64_t clock_step_ms_ = 0;
   bool has_clock_stepped_ = false;
+  std::int64_t last_timeline_ = database_.timeline;
   int losses_ = 0;
   std::map<const ModelLink*, int> last_loss_without_;  // the last after which the link was missing
   std::map<const ModelLink*, VersionedRecord> redis_;
@@ -113,12 +117,9 @@ class Simulation {
 
   ZoneMemory memory_;
   std::optional<Zone> zone_;
-  // A zone needs two polls after it last heard from a lost history: one to learn the gap, and one
-  // to show up an answer that it took in meanwhile.
+  // A zone needs one poll after it last heard from a lost history.
   int lost_news_ = 0;
   int polls_since_lost_news_ = 0;
-  std::int64_t newest_read_seq_at_loss_ = 0;
-  bool is_loss_hidden_ = false;
   Source last_source_ = Source::kNone;
   std::string last_target_;
   std::set<std::int64_t> changes_polled_;

@@ -45,8 +45,8 @@ TEST(Simulation, FailsWithoutTheReadSeqRule) {
   EXPECT_GT(broken["an edit went back"], 15);
 }
 
-TEST(Simulation, FailsWithoutTheGaps) {
-  EXPECT_GT(broken_promises(Without::kGaps)["a lost link was served"], 5);
+TEST(Simulation, FailsWithoutTimelines) {
+  EXPECT_GT(broken_promises(Without::kTimelines)["a lost link was served"], 5);
 }
 
 TEST(Simulation, FailsWithoutEachSafeguardOfTheFilter) {
