@@ -203,7 +203,7 @@ TEST_F(Restore, ACopyOnTheSameRedisChangesNothingAndSaysWhy) {
   ASSERT_EQ(staging.cli({"edit", "kept", "--url", target_of("staged")}).status, 0);
   wait_until("both say what is wrong", [&] {
     return staging.log().find("another running copy") != std::string::npos &&
-           staging_edge.log().find("another running copy") != std::string::npos;
+           staging_edge.error_log().find("another running copy") != std::string::npos;
   });
   EXPECT_THAT(staging_edge.get("/banned"), Redirects("banned"));
   EXPECT_THAT(staging.cli({"doctor"}).out, HasSubstr("another running copy"));
