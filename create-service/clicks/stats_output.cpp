@@ -100,13 +100,17 @@ std::string report_json_text(Json json, const ClickReport& report) {
   return text;
 }
 
-std::string report_csv(std::string_view name, const ClickReport& report) {
-  const ClickCounts total = report.total;
+std::string report_csv(std::string_view name, const ClickReport& report,
+                       std::optional<ClickCounts> all_time = {}) {
   const StatsRange& range = report.range;
   std::string text;
   CsvWriter csv(text);
   csv.row({"kind", "name", "clicks", "bots"});
-  csv.cell("total").text_cell(name).row({std::to_string(total.clicks), std::to_string(total.bots)});
+  const auto write_sum = [&](std::string_view kind, ClickCounts sum) {
+    csv.cell(kind).text_cell(name).row({std::to_string(sum.clicks), std::to_string(sum.bots)});
+  };
+  write_sum("total", report.total);
+  if (all_time) write_sum("all_time", *all_time);
   csv.row({"as_of", as_of_text(report.coverage), "", ""});
   csv.row({"note", report.coverage.note, "", ""});
   for (const std::string& warning : report.warnings()) {
@@ -194,7 +198,7 @@ std::string stats_json_text(const GroupStats& stats) {
 }
 
 std::string stats_csv(const LinkStats& stats) {
-  return report_csv(stats.code, stats.report);
+  return report_csv(stats.code, stats.report, ClickCounts{stats.clicks, stats.bots});
 }
 
 std::string stats_csv(const GroupStats& stats) {

@@ -53,12 +53,13 @@ std::string_view unescaped(std::string_view text, std::string& buffer) {
   return buffer = percent_decoded(buffer);
 }
 
-// The shipped format's additions to the combined one, the last of which 1.0.0's lacks:
-// $edgelink_source "$edgelink_code" $request_time $msec host=$host
+// The shipped format's additions to the combined one; the named ones may be missing:
+// $edgelink_source "$edgelink_code" $request_time $msec host=$host depends=...
 struct EdgeFields {
   std::string_view code;
   std::optional<std::int64_t> time_ms;
   std::string_view host;
+  std::string_view depends;
 };
 
 std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
@@ -72,9 +73,13 @@ std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
   const auto seconds = parse_number<std::uint32_t>(take_until(fraction, '.'));
   const auto milliseconds = parse_number<std::uint16_t>(fraction);
   if (!seconds || !milliseconds || fraction.size() != 3) return EdgeFields{*code};
-  std::string_view host = take_word(text);
-  if (take_until(host, '=') != "host") host = {};
-  return EdgeFields{*code, std::int64_t{*seconds} * 1000 + *milliseconds, host};
+  EdgeFields fields{*code, std::int64_t{*seconds} * 1000 + *milliseconds};
+  for (std::string_view value; !(value = take_word(text)).empty();) {
+    const std::string_view name = take_until(value, '=');
+    if (name == "host") fields.host = value;
+    if (name == "depends") fields.depends = value;
+  }
+  return fields;
 }
 
 }  // namespace
@@ -89,18 +94,21 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
   if (take_word(line).empty()) return std::nullopt;  // the size: the status may have been cut short
   request.time_ms = *time_ms;
 
-  const bool combined = take_quoted(line) && take_quoted(line);
-  const std::optional<EdgeFields> edge = combined ? take_edge_fields(line) : std::nullopt;
+  const auto user_agent = take_quoted(line) ? take_quoted(line) : std::nullopt;
+  request.user_agent = user_agent.value_or("");
+  const std::optional<EdgeFields> edge = user_agent ? take_edge_fields(line) : std::nullopt;
   if (edge) {
     request.time_ms = edge->time_ms.value_or(*time_ms);
     request.host = edge->host.substr(0, kMaxDomainBytes);
+    request.depends = edge->depends;
   }
 
   const std::string_view method = take_word(*request_line);
   const bool exists = is_redirect_status(*status) || *status == 410;
   if ((method != "GET" && method != "HEAD") || (!exists && *status != 404)) return request;
 
-  const std::string_view target = take_word(*request_line);
+  request.query = take_word(*request_line);
+  const std::string_view target = take_until(request.query, '?');
   // "-" is how NGINX logs an empty variable, and also a code.
   const bool no_code = edge && edge->code == "-" && !target.ends_with("/-");
   request.code = edge ? unescaped(edge->code, decoded_) : code_in_request(target);
@@ -119,7 +127,6 @@ std::optional<std::int64_t> AccessLogParser::time_of(std::string_view text) {
 }
 
 std::string_view AccessLogParser::code_in_request(std::string_view target) {
-  target = take_until(target, '?');
   // A logged path may hold bytes that no URL can, so only the start has to parse.
   if (const char* at = target.data(); !target.starts_with('/')) {
     const auto url = boost::urls::grammar::parse(at, at + target.size(), boost::urls::uri_rule);

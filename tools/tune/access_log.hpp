@@ -18,7 +18,11 @@ struct LoggedRequest {
   std::int64_t time_ms = 0;
   std::string_view client;
   std::string_view code;  // empty for kOther
-  std::string_view host;  // empty if the log has none
+  // Each of these is empty if the log has none.
+  std::string_view host;
+  std::string_view query;
+  std::string_view user_agent;
+  std::string_view depends;  // what the answer depends on, such as "query,agent"
 };
 
 // Reads NGINX's combined format, with or without further fields at the end of the line.

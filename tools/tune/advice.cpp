@@ -75,6 +75,11 @@ std::vector<std::string> notes_on(const Findings& findings) {
   if (findings.seconds < kLongestAdvisedSMaxAge) {
     notes.emplace_back("The log covers under an hour, which understates long CDN lifetimes.");
   }
+  if (!findings.knows_dependencies) {
+    notes.emplace_back(
+        "The log has no field depends=, so no link is taken to forward its query or to have "
+        "rules.");
+  }
   notes.emplace_back("A log written behind a CDN holds only what that CDN missed.");
   return notes;
 }
@@ -87,8 +92,9 @@ Advice advise(const Findings& findings) {
       fmt::format("edgelink_zone {} admission={};  # hit rate {} once warm",
                   size_text(advice.zone.bytes), advice.zone.admission ? "on" : "off",
                   percent_text(advice.zone.warm_hit_rate)),
-      fmt::format("edgelink_s_maxage {}s;  # a CDN would answer {} of redirects",
-                  advice.cdn.s_maxage, percent_text(advice.cdn.hit_rate)),
+      fmt::format("edgelink_s_maxage {}s;  # Varnish or Fastly would answer {}, other CDNs {}",
+                  advice.cdn.s_maxage, percent_text(advice.cdn.hit_rate),
+                  percent_text(advice.cdn.hit_rate_by_url)),
       known_codes_directive(findings)};
   if (findings.scanner_share >= kScannerShareWorthABudget) {
     advice.directives.push_back(fmt::format(
@@ -96,6 +102,17 @@ Advice advise(const Findings& findings) {
         percent_text(findings.scanner_share)));
   }
   advice.notes = notes_on(findings);
+
+  const auto given = findings.assumptions.stored_links;
+  const double links = std::max(findings.distinct_links, static_cast<double>(given.value_or(0)));
+  advice.zone_for_all_links =
+      kMegabyte *
+      (static_cast<std::uint64_t>(links * findings.zone_bytes_per_link / kMegabyte) + 1);
+  advice.notes.insert(
+      advice.notes.begin(),
+      fmt::format("With edgelink_preload on, a zone of {} holds all {:.0f} links{}.",
+                  size_text(advice.zone_for_all_links), links,
+                  given ? "" : " in this log; give the database's number with --links"));
   return advice;
 }
 

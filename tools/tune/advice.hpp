@@ -11,8 +11,9 @@ namespace edgelink::tune {
 struct Advice {
   ZoneFinding zone;
   CdnFinding cdn;
-  std::vector<std::string> directives;  // lines for the http block, comments included
-  std::vector<std::string> notes;       // what limits the findings
+  std::uint64_t zone_for_all_links = 0;  // bytes
+  std::vector<std::string> directives;   // lines for the http block, comments included
+  std::vector<std::string> notes;        // what limits the findings
 };
 
 Advice advise(const Findings& findings);

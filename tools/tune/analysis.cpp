@@ -40,9 +40,9 @@ void Analysis::add(const LoggedRequest& request) {
     }
     latest_replayed_ms_.reset();
   }
-  const std::uint64_t cdn_cache = hash_bytes(request.client, 0) % counts_.assumptions.cdn_caches;
+  counts_.knows_dependencies |= !request.depends.empty();
   waiting_[second].push_back({joined({request.host, request.code}), request.time_ms,
-                              static_cast<std::uint32_t>(cdn_cache),
+                              CdnReplay::request_for(request, counts_.assumptions.cdn_caches),
                               request.kind == LoggedRequest::Kind::kLink});
   ++waiting_count_;
   while (waiting_count_ > kMaxWaitingRequests ||
@@ -76,26 +76,21 @@ void Analysis::replay(const WaitingRequest& request) {
     zones.request({key, hash}, request.exists, now_ms_);
   }
   if (request.exists) {
-    add_link_request(hash, request.cdn_cache);
+    add_link_request(hash);
+    cdn_.add(request.at_cdn, now_ms_);
   } else {
     add_unknown_request(hash);
   }
   keep_checkpoint();
 }
 
-void Analysis::add_link_request(std::uint64_t hash, std::uint64_t cache) {
+void Analysis::add_link_request(std::uint64_t hash) {
   const Assumptions& assumed = counts_.assumptions;
   ++counts_.link_requests;
   if (const auto [link, weight] = links_.find(hash); link != nullptr) {
     ++link->requests;
     if (refetches(link->in_redis_until_ms, now_ms_, assumed.redis_ttl.count())) {
       postgres_lookups_ += weight;
-    }
-  }
-  if (const auto [held, weight] = cdn_.find(XXH3_64bits_withSeed(&cache, sizeof cache, hash));
-      held != nullptr) {
-    for (std::size_t i = 0; i < kSMaxAges.size(); ++i) {
-      if (refetches((*held)[i], now_ms_, kSMaxAges[i] * 1000)) cdn_misses_[i] += weight;
     }
   }
 }
@@ -165,10 +160,8 @@ Findings Analysis::findings() {
   findings.ranking = rank_links(histogram);
   findings.zipf = fit_zipf(findings.ranking);
   findings.zones = zone_findings();
-  for (std::size_t i = 0; i < kSMaxAges.size(); ++i) {
-    const double hits = link_requests - std::min(cdn_misses_[i], link_requests);
-    findings.cdn.push_back({kSMaxAges[i], share_of(hits, link_requests)});
-  }
+  findings.cdn = cdn_.findings(link_requests);
+  findings.zone_bytes_per_link = zone_bytes_per_link(counts_.assumptions.target_bytes);
   return findings;
 }
 

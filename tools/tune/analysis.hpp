@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tools/tune/access_log.hpp"
+#include "tools/tune/cdn_replay.hpp"
 #include "tools/tune/findings.hpp"
 #include "tools/tune/key_sample.hpp"
 #include "tools/tune/zone_replay.hpp"
@@ -25,13 +26,10 @@ class Analysis {
   Findings findings();
 
  private:
-  static constexpr std::array<std::int64_t, 7> kSMaxAges = {1, 10, 60, 300, 900, 3600, 86400};
-
   struct LinkState {
     std::uint64_t requests = 0;
     std::int64_t in_redis_until_ms = 0;
   };
-  using CdnState = std::array<std::int64_t, kSMaxAges.size()>;  // until when it holds the link
 
   // The counts so far, kept now and then because the middle of a stream is only known at its end.
   struct Checkpoint {
@@ -43,13 +41,13 @@ class Analysis {
   struct WaitingRequest {
     std::string key;  // as joined() writes it
     std::int64_t time_ms;
-    std::uint32_t cdn_cache;
+    CdnReplay::Request at_cdn;
     bool exists;
   };
 
   void replay_oldest_second();
   void replay(const WaitingRequest& request);
-  void add_link_request(std::uint64_t hash, std::uint64_t cache);
+  void add_link_request(std::uint64_t hash);
   void add_unknown_request(std::uint64_t hash);
   void keep_checkpoint();
   std::vector<ZoneFinding> zone_findings() const;
@@ -63,12 +61,16 @@ class Analysis {
   std::array<ZoneReplay, 2> zones_;  // without admission, and with it
   KeySample<LinkState> links_;
   KeySample<std::int64_t> unknown_until_ms_;
-  KeySample<CdnState> cdn_;
-  std::array<double, kSMaxAges.size()> cdn_misses_{};
+  CdnReplay cdn_;
   double postgres_lookups_ = 0;
 
   std::vector<Checkpoint> checkpoints_{1};
   std::uint64_t requests_per_checkpoint_ = 1;
 };
+
+// Reads the logs as one, merged by time, so that rotated files may come in any order and several
+// edges' logs count as one edge's. Throws InputError, also if they hold no request for a code.
+Findings analyse_logs(const std::vector<std::string>& paths, const std::string& prefix,
+                      const Assumptions& assumptions);
 
 }  // namespace edgelink::tune

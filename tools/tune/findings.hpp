@@ -40,9 +40,19 @@ struct ZoneFinding {
   double postgres_share = 0;  // warm
 };
 
+// Shares and rates here are fractions of the requests for links. The first of each pair is with the
+// shipped VCL, and the second for a CDN that keys on the whole URL.
+struct CdnCost {
+  std::string cause;
+  double share = 0;
+  double share_by_url = 0;
+};
+
 struct CdnFinding {
   std::int64_t s_maxage = 0;
-  double hit_rate = 0;  // of the requests for links
+  double hit_rate = 0;
+  double hit_rate_by_url = 0;
+  std::vector<CdnCost> costs;  // the largest few
 };
 
 struct Findings {
@@ -60,6 +70,8 @@ struct Findings {
   std::optional<ZipfFit> zipf;
   std::vector<ZoneFinding> zones;  // by size, without admission and then with it
   std::vector<CdnFinding> cdn;
+  bool knows_dependencies = false;  // the log says what its answers depend on
+  double zone_bytes_per_link = 0;
 
   double code_requests() const { return static_cast<double>(link_requests + unknown_requests); }
   // The mean rate of this share of the requests for codes.

@@ -4,15 +4,87 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/printable.hpp"
-#include "tools/tune/svg_plot.hpp"
 #include "tools/tune/tables.hpp"
 
 namespace edgelink::tune {
 namespace {
+
+struct PlotPoint {
+  double x = 0;
+  double y = 0;
+};
+
+struct Series {
+  std::string name;
+  std::vector<PlotPoint> points;
+};
+
+struct Axis {
+  std::string title;
+  std::vector<double> ticks;  // ascending, and at least two; the first and last are its ends
+  std::function<std::string(double)> label;
+  bool logarithmic = true;
+};
+
+constexpr double kWidth = 480, kHeight = 310;
+constexpr double kLeft = 64, kRight = kWidth - 24, kTop = 34, kBottom = kHeight - 46;
+constexpr std::size_t kMostMarkedPoints = 20;
+
+double place(const Axis& axis, double value, double from, double to) {
+  const auto scaled = [&](double number) { return axis.logarithmic ? std::log(number) : number; };
+  const double low = scaled(axis.ticks.front());
+  const double fraction = (scaled(value) - low) / (scaled(axis.ticks.back()) - low);
+  return from + (to - from) * std::clamp(fraction, 0.0, 1.0);
+}
+
+std::string svg_text(double x, double y, std::string_view anchor, std::string_view text) {
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
+                     text);
+}
+
+std::string svg_axes(const Axis& x, const Axis& y) {
+  std::string svg;
+  for (const double tick : x.ticks) {
+    const double at = place(x, tick, kLeft, kRight);
+    svg += fmt::format(R"(<path class="grid" d="M{:.1f} {}V{}"/>)", at, kTop, kBottom);
+    svg += svg_text(at, kBottom + 17, "middle", x.label(tick));
+  }
+  for (const double tick : y.ticks) {
+    const double at = place(y, tick, kBottom, kTop);
+    svg += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", kLeft, at, kRight);
+    svg += svg_text(kLeft - 7, at + 4, "end", y.label(tick));
+  }
+  return svg + svg_text((kLeft + kRight) / 2, kHeight - 8, "middle", x.title) +
+         "<g transform=\"rotate(-90)\">" + svg_text(-(kTop + kBottom) / 2, 13, "middle", y.title) +
+         "</g>";
+}
+
+// An <svg> line plot that report.html styles, of up to three series. Its texts are not escaped.
+std::string svg_plot(const Axis& x, const Axis& y, const std::vector<Series>& series) {
+  std::string svg =
+      fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{} against {}">{})", kWidth,
+                  kHeight, y.title, x.title, svg_axes(x, y));
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    std::string line, marks;
+    for (const PlotPoint& point : series[i].points) {
+      const double across = place(x, point.x, kLeft, kRight);
+      const double down = place(y, point.y, kBottom, kTop);
+      line += fmt::format("{:.1f},{:.1f} ", across, down);
+      if (series[i].points.size() > kMostMarkedPoints) continue;
+      marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"/>)", across, down);
+    }
+    const double key = kLeft + 135.0 * static_cast<double>(i);
+    svg += fmt::format(R"(<g class="series{}"><polyline points="{}"/>{}<path d="M{} 14h22"/></g>)",
+                       i, line, marks, key);
+    svg += svg_text(key + 27, 18, "start", series[i].name);
+  }
+  return svg + "</svg>";
+}
 
 std::string as_html(std::string_view text) {
   return html_escaped(printable(text));
@@ -93,12 +165,13 @@ std::string zone_plots(const Findings& findings) {
 
 std::string cdn_plot(const Findings& findings) {
   Axis lifetimes{"s-maxage, seconds", {}, [](double seconds) { return fmt::to_string(seconds); }};
-  Series hits{"CDN hits"};
+  std::vector<Series> hits{{"Varnish, Fastly"}, {"Other CDNs"}};
   for (const CdnFinding& cdn : findings.cdn) {
     lifetimes.ticks.push_back(static_cast<double>(cdn.s_maxage));
-    hits.points.push_back({lifetimes.ticks.back(), cdn.hit_rate});
+    hits[0].points.push_back({lifetimes.ticks.back(), cdn.hit_rate});
+    hits[1].points.push_back({lifetimes.ticks.back(), cdn.hit_rate_by_url});
   }
-  return svg_plot(lifetimes, percent_axis("Hit rate"), {hits});
+  return svg_plot(lifetimes, percent_axis("Hit rate"), hits);
 }
 
 }  // namespace
@@ -118,7 +191,8 @@ std::string html_report(const Findings& findings, const Advice& advice) {
   }
   body += "</ul>\n" + html_section(summary_table(findings), false, popularity_plot(findings)) +
           html_section(zone_table(findings), true, zone_plots(findings)) +
-          html_section(cdn_table(findings), true, cdn_plot(findings));
+          html_section(cdn_table(findings), true, cdn_plot(findings)) +
+          html_section(cdn_cost_table(advice.cdn), true, "");
 
   constexpr std::string_view kPlace = "<!-- findings -->";
   std::string page(embedded_file("tools/tune/report.html").value());

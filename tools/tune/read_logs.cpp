@@ -1,5 +1,3 @@
-#include "tools/tune/read_logs.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -6,6 +6,7 @@
 
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/printable.hpp"
 
 namespace edgelink::tune {
 namespace {
@@ -69,14 +70,28 @@ Table zone_table(const Findings& findings) {
 
 Table cdn_table(const Findings& findings) {
   const std::uint64_t caches = findings.assumptions.cdn_caches;
-  Table table{"CDN hit rate by s-maxage",
-              fmt::format("Of the requests for links, if the CDN has {} and evicts nothing.",
-                          caches == 1 ? "one cache" : fmt::format("{} caches", caches)),
-              {{"s-maxage", "CDN hit rate", "Left for the edge"}}};
+  Table table{
+      "CDN hit rate by s-maxage",
+      fmt::format("Of the requests for links, if the CDN has {} and evicts nothing.",
+                  caches == 1 ? "one cache" : fmt::format("{} caches", caches)),
+      {{"s-maxage", "Varnish, Fastly", "Left for the edge", "Other CDNs", "Left for the edge"}}};
   const auto links_per_second = static_cast<double>(findings.link_requests) / findings.seconds;
   for (const CdnFinding& cdn : findings.cdn) {
     table.rows.push_back({fmt::format("{}s", cdn.s_maxage), percent_text(cdn.hit_rate),
-                          rate_text((1 - cdn.hit_rate) * links_per_second)});
+                          rate_text((1 - cdn.hit_rate) * links_per_second),
+                          percent_text(cdn.hit_rate_by_url),
+                          rate_text((1 - cdn.hit_rate_by_url) * links_per_second)});
+  }
+  return table;
+}
+
+Table cdn_cost_table(const CdnFinding& cdn) {
+  Table table{"What costs a CDN the most hits",
+              fmt::format("Of the requests for links, with an s-maxage of {}s.", cdn.s_maxage),
+              {{"Cause", "Varnish, Fastly", "Other CDNs"}}};
+  for (const CdnCost& cost : cdn.costs) {
+    table.rows.push_back(
+        {printable(cost.cause), percent_text(cost.share), percent_text(cost.share_by_url)});
   }
   return table;
 }
@@ -102,8 +117,16 @@ Json findings_json(const Findings& findings, const Advice& advice) {
                              {"postgres_per_second", findings.per_second(zone.postgres_share)}});
   }
   for (const CdnFinding& cdn : findings.cdn) {
-    json["cdn"].push_back({{"s_maxage", cdn.s_maxage}, {"hit_rate", cdn.hit_rate}});
+    json["cdn"].push_back({{"s_maxage", cdn.s_maxage},
+                           {"hit_rate", cdn.hit_rate},
+                           {"hit_rate_by_url", cdn.hit_rate_by_url}});
   }
+  for (const CdnCost& cost : advice.cdn.costs) {
+    json["cdn_costs"].push_back({{"cause", printable(cost.cause)},
+                                 {"share", cost.share},
+                                 {"share_by_url", cost.share_by_url}});
+  }
+  json["zone_for_all_links"] = size_text(advice.zone_for_all_links);
   json["directives"] = advice.directives;
   json["notes"] = advice.notes;
   return json;

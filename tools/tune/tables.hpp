@@ -19,6 +19,7 @@ struct Table {
 Table summary_table(const Findings& findings);
 Table zone_table(const Findings& findings);
 Table cdn_table(const Findings& findings);
+Table cdn_cost_table(const CdnFinding& cdn);
 
 Json findings_json(const Findings& findings, const Advice& advice);
 

@@ -9,8 +9,8 @@
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
+#include "tools/tune/analysis.hpp"
 #include "tools/tune/html_report.hpp"
-#include "tools/tune/read_logs.hpp"
 #include "tools/tune/tables.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -73,7 +73,8 @@ void check_paths(const std::vector<std::string>& logs, const std::string& report
 }
 
 void print_findings(const Findings& findings, const Advice& advice) {
-  for (const Table& table : {summary_table(findings), zone_table(findings), cdn_table(findings)}) {
+  for (const Table& table : {summary_table(findings), zone_table(findings), cdn_table(findings),
+                             cdn_cost_table(advice.cdn)}) {
     std::cout << table.title << '\n';
     if (!table.explanation.empty()) std::cout << table.explanation << '\n';
     print_table(table.rows);
@@ -141,7 +142,7 @@ Command tune_command() {
            {"--target-bytes", "N", "The mean length of a target, which logs do not record.", "100"},
            {"--links", "N",
             "How many links the database will hold, which logs do not record. It sizes "
-            "edgelink_known_codes."},
+            "edgelink_known_codes, and the zone that holds them all."},
            {"--cache-ttl", "TIME", "The edge's edgelink_cache_ttl.", "1h"},
            {"--negative-ttl", "TIME", "The edge's edgelink_cache_negative_ttl.", "10s"},
            {"--redis-ttl", "TIME", "The edge's edgelink_redis_ttl.", "24h"},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/hash.hpp"
+
 namespace edgelink::tune {
 namespace {
 
@@ -85,6 +87,17 @@ std::vector<bool> ZoneReplay::filled() const {
     if (zone.assumed) filled.push_back(zone.cache->stats().evictions > 0);
   }
   return filled;
+}
+
+double zone_bytes_per_link(std::size_t target_bytes) {
+  StandaloneCache cache(cache_bytes_in_zone(kLargestReplayedBytes));
+  const std::string target(target_bytes, 'x');
+  int links = 0;
+  for (; cache.stats().evictions == 0; ++links) {
+    const std::string code = std::to_string(1'000'000 + links);  // as long as a generated one
+    cache.store({{"", code}, hash_key({"", code}, 0)}, {.target = target}, 1, OpenGuard());
+  }
+  return static_cast<double>(kLargestReplayedBytes) / links;
 }
 
 }  // namespace edgelink::tune

@@ -50,4 +50,7 @@ class ZoneReplay {
   CachedLink found_;
 };
 
+// How much of a zone each link takes, found by filling the module's cache.
+double zone_bytes_per_link(std::size_t target_bytes);
+
 }  // namespace edgelink::tune

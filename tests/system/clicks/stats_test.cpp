@@ -67,6 +67,15 @@ TEST_F(Stats, ComeAsSafeCsvAndAsAChart) {
   EXPECT_THAT(api().get("/api/links/promo/stats", {{"Accept", "text/csv"}}).body,
               HasSubstr("total,promo,11,7"));
 
+  const std::string yesterday =
+      api().get("/links/promo/stats?format=csv&" + range(midnight - 60, midnight)).body;
+  EXPECT_THAT(yesterday, HasSubstr("total,promo,5,0"));
+  EXPECT_THAT(yesterday, HasSubstr("all_time,promo,11,7"));
+  EXPECT_THAT(cli({"stats", "promo", "--from", time_of_minute(midnight - 60), "--to",
+                   time_of_minute(midnight + 60)})
+                  .out,
+              testing::ContainsRegex("Referrers from .* to .*, 11 in all"));
+
   const Outcome chart = cli({"stats", "promo"});
   EXPECT_EQ(chart.status, 0) << chart.err;
   EXPECT_THAT(chart.out, HasSubstr("Clicks: 11   Bots: 7   Complete up to"));

@@ -69,6 +69,30 @@ TEST_F(Tune, ReadsGzipStandardInputAndRotatedFilesInAnyOrder) {
   EXPECT_EQ(findings({files_.write("access.log", newer), "access.log.1.gz"}), whole);
 }
 
+TEST_F(Tune, PredictsBothKindsOfCdnAndNamesWhatCostsThemMost) {
+  std::string log;
+  const auto add = [&](const std::string& code, const std::string& query, int agent,
+                       const std::string& depends) {
+    log += "192.0.2.1 - - [02/Jan/2030:03:04:05 +0000] \"GET /" + code + query +
+           " HTTP/1.1\" 302 0 \"-\" \"Agent/" + std::to_string(agent) + "\" shm \"" + code +
+           "\" 0.000 1893553445.000 host=s.example depends=" + depends + "\n";
+  };
+  for (int i = 0; i < 20; ++i) {
+    add("plain", "?utm_source=a&fbclid=one" + std::to_string(i), i, "-");
+    add("plain", "?utm_source=a&fbclid=two" + std::to_string(i), i, "-");
+    add("forwards", "?page=" + std::to_string(i % 2), i, "query");
+    add("ruled", "", i % 4, "agent,language");
+    add(i < 10 ? "split" : "plain", "", i, i < 10 ? "private" : "-");
+  }
+  const Json found = findings({"-", "--links", "1000000"}, log);
+  EXPECT_DOUBLE_EQ(found["cdn"][2]["hit_rate"], (100 - 1 - 2 - 4 - 10) / 100.0);
+  EXPECT_DOUBLE_EQ(found["cdn"][2]["hit_rate_by_url"], 0.09);
+  EXPECT_EQ(found["cdn_costs"][0],
+            (Json{{"cause", "the query parameter fbclid"}, {"share", 0}, {"share_by_url", 0.39}}));
+  EXPECT_THAT(found["zone_for_all_links"].get<std::string>(),
+              testing::MatchesRegex("1[5-9][0-9]m"));
+}
+
 TEST_F(Tune, NamesTheCauseWhenItCannotAdvise) {
   const std::string log = files_.write("access.log", log_line("a"));
   const std::vector<std::pair<Arguments, std::string>> cases = {
