@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "common/link_record.hpp"
@@ -71,6 +72,12 @@ constexpr LogDialect kVarnishLog{.cache = "cache",
                                  .hits =
                                      "hit,hit-cluster,hit-wait,hit-cluster-wait,hit-stale,"
                                      "hit-stale-cluster,hit-stale-wait,hit-stale-cluster-wait"};
+
+// Bunny's lines have no heading. Its extended logs add three more fields.
+constexpr std::array<std::string_view, 12> kBunnyColumns{
+    "cache",   "status", "time",     "bytes",      "zone", "address",
+    "referer", "url",    "location", "user_agent", "id",   "country"};
+constexpr std::size_t kExtendedBunnyFields = kBunnyColumns.size() + 3;
 
 // A line's value for one name, if it has that field.
 using LogFieldLookup = std::function<std::optional<std::string>(std::string_view)>;
@@ -177,7 +184,7 @@ std::string with_bad_bytes_replaced(std::string_view line) {
   return text;
 }
 
-LoggedRequest parse_json_line(std::string_view line) {
+std::optional<LoggedRequest> parse_json_line(std::string_view line) {
   Json object;
   try {
     object = parse_json(with_bad_bytes_replaced(line));
@@ -193,21 +200,52 @@ LoggedRequest parse_json_line(std::string_view line) {
   for (const LogDialect* dialect : {&kCloudflareLog, &kCloudFrontLog, &kVarnishLog}) {
     if (any_field(lookup, dialect->cache)) return logged_request(line, lookup, *dialect);
   }
+  // Cloudflare tests a new destination with {"content":"tests"}.
+  if (object.contains("content")) return std::nullopt;
   throw UnreadableLine(
       "does not say whether it was a cache hit: it needs the field CacheCacheStatus (Cloudflare), "
       "x-edge-result-type (CloudFront) or cache (Varnish, Fastly)");
 }
 
-LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::string>& columns) {
-  auto fields = static_cast<std::size_t>(std::count(line.begin(), line.end(), '\t')) + 1;
-  if (fields == columns.size() + 1 && line.ends_with('\t')) --fields;
-  if (fields != columns.size()) {
-    throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}",
-                                     fields, columns.size()));
+std::vector<std::string_view> fields_of(std::string_view line, char separator) {
+  std::vector<std::string_view> values(
+      static_cast<std::size_t>(std::ranges::count(line, separator)) + 1);
+  for (std::string_view& value : values) {
+    value = take_until(line, separator);
   }
-  std::vector<std::string_view> values(fields);
-  for (std::string_view rest = line; std::string_view & value : values) {
-    value = take_until(rest, '\t');
+  return values;
+}
+
+LoggedRequest parse_bunny_line(std::string_view line) {
+  const std::vector<std::string_view> values = fields_of(line, '|');
+  if (values.size() != kBunnyColumns.size() && values.size() != kExtendedBunnyFields) {
+    throw UnreadableLine(
+        fmt::format("has {} fields between bars, but Bunny's lines have 12 or 15", values.size()));
+  }
+  const auto value_of = [&](std::string_view name) {
+    return values.at(
+        static_cast<std::size_t>(std::ranges::find(kBunnyColumns, name) - kBunnyColumns.begin()));
+  };
+  std::string_view path = value_of("url");
+  take_until(path, '/');
+  take_until(path, '/');
+  const std::string_view host = take_until(path, '/');
+  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
+    if (name == "method") return "GET";  // Bunny does not log it
+    if (name == "host") return std::string(host);
+    if (name == "path") return "/" + std::string(path);
+    if (name == "date") return std::nullopt;
+    return std::string(value_of(name));
+  };
+  return logged_request(line, lookup, kVarnishLog);
+}
+
+LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::string>& columns) {
+  std::vector<std::string_view> values = fields_of(line, '\t');
+  if (values.size() == columns.size() + 1 && line.ends_with('\t')) values.pop_back();
+  if (values.size() != columns.size()) {
+    throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}",
+                                     values.size(), columns.size()));
   }
   const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
     const auto column = std::find(columns.begin(), columns.end(), name);
@@ -234,10 +272,11 @@ std::optional<LoggedRequest> CdnLogParser::parse(std::string_view line) {
     take_heading(line);
     return std::nullopt;
   }
-  if (columns_.empty()) {
-    throw UnreadableLine("is not a JSON object, and no CloudFront #Fields heading came before it");
-  }
-  return parse_tabbed_line(line, columns_);
+  if (!columns_.empty()) return parse_tabbed_line(line, columns_);
+  if (line.find('|') != std::string_view::npos) return parse_bunny_line(trimmed(line));
+  throw UnreadableLine(
+      "is not a JSON object or one of Bunny's lines, and no CloudFront #Fields heading came before "
+      "it");
 }
 
 void CdnLogParser::take_heading(std::string_view names) {

@@ -33,7 +33,7 @@ class UnreadableLine : public std::runtime_error {
 // Reads one file's lines in order, each in any of the formats in docs/guides/cdn-logs.md.
 class CdnLogParser {
  public:
-  // Empty for a blank line, a comment or a heading. Throws UnreadableLine.
+  // Empty for a blank line, a comment, a heading or a sender's test. Throws UnreadableLine.
   std::optional<LoggedRequest> parse(std::string_view line);
 
  private:

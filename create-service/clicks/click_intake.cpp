@@ -1,4 +1,4 @@
-#include "create-service/clicks/click_intake.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -15,7 +15,6 @@
 #include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/click_stream.hpp"
 #include "create-service/clicks/counting.hpp"
-#include "create-service/clicks/edge_writers.hpp"
 #include "create-service/postgres/lease.hpp"
 
 namespace edgelink {
@@ -85,7 +84,8 @@ DecodedBatches decode_entries(Connection& connection, const StreamHead& head,
   for (const StreamEntry& entry : head.entries) {
     try {
       ClickBatch batch = decode_click_batch(entry.batch);
-      if (batch.id.sealed_ms < progress.ids_pruned_before_ms) {
+      if (batch.id.sealed_ms < progress.ids_pruned_before_ms &&
+          !is_new_late_batch(connection, batch.id, progress.ids_pruned_before_ms)) {
         throw std::invalid_argument("it is too old to tell whether it has been counted");
       }
       redate_future_rows(batch, entry.id, progress.database_time_ms);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "create-service/clicks/click_transaction.hpp"
+#include "create-service/clicks/counting.hpp"
 #include "create-service/clicks/period_sums.hpp"
 
 namespace edgelink {

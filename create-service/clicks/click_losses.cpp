@@ -54,6 +54,13 @@ void record_click_loss(Connection& connection, std::string_view place, std::int6
                    {place, clicks});
 }
 
+bool is_new_late_batch(Connection& connection, const ClickBatchId& id,
+                       std::int64_t ids_pruned_before_ms) {
+  constexpr Duration kLatest = std::chrono::days(7);
+  return id.sealed_ms > ids_pruned_before_ms - kLatest.count() &&
+         id.sequence > load_positions(connection, {id.writer})[id.writer].sequence;
+}
+
 StreamLoss account_for_batches(Connection& connection, const std::vector<ArrivedBatch>& batches,
                                const std::vector<WriterTotal>& totals) {
   std::vector<std::int64_t> writers;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,14 @@ inline constexpr std::string_view kLostInRedis = "redis";
 inline constexpr std::string_view kLostToKafka = "kafka";
 
 void record_click_loss(Connection& connection, std::string_view place, std::int64_t clicks);
+
+// A batch's id is kept for a day, and each worker's place in its batches for this long.
+inline constexpr std::chrono::days kWritersKept{9};
+
+// An edge that was cut off sends batches for up to a week, whose ids would have been forgotten. Its
+// worker's place still shows whether one is new.
+bool is_new_late_batch(Connection& connection, const ClickBatchId& id,
+                       std::int64_t ids_pruned_before_ms);
 
 struct ArrivedBatch {
   ClickBatchId id;

@@ -22,6 +22,14 @@ inline Counter clicks_lost{"edgelink_clicks_lost_total",
 inline Gauge click_lag{"edgelink_click_lag_seconds",
                        "How long ago the time is up to which click counts are complete."};
 
+inline Counter cdn_log_lines{
+    "edgelink_cdn_log_lines_total",
+    "Lines of CDN logs that were pushed to this instance: counted, left_out or unreadable.",
+    {"result"}};
+inline Gauge cdn_log_silence{
+    "edgelink_cdn_log_silence_seconds",
+    "The longest that an API key which pushes CDN logs has now sent none."};
+
 inline Counter kafka_messages{"edgelink_kafka_messages_total",
                               "Messages that this instance sent to Kafka: delivered or failed.",
                               {"result"}};

@@ -1,12 +1,51 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 
 #include "common/click_batch.hpp"
-#include "create-service/clicks/click_transaction.hpp"
+#include "create-service/postgres/postgres.hpp"
+#include "create-service/postgres/sql_builder.hpp"
 
 namespace edgelink {
+
+// A transaction that changes counts, on a connection of its own.
+class ClickTransaction {
+ public:
+  explicit ClickTransaction(Database& database)
+      : connection(database.connection()),
+        transaction_(connection, "BEGIN ISOLATION LEVEL READ COMMITTED") {
+    connection.set_timeout(std::chrono::seconds(60));
+    // A frozen instance must not keep its locks.
+    connection.batch({{"SELECT set_config('idle_in_transaction_session_timeout', '10s', true)"},
+                      steer_planner(Plan::kIndexProbes)});
+  }
+
+  // The row of click_progress.
+  struct Progress {
+    std::int64_t complete_through_ms = 0;
+    std::int64_t ids_pruned_before_ms = 0;
+    std::int64_t log_hits_pruned_before = 0;  // Unix time
+    std::int64_t database_time_ms = 0;
+  };
+
+  // Whoever counts holds this lock. It guards the ids of batches and of logged hits, and the
+  // groups' sums.
+  Progress lock_progress() {
+    const Result locked = connection.query(
+        "SELECT complete_through_ms, ids_pruned_before_ms, log_hits_pruned_before, "
+        "(extract(epoch FROM now()) * 1000)::bigint FROM click_progress FOR UPDATE");
+    return {locked[0].integer(0), locked[0].integer(1), locked[0].integer(2), locked[0].integer(3)};
+  }
+
+  void commit() { transaction_.commit(); }
+
+  Connection connection;
+
+ private:
+  Transaction transaction_;
+};
 
 struct AddedClicks {
   std::int64_t clicks = 0;

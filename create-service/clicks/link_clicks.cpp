@@ -204,12 +204,6 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
                           params);
 }
 
-bool link_exists(Database& database, LinkKey key) {
-  return !database
-              .query("SELECT FROM links WHERE domain = $1 AND code = $2", {key.domain, key.code})
-              .empty();
-}
-
 void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,
                        const OnPeriod& on_period) {
   ClickConditions where;

@@ -56,8 +56,6 @@ std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& rank
 // then. The most clicked come last, so that a cache which is too small for all keeps those.
 Result live_links_by_clicks(Database& database, std::int64_t limit, std::optional<Duration> since);
 
-bool link_exists(Database& database, LinkKey key);
-
 // The readers below hand over periods. A period's row has these columns, and then the three
 // breakdowns if it is a day.
 enum PeriodColumn {

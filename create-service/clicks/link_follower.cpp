@@ -1,11 +1,11 @@
-#include "create-service/clicks/link_follower.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 
 #include <map>
 #include <ranges>
 #include <string_view>
 #include <utility>
 
-#include "create-service/clicks/click_transaction.hpp"
+#include "create-service/clicks/counting.hpp"
 #include "create-service/clicks/period_sums.hpp"
 #include "create-service/links/link_events.hpp"
 

@@ -1,5 +1,7 @@
 #include "create-service/clicks/log_hits.hpp"
 
+#include <map>
+#include <set>
 #include <unordered_set>
 
 #include "common/hash.hpp"
@@ -47,19 +49,54 @@ std::int64_t LogHits::fingerprint_of(const LoggedRequest& request, std::int64_t 
   return static_cast<std::int64_t>(line + repeats_[line]++);
 }
 
-void LogHits::add(const LoggedRequest& request, const ClickRow& row) {
+void LogHits::add(const LoggedRequest& request, const ClickRow& row, std::vector<Code> codes) {
   const std::int64_t unix_time = unix_ms(request.time) / 1000;
   waiting_.push_back({.unix_time = unix_time,
                       .fingerprint = fingerprint_of(request, unix_time),
                       .domain = std::string(row.key.domain),
-                      .code = std::string(row.key.code),
+                      .codes = std::move(codes),
                       .referrer = std::string(row.referrer),
                       .row = {.minute = row.minute, .device = row.device, .country = row.country}});
   if (waiting_.size() == kHitsPerTransaction) flush();
 }
 
+// Leaves each hit with the code of its link, or with none. A redirect for an expired link was to
+// its fallback, which is no click.
+void LogHits::choose_codes() {
+  using Key = std::pair<std::string_view, std::string_view>;
+  std::set<Key> wanted;
+  for (const Hit& hit : waiting_) {
+    for (const Code& code : hit.codes) {
+      wanted.emplace(hit.domain, code.text);
+    }
+  }
+  const Result found =
+      database_.connection()
+          .batch(
+              {steer_planner(Plan::kIndexProbes),
+               {"SELECT domain, code, forward_path, ceil(extract(epoch FROM expires_at))::bigint "
+                "FROM links "
+                "JOIN unnest($1::text[], $2::text[]) AS wanted (domain, code) USING (domain, code)",
+                {array_of(wanted, &Key::first), array_of(wanted, &Key::second)}}})
+          .back();
+  std::map<Key, Row> links;
+  for (const Row link : found) {
+    links.emplace(Key(link.text(0), link.text(1)), link);
+  }
+  for (Hit& hit : waiting_) {
+    for (Code& code : std::exchange(hit.codes, {})) {
+      const auto link = links.find({hit.domain, code.text});
+      if (link == links.end() || (code.must_forward && !link->second.boolean(2))) continue;
+      const auto expires = link->second.optional_integer(3);
+      if (!expires || hit.unix_time < *expires) hit.codes.push_back(std::move(code));
+      break;
+    }
+  }
+}
+
 void LogHits::flush() {
   if (waiting_.empty()) return;
+  choose_codes();
   ClickTransaction transaction(database_);
   Connection& connection = transaction.connection;
   const ClickTransaction::Progress progress = transaction.lock_progress();
@@ -76,7 +113,7 @@ void LogHits::flush() {
   for (const Hit& hit : waiting_) {
     if (uncounted.erase(hit.fingerprint) == 0) continue;
     ClickRow& row = rows.emplace_back(hit.row);
-    row.key = {hit.domain, hit.code};
+    row.key = {hit.domain, hit.codes.empty() ? std::string_view() : hit.codes[0].text};
     row.referrer = hit.referrer;
   }
   const std::size_t imported_before = waiting_.size() - rows.size();

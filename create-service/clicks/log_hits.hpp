@@ -22,8 +22,15 @@ class LogHits {
  public:
   LogHits(Database& database, bool publishes) : database_(database), publishes_(publishes) {}
 
-  // Counts now and then, in transactions short enough not to hold up the edges' clicks.
-  void add(const LoggedRequest& request, const ClickRow& row);
+  // What a hit's path may mean.
+  struct Code {
+    std::string text;
+    bool must_forward = false;
+  };
+
+  // The row has no code: as on an edge, it is the first of `codes` that has a link. It counts now
+  // and then, in transactions short enough not to hold up the edges' clicks.
+  void add(const LoggedRequest& request, const ClickRow& row, std::vector<Code> codes);
   // Counts the rest.
   void flush();
 
@@ -34,11 +41,12 @@ class LogHits {
     std::int64_t unix_time;
     std::int64_t fingerprint;
     std::string domain;
-    std::string code;
+    std::vector<Code> codes;
     std::string referrer;
     ClickRow row;  // without those three, which it could not own
   };
 
+  void choose_codes();
   std::int64_t fingerprint_of(const LoggedRequest& request, std::int64_t unix_time);
 
   Database& database_;

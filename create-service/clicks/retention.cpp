@@ -1,19 +1,18 @@
-#include "create-service/clicks/retention.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 
 #include <fmt/format.h>
 
 #include <string>
 
 #include "create-service/base/stop.hpp"
-#include "create-service/clicks/click_transaction.hpp"
+#include "create-service/clicks/click_losses.hpp"
+#include "create-service/clicks/counting.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr std::int64_t kRowsPerPrune = 20'000;
 constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
-// A worker that comes back after longer than this has all its earlier clicks reported as lost.
-constexpr std::chrono::days kWritersKept{7};
 
 // A ctid is the quickest way back to a row, but each shard of a distributed table has its own.
 struct PrunedTable {

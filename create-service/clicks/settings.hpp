@@ -1,7 +1,7 @@
 #pragma once
 
 #include "create-service/base/settings.hpp"
-#include "create-service/clicks/click_intake.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 
 namespace edgelink {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "create-service/base/problem.hpp"
-#include "create-service/clicks/retention.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 #include "create-service/clicks/tally.hpp"
 
 namespace edgelink {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "create-service/clicks/click_intake.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 #include "tests/bench/workload.hpp"

@@ -8,8 +8,9 @@
 #include "common/text.hpp"
 #include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_outbox.hpp"
-#include "create-service/clicks/edge_writers.hpp"
+#include "create-service/clicks/click_stream.hpp"
 #include "create-service/clicks/kafka_producer.hpp"
+#include "create-service/clicks/log_import.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -18,6 +19,7 @@ namespace {
 constexpr std::int64_t kWorstClickWaitMs = 60'000;
 constexpr std::int64_t kWorstJournalWaitMs = 3'600'000;
 constexpr Duration kWorstKafkaWait{60'000};
+constexpr Duration kWorstLogSilence{3'600'000};
 constexpr Duration kKafkaPatience{5000};
 
 // A loss is a fault for an hour, and worth a mention for a week.
@@ -90,6 +92,23 @@ void examine_clicks(Service& service, Findings& findings) {
         fmt::format("Edge {} has dropped {} clicks since it started.", edge.name, dropped->second),
         "Its NGINX error log says when and why: Redis was out of reach, the click stream was full, "
         "or a worker died.");
+  }
+}
+
+void examine_cdn_logs(Service& service, Findings& findings) {
+  for (const auto& [key_id, silence, last_fault] : log_senders(service.database())) {
+    if (silence > kWorstLogSilence) {
+      findings.fault(fmt::format("The API key {} has pushed no CDN logs for {} minutes.", key_id,
+                                 silence / std::chrono::minutes(1)),
+                     "Check that CDN's log job, or edgelink-varnish-logs. If it is no longer in "
+                     "use, revoke the key.");
+    } else if (!last_fault.empty()) {
+      findings.advise(
+          fmt::format("The API key {} pushes lines that cannot be read: {}.", key_id, last_fault),
+          "Set that CDN's log format as docs/guides/cdn-logs.md gives it.");
+    } else {
+      findings.ok(fmt::format("The API key {} pushes CDN logs.", key_id));
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-#include "tools/tune/advice.hpp"
+#include "tools/tune/report.hpp"
 
 #include <fmt/format.h>
 

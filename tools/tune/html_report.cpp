@@ -1,5 +1,3 @@
-#include "tools/tune/html_report.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,7 +7,7 @@
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/printable.hpp"
-#include "tools/tune/tables.hpp"
+#include "tools/tune/report.hpp"
 
 namespace edgelink::tune {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/tune/tables.hpp"
+#include "tools/tune/report.hpp"
 
 #include <fmt/format.h>
 

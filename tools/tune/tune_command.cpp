@@ -10,8 +10,7 @@
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
 #include "tools/tune/analysis.hpp"
-#include "tools/tune/html_report.hpp"
-#include "tools/tune/tables.hpp"
+#include "tools/tune/report.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {

@@ -1,4 +1,4 @@
-#include "tools/tune/zipf_fit.hpp"
+#include "tools/tune/findings.hpp"
 
 #include <algorithm>
 #include <cmath>

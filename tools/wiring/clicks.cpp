@@ -1,9 +1,9 @@
 #include "create-service/api/routes/stats_routes.hpp"
-#include "create-service/clicks/click_intake.hpp"
+#include "create-service/clicks/click_jobs.hpp"
 #include "create-service/clicks/click_journal.hpp"
+#include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/click_outbox.hpp"
-#include "create-service/clicks/link_follower.hpp"
-#include "create-service/clicks/retention.hpp"
+#include "create-service/clicks/log_import.hpp"
 #include "tools/wiring/features.hpp"
 
 namespace edgelink {
@@ -13,7 +13,9 @@ ClickStats& Service::click_stats() {
 }
 
 std::vector<Route> click_api(Service& service) {
-  return stats_routes(service.links(), service.click_stats());
+  std::vector<Route> routes = stats_routes(service.links(), service.click_stats());
+  add_routes(routes, click_log_routes(service.click_stats()));
+  return routes;
 }
 
 std::vector<Job> counting_jobs(Service& service) {
@@ -29,6 +31,12 @@ std::vector<Job> counting_jobs(Service& service) {
       {"link_events", interval, std::bind_front(follow_link_events, std::ref(database))});
   jobs.push_back({"click_retention", std::chrono::minutes(5),
                   std::bind_front(prune_clicks, std::cref(settings), std::ref(database))});
+  jobs.push_back(
+      {"cdn_log_silence", interval * 15, [&database](const std::stop_token&) {
+         const std::vector<LogSender> senders = log_senders(database);
+         cdn_log_silence.set(
+             senders.empty() ? 0 : std::chrono::duration<double>(senders[0].silence).count());
+       }});
   return jobs;
 }
 

@@ -1,4 +1,3 @@
-
 #include "create-service/api/routes/stats_routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/stats_output.hpp"
@@ -27,20 +26,15 @@ Response csv_page(std::string body, const std::string& file_name,
   return response;
 }
 
-std::optional<std::string> stats_parameter(const Request& request, std::string_view name) {
-  return std::optional<std::string>(request.query(name));
-}
-
 GroupQuery requested_group(const Request& request) {
-  return {stats_parameter(request, "owner"), stats_parameter(request, "domain"),
-          stats_parameter(request, "tag")};
+  return {request.query_text("owner"), request.query_text("domain"), request.query_text("tag")};
 }
 
 StatsQuery requested_stats(const Request& request) {
   StatsQuery query;
-  query.range = {stats_parameter(request, "interval").value_or(query.range.interval),
-                 stats_parameter(request, "from"), stats_parameter(request, "to"),
-                 stats_parameter(request, "tz").value_or(query.range.zone)};
+  query.range = {request.query_text("interval").value_or(query.range.interval),
+                 request.query_text("from"), request.query_text("to"),
+                 request.query_text("tz").value_or(query.range.zone)};
   query.limit = request.query_integer("limit", 1, kMaxStatsListLength).value_or(query.limit);
   return query;
 }
@@ -70,10 +64,9 @@ Response get_top_links(const ClickStats& clicks, const Request& request) {
   request.allow_query({"tag", "domain", "owner", "from", "to", "tz", "limit", "cursor", "format"});
   const bool csv = wants_csv(request);
   const StatsQuery query = requested_stats(request);
-  const TopLinks top =
-      clicks.top_links(request.caller, {requested_group(request), query.range,
-                                        stats_parameter(request, "cursor").value_or(""),
-                                        static_cast<std::int64_t>(query.limit)});
+  const TopLinks top = clicks.top_links(request.caller, {requested_group(request), query.range,
+                                                         request.query_text("cursor").value_or(""),
+                                                         static_cast<std::int64_t>(query.limit)});
   return csv ? csv_page(top_links_csv(top), "top-links.csv", top.next_cursor)
              : json_response(top_links_json(top));
 }

@@ -7,4 +7,7 @@ namespace edgelink {
 
 std::vector<Route> stats_routes(const Links& links, const ClickStats& stats);
 
+// For CDNs to push their logs to.
+std::vector<Route> click_log_routes(const ClickStats& clicks);
+
 }  // namespace edgelink

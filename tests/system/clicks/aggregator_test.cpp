@@ -147,7 +147,7 @@ TEST_F(Aggregator, KeepsAChangeToADayThatCommitsDuringAMerge) {
 }
 
 TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {
-  postgres().sql("UPDATE click_progress SET ids_pruned_before_ms = 1000");
+  postgres().sql("UPDATE click_progress SET ids_pruned_before_ms = 1e12");
   send("\x01 not a batch, but longer than a header");
   send("\x02");
   redis().command({"XADD", std::string(kClickStreamKey), "*", "other", "field"});
@@ -161,6 +161,19 @@ TEST_F(Aggregator, SetsBadBatchesAsideAndGoesOn) {
               ElementsAre(HasSubstr("checksum"), HasSubstr("version is 2"), HasSubstr("cut short"),
                           HasSubstr("too old")));
   EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="set_aside"})"), 4);
+}
+
+TEST_F(Aggregator, CountsOnceWhatAnEdgeHeldForDays) {
+  constexpr std::int64_t kDayMs = 24 * 3'600'000;
+  postgres().sql("UPDATE click_progress SET ids_pruned_before_ms = $1",
+                 {std::to_string(wall_ms() - kDayMs)});
+  const std::string late = promo_batch(5, wall_ms() - 6 * kDayMs);
+  send(late);
+  drain();
+  postgres().sql("DELETE FROM click_batches");
+  send(late);
+  drain();
+  EXPECT_EQ(total(), 5);
 }
 
 TEST_F(Aggregator, ARedisRestoredFromASnapshotCountsNothingTwice) {

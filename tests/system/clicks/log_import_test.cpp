@@ -1,3 +1,4 @@
+#include "tests/harness/varnish.hpp"
 #include "tests/system/clicks/click_fixture.hpp"
 
 namespace edgelink::test {
@@ -30,6 +31,17 @@ class LogImport : public ClickTest {
 
   std::string gzipped(const std::string& contents) { return run_ok({"gzip"}, {.input = contents}); }
 
+  std::string logs_key(Arguments options = {}) {
+    options.insert(options.end(), {"--scope", "logs"});
+    return service().add_key("cdn", options);
+  }
+
+  Response push(const std::string& key, const std::string& body, Headers headers = {}) {
+    headers.emplace_back("Authorization", "Bearer " + key);
+    return fetch(service().url(),
+                 {.method = "POST", .path = "/api/clicks/logs", .headers = headers, .body = body});
+  }
+
   TempDir files;
 
  private:
@@ -56,6 +68,125 @@ TEST_F(LogImport, CountsOnlyCacheHitsAndAccountsForEveryLine) {
   EXPECT_EQ(listed(reply["countries"]), "NZ=2");
   EXPECT_THAT(reply["note"].get<std::string>(),
               HasSubstr(reply["cdn_logs_through"].get<std::string>()));
+}
+
+// As Logpush does it: a gzipped test, then gzipped batches, each repeated until it gets a 2xx.
+TEST_F(LogImport, TakesCloudflaresPushesOnceWhateverElseHasTheirLines) {
+  with_redis = false;
+  const std::string key = logs_key();
+  const Headers as_logpush{{"Content-Encoding", "gzip"}, {"Content-Type", "text/plain"}};
+  const Response test = push(key, gzipped(R"({"content":"tests"})"), as_logpush);
+  ASSERT_EQ(test.status, 200) << test;
+  EXPECT_EQ(test.json()["unreadable"], 0);
+
+  const std::string both = line();
+  EXPECT_EQ(import(both).status, 0);
+  const std::string lines = both + "{broken\n" + line({{"ClientRequestHost", "www.s.example"}});
+  const Json first = push(key, gzipped(lines), as_logpush).json();
+  EXPECT_EQ(first["clicks"], 1);
+  EXPECT_EQ(first["already_imported"], 1);
+  EXPECT_THAT(first["faults"].dump(), HasSubstr("line 2 is not one whole JSON object"));
+  EXPECT_EQ(push(key, gzipped(lines), as_logpush).json()["clicks"], 0);
+  EXPECT_EQ(total(), 2);
+  EXPECT_EQ(service().metric(R"(edgelink_cdn_log_lines_total{result="unreadable"})"), 2);
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("pushes lines that cannot be read: line 2"));
+  wait_until("the link's day", [&] {
+    return !postgres().sql("SELECT FROM click_link_days WHERE clicks = 2").empty();
+  });
+
+  postgres().sql("UPDATE click_log_senders SET pushed_at = now() - interval '2h'");
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("has pushed no CDN logs for 120 minutes"));
+  const auto silence = [&] { return service().metric("edgelink_cdn_log_silence_seconds"); };
+  EXPECT_TRUE(eventually([&] { return silence() >= 7200; }));
+  postgres().sql("UPDATE api_keys SET revoked_at = now() WHERE owner = 'cdn'");
+  EXPECT_TRUE(eventually([&] { return silence() == 0; }));
+}
+
+// As Fastly does it: a challenge without a key, then plain lines, by default with a syslog prefix.
+TEST_F(LogImport, TakesFastlysPushesAndBunnysLines) {
+  const Response challenge =
+      fetch(service().url(), {.path = "/.well-known/fastly/logging/challenge"});
+  EXPECT_EQ(challenge.status, 200);
+  EXPECT_THAT(lines_of(challenge.body), testing::Contains("*"));
+  const std::string key = logs_key();
+  const Json fields{{"time", std::to_string(wall_ms() / 1000)},
+                    {"host", "s.example"},
+                    {"method", "GET"},
+                    {"path", "/promo"},
+                    {"status", 302},
+                    {"cache", "HIT-CLUSTER"},
+                    {"country", "FR"},
+                    {"id", "7"}};
+  EXPECT_EQ(push(key, "<134>2030-01-31T12:00:00Z cache-par1 edgelink[1]: " + fields.dump())
+                .json()["clicks"],
+            1);
+
+  const std::string bunny = "|302|" + std::to_string(wall_ms()) +
+                            "|412|390|192.0.2.0|https://t.co/|https://s.example/promo?a=/b|WA|" +
+                            kPhoneAgent;
+  const Json report = push(key, "HIT" + bunny + "|a1|DE\nHIT" + bunny + "|a2|DE|0|-|-\nMISS" +
+                                    bunny + "|a3|DE\nHIT" + bunny)
+                          .json();
+  EXPECT_EQ(report["clicks"], 2);
+  EXPECT_THAT(report["faults"].dump(), HasSubstr("line 4 has 10 fields"));
+  EXPECT_EQ(listed(stats()["countries"]), "DE=2 FR=1");
+}
+
+TEST_F(LogImport, RefusesPushesBeyondTheKeysRightsOrTheLimits) {
+  service_options.settings = "domains = ['https://b.example']";
+  const std::string key = logs_key();
+  EXPECT_EQ(push(service().add_key("root", {"--admin"}), line()).status, 403);
+  EXPECT_EQ(service().api(key).get("/api/links").status, 403);
+  EXPECT_EQ(push(logs_key({"--domain", "b.example"}), line()).json()["left_out"].size(), 1);
+  const std::string packed = gzipped(line() + line());
+  EXPECT_EQ(push(key, packed.substr(0, packed.size() - 4)).status, 400);
+  std::string large = packed;
+  for (const std::string megabyte = gzipped(std::string(1 << 20, '\n'));
+       large.size() < 66 * megabyte.size();) {
+    large += megabyte;
+  }
+  EXPECT_EQ(push(key, large).status, 413);
+  EXPECT_EQ(total(), 0);
+}
+
+TEST_F(LogImport, VarnishsUnitLosesNothingInAnOutageOrARestart) {
+  edge_options.location = "edgelink_cdn varnish;";
+  const Varnish varnish({edge().port()});
+  const TempDir spool;
+  const ProcessOptions options{
+      .environment = {{"EDGELINK_URL", service().url()},
+                      {"EDGELINK_KEY_FILE", files.write("key", logs_key() + "\n")},
+                      {"EDGELINK_SPOOL", spool.path()}}};
+  const Arguments unit{source_path("config/systemd/edgelink-varnish-logs"), "-n",
+                       varnish.work_directory()};
+  std::optional<Process> sender(std::in_place, unit, options);
+  // It reports to the service once varnishncsa runs.
+  wait_until("the unit", [&] { return !postgres().sql("SELECT FROM click_log_senders").empty(); });
+  const auto visit = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      ASSERT_EQ(varnish
+                    .get("/promo", {{"Host", "s.example"},
+                                    {"User-Agent", kPhoneAgent},
+                                    {"CF-IPCountry", "PT"},
+                                    {"Edgelink-Country", "PT"}})
+                    .status,
+                302);
+    }
+  };
+  visit(5);
+  ASSERT_TRUE(eventually([&] { return total() == 5; }));
+
+  service().stop();
+  visit(20);
+  wait_until("batches that wait", [&] {
+    return count_of(run({"sh", "-c", "zcat *.gz"}, {.directory = spool.path()}).out, "\n") >= 20;
+  });
+  sender->stop();
+  service().start();
+  sender.emplace(unit, options);
+  EXPECT_TRUE(eventually([&] { return total() == 25; }));
+  EXPECT_THAT(listed(stats()["countries"]), testing::ContainsRegex("PT=2[45]"));
+  sender->stop();
 }
 
 TEST_F(LogImport, CountsAFileOnceInAnyWrapping) {
@@ -162,6 +293,21 @@ TEST_F(LogImport, FindsTheLinkThatAnEdgeRedirected) {
 }
 
 // Waiting the limit out would take 10 seconds, so a check reads it as the import records its hits.
+TEST_F(LogImport, CountsForwardedPathsButNoFallbacks) {
+  postgres().sql(R"(
+      INSERT INTO links (code, url, forward_path, expires_at) VALUES
+          ('docs', 'https://example.com/', true, NULL),
+          ('over', 'https://example.com/', false, now() - interval '1h'))");
+  std::string log =
+      line({{"ClientRequestURI", "/over"}, {"EdgeStartTimestamp", wall_ms() - 7'200'000}});
+  for (const char* path : {"/docs/a/b", "/promo/a", "/over"}) {
+    log += line({{"ClientRequestURI", path}});
+  }
+  EXPECT_THAT(import(log).out, HasSubstr("no such link: 2"));
+  EXPECT_EQ(postgres().sql("SELECT code, clicks FROM click_totals ORDER BY code"),
+            (Rows{{"docs", "1"}, {"over", "1"}}));
+}
+
 TEST_F(LogImport, LosesItsLocksIfItFreezes) {
   postgres().sql(
       "ALTER TABLE click_log_hits "

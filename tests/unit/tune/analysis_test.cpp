@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/bench/numbered_cache.hpp"
-#include "tools/tune/advice.hpp"
+#include "tools/tune/report.hpp"
 
 namespace edgelink::tune {
 namespace {

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/json_fwd.hpp"
+#include "create-service/clicks/log_hits.hpp"
+#include "create-service/keys/caller.hpp"
+#include "create-service/links/domains/domains.hpp"
+
+namespace edgelink {
+
+struct LogReport {
+  std::int64_t requests = 0;
+  LogHitCounts hits;
+  std::map<std::string, std::int64_t> left_out;  // by reason
+  std::int64_t unreadable = 0;
+  std::vector<std::string> faults;  // of the first unreadable lines: "line 7 has no field RayID"
+};
+
+Json log_report_json(const LogReport& report);
+
+// Counts the cache hits in one CDN log, whether it is a file or was pushed. It leaves out those on
+// domains that the caller may not use.
+class LogImport {
+ public:
+  // With a `domain`, every request is taken to be for that short domain.
+  LogImport(const Settings& settings, Database& database, const Domains& domains, Caller caller,
+            std::optional<std::string_view> domain);
+
+  // Tells `on_line` the number of each line. If it throws, report() has what was counted till then.
+  void read(ByteSource& log, const std::function<void(std::uint64_t)>& on_line = {});
+
+  LogReport report() const;
+
+ private:
+  const Domain* domain_of(const LoggedRequest& request) const;
+  void take(const LoggedRequest& request);
+  void leave_out(const std::string& reason);
+
+  Database& database_;
+  const Domains& domains_;
+  Caller caller_;
+  const Domain* only_domain_;
+  AgentClassifier agents_;
+  LogHits hits_;
+  LogReport report_;
+};
+
+// A sender is an API key that has pushed CDN logs. It is expected to go on until it is revoked or
+// expires.
+void note_pushed_log(Database& database, const Caller& sender, const LogReport& report);
+
+struct LogSender {
+  std::string key_id;
+  Duration silence;
+  std::string last_fault;  // of an unreadable line in the last hour; else empty
+};
+
+// The longest silent first.
+std::vector<LogSender> log_senders(Database& database);
+
+}  // namespace edgelink
