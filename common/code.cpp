@@ -133,12 +133,35 @@ std::optional<RequestedCode> code_in_path(std::string_view path) noexcept {
 }
 
 std::optional<RequestedCode> shorter_code(std::string_view missed) noexcept {
+  // Every forwarded path and every 404 comes here, and few have anything to trim.
+  if (missed.find('&') == missed.npos && is_code(missed) && (missed.back() & 0x80) == 0)
+    return std::nullopt;
   // "q&a。" is more likely the code "q&a" than "q", so the '&' is cut only if nothing else can be.
   for (const std::string_view path : {missed, missed.substr(0, missed.find('&'))}) {
     const auto found = trimmed_code(path, without_pasted_characters);
     if (found && found->code != missed) return found;
   }
   return std::nullopt;
+}
+
+PathCodes codes_in_path(std::string_view path, bool with_previews) noexcept {
+  PathCodes found;
+  std::size_t shortest = path.size();
+  for (auto whole = code_in_path(path); whole && (with_previews || !whole->preview);) {
+    found.codes[found.size++] = *whole;
+    shortest = whole->code.size();
+    whole = found.size == 1 ? shorter_code(whole->code) : std::nullopt;
+  }
+  std::array<std::size_t, kMaxForwardingSegments> ends{};
+  for (std::size_t i = 0, end = 0; i < ends.size() && end < shortest; ++i) {
+    ends[i] = end = path.find('/', end + 1);
+  }
+  std::ranges::reverse(ends);
+  for (const std::size_t end : ends) {
+    const std::string_view prefix = path.substr(0, end);
+    if (end < shortest && is_code(prefix)) found.codes[found.size++] = {prefix, false, true};
+  }
+  return found;
 }
 
 }  // namespace edgelink

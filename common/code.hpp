@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -7,6 +8,8 @@
 namespace edgelink {
 
 inline constexpr std::size_t kMaxCodeBytes = 128;
+// A link with forward_path has a code of at most this many segments, as no more are tried.
+inline constexpr std::size_t kMaxForwardingSegments = 3;
 // Other systems allow these in a code, so an imported one may have them. A new alias may not.
 inline constexpr std::string_view kImportOnlyCodeBytes = "&'+!$()*,;:@";
 
@@ -20,6 +23,7 @@ inline bool is_code(std::string_view code) noexcept {
 struct RequestedCode {
   std::string_view code;
   bool preview = false;
+  bool must_forward = false;  // it is a prefix of the path, so only a link with forward_path counts
 };
 
 // Finds the code in a percent-decoded path without its location prefix, trimming what pasting adds.
@@ -28,5 +32,16 @@ std::optional<RequestedCode> code_in_path(std::string_view path) noexcept;
 // Pasting also adds what a code may end in, such as "。" or "&nbsp". If `missed` names no link,
 // this is the shorter code to try next. There is none if nothing can be trimmed.
 std::optional<RequestedCode> shorter_code(std::string_view missed) noexcept;
+
+struct PathCodes {
+  static constexpr std::size_t kMost = 2 + kMaxForwardingSegments;
+
+  std::array<RequestedCode, kMost> codes;
+  std::size_t size = 0;
+};
+
+// Every code that a path may mean, best first: its code_in_path(), the shorter_code() of that, and
+// then its prefixes of whole segments, longest first. Each begins where the path does.
+PathCodes codes_in_path(std::string_view path, bool with_previews = true) noexcept;
 
 }  // namespace edgelink

@@ -13,7 +13,9 @@ if(EDGELINK_MODULE_ONLY)
 endif()
 
 install(TARGETS edgelink DESTINATION bin COMPONENT program)
-install(FILES config/systemd/edgelink.service DESTINATION lib/systemd/system COMPONENT program)
+install(PROGRAMS config/systemd/edgelink-varnish-logs DESTINATION bin COMPONENT program)
+install(FILES config/systemd/edgelink.service config/systemd/edgelink-varnish-logs.service
+        DESTINATION lib/systemd/system COMPONENT program)
 install(DIRECTORY config docs DESTINATION share/edgelink COMPONENT program
         REGEX "/config/(cmake|debian|migrations|systemd)$" EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/edgelink RENAME copyright COMPONENT program)

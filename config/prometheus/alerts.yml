@@ -138,6 +138,11 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Clicks were lost in Redis or dropped by an edge. `edgelink doctor` says where.
+      - alert: EdgelinkCdnLogsStopped
+        expr: max(edgelink_cdn_log_silence_seconds) > 3600
+        labels: {severity: ticket}
+        annotations:
+          summary: A CDN has pushed no logs for an hour. `edgelink doctor` names its API key.
       - alert: EdgelinkKafkaOverflow
         expr: max(increase(edgelink_kafka_overflow_clicks_total[30m])) > 0
         labels: {severity: ticket}

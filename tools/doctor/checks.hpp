@@ -28,6 +28,7 @@ void examine_writes(Service& service, Findings& findings);
 
 void examine_clicks(Service& service, Findings& findings);
 // Finds nothing where Kafka is not in use.
+void examine_cdn_logs(Service& service, Findings& findings);
 void examine_kafka(Service& service, Findings& findings);
 
 struct CanaryPlan {

@@ -67,6 +67,7 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
   if (!has_schema) return;
   if (has_redis) examine("edges", examine_edges, kRedisFix);
   if (has_redis) examine("clicks", examine_clicks, kRedisFix);
+  examine("logs", examine_cdn_logs, kPostgresFix);
   examine("kafka", examine_kafka, "Correct the [kafka] settings.");
   examine("purges", examine_purges, kPostgresFix);
   examine("losses", examine_losses, kPostgresFix);
