@@ -15,8 +15,16 @@ RETURN ARRAY(SELECT DISTINCT left(host, place)
              WHERE substr(host, place, 1) = '.');
 
 -- step
-CREATE INDEX links_by_other_host ON links USING gin (other_host_keys(rules, expired_url))
+CREATE INDEX CONCURRENTLY links_by_other_host ON links USING gin (other_host_keys(rules, expired_url))
 WHERE rules IS NOT NULL OR expired_url IS NOT NULL;
 
 -- step
-DROP INDEX links_by_rule_host;
+DROP INDEX CONCURRENTLY links_by_rule_host;
+
+-- step
+-- Every link that has expired is here, whether or not it still has its target.
+CREATE INDEX CONCURRENTLY links_ending_by_owner ON links (owner, created_at, code, domain)
+WHERE expires_at IS NOT NULL OR url IS NULL;
+
+-- step
+DROP INDEX CONCURRENTLY links_expiring_by_owner;

@@ -31,6 +31,8 @@ struct LinkEdit {
 
   // As an import's rows are, it may have expired, and is spared the reputation check.
   bool is_import = false;
+  // A past expiry ends the link, where it would otherwise be refused as a mistake.
+  bool may_expire = false;
 };
 
 // The link as the edit would leave it, checked in memory. Throws a Problem.

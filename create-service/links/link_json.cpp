@@ -37,16 +37,6 @@ Json link_json(const Link& link, const Domains& domains) {
   return json;
 }
 
-Json page_json(const LinkPage& page, const Domains& domains) {
-  Json json = {{"links", Json::array()}, {"next_cursor", json_or_null(page.next_cursor)}};
-  for (std::size_t i = 0; i < page.links.size(); ++i) {
-    Json& link = json["links"].emplace_back(link_json(page.links[i], domains));
-    link["clicks"] = page.totals.at(i).clicks;
-    link["bots"] = page.totals.at(i).bots;
-  }
-  return json;
-}
-
 Json history_json(const std::vector<HistoryItem>& history) {
   Json json = Json::array();
   for (const HistoryItem& item : history) {

@@ -1,28 +1,204 @@
 #include "create-service/links/link_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "create-service/links/named_links.hpp"
+#include "create-service/links/log/link_outbox.hpp"
 
 namespace edgelink {
 namespace {
 
-// A disable takes a link over from a block, or lifting the block would undo it.
-const std::string kDisableLinks = update_named_links(R"(
-  disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''),
-  deleted_at = CASE WHEN $5 THEN $6 ELSE deleted_at END)",
-                                                     R"(
-  disabled_at IS NULL OR ($5 AND deleted_at IS NULL)
-  OR (starts_with(disabled_by, 'block:') AND NOT starts_with($3, 'block:')))");
+constexpr std::int64_t kLinksPerCommit = 1000;
+// Each search for keys passes over the dead index entries of those done, so there must be few.
+constexpr std::int64_t kKeysPerSearch = 100'000;
 
-const std::string kRestoreLinks = update_named_links(
-    "disabled_at = NULL, disabled_by = NULL, disabled_reason = NULL, deleted_at = NULL",
-    "disabled_at IS NOT NULL AND erased_at IS NULL AND ($5::text IS NULL OR disabled_by = $5)");
+// In every statement on several links, $1 and $2 name them, as arrays of domains and of codes.
+// Citus cannot tell from a join which shards are needed. ANY tells it.
+constexpr const char* kNamed = "unnest($1::text[], $2::text[]) AS named (its_domain, its_code)";
+constexpr const char* kIsNamed = "domain = its_domain AND code = its_code AND code = ANY ($2)";
 
-constexpr const char* kRecordStateChange = R"(
-WITH changed AS ({})
-INSERT INTO link_history (domain, code, action, actor, reason)
-SELECT domain, code, '{}', $3, nullif($4, '') FROM changed)";
+// Follows SELECT and its columns. A condition may follow it, after AND.
+const std::string kFromNamedLinks = fmt::format(" FROM links, {} WHERE {}", kNamed, kIsNamed);
+
+std::string update_named(std::string_view assignments, std::string_view condition) {
+  return fmt::format("UPDATE links SET revision = revision + 1, {} FROM {} WHERE {} AND ({})",
+                     assignments, kNamed, kIsNamed, condition);
+}
+
+// Adds to the history of the links that `update` changes. $3 is the actor, and $4 the reason.
+std::string with_history(std::string_view update, std::string_view columns,
+                         std::string_view values) {
+  return fmt::format(R"(
+      WITH changed AS ({} RETURNING domain, code)
+      INSERT INTO link_history (domain, code, actor, reason, {})
+      SELECT domain, code, $3, nullif($4, ''), {} FROM changed)",
+                     update, columns, values);
+}
+
+// These disables can be lifted for many links at once. So any other takes the link over from them,
+// or it would be undone with them.
+std::string is_liftable(std::string_view actor) {
+  return fmt::format("({0} = 'blocklist' OR starts_with({0}, 'block:'))", actor);
+}
+
+// $5 says whether the actor is an admin, as commands and jobs are.
+const std::string kDisableLinks = with_history(
+    update_named(
+        "disabled_at = now(), disabled_by = $3, disabled_reason = nullif($4, ''), "
+        "disabled_by_admin = $5",
+        fmt::format(
+            "disabled_at IS NULL OR ({} AND NOT {}) OR ($5 AND NOT {} AND erased_at IS NULL "
+            "AND NOT coalesce(disabled_by_admin, disabled_by <> owner))",
+            is_liftable("disabled_by"), is_liftable("$3"), is_liftable("$3"))),
+    "action", "'disable'");
+
+// It has no `action`, since no answer changes. An actor's repeated disable is recorded once.
+constexpr const char* kRecordFurtherDisable = R"(
+INSERT INTO link_history (domain, code, event, actor, reason)
+SELECT domain, code, 'disable', $3, nullif($4, '') FROM links
+WHERE domain = $1 AND code = $2 AND disabled_by <> $3 AND erased_at IS NULL AND NOT EXISTS (
+  SELECT FROM link_history
+  WHERE domain = $1 AND code = $2 AND actor = $3 AND coalesce(event, action::text) = 'disable'
+    AND id > (SELECT coalesce(max(id), 0) FROM link_history
+              WHERE domain = $1 AND code = $2 AND action = 'restore' AND event IS NULL)))";
+
+const std::string kRestoreLinks = with_history(
+    update_named(
+        "disabled_at = NULL, disabled_by = NULL, disabled_reason = NULL, disabled_by_admin = NULL, "
+        "deleted_at = NULL",
+        "disabled_at IS NOT NULL AND erased_at IS NULL AND ($5::text IS NULL OR disabled_by = $5)"),
+    "action", "'restore'");
+
+constexpr const char* kUpdateLink = R"(
+WITH edited AS (
+  UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
+                   cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
+                   tags = nullif($14::text[], '{}'), expired_url = $15, forward_path = $16,
+                   revision = revision + 1, edited_at = coalesce($17, edited_at)
+  WHERE domain = $1 AND code = $2 AND revision = $3
+  RETURNING domain, code)
+INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
+SELECT domain, code, CASE WHEN $18 THEN 'restore'::link_change_kind END, $19, $20, nullif($21, ''),
+       $22::jsonb
+FROM edited)";
+
+// As a part of the update, this would make Citus send the changed rows to every worker, and so fail
+// while any is down.
+const std::string kReportOwners =
+    "INSERT INTO link_events (kind, domain, code, owner) SELECT 'transfer', domain, code, owner" +
+    kFromNamedLinks;
+
+const std::string kTransferLinks =
+    with_history(update_named("owner = $6", "owner = $5"), "event, changes",
+                 "'transfer', jsonb_build_object('owner', jsonb_build_object('old', $5::text, "
+                 "'new', $6::text))");
+
+// $3 are the old tags, and $4 the new one or NULL.
+const std::string kReportRenames =
+    "INSERT INTO link_events (kind, domain, owner, tag, new_tag) "
+    "SELECT DISTINCT 'rename', domain, owner, ($3::text[])[1], $4::text" +
+    kFromNamedLinks + " AND tags && $3 AND $4 IS NOT NULL";
+
+// No edge sees tags, so the history has no `action`.
+constexpr const char* kReplaceTags = R"(
+WITH edited AS (
+  UPDATE links SET revision = revision + 1, edited_at = now(), tags = nullif(ARRAY(
+      SELECT CASE WHEN tag = ANY ($3::text[]) THEN $4::text ELSE tag END
+      FROM unnest(tags) WITH ORDINALITY AS had (tag, place)
+      WHERE $4::text IS NOT NULL OR tag <> ALL ($3::text[])
+      GROUP BY 1 ORDER BY min(place)), '{{}}')
+  FROM (SELECT its_domain, its_code, tags AS old_tags {} AND tags && $3 AND {} OFFSET 0) AS named
+  WHERE {}
+  RETURNING domain, code, old_tags, coalesce(tags, '{{}}') AS new_tags)
+INSERT INTO link_history (domain, code, event, actor, changes)
+SELECT domain, code, 'edit', $5,
+       jsonb_build_object('tags', jsonb_build_object('old', old_tags, 'new', new_tags))
+FROM edited)";
+
+// Every tag that the link has had, with every owner.
+constexpr const char* kReportErasedTags = R"(
+WITH link AS (SELECT owner, tags FROM links WHERE domain = $1 AND code = $2),
+     history AS (SELECT changes FROM link_history WHERE domain = $1 AND code = $2)
+INSERT INTO link_events (kind, tag, owner, domain, code)
+SELECT 'erase', tag, owner, $1, $2
+FROM (SELECT unnest(tags) AS tag FROM link UNION
+      SELECT jsonb_path_query(changes, '$.tags.*[*] ? (@ != null)') #>> '{}' FROM history) AS tags,
+     (SELECT owner FROM link UNION
+      SELECT changes #>> '{owner,old}' FROM history WHERE changes ? 'owner') AS owners)";
+
+const std::string kEraseLinks = with_history(
+    update_named("url = NULL, rules = NULL, expired_url = NULL, title = NULL, tags = NULL, "
+                 "erased_at = now(), disabled_at = now(), disabled_by = $3, "
+                 "disabled_reason = nullif($4, '')",
+                 "erased_at IS NULL"),
+    "action, event", "'disable', 'erase'");
+
+// A block's actor names the host, and a blocklist's reason the entry.
+constexpr const char* kEraseHistory = R"(
+UPDATE link_history
+SET changes = without_values(changes, '{url, rules, expired_url, title, tags}'),
+    actor = CASE WHEN starts_with(actor, 'block:host:') THEN 'block:host' ELSE actor END,
+    reason = CASE WHEN actor <> 'blocklist' THEN reason END
+WHERE domain = $1 AND code = $2)";
+
+const std::string kCleanHistory = fmt::format(R"(
+UPDATE link_history SET changes = without_values(changes, '{{url, rules, expired_url}}')
+WHERE changes IS NOT NULL AND code = ANY ($2)
+  AND (domain, code) IN (SELECT domain, code {} AND url IS NULL))",
+                                              kFromNamedLinks);
+
+// The parameters of a statement on several links: their keys, and then `more`.
+Params naming(const std::vector<LinkKey>& keys, Params more = {}) {
+  more.insert(more.begin(), {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)});
+  return more;
+}
+
+// Runs `before`, locks the links, runs `writes`, and logs what those have added to the history, all
+// in one transaction. Returns the results of `writes`. Locking in one order rules out deadlocks,
+// and each later statement sees what the last holder of a lock has written.
+std::vector<Result> write_links(Database& database, const std::vector<LinkKey>& keys,
+                                const std::vector<Statement>& writes,
+                                std::vector<Statement> before = {}) {
+  before.push_back(steer_planner(Plan::kIndexProbes));
+  before.push_back({"SELECT lock_links($1::text[], $2::text[])", naming(keys)});
+  before.insert(before.end(), writes.begin(), writes.end());
+  const std::vector<Result> results = write_and_log_history(database, std::move(before), keys);
+  return {results.end() - std::ssize(writes), results.end()};
+}
+
+// The keys in the first two columns of up to `count` rows. They point into `rows`.
+std::vector<LinkKey> keys_in(const Result& rows, std::size_t first, std::size_t count) {
+  std::vector<LinkKey> keys;
+  for (std::size_t i = first; i < rows.size() && keys.size() < count; ++i) {
+    keys.push_back({rows[i].text(0), rows[i].text(1)});
+  }
+  return keys;
+}
+
+// `write` returns how many links it changed. A link that it has changed must no longer pass both
+// the filter and `condition`.
+BulkOutcome change_all(Database& database, const LinkFilter& filter, std::string_view condition,
+                       const BulkRun& run,
+                       const std::function<std::int64_t(const std::vector<LinkKey>&)>& write) {
+  BulkOutcome outcome;
+  for (std::int64_t left = run.limit; left > 0 && !outcome.is_complete; left -= kKeysPerSearch) {
+    const std::int64_t wanted = std::min(kKeysPerSearch, left);
+    const Result found = [&] {
+      Binder bind;
+      const std::string sql =
+          fmt::format("SELECT domain, code FROM links WHERE {} AND ({}) LIMIT {}",
+                      filter_sql(filter, bind), condition, wanted);
+      Connection connection = database.connection();
+      connection.set_timeout(std::chrono::minutes(10));
+      return connection.batch({steer_planner(Plan::kIndexes), {sql, bind.params}}).back();
+    }();
+    for (std::size_t done = 0; done < found.size(); done += kLinksPerCommit) {
+      outcome.links += write(keys_in(found, done, kLinksPerCommit));
+      if (run.on_progress) run.on_progress(outcome.links);
+    }
+    outcome.is_complete = std::ssize(found) < wanted;
+  }
+  return outcome;
+}
 
 }  // namespace
 
@@ -48,50 +224,125 @@ std::vector<HistoryItem> link_history(Database& database, LinkKey key) {
   return history;
 }
 
+std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
+  const std::vector keys{edited.key()};
+  const auto edited_at = record.event == "edit" ? std::optional(current_time()) : std::nullopt;
+  const std::vector<Result> results =
+      write_links(database, keys,
+                  {{kUpdateLink,
+                    {edited.domain,
+                     edited.code,
+                     edited.revision,
+                     edited.url,
+                     edited.owner,
+                     edited.starts_at,
+                     edited.expires_at,
+                     edited.status,
+                     edited.cdn_ttl,
+                     edited.forward_query,
+                     edited.replace_query,
+                     rules_column(edited.rules),
+                     edited.title,
+                     edited.tags,
+                     edited.expired_url,
+                     edited.forward_path,
+                     edited_at,
+                     record.changes_answer,
+                     record.event,
+                     record.attribution.actor,
+                     record.attribution.reason,
+                     record.changes}},
+                   {kReportOwners + " AND $3::jsonb ? 'owner'", naming(keys, {record.changes})},
+                   {std::string("SELECT ") + kLinkColumns + kFromNamedLinks, naming(keys)}});
+  if (results[0].affected() == 0) return std::nullopt;
+  return link_from_row(results.back()[0]);
+}
+
+std::size_t disable_links(Database& database, const std::vector<LinkKey>& keys,
+                          const Attribution& attribution, std::vector<Statement> before) {
+  const Statement disable{kDisableLinks,
+                          naming(keys, {attribution.actor, attribution.reason, true})};
+  return write_links(database, keys, {disable}, std::move(before))[0].affected();
+}
+
+std::size_t restore_links(Database& database, const std::vector<LinkKey>& keys,
+                          const Attribution& attribution,
+                          const std::optional<std::string>& only_disabled_by) {
+  const Statement restore{kRestoreLinks,
+                          naming(keys, {attribution.actor, attribution.reason, only_disabled_by})};
+  return write_links(database, keys, {restore})[0].affected();
+}
+
+bool disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
+                  bool deletes) {
+  const auto& [actor, reason] = attribution;
+  std::vector<Statement> writes{{kDisableLinks, naming({key}, {actor, reason, by_admin})},
+                                {kRecordFurtherDisable, {key.domain, key.code, actor, reason}}};
+  if (deletes) {
+    writes.push_back(
+        {update_named("deleted_at = $3", "deleted_at IS NULL"), naming({key}, {current_time()})});
+  }
+  return write_links(database, {key}, writes)[0].affected() > 0;
+}
+
+bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
+  const Params its_key{key.domain, key.code};
+  const std::vector<Result> results = write_links(
+      database, {key},
+      // lock_links() does nothing on Citus, and an edit must not add a tag after they are listed.
+      {{"SELECT code FROM links WHERE domain = $1 AND code = $2 FOR UPDATE", its_key},
+       {kReportErasedTags, its_key},
+       {kEraseHistory, its_key},
+       {kEraseLinks, naming({key}, {attribution.actor, attribution.reason})}});
+  return results.back().affected() > 0;
+}
+
+// A link's `expired_url` is what it answers by then, so that stays.
 std::int64_t drop_expired_targets(Database& database, std::int64_t limit, Duration age) {
-  constexpr const char* kIsDue = "expires_at <= $3 AND url IS NOT NULL";
   const Time before = database.query("SELECT trusted_now() - $1::interval", {age})[0].time(0);
   const Result due = database.query(
       "SELECT domain, code FROM links WHERE expires_at <= $1 AND url IS NOT NULL "
       "ORDER BY expires_at LIMIT $2",
       {before, limit});
   if (due.empty()) return 0;
-  const Statement lock = lock_links(keys_in(due));
-  return database.connection()
-      .batch({lock,
-              {update_named_links("url = NULL, rules = NULL", kIsDue),
-               {lock.params[0], lock.params[1], before}}})[1]
-      .affected();
+  const std::vector<LinkKey> keys = keys_in(due, 0, due.size());
+  const Statement drop{
+      update_named("url = NULL, rules = NULL", "expires_at <= $3 AND url IS NOT NULL"),
+      naming(keys, {before})};
+  return write_links(database, keys, {drop, {kCleanHistory, naming(keys)}})[0].affected();
 }
 
-std::size_t change_link_states(Database& database, const std::vector<LinkKey>& keys,
-                               const StateChange& change, std::vector<Statement> before) {
-  const bool disables = change.kind == ChangeKind::kDisable;
-  Statement lock = lock_links(keys);
-  Statement write{
-      fmt::format(kRecordStateChange, disables ? kDisableLinks : kRestoreLinks,
-                  kind_name(change.kind)),
-      {lock.params[0], lock.params[1], change.attribution.actor, change.attribution.reason,
-       disables ? Param(change.deletes) : Param(change.only_disabled_by)}};
-  if (disables) write.params.emplace_back(current_time());
-  before.push_back(std::move(lock));
-  before.push_back(std::move(write));
-  return write_and_log_history(database, std::move(before), keys).back().affected();
+BulkOutcome disable_all(Database& database, const LinkFilter& filter,
+                        const Attribution& attribution, const BulkRun& run) {
+  const BulkOutcome outcome =
+      change_all(database, filter, "disabled_at IS NULL OR " + is_liftable("disabled_by"), run,
+                 [&](const auto& keys) { return disable_links(database, keys, attribution, {}); });
+  relay_all_changes(database);
+  return outcome;
 }
 
-std::vector<Link> enabled_links_of_key(Database& database, const std::string& key_id,
-                                       const Link* after, std::int64_t limit) {
-  const Link start = after != nullptr ? *after : Link{};
-  std::vector<Link> links;
-  for (const Row row :
-       database.query(std::string("SELECT ") + kLinkColumns + R"( FROM links
-      WHERE key_id = $1 AND (created_at, code, domain) > ($2, $3, $4)
-        AND (disabled_at IS NULL OR starts_with(disabled_by, 'block:'))
-      ORDER BY created_at, code, domain LIMIT $5)",
-                      {key_id, start.created_at, start.code, start.domain, limit})) {
-    links.push_back(link_from_row(row));
-  }
-  return links;
+BulkOutcome transfer_all(Database& database, const LinkFilter& filter, const std::string& to,
+                         const Attribution& attribution, const BulkRun& run) {
+  return change_all(database, filter, "true", run, [&](const std::vector<LinkKey>& keys) {
+    const Statement transfer{
+        kTransferLinks, naming(keys, {attribution.actor, attribution.reason, filter.owner, to})};
+    return write_links(database, keys, {transfer, {kReportOwners, naming(keys)}})[0].affected();
+  });
+}
+
+BulkOutcome replace_tags(Database& database, const LinkFilter& filter,
+                         const std::optional<std::string>& replacement, const std::string& actor,
+                         const BulkRun& run) {
+  const std::vector<std::string>& tags = filter.with_tags.tags;
+  // A link may have been handed over since it was found.
+  const std::string sql =
+      fmt::format(kReplaceTags, kFromNamedLinks, "($6::text IS NULL OR owner = $6)", kIsNamed);
+  return change_all(database, filter, "true", run, [&](const std::vector<LinkKey>& keys) {
+    return write_links(database, keys,
+                       {{kReportRenames, naming(keys, {tags, replacement})},
+                        {sql, naming(keys, {tags, replacement, actor, filter.owner})}})[1]
+        .affected();
+  });
 }
 
 }  // namespace edgelink

@@ -1,7 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <limits>
+
+#include "create-service/links/find/link_filter.hpp"
 #include "create-service/links/link_row.hpp"
 #include "create-service/links/log/change_log.hpp"
+
+// The statements that change links once they exist, and write their history. They check nothing:
+// Links does. A change of an answer is in the log when the call returns.
 
 namespace edgelink {
 
@@ -13,37 +20,73 @@ struct Attribution {
   std::string reason;  // may be empty
 };
 
-struct StateChange {
-  ChangeKind kind;  // kDisable or kRestore
-  Attribution attribution;
-  std::optional<std::string> only_disabled_by;  // a restore leaves alone what others have disabled
-  bool deletes = false;                         // a disable also sets `deleted_at`
-};
-
-// Disables or restores links, writes their history and the log, and returns how many changed. The
-// statements `before` go first, in the same transaction and round trip, so that no lock is held
-// while the server waits for this process. Keep to some thousands of keys.
-std::size_t change_link_states(Database& database, const std::vector<LinkKey>& keys,
-                               const StateChange& change, std::vector<Statement> before = {});
-
-// Up to `limit` of the links that an API key made, the oldest first, but for those that are
-// disabled other than by a block, which may be lifted. They come after `after`, if there is one.
-std::vector<Link> enabled_links_of_key(Database& database, const std::string& key_id,
-                                       const Link* after, std::int64_t limit);
-
 struct HistoryItem {
   std::string action;  // disable, restore, edit, transfer or erase
   std::string actor;
   std::optional<std::string> reason;
   Time done_at;
-  std::string
-      changes;  // JSON: {"field": {"old": ..., "new": ...}}; empty for a disable or a restore
+  // JSON: {"field": {"old": ..., "new": ...}}. It is empty for a disable or a restore.
+  std::string changes;
 };
 
 // The latest 1,000 items, newest first; fewer if their changes pass 2 MB.
 std::vector<HistoryItem> link_history(Database& database, LinkKey key);
 
+// What an edit adds to the link's history.
+struct EditRecord {
+  std::string_view event;  // "edit" or "transfer"
+  Attribution attribution;
+  std::string changes;          // as in HistoryItem
+  bool changes_answer = false;  // then edges and CDNs are told, as they are of a takedown
+};
+
+// Stores the editable fields of `edited`, and returns the link as it then is. Returns nothing, and
+// changes nothing, if the stored link no longer has edited.revision.
+std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record);
+
+// Each returns how many links it changed. Keep to some thousands of keys. The statements `before`
+// go first, in the same transaction and round trip, so that no lock is held while the server waits
+// for this process.
+std::size_t disable_links(Database& database, const std::vector<LinkKey>& keys,
+                          const Attribution& attribution, std::vector<Statement> before);
+std::size_t restore_links(Database& database, const std::vector<LinkKey>& keys,
+                          const Attribution& attribution,
+                          const std::optional<std::string>& only_disabled_by);
+
+// Somebody's own disable of one link. The history has it even if the link was disabled already. The
+// link shows the first admin's, or else the first. With `deletes`, it also sets `deleted_at`.
+bool disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
+                  bool deletes);
+
+// Disables the link for good, and drops its targets, title and tags from its row and its history.
+// Returns whether it had not been erased before.
+bool erase_link(Database& database, LinkKey key, const Attribution& attribution);
+
 // Drops the targets of up to `limit` links that expired over `age` ago, and returns how many.
 std::int64_t drop_expired_targets(Database& database, std::int64_t limit, Duration age);
+
+// A change of any number of links commits 1,000 at a time. The same call goes on with one that was
+// interrupted, or that stopped at its limit.
+struct BulkRun {
+  std::int64_t limit = std::numeric_limits<std::int64_t>::max();
+  std::function<void(std::int64_t links_so_far)> on_progress;
+};
+
+struct BulkOutcome {
+  std::int64_t links = 0;
+  bool is_complete = false;
+};
+
+BulkOutcome disable_all(Database& database, const LinkFilter& filter,
+                        const Attribution& attribution, const BulkRun& run);
+
+// The filter names the old owner.
+BulkOutcome transfer_all(Database& database, const LinkFilter& filter, const std::string& to,
+                         const Attribution& attribution, const BulkRun& run);
+
+// Takes the filter's tags off its links, and gives each of those `replacement` if there is one.
+BulkOutcome replace_tags(Database& database, const LinkFilter& filter,
+                         const std::optional<std::string>& replacement, const std::string& actor,
+                         const BulkRun& run);
 
 }  // namespace edgelink

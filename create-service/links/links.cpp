@@ -1,10 +1,10 @@
 #include "create-service/links/links.hpp"
 
 #include "common/code.hpp"
+#include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
-#include "create-service/links/create/idempotency_keys.hpp"
-#include "create-service/links/link_edits.hpp"
+#include "create-service/links/find/link_counts.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/log/link_outbox.hpp"
@@ -13,32 +13,27 @@ namespace edgelink {
 
 namespace {
 
-constexpr std::int64_t kLinksPerStatement = 1000;
-
 // Of edits that race for one link, one wins in every round.
 constexpr int kMaxEditAttempts = 100;
 
-// A stored reply is what a front end answered, so it has the link in the form of link_json(), alone
-// or among others.
-void erase_from_reply(Json& reply, const Link& link) {
-  if (!reply.is_structured()) return;
-  if (reply.contains("code") && reply["code"] == link.code &&
-      reply.value("domain", Json()) == link.domain) {
-    reply.update({{"url", nullptr},
-                  {"title", nullptr},
-                  {"tags", Json::array()},
-                  {"expired_url", nullptr},
-                  {"rules", Json::array()}});
-    return;
-  }
-  for (Json& part : reply) {
-    erase_from_reply(part, link);
-  }
+// Every secret is longer.
+constexpr std::size_t kMaxKeyIdBytes = 16;
+
+void require_admin(const Caller& caller, Scope scope) {
+  if (!caller.admin) throw forbidden("this needs an admin key").coded("needs_admin");
+  caller.require(scope);
+}
+
+Attribution attributed_to(const Caller& caller, const std::string& reason) {
+  throw_if_fault("reason", reason_fault(reason));
+  return {caller.owner, reason};
 }
 
 }  // namespace
 
-Link Links::get(std::string_view domain, std::string_view code, const Caller& caller) const {
+Link Links::get(std::string_view domain, std::string_view code, const Caller& caller,
+                Scope scope) const {
+  caller.require(scope);
   const LinkAddress address = domains_.locate(domain, code);
   std::optional<Link> link;
   if (is_code(address.code)) link = find_link(database_, address.key());
@@ -47,33 +42,43 @@ Link Links::get(std::string_view domain, std::string_view code, const Caller& ca
   return std::move(*link);
 }
 
-LinkPage Links::list(LinkQuery query, const Caller& caller) const {
-  if (!caller.admin && (query.owner != caller.owner || query.owner == kEveryOwner)) {
+LinkPage Links::list(LinkFilter filter, const std::optional<std::string>& domain,
+                     const ListPaging& paging, const Caller& caller) const {
+  caller.require(Scope::kRead);
+  if (!caller.admin && filter.owner != caller.owner)
     throw forbidden("only an admin may list another owner's links", "owner");
+  filter.domains = caller.domains;
+  if (domain) filter.keep_domain(domains_.key_of(*domain));
+  // A mistyped id must not pass for an API key that made nothing. A secret is no id, and must not
+  // be confirmed here, or reach the server's log.
+  if (filter.key_id &&
+      (filter.key_id->size() > kMaxKeyIdBytes ||
+       database_.query("SELECT FROM api_keys WHERE id = $1", {*filter.key_id}).empty())) {
+    throw not_found("there is no key with this id; `edgelink keys list` shows the ids");
   }
-  if (query.domain) query.domain = domains_.key_of(*query.domain);
-  query.domains = caller.domains;
-  // A mistyped id must not pass for a key that made nothing.
-  if (query.key_id) query.key_id = find_key(database_, *query.key_id).caller.key_id;
-  LinkPage page = list_links(database_, query);
-  std::vector<LinkKey> keys(page.links.size());
-  std::ranges::transform(page.links, keys.begin(), &Link::key);
-  page.totals = click_totals(database_, keys);
-  return page;
+  return list_links(database_, filter, paging);
+}
+
+Headers Links::take_write(const Caller& caller) const {
+  caller.require(Scope::kEdit);
+  if (caller.key_id.empty()) return {};  // a command
+  throw_if_refused(policy_.check_owner(caller.owner));
+  return limiter_(caller);
 }
 
 // No lock is held while the policy is asked. The write instead requires the revision that was read,
 // and if another change came first, the edit is applied to the link as that left it.
-Link Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
-                 const Attribution& attribution) const {
-  throw_if_fault("reason", reason_fault(attribution.reason));
+Links::Edited Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
+                          const std::string& reason) const {
+  const Attribution attribution = attributed_to(caller, reason);
+  const Headers rate_limits = take_write(caller);
   for (int attempt = 0; attempt < kMaxEditAttempts; ++attempt) {
     const Link edited = apply_edit(link, edit, caller, policy_);
     const Json changes = changes_json(link, edited);
     if (changes.empty()) {
       Connection connection = database_.connection();
       relay_changes(connection, {link.code});
-      return link;
+      return {link, rate_limits};
     }
     const bool differs = answers_differ(link, edited);
     if (differs && !edit.is_import) check_reputations(edited, policy_);
@@ -83,83 +88,22 @@ Link Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
             update_link(database_, edited,
                         {event, attribution, json_text(changes), differs && !link.disabled_at})) {
       link_writes.add({event});
-      return std::move(*stored);
+      return {std::move(*stored), rate_limits};
     }
-    link = get(link.domain, link.code, caller);
+    link = get(link.domain, link.code, caller, Scope::kEdit);
   }
   throw conflict("the link is being changed by many others at once; try again");
 }
 
-Links::Progress Links::transfer(const std::string& from, const std::string& to,
-                                const Caller& caller, const Attribution& attribution,
-                                std::int64_t limit) const {
-  throw_if_fault("reason", reason_fault(attribution.reason));
-  check_owner_name(to);
-  if (from == to) throw bad_field("to", "must be another owner");
-  throw_if_refused(policy_.check_owner(to));
-  Progress progress;
-  while (!progress.is_complete && progress.links < limit) {
-    const std::int64_t moved =
-        transfer_links(database_, from, to, caller.domains, attribution, kLinksPerStatement);
-    link_writes.add({"transfer"}, moved);
-    progress = {progress.links + moved, moved == 0};
-  }
-  return progress;
+void Links::disable(const Link& link, const Caller& caller, const std::string& reason,
+                    bool deletes) const {
+  caller.require(Scope::kDisable);
+  if (disable_link(database_, link.key(), attributed_to(caller, reason), caller.admin, deletes))
+    link_writes.add({"disable"});
 }
 
-// The link goes down first, since finding its stored replies may take a while. If that fails,
-// erasing it again finishes the work.
-Link Links::erase(const Link& link, const Attribution& attribution) const {
-  throw_if_fault("reason", reason_fault(attribution.reason));
-  if (erase_link(database_, link.key(), attribution)) link_writes.add({"erase"});
-  rewrite_replies(database_, owners_of_link(database_, link.key()),
-                  "\"code\":" + json_text(link.code), [&](std::string_view body) {
-                    Json reply = Json::parse(body);
-                    erase_from_reply(reply, link);
-                    return json_text(reply);
-                  });
-  return find_link(database_, link.key()).value();
-}
-
-std::size_t Links::change_states(const std::vector<LinkKey>& keys, const StateChange& change,
-                                 std::vector<Statement> before) const {
-  throw_if_fault("reason", reason_fault(change.attribution.reason));
-  const std::size_t changed = change_link_states(database_, keys, change, std::move(before));
-  link_writes.add({kind_name(change.kind)}, changed);
-  return changed;
-}
-
-std::size_t Links::disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
-                           std::vector<Statement> before) const {
-  return change_states(keys, {ChangeKind::kDisable, attribution}, std::move(before));
-}
-
-Links::Progress Links::disable_made_by(const std::string& key_id, const Attribution& attribution,
-                                       std::int64_t limit) const {
-  Progress progress;
-  for (std::vector<Link> page; !progress.is_complete && progress.links < limit;) {
-    page = enabled_links_of_key(database_, key_id, page.empty() ? nullptr : &page.back(),
-                                kLinksPerStatement);
-    std::vector<LinkKey> keys(page.size());
-    std::ranges::transform(page, keys.begin(), &Link::key);
-    progress = {progress.links + static_cast<std::int64_t>(disable(keys, attribution)),
-                std::ssize(page) < kLinksPerStatement};
-  }
-  relay_all_changes(database_);
-  return progress;
-}
-
-void Links::remove(const Link& link, const Attribution& attribution) const {
-  change_states({link.key()},
-                {.kind = ChangeKind::kDisable, .attribution = attribution, .deletes = true});
-}
-
-std::size_t Links::undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
-                                const Attribution& attribution) const {
-  return change_states(keys, {ChangeKind::kRestore, attribution, disabled_by});
-}
-
-Link Links::restore(const Link& link, const Attribution& attribution) const {
+Link Links::restore(const Link& link, const Caller& caller, const std::string& reason) const {
+  require_admin(caller, Scope::kDisable);
   if (link.erased_at) throw conflict("the link has been erased, and cannot be restored");
   if (link.disabled_at && !link.targets().empty()) {
     Link checked = link;
@@ -167,8 +111,84 @@ Link Links::restore(const Link& link, const Attribution& attribution) const {
     (link.url.empty() ? check_other_targets : check_targets)(checked, policy_);
     check_reputations(checked, policy_);
   }
-  change_states({link.key()}, {ChangeKind::kRestore, attribution});
+  link_writes.add({"restore"}, restore_links(database_, {link.key()}, attributed_to(caller, reason),
+                                             std::nullopt));
   return find_link(database_, link.key()).value();
+}
+
+Link Links::erase(const Link& link, const Caller& caller, const std::string& reason) const {
+  require_admin(caller, Scope::kDisable);
+  if (erase_link(database_, link.key(), attributed_to(caller, reason))) link_writes.add({"erase"});
+  return find_link(database_, link.key()).value();
+}
+
+BulkOutcome Links::transfer(const std::string& from, const std::string& to, const Caller& caller,
+                            const std::string& reason, const BulkRun& run) const {
+  require_admin(caller, Scope::kEdit);
+  const Attribution attribution = attributed_to(caller, reason);
+  check_owner_name(to);
+  if (from == to) throw bad_field("to", "must be another owner");
+  throw_if_refused(policy_.check_owner(to));
+  const BulkOutcome outcome =
+      transfer_all(database_, {.owner = from, .domains = caller.domains}, to, attribution, run);
+  link_writes.add({"transfer"}, outcome.links);
+  return outcome;
+}
+
+BulkOutcome Links::disable_made_by(const std::string& key_id, const Caller& caller,
+                                   const std::string& reason, const BulkRun& run) const {
+  caller.require_every_right();
+  const BulkOutcome outcome =
+      disable_all(database_, {.key_id = key_id}, attributed_to(caller, reason), run);
+  link_writes.add({"disable"}, outcome.links);
+  return outcome;
+}
+
+// Half way through, some links have each name. A row in `tag_renames` then tells a retry from a
+// rename to a tag that is in use.
+std::int64_t Links::rename_tag(const std::string& from, const std::string& to, const Caller& caller,
+                               const std::optional<std::string>& owner, const BulkRun& run) const {
+  throw_if_fault("newName", tags_fault({to}));
+  take_write(caller);
+  LinkFilter filter = visible_links_of(caller, Scope::kEdit);
+  if (caller.admin) filter.owner = owner;
+  const Params rename{Bytes{sha256(json_text(
+      Json::array({json_or_null(filter.owner), json_or_null(filter.domains), from, to})))}};
+  const auto is_in_use = [&](const std::string& tag) {
+    filter.with_tags = {{tag}};
+    return count_links(database_, filter) > 0;
+  };
+  if (database_.query("SELECT FROM tag_renames WHERE hash = $1", rename).empty()) {
+    if (!is_in_use(from)) throw not_found("no link has this tag").coded("tag_not_found");
+    if (from == to) return 0;
+    if (is_in_use(to)) throw conflict("the new name is a tag already").coded("tag_conflict");
+    database_.query("INSERT INTO tag_renames VALUES ($1) ON CONFLICT DO NOTHING", rename);
+  }
+  filter.with_tags = {{from}};
+  const std::int64_t renamed = replace_tags(database_, filter, to, caller.owner, run).links;
+  database_.query("DELETE FROM tag_renames WHERE hash = $1", rename);
+  return renamed;
+}
+
+void Links::remove_tags(const std::vector<std::string>& tags, const Caller& caller) const {
+  take_write(caller);
+  LinkFilter filter = visible_links_of(caller, Scope::kEdit);
+  filter.with_tags = {tags};
+  if (!tags.empty()) replace_tags(database_, filter, std::nullopt, caller.owner, {});
+}
+
+std::size_t Links::disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
+                           std::vector<Statement> before) const {
+  const std::size_t changed = disable_links(database_, keys, attribution, std::move(before));
+  link_writes.add({"disable"}, changed);
+  return changed;
+}
+
+std::size_t Links::undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
+                                const Attribution& attribution) const {
+  const std::size_t changed = restore_links(database_, keys, attribution, disabled_by);
+  link_writes.add({"restore"}, changed);
+  return changed;
 }
 
 }  // namespace edgelink

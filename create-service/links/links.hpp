@@ -1,6 +1,5 @@
 #pragma once
 
-#include "create-service/base/files/progress.hpp"
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/links/find/link_list.hpp"
@@ -10,67 +9,78 @@
 
 namespace edgelink {
 
-// Finds links that exist, and changes them. A refusal is a Problem.
+// Finds links that exist, and changes them. Every API and command comes through here, so this is
+// where a caller's rights and rate limits are checked, and its owner is named in the history. A
+// refusal is a Problem.
 class Links {
  public:
-  Links(Database& database, const Domains& domains, const LinkPolicy& policy)
-      : database_(database), domains_(domains), policy_(policy) {}
+  // Counts one write against an API key's rate limits, and returns the headers that report them.
+  using RateLimiter = std::function<Headers(const Caller&)>;
+
+  Links(Database& database, const Domains& domains, const LinkPolicy& policy, RateLimiter limiter)
+      : database_(database), domains_(domains), policy_(policy), limiter_(std::move(limiter)) {}
 
   // `domain` and `code` are as a user typed them; the code may be a short URL. A link that the
   // caller may not see is refused as a missing one is, so that nobody learns which codes others
-  // hold.
-  Link get(std::string_view domain, std::string_view code, const Caller& caller) const;
+  // hold. `scope` is what the link is wanted for.
+  Link get(std::string_view domain, std::string_view code, const Caller& caller,
+           Scope scope = Scope::kRead) const;
 
-  // The query's domain is as a user typed it.
-  LinkPage list(LinkQuery query, const Caller& caller) const;
+  // `domain` is as a user typed it. The filter's own `domains` are replaced by the caller's.
+  LinkPage list(LinkFilter filter, const std::optional<std::string>& domain,
+                const ListPaging& paging, const Caller& caller) const;
 
   std::vector<HistoryItem> history(LinkKey key) const { return link_history(database_, key); }
 
-  // Returns the link as it now is. An edit that changes an answer travels as a takedown does. It
-  // never undoes a disable. It may wait for a reputation check.
-  Link edit(Link link, const LinkEdit& edit, const Caller& caller,
-            const Attribution& attribution) const;
-
-  // How far an operation on many links got. If it is not complete, the same call goes on with it.
-  struct Progress {
-    std::int64_t links = 0;
-    bool is_complete = false;
+  struct Edited {
+    Link link;  // as it now is
+    Headers rate_limits;
   };
 
-  // Gives about `limit` of one owner's links to another, with their clicks.
-  Progress transfer(const std::string& from, const std::string& to, const Caller& caller,
-                    const Attribution& attribution, std::int64_t limit) const;
+  // An edit that changes an answer travels as a takedown does. It never undoes a disable. It may
+  // wait for a reputation check.
+  Edited edit(Link link, const LinkEdit& edit, const Caller& caller,
+              const std::string& reason = {}) const;
 
-  // Drops the link's targets, title and tags from every table, and disables it for good.
-  Link erase(const Link& link, const Attribution& attribution) const;
-
-  // Returns how many links it changed. Keep to some thousands at a time. The statements `before` go
-  // first, in the same transaction.
-  std::size_t disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
-                      std::vector<Statement> before = {}) const;
-
-  // Disables about `limit` of the links that an API key made.
-  Progress disable_made_by(const std::string& key_id, const Attribution& attribution,
-                           std::int64_t limit) const;
-
-  // Disables the link, and marks it as deleted until it is restored.
-  void remove(const Link& link, const Attribution& attribution) const;
-
-  // Restores those that are still as `disabled_by` left them, with no check, and returns how many.
-  std::size_t undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
-                           const Attribution& attribution) const;
+  // No rate limit or block stops a takedown. With `deletes`, the link is also marked as deleted
+  // until it is restored.
+  void disable(const Link& link, const Caller& caller, const std::string& reason,
+               bool deletes = false) const;
 
   // Returns the link as it now is. A target that could not be created today, such as a blocklisted
   // one, is refused: a re-check would disable it again, and nobody would be told.
-  Link restore(const Link& link, const Attribution& attribution) const;
+  Link restore(const Link& link, const Caller& caller, const std::string& reason) const;
+
+  // Drops the link's targets, title and tags from every table, and disables it for good.
+  Link erase(const Link& link, const Caller& caller, const std::string& reason) const;
+
+  BulkOutcome transfer(const std::string& from, const std::string& to, const Caller& caller,
+                       const std::string& reason, const BulkRun& run) const;
+
+  BulkOutcome disable_made_by(const std::string& key_id, const Caller& caller,
+                              const std::string& reason, const BulkRun& run) const;
+
+  // Each changes the links that the caller may see, and counts as one write. A rename fails with the
+  // code tag_not_found, or with tag_conflict if `to` is in use other than by an unfinished rename
+  // from `from`. `owner` narrows an admin's rename.
+  std::int64_t rename_tag(const std::string& from, const std::string& to, const Caller& caller,
+                          const std::optional<std::string>& owner = {},
+                          const BulkRun& run = {}) const;
+  void remove_tags(const std::vector<std::string>& tags, const Caller& caller) const;
+
+  // For the service's own jobs. They are disable_links() and restore_links(), and check no target.
+  std::size_t disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
+                      std::vector<Statement> before = {}) const;
+  std::size_t undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
+                           const Attribution& attribution) const;
 
  private:
-  std::size_t change_states(const std::vector<LinkKey>& keys, const StateChange& change,
-                            std::vector<Statement> before = {}) const;
+  Headers take_write(const Caller& caller) const;
 
   Database& database_;
   const Domains& domains_;
   const LinkPolicy& policy_;
+  RateLimiter limiter_;
 };
 
 }  // namespace edgelink

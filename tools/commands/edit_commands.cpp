@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
+#include "create-service/links/find/link_counts.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/link_options.hpp"
 
@@ -24,6 +26,8 @@ LinkEdit edit_named_by(const Arguments& arguments) {
   clear_if_named(arguments, "status", edit.status);
   clear_if_named(arguments, "cdn-ttl", edit.cdn_ttl);
   clear_if_named(arguments, "forward-query", edit.forward_query);
+  clear_if_named(arguments, "forward-path", edit.forward_path);
+  clear_if_named(arguments, "expired-url", edit.expired_url);
   clear_if_named(arguments, "rules", edit.rules);
   clear_if_named(arguments, "title", edit.title);
   clear_if_named(arguments, "tags", edit.tags);
@@ -37,7 +41,8 @@ LinkEdit edit_named_by(const Arguments& arguments) {
 int run_edit(Service& service, const Arguments& arguments) {
   const LinkEdit edit = edit_named_by(arguments);
   change_link(service, arguments, [&](const Link& link) {
-    Link edited = service.links().edit(link, edit, operator_caller(), attribution_in(arguments));
+    Link edited =
+        service.links().edit(link, edit, command_caller(), arguments.text("--reason")).link;
     warn_of_idle_options(arguments, edited);
     return edited;
   });
@@ -46,17 +51,24 @@ int run_edit(Service& service, const Arguments& arguments) {
 
 int run_erase(Service& service, const Arguments& arguments) {
   change_link(service, arguments, [&](const Link& link) {
-    return service.links().erase(link, attribution_in(arguments));
+    return service.links().erase(link, command_caller(), arguments.text("--reason"));
   });
   return 0;
+}
+
+// Shows how far a change of the filter's links has come, until it is destroyed.
+BulkRun with_progress(Service& service, LinkFilter filter) {
+  filter.without_deleted = true;
+  const auto bar = std::make_shared<Progress>("links", count_links(service.database(), filter));
+  return {.on_progress = [bar](std::int64_t links) { bar->update(links, links); }};
 }
 
 int run_transfer(Service& service, const Arguments& arguments) {
   const std::string& from = arguments.text("FROM");
   const std::string& to = arguments.text("TO");
   const std::int64_t moved = service.links()
-                                 .transfer(from, to, operator_caller(), attribution_in(arguments),
-                                           std::numeric_limits<std::int64_t>::max())
+                                 .transfer(from, to, command_caller(), arguments.text("--reason"),
+                                           with_progress(service, {.owner = from}))
                                  .links;
   if (arguments.has("--json")) {
     print_json({{"links", moved}});
@@ -70,6 +82,16 @@ int run_transfer(Service& service, const Arguments& arguments) {
   return 0;
 }
 
+int run_rename_tag(Service& service, const Arguments& arguments) {
+  const std::string& from = arguments.text("OLD");
+  const auto owner = arguments.optional_text("--owner");
+  const std::int64_t renamed =
+      service.links().rename_tag(from, arguments.text("NEW"), command_caller(), owner,
+                                 with_progress(service, {.owner = owner, .with_tags = {{from}}}));
+  fmt::print("Renamed the tag of {}.\n", link_count(renamed));
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Command> edit_commands() {
@@ -78,25 +100,26 @@ std::vector<Command> edit_commands() {
        .summary = "Change a link.",
        .details = "What is not named stays as it is; `--rule` and `--tag` replace the whole "
                   "list. It passes the checks of `create`, and a disabled link stays disabled.",
-       .options = options_of({{code_argument(),
-                               domain_option(),
-                               {.name = "--url", .value = "URL", .help = "The target."}},
-                              link_options(),
-                              {{.name = "--owner",
-                                .value = "OWNER",
-                                .help = "Hand it to this owner, with its clicks."},
-                               {.name = "--clear",
-                                .value = "FIELD",
-                                .help = "Take this setting away.",
-                                .repeats = true,
-                                .choices = {"starts", "expires", "status", "cdn-ttl",
-                                            "forward-query", "rules", "title", "tags"}},
-                               {.name = "--if-revision",
-                                .value = "N",
-                                .help = "Fail unless the link is still at this revision."},
-                               reason_option(),
-                               json_option()},
-                              wait_options()}),
+       .options =
+           options_of({{code_argument(),
+                        domain_option(),
+                        {.name = "--url", .value = "URL", .help = "The target."}},
+                       link_options(),
+                       {{.name = "--owner",
+                         .value = "OWNER",
+                         .help = "Hand it to this owner, with its clicks."},
+                        {.name = "--clear",
+                         .value = "FIELD",
+                         .help = "Take this setting away.",
+                         .repeats = true,
+                         .choices = {"starts", "expires", "expired-url", "status", "cdn-ttl",
+                                     "forward-query", "forward-path", "rules", "title", "tags"}},
+                        {.name = "--if-revision",
+                         .value = "N",
+                         .help = "Fail unless the link is still at this revision."},
+                        reason_option(),
+                        json_option()},
+                       wait_options()}),
        .run = run_edit},
       {.name = "erase",
        .summary = "Remove a link's targets, title and tags for good.",
@@ -114,7 +137,16 @@ std::vector<Command> edit_commands() {
                    {.name = "TO", .help = "Who gets them.", .required = true},
                    reason_option(),
                    json_option()},
-       .run = run_transfer}};
+       .run = run_transfer},
+      {.name = "rename-tag",
+       .summary = "Rename a tag on all its links, and in the click reports.",
+       .details = "Run it again if it was interrupted.",
+       .options = {{.name = "OLD", .help = "The tag.", .required = true},
+                   {.name = "NEW",
+                    .help = "Its new name, which no link may have.",
+                    .required = true},
+                   {.name = "--owner", .value = "OWNER", .help = "Only on this owner's links."}},
+       .run = run_rename_tag}};
 }
 
 }  // namespace edgelink

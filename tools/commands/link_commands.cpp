@@ -3,10 +3,11 @@
 #include <cstdio>
 #include <iterator>
 
+#include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/clicks/link_search.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/create/code_generator.hpp"
-#include "create-service/links/find/link_list.hpp"
 #include "create-service/links/link_json.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/link_options.hpp"
@@ -76,7 +77,7 @@ int run_show(Service& service, const Arguments& arguments) {
 
 int run_restore(Service& service, const Arguments& arguments) {
   change_link(service, arguments, [&](const Link& link) {
-    return service.links().restore(link, attribution_in(arguments));
+    return service.links().restore(link, command_caller(), arguments.text("--reason"));
   });
   return 0;
 }
@@ -84,23 +85,25 @@ int run_restore(Service& service, const Arguments& arguments) {
 // Follows cursors until there are enough links or no more.
 LinkPage gather_links(Service& service, const Arguments& arguments) {
   const std::int64_t limit = arguments.integer("--limit", 1, kMaxListedLinks);
-  LinkQuery query{.owner = arguments.optional_text("--owner").value_or(std::string(kEveryOwner)),
-                  .state = arguments.optional_text("--state"),
-                  .host = arguments.optional_text("--host"),
-                  .domain = arguments.optional_text("--domain"),
-                  .tag = arguments.optional_text("--tag"),
-                  .text = arguments.optional_text("--search"),
-                  .created_after = arguments.optional_time("--created-after"),
-                  .created_before = arguments.optional_time("--created-before"),
-                  .key_id = arguments.optional_text("--key"),
-                  .newest_first = arguments.has("--newest")};
+  LinkFilter filter{.owner = arguments.optional_text("--owner"),
+                    .state = arguments.optional_text("--state"),
+                    .host = arguments.optional_text("--host"),
+                    .text = arguments.optional_text("--search"),
+                    .with_tags = {arguments.list("--tag")},
+                    .created_after = arguments.optional_time("--created-after"),
+                    .created_before = arguments.optional_time("--created-before")};
+  if (filter.owner == "*") filter.owner.reset();
+  if (arguments.has("--key"))
+    filter.key_id = find_key(service.database(), arguments.text("--key")).caller.key_id;
   LinkPage all{.next_cursor = arguments.text("--cursor")};
+  Progress progress("links found", std::nullopt);
   while (all.next_cursor && std::ssize(all.links) < limit) {
-    query.limit = std::min(kMaxPageLinks, limit - std::ssize(all.links));
-    query.cursor = *all.next_cursor;
-    LinkPage page = service.links().list(query, operator_caller());
+    progress.update(0, all.links.size());
+    const ListPaging paging{std::min(kMaxPageLinks, limit - std::ssize(all.links)),
+                            *all.next_cursor, arguments.has("--newest")};
+    LinkPage page =
+        service.links().list(filter, arguments.optional_text("--domain"), paging, command_caller());
     std::move(page.links.begin(), page.links.end(), std::back_inserter(all.links));
-    all.totals.insert(all.totals.end(), page.totals.begin(), page.totals.end());
     all.next_cursor = std::move(page.next_cursor);
   }
   return all;
@@ -110,7 +113,7 @@ int run_list(Service& service, const Arguments& arguments) {
   const LinkPage page = gather_links(service, arguments);
   const auto& domains = service.domains();
   if (arguments.has("--json")) {
-    print_json(page_json(page, domains));
+    print_json(page_json(service.database(), page, domains));
     return 0;
   }
   Table rows = {{"SHORT URL", "STATE", "OWNER", "CREATED", "TARGET"}};
@@ -161,7 +164,7 @@ Command list_command() {
            {.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
            {.name = "--search",
             .value = "TEXT",
-            .help = "Only links with this in their code, target or title."},
+            .help = "Only links with this in their code, target, title or tags."},
            {.name = "--created-after", .value = "TIME", .help = "Only links made then or later."},
            {.name = "--created-before", .value = "TIME", .help = "Only links made earlier."},
            {.name = "--key",

@@ -15,11 +15,16 @@ Rule rule_in(std::string_view text) {
   std::string_view word = take_word(text);
   for (; !text.empty(); word = take_word(text)) {
     const std::string_view name = take_until(word, '=');
+    if (const auto share = parse_number<std::int64_t>(word); share && name == "percent") {
+      rule.percent = share;
+      continue;
+    }
     const auto* condition = std::ranges::find_if(
         kRuleConditions, [&](const auto& known) { return known.first == name; });
     if (condition == kRuleConditions.end() || word.empty()) {
       throw UsageError(
-          "--rule takes conditions on os, device, country or language, and then a URL: 'os=ios "
+          "--rule takes conditions on os, device, country, language or percent, and then a URL: "
+          "'os=ios "
           "country=DE,AT https://example.com/'");
     }
     while (!word.empty()) {
@@ -40,12 +45,14 @@ std::vector<Option> link_options() {
       {.name = "--expires",
        .value = "WHEN",
        .help = "An RFC 3339 time, or a duration from now such as 30d."},
+      {.name = "--expired-url", .value = "URL", .help = "Where it leads once it has expired."},
       {.name = "--status",
        .value = "STATUS",
        .help = "The redirect's status.",
        .choices = {"301", "302", "307", "308"}},
       {.name = "--cdn-ttl", .value = "SECONDS", .help = "How long a CDN may keep the redirect."},
       {.name = "--forward-query", .help = "Pass the visitor's query string on."},
+      {.name = "--forward-path", .help = "Lead /CODE/more/path to the target plus /more/path."},
       {.name = "--query-merge",
        .value = "HOW",
        .help = "With --forward-query: whether a forwarded parameter follows the target's own of "
@@ -54,7 +61,8 @@ std::vector<Option> link_options() {
       {.name = "--rule",
        .value = "RULE",
        .help = "Another target for some visitors, such as 'os=ios country=DE,AT "
-               "https://example.com/'. The first rule that holds wins.",
+               "https://example.com/' or 'percent=20 https://example.com/b'. The first rule that "
+               "holds wins.",
        .repeats = true},
       {.name = "--title", .value = "TEXT", .help = "A title."},
       {.name = "--tag", .value = "TAG", .help = "A tag.", .repeats = true}};
@@ -70,6 +78,9 @@ LinkEdit link_options_in(const Arguments& arguments) {
   if (arguments.has("--cdn-ttl"))
     edit.cdn_ttl.emplace(arguments.integer("--cdn-ttl", 0, kMaxCdnTtl));
   if (arguments.has("--forward-query")) edit.forward_query = true;
+  if (arguments.has("--forward-path")) edit.forward_path = true;
+  if (arguments.has("--expired-url"))
+    edit.expired_url.emplace(arguments.optional_text("--expired-url"));
   if (arguments.has("--query-merge"))
     edit.replace_query = replaces_query(arguments.text("--query-merge"));
   if (arguments.has("--rule"))

@@ -9,14 +9,14 @@
 namespace edgelink {
 
 Links& Service::links() {
-  return get<Links>(database(), domains(), policy());
+  const auto limiter = [&limits = rate_limits()](const Caller& caller) {
+    return limits.take_creates(caller, caller.address, 1);
+  };
+  return get<Links>(database(), domains(), policy(), limiter);
 }
 
 std::vector<Route> link_api(Service& service) {
-  std::vector<Route> routes = owner_routes(service.database());
-  add_routes(routes, link_routes(service.links(), service.domains()));
-  add_routes(routes, edit_routes(service.links(), service.rate_limits(), service.domains()));
-  return routes;
+  return link_routes(service.database(), service.links(), service.domains());
 }
 
 std::vector<Job> link_jobs(Service& service) {

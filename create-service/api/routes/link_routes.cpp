@@ -1,30 +1,31 @@
+#include "create-service/api/routes/link_routes.hpp"
+
 #include <fmt/format.h>
 
-#include "create-service/api/routes/link_routes.hpp"
+#include "common/text.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
+#include "create-service/clicks/link_search.hpp"
 #include "create-service/links/link_json.hpp"
+#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {
 
+constexpr std::int64_t kDefaultPageOwners = 100;
+constexpr std::int64_t kMaxPageOwners = 1000;
+
+// The link, with its revision as the ETag.
+Response link_response(const Link& link, const Domains& domains, const Headers& more = {}) {
+  Response response = json_response(link_json(link, domains));
+  response.headers.emplace_back("ETag", fmt::format("\"{}\"", link.revision));
+  response.headers.insert(response.headers.end(), more.begin(), more.end());
+  return response;
+}
+
 Response answer_link(const Links& links, const Domains& domains, const Request& request) {
   request.allow_query({"domain"});
   return link_response(requested_link(links, request), domains);
-}
-
-Response answer_disable(const Links& links, const Request& request) {
-  const Attribution attribution = attribution_of(request);
-  links.disable({requested_link(links, request).key()}, attribution);
-  return {.status = 204};
-}
-
-void answer_restore(const Links& links, const Domains& domains, const Request& request,
-                    const Reply& reply) {
-  reply.on_screening_worker([&links, &domains, &request, reply] {
-    const Attribution attribution = attribution_of(request);
-    reply.send(link_response(links.restore(requested_link(links, request), attribution), domains));
-  });
 }
 
 Response answer_history(const Links& links, const Request& request) {
@@ -33,75 +34,186 @@ Response answer_history(const Links& links, const Request& request) {
       {{"history", history_json(links.history(requested_link(links, request).key()))}});
 }
 
-Response answer_list(const Links& links, const Domains& domains, const Request& request) {
+Response answer_list(Database& database, const Links& links, const Domains& domains,
+                     const Request& request) {
   request.allow_query({"owner", "state", "host", "domain", "tag", "q", "created_after",
                        "created_before", "limit", "cursor", "key", "order"});
   const std::string_view order = request.query("order").value_or("owner");
   if (order != "owner" && order != "newest") throw bad_field("order", "must be owner or newest");
-  // A key's links may have been handed over, and an admin who asks for them wants them all.
-  const bool is_for_all = request.caller.admin && request.query("key");
-  const LinkQuery query{
-      .owner = request.query_text("owner").value_or(is_for_all ? std::string(kEveryOwner)
-                                                               : request.caller.owner),
-      .state = request.query_text("state"),
-      .host = request.query_text("host"),
-      .domain = request.query_text("domain"),
-      .tag = request.query_text("tag"),
-      .text = request.query_text("q"),
-      .created_after = request.query_time("created_after"),
-      .created_before = request.query_time("created_before"),
+  LinkFilter filter{.owner = request.query_text("owner"),
+                    .key_id = request.query_text("key"),
+                    .state = request.query_text("state"),
+                    .host = request.query_text("host"),
+                    .text = request.query_text("q"),
+                    .created_after = request.query_time("created_after"),
+                    .created_before = request.query_time("created_before")};
+  if (const auto tag = request.query_text("tag")) filter.with_tags = {{*tag}};
+  // An API key's links may have been handed over, and an admin who asks for them wants them all.
+  if (!filter.owner && !(request.caller.admin && filter.key_id))
+    filter.owner = request.caller.owner;
+  if (filter.owner == "*") filter.owner.reset();
+  const ListPaging paging{
       .limit = request.query_integer("limit", 1, kMaxPageLinks).value_or(kDefaultPageLinks),
       .cursor = request.query_text("cursor").value_or(""),
-      .key_id = request.query_text("key"),
       .newest_first = order == "newest"};
-  return json_response(page_json(links.list(query, request.caller), domains));
+  return json_response(page_json(
+      database, links.list(filter, request.query_text("domain"), paging, request.caller), domains));
+}
+
+Response answer_owners(Database& database, const Request& request) {
+  request.allow_query({"limit", "cursor"});
+  const std::int64_t limit =
+      request.query_integer("limit", 1, kMaxPageOwners).value_or(kDefaultPageOwners);
+  const std::vector<std::string> owners = link_owners(
+      database, request.caller.domains, request.query_text("cursor").value_or(""), limit);
+  return json_response(
+      {{"owners", owners},
+       {"next_cursor", std::ssize(owners) == limit ? Json(owners.back()) : Json()}});
+}
+
+// The revisions that If-Match lists; unset for "*" or no header. A proxy that compresses replies
+// marks their tags as weak, and the revision in such a tag is as good.
+std::optional<std::vector<std::int64_t>> wanted_revisions(const Request& request) {
+  std::string_view tags = trimmed(request.header("if-match").value_or("*"));
+  if (tags == "*") return std::nullopt;
+  std::vector<std::int64_t> revisions;
+  while (!tags.empty()) {
+    if (const auto revision = parse_number<std::int64_t>(trimmed(take_until(tags, ','), " \tW/\"")))
+      revisions.push_back(*revision);
+  }
+  return revisions;
+}
+
+// A field that is absent stays as it is, and null clears one.
+LinkEdit edit_in(const Request& request) {
+  const Json body = parse_json(request.body);
+  const JsonFields fields(
+      body, {"url", "starts_at", "expires_at", "status", "cdn_ttl", "forward_query", "query_merge",
+             "rules", "title", "tags", "owner", "expired_url", "forward_path"});
+  for (const char* name : {"url", "owner"}) {
+    if (fields.has(name) && fields.json(name).is_null()) throw bad_field(name, "cannot be cleared");
+  }
+  LinkEdit edit{.url = fields.text("url"),
+                .owner = fields.text("owner"),
+                .if_revision = wanted_revisions(request)};
+  if (fields.has("starts_at")) edit.starts_at.emplace(fields.time("starts_at"));
+  if (fields.has("expires_at")) edit.expires_at.emplace(fields.time("expires_at"));
+  if (fields.has("status")) edit.status.emplace(fields.integer("status"));
+  if (fields.has("cdn_ttl")) edit.cdn_ttl.emplace(fields.integer("cdn_ttl"));
+  if (fields.has("forward_query"))
+    edit.forward_query = fields.boolean("forward_query").value_or(false);
+  if (fields.has("query_merge"))
+    edit.replace_query = replaces_query(fields.text("query_merge").value_or("append"));
+  if (fields.has("rules")) edit.rules = rules_from_json(fields.json("rules"));
+  if (fields.has("title")) edit.title.emplace(fields.text("title"));
+  if (fields.has("tags")) edit.tags = fields.text_list("tags").value_or(std::vector<std::string>());
+  if (fields.has("expired_url")) edit.expired_url.emplace(fields.text("expired_url"));
+  if (fields.has("forward_path"))
+    edit.forward_path = fields.boolean("forward_path").value_or(false);
+  return edit;
+}
+
+void answer_edit(const Links& links, const Domains& domains, const Request& request,
+                 const Reply& reply) {
+  reply.on_screening_worker([&links, &domains, &request, reply] {
+    request.allow_query({"domain", "reason"});
+    const LinkEdit edit = edit_in(request);
+    const auto [link, rate_limits] =
+        links.edit(requested_link(links, request, Scope::kEdit), edit, request.caller,
+                   request.query_text("reason").value_or(""));
+    reply.send(link_response(link, domains, rate_limits));
+  });
+}
+
+Response answer_disable(const Links& links, const Request& request) {
+  const std::string reason = reason_in(request);
+  links.disable(requested_link(links, request, Scope::kDisable), request.caller, reason);
+  return {.status = 204};
+}
+
+void answer_restore(const Links& links, const Domains& domains, const Request& request,
+                    const Reply& reply) {
+  reply.on_screening_worker([&links, &domains, &request, reply] {
+    const std::string reason = reason_in(request);
+    const Link link = requested_link(links, request, Scope::kDisable);
+    reply.send(link_response(links.restore(link, request.caller, reason), domains));
+  });
+}
+
+Response answer_erase(const Links& links, const Domains& domains, const Request& request) {
+  const std::string reason = reason_in(request);
+  const Link link = requested_link(links, request, Scope::kDisable);
+  return link_response(links.erase(link, request.caller, reason), domains);
+}
+
+Response answer_transfer(const Links& links, const Request& request) {
+  request.allow_query({});
+  const Json body = parse_json(request.body);
+  const JsonFields fields(body, {"from", "to", "reason"});
+  const std::string from = fields.required_text("from");
+  const auto [moved, is_complete] =
+      links.transfer(from, fields.required_text("to"), request.caller,
+                     fields.text("reason").value_or(""), {kMaxLinksPerRequest});
+  return json_response({{"links", moved}, {"complete", is_complete}});
 }
 
 }  // namespace
 
-Link requested_link(const Links& links, const Request& request) {
-  return links.get(request.query("domain").value_or(""), request.parameter("code"), request.caller);
+std::vector<Route> link_routes(Database& database, const Links& links, const Domains& domains) {
+  return {{.method = "GET",
+           .path = "/api/links",
+           .handler = handler_of(answer_list, database, links, domains)},
+          {.method = "GET",
+           .path = "/api/links/{code}",
+           .handler = handler_of(answer_link, links, domains)},
+          {.method = "GET",
+           .path = "/api/links/{code}/history",
+           .lane = Lane::kBulk,
+           .handler = handler_of(answer_history, links)},
+          {.method = "GET",
+           .path = "/api/owners",
+           .access = Access::kAdmin,
+           .handler = handler_of(answer_owners, database)},
+          {.method = "PATCH",
+           .path = "/api/links/{code}",
+           .async_handler = handler_of(answer_edit, links, domains)},
+          {.method = "DELETE",
+           .path = "/api/links/{code}",
+           .lane = Lane::kTakedown,
+           .handler = handler_of(answer_disable, links)},
+          {.method = "POST",
+           .path = "/api/links/{code}/restore",
+           .access = Access::kAdmin,
+           .scope = Scope::kDisable,
+           .async_handler = handler_of(answer_restore, links, domains)},
+          {.method = "POST",
+           .path = "/api/links/{code}/erase",
+           .access = Access::kAdmin,
+           .scope = Scope::kDisable,
+           .lane = Lane::kTakedown,
+           .handler = handler_of(answer_erase, links, domains)},
+          {.method = "POST",
+           .path = "/api/transfers",
+           .access = Access::kAdmin,
+           .scope = Scope::kEdit,
+           .lane = Lane::kBulk,
+           .handler = handler_of(answer_transfer, links)}};
 }
 
-std::vector<Route> link_routes(const Links& links, const Domains& domains) {
-  return {
-      {.method = "GET", .path = "/api/links", .handler = handler_of(answer_list, links, domains)},
-      {.method = "GET",
-       .path = "/api/links/{code}",
-       .handler = handler_of(answer_link, links, domains)},
-      {.method = "DELETE",
-       .path = "/api/links/{code}",
-       .lane = Lane::kTakedown,
-       .handler = handler_of(answer_disable, links)},
-      {.method = "POST",
-       .path = "/api/links/{code}/restore",
-       .access = Access::kAdmin,
-       .scope = Scope::kDisable,
-       .async_handler = handler_of(answer_restore, links, domains)},
-      {.method = "GET",
-       .path = "/api/links/{code}/history",
-       .lane = Lane::kBulk,
-       .handler = handler_of(answer_history, links)}};
+Link requested_link(const Links& links, const Request& request, Scope scope) {
+  return links.get(request.query("domain").value_or(""), request.parameter("code"), request.caller,
+                   scope);
 }
 
 // The reason may be in the query as well as the body, because some clients send no body on DELETE.
-Attribution attribution_of(const Request& request) {
+std::string reason_in(const Request& request) {
   request.allow_query({"domain", "reason"});
-  const auto in_query = request.query("reason");
-  Attribution attribution{request.caller.owner, std::string(in_query.value_or(""))};
-  if (request.body.empty()) return attribution;
+  const auto in_query = request.query_text("reason");
+  if (request.body.empty()) return in_query.value_or("");
   const Json body = parse_json(request.body);
-  if (const auto in_body = JsonFields(body, {"reason"}).text("reason")) {
-    if (in_query) throw bad_field("reason", "is in both the query and the body");
-    attribution.reason = *in_body;
-  }
-  return attribution;
-}
-
-Response link_response(const Link& link, const Domains& domains) {
-  Response response = json_response(link_json(link, domains));
-  response.headers.emplace_back("ETag", fmt::format("\"{}\"", link.revision));
-  return response;
+  const auto in_body = JsonFields(body, {"reason"}).text("reason");
+  if (in_body && in_query) throw bad_field("reason", "is in both the query and the body");
+  return in_body.value_or(in_query.value_or(""));
 }
 
 }  // namespace edgelink

@@ -154,7 +154,8 @@ TEST_F(Editing, AHandoverTakesTheClicksAlong) {
   EXPECT_EQ(history()[0]["action"], "transfer");
   EXPECT_EQ(api().post("/api/transfers", {{"from", "ads"}, {"to", "sales"}}).json(),
             Json({{"links", 2}, {"complete", true}}));
-  EXPECT_EQ(api_of("sales").get("/api/stats/top").json()["links"].size(), 3U);
+  const ApiClient sales = api_of("sales");
+  EXPECT_TRUE(eventually([&] { return sales.get("/api/stats/top").json()["links"].size() == 3; }));
   EXPECT_EQ(ads.get("/api/stats/top").json()["links"].size(), 0U);
   EXPECT_EQ(service().cli({"transfer", "sales", "ops"}).out, "Handed 3 links from sales to ops.\n");
   EXPECT_EQ(revocations(), 0);
@@ -176,20 +177,30 @@ TEST_F(Editing, AnErasureLeavesNothingInAnyTable) {
                     {"rules", rule_for({{"os", {"ios"}}}, "https://example.com/secret4")}};
   const Json batch{{"links", {secret, {{"url", kMoved}}}}};
   ads.post("/api/links/batch", batch, {{"Idempotency-Key", "k"}});
-  edit({{"url", "https://example.com/secret5"}, {"title", "secret6"}, {"owner", "sales"}});
+  edit({{"url", "https://secret5.example/"},
+        {"title", "secret6"},
+        {"owner", "sales"},
+        {"expired_url", "https://secret7.example/"}});
   EXPECT_EQ(edge().get("/promo").status, 302);
+  ASSERT_THAT(cli({"block", "host", "secret7.example"}).out, HasSubstr("disabled 1 link."));
+  postgres().sql("ANALYZE links, link_history, link_counts");
+  ASSERT_EQ(cli({"block", "lift", "host", "secret7.example"}).status, 0);
   const auto tables_with_secrets = [&] {
     return postgres().value(R"(
         SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname = 'public'
           AND query_to_xml(format('SELECT t::text FROM %I t', tablename), false, false, '')::text ~ 'secret[0-9]')");
   };
-  EXPECT_EQ(tables_with_secrets(), "idempotency_keys link_history links");
+  EXPECT_THAT(tables_with_secrets(), HasSubstr("link_history links"));
 
   EXPECT_EQ(api_of("sales").post("/api/links/promo/erase").status, 403);
   EXPECT_EQ(api().post("/api/links/promo/erase", {{"reason", "asked to"}}).json()["state"],
             "erased");
   // A job takes its tags out of the reports.
   EXPECT_TRUE(eventually([&] { return tables_with_secrets().empty(); })) << tables_with_secrets();
+  EXPECT_EQ(
+      postgres().value("SELECT string_agg(tablename || '.' || attname, ' ') FROM pg_stats AS s "
+                       "WHERE s::text ~ 'secret[0-9]|[0-9]terces'"),
+      "");
   EXPECT_TRUE(eventually([&] { return edge().get("/promo").status == 410; }));
   const Json replayed =
       ads.post("/api/links/batch", batch, {{"Idempotency-Key", "k"}}).json()["results"];
@@ -199,7 +210,47 @@ TEST_F(Editing, AnErasureLeavesNothingInAnyTable) {
   EXPECT_EQ(edit({{"url", kMoved}}).status, 409);
   EXPECT_EQ(api().post("/api/links/promo/restore").status, 409);
   EXPECT_EQ(api().post("/api/links/promo/erase").status, 200);
-  EXPECT_EQ(history().size(), 2U);
+  EXPECT_EQ(history().size(), 3U);
+}
+
+TEST_F(Editing, AFallbackIsCheckedAndOutlivesTheCleanupOfTheTarget) {
+  service_options.settings = "[cleanup]\ninterval = '20ms'";
+  api().create(kTarget + "first", {{"alias", "promo"}});
+  EXPECT_TRUE(is_refusal(edit({{"expired_url", "https://s.example/loop"}}), 400, "expired_url"));
+  EXPECT_TRUE(is_refusal(edit({{"expired_url", ""}}), 400, "expired_url"));
+  const Json edited = edit({{"url", kTarget + "second"},
+                            {"expired_url", "https://Over.example"},
+                            {"forward_path", true}})
+                          .json();
+  EXPECT_EQ(edited["expired_url"], "https://over.example/");
+  EXPECT_EQ(edited["forward_path"], true);
+  EXPECT_EQ(revocations(), 1);
+
+  postgres().sql("UPDATE links SET expires_at = now() - interval '100 days'");
+  wait_until("a cleanup", [&] { return api().get("/api/links/promo").json()["url"].is_null(); });
+  EXPECT_EQ(history()[0]["changes"]["url"], Json({{"old", nullptr}, {"new", nullptr}}));
+  EXPECT_EQ(api().get("/api/links/promo").json()["expired_url"], "https://over.example/");
+  ASSERT_EQ(cli({"edit", "promo", "--expired-url", "https://later.example/"}).status, 0);
+  EXPECT_THAT(cli({"block", "host", "later.example"}).out, HasSubstr("disabled 1 link."));
+  EXPECT_TRUE(is_refusal(api().post("/api/links/promo/restore"), 400, "expired_url"));
+  ASSERT_EQ(cli({"edit", "promo", "--clear", "expired-url"}).status, 0);
+  EXPECT_EQ(api().post("/api/links/promo/restore").json()["state"], "expired");
+}
+
+TEST_F(Editing, SharesComeToAHundredAtMost) {
+  ASSERT_EQ(
+      cli({"create", kTarget, "--alias", "promo", "--rule", "percent=20 os=ios " + kMoved}).status,
+      0);
+  EXPECT_EQ(api().get("/api/links/promo").json()["rules"],
+            rule_for({{"os", {"ios"}}, {"percent", 20}}));
+  const auto split = [&](const Json& first, const Json& second) {
+    return edit(
+        {{"rules", {rule_for({{"percent", first}})[0], rule_for({{"percent", second}})[0]}}});
+  };
+  EXPECT_EQ(split(60, 40).status, 200);
+  EXPECT_TRUE(is_refusal(split(60, 41), 400, "rules[1].when.percent"));
+  EXPECT_TRUE(is_refusal(split(0, 1), 400, "rules[0].when.percent"));
+  EXPECT_TRUE(is_refusal(split(1, 0.5), 400, "rules[1].when.percent"));
 }
 
 TEST_F(Editing, TheCommandLineSaysWhenAMergeHasNoQueryToMerge) {

@@ -29,13 +29,13 @@ class ListLinks : public LinksTest {
 TEST_F(ListLinks, FiltersAndPages) {
   postgres().sql(R"(
     INSERT INTO links (code, owner, url, created_at, expires_at, disabled_at, title, tags, domain) VALUES
-    ('a', 'admin', 'https://one.example/',      '2020-01-01Z', NULL, NULL, 'Summer SALE', '{x,y}', ''),
+    ('a', 'admin', 'https://one.example/',      '2020-01-01Z', NULL, NULL, 'Summer SALE', '{autumn-fair,y}', ''),
     ('b', 'admin', 'http://one.example.:81/x',  '2020-01-02Z', NULL, now(), NULL, NULL, ''),
-    ('c', 'admin', 'https://www.one.example/',  '2020-01-02Z', now(), NULL, NULL, '{y}', ''),
+    ('c', 'admin', 'https://xn--bcher-kva.example/',  '2020-01-02Z', now(), NULL, NULL, '{y}', ''),
     ('c', 'admin', 'https://[::1]:8/sale',      '2020-01-02Z', '2999-01-01Z', NULL, NULL, NULL, 'go.example'),
     ('d', 'admin', NULL,                        '2020-01-03Z', '2021-01-01Z', NULL, NULL, NULL, ''),
     ('e', 'admin', 'https://two.example/100%',  '2020-01-04Z', now(), now(), NULL, NULL, ''),
-    ('f', 'admin', 'https://two.example/one.example', '2020-01-05Z', now(), NULL, NULL, NULL, ''),
+    ('f', 'admin', 'https://two.example/one.example/B%C3%9CCHER_x%20y', '2020-01-05Z', now(), NULL, NULL, NULL, ''),
     ('g', 'ads',   'https://one.example/',      '2019-01-01Z', NULL, now(), NULL, NULL, ''))");
   EXPECT_EQ(listed("owner=admin"), "f e d c c b a");
   EXPECT_EQ(listed("owner=*", 1), "g f e d c c b a");
@@ -57,12 +57,23 @@ TEST_F(ListLinks, FiltersAndPages) {
   EXPECT_EQ(listed("domain=s.example"), "f e d c b a");
   EXPECT_EQ(listed("tag=y", 1), "c a");
   EXPECT_EQ(listed("q=sAle"), "c a");
-  EXPECT_EQ(listed("q=%25"), "e");
+  EXPECT_EQ(listed("q=Autumn"), "a");
+  EXPECT_EQ(listed("q=b%C3%BCcher"), "f c");
+  EXPECT_EQ(listed("q=x%20y"), "f");
+  EXPECT_EQ(listed("q=_"), "f");
+  EXPECT_EQ(listed("q=%5C"), "");
+  EXPECT_EQ(listed("q=100%25"), "e");
   EXPECT_EQ(listed("q=%27%3B--%7B%7D"), "");
 
   for (const std::string bad : {"state=live", "limit=0", "limit=1001", "cursor=junk", "host=a/b",
                                 "created_after=2020-01-01", "page=2"}) {
     EXPECT_TRUE(is_refusal(api().get("/api/links?" + bad), 400, bad.substr(0, bad.find('='))));
+  }
+
+  const std::string good = api().get("/api/links?limit=1").json()["next_cursor"];
+  for (const std::string& bad : {"2" + good.substr(1), good + "0", good + "00", good + "ff",
+                                 good + "-1", good.substr(0, 21), std::string("100780000")}) {
+    EXPECT_TRUE(is_refusal(api().get("/api/links?cursor=" + bad), 400, "cursor")) << bad;
   }
 
   // New links do not shift the pages that follow.

@@ -31,7 +31,7 @@ TEST_F(ManageLinks, DisableAndRestoreKeepWhoAndWhy) {
   EXPECT_TRUE(is_refusal(ads.del(path + "?reason=" + std::string(1001, 'r')), 400, "reason"));
 
   EXPECT_EQ(ads.del(path + "?reason=typo%20in%20URL").status, 204);
-  EXPECT_EQ(api().del(path + "?reason=again").status, 204);
+  EXPECT_EQ(ads.del(path + "?reason=again").status, 204);
   const Json disabled = ads.get(path).json();
   EXPECT_EQ(disabled["disabled_by"], "ads");
   EXPECT_EQ(disabled["disabled_reason"], "typo in URL");

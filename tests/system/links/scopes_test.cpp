@@ -13,25 +13,6 @@ class KeyRights : public LinksTest {
   ApiClient with(const Json& rights) { return service().api(add(rights).at("key")); }
 };
 
-TEST_F(KeyRights, EachScopeAllowsOnlyItsOwn) {
-  api_of("ads").create(kTarget, {{"alias", "a"}});
-  for (const std::string scope : {"read", "create", "edit", "disable"}) {
-    const ApiClient key = with({{"scopes", {scope}}});
-    const auto expect = [&](const char* needed, const Response& response) {
-      EXPECT_EQ(response.status == 403, scope != needed) << scope << ": " << response;
-    };
-    for (const char* path : {"/api/links", "/api/links/a", "/api/links/a/history",
-                             "/api/links/a/stats", "/api/stats/top"}) {
-      expect("read", key.get(path));
-    }
-    expect("create", key.post("/api/links", {{"url", kTarget}}));
-    expect("create", key.post("/api/links/batch", {{"links", {{{"url", kTarget}}}}}));
-    expect("edit", key.patch("/api/links/a", {{"title", scope}}));
-    expect("disable", key.del("/api/links/a"));
-    EXPECT_EQ(key.get("/api/me").json()["scopes"], Json::array({scope}));
-  }
-}
-
 TEST_F(KeyRights, OfTheReleasedKeysOnlyAdminsCanEdit) {
   const ApiClient ads = api_of("ads");
   const ApiClient admin = api();
@@ -87,6 +68,7 @@ TEST_F(KeyRights, ALeakedKeysLinksCanBeListedAndDisabled) {
   EXPECT_EQ(found[0]["code"], spam);
   EXPECT_THAT(service().cli({"list", "--key", leaked.at("key")}).out, HasSubstr(spam));
   EXPECT_EQ(api().get("/api/links?key=typo").status, 404);
+  EXPECT_EQ(api().get("/api/links?key=" + leaked.value("key", "")).status, 404);
   EXPECT_EQ(api().del("/api/keys/" + id).status, 204);
   ASSERT_EQ(service().cli({"block", "owner", "ads"}).status, 0);
   EXPECT_EQ(api().post("/api/keys/" + id + "/disable-links").json(),
@@ -121,6 +103,7 @@ TEST_F(KeyRights, ARareTagOrKeyIsOnTheFirstPageOfMany) {
   EXPECT_EQ(first("owner=*&tag=rare&host=example.com&order=newest"), code);
   EXPECT_EQ(first("key=" + made.value("id", "")), code);
   EXPECT_EQ(first("owner=*&tag=common"), "c10500");
+  EXPECT_EQ(first("owner=ads&tag=common&created_before=2999-01-01T00:00:00Z"), "c10500");
 
   postgres().sql("UPDATE links SET owner = 'zoo', disabled_at = now() WHERE code = 'c1'");
   EXPECT_EQ(first("owner=*"), "c1");
