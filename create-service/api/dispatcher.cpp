@@ -71,6 +71,7 @@ void Dispatcher::authenticate(const std::shared_ptr<Exchange>& exchange) {
 }
 
 void Dispatcher::admit(const std::shared_ptr<Exchange>& exchange) {
+  exchange->request.caller.address = exchange->request.client_address;
   if (exchange->route->access == Access::kAdmin && !exchange->request.caller.admin) {
     throw Problem(403, "this needs an admin key").coded("needs_admin");
   }

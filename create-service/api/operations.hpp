@@ -3,10 +3,19 @@
 #include <set>
 
 #include "create-service/api/create_intake.hpp"
-#include "create-service/links/find/link_search.hpp"
+#include "create-service/clicks/link_search.hpp"
 #include "create-service/links/links.hpp"
 
 namespace edgelink {
+
+// The owner's newest 100 live links to the same target on that domain, with its code if it has one.
+inline std::vector<Link> links_to_same_target(Database& database, const Link& wanted) {
+  LinkFilter filter{
+      .owner = wanted.owner, .url = wanted.url, .without_expired = true, .without_disabled = true};
+  filter.keep_domain(wanted.domain);
+  if (!wanted.code.empty()) filter.code = wanted.code;
+  return numbered_page(database, {.filter = filter, .limit = 100});
+}
 
 // What the front ends for other shorteners' APIs are built on.
 struct Operations {
@@ -17,8 +26,9 @@ struct Operations {
   Database& database;
 
   // As Links::get(), but a link that Shlink's API has deleted is missing too.
-  Link undeleted_link(std::string_view domain, std::string_view code, const Caller& caller) const {
-    Link link = links.get(domain, code, caller);
+  Link undeleted_link(std::string_view domain, std::string_view code, const Caller& caller,
+                      Scope scope = Scope::kRead) const {
+    Link link = links.get(domain, code, caller, scope);
     if (link.deleted_at) throw not_found("there is no link with this code");
     return link;
   }
@@ -48,13 +58,6 @@ struct Operations {
     return {.link = std::move(existing)};
   }
 };
-
-// Every link that the caller may see.
-inline LinkSelection visible_links_of(const Caller& caller) {
-  LinkSelection selection{.domains = caller.domains};
-  if (!caller.admin) selection.owner = caller.owner;
-  return selection;
-}
 
 // The short domains that the caller may use.
 inline std::vector<Domain> domains_of(const Caller& caller, const Domains& domains) {

@@ -35,6 +35,7 @@ struct Caller {
   std::optional<std::vector<std::string>> domains;  // their keys; unset: every domain
   std::optional<Time> expires_at;
   std::optional<Time> last_used_at;  // to the minute
+  std::string address;               // the client's, for its rate limit
 
   bool may_use(std::string_view domain_key) const {
     return !domains || std::ranges::find(*domains, domain_key) != domains->end();

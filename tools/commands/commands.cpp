@@ -61,8 +61,8 @@ Link named_link(Service& service, const Arguments& arguments) try {
       fmt::format("{}: {}", problem.what(), service.domains().short_url(address.key())));
 }
 
-Attribution attribution_in(const Arguments& arguments) {
-  return {command_line_actor(), arguments.text("--reason")};
+Caller command_caller() {
+  return operator_caller(command_line_actor());
 }
 
 std::string link_count(std::size_t count) {

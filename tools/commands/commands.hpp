@@ -43,8 +43,8 @@ void change_link(Service& service, const Arguments& arguments,
 // The link that CODE and --domain name.
 Link named_link(Service& service, const Arguments& arguments);
 
-// The user who runs the command, and --reason.
-Attribution attribution_in(const Arguments& arguments);
+// The user who runs the command, with every right.
+Caller command_caller();
 
 // "1 link", "2 links".
 std::string link_count(std::size_t count);

@@ -104,10 +104,10 @@ int run_keys_revoke(Service& service, const Arguments& arguments) {
   if (arguments.has("--disable-links")) {
     // Instances honour a key for up to a second more, and it may make links until then.
     std::this_thread::sleep_for(std::chrono::seconds(2));
-    const std::int64_t disabled = service.links()
-                                      .disable_made_by(key.caller.key_id, attribution_in(arguments),
-                                                       std::numeric_limits<std::int64_t>::max())
-                                      .links;
+    const std::int64_t disabled =
+        service.links()
+            .disable_made_by(key.caller.key_id, command_caller(), arguments.text("--reason"), {})
+            .links;
     json["disabled_links"] = disabled;
     text += fmt::format("Disabled {}.\n", link_count(disabled));
   }

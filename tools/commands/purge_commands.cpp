@@ -84,7 +84,8 @@ Link prove_change(Service& service, const Arguments& arguments, Duration timeout
 
 int run_disable(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
-  service.links().disable({named_link(service, arguments).key()}, attribution_in(arguments));
+  service.links().disable(named_link(service, arguments), command_caller(),
+                          arguments.text("--reason"));
   if (!prove_change(service, arguments, timeout).disabled_at) {
     throw std::runtime_error("the link was restored meanwhile");
   }

@@ -109,7 +109,9 @@ bool LinkUpdater::edit(const ImportedLink& imported, const ExistingLink& existin
   compare(Field::kTitle, &Link::title, edit.title);
   compare(Field::kTags, &Link::tags, edit.tags);
   if (changes && dry_run_) apply_edit(existing.link, edit, operator_caller(), policy_);
-  if (changes && !dry_run_) links_.edit(existing.link, edit, operator_caller(), by_the_import());
+  if (changes && !dry_run_)
+    links_.edit(existing.link, edit, operator_caller(by_the_import().actor),
+                by_the_import().reason);
   return changes;
 }
 

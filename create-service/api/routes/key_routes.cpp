@@ -92,7 +92,7 @@ Response answer_disable_made_by(Database& database, const Links& links, const Re
   request.caller.require_every_right();
   const std::string id = find_key(database, request.parameter("id")).caller.key_id;
   const auto [disabled, is_complete] =
-      links.disable_made_by(id, attribution_of(request), kMaxLinksPerRequest);
+      links.disable_made_by(id, request.caller, reason_in(request), {kMaxLinksPerRequest});
   return json_response({{"links", disabled}, {"complete", is_complete}});
 }
 

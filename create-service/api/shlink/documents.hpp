@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "create-service/api/request.hpp"
+#include "create-service/clicks/link_search.hpp"
 #include "create-service/links/domains/domains.hpp"
-#include "create-service/links/find/link_search.hpp"
 
 // What Shlink's API sends and takes.
 

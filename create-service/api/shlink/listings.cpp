@@ -9,8 +9,6 @@
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
-#include "create-service/links/link_fields.hpp"
-#include "create-service/links/link_tags.hpp"
 
 namespace edgelink::shlink {
 namespace {
@@ -110,29 +108,26 @@ void read_order(const Request& request, Search& search,
 }
 
 LinkSearch link_search_in(Request request, const Domains& domains) {
-  LinkSearch search{
-      .within = visible_links_of(request.caller),
-      .text = given(request, "searchTerm"),
-      .with_tags = {take_list(request, "tags"), has_second(request, "tagsMode", "any", "all")},
-      .without_tags = {take_list(request, "excludeTags"),
-                       has_second(request, "excludeTagsMode", "any", "all")},
-      .key_id = given(request, "apiKeyName"),
-      .without_expired = is_set(request, "excludePastValidUntil")};
+  LinkSearch search{visible_links_of(request.caller)};
+  LinkFilter& filter = search.filter;
+  filter.text = given(request, "searchTerm");
+  filter.with_tags = {take_list(request, "tags"), has_second(request, "tagsMode", "any", "all")};
+  filter.without_tags = {take_list(request, "excludeTags"),
+                         has_second(request, "excludeTagsMode", "any", "all")};
+  filter.key_id = given(request, "apiKeyName");
+  filter.without_expired = is_set(request, "excludePastValidUntil");
   // No link here has a limit on visits, so excludeMaxVisitsReached rightly excludes none.
   request.allow_query({"page", "itemsPerPage", "searchTerm", "tagsMode", "excludeTagsMode",
                        "orderBy", "startDate", "endDate", "excludeMaxVisitsReached",
                        "excludePastValidUntil", "domain", "apiKeyName"});
   if (const auto date = given(request, "startDate"))
-    search.created_from = date_field("startDate", *date);
+    filter.created_after = date_field("startDate", *date);
   if (const auto date = given(request, "endDate")) {
     // Dates are shown in whole seconds, so a link shown as made at the end date is within it.
-    search.created_through = date_field("endDate", *date) + std::chrono::microseconds(999'999);
+    filter.created_before = date_field("endDate", *date) + std::chrono::seconds(1);
   }
   if (const auto name = given(request, "domain")) {
-    const std::string domain = *name == "DEFAULT" ? "" : domains.key_of(*name);
-    auto& allowed = search.within.domains;
-    if (!allowed) allowed.emplace(1, domain);
-    std::erase_if(*allowed, [&](const std::string& each) { return each != domain; });
+    filter.keep_domain(*name == "DEFAULT" ? "" : domains.key_of(*name));
   }
   using Order = LinkSearch::Order;
   read_order(request, search,
@@ -145,17 +140,20 @@ LinkSearch link_search_in(Request request, const Domains& domains) {
   return search;
 }
 
-bool is_tag_in_use(Database& database, const LinkSelection& within, const std::string& tag) {
-  return count_links(database, {.within = within, .with_tags = {{tag}}}) > 0;
+bool is_tag_in_use(Database& database, const LinkFilter& within, const std::string& tag) {
+  return count_links(database, {.owner = within.owner,
+                                .domains = within.domains,
+                                .with_tags = {{tag}},
+                                .without_deleted = true}) > 0;
 }
 
 // Shlink normalises the tags that it is asked for. But our API keeps a tag's spelling, so one that
 // is in use is looked for as it is.
-void normalise_tags(Database& database, LinkSearch& search) {
+void normalise_tags(Database& database, LinkFilter& search) {
   for (TagFilter* filter : {&search.with_tags, &search.without_tags}) {
     for (std::string& tag : filter->tags) {
       std::string normal = normalised_tag(tag);
-      if (normal != tag && !is_tag_in_use(database, search.within, tag)) tag = std::move(normal);
+      if (normal != tag && !is_tag_in_use(database, search, tag)) tag = std::move(normal);
     }
   }
 }
@@ -163,10 +161,10 @@ void normalise_tags(Database& database, LinkSearch& search) {
 Response list_short_urls(const Operations& operations, const Request& request) {
   const Paging paging(request, 10, kMaxPageLinks);
   LinkSearch search = link_search_in(request, operations.domains);
-  normalise_tags(operations.database, search);
+  normalise_tags(operations.database, search.filter);
   search.offset = paging.offset();
   search.limit = paging.limit();
-  const std::int64_t total = count_links(operations.database, search);
+  const std::int64_t total = count_links(operations.database, search.filter);
   paging.check(total);
   Json items = Json::array();
   if (search.offset < total) {
@@ -219,25 +217,22 @@ Response rename_tag(const Operations& operations, const Request& request) {
   const JsonFields fields(body, {"oldName", "newName"});
   const std::string old_name = fields.required_text("oldName");
   const std::string new_name = fields.required_text("newName");
-  throw_if_fault("newName", tags_fault({new_name}));
-  const LinkSelection within = visible_links_of(request.caller);
-  if (!is_tag_in_use(operations.database, within, old_name)) {
-    return problem_response(404, "tag-not-found", "Tag not found", "no link has this tag",
+  try {
+    operations.links.rename_tag(old_name, new_name, request.caller);
+  } catch (const Problem& problem) {
+    if (problem.code == "tag_conflict")
+      return problem_response(409, "tag-conflict", "Tag conflict", problem.what(), body);
+    if (problem.code != "tag_not_found") throw;
+    return problem_response(404, "tag-not-found", "Tag not found", problem.what(),
                             {{"tag", old_name}});
   }
-  if (old_name == new_name) return {.status = 204};
-  if (is_tag_in_use(operations.database, within, new_name)) {
-    return problem_response(409, "tag-conflict", "Tag conflict", "newName is a tag already", body);
-  }
-  replace_tags(operations.database, within, {old_name}, new_name, request.caller.owner);
   return {.status = 204};
 }
 
 Response delete_tags(const Operations& operations, Request request) {
   const std::vector<std::string> tags = take_list(request, "tags");
   request.allow_query({});
-  replace_tags(operations.database, visible_links_of(request.caller), tags, std::nullopt,
-               request.caller.owner);
+  operations.links.remove_tags(tags, request.caller);
   return {.status = 204};
 }
 

@@ -115,9 +115,10 @@ class Shortener {
   std::optional<Link> find_existing(const Request& request) const {
     LinkDraft draft = draft_of(request);
     if (!draft.reuse) return std::nullopt;
-    const Link wanted = operations_.creator.check(std::move(draft), request.caller).link;
+    Link wanted = operations_.creator.check(std::move(draft), request.caller).link;
     const Json body = body_of(request);
     const bool has_slug = !body.value("customSlug", Json()).is_null();
+    if (!has_slug) wanted.code.clear();
     const Json prefix = body.value("pathPrefix", Json());
     for (Link& link : operations_.links_like(wanted)) {
       const bool has_code =
@@ -156,11 +157,11 @@ class Shortener {
   const CreateFormat text_format_ = make_format(true);
 };
 
-Link named_link(const Operations& operations, const Request& request) {
+Link named_link(const Operations& operations, const Request& request, Scope scope = Scope::kRead) {
   request.allow_query({"domain"});
   return operations.undeleted_link(
       given(request, "domain").value_or(implied_domain(request.caller)), request.parameter("code"),
-      request.caller);
+      request.caller, scope);
 }
 
 Response short_url_response(const Operations& operations, Link link) {
@@ -178,7 +179,7 @@ Response edit_short_url(const Operations& operations, const Request& request) {
   const JsonFields fields(
       body, {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery", "domain",
              "customSlug", "findIfExists", "shortCodeLength"});
-  const Link link = named_link(operations, request);
+  const Link link = named_link(operations, request, Scope::kEdit);
   const Domains& domains = operations.domains;
   if (domains.key_of(fields.text("domain").value_or(link.domain)) != link.domain) {
     throw bad_field("domain", "cannot be changed; name the link's own in the query");
@@ -188,6 +189,7 @@ Response edit_short_url(const Operations& operations, const Request& request) {
     throw bad_field("customSlug", "cannot be changed");
   }
   LinkEdit edit;
+  edit.may_expire = true;
   edit.url = fields.text("longUrl");
   if (body.contains("validSince")) edit.starts_at.emplace(date_in(fields, "validSince"));
   if (body.contains("validUntil")) edit.expires_at.emplace(date_in(fields, "validUntil"));
@@ -196,13 +198,12 @@ Response edit_short_url(const Operations& operations, const Request& request) {
   edit.forward_query = fields.boolean("forwardQuery");
   // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
   if (edit.forward_query == true && !link.forward_query) edit.replace_query = true;
-  return short_url_response(
-      operations, operations.links.edit(link, edit, request.caller, {request.caller.owner}));
+  return short_url_response(operations, operations.links.edit(link, edit, request.caller).link);
 }
 
 Response delete_short_url(const Operations& operations, const Request& request) {
-  operations.links.remove(named_link(operations, request),
-                          {request.caller.owner, "deleted through Shlink's API"});
+  operations.links.disable(named_link(operations, request, Scope::kDisable), request.caller,
+                           "deleted through Shlink's API", /*deletes=*/true);
   return {.status = 204};
 }
 
@@ -216,7 +217,7 @@ Response get_rules(const Operations& operations, const Request& request) {
 }
 
 Response set_rules(const Operations& operations, const Request& request) {
-  const Link link = named_link(operations, request);
+  const Link link = named_link(operations, request, Scope::kEdit);
   Json body = body_of(request);
   if (body["redirectRules"].is_null()) body["redirectRules"] = Json::array();
   Json rules = Json::array();
@@ -231,7 +232,7 @@ Response set_rules(const Operations& operations, const Request& request) {
   }
   LinkEdit edit;
   edit.rules = rules_from_json(rules);
-  return rules_response(operations.links.edit(link, edit, request.caller, {request.caller.owner}));
+  return rules_response(operations.links.edit(link, edit, request.caller).link);
 }
 
 // A new target may be checked with an outside service, for which other threads wait.

@@ -285,8 +285,8 @@ class Actions {
   }
 
   Json totals(const Caller& caller) const {
-    const LinkSelection within = visible_links_of(caller);
-    return {{"total_links", count_links(operations_.database, {.within = within})},
+    const LinkFilter within = visible_links_of(caller);
+    return {{"total_links", count_links(operations_.database, within)},
             {"total_clicks", sum_clicks(operations_.database, within).clicks}};
   }
 
@@ -300,7 +300,7 @@ class Actions {
     };
     using Order = LinkSearch::Order;
     const std::string filter = text_in(request, "filter");
-    LinkSearch search{.within = visible_links_of(request.caller),
+    LinkSearch search{.filter = visible_links_of(request.caller),
                       .order = filter == "last" ? Order::kCreated : Order::kClicks,
                       .descending = filter != "bottom",
                       .offset = number("start", INT32_MAX),

@@ -7,7 +7,6 @@
 #include "create-service/api/idempotency_header.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/create/idempotency_keys.hpp"
-#include "create-service/links/find/list_cursor.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_row.hpp"
 
@@ -43,23 +42,6 @@ TEST(IdempotencyFingerprint, IgnoresOnlySpellingAndMemberOrder) {
   EXPECT_NE(first, fingerprint(R"({"links":[{"a":"/","b":[2,1]}]})"));
   EXPECT_NE(first, fingerprint(R"({"links":[{"a":"/","b":[12]}]})"));
   EXPECT_NE(first, fingerprint(R"({"links":[{"a":"/"},{"b":[1,2]}]})"));
-}
-
-TEST(ListCursor, KeepsAPosition) {
-  const ListPosition position{"", *parse_rfc3339("1969-12-31T23:59:59.000001Z"), "a/é",
-                              "go.example"};
-  const std::string cursor = encode_cursor(position);
-  EXPECT_EQ(percent_encoded(cursor), cursor);
-  EXPECT_EQ(decode_cursor(cursor), position);
-}
-
-TEST(ListCursor, RefusesAnythingElse) {
-  const std::string good = encode_cursor({"ads", current_time(), "a", ""});
-  for (const std::string& cursor :
-       {"1"s, "junk!"s, "2" + good.substr(1), good + "0", good + "00", good + "ff", good + "-1",
-        good.substr(0, 21), "1" + to_hex("ads\0today\0a\0"s)}) {
-    EXPECT_THROW(decode_cursor(cursor), Problem) << cursor;
-  }
 }
 
 TEST(LinkFields, HaveExactLimits) {
