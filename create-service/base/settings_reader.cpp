@@ -16,12 +16,36 @@
 
 namespace edgelink {
 
+namespace {
+
+// toml++ recurses once for each part of a dotted key, and sets that no limit.
+constexpr std::size_t kMaxKeyDots = 1000;
+
+std::size_t dots_outside_strings(std::string_view text) {
+  std::size_t dots = 0;
+  char closing = '\0';
+  for (const char c : text) {
+    if (c == '\n' || c == closing) {
+      closing = '\0';
+    } else if (closing == '\0') {
+      closing = c == '#' ? '\n' : c == '"' || c == '\'' ? c : '\0';
+      dots += c == '.' ? 1 : 0;
+    }
+  }
+  return dots;
+}
+
+}  // namespace
+
 // Checks a TOML document, and the environment, against the declarations.
 class SettingsReader {
  public:
   explicit SettingsReader(std::string file) : file_(std::move(file)) {}
 
   Settings read_document(const std::vector<Setting>& declared, std::string_view text) const {
+    if (dots_outside_strings(text) > kMaxKeyDots) {
+      throw BadSetting(fmt::format("{}: its keys have over {} dots in all", file_, kMaxKeyDots));
+    }
     try {
       return read_table(toml::parse(text), declared, "");
     } catch (const toml::parse_error& error) {

@@ -2,6 +2,7 @@
 """Usage: layers.py FILE...
 
 Fails if one of these C++ files includes from a layer above its own, or closes a cycle of folders.
+It also fails if two folders write to one table.
 Paths are relative to the top of the checkout, which must be the working directory.
 """
 
@@ -28,6 +29,13 @@ MODULE = [["common"], ["nginx-module"]]
 
 # `edgelink tune` replays a log through the module's own cache.
 EXCEPTIONS = {("tools/tune", "nginx-module/cache")}
+
+
+TABLE_WRITE = re.compile(
+    r"\b(?:INSERT INTO|DELETE FROM|TRUNCATE|(?<!FOR )(?<!DO )UPDATE)\s+([a-z]\w+)"
+    r"|\bCOPY\s+([a-z]\w+)")
+# It moves every feature's tables to Citus.
+SCHEMA_WRITER = "create-service/postgres/distribution.cpp"
 
 
 class Include(NamedTuple):
@@ -68,7 +76,20 @@ def includes_in(path: str) -> Iterator[Include]:
                         break
 
 
+def tables_with_two_writers(paths: list[str]) -> Iterator[str]:
+    writers: dict[str, dict[str, str]] = {}
+    for path in set(paths) - {SCHEMA_WRITER}:
+        with open(path, encoding="utf-8") as file:
+            code = re.sub(r"//.*", "", file.read())
+        for match in TABLE_WRITE.finditer(code):
+            writers.setdefault(match[1] or match[2], {})[folder_of(path)] = path
+    for table, folders in sorted(writers.items()):
+        if len(folders) > 1:
+            yield f"{' and '.join(sorted(folders.values()))} write to {table}"
+
+
 def faults_in(paths: list[str]) -> Iterator[str]:
+    yield from tables_with_two_writers(paths)
     allowed: dict[tuple[str, str], Include] = {}
     for path in paths:
         for include in includes_in(path):

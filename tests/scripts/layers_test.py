@@ -45,6 +45,14 @@ class Layers(unittest.TestCase):
             faults = self.faults(*zip(cycle, cycle[1:] + cycle))
             self.assertEqual(len(cycle), faults.count("is part of the cycle"))
 
+    def test_names_a_table_that_two_folders_write_to(self) -> None:
+        folders = [("tools/up", "tools/up"), ("tools/cli", "tools/cli")]
+        for code in ("INSERT INTO\n  links", "UPDATE links SET", "DELETE FROM links"):
+            self.assertEqual("tools/cli/a.hpp and tools/up/a.hpp write to links\n",
+                             self.faults(*folders, code=code + "\n"))
+            self.assertEqual("", self.faults(folders[0], code=code + "\n"))
+        self.assertEqual("", self.faults(*folders, code="SELECT FROM links FOR UPDATE\nlimit\n"))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -81,19 +81,7 @@ std::string settings_markdown() {
 std::string commands_markdown(const std::vector<Command>& commands) {
   std::string text = "| command | does |\n|---|---|\n";
   for (const Command& command : commands) {
-    std::string anchor(command.name);
-    std::replace(anchor.begin(), anchor.end(), ' ', '-');
-    text += markdown_row(
-        {fmt::format("[`{}`](#{})", command.name, anchor), std::string(command.summary)});
-  }
-  for (const Command& command : commands) {
-    text += fmt::format("\n## {}\n\n```\n{}\n```\n\n{}{}{}\n", command.name,
-                        command_syntax(command), markdown_text(command.summary, false),
-                        command.details.empty() ? "" : " ", markdown_text(command.details, false));
-    if (!command.options.empty()) text += "\n| argument | meaning |\n|---|---|\n";
-    for (const Option& option : command.options) {
-      text += markdown_row({as_code(option_syntax(option)), option_description(option)});
-    }
+    text += markdown_row({as_code(command.name), std::string(command.summary)});
   }
   return text;
 }

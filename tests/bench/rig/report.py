@@ -23,11 +23,11 @@ class Report:
         self._rows.append([measure, self.judged(result, met), target])
 
     def judged(self, result: str, met: bool) -> str:
-        """The result as a table shows it. A miss fails the run."""
-        if met or not self._judging:
-            return result
-        self.missed = True
-        return f"{result} (**missed**)"
+        """A miss fails the run, and is named on the terminal."""
+        if self._judging and not met:
+            self.missed = True
+            print(f"Missed: {result}")
+        return result
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """A table of another shape, after that of the rows."""
@@ -36,14 +36,14 @@ class Report:
     def bar_chart(self, title: str, bars: Mapping[str, float]) -> None:
         self._chart = (title, bars)
 
-    def markdown(self) -> str:
-        columns = 3 if any(target for _, _, target in self._rows) else 2
+    def markdown(self, with_targets: bool = True) -> str:
+        columns = 3 if with_targets and any(target for _, _, target in self._rows) else 2
         rows = markdown_table(["Measure", "Result", "Target"][:columns],
                               [row[:columns] for row in self._rows])
         return "\n\n".join(([rows] if self._rows else []) + self._blocks)
 
     def write_docs(self) -> None:
-        text = self.markdown()
+        text = self.markdown(with_targets=False)
         if self._chart is not None:
             from rig.chart import draw_bars  # slow to import
             draw_bars(ROOT / f"docs/images/{self._name}.svg", *self._chart)

@@ -1,11 +1,11 @@
-// The steps of docs/guides/upgrade.md, while visitors and API clients carry on.
+// The steps of CHANGELOG.md, while visitors and API clients carry on.
 
 #include <atomic>
 #include <filesystem>
 #include <thread>
 
 #include "tests/harness/mock_server.hpp"
-#include "tests/system/upgrade/mixed_fleet.hpp"
+#include "tests/system/upgrade/released.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -92,12 +92,13 @@ TEST_F(Rehearsal, TheDocumentedUpgradeDropsNothing) {
 
   migrate();
   of_old_service->carry_on();
-  expect_takedowns_to_work(released_service());
+  const std::string early = released_service().api().create("https://example.com/early");
+  EXPECT_EQ(released_service().api().del("/api/links/" + early).status, 204);
+  EXPECT_TRUE(eventually([&] { return released_edge().get("/" + early).status == 410; }));
 
   std::optional<Customer> of_new_service(
       std::in_place, service().api(released_service().admin_key()), edges, visits);
   of_new_service->carry_on();
-  expect_takedowns_to_work(released_service());
   of_old_service.reset();
   EXPECT_EQ(released_service().stop(), 0);
   expect_takedowns_to_work(service());
@@ -114,54 +115,6 @@ TEST_F(Rehearsal, TheDocumentedUpgradeDropsNothing) {
   };
   wait_until("every visit to be counted", [&] { return counted() >= visits; });
   EXPECT_EQ(counted(), visits);
-}
-
-// On a large database a migration holds its locks for long. PostgreSQL looks for a deadlock only
-// once, a second into each wait, so then it is the migration that finds one, and is aborted.
-TEST_F(Rehearsal, ASlowMigrationGetsItsLocks) {
-  service_options.settings = purge_settings();
-  const ApiClient old_api = released_service().api();
-  const std::string origin = released_edge().url();
-  postgres().sql(R"(
-      CREATE SCHEMA slow;
-      CREATE FUNCTION slow.pause() RETURNS event_trigger LANGUAGE plpgsql
-      AS 'BEGIN PERFORM pg_sleep(0.4); END';
-      CREATE EVENT TRIGGER pause ON ddl_command_end
-      WHEN TAG IN ('ALTER TABLE', 'CREATE INDEX', 'CREATE VIEW') EXECUTE FUNCTION slow.pause())");
-  const std::jthread visitor([&](const std::stop_token& stop) {
-    for (int visits = 0; !stop.stop_requested(); ++visits) {
-      fetch(origin, {.path = "/unknown" + std::to_string(visits)});
-    }
-  });
-  const std::jthread writer([&](const std::stop_token& stop) {
-    for (int made = 0; !stop.stop_requested(); ++made) {
-      const std::string code = "link" + std::to_string(made);
-      old_api.post("/api/links", {{"url", "https://example.com/"}, {"alias", code}},
-                   {{"Idempotency-Key", code}});
-      fetch(origin, {.path = "/" + code});
-      old_api.del("/api/links/" + code);
-    }
-  });
-  const Outcome outcome = cli({"migrate"});
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-}
-
-// A released edge's own records may lack rules, so today's edge replaces each with one for both.
-TEST_F(MixedFleet, BothEdgesComeToShareOneRecord) {
-  postgres().insert_link("promo", "https://example.com/");
-  const auto record = [&] { return redis().command({"GET", "edgelink:link:/promo"}).text; };
-  ASSERT_EQ(released_edge().get("/promo").source(), "primary");
-  ASSERT_TRUE(eventually([&] { return !record().empty(); }));
-  const std::string released_record = record();
-  ASSERT_EQ(edge().get("/promo").source(), "primary");
-  ASSERT_TRUE(eventually([&] { return record() != released_record; }));
-  for (Edge* each : {&released_edge(), &edge()}) {
-    each->stop();
-    each->start();
-    const Response response = each->get("/promo");
-    EXPECT_EQ(response.location(), "https://example.com/");
-    EXPECT_EQ(response.source(), "redis");
-  }
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "tests/harness/redis_groups.hpp"
 #include "tests/harness/shipped_edge.hpp"
-#include "tests/system/upgrade/mixed_fleet.hpp"
+#include "tests/system/upgrade/released.hpp"
 
 namespace edgelink::test {
 namespace {

@@ -73,6 +73,16 @@ TEST(Settings, SecretsComeFromFilesAndAreNeverQuoted) {
   }
 }
 
+TEST(Settings, RefuseAKeyOfEndlessParts) {
+  std::string key = "a";
+  for (int part = 0; part < 200'000; ++part) {
+    key += ".a";
+  }
+  EXPECT_THAT(refusal_of(key + " = 1"), HasSubstr("dots"));
+  EXPECT_THAT(refusal_of("[" + key + "]"), HasSubstr("dots"));
+  EXPECT_EQ(refusal_of("postgres = '" + key + "'\n# it's " + key), "accepted");
+}
+
 TEST(Settings, TheSampleLoads) {
   const std::string sample = test::read_file(test::source_path("config/edgelink.toml"));
   EXPECT_TRUE(parse_settings(sample).is_set("base_url"));

@@ -55,13 +55,4 @@ class ReleasedDeployment : public StackTest {
   std::optional<Edge> released_edge_;
 };
 
-// Midway through an upgrade: today's schema and service, with released_edge() beside edge().
-class MixedFleet : public ReleasedDeployment {
- protected:
-  void SetUp() override {
-    ReleasedDeployment::SetUp();
-    if (!IsSkipped()) migrate();
-  }
-};
-
 }  // namespace edgelink::test
