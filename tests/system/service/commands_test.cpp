@@ -162,6 +162,15 @@ TEST_F(Migrating, MakesARoleThatReadsOnlyWhatEdgesNeed) {
   }
 }
 
+TEST_F(Migrating, SuitsNeonWhichHasNoFsyncAndHashesPasswordsItself) {
+  postgres_options.settings = "log_statement = all\nfsync = off\nneon.tenant_id = 'a'";
+  const TempDir directory;
+  const std::string password = directory.write("password", "it's plain");
+  ASSERT_EQ(cli({"migrate", "--edge-role", "edge", "--edge-password-file", password}).status, 0);
+  EXPECT_THAT(postgres().log(), HasSubstr("PASSWORD 'it''s plain'"));
+  EXPECT_THAT(cli({"doctor"}).out, AllOf(HasSubstr("primary answers"), Not(HasSubstr("fsync"))));
+}
+
 TEST_F(Migrating, NeedsOnlyAnOrdinaryOwner) {
   postgres_options.migrated = false;
   postgres().sql("CREATE ROLE app LOGIN; ALTER DATABASE edgelink OWNER TO app");
