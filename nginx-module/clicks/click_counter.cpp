@@ -15,7 +15,8 @@ constexpr std::string_view kMaxStreamEntries = "200000";
 constexpr std::int64_t kBytesPerMeasurement = 512 << 10;
 constexpr std::int64_t kFlushesWhileFull = 10;
 
-constexpr std::int64_t kFlushesHeld = kClickHoldMs / 1000;
+// Longer than an edge can serve while it is cut off.
+constexpr std::int64_t kFlushesHeld = 7 * 24 * 3600;
 // Redis may lose a report before the service has read it, so a killed worker's total is repeated.
 constexpr std::int64_t kReportsOfInheritedTotal = 300;
 // Alike clicks share a row, so while Redis takes nothing, fewer and longer batches save memory.
@@ -180,18 +181,28 @@ void ClickCounter::send_next() {
   });
 }
 
-// A Redis user may lack the right to this command. Its clicks are sent all the same.
+// A hosted Redis may lack MEMORY, and a user the right to it. Then the stream's entries are taken
+// to be as large as this worker's. If it cannot count them either, its clicks are sent all the
+// same.
 void ClickCounter::measure_stream() {
   const std::string_view command[] = {"MEMORY", "USAGE", kClickStreamKey, "SAMPLES", "0"};
-  transport_.send(command, [this](Reply stream_bytes) {
-    const bool has_room = stream_bytes.value_or(0) < kMaxStreamBytes;
-    if (has_room) {
-      bytes_until_measuring_ = kBytesPerMeasurement;
-    } else {
-      stream_full_until_flush_ = flushes_ + kFlushesWhileFull;
-    }
-    on_reply(has_room);
+  transport_.send(command, [this, entry_bytes = std::ssize(held_.front().bytes)](Reply bytes) {
+    if (bytes) return on_stream_measured(*bytes);
+    const std::string_view count[] = {"XLEN", kClickStreamKey};
+    transport_.send(count, [this, entry_bytes](Reply entries) {
+      on_stream_measured(entries.value_or(0) * entry_bytes);
+    });
   });
+}
+
+void ClickCounter::on_stream_measured(std::int64_t bytes) noexcept {
+  const bool has_room = bytes < kMaxStreamBytes;
+  if (has_room) {
+    bytes_until_measuring_ = kBytesPerMeasurement;
+  } else {
+    stream_full_until_flush_ = flushes_ + kFlushesWhileFull;
+  }
+  on_reply(has_room);
 }
 
 void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(Reply)> done) {

@@ -99,6 +99,7 @@ class ClickCounter {
   void send_all() noexcept;
   void send_next();
   void measure_stream();
+  void on_stream_measured(std::int64_t bytes) noexcept;
   void send_batch(const HeldBatch& batch, std::function<void(Reply)> done);
   void send_report(std::function<void(Reply)> done);
   void on_reply(bool accepted) noexcept;
