@@ -4,7 +4,7 @@
 #include <string_view>
 
 // An `import` change in the log lists its new links: `domain` is theirs, and `code` has their codes
-// with spaces between. Release 1.0.0 leaves `code` empty, which stands for any number of links.
+// with spaces between. An empty `code` stands for any number of links, as after a user's own SQL.
 namespace edgelink {
 
 inline constexpr char kCodeSeparator = ' ';

@@ -4,7 +4,7 @@ edgelink_add_folders(edgelink_cache cache)
 target_link_libraries(edgelink_cache PUBLIC edgelink_common Threads::Threads)
 
 add_library(edgelink_edge STATIC)
-edgelink_add_folders(edgelink_edge lookup clicks)
+edgelink_add_folders(edgelink_edge lookup clicks state)
 target_link_libraries(edgelink_edge PUBLIC edgelink_cache)
 
 set(NGINX_SOURCE_DIR "/usr/share/nginx/src" CACHE PATH

@@ -16,9 +16,10 @@ class AdaptiveLimit {
   std::size_t value() const noexcept { return value_; }
 
   void failed() noexcept { value_ = std::max(least_, value_ / 4); }
+  void grow() noexcept { value_ = std::min(most_, value_ * 3 / 2); }
 
   void succeeded(std::size_t rows, std::int64_t took_ms, std::int64_t timeout_ms) noexcept {
-    if (rows >= value_ && took_ms * 2 < timeout_ms) value_ = std::min(most_, value_ * 3 / 2);
+    if (rows >= value_ && took_ms * 2 < timeout_ms) grow();
   }
 
  private:

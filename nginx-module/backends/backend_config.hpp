@@ -33,6 +33,8 @@ struct BackendConfig {
   std::int64_t redis_timeout_ms = 100;
   std::int64_t redis_ttl_ms = 24 * 3600 * 1000;
   std::int64_t poll_interval_ms = 100;
+  // A preloaded link belongs to no location, so it gets the shortest edgelink_cache_ttl of any.
+  std::int64_t preload_ttl_ms = 6 * 24 * 3600 * 1000;
 };
 
 // One server for each host in a libpq connection string. Both functions throw

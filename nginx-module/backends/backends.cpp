@@ -10,6 +10,9 @@ namespace edgelink {
 namespace {
 
 constexpr int kRedisTtlJitterPercent = 10;
+// How long a zone that began from its state may wait for its first poll.
+constexpr std::int64_t kLeastCheckMs = 1000;
+constexpr std::int64_t kMostCheckMs = 3000;
 
 Answer answer_in(LinkKey key, const redisReply* reply) noexcept {
   if (reply == nullptr) return {Answer::Kind::kFailed};
@@ -24,18 +27,18 @@ Answer answer_in(LinkKey key, const redisReply* reply) noexcept {
 
 }  // namespace
 
-Backends::Backends(EventLoop& loop, const BackendConfig& config, LogPosition& log,
+Backends::Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,
                    std::function<void()> resume_lookups)
     : loop_(loop),
       config_(config),
-      log_(log),
+      zone_(zone),
       started_at_ms_(loop.clock.steady_ms()),
       resume_(std::move(resume_lookups)),
-      claim_(loop.clock, config, log,
+      claim_(loop.clock, config, zone.log(),
              [this](RedisCommand command, const RedisCallback& done) {
                return redis_->send(command, done) || send_to_a_replica(command, done);
              }),
-      postgres_(loop, config, log) {
+      postgres_(loop, config, zone.log()) {
   if (config.redis) redis_ = make_redis_client({loop, *config.redis, config.redis_timeout_ms});
   for (const RedisServer& replica : config.redis_replicas) {
     redis_replicas_.push_back(make_redis_client({loop, replica, config.redis_timeout_ms}));
@@ -57,13 +60,17 @@ Transport::Asked Backends::ask_redis(Question& question) {
   const std::array<std::string_view, 2> command{"GET", redis_key_};
   const RedisCallback on_reply = [this, &question](const redisReply* reply) {
     const Answer answer = answer_in(question.key(), reply);
-    const bool is_unproven = log_.lineage.database_id() == 0 &&
+    const bool is_unproven = zone_.log().lineage.database_id() == 0 &&
                              !claim_.vouches_for(answer.record.timeline, answer.record.read_seq);
     question.answer(is_unproven ? Answer{Answer::Kind::kFailed} : answer);
   };
   return send_to_a_replica(command, on_reply) || redis_->send(command, on_reply)
              ? Asked::kYes
              : Asked::kUnavailable;
+}
+
+bool Backends::read_redis(RedisCommand command, const RedisCallback& done) {
+  return redis() != nullptr && (send_to_a_replica(command, done) || redis_->send(command, done));
 }
 
 bool Backends::send_to_a_replica(RedisCommand command, const RedisCallback& done) {
@@ -100,8 +107,11 @@ bool Backends::is_starting() const noexcept {
       return true;
     }
   }
-  return age_ms < config_.postgres_timeout_ms && !log_.is_ready() &&
-         postgres_.pool().accepts(Tier::kPrimary);
+  const bool awaits_log =
+      zone_.is_unchecked()
+          ? age_ms < std::clamp(config_.postgres_timeout_ms, kLeastCheckMs, kMostCheckMs)
+          : age_ms < config_.postgres_timeout_ms && !zone_.log().is_ready();
+  return awaits_log && postgres_.pool().accepts(Tier::kPrimary);
 }
 
 bool Backends::is_breaker_open(Tier tier) const noexcept {

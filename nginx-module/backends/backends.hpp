@@ -9,13 +9,14 @@
 #include "nginx-module/backends/postgres_links.hpp"
 #include "nginx-module/backends/redis_client.hpp"
 #include "nginx-module/lookup/transport.hpp"
+#include "nginx-module/lookup/zone.hpp"
 
 namespace edgelink {
 
 // One worker's connections for lookups: the Transport on NGINX's event loop.
 class Backends final : public Transport {
  public:
-  Backends(EventLoop& loop, const BackendConfig& config, LogPosition& log,
+  Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,
            std::function<void()> resume_lookups);
 
   Asked ask(Tier tier, Question& question) noexcept override;
@@ -26,9 +27,13 @@ class Backends final : public Transport {
   // The Redis that takes writes; null if there is none, or if it is not known to be ours.
   RedisClient* redis() const noexcept { return claim_.is_ours() ? redis_.get() : nullptr; }
   const ClaimReader& claim() const noexcept { return claim_; }
+  // As redis()->send(), but to a replica if one answers.
+  bool read_redis(RedisCommand command, const RedisCallback& done);
   PostgresLinks& postgres() noexcept { return postgres_; }
   // Whether the tier is configured but cannot be asked.
   bool is_breaker_open(Tier tier) const noexcept;
+  // What distance adds to a lookup: a round trip for each tier, and one behind another statement.
+  std::int64_t patience_ms() const noexcept { return 4 * postgres_.pool().round_trip_ms(); }
 
  private:
   Asked ask_redis(Question& question);
@@ -36,7 +41,7 @@ class Backends final : public Transport {
 
   EventLoop& loop_;
   const BackendConfig& config_;
-  const LogPosition& log_;
+  const Zone& zone_;
   const std::int64_t started_at_ms_;
   Timer resume_;
   std::unique_ptr<RedisClient> redis_;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "nginx-module/backends/nginx.hpp"
 #include "nginx-module/lookup/clock.hpp"
@@ -19,6 +21,23 @@ class NginxClock final : public Clock {
   std::int64_t steady_ms() const noexcept override {
     return static_cast<std::int64_t>(ngx_current_msec);
   }
+};
+
+// The round trip to a server, as its quickest reply. A timeout is meant for the server's own delay,
+// so it is extended by two of them, which also allows for one lost packet.
+class RoundTrip {
+ public:
+  void measured(std::int64_t reply_ms) noexcept {
+    ms_ = std::min(ms_.value_or(kLongestMs), reply_ms);
+  }
+  void forget() noexcept { ms_.reset(); }
+  std::int64_t ms() const noexcept { return ms_.value_or(0); }
+  std::int64_t extend(std::int64_t timeout_ms) const noexcept { return timeout_ms + 2 * ms(); }
+
+ private:
+  static constexpr std::int64_t kLongestMs = 500;
+
+  std::optional<std::int64_t> ms_;
 };
 
 // What all of one worker's backend connections share.

@@ -10,7 +10,10 @@
 namespace edgelink {
 namespace {
 
+// For each step of connecting, of which there are about nine.
 constexpr std::int64_t kPostgresConnectMs = 3000;
+// The service logs a change at least once a minute.
+constexpr std::int64_t kLongestStillHeadMs = 75'000;
 // Only a reply shows that a replica has been promoted, so an idle one is probed often.
 constexpr std::int64_t kProbeReplicaMs = 500;
 constexpr std::int64_t kProbePrimaryMs = 5000;
@@ -29,6 +32,11 @@ WHERE pg_backend_pid() = $1::bigint)";
 bool has_buffered_input(PGconn* connection) {
   const auto* session = static_cast<SSL*>(PQsslStruct(connection, "OpenSSL"));
   return session != nullptr && SSL_pending(session) > 0;
+}
+
+bool is_read_only(const PGconn* connection) {
+  const char* setting = PQparameterStatus(connection, "default_transaction_read_only");
+  return setting != nullptr && std::string_view(setting) == "on";
 }
 
 std::string statement_fault(const PGresult* result) {
@@ -67,6 +75,19 @@ void PostgresConnection::look_for_primary() {
   fail("it is not the primary, and no primary answers");
 }
 
+// A blue/green switch makes the old primary read-only, and then moves its name. The server goes on
+// answering, and does not say that it is in recovery. A role may be read-only anyway, so that
+// counts only as a change.
+void PostgresConnection::follow_name() {
+  const std::int64_t now = context_.loop.clock.steady_ms();
+  if (!is_idle() || !is_primary_ || !breaker_.has_settled(now)) return;
+  const bool has_turned_read_only = has_been_writable_ && is_read_only(connection_.get());
+  if (!has_turned_read_only && now - head_moved_at_ms_ < kLongestStillHeadMs) return;
+  if (has_turned_read_only)
+    faults_.fault("it has become read-only; looking for a new primary under its name");
+  close();
+}
+
 void PostgresConnection::on_timer() {
   if (step_ == Step::kBackingOff) return begin_connecting();
   if (step_ == Step::kIdle) return run(context_.statement, context_.statement.probe, {});
@@ -75,6 +96,7 @@ void PostgresConnection::on_timer() {
 
 void PostgresConnection::begin_connecting() {
   step_ = Step::kConnecting;
+  round_trip_.forget();
   timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
   server_.host_to_resolve.empty() ? connect("") : lookup_.start();
 }
@@ -109,6 +131,7 @@ void PostgresConnection::configure_session() {
   PQsetnonblocking(connection_.get(), 1);
   const std::string process_id = std::to_string(PQbackendPID(connection_.get()));
   const std::string timeout_ms = std::to_string(kPostgresConnectMs + context_.timeout_ms);
+  sent_at_ms_ = context_.loop.clock.steady_ms();
   const std::array values{process_id.c_str(), timeout_ms.c_str()};
   await(Step::kConfiguring, PQsendQueryParams(connection_.get(), kConfigureSql, values.size(),
                                               nullptr, values.data(), nullptr, nullptr, 0));
@@ -117,7 +140,8 @@ void PostgresConnection::configure_session() {
 void PostgresConnection::run(const PostgresStatement& statement, PostgresParameters parameters,
                              Done done) {
   done_ = std::move(done);
-  if (is_ready()) timer_.set(context_.timeout_ms);
+  if (is_ready()) timer_.set(timeout_ms());
+  sent_at_ms_ = context_.loop.clock.steady_ms();
   const int count = static_cast<int>(parameters.size());
   await(Step::kRunning,
         is_prepared_ && &statement == &context_.statement
@@ -137,8 +161,9 @@ void PostgresConnection::await(Step step, int sent) {
 }
 
 void PostgresConnection::on_socket() {
+  if (!is_ready()) timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
   if (!is_ready() && breaker_.failures() <= 1) {
-    connecting_until_ms_ = context_.loop.clock.steady_ms() + context_.timeout_ms;
+    connecting_until_ms_ = context_.loop.clock.steady_ms() + timeout_ms();
   }
   if (step_ == Step::kConnecting) return continue_connecting();
   do {
@@ -171,6 +196,8 @@ void PostgresConnection::on_result(const PostgresResult& result) {
     return fail(statement_fault(result.get()));
   }
   const PostgresRows rows(result.get());
+  const std::int64_t now = context_.loop.clock.steady_ms();
+  round_trip_.measured(now - sent_at_ms_);
   if (step_ == Step::kConfiguring && rows.count() == 1) {
     return await(Step::kPreparing,
                  PQsendPrepare(connection_.get(), "edgelink", context_.statement.sql, 0, nullptr));
@@ -188,12 +215,14 @@ void PostgresConnection::on_result(const PostgresResult& result) {
 
   is_primary_ = rows.from_primary();
   database_id_ = rows.database_id();
+  if (head_seq_ != rows.head_seq() || !is_ready()) head_moved_at_ms_ = now;
   head_seq_ = rows.head_seq();
-  replied_at_ms_ = context_.loop.clock.steady_ms();
+  has_been_writable_ |= is_primary_ && !is_read_only(connection_.get());
+  replied_at_ms_ = now;
   step_ = Step::kIdle;
   timer_.set(is_primary_ ? kProbePrimaryMs : kProbeReplicaMs);
   if (!is_ready()) {
-    breaker_.close(context_.loop.clock.steady_ms());
+    breaker_.close(now);
     faults_.recovered();
   }
   context_.on_change();
@@ -201,15 +230,21 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   // A replica refuses LISTEN, and a pooler would leave it on a session that others use. A
   // connection has prepared its statement exactly if it has a session of its own.
   if (context_.on_notice && is_idle() && is_primary_ && is_prepared_ && !is_listening_) {
-    timer_.set(context_.timeout_ms);
+    timer_.set(timeout_ms());
     await(Step::kSubscribing, PQsendQuery(connection_.get(), "LISTEN edgelink_revocations"));
   }
 }
 
 void PostgresConnection::fail(std::string_view cause) {
-  EventLoop& loop = context_.loop;
   guarded(ngx_cycle->log, [&] { faults_.fault(cause); });
-  loop.counters.backends[index_of(is_primary_ ? Tier::kPrimary : Tier::kReplica)].errors.add();
+  context_.loop.counters.backends[index_of(is_primary_ ? Tier::kPrimary : Tier::kReplica)]
+      .errors.add();
+  close();
+}
+
+// It connects again by itself.
+void PostgresConnection::close() {
+  EventLoop& loop = context_.loop;
   lookup_.cancel();
   if (!is_ready()) lookup_.prefer_next_address();
   socket_.stop();

@@ -46,6 +46,8 @@ class PostgresConnection {
   bool is_idle() const noexcept { return is_ready() && step_ == Step::kIdle; }
   // Whether a connect is making progress, after one failure at most, and so is worth waiting for.
   bool is_connecting() const noexcept;
+  std::int64_t round_trip_ms() const noexcept { return round_trip_.ms(); }
+  std::int64_t timeout_ms() const noexcept { return round_trip_.extend(context_.timeout_ms); }
 
   // As of the latest reply; before any, as configured.
   bool is_primary() const noexcept { return is_primary_; }
@@ -58,6 +60,8 @@ class PostgresConnection {
 
   // Connects afresh, unless it has just done so: the name or proxy may now lead to the primary.
   void look_for_primary();
+  // The same, for a server that calls itself the primary but seems to have been replaced.
+  void follow_name();
 
   // Only when idle. `done` is called exactly once, perhaps before this returns.
   void run(const PostgresStatement& statement, PostgresParameters parameters, Done done);
@@ -83,10 +87,12 @@ class PostgresConnection {
   void take_notices();
   void on_result(const PostgresResult& result);
   void fail(std::string_view cause);
+  void close();
 
   const PostgresContext& context_;
   const PostgresServer& server_;
   Breaker breaker_;
+  RoundTrip round_trip_;
   FaultLog faults_;
   HostLookup lookup_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, &PQfinish};
@@ -101,7 +107,10 @@ class PostgresConnection {
   bool is_primary_;
   std::int64_t database_id_ = 0;
   std::int64_t head_seq_ = 0;
+  std::int64_t sent_at_ms_ = 0;
   std::int64_t replied_at_ms_ = 0;
+  std::int64_t head_moved_at_ms_ = 0;
+  bool has_been_writable_ = false;
 };
 
 }  // namespace edgelink

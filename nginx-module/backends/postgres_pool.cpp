@@ -91,10 +91,19 @@ PostgresConnection* PostgresPool::primary() noexcept {
 
 void PostgresPool::look_for_primary() {
   search_.set(context_.loop.jitter.shorten(kLookForPrimaryMs, 50));
-  if (has_primary()) return;
+  const bool is_found = has_primary();
   for (PostgresConnection& connection : connections_) {
-    if (!connection.server().listed_as_replica) connection.look_for_primary();
+    if (connection.server().listed_as_replica) continue;
+    is_found ? connection.follow_name() : connection.look_for_primary();
   }
+}
+
+std::int64_t PostgresPool::round_trip_ms() const noexcept {
+  std::int64_t longest = 0;
+  for (const PostgresConnection& connection : connections_) {
+    longest = std::max(longest, connection.round_trip_ms());
+  }
+  return longest;
 }
 
 PostgresConnection* PostgresPool::idle(Tier tier) noexcept {

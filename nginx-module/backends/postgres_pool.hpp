@@ -21,6 +21,8 @@ class PostgresPool {
   PostgresConnection* primary() noexcept;
   // Null if there is none. Replicas take turns.
   PostgresConnection* idle(Tier tier) noexcept;
+  // To the furthest server.
+  std::int64_t round_trip_ms() const noexcept;
 
  private:
   bool belongs_to(const PostgresConnection& connection, Tier tier) const noexcept;

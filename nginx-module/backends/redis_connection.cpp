@@ -14,7 +14,7 @@ namespace edgelink {
 namespace {
 
 // Nobody waits for a connection being made, so it may take longer than a lookup.
-constexpr std::int64_t kRedisConnectMs = 2000;
+constexpr std::int64_t kRedisConnectMs = 3000;
 
 // hiredis's formatter costs an allocation and several printf calls for each command.
 void format_command(RedisCommand command, std::string& out) {
@@ -79,6 +79,7 @@ RedisConnection::~RedisConnection() {
 }
 
 void RedisConnection::connect() {
+  round_trip_.forget();
   reader_.reset(redisReaderCreate());
   if (!reader_) return on_broken("out of memory");
   const RedisAddress& address = context_.server.address;
@@ -120,13 +121,14 @@ bool RedisConnection::send(RedisCommand command, RedisCallback done) {
   if (!is_ready() || pending_.size() >= kMaxPending || stream_.unsent_bytes() > kMaxBufferedBytes) {
     return false;
   }
-  enqueue(command, std::move(done), context_.timeout_ms);
+  enqueue(command, std::move(done), round_trip_.extend(context_.timeout_ms));
   return true;
 }
 
 void RedisConnection::enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms) {
   format_command(command, formatted_);
-  pending_.push_back({std::move(done), context_.loop.clock.steady_ms() + timeout_ms});
+  const std::int64_t now = context_.loop.clock.steady_ms();
+  pending_.push_back({std::move(done), now, now + timeout_ms});
   try {
     stream_.write(formatted_);
   } catch (...) {
@@ -150,6 +152,7 @@ void RedisConnection::on_bytes(std::string_view bytes) {
         static_cast<redisReply*>(parsed), &freeReplyObject);
     if (pending_.empty()) return on_broken("it sent a reply that nobody asked for");
     partial_reply_bytes_ = 0;
+    round_trip_.measured(context_.loop.clock.steady_ms() - pending_.front().sent_at_ms);
     const RedisCallback done = std::move(pending_.front().done);
     pending_.pop_front();
     if (is_ready() && !is_success(reply.get()) && !parse_redis_redirect(text_of(*reply))) {

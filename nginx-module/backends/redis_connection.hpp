@@ -64,6 +64,7 @@ class RedisConnection final : Stream::Listener {
  private:
   struct Pending {
     RedisCallback done;
+    std::int64_t sent_at_ms;
     std::int64_t deadline_ms;
   };
 
@@ -80,6 +81,7 @@ class RedisConnection final : Stream::Listener {
   const Role role_;
   Stream stream_;
   Breaker breaker_;
+  RoundTrip round_trip_;
   ReadOnlyBackOff read_only_back_off_;
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};

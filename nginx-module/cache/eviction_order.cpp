@@ -45,6 +45,18 @@ void EvictionOrder::add(const Arena& arena, Cell cell, const Entry* replaced) no
   push(arena, cell);
 }
 
+void EvictionOrder::add_unvisited(const Arena& arena, Cell cell) noexcept {
+  Entry& entry = entry_at(arena, cell);
+  entry.on_probation = admission();
+  entry.use = admission() ? 0 : epoch_ - kYoungEpochs;
+  Queue& queue = entry.on_probation ? probation_ : main_;
+  entry.newer = queue.oldest;
+  entry.older = kNoCell;
+  (queue.oldest == kNoCell ? queue.newest : entry_at(arena, queue.oldest).older) = cell;
+  queue.oldest = cell;
+  ++queue.size;
+}
+
 void EvictionOrder::remove(const Arena& arena, Cell cell) noexcept {
   const Entry& entry = entry_at(arena, cell);
   Queue& queue = entry.on_probation ? probation_ : main_;

@@ -28,6 +28,8 @@ class EvictionOrder {
 
   // `replaced` is what the key's previous entry was, if it had one.
   void add(const Arena& arena, Cell cell, const Entry* replaced) noexcept;
+  // At the end from which entries are evicted.
+  void add_unvisited(const Arena& arena, Cell cell) noexcept;
   void remove(const Arena& arena, Cell cell) noexcept;
 
   // Whether a hit on this entry needs touch(). Needs no lock.

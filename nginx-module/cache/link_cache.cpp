@@ -55,8 +55,8 @@ void LinkCache::format(std::span<std::byte> memory, const CacheOptions& options)
   const std::size_t lines =
       std::min(memory.size() / count, kMaxCappedShardBytes) / cache::kCacheLineBytes;
   for (std::uint32_t i = 0; i < count; ++i) {
-    new (&(*shards)[i]) Shard(cache::carve(memory, lines * cache::kCacheLineBytes),
-                              options.admission, shard_cap(options.max_entries, count, i));
+    new (&(*shards)[i]) Shard(cache::carve(memory, lines * cache::kCacheLineBytes), options,
+                              shard_cap(options.max_entries, count, i));
   }
 }
 
@@ -64,7 +64,11 @@ LinkCache::LinkCache(std::span<std::byte> memory) noexcept : memory_(memory) {}
 
 LinkCache::Found LinkCache::find(const HashedKey& key, std::int64_t now_ms,
                                  CachedLink& out) noexcept {
-  return shard_for(memory_, key).find(key, now_ms, out);
+  return shard_for(memory_, key).find(key, now_ms, out, true);
+}
+
+bool LinkCache::peek(const HashedKey& key, CachedLink& out) noexcept {
+  return shard_for(memory_, key).find(key, 0, out, false) == Found::kLink;
 }
 
 LinkCache::Stored LinkCache::store(const HashedKey& key, const LinkRecord& link,
@@ -77,19 +81,19 @@ LinkCache::Stored LinkCache::store_missing(const HashedKey& key, std::int64_t fr
   return shard_for(memory_, key).store(key, nullptr, fresh_until_ms, guard);
 }
 
-void LinkCache::drop(const HashedKey& key) noexcept {
-  shard_for(memory_, key).drop(key);
+LinkCache::Stored LinkCache::preload(const HashedKey& key, const LinkRecord& link,
+                                     std::int64_t fresh_until_ms,
+                                     const StoreGuard& guard) noexcept {
+  return shard_for(memory_, key).store(key, &link, fresh_until_ms, guard, false);
+}
+
+void LinkCache::drop(const HashedKey& key, bool is_revocation) noexcept {
+  shard_for(memory_, key).drop(key, is_revocation);
 }
 
 void LinkCache::drop_all_missing() noexcept {
   for (Shard& shard : shards_in(memory_)) {
     shard.drop_all_missing();
-  }
-}
-
-void LinkCache::lapse_all(std::int64_t now_ms) noexcept {
-  for (Shard& shard : shards_in(memory_)) {
-    shard.lapse_all(now_ms);
   }
 }
 
@@ -105,6 +109,20 @@ CacheStats LinkCache::stats() noexcept {
     shard.add_to(stats);
   }
   return stats;
+}
+
+bool LinkCache::take_journal(std::string& keys) {
+  bool is_whole = true;
+  for (Shard& shard : shards_in(memory_)) {
+    is_whole &= shard.take_journal(keys);
+  }
+  return is_whole;
+}
+
+bool LinkCache::list_links(ListingPlace& place, std::string& keys) {
+  const ShardList& shards = shards_in(memory_);
+  if (!shards[place.shard].list_links(place.bucket, keys)) place = {place.shard + 1, 0};
+  return place.shard < shards.size();
 }
 
 }  // namespace edgelink

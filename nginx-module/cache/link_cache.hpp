@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "common/link_key.hpp"
 #include "common/link_record.hpp"
@@ -17,6 +18,8 @@ inline constexpr std::uint32_t kCacheLayoutVersion = 3;
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
   std::uint64_t max_entries = 0;  // a cap on cached links; 0 for none
+  bool journal = false;           // note each change of a link, for take_journal()
+  bool preload = false;           // hold every link that fits
 };
 
 // A key with its hash_key(key, the zone's seed).
@@ -28,7 +31,7 @@ struct HashedKey {
 // A copy of an entry. The link's texts point into buffers that are never initialised.
 struct CachedLink {
   LinkRecord link;
-  std::int64_t fresh_until_ms;  // as stored, unless lapse_all() has brought it forward
+  std::int64_t fresh_until_ms;
   std::array<char, kMaxTargetBytes> target_buffer;
   std::array<char, kMaxRulesBytes + kMaxTargetBytes> extras_buffer;  // rules, then expired_url
 };
@@ -51,12 +54,22 @@ struct CacheStats {
   std::uint64_t shard_resets = 0;
 };
 
+// A list of keys: each is one of these marks, the key as joined() spells it, and a zero byte.
+inline constexpr char kStoredMark = '+';
+inline constexpr char kRevokedMark = '-';
+
+// How far list_links() has come.
+struct ListingPlace {
+  std::uint32_t shard = 0;
+  std::uint32_t bucket = 0;
+};
+
 // One process's view of the sharded LRU in shared memory. Times are Unix milliseconds.
 class LinkCache {
  public:
   enum class Found { kNothing, kLink, kMissing };
   // kNotAdmitted is only for a key or record outside the limits in common/.
-  enum class Stored { kYes, kNotAdmitted, kRefusedByGuard };
+  enum class Stored { kYes, kNotAdmitted, kRefusedByGuard, kNoRoom };
 
   // Lays out an empty cache in `memory`, which is 64-byte aligned and at least 128 KiB long.
   static void format(std::span<std::byte> memory, const CacheOptions& options) noexcept;
@@ -67,6 +80,8 @@ class LinkCache {
   // A link is found even when it has lapsed, to serve during an outage. A lapsed "not found" is
   // not.
   Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept;
+  // Finds a link without counting that as a visit.
+  bool peek(const HashedKey& key, CachedLink& out) noexcept;
 
   // Replaces any entry for the key, of either sort. If the guard refuses, nothing changes.
   Stored store(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
@@ -74,15 +89,25 @@ class LinkCache {
   Stored store_missing(const HashedKey& key, std::int64_t fresh_until_ms,
                        const StoreGuard& guard) noexcept;
 
+  // For a link that nobody has asked for: it evicts nothing, and is the first to be evicted. A link
+  // that is there already stays as it is.
+  Stored preload(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
+                 const StoreGuard& guard) noexcept;
+
   // Always takes the shard's lock, so that it orders after any guard that has already said yes.
-  void drop(const HashedKey& key) noexcept;
+  // A revocation goes into the journal even if there was no entry, as the disk may have one.
+  void drop(const HashedKey& key, bool is_revocation = false) noexcept;
 
   // These take each shard's lock in turn, briefly however large the cache is.
   void drop_all_missing() noexcept;
-  // Makes every link lapse by `now_ms`, and drops every "not found".
-  void lapse_all(std::int64_t now_ms) noexcept;
   void clear() noexcept;
   CacheStats stats() noexcept;
+
+  // Appends the keys of the links that were stored or revoked since the last call. False if some
+  // are missing, because a journal overflowed or a shard was emptied.
+  bool take_journal(std::string& keys);
+  // Appends the keys of a few hundred links, and moves `place` past them. False after the last.
+  bool list_links(ListingPlace& place, std::string& keys);
 
  protected:
   std::span<std::byte> memory_;

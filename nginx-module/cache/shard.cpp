@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 namespace edgelink::cache {
 namespace {
@@ -13,6 +14,7 @@ using Found = LinkCache::Found;
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "it is shared between processes");
 
 constexpr std::size_t kShardPerMissingByte = 32;
+constexpr std::size_t kShardPerJournalByte = 128;
 // A holder is usually done in less time than it takes to go to sleep, so a waiter spins first.
 constexpr int kTriesBeforeSleeping = 100;
 
@@ -71,9 +73,11 @@ class Shard::Change {
   std::uint64_t odd_;
 };
 
-Shard::Shard(std::span<std::byte> memory, bool admission, std::uint32_t max_links) noexcept
-    : missing_(carve(memory, memory.size() / kShardPerMissingByte), false, Table::kUncapped),
-      links_(memory, admission, max_links) {
+Shard::Shard(std::span<std::byte> memory, const CacheOptions& options,
+             std::uint32_t max_links) noexcept
+    : journal_(carve(memory, options.journal ? memory.size() / kShardPerJournalByte : 0)),
+      missing_(carve(memory, memory.size() / kShardPerMissingByte), false, Table::kUncapped),
+      links_(memory, options.admission, max_links) {
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -84,9 +88,6 @@ Shard::Shard(std::span<std::byte> memory, bool admission, std::uint32_t max_link
 
 Shard::Reading Shard::read(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept {
   if (const auto [cell, entry] = links_.find(key, &out); cell != kNoCell) {
-    if (entry.lapse_generation != lapse_generation_) {
-      out.fresh_until_ms = std::min(out.fresh_until_ms, lapsed_at_ms_);
-    }
     return {Found::kLink, links_.wants_touch(entry) ? &links_ : nullptr, cell};
   }
   const auto [cell, entry] = missing_.find(key, &out);
@@ -94,13 +95,14 @@ Shard::Reading Shard::read(const HashedKey& key, std::int64_t now_ms, CachedLink
   return {Found::kMissing, missing_.wants_touch(entry) ? &missing_ : nullptr, cell};
 }
 
-Found Shard::find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept {
+Found Shard::find(const HashedKey& key, std::int64_t now_ms, CachedLink& out,
+                  bool is_visit) noexcept {
   if (const std::uint64_t version = version_.load(std::memory_order_acquire); version % 2 == 0) {
     const auto unchanged = [&] { return version_.load(std::memory_order_relaxed) == version; };
     const Reading reading = read(key, now_ms, out);
     std::atomic_thread_fence(std::memory_order_acquire);
     if (unchanged()) {
-      if (reading.table_to_touch != nullptr) {
+      if (is_visit && reading.table_to_touch != nullptr) {
         // A hit that goes unrecorded only makes eviction less exact, so it never waits for the
         // lock.
         const Lock lock(*this, std::try_to_lock);
@@ -111,35 +113,41 @@ Found Shard::find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) no
   }
   const Lock lock(*this);
   const Reading reading = read(key, now_ms, out);
-  if (reading.table_to_touch != nullptr) reading.table_to_touch->touch(reading.cell);
+  if (is_visit && reading.table_to_touch != nullptr) reading.table_to_touch->touch(reading.cell);
   return reading.found;
 }
 
 LinkCache::Stored Shard::store(const HashedKey& key, const LinkRecord* link,
-                               std::int64_t fresh_until_ms, const StoreGuard& guard) noexcept {
+                               std::int64_t fresh_until_ms, const StoreGuard& guard,
+                               bool is_visit) noexcept {
   const LinkRecord record = link != nullptr ? *link : LinkRecord{};
   Table& table = link != nullptr ? links_ : missing_;
   Table& other_table = link != nullptr ? missing_ : links_;
-  Entry entry = make_entry(key, record, fresh_until_ms);
+  const Entry entry = make_entry(key, record, fresh_until_ms);
 
   const Lock lock(*this);
   if (!guard.allows()) return LinkCache::Stored::kRefusedByGuard;
+  if (!is_visit) {
+    if (links_.find(key, nullptr).cell != kNoCell) return LinkCache::Stored::kYes;
+    if (!links_.has_room(stored_bytes(entry, record))) return LinkCache::Stored::kNoRoom;
+  }
   const Change change(*this);
   other_table.erase(key);
   if (!is_storable(key.key, record)) {
     table.erase(key);
     return LinkCache::Stored::kNotAdmitted;
   }
-  entry.lapse_generation = lapse_generation_;
-  table.put(key, entry, record);
+  table.put(key, entry, record, is_visit);
+  if (link != nullptr) note(kStoredMark, key.key);
   return LinkCache::Stored::kYes;
 }
 
-void Shard::drop(const HashedKey& key) noexcept {
+void Shard::drop(const HashedKey& key, bool is_revocation) noexcept {
   const Lock lock(*this);
   const Change change(*this);
   links_.erase(key);
   missing_.erase(key);
+  if (is_revocation) note(kRevokedMark, key.key);
 }
 
 void Shard::drop_all_missing() noexcept {
@@ -149,17 +157,9 @@ void Shard::drop_all_missing() noexcept {
   missing_.reset();
 }
 
-void Shard::lapse_all(std::int64_t now_ms) noexcept {
-  const Lock lock(*this);
-  const Change change(*this);
-  missing_.reset();
-  lapsed_at_ms_ = now_ms;
-  // The generation has 8 bits. Once it wraps, an old link would pass for a current one.
-  if (++lapse_generation_ == 0) links_.reset();
-}
-
 void Shard::clear() noexcept {
   const Lock lock(*this);
+  is_journal_whole_ = false;
   if (links_.size() != 0 || missing_.size() != 0) reset();
 }
 
@@ -175,8 +175,33 @@ void Shard::add_to(CacheStats& stats) noexcept {
   }
 }
 
+bool Shard::take_journal(std::string& keys) {
+  const Lock lock(*this);
+  keys.append(journal_.begin(), journal_bytes_);
+  journal_bytes_ = 0;
+  return std::exchange(is_journal_whole_, true);
+}
+
+bool Shard::list_links(std::uint32_t& bucket, std::string& keys) {
+  const Lock lock(*this);
+  return links_.list(bucket, keys);
+}
+
+void Shard::note(char mark, LinkKey key) noexcept {
+  const std::size_t bytes = key.domain.size() + key.code.size() + 3;
+  is_journal_whole_ &= bytes <= journal_.size() - journal_bytes_;
+  if (!is_journal_whole_) return;
+  char* next = &journal_[journal_bytes_];
+  *next++ = mark;
+  next = std::ranges::copy(key.domain, next).out;
+  *next++ = '/';
+  *std::ranges::copy(key.code, next).out = '\0';
+  journal_bytes_ += bytes;
+}
+
 void Shard::reset() noexcept {
   const Change change(*this);
+  is_journal_whole_ = false;
   links_.reset();
   missing_.reset();
 }

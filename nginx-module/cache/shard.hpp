@@ -20,17 +20,19 @@ namespace edgelink::cache {
 // meanwhile. So workers that serve the same link share its cache lines and do not take turns.
 class Shard {
  public:
-  Shard(std::span<std::byte> memory, bool admission, std::uint32_t max_links) noexcept;
+  Shard(std::span<std::byte> memory, const CacheOptions& options, std::uint32_t max_links) noexcept;
 
-  LinkCache::Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept;
+  LinkCache::Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out,
+                        bool is_visit) noexcept;
   // Stores "not found" if there is no `link`.
   LinkCache::Stored store(const HashedKey& key, const LinkRecord* link, std::int64_t fresh_until_ms,
-                          const StoreGuard& guard) noexcept;
-  void drop(const HashedKey& key) noexcept;
+                          const StoreGuard& guard, bool is_visit = true) noexcept;
+  void drop(const HashedKey& key, bool is_revocation) noexcept;
   void drop_all_missing() noexcept;
-  void lapse_all(std::int64_t now_ms) noexcept;
   void clear() noexcept;
   void add_to(CacheStats& stats) noexcept;
+  bool take_journal(std::string& keys);
+  bool list_links(std::uint32_t& bucket, std::string& keys);
 
  private:
   class Lock;
@@ -43,15 +45,16 @@ class Shard {
   };
 
   Reading read(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept;
+  void note(char mark, LinkKey key) noexcept;
   void reset() noexcept;
 
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> version_ = 0;  // odd during a change
-  // A link stored in an earlier generation is fresh until lapsed_at_ms_ at the latest.
-  std::uint8_t lapse_generation_ = 0;
-  std::int64_t lapsed_at_ms_ = 0;
 
   alignas(kCacheLineBytes) pthread_mutex_t mutex_{};
   std::uint64_t resets_ = 0;
+  RelativeSpan<char> journal_;
+  std::uint32_t journal_bytes_ = 0;
+  bool is_journal_whole_ = true;
 
   Table missing_;
   Table links_;

@@ -14,6 +14,9 @@ constexpr std::size_t kBucketsPerEntry = 2;
 constexpr unsigned kDefragmentingEvictions = 4;
 constexpr std::size_t kArenaPerSpareByte = 32;
 
+// A listing holds the shard's lock, so it takes few at a time.
+constexpr std::uint32_t kBucketsListedAtOnce = 512;
+
 }  // namespace
 
 Table::Parts Table::divide(std::span<std::byte> memory, bool admission,
@@ -57,7 +60,13 @@ Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
   return {};
 }
 
-void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link) noexcept {
+bool Table::has_room(std::size_t bytes) const noexcept {
+  return size() < max_entries_ && arena_.can_hold(bytes) &&
+         arena_.free_bytes() >= arena_.capacity_bytes() / kArenaPerSpareByte;
+}
+
+void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link,
+                bool is_visit) noexcept {
   const Match replaced = find(key, nullptr);
   if (replaced.cell != kNoCell) remove(replaced.cell);
   const std::size_t bytes = stored_bytes(entry, link);
@@ -67,12 +76,34 @@ void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link
   Cell& bucket = buckets_.pick(entry.hash);
   entry_at(arena_, cell).next_in_bucket = bucket;
   bucket = cell;
+  if (!is_visit) return order_.add_unvisited(arena_, cell);
   order_.add(arena_, cell, replaced.cell != kNoCell ? &replaced.entry : nullptr);
 }
 
 void Table::erase(const HashedKey& key) noexcept {
   if (size() == 0) return;
   if (const Cell cell = find(key, nullptr).cell; cell != kNoCell) remove(cell);
+}
+
+bool Table::list(std::uint32_t& bucket, std::string& keys) const {
+  for (const auto end = std::min(bucket + kBucketsListedAtOnce, buckets_.size()); bucket < end;) {
+    for (Cell cell = buckets_[bucket++]; cell != kNoCell;) {
+      const Entry& entry = entry_at(arena_, cell);
+      Arena::Cursor cursor(arena_, cell);
+      const auto append = [&](const std::byte* part, std::size_t size, std::size_t /*offset*/) {
+        keys.append(reinterpret_cast<const char*>(part), size);
+        return true;
+      };
+      cursor.advance(sizeof entry, [](auto...) { return true; });
+      keys += kStoredMark;
+      cursor.advance(entry.domain_bytes, append);
+      keys += '/';
+      cursor.advance(entry.code_bytes, append);
+      keys += '\0';
+      cell = entry.next_in_bucket;
+    }
+  }
+  return bucket < buckets_.size();
 }
 
 void Table::make_room(std::size_t bytes) noexcept {

@@ -36,8 +36,13 @@ class Table {
   // Records a hit. It changes nothing that find() depends on.
   void touch(Cell cell) noexcept { order_.touch(arena_, cell); }
 
-  void put(const HashedKey& key, const Entry& entry, const LinkRecord& link) noexcept;
+  // Whether an entry of this length can be put without an eviction.
+  bool has_room(std::size_t bytes) const noexcept;
+  void put(const HashedKey& key, const Entry& entry, const LinkRecord& link,
+           bool is_visit) noexcept;
   void erase(const HashedKey& key) noexcept;
+  // As LinkCache::list_links().
+  bool list(std::uint32_t& bucket, std::string& keys) const;
 
   std::uint32_t size() const noexcept { return order_.size(); }
   std::uint64_t evictions() const noexcept { return evictions_; }

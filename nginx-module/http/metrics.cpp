@@ -151,6 +151,24 @@ void expose_zone(Exposition& out, Zone& zone, std::int64_t steady_ms) {
       .sample(seconds(std::max<std::int64_t>(zone.log().lag_ms(steady_ms), 0)));
 }
 
+void expose_preload(Exposition& out, Worker& worker) {
+  const Preload preload(worker.zone);
+  out.family("edgelink_zone_complete", "gauge", "1 while the zone holds every link.")
+      .sample(preload.holds_every_link(worker.backends.patience_ms()));
+  out.family("edgelink_preload_status", "gauge",
+             "1 for what the preload is: off, loading, complete or full.");
+  const std::size_t current = index_of(preload.status());
+  for (std::size_t status = 0; status < Preload::kStatusNames.size(); ++status) {
+    out.sample(status == current, label("status", Preload::kStatusNames[status]));
+  }
+  out.family("edgelink_zone_bytes_per_link", "gauge",
+             "What edgelink_zone must allow for each link, if all are like those in it.")
+      .sample(preload.bytes_per_link());
+  out.family("edgelink_state_bytes", "gauge",
+             "Size of the state on disk; 0 while none is being kept.")
+      .sample(worker.zone.saved().bytes.load());
+}
+
 void expose_known_codes(Exposition& out, const KnownCodes& known) {
   out.family("edgelink_known_codes_status", "gauge",
              "1 for what the filter of known codes is: off, loading, overfull or ready.");
@@ -183,6 +201,7 @@ ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
     expose_backends(out, counters, now);
     expose_counts(out, counters);
     expose_zone(out, worker.zone, now);
+    expose_preload(out, worker);
     expose_known_codes(out, worker.zone.known_codes());
     add_header(r, "Cache-Control", "no-store");
     status = send_body(r, NGX_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",

@@ -7,6 +7,7 @@
 #include "nginx-module/http/directives.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/shared_zone.hpp"
+#include "nginx-module/http/state_hooks.hpp"
 #include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/worker.hpp"
 
@@ -24,7 +25,10 @@ void* create_config(ngx_conf_t* cf) noexcept {
 
 char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
   const bool merged = guarded(cf->log, [&] {
-    static_cast<LocationConfig*>(inner)->inherit(*static_cast<LocationConfig*>(outer));
+    auto& location = *static_cast<LocationConfig*>(inner);
+    location.inherit(*static_cast<LocationConfig*>(outer));
+    std::int64_t& preload_ttl_ms = main_config(cf).backends.preload_ttl_ms;
+    if (!location.prefix->empty()) preload_ttl_ms = std::min(preload_ttl_ms, *location.cache_ttl);
   });
   return merged ? NGX_CONF_OK
                 : static_cast<char*>(NGX_CONF_ERROR);  // NOLINT(performance-no-int-to-ptr)
@@ -65,6 +69,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   }
   const bool finished = guarded(cf->log, [&] {
     declare_zones(cf, config);
+    declare_state(cf, config);
     if (config.name.empty()) config.name = default_edge_name(*cf->cycle);
   });
   install_fallback_filter();
@@ -81,7 +86,10 @@ const MainConfig* config_in_use(const ngx_cycle_t& cycle) {
 }
 
 ngx_int_t adopt_configuration(ngx_cycle_t* cycle) noexcept {
-  if (const MainConfig* config = config_in_use(*cycle)) note_new_configuration(config->name);
+  if (const MainConfig* config = config_in_use(*cycle)) {
+    note_new_configuration(config->name);
+    guarded(cycle->log, [&] { start_from_state(*config, cycle->log); });
+  }
   return NGX_OK;
 }
 

@@ -76,7 +76,8 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
   const std::string layout =
       std::to_string(kZoneLayoutVersion) + ':' + std::to_string(config.zone_bytes) + ':' +
       std::to_string(config.filter_bytes) + ':' + std::to_string(config.cache.max_entries) +
-      (config.cache.admission ? ":admission" : "");
+      (config.cache.admission ? ":admission" : "") + (config.cache.preload ? ":preload:" : ":") +
+      config.state_path;
   config.zone = declare("edgelink:" + layout, config.zone_bytes, initialise_zone);
   if (config.filter_bytes > 0) {
     // NGINX keeps a header in a zone, and 24 bytes for each page.

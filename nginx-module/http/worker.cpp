@@ -1,6 +1,9 @@
 #include "nginx-module/http/worker.hpp"
 
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
 #include <string>
 
 #include "common/redis_keys.hpp"
@@ -12,6 +15,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kHealthEveryMs = 1000;
+constexpr std::int64_t kLookForSaveMs = 2;
 
 std::uint32_t process_seed(const Zone& zone) {
   return static_cast<std::uint32_t>(hash_bytes(std::to_string(ngx_pid), zone.hash_seed()));
@@ -28,7 +32,7 @@ Worker::Worker(const MainConfig& main)
            zone.counters()[ngx_worker % zone.counters().size()],
            main.resolver,
            main.resolver_timeout},
-      backends(loop, main.backends, zone.log(), [this] { lookups.resume(); }),
+      backends(loop, main.backends, zone, [this] { lookups.resume(); }),
       lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
       domains(main, loop.clock, backends),
       agents(main.clicks.extra_bots, zone.hash_seed()),
@@ -37,11 +41,13 @@ Worker::Worker(const MainConfig& main)
           [this](std::string_view list) { domains.on_polled(list); },
           [this](bool revoked) {
             domains.copy_to_redis();
-            // `disable --wait` learns from heartbeats that a takedown has arrived, so send one at
-            // once.
-            if (revoked || !announced_ready_) send_heartbeat();
+            loader_.wake();
+            if (!revoked && announced_ready_) return;
+            seq_to_announce_ = zone.log().cursor;
+            announce_when_saved();
           }),
-      code_loader_(loop, main.backends, zone, [this] { return poller_.holds_lease(); }) {
+      loader_(loop, main.backends, zone, backends.postgres().pool(),
+              [this] { return poller_.holds_lease(); }) {
   if (main.backends.redis) {
     clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main), backends.claim());
   }
@@ -53,8 +59,10 @@ void Worker::start(const MainConfig& main) {
 }
 
 void Worker::stop() noexcept {
-  // Takedowns wait for every edge that the service knows of, so one that stops says so.
-  if (current_ != nullptr && is_edge_stopping()) {
+  // Takedowns wait for every edge that the service knows of, so one that stops says so. But one
+  // that has a state may come back with it, and without the log.
+  if (current_ != nullptr && is_edge_stopping() &&
+      access(current_->config.state_path.c_str(), F_OK) != 0 && errno == ENOENT) {
     guarded(ngx_cycle->log, [] { current_->send_heartbeat(true); });
   }
   delete std::exchange(current_, nullptr);
@@ -69,6 +77,13 @@ void Worker::report_health() {
         backends.is_breaker_open(tier) ? until : 0;
   }
   if (poller_.holds_lease()) send_heartbeat();
+}
+
+// `disable --wait` learns from heartbeats that a takedown has arrived, so one is sent as soon as it
+// can say so. The process that writes the state has no way to wake this one.
+void Worker::announce_when_saved() {
+  const bool is_saved = zone.saved_seq() >= std::min(seq_to_announce_, zone.log().cursor.load());
+  is_saved ? send_heartbeat() : announce_.set(kLookForSaveMs);
 }
 
 void Worker::send_heartbeat(bool stopped) {

@@ -4,7 +4,7 @@
 
 #include "nginx-module/backends/backends.hpp"
 #include "nginx-module/backends/click_sender.hpp"
-#include "nginx-module/backends/code_loader.hpp"
+#include "nginx-module/backends/loader.hpp"
 #include "nginx-module/backends/log_poller.hpp"
 #include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
@@ -36,13 +36,16 @@ class Worker {
 
  private:
   void report_health();
+  void announce_when_saved();
   void send_heartbeat(bool stopped = false);
 
   static inline Worker* current_ = nullptr;
 
   LogPoller poller_;
-  CodeLoader code_loader_;
+  Loader loader_;
   bool announced_ready_ = false;
+  std::int64_t seq_to_announce_ = 0;
+  Timer announce_{[this] { announce_when_saved(); }};
   Timer health_{[this] { report_health(); }};
 };
 

@@ -25,6 +25,17 @@ class AnswerCheck final : public StoreGuard {
            log.lineage.includes(answer_.record.timeline, seq) && log.epoch == epoch_when_asked_;
   }
 
+  // Before the answer is stored. A lookup can see a disable before the poll does. It counts as a
+  // revocation at once, or an older answer that is still on its way could follow this 410 with a
+  // redirect.
+  void note_use() const noexcept {
+    const VersionedRecord& record = answer_.record;
+    raise_to(zone_.log().newest_read_seq, record.read_seq);
+    if (answer_.kind == Answer::Kind::kRecord && record.link.target.empty()) {
+      zone_.revocations().add_until_polled(key_hash_, record.read_seq);
+    }
+  }
+
   // Whether it may be kept too.
   bool allows() const noexcept override {
     const LogPosition& log = zone_.log();

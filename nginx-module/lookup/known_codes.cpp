@@ -20,8 +20,7 @@ constexpr std::int64_t kPollsOverdueMs = 3000;
 KnownCodes::Status KnownCodes::status() const noexcept {
   if (capacity() == 0) return Status::kOff;
   if (codes() > kOverfullFactor * capacity()) return Status::kOverfull;
-  return log_.is_ready() && state_.finished_load == state_.wanted_load ? Status::kReady
-                                                                       : Status::kLoading;
+  return log_.is_ready() && is_loaded() ? Status::kReady : Status::kLoading;
 }
 
 bool KnownCodes::expects_polls(std::int64_t steady_ms) const noexcept {
@@ -62,7 +61,7 @@ void KnownCodes::load_again(std::int64_t seq) const noexcept {
 
 std::optional<CodePageRequest> KnownCodes::next_page() const {
   const std::int64_t load = state_.wanted_load;
-  if (status() != Status::kLoading || !log_.is_ready()) return std::nullopt;
+  if (is_loaded() || !log_.is_ready()) return std::nullopt;
   const std::int64_t log_cursor = log_.cursor;
   if (log_cursor < state_.missed_through) return std::nullopt;
   return CodePageRequest{load, log_cursor, state_.checkpoint.read(load)};
@@ -70,18 +69,18 @@ std::optional<CodePageRequest> KnownCodes::next_page() const {
 
 // A page has every link in its range that was logged up to the request's cursor, and the log gives
 // all later ones. So it does not matter how long a load takes, or what is written meanwhile.
-bool KnownCodes::add_page(const CodePageRequest& request, const CodePage& page) const noexcept {
-  if (request.load != state_.wanted_load || page.database_id != log_.lineage.database_id() ||
-      !page.has_log_cursor) {
-    return false;
-  }
+bool KnownCodes::can_use(const CodePageRequest& request, const CodePage& page) const noexcept {
+  return request.load == state_.wanted_load && page.head_seq >= request.log_cursor &&
+         log_.lineage.includes(page.timeline, page.head_seq);
+}
+
+void KnownCodes::add_page(const CodePageRequest& request, const CodePage& page) const noexcept {
   add_list(page.keys, split_key);
   if (page.next.empty()) {
     raise_to(state_.finished_load, request.load);
   } else {
     state_.checkpoint.write(request.load, page.next);
   }
-  return true;
 }
 
 }  // namespace edgelink

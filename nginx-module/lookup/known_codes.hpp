@@ -35,13 +35,16 @@ struct CodePageRequest {
   std::int64_t load = 0;
   std::int64_t log_cursor = 0;  // the page must have every link that was made up to here
   std::string page_cursor;
+  // If set, the page has the keys that were logged after this seq, and the cursors are seqs.
+  std::optional<std::int64_t> after_seq;
 };
 
 struct CodePage {
-  std::int64_t database_id = 0;
-  bool has_log_cursor = false;  // whether the server's history includes the request's
-  std::string_view keys;        // each as joined() spells it, with spaces between
-  std::string_view next;        // empty after the last page
+  // Of the server that it comes from.
+  std::int64_t timeline = 0;
+  std::int64_t head_seq = 0;
+  std::string_view keys;  // each as joined() spells it, with spaces between
+  std::string_view next;  // empty after the last page
 };
 
 // A filter of every link's key, so that a guessed code needs no lookup. Once loaded, it has every
@@ -58,7 +61,7 @@ class KnownCodes {
 
   // With no `filter_memory` it is off.
   KnownCodes(KnownCodesState& state, const LogPosition& log, std::span<std::byte> filter_memory,
-             std::uint64_t hash_seed) noexcept
+             const std::uint64_t& hash_seed) noexcept
       : state_(state), log_(log), filter_(filter_memory), hash_seed_(hash_seed) {}
 
   Status status() const noexcept;
@@ -94,10 +97,15 @@ class KnownCodes {
 
   // For the load. Any worker may take any step, even twice.
 
-  // Empty if there is nothing to load now.
+  std::int64_t wanted_load() const noexcept { return state_.wanted_load; }
+  bool is_loaded() const noexcept { return state_.finished_load == state_.wanted_load; }
+  // Empty if the load is finished, or has to wait for the log.
   std::optional<CodePageRequest> next_page() const;
-  // False if the page is of no use, because it comes from another database or history.
-  bool add_page(const CodePageRequest& request, const CodePage& page) const noexcept;
+  // False if the page comes from another history or a server that lags, or if its load is no longer
+  // wanted.
+  bool can_use(const CodePageRequest& request, const CodePage& page) const noexcept;
+  // Adds its keys, and moves the load on to the next.
+  void add_page(const CodePageRequest& request, const CodePage& page) const noexcept;
 
  private:
   template <typename KeyOf>
@@ -106,7 +114,7 @@ class KnownCodes {
   KnownCodesState& state_;
   const LogPosition& log_;
   BloomFilter filter_;
-  std::uint64_t hash_seed_;
+  const std::uint64_t& hash_seed_;
 };
 
 }  // namespace edgelink

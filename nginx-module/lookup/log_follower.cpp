@@ -55,6 +55,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
     if (!start_over(request, reply)) return {};
   } else if (const char* fault = find_broken_history(request, reply)) {
     log.phase = Phase::kEmpty;
+    log.lineage.store(reply.lineage);
     zone_.cache().clear();
     counters_.zone_resets.add();
     return {.poll_again = true, .warning = fault};
@@ -64,7 +65,7 @@ LogFollower::Applied LogFollower::apply(const PollRequest& request,
   } else if (reply.pruned_through > request.after_seq) {
     raise_to(log.floor, reply.pruned_through);
     zone_.known_codes().load_again(reply.pruned_through);
-    zone_.cache().lapse_all(clock_.unix_ms());
+    zone_.cache().clear();
     applied.warning =
         "the change log was pruned past this edge; every link will be looked up again";
   }
@@ -127,7 +128,10 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
   log.polled_through = 0;
   log.newest_read_seq = 0;
   zone_.known_codes().forget_seqs();
-  log.lineage.store(reply.lineage);
+  // A replica that lags may still be on an ancestor, and does not know where that was left.
+  if (reply.from_primary || !log.lineage.includes(reply.lineage.timeline, reply.head_seq)) {
+    log.lineage.store(reply.lineage);
+  }
   log.cursor = 0;
   log.phase = Phase::kLoadingRevocations;
   return true;
@@ -150,7 +154,7 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
       zone_.revocations().add(key.hash, change.seq);
       revoked = true;
     }
-    zone_.cache().drop(key);
+    zone_.cache().drop(key, change.effect == Effect::kRevoked);
   }
   if (may_have_new_links) zone_.cache().drop_all_missing();
   counters_.changes_applied.add(changes.size());

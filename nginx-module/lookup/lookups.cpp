@@ -17,6 +17,8 @@ constexpr std::int64_t kStartingPauseMs = 2;
 // Another worker may be the one that polls, and it has no way to wake this one.
 constexpr std::int64_t kPollCheckMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
+// More than the longest edgelink_poll_interval.
+constexpr std::int64_t kFollowingLogMs = 3000;
 constexpr std::size_t kSpareFlights = 512;
 
 constexpr std::array kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
@@ -41,6 +43,7 @@ struct Lookups::Flight final : Question {
     std::int64_t epoch_when_asked = 0;
     std::optional<Answer::Kind> primary_said;
     bool redis_is_wrong = false;
+    bool has_waited = false;
     std::int64_t await_poll_until_ms = 0;
   };
 
@@ -68,7 +71,12 @@ struct Lookups::Flight final : Question {
 
 Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
                  std::uint32_t seed)
-    : zone_(zone), counters_(counters), clock_(clock), transport_(transport), jitter_(seed) {
+    : zone_(zone),
+      counters_(counters),
+      clock_(clock),
+      transport_(transport),
+      jitter_(seed),
+      goes_by_log_(zone.options().preload || zone.options().journal) {
   spare_.reserve(kSpareFlights);
 }
 
@@ -79,12 +87,30 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   const std::int64_t now = clock_.unix_ms();
   const LinkCache::Found found = zone_.cache().find(key, now, buffer);
   if (found == LinkCache::Found::kMissing) return Outcome{Outcome::Kind::kNotFound, Source::kShm};
-  if (found == LinkCache::Found::kNothing || buffer.fresh_until_ms <= now) return std::nullopt;
+  if (found == LinkCache::Found::kNothing) return std::nullopt;
+  const Source source = source_of(buffer, policy, now);
+  if (source == Source::kNone || (source == Source::kStale && !goes_by_log_)) return std::nullopt;
+  // A state on disk may be of any age, so it waits a moment for a primary that can be reached.
+  if (goes_by_log_ && zone_.is_unchecked() && transport_.is_starting()) return std::nullopt;
   if (buffer.fresh_until_ms - now < policy.link_ttl_ms / kRefreshShare && !flights_.contains(key) &&
       launch(key, policy, false) != nullptr) {
     counters_.refreshes.add();
   }
-  return Outcome{Outcome::Kind::kLink, Source::kShm, buffer.link};
+  return Outcome{Outcome::Kind::kLink, source, buffer.link};
+}
+
+// kShm or kStale for a link in the zone, or kNone if it is too old to be served at all.
+Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
+                          std::int64_t now_ms) const noexcept {
+  const bool is_fresh = now_ms < link.fresh_until_ms;
+  if (!goes_by_log_) {
+    if (is_fresh) return Source::kShm;
+    return now_ms < link.fresh_until_ms + policy.stale_ms ? Source::kStale : Source::kNone;
+  }
+  const std::int64_t lag_ms = zone_.log().lag_ms(clock_.steady_ms());
+  if (lag_ms < kFollowingLogMs) return Source::kShm;
+  if (lag_ms >= policy.stale_ms) return Source::kNone;
+  return is_fresh ? Source::kShm : Source::kStale;
 }
 
 bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& waiter) noexcept {
@@ -105,12 +131,9 @@ Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
                           CachedLink& buffer) noexcept {
   // The link may have been disabled while the lookup ran, so the zone is read again.
   const std::int64_t now = clock_.unix_ms();
-  if (zone_.cache().find(key, now, buffer) != LinkCache::Found::kLink ||
-      now >= buffer.fresh_until_ms + policy.stale_ms) {
-    return {};
-  }
-  const Source source = now < buffer.fresh_until_ms ? Source::kShm : Source::kStale;
-  return {Outcome::Kind::kLink, source, buffer.link};
+  if (zone_.cache().find(key, now, buffer) != LinkCache::Found::kLink) return {};
+  const Source source = source_of(buffer, policy, now);
+  return source == Source::kNone ? Outcome{} : Outcome{Outcome::Kind::kLink, source, buffer.link};
 }
 
 void Lookups::resume() noexcept {
@@ -181,7 +204,12 @@ bool Lookups::advance(Flight& flight) noexcept {
       progress.state = kStarting;
       [[fallthrough]];
     case kStarting:
-      if (transport_.is_starting()) return pause(flight, kStartingPauseMs);
+      if (transport_.is_starting()) {
+        progress.has_waited = true;
+        return pause(flight, kStartingPauseMs);
+      }
+      // The waiters fall back on the zone's link.
+      if (goes_by_log_ && progress.has_waited && has_fallback(flight)) return false;
       progress = {kAskingTiers, zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst};
       counters_.lookups.add();
       [[fallthrough]];
@@ -226,9 +254,12 @@ bool Lookups::pause(Flight& flight, std::int64_t delay_ms) noexcept {
 bool Lookups::is_worth_retrying(const Flight& flight) noexcept {
   const std::optional<Answer::Kind> said = flight.progress.primary_said;
   if (flight.waiters.empty() || !said || said == Answer::Kind::kCorrupt) return false;
+  return said != Answer::Kind::kFailed || !has_fallback(flight);
+}
+
+bool Lookups::has_fallback(const Flight& flight) noexcept {
   CachedLink buffer;
-  return said != Answer::Kind::kFailed ||
-         fallback(flight.hashed, flight.policy, buffer).kind != Outcome::Kind::kLink;
+  return fallback(flight.hashed, flight.policy, buffer).kind == Outcome::Kind::kLink;
 }
 
 void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
@@ -261,18 +292,13 @@ std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noe
   }
 
   if (!check.may_use()) return std::nullopt;
-  raise_to(zone_.log().newest_read_seq, answer.record.read_seq);
+  check.note_use();
   const std::int64_t ttl_ms = found ? flight.policy.link_ttl_ms : flight.policy.not_found_ttl_ms;
   const std::int64_t fresh_until =
       clock_.unix_ms() + jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
   if (!found) {
     if (ttl_ms > 0) zone_.cache().store_missing(flight.hashed, fresh_until, check);
     return outcome;
-  }
-  // A lookup can see a disable before the poll does. It counts as a revocation at once, or an older
-  // answer that is still on its way could follow this 410 with a redirect.
-  if (outcome.link.target.empty()) {
-    zone_.revocations().add_until_polled(flight.hashed.hash, answer.record.read_seq);
   }
   if (zone_.cache().store(flight.hashed, outcome.link, fresh_until, check) ==
       LinkCache::Stored::kRefusedByGuard) {

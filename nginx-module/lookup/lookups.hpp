@@ -37,7 +37,7 @@ class Lookups {
   Lookups& operator=(const Lookups&) = delete;
   ~Lookups();
 
-  // The zone's answer, if it is fresh. A link that is about to lapse is refreshed behind it.
+  // The zone's answer, if it needs no lookup. A link that is about to lapse is refreshed behind it.
   std::optional<Outcome> cached(const HashedKey& key, const LookupPolicy& policy,
                                 CachedLink& buffer) noexcept;
 
@@ -61,6 +61,8 @@ class Lookups {
   // A key points into its flight.
   using Flights = std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash>;
 
+  Source source_of(const CachedLink& link, const LookupPolicy& policy,
+                   std::int64_t now_ms) const noexcept;
   Flight& add_flight(const HashedKey& key, const LookupPolicy& policy);
   bool should_await_poll(const HashedKey& key) noexcept;
   Flight* launch(const HashedKey& key, const LookupPolicy& policy, bool awaits_poll) noexcept;
@@ -70,6 +72,7 @@ class Lookups {
   bool ask(Flight& flight, Tier tier) noexcept;
   bool pause(Flight& flight, std::int64_t delay_ms) noexcept;
   bool is_worth_retrying(const Flight& flight) noexcept;
+  bool has_fallback(const Flight& flight) noexcept;
   void on_answer(Flight& flight, const Answer& answer) noexcept;
   std::optional<Outcome> accept(Flight& flight, const Answer& answer) noexcept;
   void finish(Flight& flight, const Outcome& outcome) noexcept;
@@ -79,6 +82,9 @@ class Lookups {
   const Clock& clock_;
   Transport& transport_;
   Jitter jitter_;
+  // With preload or a state, a link is as old as the zone's last reading of the log, however long
+  // ago it was stored. Its own lifetime only says when a visit refreshes it.
+  const bool goes_by_log_;
   Flights flights_;
   // Finished flights, still in their nodes, so that a miss seldom allocates.
   std::vector<Flights::node_type> spare_;

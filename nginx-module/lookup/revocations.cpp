@@ -41,7 +41,7 @@ bool should_empty(std::span<SharedNumber> bucket, std::int64_t seq) {
   for (const SharedNumber& word : bucket.subspan(kFilter)) {
     set += std::popcount(static_cast<std::uint64_t>(word.load()));
   }
-  return set > (seq - bucket[kSeqOfFiltered] > kQuietUs ? kFilterBits / 2 : kFilterBits * 15 / 16);
+  return set > (bucket[kSeqOfFiltered] < seq - kQuietUs ? kFilterBits / 2 : kFilterBits * 15 / 16);
 }
 
 void empty_filter(std::span<SharedNumber> bucket) {

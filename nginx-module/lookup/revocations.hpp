@@ -29,6 +29,9 @@ class Revocations {
   }
 
   void clear() const noexcept { SharedTable(memory_).clear(); }
+  // For the state on disk. Whoever copies it while it is in use must read it from the end, so that
+  // a filter is read before the seqs that take over from it.
+  std::span<SharedNumber> words() const noexcept { return memory_; }
 
  private:
   std::span<SharedNumber> bucket_of(std::uint64_t key_hash) const noexcept;

@@ -30,7 +30,8 @@ std::span<std::byte> cache_in(std::span<std::byte> memory) {
 
 void Zone::format(std::span<std::byte> memory, const CacheOptions& options, std::uint64_t hash_seed,
                   std::int64_t steady_ms) noexcept {
-  auto* header = new (memory.data()) ZoneHeader{.hash_seed = hash_seed};
+  auto* header = new (memory.data())
+      ZoneHeader{.hash_seed = hash_seed, .bytes = memory.size(), .options = options};
   header->log.caught_up_at_ms = steady_ms;
   for (const auto table : {table_in(memory, 0), table_in(memory, 1)}) {
     std::uninitialized_value_construct(table.begin(), table.end());
@@ -46,7 +47,7 @@ Zone::Zone(std::span<std::byte> memory, std::span<std::byte> filter_memory) noex
     : header_(header_in(memory)),
       hash_seed_(header_->hash_seed),
       revocations_(table_in(memory, 0)),
-      known_codes_(header_->known_codes, header_->log, filter_memory, hash_seed_),
+      known_codes_(header_->known_codes, header_->log, filter_memory, header_->hash_seed),
       not_found_debts_(table_in(memory, 1)),
       cache_(cache_in(memory)) {}
 

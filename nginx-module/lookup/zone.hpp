@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,13 +16,40 @@
 namespace edgelink {
 
 // Raise the first term whenever ZoneHeader or the tables change.
-inline constexpr std::uint32_t kZoneLayoutVersion = 4000 + kCacheLayoutVersion;
+inline constexpr std::uint32_t kZoneLayoutVersion = 5000 + kCacheLayoutVersion;
+
+// How far a Preload has come. Loads are numbered as in KnownCodesState.
+struct PreloadProgress {
+  SharedNumber begun_load{0};
+  SharedNumber load_without_room{0};
+  // The cache's counts when that load began. If either rises, it has lost links.
+  SharedNumber evictions{0};
+  SharedNumber shard_resets{0};
+  // The links of the changes up to here have been fetched.
+  SharedNumber fetched_through{0};
+};
+
+// What the zone knows of its state on disk.
+struct SavedState {
+  std::atomic<bool> is_new{true};  // nobody has looked for a state yet
+  // No revocation up to here can come back from the disk.
+  SharedNumber seq{0};
+  // By the steady clock; 0 unless the zone began from the state.
+  SharedNumber restored_at_ms{0};
+  // The checksum of the file's header, while that file and the cache's journal add up to the zone.
+  SharedNumber header_checksum{0};
+  SharedNumber bytes{0};
+};
 
 struct ZoneHeader {
   std::uint32_t layout_version = kZoneLayoutVersion;
   std::uint64_t hash_seed = 0;
+  std::size_t bytes = 0;
+  CacheOptions options;
   alignas(64) LogPosition log;
   alignas(64) KnownCodesState known_codes;
+  alignas(64) PreloadProgress preload;
+  alignas(64) SavedState saved;
   ZoneCounters counters;
 };
 
@@ -41,10 +69,26 @@ class Zone {
 
   HashedKey hashed(LinkKey key) const noexcept { return {key, hash_key(key, hash_seed_)}; }
   std::uint64_t hash_seed() const noexcept { return hash_seed_; }
+  // Only for an empty zone that no other process uses yet.
+  void set_hash_seed(std::uint64_t seed) noexcept { header_->hash_seed = hash_seed_ = seed; }
+  std::size_t bytes() const noexcept { return header_->bytes; }
+  const CacheOptions& options() const noexcept { return header_->options; }
+
+  // The seq that proofs may count on, even if the edge is killed now.
+  std::int64_t saved_seq() const noexcept {
+    const std::int64_t cursor = log().cursor;
+    return options().journal ? std::min(cursor, saved().seq.load()) : cursor;
+  }
+  // Whether the zone began from its state, and has yet to catch up with the primary.
+  bool is_unchecked() const noexcept {
+    return saved().restored_at_ms != 0 && log().caught_up_at_ms < saved().restored_at_ms;
+  }
 
   LinkCache& cache() noexcept { return cache_; }
   LogPosition& log() const noexcept { return header_->log; }
   ZoneCounters& counters() const noexcept { return header_->counters; }
+  PreloadProgress& preload() const noexcept { return header_->preload; }
+  SavedState& saved() const noexcept { return header_->saved; }
   // Shard resets leave it alone.
   const Revocations& revocations() const noexcept { return revocations_; }
   const KnownCodes& known_codes() const noexcept { return known_codes_; }

@@ -124,7 +124,9 @@ pid_t Edge::master_pid() const {
 
 std::vector<pid_t> Edge::worker_pids() const {
   const pid_t master = master_pid();
-  return master == 0 ? std::vector<pid_t>{} : children_of({master});
+  std::vector<pid_t> workers = master == 0 ? std::vector<pid_t>{} : children_of({master});
+  std::erase_if(workers, [](pid_t child) { return contains(title_of(child), "cache manager"); });
+  return workers;
 }
 
 void Edge::kill_worker(pid_t worker) {

@@ -29,6 +29,7 @@ struct EdgeOptions {
   // `daemon`, `pid` and the main `error_log`.
   std::string whole_config;
   std::string module = module_path();
+  bool default_timeouts = false;
 };
 
 // Stock NGINX with the module. It serves /metrics, sends $edgelink_source as X-Edgelink-Source, and

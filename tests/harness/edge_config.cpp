@@ -19,6 +19,7 @@ std::string module_directives(const EdgeOptions& options) {
   add("edgelink_zone", "4m");
   add("edgelink_postgres", options.postgres);
   add("edgelink_redis", options.redis);
+  if (options.default_timeouts) return text;
   add("edgelink_redis_timeout", "10s");
   add("edgelink_postgres_timeout", "20s");
   add("edgelink_timeout", "40s");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <deque>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,8 @@
 namespace edgelink::test {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::size_t kMaxRecordedBytes = 16 << 20;
 
 // One direction of a relayed connection.
@@ -28,18 +31,23 @@ struct Flow {
   std::string pending;
   bool held = false;
   bool ended = false;
+  // Read, and not yet pending.
+  std::deque<std::pair<Clock::time_point, std::string>> delayed;
 
-  std::string receive() {
+  std::string receive(Clock::duration delay = {}) {
     char buffer[65536];
     const ssize_t size = ended ? 0 : recv(from, buffer, sizeof buffer, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN)) ended = true;
     std::string bytes(buffer, size > 0 ? static_cast<std::size_t>(size) : 0);
-    pending += bytes;
+    if (!bytes.empty()) delayed.emplace_back(Clock::now() + delay, bytes);
+    for (; !delayed.empty() && delayed.front().first <= Clock::now(); delayed.pop_front()) {
+      pending += delayed.front().second;
+    }
     return bytes;
   }
 
   bool has_work() const { return !held && !pending.empty(); }
-  bool finished() const { return ended && !held && pending.empty(); }
+  bool finished() const { return ended && !held && pending.empty() && delayed.empty(); }
 
   void deliver() {
     if (!has_work()) return;
@@ -78,6 +86,7 @@ struct Relay::State {
   std::mutex mutex;
   std::list<RelayedConnection> connections;
   std::optional<std::string> reply_trigger;
+  std::chrono::milliseconds reply_delay{0};
   bool holding_everything = false;
   bool stopping = false;
   std::size_t accepted = 0;
@@ -105,7 +114,7 @@ struct Relay::State {
   void pump(RelayedConnection& connection) {
     const std::string request = connection.requests.receive();
     if (recorded.size() < kMaxRecordedBytes) recorded += request;
-    const std::string reply = connection.replies.receive();
+    const std::string reply = connection.replies.receive(reply_delay);
     if (holding_everything) connection.requests.held = connection.replies.held = true;
     if (reply_trigger && contains(reply, *reply_trigger)) connection.replies.held = true;
     connection.requests.deliver();
@@ -125,14 +134,16 @@ struct Relay::State {
       });
 
       std::vector<pollfd> awaited{{wake, POLLIN}, {listener, POLLIN}};
+      int timeout_ms = -1;
       for (const RelayedConnection& connection : connections) {
         for (const Flow* flow : {&connection.requests, &connection.replies}) {
           if (!flow->ended) awaited.push_back({flow->from, POLLIN});
           if (flow->has_work()) awaited.push_back({flow->to, POLLOUT});
+          if (!flow->delayed.empty()) timeout_ms = 1;
         }
       }
       lock.unlock();
-      poll(awaited.data(), awaited.size(), -1);
+      poll(awaited.data(), awaited.size(), timeout_ms);
       lock.lock();
     }
   }
@@ -188,6 +199,11 @@ void Relay::resume() {
   for (RelayedConnection& connection : state_->connections) {
     connection.requests.held = connection.replies.held = false;
   }
+}
+
+void Relay::delay_replies(std::chrono::milliseconds delay) {
+  const auto lock = state_->change();
+  state_->reply_delay = delay;
 }
 
 void Relay::point_to(std::uint16_t server_port) {

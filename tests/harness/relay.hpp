@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -27,6 +28,8 @@ class Relay {
   void cut();
   // Undoes any of the above, and delivers what was kept back.
   void resume();
+  // Makes every round trip that much longer.
+  void delay_replies(std::chrono::milliseconds delay);
   // Where new connections go.
   void point_to(std::uint16_t server_port);
 

@@ -69,12 +69,20 @@ TEST(LinkCache, TheSmallestCacheHoldsTheLongestEntriesAndNoLonger) {
   EXPECT_EQ(cache.find(key, kNow, cache.last), Found::kNothing);
 }
 
-TEST(LinkCache, ALinkNeverTurnsFreshAgainHoweverOftenAllLapse) {
-  NumberedCache cache(kSmallestCacheBytes);
-  cache.put(1);
-  for (int i = 0; i < 600; ++i) {
-    cache.lapse_all(kNow);
-    ASSERT_TRUE(!cache.has(1) || cache.last.fresh_until_ms <= kNow) << i;
+TEST(LinkCache, APreloadedLinkEvictsNothingAndIsTheFirstToGo) {
+  for (const bool admission : {false, true}) {
+    NumberedCache cache(kSmallestCacheBytes, {.admission = admission, .max_entries = 100});
+    cache.put_range(0, 40);
+    int next = 40;
+    while (cache.preload(hashed(code_of(next)), {}, kLater, OpenGuard()) == Stored::kYes) {
+      ++next;
+    }
+    EXPECT_EQ(next, 100);
+    EXPECT_EQ(cache.stats().evictions, 0U);
+    EXPECT_TRUE(cache.has(99));
+    cache.put_range(100, 59);
+    EXPECT_EQ(cache.count_held(40, 59), 0);
+    EXPECT_EQ(cache.count_held(0, 40) + cache.count_held(99, 60), 100);
   }
 }
 

@@ -52,11 +52,11 @@ class ModelledCache {
       item.missing = true;
       return store(key, item);
     }
-    if (action < 61) {
+    if (action < 62) {
       cache_.drop(key);
       forget(item.key);
     } else {
-      sweep(action - 61);
+      sweep(action == 63);
     }
   }
 
@@ -93,14 +93,9 @@ class ModelledCache {
     check(key, true);
   }
 
-  void sweep(std::uint64_t which) {
-    items_.remove_if([&](const Item& item) { return item.missing || which == 2; });
-    if (which == 0) return cache_.drop_all_missing();
-    if (which == 2) return cache_.clear();
-    cache_.lapse_all(now_);
-    for (Item& item : items_) {
-      item.fresh_until = std::min(item.fresh_until, now_);
-    }
+  void sweep(bool links_too) {
+    items_.remove_if([&](const Item& item) { return item.missing || links_too; });
+    links_too ? cache_.clear() : cache_.drop_all_missing();
   }
 
   void check(const HashedKey& key, bool just_stored = false) {

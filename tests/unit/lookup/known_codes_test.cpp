@@ -8,6 +8,7 @@
 
 #include "nginx-module/lookup/log_follower.hpp"
 #include "nginx-module/lookup/lookups.hpp"
+#include "nginx-module/lookup/preload.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 
 namespace edgelink::test {
@@ -45,8 +46,8 @@ class KnownCodesOfAZone : public testing::Test {
                              .has_cursor_row = true,
                              .changes = std::move(changes)});
   }
-  bool load(std::string_view keys, std::string_view next = {}) {
-    return known.add_page(known.next_page().value(), {1, true, keys, next});
+  void load(std::string_view keys, std::string_view next = {}) {
+    known.add_page(known.next_page().value(), {1, 100, keys, next});
   }
   bool lacks(LinkKey key) const { return known.lacks(zone.hashed(key).hash); }
 
@@ -63,9 +64,9 @@ TEST_F(KnownCodesOfAZone, ALoadGoesOnFromItsCheckpointUnlessItWasVoided) {
   const CodePageRequest second = known.next_page().value();
   EXPECT_EQ(second.page_cursor, "after a");
   poll(11, {{11, LoggedChange::Effect::kImported}});
-  EXPECT_FALSE(known.add_page(second, {1, true}));
+  EXPECT_FALSE(known.can_use(second, {1, 100}));
   EXPECT_EQ(known.next_page().value().page_cursor, "");
-  EXPECT_FALSE(known.add_page(known.next_page().value(), {2, true})) << "another database";
+  EXPECT_FALSE(known.can_use(known.next_page().value(), {2, 100})) << "another timeline";
   load("/a go.example/b/c");
   EXPECT_EQ(known.codes(), 2);
   EXPECT_FALSE(lacks({"go.example", "b/c"}));
@@ -87,7 +88,7 @@ TEST_F(KnownCodesOfAZone, AnOverfullFilterStopsLoadingAndDeniesNothing) {
   }
   load(keys, "more");
   EXPECT_EQ(known.status(), FilterStatus::kOverfull);
-  EXPECT_FALSE(known.next_page());
+  EXPECT_FALSE(Preload(zone).next_page());
   EXPECT_FALSE(lacks({.code = "z"}));
 }
 

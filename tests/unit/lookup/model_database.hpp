@@ -77,25 +77,29 @@ struct ModelDatabase {
   }
 
   struct Page {
-    bool has_log_cursor = false;
+    std::int64_t timeline = 0;
+    std::int64_t head_seq = 0;
     std::string keys;
     std::string next;
   };
 
-  Page page(const CodePageRequest& request, std::size_t length, std::size_t most) const {
-    Page page{.has_log_cursor = request.log_cursor == std::min(pruned_through, head(length))};
+  Page page(const CodePageRequest& request, std::size_t length, bool from_primary,
+            std::size_t most) const {
+    Page page{lineage(length, from_primary).timeline, head(length)};
     std::set<std::string> codes;
     for (std::size_t i = 0; i < length; ++i) {
-      page.has_log_cursor |=
-          history[i].seq == request.log_cursor && history[i].seq > pruned_through;
-      if (history[i].link->code > request.page_cursor) codes.insert(history[i].link->code);
+      const bool is_due = request.after_seq ? history[i].seq > *request.after_seq &&
+                                                  history[i].seq <= request.log_cursor
+                                            : history[i].link->code > request.page_cursor;
+      if (is_due) codes.insert(history[i].link->code);
     }
     for (const std::string& code : codes) {
       page.keys += "/" + code + " ";
-      if (--most > 0) continue;
+      if (request.after_seq || --most > 0) continue;
       page.next = code;
       break;
     }
+    if (request.after_seq >= pruned_through) page.next = std::to_string(request.log_cursor);
     return page;
   }
 
@@ -128,13 +132,14 @@ struct ModelDatabase {
     timeline = new_timeline;
   }
 
-  bool has_had_head(std::int64_t seq) const {
-    return seq == 0 || std::ranges::count(history, seq, &Change::seq) != 0;
+  // Once the clock has been set back, a lost seq may be used again on another timeline.
+  bool includes(std::int64_t a_timeline, std::int64_t seq) const {
+    return lineage(history.size(), true).includes(a_timeline, seq);
   }
 
   std::vector<Change> history;
   std::int64_t timeline = kFirstTimeline + 1;
-  std::string_view unlisted_code;  // what release 1.0.0 logs as an import's code
+  std::string_view unlisted_code;  // an import's code, as a user's own SQL logs it
   std::size_t replica_length = 0;
   std::int64_t pruned_through = 0;
 };

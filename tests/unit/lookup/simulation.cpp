@@ -73,6 +73,7 @@ struct Simulation::Visitor final : Waiter {
   const std::int64_t cursor_on_arrival;
   const bool existed_on_arrival =
       world.database_.latest(link, world.database_.history.size()) != nullptr;
+  const std::int64_t timeline_on_arrival = world.zone_->log().lineage.timeline();
   const int losses_on_arrival = world.losses_;
   bool is_done = false;
 };
@@ -85,6 +86,7 @@ Simulation::Simulation(std::uint32_t seed, Without without, Tally& tally)
     links_.push_back({code});
     if (one_in(3)) links_.back().expires_at_ms = clock_.now + static_cast<int>(below(2000));
   }
+  if (one_in(6) || without == Without::kSaving) folder_.emplace();
   restart_edge();
 }
 
@@ -106,6 +108,8 @@ void Simulation::step() {
   clock_.now += one_in(40) ? static_cast<int>(below(200)) + 1 : 1;
   std::erase_if(visitors_, [](const auto& visitor) { return visitor->is_done; });
   if (one_in(3)) move_a_page();
+  if (folder_ && one_in(8)) save_state();
+  judge_completeness();
   const std::size_t roll = below(100);
   if (roll < 25) return visit(links_[below(links_.size())]);
   if (roll < 63) return move_an_exchange();
@@ -122,10 +126,16 @@ void Simulation::restart_edge() {
   polls_.clear();
   pages_.clear();
   processes_.clear();
-  changes_polled_.clear();
   polls_since_lost_news_ = 0;
-  zone_.emplace(memory_.format({.admission = one_in(2), .max_entries = one_in(2) ? 3U : 0U},
+  const std::int64_t proven = zone_ && zone_->log().is_ready() ? zone_->saved_seq() : 0;
+  proven_timeline_ = zone_ ? zone_->log().lineage.timeline() : 0;
+  writer_.reset();
+  zone_.emplace(memory_.format({.admission = one_in(2),
+                                .max_entries = one_in(2) ? 3U : 0U,
+                                .journal = folder_.has_value(),
+                                .preload = one_in(2)},
                                random_(), clock_, one_in(4) ? 0 : 4096));
+  if (folder_) start_from_state(proven);
   for (int index = 0; index < 2; ++index) {
     processes_.push_back(std::make_unique<Process>(*this, index));
   }
@@ -207,13 +217,8 @@ void Simulation::deliver_a_poll() {
   const PollRequest before = poll.process->follower.next_request(1);
   const bool was_ready = log.is_ready();
   poll.process->follower.apply(poll.request, poll.reply);
-  if (log.epoch != before.epoch) changes_polled_.clear();
+  if (log.epoch != before.epoch) proven_before_restart_ = 0;
   if (was_ready && !log.is_ready()) ++tally_["zone reset"];
-  if (log.cursor != before.after_seq) {
-    for (const LoggedChange& change : poll.reply.changes) {
-      changes_polled_.insert(change.seq);
-    }
-  }
   if (poll.losses_before < losses_) {
     note_lost_news();
   } else if (poll.reply.from_primary && poll.news_before == lost_news_ &&
@@ -357,12 +362,12 @@ void Simulation::judge_redirect(const ModelLink& link, const Outcome& outcome) {
     return;
   }
   if (losses_ > 0 && !may_hold_lost_changes()) ++tally_["redirect checked after a loss"];
-  if (!database_.has_had_head(log.cursor)) return;
-  for (auto later = served + 1; later != history.end() && later->seq <= log.cursor; ++later) {
-    // A stated limit: a stale answer for a link whose change was pruned before the zone read it.
-    if (later->link != &link ||
-        (outcome.source == Source::kStale && !changes_polled_.contains(later->seq)))
-      continue;
+  if (!database_.includes(log.lineage.timeline(), log.cursor)) return;
+  const bool is_proof_ours = database_.includes(proven_timeline_, proven_before_restart_);
+  const std::int64_t applied =
+      std::max(log.cursor.load(), is_proof_ours ? proven_before_restart_ : 0);
+  for (auto later = served + 1; later != history.end() && later->seq <= applied; ++later) {
+    if (later->link != &link) continue;
     broken_promise_ =
         later->kind == ChangeKind::kEdit ? "an edit went back" : "a disabled link came back";
     return;
@@ -376,7 +381,7 @@ void Simulation::judge_not_found(const Visitor& visitor) {
   if (clock_.now - primary_denied_at_ms_[&visitor.link] > kSimulatedPolicy.not_found_ttl_ms) {
     broken_promise_ = "a 404 that the primary did not give";
   }
-  if (!database_.has_had_head(visitor.cursor_on_arrival)) return;
+  if (!database_.includes(visitor.timeline_on_arrival, visitor.cursor_on_arrival)) return;
   for (const ModelDatabase::Change& change : database_.history) {
     if (change.link == &visitor.link && change.seq <= visitor.cursor_on_arrival) {
       broken_promise_ = "a 404 after the zone had applied the create";

@@ -7,12 +7,13 @@
 #include <memory>
 #include <optional>
 #include <random>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "nginx-module/lookup/lookups.hpp"
+#include "nginx-module/state/state_writer.hpp"
+#include "tests/harness/files.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 #include "tests/unit/lookup/model_database.hpp"
 
@@ -21,8 +22,8 @@ namespace edgelink::test {
 // Two workers' real lookup and log code over one real zone, in a world that a seed drives: replies
 // are read, delayed and dropped, the replica lags, Redis misses writes and rolls back, the log is
 // pruned, failovers and restores lose commits, a copy writes to Redis, the database's clock jumps,
-// and the edge restarts. Most edges have a filter of known codes. Every answer is held against the
-// promises.
+// and the edge restarts. Most edges have a filter of known codes, half preload, and some restart
+// from a state that may be torn or outdated. Every answer is held against the promises.
 class Simulation {
  public:
   // What the answers were, so that a run which exercises nothing can be told from one that passes.
@@ -36,6 +37,7 @@ class Simulation {
     kWaiting,    // the filter denies a code without waiting for a poll
     kPageCheck,  // a page of codes is believed whatever history it comes from
     kLoadAgain,  // an import that lists no codes passes for one that made no links
+    kSaving,     // a proof does not wait for the disk
   };
 
   Simulation(std::uint32_t seed, Without without, Tally& tally);
@@ -57,6 +59,12 @@ class Simulation {
     const ModelLink* link;
     std::optional<Answer> answer;
     int losses_before = 0;
+  };
+  struct Page {
+    CodePageRequest request;
+    ModelDatabase::Page read;
+    std::int64_t epoch;
+    std::map<std::string, Answer> answers;
   };
   struct Poll {
     Process* process;
@@ -81,6 +89,9 @@ class Simulation {
   void deliver_a_poll();
   void use_up_allowance();
   void move_a_page();
+  void judge_completeness();
+  void save_state();
+  void start_from_state(std::int64_t proven);
   void upset();
   std::int64_t next_timeline();
   void let_a_copy_write();
@@ -122,12 +133,17 @@ class Simulation {
   int polls_since_lost_news_ = 0;
   Source last_source_ = Source::kNone;
   std::string last_target_;
-  std::set<std::int64_t> changes_polled_;
   std::vector<std::unique_ptr<Process>> processes_;
   std::vector<std::unique_ptr<Visitor>> visitors_;
   std::vector<Exchange> exchanges_;
   std::vector<Poll> polls_;
-  std::vector<std::pair<CodePageRequest, ModelDatabase::Page>> pages_;
+  std::vector<Page> pages_;
+
+  std::optional<TempDir> folder_;
+  std::optional<StateWriter> writer_;
+  std::string outdated_state_;
+  std::int64_t proven_timeline_ = 0;
+  std::int64_t proven_before_restart_ = 0;
 };
 
 }  // namespace edgelink::test

@@ -34,7 +34,7 @@ TEST(Simulation, KeepsThePromisesForEverySeed) {
        {"redirect from shm", "redirect from stale", "redirect from redis", "redirect from replica",
         "redirect from primary", "gone from shm", "gone from redis", "not found from shm",
         "not found from primary", "not found from filter", "unavailable from none", "zone reset",
-        "redirect checked after a loss"}) {
+        "redirect checked after a loss", "complete zone", "start from state", "state ignored"}) {
     EXPECT_GT(tally[exercised], 100) << exercised;
   }
 }
@@ -53,6 +53,11 @@ TEST(Simulation, FailsWithoutEachSafeguardOfTheFilter) {
   for (const Without without : {Without::kWaiting, Without::kPageCheck, Without::kLoadAgain}) {
     EXPECT_GT(broken_promises(without)["the filter denied a link"], 2) << index_of(without);
   }
+}
+
+TEST(Simulation, FailsIfProofsDoNotWaitForTheDisk) {
+  Simulation::Tally broken = broken_promises(Without::kSaving);
+  EXPECT_GT(broken["a disabled link came back"] + broken["an edit went back"], 2);
 }
 
 TEST(Simulation, RepeatsExactlyForOneSeed) {

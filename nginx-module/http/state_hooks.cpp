@@ -1,0 +1,88 @@
+#include "nginx-module/http/state_hooks.hpp"
+
+#include <optional>
+#include <stdexcept>
+
+#include "nginx-module/backends/event_loop.hpp"
+#include "nginx-module/backends/fault_log.hpp"
+#include "nginx-module/cache/domain_table.hpp"
+#include "nginx-module/http/shared_zone.hpp"
+#include "nginx-module/state/state_reader.hpp"
+#include "nginx-module/state/state_writer.hpp"
+
+namespace edgelink {
+namespace {
+
+// Outside the event loop, NGINX's cached times stand still.
+class UncachedClock final : public Clock {
+ public:
+  std::int64_t unix_ms() const noexcept override { return updated().unix_ms(); }
+  std::int64_t steady_ms() const noexcept override { return updated().steady_ms(); }
+
+ private:
+  static NginxClock updated() noexcept {
+    ngx_time_update();
+    return {};
+  }
+};
+
+// What the cache manager owns.
+struct StateManager {
+  explicit StateManager(const MainConfig& config)
+      : zone(zone_memory(*config.zone), filter_memory(config)),
+        domains(domain_memory(*config.domain_zone)),
+        writer(config.state_path, zone, clock),
+        faults("the state in " + config.state_path) {}
+
+  UncachedClock clock;
+  Zone zone;
+  DomainTable domains;
+  StateWriter writer;
+  FaultLog faults;
+};
+
+ngx_msec_t manage_state(void* config) noexcept {
+  static std::optional<StateManager> manager;
+  StateWriter::Stepped stepped;
+  guarded(ngx_cycle->log, [&] {
+    if (!manager) manager.emplace(*static_cast<MainConfig*>(config));
+    manager->domains.refresh();
+    stepped = manager->writer.step(manager->domains.list());
+    if (!stepped.fault.empty()) manager->faults.fault(stepped.fault);
+  });
+  return stepped.has_more ? 1 : StateWriter::kStepEveryMs;
+}
+
+}  // namespace
+
+void declare_state(ngx_conf_t* cf, MainConfig& config) {
+  if (config.state_path.empty()) return;
+  ngx_path_t* path = &place_in_pool<ngx_path_t>(cf->pool);
+  path->name = borrowed(config.state_path);
+  path->manager = manage_state;
+  path->data = &config;
+  path->conf_file = cf->conf_file->file.name.data;
+  path->line = cf->conf_file->line;
+  if (ngx_add_path(cf, &path) != NGX_OK) {
+    throw std::invalid_argument("edgelink_state_path needs a folder of its own");
+  }
+}
+
+void start_from_state(const MainConfig& config, ngx_log_t* log) {
+  Zone zone(zone_memory(*config.zone), filter_memory(config));
+  if (config.state_path.empty() || ngx_test_config != 0 || !zone.saved().is_new.exchange(false))
+    return;
+  const std::string subject = "the state in " + config.state_path;
+  try {
+    const std::optional<std::string> list = read_state(config.state_path, zone, UncachedClock());
+    if (!list) return;
+    DomainTable domains(domain_memory(*config.domain_zone));
+    if (!list->empty() && !domains.refresh()) domains.publish(*list);
+    log_line(NGX_LOG_NOTICE, log,
+             subject + " had " + std::to_string(zone.cache().stats().links) + " links");
+  } catch (const std::exception& error) {
+    log_line(NGX_LOG_WARN, log, subject + " is ignored: " + error.what());
+  }
+}
+
+}  // namespace edgelink

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "nginx-module/lookup/transport.hpp"
+#include "nginx-module/lookup/zone.hpp"
+
+namespace edgelink {
+
+// Keeps every link in the zone. It fetches the links of each page that the load of known codes
+// reads, and then those of each change that the zone has applied. All progress is in the zone, so
+// any worker may take any step, even twice.
+class Preload {
+ public:
+  enum class Status { kOff, kLoading, kComplete, kFull };
+  static constexpr std::array<std::string_view, 4> kStatusNames{"off", "loading", "complete",
+                                                                "full"};
+
+  explicit Preload(Zone& zone) noexcept : zone_(zone), progress_(zone.preload()) {}
+
+  // kComplete leaves aside the changes after fetched_through.
+  Status status() const noexcept;
+  bool wants_links() const noexcept;
+  // Whether no link is missing, unless it changed in the last `fetch_ms` of the log.
+  bool holds_every_link(std::int64_t fetch_ms) const noexcept;
+  // The zone's bytes for each link like those that it holds, overheads included; 0 with none.
+  std::int64_t bytes_per_link() const noexcept;
+
+  // What the filter or the preload needs next, if anything.
+  std::optional<CodePageRequest> next_page() const;
+  // Takes the answer for a page's key. False if the key must be asked for again.
+  bool store(const HashedKey& key, const Answer& answer, std::int64_t epoch_when_asked,
+             std::int64_t fresh_until_ms) const noexcept;
+  // Once each key has been stored, or if no links are wanted.
+  void finish_page(const CodePageRequest& request, const CodePage& page) const noexcept;
+
+  // For a new zone that has been given every link up to its cursor.
+  void skip_load() const noexcept;
+
+ private:
+  Zone& zone_;
+  PreloadProgress& progress_;
+};
+
+}  // namespace edgelink

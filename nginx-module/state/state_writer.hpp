@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "nginx-module/lookup/clock.hpp"
+#include "nginx-module/lookup/zone.hpp"
+#include "nginx-module/state/state_file.hpp"
+
+namespace edgelink {
+
+// Keeps a zone's state on disk, from a process that may wait for it and may be killed anywhere.
+//
+// It appends what the cache's journal names, and only then raises SavedState::seq. Now and then it
+// writes a new file from the whole zone, a part at each step so that revocations do not wait.
+class StateWriter {
+ public:
+  static constexpr std::int64_t kStepEveryMs = 10;
+
+  struct Stepped {
+    bool has_more = false;
+    std::string fault;
+  };
+
+  StateWriter(std::string folder, Zone& zone, const Clock& clock);
+
+  Stepped step(const std::string& domains);
+
+ private:
+  bool hold_folder();
+  bool save(const std::string& domains);
+  bool should_rewrite(const StateHeader& position);
+  void begin_rewrite(const std::string& domains);
+  bool continue_rewrite();
+  void append_links(std::string_view keys, std::initializer_list<StateFile*> files);
+  bool commit(StateFile& file, const StateHeader& position);
+  void discard() noexcept;
+  std::optional<StateHeader> header_on_disk() const;
+
+  const std::string folder_path_, path_, new_path_;
+  Zone& zone_;
+  const Clock& clock_;
+  // Open while this process has the lock on it.
+  std::unique_ptr<DiskFile> folder_;
+  // The file that is being kept up, and the one that will replace it. Either may be null.
+  std::unique_ptr<StateFile> file_, new_file_;
+  StateHeader committed_;
+  ListingPlace place_;
+  std::string domains_;
+  // By the steady clock.
+  std::int64_t locked_at_ms_ = 0;
+  std::int64_t committed_at_ms_ = 0;
+  std::int64_t check_at_ms_ = 0;
+  std::int64_t retry_at_ms_ = 0;
+};
+
+}  // namespace edgelink
