@@ -12,6 +12,7 @@ spec:
   template:
     metadata:
       labels: {app: edgelink-edge}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9113"}
     spec:
       automountServiceAccountToken: false
       # Kubernetes would describe each Service in variables, which here would start with EDGELINK_
@@ -28,6 +29,7 @@ spec:
               valueFrom: {secretKeyRef: {name: edgelink, key: edge-postgres}}
             - name: EDGELINK_REDIS
               valueFrom: {secretKeyRef: {name: edgelink, key: redis}}
+            - {name: EDGELINK_STATE_PATH, value: /var/lib/edgelink/state}
             - name: EDGELINK_HTTP_DIRECTIVES
               value: set_real_ip_from 10.0.0.0/8; real_ip_header X-Forwarded-For;
           ports:
@@ -40,11 +42,12 @@ spec:
             httpGet: {path: /readyz, port: private}
             periodSeconds: 2
           lifecycle:
-            # Requests keep coming until every proxy has heard that the pod is leaving.
-            preStop: {exec: {command: [sleep, "5"]}}
+            # Requests keep coming until every proxy has heard that the pod is leaving. The state
+            # goes with the pod, and only an edge without one signs off from takedowns.
+            preStop: {exec: {command: [sh, -c, 'sleep 5; rm -rf "$EDGELINK_STATE_PATH"']}}
           resources:
             requests: {cpu: 500m, memory: 192Mi}
-          volumeMounts: [{name: tmp, mountPath: /tmp}]
+          volumeMounts: [{name: tmp, mountPath: /tmp}, {name: state, mountPath: /var/lib/edgelink}]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -52,6 +55,9 @@ spec:
       volumes:
         - name: tmp
           emptyDir: {medium: Memory}
+        # It outlasts a container that crashes or is killed.
+        - name: state
+          emptyDir: {}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -9,6 +9,7 @@ spec:
   template:
     metadata:
       labels: {app: edgelink-service}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8081"}
     spec:
       automountServiceAccountToken: false
       # Kubernetes would describe each Service in variables, which here would start with EDGELINK_

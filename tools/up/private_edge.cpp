@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -57,6 +58,10 @@ std::string nginx_config(const PrivateEdge& edge) {
       {"postgres", edge.postgres},
       {"redis", edge.redis},
       {"api", edge.api_url},
+      {"welcome", "@welcome"},
+      // Root has NGINX's workers run as another user, who may be barred from the folders above the
+      // state's. So NGINX is started in that folder.
+      {"state", geteuid() == 0 ? "/proc/self/cwd" : "state"},
       {"further_domains", servers_of_further_domains(edge)},
       {"open_files", std::to_string(open_files)},
       {"connections", std::to_string(open_files / 2)}};
@@ -88,11 +93,13 @@ void start_private_edge(Supervisor& supervisor, const Workspace& workspace,
                         const PrivateEdge& edge) {
   const std::string prefix = workspace.make_folder("nginx");
   const std::string config = workspace.write("nginx/nginx.conf", nginx_config(edge));
-  supervisor.start(
-      {.name = "nginx",
-       .command = {"nginx", "-p", prefix, "-c", config, "-e", "stderr"},
-       .stop_signal = SIGQUIT},
-      [&](pid_t master) { return port_is_listening(edge.port) && !children_of({master}).empty(); });
+  Program nginx{.name = "nginx",
+                .command = {"nginx", "-p", prefix, "-c", config, "-e", "stderr"},
+                .stop_signal = SIGQUIT};
+  nginx.options.directory = workspace.make_folder("nginx/state");
+  supervisor.start(nginx, [&](pid_t master) {
+    return port_is_listening(edge.port) && !children_of({master}).empty();
+  });
 }
 
 void update_private_edge(const Workspace& workspace, const PrivateEdge& edge) {

@@ -70,7 +70,8 @@ PrivatePostgres start_private_postgres(Supervisor& supervisor, const Workspace& 
                             status.find("\nready") != std::string::npos;
                    });
   const std::string location = "host=127.0.0.1 port=" + port + " dbname=edgelink sslmode=disable";
-  return {location, location + " user=edgelink password=" + password};
+  // The server is known to be running, so a slow connect only means that the machine is busy.
+  return {location, location + " connect_timeout=60 user=edgelink password=" + password};
 }
 
 std::string start_private_redis(Supervisor& supervisor, const Workspace& workspace) {
@@ -78,7 +79,7 @@ std::string start_private_redis(Supervisor& supervisor, const Workspace& workspa
   const std::uint16_t port = any_free_port();
   workspace.write("redis.conf", "bind 127.0.0.1\nport " + std::to_string(port) + "\nrequirepass " +
                                     password +
-                                    "\nmaxmemory 256mb\nmaxmemory-policy volatile-lru\n"
+                                    "\nmaxmemory 1gb\nmaxmemory-policy volatile-lru\n"
                                     "stop-writes-on-bgsave-error no\n");
   const OpenFile settings = workspace.open("redis.conf", "r");
   Program redis{.name = "redis", .command = {"redis-server", "-"}};
