@@ -15,7 +15,7 @@ BITS_PER_LINK = 12
 SCANNER_CONNECTIONS = (1, 64, 512)
 VISITS_PER_SECOND = 2000
 
-# Edges read only the primary key. Without the other indexes, filling takes seconds, not minutes.
+# Edges read only two indexes. Without the others, filling takes seconds, not minutes.
 FILL = """
 DO $$
 DECLARE index regclass;
@@ -27,7 +27,8 @@ BEGIN
 END $$;
 INSERT INTO links (code, url) SELECT to_hex(n * 2654435761 % 4294967296), 'https://example.com/'
 FROM generate_series(1::bigint, {count}) n;
-ALTER TABLE links ADD PRIMARY KEY (domain, code)"""
+ALTER TABLE links ADD PRIMARY KEY (domain, code);
+CREATE INDEX links_by_age ON links (created_at, code, domain)"""
 
 
 @dataclass

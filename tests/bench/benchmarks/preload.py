@@ -1,0 +1,172 @@
+"""Holding every link: loading from PostgreSQL and from disk, beside `map`, and a hit's cost."""
+
+import os
+import random
+import re
+import signal
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from rig.bench import Bench
+from rig.load import compare, under_wrk, visit, write_paths
+from rig.process import run as run_command, wait_until
+from rig.scenes import Links
+from rig.servers import Nginx
+from rig.workload import code_of, target_of, zipf
+
+ZONE_BYTES_PER_LINK = 185
+VISITS_PER_SECOND = 12_000
+
+# Edges read only two indexes. Without the others, filling takes a minute, not a quarter of an hour.
+# The new links are older, so the visited ones are loaded first.
+GROW = """
+DO $$
+DECLARE index regclass;
+BEGIN
+    ALTER TABLE links DROP CONSTRAINT links_pkey, DISABLE TRIGGER USER;
+    FOR index IN SELECT indexrelid FROM pg_index WHERE indrelid = 'links'::regclass LOOP
+        EXECUTE 'DROP INDEX ' || index;
+    END LOOP;
+END $$;
+INSERT INTO links (code, url, created_at)
+SELECT '-' || translate(left(encode(int8send(n * 2654435761 % 68719476736 << 28), 'base64'), 6),
+                        '+/', '-_'),
+       rpad('https://example.com/', 100, 'x'), '2020-01-01'::timestamptz + n * interval '1s'
+FROM generate_series(1::bigint, {count}) n;
+ALTER TABLE links ADD PRIMARY KEY (domain, code);
+CREATE INDEX links_by_age ON links (created_at, code, domain)"""
+
+
+def start_edge(bench: Bench, links: Links, count: int, state: Path) -> Nginx:
+    return bench.edge(links.postgres, links.redis, zone=str(count * ZONE_BYTES_PER_LINK),
+                      http=f"edgelink_preload on; edgelink_state_path {state};")
+
+
+def await_complete(edge: Nginx) -> None:
+    wait_until("every link", lambda: edge.metric("edgelink_zone_complete"), seconds=600)
+
+
+def await_saved(edge: Nginx, count: int) -> None:
+    wait_until("the state", lambda: edge.metric("edgelink_state_bytes") > count * 100, seconds=600)
+    time.sleep(1)
+
+
+def kill(edge: Nginx) -> None:
+    os.killpg(edge.process.pid, signal.SIGKILL)
+    edge.process.stop()
+
+
+def seconds_to_first_answer(bench: Bench, start: Callable[[], Nginx]) -> tuple[Nginx, float]:
+    started = time.monotonic()
+    server = start()
+    visit(bench, server, [0], connections=1)
+    return server, time.monotonic() - started
+
+
+def megabytes_of(server: Nginx) -> float:
+    """All its processes' memory, with shared pages counted once."""
+    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in server.process.family())
+    return sum(int(size) for text in texts for size in re.findall(r"\nPss: +(\d+)", text)) / 1024
+
+
+def worst_p99_until(bench: Bench, edge: Nginx, finish: Callable[[], None]) -> float:
+    worst_ms = 0.0
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(finish)
+        while not worst_ms or not finished.done():
+            numbers = (number % 1000 for number in range(VISITS_PER_SECOND))
+            worst_ms = max(worst_ms, visit(bench, edge, numbers, rate=VISITS_PER_SECOND).p99_ms)
+        finished.result()
+    return worst_ms
+
+
+def measure_hits(bench: Bench, links: Links, edge: Nginx) -> None:
+    constant = bench.nginx(f"return 302 {target_of(code_of(0))};")
+    evenly = random.Random(1).sample(range(links.count), links.count)
+    for traffic, numbers, target in ((f"spread evenly over {links.count:,} links", evenly, 1.10),
+                                     ("on Zipf traffic", zipf(links.count, 300_000), 1.05)):
+        paths = write_paths(bench, numbers)
+        cost = compare(bench, under_wrk(bench, edge, paths), under_wrk(bench, constant, paths))
+        bench.report.row(f"A hit over `return 302`, {traffic}", str(cost), f"at most {target:.2f}",
+                         cost.ratio <= target)
+
+
+def idle_share_of_core(bench: Bench, links: Links) -> float:
+    seconds = bench.size(20, 1)
+    before = links.postgres.cpu_seconds()
+    time.sleep(seconds)
+    return (links.postgres.cpu_seconds() - before) / seconds
+
+
+def compare_with_map(bench: Bench, links: Links, state: Path) -> None:
+    count = links.count
+    entries = bench.directory / "map.conf"
+    entries.write_text("".join(f"/{code} {target_of(code)};\n"
+                               for code in map(code_of, range(count))))
+    mapped, map_seconds = seconds_to_first_answer(bench, lambda: bench.nginx(
+        "return 302 $target;", f"map_hash_max_size {2 * count}; map_hash_bucket_size 256;"
+                               f"map $uri $target {{ include {entries}; }}"))
+    map_megabytes = megabytes_of(mapped)
+    mapped.process.stop()
+    edge, seconds = seconds_to_first_answer(bench, lambda: start_edge(bench, links, count, state))
+    megabytes = megabytes_of(edge)
+    edge.process.stop()
+    bench.report.row(f"From start to the first answer with {count:,} links, beside `map`",
+                     f"{seconds:.1f} s / {map_seconds:.1f} s", "4 times as quick",
+                     4 * seconds <= map_seconds)
+    bench.report.row("Memory then, beside `map`", f"{megabytes:.0f} MB / {map_megabytes:.0f} MB",
+                     "half", 2 * megabytes <= map_megabytes)
+
+
+def measure_large(bench: Bench, links: Links) -> None:
+    count = bench.size(10_000_000, 100_000)
+    links.postgres.sql(GROW.format(count=count - links.count))
+    links.postgres.sql("UPDATE links SET created_at = now() WHERE code = ANY (string_to_array("
+                       f"'{' '.join(map(code_of, range(1000)))}', ' '))")
+    links.postgres.sql("VACUUM ANALYZE links")
+    links.postgres.sql("CHECKPOINT")
+
+    # The visitors would take most of two cores, so the load is timed without them.
+    started = time.monotonic()
+    edge = start_edge(bench, links, count, bench.new_directory("state"))
+    await_complete(edge)
+    seconds = time.monotonic() - started
+    kill(edge)
+    bench.report.row(f"Loading {count:,} links from PostgreSQL", f"{seconds:.1f} s", "60 s",
+                     seconds <= 60)
+
+    state = bench.new_directory("state")
+    edge = start_edge(bench, links, count, state)
+    loading_ms = worst_p99_until(bench, edge, lambda: await_complete(edge))
+    await_saved(edge, count)
+    (state / "state").unlink()
+    writing_ms = worst_p99_until(
+        bench, edge, lambda: wait_until("a new state", (state / "state").exists, seconds=600))
+    bench.report.row(f"p99 of {VISITS_PER_SECOND:,} redirects a second in the worst second of such "
+                     "a load; and of writing the state anew",
+                     f"{loading_ms:.1f} ms; {writing_ms:.1f} ms", "under 10 ms",
+                     max(loading_ms, writing_ms) < 10)
+    kill(edge)
+    run_command(["dd", f"if={state}/state", "iflag=nocache", "count=0"])
+    edge, seconds = seconds_to_first_answer(bench, lambda: start_edge(bench, links, count, state))
+    await_complete(edge)
+    bench.report.row("Loading them from disk, past the page cache", f"{seconds:.1f} s", "15 s",
+                     seconds <= 15)
+
+
+def run(bench: Bench) -> None:
+    links = Links(bench, 1_000_000)
+    state = bench.new_directory("state")
+    without_edge = idle_share_of_core(bench, links)
+    edge = start_edge(bench, links, links.count, state)
+    await_complete(edge)
+    await_saved(edge, links.count)
+    idle = idle_share_of_core(bench, links) - without_edge
+    bench.report.row("The primary's CPU for a complete, idle edge", f"{idle:.2%} of a core", "0.2%",
+                     idle < 0.0025)
+    measure_hits(bench, links, edge)
+    kill(edge)
+    compare_with_map(bench, links, state)
+    measure_large(bench, links)
