@@ -2,7 +2,7 @@
 #   docker build -f Containerfile --target edge -t edgelink-edge .
 #   docker build -f Containerfile --target service -t edgelink-service .
 
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:trixie-slim
 
 FROM $BASE AS build
 WORKDIR /src
@@ -22,6 +22,8 @@ RUN --mount=type=bind,from=packages,target=/mnt \
  && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends \
       /mnt/libnginx-mod-http-edgelink_*.deb nginx ca-certificates gettext-base libmaxminddb0 \
  && apt-get clean && rm -rf /var/lib/apt/lists/*
+# A volume that is mounted here for the state takes this folder's owner.
+RUN install -d -o 65534 -g 65534 /var/lib/edgelink
 COPY config/containers/edge.conf /etc/edgelink/
 COPY config/containers/start-edge /usr/local/bin/
 ENV EDGELINK_ZONE=64m EDGELINK_KNOWN_CODES=16m EDGELINK_WORKERS=2

@@ -16,7 +16,7 @@ services:
 
   redis:
     image: redis:7
-    command: [redis-server, --maxmemory, 256mb, --maxmemory-policy, volatile-lru]
+    command: [redis-server, --maxmemory, 1gb, --maxmemory-policy, volatile-lru]
 
   service:
     image: edgelink-service
@@ -37,6 +37,9 @@ services:
     environment:
       EDGELINK_POSTGRES: host=postgres dbname=edgelink user=edgelink_edge password=trial-edge
       EDGELINK_REDIS: redis://redis
+      EDGELINK_STATE_PATH: /var/lib/edgelink/state
+    hostname: edge  # takedowns know an edge by its name, so a new container must keep it
+    volumes: ["state:/var/lib/edgelink"]
     ports: ["127.0.0.1:8080:8080"]
     depends_on: *backends
 
@@ -53,3 +56,4 @@ services:
 
 volumes:
   links:
+  state:

@@ -1,5 +1,7 @@
 #include "nginx-module/backends/heartbeat.hpp"
 
+#include "nginx-module/lookup/preload.hpp"
+
 namespace edgelink {
 
 std::string heartbeat_json(std::string_view name, std::int64_t postgres_address, Zone& zone,
@@ -20,7 +22,7 @@ std::string heartbeat_json(std::string_view name, std::int64_t postgres_address,
   add("database_id", log.lineage.database_id());
   add("timeline", log.lineage.timeline());
   add("postgres_address", postgres_address);
-  add("log_seq", log.cursor.load());
+  add("log_seq", zone.saved_seq());
   add("log_lag_ms", log.lag_ms(clock.steady_ms()));
   add("time_ms", clock.unix_ms());
   const KnownCodes& known = zone.known_codes();
@@ -28,6 +30,12 @@ std::string heartbeat_json(std::string_view name, std::int64_t postgres_address,
   json.append(KnownCodes::kStatusNames[index_of(known.status())]).append(1, '"');
   add("codes", known.codes());
   add("capacity", known.capacity());
+  const Preload preload(zone);
+  json.append(R"(},"preload":{"status":")");
+  json.append(Preload::kStatusNames[index_of(preload.status())]).append(1, '"');
+  add("links", zone.cache().stats().links);
+  add("zone_bytes", zone.bytes());
+  add("bytes_per_link", preload.bytes_per_link());
   json.append("}");
   json.append(log.is_ready() ? R"(,"ready":true)" : R"(,"ready":false)").append(R"(,"counters":{)");
   add("requests", answers([](unsigned, Source) { return true; }));

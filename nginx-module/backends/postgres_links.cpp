@@ -87,6 +87,18 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
 
 }  // namespace
 
+void look_up_batch(PostgresConnection& connection, Tier tier, std::vector<Question*> batch,
+                   std::function<void(bool)> done) {
+  const std::string domains = array_literal(batch, &LinkKey::domain);
+  const std::string codes = array_literal(batch, &LinkKey::code);
+  connection.run(
+      kLookupStatement, std::array{domains.c_str(), codes.c_str()},
+      [tier, batch = std::move(batch), done = std::move(done)](const PostgresRows* rows) mutable {
+        answer_batch(batch, tier, rows);
+        done(rows != nullptr);
+      });
+}
+
 PostgresLinks::PostgresLinks(EventLoop& loop, const BackendConfig& config, LogPosition& log)
     : clock_(loop.clock),
       timeout_ms_(config.postgres_timeout_ms),
@@ -123,17 +135,13 @@ void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
   const auto end = queue.questions.begin() + std::ssize(batch);
   std::transform(queue.questions.begin(), end, batch.begin(),
                  [](const Queued& queued) { return queued.question; });
-  const std::string domains = array_literal(batch, &LinkKey::domain);
-  const std::string codes = array_literal(batch, &LinkKey::code);
-  PostgresConnection::Done done = [this, tier, batch = std::move(batch),
-                                   sent_at = clock_.steady_ms()](const PostgresRows* rows) mutable {
-    AdaptiveLimit& limit = queue_of(tier).batch_limit;
-    rows == nullptr ? limit.failed()
-                    : limit.succeeded(batch.size(), clock_.steady_ms() - sent_at, timeout_ms_);
-    answer_batch(batch, tier, rows);
-  };
   queue.questions.erase(queue.questions.begin(), end);
-  connection.run(kLookupStatement, std::array{domains.c_str(), codes.c_str()}, std::move(done));
+  const auto adapt = [this, &limit = queue.batch_limit, asked = batch.size(),
+                      timeout_ms = connection.timeout_ms(),
+                      sent_at = clock_.steady_ms()](bool has_replied) {
+    has_replied ? limit.succeeded(asked, clock_.steady_ms() - sent_at, timeout_ms) : limit.failed();
+  };
+  look_up_batch(connection, tier, std::move(batch), adapt);
 }
 
 }  // namespace edgelink

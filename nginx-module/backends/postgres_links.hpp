@@ -12,6 +12,10 @@
 
 namespace edgelink {
 
+// Answers each question from one statement on an idle connection, and then calls `done`.
+void look_up_batch(PostgresConnection& connection, Tier tier, std::vector<Question*> batch,
+                   std::function<void(bool has_replied)> done);
+
 // Looks links up in PostgreSQL. Questions that gather while a connection is busy, or within one
 // turn of the event loop, go out as one statement.
 class PostgresLinks {

@@ -28,6 +28,7 @@ struct MainConfig {
   std::size_t zone_bytes = 0;
   std::size_t filter_bytes = 0;  // of known codes
   CacheOptions cache;
+  std::string state_path;
   BackendConfig backends;
   std::string name;
   std::optional<BudgetRate> not_found_budget;

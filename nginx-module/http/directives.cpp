@@ -68,6 +68,18 @@ void set_known_codes(const Directive& directive) {
   directive.main.filter_bytes = read_size(directive.value, "4k", "256g");
 }
 
+void set_preload(const Directive& directive) {
+  directive.main.cache.preload = read_switch(directive.value);
+}
+
+void set_state_path(const Directive& directive) {
+  ngx_str_t path = borrowed(directive.value);
+  if (path.len == 0) refuse_value(directive.value, "a folder");
+  if (ngx_conf_full_name(directive.cf->cycle, &path, 0) != NGX_OK) throw std::bad_alloc();
+  directive.main.state_path = view(path);
+  directive.main.cache.journal = true;
+}
+
 template <bool replica>
 void add_postgres(const Directive& directive) {
   std::string password;
@@ -236,6 +248,8 @@ using Location = LocationConfig;
 ngx_command_t directives[] = {
     command<set_zone>("edgelink_zone", kInHttp | NGX_CONF_TAKE123),
     command<set_known_codes>("edgelink_known_codes", kOneInHttp),
+    command<set_preload>("edgelink_preload", kOneInHttp),
+    command<set_state_path>("edgelink_state_path", kOneInHttp),
     command<add_postgres<false>>("edgelink_postgres", kInHttp | NGX_CONF_1MORE),
     command<add_postgres<true>, Repeat::kYes>("edgelink_postgres_replica",
                                               kInHttp | NGX_CONF_1MORE),

@@ -47,9 +47,8 @@ bool DomainKeeper::is_list_coming() {
 }
 
 void DomainKeeper::ask_redis() {
-  RedisClient* redis = backends_.redis();
   const std::array<std::string_view, 2> command{"GET", kDomainListKey};
-  is_asking_ = redis != nullptr && redis->send(command, [this](const redisReply* reply) {
+  is_asking_ = backends_.read_redis(command, [this](const redisReply* reply) {
     is_asking_ = false;
     ask_due_at_ms_ = clock_.steady_ms() + kAskRedisEveryMs;
     if (reply == nullptr || reply->type != REDIS_REPLY_STRING) return;

@@ -10,6 +10,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kStart = 1'800'000'000'000;
+constexpr std::int64_t kWeekMs = 7 * 24 * 3600 * 1000;
 
 // Keeps the first copy of each batch, as the aggregator does.
 class FakeClickRedis : public ClickTransport {
@@ -23,6 +24,7 @@ class FakeClickRedis : public ClickTransport {
       ++measurements;
       return done(stream_bytes);
     }
+    if (command[0] == "XLEN") return done(stream_entries);
     ++commands;
     if (mode != Mode::kDown && command[0] == "XADD") {
       batches.emplace(decode_click_batch(command.back()).id, command.back());
@@ -54,6 +56,7 @@ class FakeClickRedis : public ClickTransport {
   int commands = 0;
   int measurements = 0;
   Reply stream_bytes = 0;
+  Reply stream_entries;
   std::string clicks_before;
   std::string total;
   std::map<ClickBatchId, std::string> batches;
@@ -128,10 +131,14 @@ TEST_F(Counting, HoldsItsBatchesWhileTheStreamIsFullAndSeldomAsks) {
   EXPECT_EQ(redis.measurements, 4);
 }
 
-TEST_F(Counting, SendsIfItMayNotMeasureTheStream) {
+TEST_F(Counting, BoundsTheStreamByItsLengthIfItMayNotMeasureItAndElseSends) {
   redis.stream_bytes = std::nullopt;
+  redis.stream_entries = 100'000'000;
   click();
   tick();
+  EXPECT_EQ(redis.clicks(), 0U);
+  redis.stream_entries = std::nullopt;
+  tick(10'000);
   EXPECT_EQ(redis.clicks(), 1U);
 }
 
@@ -140,7 +147,7 @@ TEST_F(Counting, KeepsARunningTotalThatLeavesOutWhatItDropped) {
   tick();
   redis.mode = Mode::kDown;
   click(100);
-  tick(kClickHoldMs + 2000);
+  tick(kWeekMs + 2000);
   redis.mode = Mode::kUp;
   click(2);
   tick();
@@ -153,7 +160,7 @@ TEST_F(Counting, DropsNothingBecauseTheClockJumped) {
   redis.mode = Mode::kDown;
   click(5);
   tick();
-  now += 100 * kClickHoldMs;
+  now += 100 * kWeekMs;
   tick();
   redis.mode = Mode::kUp;
   tick();
@@ -177,7 +184,7 @@ TEST_F(Counting, DropsAndCountsWhatItHasHeldTooLong) {
   click(5);
   tick();
   click(2);
-  tick(kClickHoldMs);
+  tick(kWeekMs);
   EXPECT_EQ(counter.take_losses().dropped, 0U);
   tick();
   EXPECT_EQ(counter.take_losses().dropped, 5U);
@@ -272,7 +279,7 @@ TEST_F(Counting, AccountsForEveryClickWhateverRedisDoes) {
     for (auto clicks = random() % 200; clicks > 0; --clicks, ++sent) {
       counter.count({"", std::to_string(random() % 500)}, {"iPhone", "https://t.co/"}, now);
     }
-    tick(random() % 20 == 0 ? kClickHoldMs : 1000);
+    tick(random() % 20 == 0 ? 300'000 : 1000);
   }
   redis.mode = Mode::kUp;
   if (redis.delayed) redis.reply(true);
