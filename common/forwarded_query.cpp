@@ -1,6 +1,7 @@
 #include "common/forwarded_query.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <utility>
 
@@ -47,6 +48,22 @@ std::string replace_parameters(std::string_view own, std::string& query) {
   return merged;
 }
 
+// Servers differ in what they take for "..". Some decode twice, split at a backslash, drop white
+// space, or end a segment at ';'. So only a segment that goes on like a name may start with two
+// dots.
+bool may_climb(std::string_view rest) {
+  if (rest.find('%') == rest.npos && rest.find("..") == rest.npos) return false;
+  std::string text = percent_decoded(percent_decoded(percent_decoded(rest)));
+  if (percent_decoded(text) != text) return true;
+  std::erase_if(text, [](unsigned char byte) { return byte <= ' '; });
+  std::ranges::replace(text, '\\', '/');
+  for (std::size_t at = text.find("/.."); at != text.npos; at = text.find("/..", at + 1)) {
+    if (std::isalnum(static_cast<unsigned char>(text[at + 3])) == 0 && text[at + 3] != '.')
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string with_query(std::string_view target, std::string_view query, bool replace) {
@@ -58,6 +75,23 @@ std::string with_query(std::string_view target, std::string_view query, bool rep
   if (!added.empty() && !location.ends_with('?') && !location.ends_with('&')) location += '&';
   location.append(added).append(target.substr(head.size()));
   return location.size() <= kMaxTargetBytes ? location : std::string(target);
+}
+
+std::optional<std::string> with_path(std::string_view target, std::string_view rest) {
+  if (may_climb(rest)) return std::nullopt;
+  std::string_view head = target.substr(0, target.find('#'));
+  head = head.substr(0, head.find('?'));
+  const std::string_view tail = target.substr(head.size());
+  const std::string_view after_scheme = head.substr(head.find(':') + 1);
+  if (!after_scheme.starts_with("//") || after_scheme.find_first_not_of('/') == head.npos) {
+    return std::string(target);
+  }
+  if (head.ends_with('/')) head.remove_suffix(1);
+  std::string location;
+  location.reserve(target.size() + rest.size());
+  location.append(head).append(percent_encoded(rest, "/%!$&'()*+,:;=@[]^`{|}")).append(tail);
+  if (location.size() > kMaxTargetBytes) return std::nullopt;
+  return location;
 }
 
 }  // namespace edgelink

@@ -11,6 +11,10 @@ namespace edgelink {
 // the case of tags. Two links that share a tag cost a needless purge and nothing else.
 using PurgeTag = std::array<char, 16>;
 
+// No link has this key. Its tag is on every answer that an import or a change of domains could
+// alter.
+inline constexpr LinkKey kDomainsKey{};
+
 PurgeTag purge_tag(LinkKey key) noexcept;
 
 inline std::string purge_tag_text(LinkKey key) {

@@ -1,8 +1,14 @@
 # Varnish in front of edges that have `edgelink_cdn varnish`. It needs the varnish-modules package.
+#
+# A request is looked up by its host and path. The answer there says what else it depends on: the
+# query unless it has No-Vary-Search, and the headers that its Edgelink-Cache-Control names. Their
+# values are the request's "variant". A request of another variant is looked up again, with that in
+# its key. Vary would instead grow one list for each link, which every lookup has to walk.
 vcl 4.1;
 
 import directors;
 import std;
+import vsthrottle;
 import xkey;
 
 # Your edges. List each in vcl_init too.
@@ -42,6 +48,59 @@ sub vcl_recv {
     if (req.method == "HEAD") {
         set req.http.Edgelink-Refresh = "1";
     }
+    if (req.restarts == 0) {
+        unset req.http.Edgelink-Variant;
+    }
+    # For the click log.
+    set req.http.Edgelink-Country = req.http.CF-IPCountry + req.http.CloudFront-Viewer-Country +
+        req.http.CDN-RequestCountryCode;
+}
+
+sub vcl_hash {
+    hash_data(regsub(req.url, "\?.*", ""));
+    hash_data(req.http.Host);
+    hash_data(req.http.Edgelink-Variant);
+    return (lookup);
+}
+
+sub vcl_hit {
+    # vcl_backend_response must spell a variant in the same way.
+    set req.http.Edgelink-Variant = "v";
+    if (obj.http.No-Vary-Search != "params") {
+        set req.http.Edgelink-Variant += regsub(req.url, "^[^?]*", "");
+    }
+    if (obj.http.Edgelink-Cache-Control ~ "agent") {
+        set req.http.Edgelink-Variant += " agent:" + req.http.User-Agent;
+    }
+    if (obj.http.Edgelink-Cache-Control ~ "language") {
+        set req.http.Edgelink-Variant += " language:" + req.http.Accept-Language;
+    }
+    if (obj.http.Edgelink-Cache-Control ~ "country") {
+        set req.http.Edgelink-Variant += " country:" + req.http.CF-IPCountry + "," +
+            req.http.CloudFront-Viewer-Country + "," + req.http.CDN-RequestCountryCode + "," +
+            req.http.Fastly-Country;
+    }
+    if (req.http.Edgelink-Variant == obj.http.Edgelink-Variant) {
+        if (req.restarts == 0) {
+            unset req.http.Edgelink-Variant;
+        }
+        return (deliver);
+    }
+    # After a restart, this means that the link was edited between the two lookups.
+    if (req.restarts > 0 || req.http.Edgelink-Variant ~ "^.{2000}") {
+        unset req.http.Edgelink-Variant;
+        return (pass);
+    }
+    return (restart);
+}
+
+sub vcl_miss {
+    # Anyone can make variants up. So they are kept apart, where they push nothing out, and only
+    # while there is room and their link has had few. The others are answered by an edge.
+    if (req.restarts > 0 && (storage.Transient.used_space > 64MB ||
+        vsthrottle.is_denied(req.http.Host + regsub(req.url, "\?.*", ""), 1000, 1m))) {
+        return (pass);
+    }
 }
 
 sub vcl_synth {
@@ -51,6 +110,10 @@ sub vcl_synth {
 }
 
 sub vcl_backend_fetch {
+    # The edge has no use for it, and only its presence matters below.
+    if (bereq.http.Edgelink-Variant) {
+        set bereq.http.Edgelink-Variant = "1";
+    }
     # The visitor behind a background refresh got a hit, so the edge must not count a click too.
     # Nor may it count a retry: the edge whose reply was lost may have counted it already.
     if (bereq.is_bgfetch || bereq.retries > 0) {
@@ -63,16 +126,48 @@ sub vcl_backend_response {
     if (bereq.is_bgfetch && (beresp.status >= 500 || beresp.status == 429)) {
         return (abandon);
     }
-    # Varnish does not cache a 308 by itself.
-    if (beresp.status == 308 && beresp.http.Cache-Control ~ "s-maxage=\d") {
-        set beresp.ttl =
-            std.duration(regsub(beresp.http.Cache-Control, ".*s-maxage=(\d+).*", "\1s"), 0s);
+    if (bereq.uncacheable) {
+        return (deliver);
+    }
+
+    set beresp.http.Edgelink-Variant = "v";
+    if (beresp.http.No-Vary-Search != "params") {
+        set beresp.http.Edgelink-Variant += regsub(bereq.url, "^[^?]*", "");
+    }
+    if (beresp.http.Edgelink-Cache-Control ~ "agent") {
+        set beresp.http.Edgelink-Variant += " agent:" + bereq.http.User-Agent;
+    }
+    if (beresp.http.Edgelink-Cache-Control ~ "language") {
+        set beresp.http.Edgelink-Variant += " language:" + bereq.http.Accept-Language;
+    }
+    if (beresp.http.Edgelink-Cache-Control ~ "country") {
+        set beresp.http.Edgelink-Variant += " country:" + bereq.http.CF-IPCountry + "," +
+            bereq.http.CloudFront-Viewer-Country + "," + bereq.http.CDN-RequestCountryCode + "," +
+            bereq.http.Fastly-Country;
+    }
+
+    # Where both headers give a lifetime, the first counts.
+    set bereq.http.Edgelink-Lifetimes =
+        beresp.http.Edgelink-Cache-Control + "," + beresp.http.Cache-Control;
+    # Varnish caches neither a 308 nor a private answer by itself.
+    if (beresp.status == 308 || beresp.http.Edgelink-Cache-Control) {
+        set beresp.ttl = std.duration(
+            regsub(bereq.http.Edgelink-Lifetimes, ".*?s-maxage=(\d+).*", "\1s"), 0s);
     }
     # The default grace would serve a link for 10 s past its expiry.
-    set beresp.grace = 0s;
-    if (beresp.http.Cache-Control ~ "stale-while-revalidate=\d") {
-        set beresp.grace = std.duration(
-            regsub(beresp.http.Cache-Control, ".*stale-while-revalidate=(\d+).*", "\1s"), 0s);
+    set beresp.grace = std.duration(
+        regsub(bereq.http.Edgelink-Lifetimes, ".*?stale-while-revalidate=(\d+).*", "\1s"), 0s);
+    if (bereq.http.Edgelink-Variant) {
+        set beresp.storage = storage.Transient;
+        if (beresp.ttl > 10m) {
+            set beresp.ttl = 10m;
+        }
+        if (beresp.grace > 1m) {
+            set beresp.grace = 1m;
+        }
+    }
+    if (beresp.http.Edgelink-Cache-Control) {
+        return (deliver);
     }
 }
 
@@ -88,4 +183,6 @@ sub vcl_backend_error {
 
 sub vcl_deliver {
     unset resp.http.xkey;
+    unset resp.http.Edgelink-Cache-Control;
+    unset resp.http.Edgelink-Variant;
 }

@@ -20,8 +20,7 @@ std::string_view take_fallback(std::string_view& line) {
 // address is in brackets, and no top-level domain is all digits.
 bool is_address_or_local_name(std::string_view host) {
   const std::size_t dot = host.rfind('.');
-  return dot == host.npos || host.starts_with('[') ||
-         host.find_first_not_of("0123456789", dot + 1) == host.npos;
+  return dot == host.npos || host.starts_with('[') || parse_number<unsigned>(host.substr(dot + 1));
 }
 
 }  // namespace
@@ -80,10 +79,10 @@ void DomainTable::index_list() noexcept {
   }
 }
 
-const DomainTable::Domain* DomainTable::of_host(std::string_view host) const noexcept {
-  if (const Domain* listed = find(host)) return listed;
-  if (is_address_or_local_name(host)) return &default_;
-  return host.starts_with("www.") ? find(host.substr(4)) : nullptr;
+DomainTable::Found DomainTable::of_host(std::string_view host) const noexcept {
+  if (const Domain* listed = find(host)) return {listed, host != listed->host};
+  if (is_address_or_local_name(host)) return {&default_};
+  return {host.starts_with("www.") ? find(host.substr(4)) : nullptr, true};
 }
 
 DomainTable::Domain DomainTable::named(std::string_view name) const noexcept {

@@ -40,9 +40,13 @@ class DomainTable {
   bool refresh();
   const std::string& list() const noexcept { return list_; }
 
-  // The domain that a request's host means, or nullptr if it is nobody's. A listed host with "www."
-  // before it is that host. An address, or a name without a dot, means the default domain.
-  const Domain* of_host(std::string_view host) const noexcept;
+  struct Found {
+    const Domain* domain = nullptr;  // null if the host is nobody's
+    bool is_alias = false;
+  };
+  // A listed host with "www." before it is an alias of that host. An address, or a name without a
+  // dot, means the default domain.
+  Found of_host(std::string_view host) const noexcept;
   // For edgelink_domain. An empty name is the default domain, and one that is not listed is a
   // domain all the same.
   Domain named(std::string_view name) const noexcept;

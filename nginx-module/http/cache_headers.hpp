@@ -27,6 +27,9 @@ struct CdnProfile {
   // Told nothing, this CDN serves an expired answer for as long as the edge fails.
   bool always_sends_stale_if_error = false;
   std::string_view no_store = "no-store";
+
+  // Its VCL in config/cdn/ keys each answer by just what that depends on.
+  bool reads_dependencies() const noexcept { return name == "varnish" || name == "fastly"; }
 };
 
 inline constexpr std::array<CdnProfile, 6> kCdnProfiles{{
@@ -65,6 +68,24 @@ class HeaderText {
   std::array<char, 160> bytes_;
   std::size_t size_ = 0;
 };
+
+// The parts of a request that an answer depends on, besides the host and the path.
+struct Inputs {
+  bool query = false;
+  bool agent = false;
+  bool language = false;
+  bool country = false;
+  bool address = false;  // for a percent; no CDN keys on it
+
+  bool operator==(const Inputs&) const = default;
+};
+
+// Such as "query,agent".
+HeaderText names_of(const Inputs& inputs) noexcept;
+
+// For the header Edgelink-Cache-Control, which lets the shipped VCL keep an answer that is private
+// to every other cache.
+HeaderText keyed_cache_control(const Freshness& freshness, std::string_view input_names) noexcept;
 
 struct CacheHeaders {
   CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) noexcept;

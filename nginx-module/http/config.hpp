@@ -37,7 +37,7 @@ struct MainConfig {
   bool has_locations = false;
   ngx_resolver_t* resolver = nullptr;
   ngx_msec_t resolver_timeout = 0;
-  std::array<ngx_int_t, 3> variable_indexes{};
+  std::array<ngx_int_t, 5> variable_indexes{};
 };
 
 // A setting that a block takes from the one around it, unless it has its own.
@@ -73,11 +73,13 @@ struct LocationConfig {
   // For caches downstream, in seconds.
   Inherited<std::int64_t> max_age{0};
   Inherited<std::int64_t> s_maxage{60};
+  Inherited<std::int64_t> s_maxage_limit{24 * 3600};
   Inherited<std::int64_t> negative_s_maxage{10};
   Inherited<std::int64_t> gone_s_maxage{60};
   Inherited<std::int64_t> stale_while_revalidate{0};
   Inherited<std::int64_t> stale_if_error{0};
   Inherited<CdnProfile> cdn{kCdnProfiles[0]};
+  Inherited<bool> cdn_ignores_query{false};
   Inherited<std::string> cache_status_name;
 
   // For the zone, in milliseconds.
@@ -97,10 +99,10 @@ struct LocationConfig {
     [&](auto... setting) {
       ((this->*setting).inherit(outer.*setting), ...);
     }(&Self::prefix, &Self::domain, &Self::status, &Self::preview, &Self::max_age, &Self::s_maxage,
-      &Self::negative_s_maxage, &Self::gone_s_maxage, &Self::stale_while_revalidate,
-      &Self::stale_if_error, &Self::cdn, &Self::cache_status_name, &Self::cache_ttl,
-      &Self::cache_negative_ttl, &Self::cache_stale, &Self::timeout, &Self::clicks,
-      &Self::country_header);
+      &Self::s_maxage_limit, &Self::cdn_ignores_query, &Self::negative_s_maxage,
+      &Self::gone_s_maxage, &Self::stale_while_revalidate, &Self::stale_if_error, &Self::cdn,
+      &Self::cache_status_name, &Self::cache_ttl, &Self::cache_negative_ttl, &Self::cache_stale,
+      &Self::timeout, &Self::clicks, &Self::country_header);
     usual_headers.emplace(*cdn, usual_freshness());
   }
 

@@ -4,13 +4,16 @@
 #include <array>
 #include <string>
 
+#include "common/hash.hpp"
 #include "common/redis_keys.hpp"
+#include "common/text.hpp"
 #include "nginx-module/http/shared_zone.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr std::int64_t kAskRedisEveryMs = 100;
+constexpr std::int64_t kLogHostEveryMs = 60'000;
 
 }  // namespace
 
@@ -44,6 +47,18 @@ bool DomainKeeper::is_list_coming() {
   if (!is_asking_ && clock_.steady_ms() >= ask_due_at_ms_) ask_redis();
   const PostgresPool& pool = backends_.postgres().pool();
   return is_asking_ || pool.accepts(Tier::kPrimary) || pool.accepts(Tier::kReplica);
+}
+
+void DomainKeeper::log_unknown(std::string_view host) {
+  std::int64_t& quiet_until_ms = quiet_until_ms_[hash_bytes(host, 0) % quiet_until_ms_.size()];
+  if (clock_.steady_ms() < quiet_until_ms) return;
+  quiet_until_ms = clock_.steady_ms() + kLogHostEveryMs;
+  const std::string name = percent_encoded(host.substr(0, kMaxDomainBytes));
+  log_line(NGX_LOG_ERR, ngx_cycle->log,
+           "the host \"" + name +
+               "\" gets no links, as it is no short domain; if it is yours, run "
+               "`edgelink domains add https://" +
+               name + " --alias-of DOMAIN`");
 }
 
 void DomainKeeper::ask_redis() {

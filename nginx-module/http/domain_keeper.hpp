@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -21,6 +22,8 @@ class DomainKeeper {
   void copy_to_redis();
   // For a request that found no list: seeks one, and says whether to go on waiting.
   bool is_list_coming();
+  // Names a host that is nobody's in the log, at most once a minute.
+  void log_unknown(std::string_view host);
 
   DomainTable table;
 
@@ -31,6 +34,8 @@ class DomainKeeper {
   Backends& backends_;
   const std::int64_t redis_ttl_ms_;
   FaultLog faults_{"domains"};
+  // By a hash of the host. Visitors can make names up, so this also bounds the lines in all.
+  std::array<std::int64_t, 64> quiet_until_ms_{};
   std::int64_t copy_due_at_ms_ = 0;
   std::int64_t ask_due_at_ms_ = 0;
   bool is_asking_ = false;

@@ -1,5 +1,6 @@
 #include "nginx-module/http/handler.hpp"
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -7,6 +8,8 @@
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/reply.hpp"
 #include "nginx-module/http/response.hpp"
+#include "nginx-module/http/search.hpp"
+#include "nginx-module/http/visit.hpp"
 #include "nginx-module/http/worker.hpp"
 
 namespace edgelink {
@@ -15,40 +18,13 @@ namespace {
 constexpr std::int64_t kDomainCheckEveryMs = 2;
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) noexcept;
-ngx_int_t answer_code(const LinkRequest& request) noexcept;
 
-// The budget belongs to the client's address, as realip left it. A client on a Unix socket has no
-// address, and so no budget.
+// The budget belongs to the client's address, so a client on a Unix socket has none.
 std::optional<NotFoundBudget> budget_of(const ngx_http_request_t* r) {
   const Worker& worker = Worker::current();
-  if (!worker.config.not_found_budget) return std::nullopt;
-  const auto budget_for = [&](const auto& address) {
-    return NotFoundBudget(worker.zone, *worker.config.not_found_budget,
-                          {reinterpret_cast<const char*>(&address), sizeof address});
-  };
-  const sockaddr* client = r->connection->sockaddr;
-  if (client->sa_family == AF_INET) {
-    return budget_for(reinterpret_cast<const sockaddr_in*>(client)->sin_addr);
-  }
-  if (client->sa_family == AF_INET6) {
-    return budget_for(reinterpret_cast<const sockaddr_in6*>(client)->sin6_addr);
-  }
-  return std::nullopt;
-}
-
-Outcome fallback_for(const LinkRequest& request, CachedLink& buffer) {
-  return Worker::current().lookups.fallback(request.key, request.location.lookup_policy(), buffer);
-}
-
-// Replies, unless the code is unknown and may be a pasted form of a shorter one.
-ngx_int_t conclude(const LinkRequest& request, const Outcome& outcome) noexcept {
-  if (outcome.kind != Outcome::Kind::kNotFound || request.is_second_try)
-    return reply(request, outcome);
-  const auto shorter = shorter_code(request.key.key.code);
-  if (!shorter || (shorter->preview && !*request.location.preview)) return reply(request, outcome);
-  return answer_code({request.r, request.location,
-                      Worker::current().zone.hashed({request.key.key.domain, shorter->code}),
-                      request.preview || shorter->preview, true});
+  const std::string_view address = address_bytes(r);
+  if (!worker.config.not_found_budget || address.empty()) return std::nullopt;
+  return NotFoundBudget(worker.zone, *worker.config.not_found_budget, address);
 }
 
 // An object that NGINX destroys with the request, however that ends.
@@ -78,45 +54,78 @@ void resume(ngx_http_request_t* r, Handler handler) noexcept {
   ngx_http_run_posted_requests(connection);
 }
 
-// A request that waits for a lookup.
-class ParkedRequest final : public Waiter {
+// A request that waits for lookups.
+class ParkedRequest {
  public:
-  ParkedRequest(const LinkRequest& request, const std::optional<NotFoundBudget>& budget)
-      : request_(request), budget_(budget) {}
+  ParkedRequest(const Search& search, const std::optional<NotFoundBudget>& budget)
+      : r_(search.request().r), search_(search), budget_(budget) {}
 
   // A scanner that hangs up before the answer has caused the lookup all the same.
   ~ParkedRequest() {
-    const ngx_http_request_t* r = request_.r;
-    const bool is_unanswered = r->header_sent == 0 || r->headers_out.status == NGX_HTTP_NOT_FOUND;
-    if (deadline_.is_set() || (is_left_to_fallback_ && is_unanswered)) charge_budget();
+    const bool is_unanswered = r_->header_sent == 0 || r_->headers_out.status == NGX_HTTP_NOT_FOUND;
+    if (deadline_.is_set() || (is_left_to_application_ && is_unanswered)) charge_budget();
   }
 
-  ngx_int_t wait() noexcept { return suspend(request_.r, deadline_, *request_.location.timeout); }
-
-  void finish(const Outcome& outcome) noexcept override {
-    leave();
-    deadline_.cancel();
-    if (outcome.kind == Outcome::Kind::kNotFound) {
-      // The application behind `error_page 404 = @old` may know the code. Then it was no guess.
-      const ngx_http_err_page_t* page = error_page_for(request_.r, NGX_HTTP_NOT_FOUND);
-      is_left_to_fallback_ = page != nullptr && page->overwrite == 0;
-      if (!is_left_to_fallback_) charge_budget();
-    }
-    CachedLink buffer;
-    const bool failed = outcome.kind == Outcome::Kind::kUnavailable;
-    resume(request_.r,
-           [&] { return conclude(request_, failed ? fallback_for(request_, buffer) : outcome); });
+  ngx_int_t begin(CachedLink& buffer) noexcept {
+    if (const auto outcome = look_up(buffer)) return answer(*outcome);
+    return suspend(r_, deadline_, *search_.request().location.timeout);
   }
 
  private:
+  struct CodeWaiter final : Waiter {
+    void finish(const Outcome& outcome) noexcept override { parked->on_outcome(index, outcome); }
+
+    ParkedRequest* parked = nullptr;
+    std::size_t index = 0;
+  };
+
+  // Starts the lookups that are needed. There is an answer at once if no backend can be asked.
+  std::optional<Outcome> look_up(CachedLink& buffer) noexcept {
+    const LookupPolicy policy = search_.request().location.lookup_policy();
+    const auto start = [&](std::size_t index, const HashedKey& key) {
+      waiters_[index].parked = this;
+      waiters_[index].index = index;
+      return Worker::current().lookups.start(key, policy, waiters_[index]);
+    };
+    while (search_.look_up(start)) {
+      if (auto outcome = search_.settle(buffer)) return outcome;
+    }
+    return std::nullopt;
+  }
+
+  void on_outcome(std::size_t index, const Outcome& outcome) noexcept {
+    CachedLink buffer;
+    std::optional<Outcome> settled = search_.settle(index, outcome, buffer);
+    if (!settled) settled = look_up(buffer);
+    if (settled) resume(r_, [&] { return answer(*settled); });
+  }
+
+  ngx_int_t answer(const Outcome& outcome) noexcept {
+    for (CodeWaiter& waiter : waiters_) {
+      waiter.leave();
+    }
+    deadline_.cancel();
+    if (outcome.kind == Outcome::Kind::kNotFound) {
+      // The application behind `error_page 404 = @old` may know the code. Then it was no guess.
+      is_left_to_application_ = leaves_404_to_application(r_);
+      if (!is_left_to_application_) charge_budget();
+    }
+    return reply(search_.request(), outcome);
+  }
+
   void charge_budget() const noexcept {
     if (budget_) budget_->charge(Worker::current().loop.clock.steady_ms());
   }
 
-  const LinkRequest request_;
+  ngx_http_request_t* const r_;
+  Search search_;
   const std::optional<NotFoundBudget> budget_;
-  bool is_left_to_fallback_ = false;
-  Timer deadline_{[this] { finish({}); }};
+  std::array<CodeWaiter, PathCodes::kMost> waiters_;
+  bool is_left_to_application_ = false;
+  Timer deadline_{[this] {
+    CachedLink buffer;
+    resume(r_, [&] { return answer(search_.give_up(buffer)); });
+  }};
 };
 
 // A request that came before a new edge had the list of domains. To guess its domain could send the
@@ -148,60 +157,60 @@ class EarlyRequest {
   Timer timer_{[this] { check(); }};
 };
 
-ngx_int_t look_up(const LinkRequest& request, CachedLink& buffer) {
+ngx_int_t look_up(Search& search, CachedLink& buffer) {
+  ngx_http_request_t* r = search.request().r;
+  const std::optional<NotFoundBudget> budget = budget_of(r);
+  const std::int64_t wait_ms =
+      budget ? budget->wait_ms(Worker::current().loop.clock.steady_ms()) : 0;
+  if (wait_ms == 0) return make_with_request<ParkedRequest>(r, search, budget).begin(buffer);
+  const Outcome outcome = search.give_up(buffer);
+  return outcome.kind == Outcome::Kind::kUnavailable ? reply_over_budget(search.request(), wait_ms)
+                                                     : reply(search.request(), outcome);
+}
+
+ngx_int_t answer_on_domain(LinkRequest& request, const DomainTable::Domain& domain) {
   Worker& worker = Worker::current();
-  const std::optional<NotFoundBudget> budget = budget_of(request.r);
-  const std::int64_t wait_ms = budget ? budget->wait_ms(worker.loop.clock.steady_ms()) : 0;
-  if (wait_ms == 0) {
-    auto& parked = make_with_request<ParkedRequest>(request.r, request, budget);
-    if (worker.lookups.start(request.key, request.location.lookup_policy(), parked)) {
-      return parked.wait();
-    }
-  }
-  const Outcome outcome = fallback_for(request, buffer);
-  if (wait_ms > 0 && outcome.kind == Outcome::Kind::kUnavailable) {
-    return reply_over_budget(request, wait_ms);
-  }
-  return reply(request, outcome);
-}
+  ngx_pool_t* pool = request.r->pool;
+  std::string_view path = request.path.value_or("");
+  if (domain.ignores_case) path = copy_to_pool(pool, ascii_lower(path));
+  // The list of domains may be replaced while the request waits.
+  if (!domain.key.empty()) request.key.key.domain = copy_to_pool(pool, domain.key);
 
-ngx_int_t answer_code(const LinkRequest& request) noexcept {
   CachedLink buffer;
-  const LookupPolicy policy = request.location.lookup_policy();
-  if (const auto hit = Worker::current().lookups.cached(request.key, policy, buffer)) {
-    return conclude(request, *hit);
+  std::optional<Outcome> outcome;
+  const std::optional<RequestedCode> whole = requested_code(path, request.location);
+  if (whole) {
+    request.key = worker.zone.hashed({request.key.key.domain, whole->code});
+    request.preview = whole->preview;
+    outcome = worker.lookups.cached(request.key, request.location.lookup_policy(), buffer);
+    if (outcome && outcome->kind == Outcome::Kind::kLink) return reply(request, *outcome);
   }
-  ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
-  guarded(request.r->connection->log, [&] { status = look_up(request, buffer); });
-  return status;
-}
-
-LinkKey key_of(ngx_http_request_t* r, const LocationConfig& location, std::string_view code) {
-  const DomainTable& domains = Worker::current().domains.table;
-  const std::optional<std::string>& name = *location.domain;
-  // NGINX has put the host in lower case, and removed its port and any final dot.
-  const DomainTable::Domain* listed = domains.of_host(view(r->headers_in.server));
-  const DomainTable::Domain domain =
-      name || listed == nullptr ? domains.named(name ? *name : std::string_view{}) : *listed;
-  return {copy_to_pool(r->pool, domain.key),
-          domain.ignores_case ? copy_to_pool(r->pool, ascii_lower(code)) : code};
+  Search search(request, path);
+  if (outcome) {
+    outcome = search.settle(0, Outcome(*outcome), buffer);
+  } else if (!whole) {
+    outcome = search.settle(buffer);
+  }
+  if (!outcome) outcome = search.find_known_prefix(buffer);
+  return outcome ? reply(search.request(), *outcome) : look_up(search, buffer);
 }
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) noexcept {
-  LinkRequest request{r, location};
-  const std::optional<RequestedCode> requested = requested_code(r, location);
-  if (!requested) return reply(request, {Outcome::Kind::kNotFound});
-
-  Worker& worker = Worker::current();
+  LinkRequest request{r, location, link_path(r, location)};
+  DomainTable& domains = Worker::current().domains.table;
   ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
   guarded(r->connection->log, [&] {
-    if (!worker.domains.table.refresh()) {
+    const std::optional<std::string>& name = *location.domain;
+    if (!domains.refresh()) {
       status = make_with_request<EarlyRequest>(r, request).wait();
-      return;
+    } else if (name) {
+      status = answer_on_domain(request, domains.named(*name));
+    } else {
+      // NGINX has put the host in lower case, and removed its port and any final dot.
+      const auto [domain, is_alias] = domains.of_host(view(r->headers_in.server));
+      request.is_on_alias = is_alias && domain != nullptr;
+      status = domain != nullptr ? answer_on_domain(request, *domain) : reply_unknown_host(request);
     }
-    request.key = worker.zone.hashed(key_of(r, location, requested->code));
-    request.preview = requested->preview;
-    status = answer_code(request);
   });
   return status;
 }

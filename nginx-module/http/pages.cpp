@@ -73,11 +73,12 @@ std::string_view site_of(std::string_view target) {
 }
 
 std::string conditions_of(const RuleView& rule) {
-  const std::array<std::pair<std::string_view, std::string_view>, 4> conditions{
+  const std::array<std::pair<std::string_view, std::string_view>, 5> conditions{
       {{"System", rule.os},
        {"Device", rule.device},
        {"Country", rule.country},
-       {"Language", rule.language}}};
+       {"Language", rule.language},
+       {"Percent of visitors", rule.percent}}};
   std::string text;
   for (auto [name, values] : conditions) {
     if (values.empty()) continue;

@@ -20,4 +20,10 @@ ngx_int_t send_error_page(ngx_http_request_t* r, unsigned status, bool is_before
 // The error_page that would take this status, or null.
 const ngx_http_err_page_t* error_page_for(const ngx_http_request_t* r, unsigned status) noexcept;
 
+// Whether the location has `error_page 404 = @old`, or the like.
+inline bool leaves_404_to_application(const ngx_http_request_t* r) noexcept {
+  const ngx_http_err_page_t* page = error_page_for(r, NGX_HTTP_NOT_FOUND);
+  return page != nullptr && page->overwrite == 0;
+}
+
 }  // namespace edgelink

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "common/forwarded_query.hpp"
 #include "common/purge_tag.hpp"
+#include "nginx-module/http/answer.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/plain_send.hpp"
@@ -15,74 +15,6 @@
 
 namespace edgelink {
 namespace {
-
-// An edge that may have missed a takedown keeps serving, but lets nobody keep its answers for long.
-constexpr std::int64_t kLogBehindMs = 5000;
-constexpr std::int64_t kLifetimeWhenBehind = 5;
-constexpr std::string_view kRetryOutageAfter = "1";
-
-// What one answer is made of.
-struct Reply {
-  unsigned status = 0;
-  Source source = Source::kNone;
-  std::optional<Freshness> freshness;  // none: no-store
-  std::string_view target;             // in the request's pool
-  const LinkRecord* link = nullptr;    // if it is live, or has yet to start
-  std::string_view retry_after;
-  std::string_view earlier_tag;
-};
-
-Reply live_reply(const LinkRequest& request, const LinkRecord& link, Worker& worker,
-                 std::int64_t now_ms) {
-  const LocationConfig& location = request.location;
-  ngx_http_request_t* r = request.r;
-  Freshness freshness = location.usual_freshness();
-  if (link.cdn_ttl) freshness.s_maxage = *link.cdn_ttl;
-  const bool forwards = link.forward_query && r->args.len > 0;
-  const bool has_rules = !link.rules.empty();
-  // A CDN's key may leave out the query, and has nothing that rules look at. It would give one
-  // visitor's answer to the next.
-  if (forwards || has_rules) freshness.s_maxage = 0;
-  if (link.cdn_ttl == 0) freshness.max_age = 0;
-  if (link.expires_at_ms) freshness.end_within((*link.expires_at_ms - now_ms) / 1000);
-  const std::string_view target =
-      has_rules ? chosen_target(link, visitor_of(request, worker)) : link.target;
-  const unsigned redirect_status = link.status != 0 ? link.status : *location.status;
-  return {.status = request.preview ? NGX_HTTP_OK : redirect_status,
-          .freshness = freshness,
-          .target = forwards ? copy_to_pool(r->pool,
-                                            with_query(target, view(r->args), link.replace_query))
-                             : copy_to_pool(r->pool, target),
-          .link = &link};
-}
-
-Reply reply_for(const LinkRequest& request, const Outcome& outcome, Worker& worker) {
-  const std::int64_t now_ms = worker.loop.clock.unix_ms();
-  Reply reply;
-  if (outcome.kind == Outcome::Kind::kUnavailable) {
-    return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
-  }
-  Freshness negative{.s_maxage = *request.location.negative_s_maxage};
-  if (outcome.kind == Outcome::Kind::kNotFound) {
-    reply = {.status = NGX_HTTP_NOT_FOUND, .freshness = negative};
-  } else if (!outcome.link.is_live(now_ms)) {
-    reply = {.status = 410, .freshness = Freshness{.s_maxage = *request.location.gone_s_maxage}};
-  } else if (now_ms < outcome.link.starts_at_ms) {
-    negative.end_within((outcome.link.starts_at_ms - now_ms) / 1000);
-    reply = {.status = NGX_HTTP_NOT_FOUND, .freshness = negative, .link = &outcome.link};
-  } else {
-    reply = live_reply(request, outcome.link, worker, now_ms);
-  }
-  reply.source = outcome.source;
-  if (outcome.unverified) {
-    reply.freshness.reset();
-  } else if (outcome.source == Source::kStale ||
-             worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs) {
-    reply.freshness->stale_while_revalidate = reply.freshness->stale_if_error = 0;
-    reply.freshness->end_within(kLifetimeWhenBehind);
-  }
-  return reply;
-}
 
 // When error_page turns one code's error into another's answer, that answer holds only until the
 // first code is created, restored or started.
@@ -108,16 +40,29 @@ void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
 #endif
 }
 
-void add_tag(const LinkRequest& request, std::string_view earlier_tag) {
-  ngx_pool_t* pool = request.r->pool;
+// The tag of each key whose change could alter the answer, so that purging any of them reaches it.
+void add_tags(const LinkRequest& request, const Reply& reply) {
   const CdnProfile& cdn = *request.location.cdn;
-  auto& tag = place_in_pool<PurgeTag>(pool);
-  tag = purge_tag(request.key.key);
-  std::string_view tags(tag.data(), tag.size());
-  if (!earlier_tag.empty()) {
-    tags = copy_to_pool(pool, std::string(earlier_tag).append(cdn.tag_separator).append(tags));
+  const std::string_view earlier = reply.earlier_tag;
+  const std::size_t most = earlier.size() + (request.passed_over.size() + 2) *
+                                                (sizeof(PurgeTag) + cdn.tag_separator.size());
+  auto* tags = static_cast<char*>(ngx_pnalloc(request.r->pool, most));
+  if (tags == nullptr) throw std::bad_alloc();
+  char* end = std::ranges::copy(earlier, tags).out;
+  const auto add = [&](LinkKey key) {
+    if (end != tags) end = std::ranges::copy(cdn.tag_separator, end).out;
+    end = std::ranges::copy(purge_tag(key), end).out;
+  };
+  if (reply.link != nullptr) add(request.key.key);
+  for (const RequestedCode& tried : request.passed_over) {
+    add({request.key.key.domain, tried.code});
   }
-  add_header(request.r, cdn.tag_header, tags);
+  // A link that has yet to start is tagged like an unknown one, so that nobody can tell them apart.
+  const bool is_settled = reply.state == LinkState::kActive || reply.state == LinkState::kDisabled;
+  if (reply.freshness && (!is_settled || request.is_on_alias || !request.passed_over.empty())) {
+    add(kDomainsKey);
+  }
+  if (end != tags) add_header(request.r, cdn.tag_header, {tags, end});
 }
 
 void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source source) {
@@ -134,6 +79,33 @@ const CacheHeaders& headers_for(const LinkRequest& request, const Freshness& fre
   return place_in_pool<CacheHeaders>(request.r->pool, *location.cdn, freshness);
 }
 
+// A cache whose key lacks what an answer depends on would give it to the next visitor. So such an
+// answer is private, and only the shipped VCL is told what to key it by. Returns
+// $edgelink_depends_on.
+std::string_view say_what_it_depends_on(const LinkRequest& request, Reply& reply) {
+  if (!reply.freshness || reply.freshness->s_maxage == 0) return "private";
+  ngx_http_request_t* r = request.r;
+  const LocationConfig& location = request.location;
+  const bool has_vcl = location.cdn->reads_dependencies();
+  const Inputs& inputs = reply.inputs;
+  // A rewrite or an error_page may have its own use for the query.
+  if (has_vcl && !inputs.query && r->internal == 0 && error_page_for(r, reply.status) == nullptr) {
+    add_header(r, "No-Vary-Search", "params");
+  }
+  if (inputs == Inputs{}) return {};
+  const std::string_view names = copy_to_pool(r->pool, names_of(inputs).view());
+  // A forwarding link's answer to no query is safe in any cache that has the query in its key.
+  if (inputs == Inputs{.query = true} && r->args.len == 0 && !*location.cdn_ignores_query) {
+    return names;
+  }
+  if (has_vcl) {
+    add_header(r, "Edgelink-Cache-Control",
+               copy_to_pool(r->pool, keyed_cache_control(*reply.freshness, names).view()));
+  }
+  reply.freshness->s_maxage = 0;
+  return names;
+}
+
 void add_cache_headers(const LinkRequest& request, const Reply& reply) {
   ngx_http_request_t* r = request.r;
   std::string_view cache_control = request.location.cdn->no_store;
@@ -145,7 +117,7 @@ void add_cache_headers(const LinkRequest& request, const Reply& reply) {
   }
   const ngx_table_elt_t* header = add_header(r, kCacheControl, cache_control);
   if (!reply.target.empty()) list_cache_control(r, *header);
-  if (!request.key.key.code.empty()) add_tag(request, reply.earlier_tag);
+  add_tags(request, reply);
   if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after);
   if (!request.location.cache_status_name->empty() && reply.source != Source::kNone) {
     add_cache_status(r, *request.location.cache_status_name, reply.source);
@@ -159,18 +131,33 @@ ngx_int_t send_redirect(ngx_http_request_t* r, const Reply& reply) {
   return send_header_only(r);
 }
 
+// freenginx times a request by the steady clock, and NGINX by the time of day.
+template <typename Request>
+std::int64_t elapsed_ms(const Request* r, std::int64_t now_ms) {
+  if constexpr (requires { r->start_time; }) {
+    return static_cast<ngx_msec_int_t>(ngx_current_msec - r->start_time);
+  } else {
+    return now_ms - r->start_sec * 1000 - static_cast<std::int64_t>(r->start_msec);
+  }
+}
+
 ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {
   ngx_http_request_t* r = request.r;
   const std::int64_t now_ms = worker.loop.clock.unix_ms();
-  const std::int64_t started_ms = r->start_sec * 1000 + static_cast<std::int64_t>(r->start_msec);
-  worker.loop.counters.count_answer(reply.status, reply.source, now_ms - started_ms);
-  set_variables(r, worker.config, kSourceNames[index_of(reply.source)], request.key.key.code,
-                reply.target);
+  const bool is_active = reply.state == LinkState::kActive;
+  worker.loop.counters.count_answer(reply.status, reply.source, elapsed_ms(r, now_ms));
   limit_to_earlier_answer(take_earlier_answer(r), request.location, reply);
+  set_variables(r, worker.config,
+                {.source = kSourceNames[index_of(reply.source)],
+                 .code = request.key.key.code,
+                 .target = is_active ? reply.target : "",
+                 .state = kLinkStateNames[index_of(reply.state)],
+                 .depends_on = say_what_it_depends_on(request, reply)});
   add_cache_headers(request, reply);
   if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target, *reply.link);
-  if (reply.target.empty()) return send_error_page(r, reply.status, reply.link != nullptr);
-  count_click(request, worker, now_ms);
+  if (reply.target.empty())
+    return send_error_page(r, reply.status, reply.state == LinkState::kScheduled);
+  if (is_active) count_click(request, worker, now_ms);
   return send_redirect(r, reply);
 }
 
@@ -193,6 +180,18 @@ ngx_int_t reply_over_budget(const LinkRequest& request, std::int64_t wait_ms) no
     const std::string seconds = std::to_string((wait_ms + 999) / 1000);
     return Reply{.status = NGX_HTTP_TOO_MANY_REQUESTS,
                  .retry_after = copy_to_pool(request.r->pool, seconds)};
+  });
+}
+
+ngx_int_t reply_unknown_host(const LinkRequest& request) noexcept {
+  return send_guarded(request, [&] {
+    Worker& worker = Worker::current();
+    worker.loop.counters.unknown_hosts.add();
+    worker.domains.log_unknown(view(request.r->headers_in.server));
+    // The host may be a domain that this edge has yet to hear of.
+    if (!worker.zone.log().is_ready() || is_behind_the_log(worker))
+      return reply_for(request, {}, worker);
+    return Reply{.status = NGX_HTTP_NOT_FOUND, .state = LinkState::kUnknown};
   });
 }
 

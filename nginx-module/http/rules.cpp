@@ -16,6 +16,7 @@ namespace {
 // matters.
 constexpr auto kSystemMarks =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"Android", "android"},
+                                                                  {"FBAN/FB4A", "android"},
                                                                   {"iPhone", "ios"},
                                                                   {"iPad", "ios"},
                                                                   {"iPod", "ios"},
@@ -26,16 +27,28 @@ constexpr auto kSystemMarks =
                                                                   {"CrOS", "chromeos"},
                                                                   {"Linux", "linux"}});
 
-// A listed "de" covers the language "de-AT". No other condition's values have a '-'.
+bool is_same_subtag(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
+}
+
+// RFC 4647's extended filtering: "de" covers "de-AT", and "zh-TW" covers "zh-Hant-TW". Only
+// languages have a '-', so for other conditions this is equality.
+bool covers(std::string_view listed, std::string_view value) {
+  if (!is_same_subtag(take_short(listed, '-'), take_short(value, '-'))) return false;
+  while (!listed.empty()) {
+    const std::string_view wanted = take_short(listed, '-');
+    for (auto next = take_short(value, '-'); !is_same_subtag(wanted, next);
+         next = take_short(value, '-')) {
+      if (next.size() <= 1) return false;  // the end, or the start of an extension
+    }
+  }
+  return true;
+}
+
 bool holds(std::string_view condition, std::string_view value) {
   if (condition.empty()) return true;
-  const auto same_letter = [](char a, char b) { return ascii_lower(a) == ascii_lower(b); };
   while (!condition.empty()) {
-    const std::string_view listed = take_short(condition, ',');
-    if (std::ranges::equal(listed, value.substr(0, listed.size()), same_letter) &&
-        (value.size() == listed.size() || value[listed.size()] == '-')) {
-      return true;
-    }
+    if (covers(take_short(condition, ','), value)) return true;
   }
   return false;
 }
@@ -87,9 +100,27 @@ std::string_view preferred_language(std::string_view accept_language) noexcept {
   return best;
 }
 
+Inputs inputs_of(std::string_view rules) noexcept {
+  Inputs inputs;
+  while (!rules.empty()) {
+    const RuleView rule = take_rule(rules);
+    inputs.agent |= !rule.os.empty() || !rule.device.empty();
+    inputs.language |= !rule.language.empty();
+    inputs.country |= !rule.country.empty();
+    inputs.address |= !rule.percent.empty();
+  }
+  return inputs;
+}
+
 std::string_view chosen_target(const LinkRecord& link, const Visitor& visitor) noexcept {
+  unsigned shared_out = 0;
   for (std::string_view rules = link.rules; !rules.empty();) {
     const RuleView rule = take_rule(rules);
+    if (!rule.percent.empty()) {
+      const unsigned first = shared_out;
+      shared_out += parse_number<unsigned>(rule.percent).value_or(0);
+      if (visitor.percentile < first || visitor.percentile >= shared_out) continue;
+    }
     if (holds(rule.os, visitor.os) && holds(rule.device, visitor.device) &&
         holds(rule.country, visitor.country) && holds(rule.language, visitor.language)) {
       return rule.target;

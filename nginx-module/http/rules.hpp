@@ -8,6 +8,7 @@
 
 #include "common/click_visit.hpp"
 #include "common/link_record.hpp"
+#include "nginx-module/http/cache_headers.hpp"
 
 namespace edgelink {
 
@@ -15,8 +16,10 @@ namespace edgelink {
 struct Visitor {
   std::string_view os;
   std::string_view device;
-  std::string_view country;   // in any case
-  std::string_view language;  // in any case
+  std::string_view country;       // in any case
+  std::string_view language;      // in any case
+  unsigned percentile = 0;        // from 0 to 99
+  bool is_country_keyed = false;  // it comes from a header by which the shipped VCL keys answers
 };
 
 // Tells a visitor's system and device by User-Agent. Searching one takes longer than the rest of a
@@ -43,7 +46,10 @@ class AgentReader {
 // The first of the tags that have the highest weight in an Accept-Language header.
 std::string_view preferred_language(std::string_view accept_language) noexcept;
 
-// The target of the first rule whose conditions all hold, or else the link's own.
+Inputs inputs_of(std::string_view rules) noexcept;
+
+// The target of the first rule whose conditions all hold, or else the link's own. Each rule's
+// percent takes the next share of the percentiles.
 std::string_view chosen_target(const LinkRecord& link, const Visitor& visitor) noexcept;
 
 }  // namespace edgelink

@@ -16,16 +16,17 @@ void assign(ngx_http_variable_value_t& variable, std::string_view text) {
 
 // A variable's value before the module has answered. The code is known early, for limit_req.
 ngx_int_t get_early(ngx_http_request_t* r, ngx_http_variable_value_t* variable, uintptr_t which) {
-  const std::array<std::string_view, 3> values{
-      kSourceNames[index_of(Source::kNone)],
-      requested_code(r, location_config(r)).value_or(RequestedCode{}).code, ""};
+  const LocationConfig& location = location_config(r);
+  const auto requested = requested_code(link_path(r, location).value_or(""), location);
+  const std::array<std::string_view, 5> values{kSourceNames[index_of(Source::kNone)],
+                                               requested ? requested->code : ""};
   assign(*variable, values[which]);
   variable->no_cacheable = 1;
   return NGX_OK;
 }
 
-constexpr std::array<std::string_view, 3> kVariables{"edgelink_source", "edgelink_code",
-                                                     "edgelink_target"};
+constexpr std::array<std::string_view, 5> kVariables{
+    "edgelink_source", "edgelink_code", "edgelink_target", "edgelink_state", "edgelink_depends_on"};
 
 }  // namespace
 
@@ -49,12 +50,14 @@ ngx_int_t index_variables(ngx_conf_t* cf, MainConfig& config) noexcept {
   return NGX_OK;
 }
 
-void set_variables(ngx_http_request_t* r, const MainConfig& config, std::string_view source,
-                   std::string_view code, std::string_view target) noexcept {
-  const auto [source_index, code_index, target_index] = config.variable_indexes;
-  assign(r->variables[source_index], source);
-  assign(r->variables[code_index], code);
-  assign(r->variables[target_index], target);
+void set_variables(ngx_http_request_t* r, const MainConfig& config,
+                   const AnswerVariables& values) noexcept {
+  const auto [source, code, target, state, depends_on] = config.variable_indexes;
+  assign(r->variables[source], values.source);
+  assign(r->variables[code], values.code);
+  assign(r->variables[target], values.target);
+  assign(r->variables[state], values.state);
+  assign(r->variables[depends_on], values.depends_on);
 }
 
 }  // namespace edgelink

@@ -1,6 +1,9 @@
+#include <span>
 #include <string>
 
 #include "common/code.hpp"
+#include "common/forwarded_query.hpp"
+#include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "common/utf8.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -10,6 +13,17 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using test::require;
   const std::string_view path = test::as_text(data, size);
   require(percent_decoded(percent_encoded(path, "/")) == path, "escaping can be undone");
+  const PathCodes all = codes_in_path(path);
+  for (const RequestedCode& each : std::span(all.codes).first(all.size)) {
+    require(path.starts_with(each.code) && is_code(each.code), "only codes are looked up");
+    require(!each.must_forward || path[each.code.size()] == '/', "a prefix is of whole segments");
+  }
+  if (const auto location = with_path("https://example.com/a/?q", "/" + std::string(path))) {
+    require(is_safe_target(*location) && location->starts_with("https://example.com/a/") &&
+                location->find_first_of("?#\\") == location->size() - 2 &&
+                percent_decoded(*location).find("/../") == location->npos,
+            "a forwarded path stays beneath the target's");
+  }
   const auto found = code_in_path(path);
   require(!is_code(path) || (found && found->code == path && !found->preview),
           "every code can be visited");

@@ -27,7 +27,7 @@ Varnish::Varnish(const std::vector<std::uint16_t>& edge_ports) {
   const std::string vcl = directory().write("varnish.vcl", shipped_vcl_for(edge_ports));
   // clang-format off
   launch({"varnishd", "-F", "-j", "none", "-T", "none", "-f", vcl, "-n", work_directory(),
-          "-a", "127.0.0.1:" + std::to_string(port()), "-s", "malloc,16m", "-l", "8m",
+          "-a", "127.0.0.1:" + std::to_string(port()), "-s", "malloc,1m", "-l", "8m",
           "-p", "thread_pools=1", "-p", "thread_pool_min=20",
           "-p", "cc_command=exec cc -pthread -fpic -shared -o %o %s"},
          // clang-format on

@@ -115,7 +115,8 @@ TEST_F(Answers, TrimWhatACodeMayEndInOnlyAfterAMiss) {
   for (const std::string& ending : endings) {
     const Response answer = edge().get("/promo" + percent_encoded(ending));
     EXPECT_THAT(answer, Redirects("promo")) << ending;
-    EXPECT_EQ(answer.header("Cache-Tag"), purge_tag_text({.code = "promo"})) << ending;
+    EXPECT_THAT(answer.header("Cache-Tag"), testing::StartsWith(purge_tag_text({.code = "promo"})))
+        << ending;
   }
   EXPECT_EQ(edge().metric("edgelink_lookups_total"), std::size(endings) + 1);
   EXPECT_EQ(edge().get("/promo+" + percent_encoded("。")).status, 200);

@@ -36,8 +36,10 @@ TEST_F(CdnHeaders, AreThoseThatEachCdnHonours) {
     EXPECT_EQ(live.header("CDN-Cache-Control"), cdn.cdn_cache_control);
     EXPECT_EQ(live.header("Surrogate-Control"), cdn.surrogate_control);
     EXPECT_EQ(live.header(cdn.tag_header), purge_tag_text({.code = "live"}));
+    const bool has_vcl = cdn.name == "varnish" || cdn.name == "fastly";
+    EXPECT_EQ(live.header("No-Vary-Search"), has_vcl ? "params" : "");
     EXPECT_EQ(edge().get("/" + cdn.name + "/soon/?a=1").header(cdn.tag_header),
-              purge_tag_text({.code = "soon"}));
+              purge_tag_text({.code = "soon"}) + (has_vcl ? " " : ",") + "2d06800538d394c2");
     EXPECT_EQ(edge().get("/" + cdn.name + "/counted").header("Cache-Control"),
               "private, max-age=0");
   }
@@ -51,6 +53,50 @@ TEST_F(CdnHeaders, AreThoseThatEachCdnHonours) {
       EXPECT_FALSE(uncacheable.has_header("Surrogate-Control")) << uncacheable;
     }
   }
+}
+
+TEST_F(CdnHeaders, LetALinkRaiseItsLifetimeOnlyAsFarAsTheOperatorAllows) {
+  edge_options.server = R"(
+      location /never/ { edgelink; edgelink_s_maxage 0; }
+      location /hour/ { edgelink; edgelink_s_maxage_limit 1h; }
+      location /week/ { edgelink; edgelink_s_maxage 7d; })";
+  postgres().insert_link({.code = "year", .url = target_of("year"), .cdn_ttl = 31'536'000});
+  const auto lifetime = [&](const char* path) { return edge().get(path).header("Cache-Control"); };
+  EXPECT_EQ(lifetime("/year"), "public, max-age=0, s-maxage=86400");
+  EXPECT_EQ(lifetime("/never/year"), "private, max-age=0");
+  EXPECT_EQ(lifetime("/hour/year"), "public, max-age=0, s-maxage=3600");
+  EXPECT_EQ(lifetime("/week/year"), "public, max-age=0, s-maxage=604800");
+}
+
+TEST_F(CdnHeaders, SayWhatAnAnswerDependsOnAndKeepItFromOtherCaches) {
+  edge_options.server = R"(
+      edgelink_cdn varnish;
+      add_header X-Depends $edgelink_depends_on always;
+      location /cf/ { edgelink; edgelink_cdn cloudflare; edgelink_cdn_ignores_query on; }
+      location /geo/ { edgelink; edgelink_country_header X-Country; }
+      location /pages/ { edgelink; error_page 404 /metrics; })";
+  postgres().sql(R"(INSERT INTO links (code, url, forward_query, rules) VALUES
+      ('query', $1, true, NULL),
+      ('ruled', $1, true, '[{"when": {"os": ["ios"], "country": ["DE"]}, "url": "tel:1"}]'),
+      ('split', $1, false, '[{"when": {"percent": 50}, "url": "tel:1"}]'))",
+                 {target_of("a")});
+  const auto caching = [&](const char* path, const Headers& headers = {}) {
+    const Response answer = edge().get(path, headers);
+    EXPECT_EQ(answer.status, 302) << path;
+    EXPECT_FALSE(answer.has_header("No-Vary-Search")) << path;
+    return answer.header("Cache-Control").substr(0, 7) + "|" + answer.header("X-Depends") + "|" +
+           answer.header("Edgelink-Cache-Control");
+  };
+  const std::string keyed = "s-maxage=60, stale-while-revalidate=0, stale-if-error=0, key=";
+  EXPECT_EQ(caching("/query"), "public,|query|");
+  EXPECT_EQ(caching("/query?a"), "private|query|" + keyed + "\"query\"");
+  EXPECT_EQ(caching("/cf/query"), "private|query|");
+  EXPECT_EQ(caching("/ruled"), "private|query,agent,country|" + keyed + "\"query,agent,country\"");
+  EXPECT_EQ(caching("/ruled", {{"CF-IPCountry", "FR"}, {"CF-IPCountry", "DE"}}),
+            "private|private|");
+  EXPECT_EQ(caching("/geo/ruled"), "private|private|");
+  EXPECT_EQ(caching("/split"), "private|private|");
+  EXPECT_FALSE(edge().get("/pages/none").has_header("No-Vary-Search"));
 }
 
 TEST_F(CdnHeaders, ForbidStaleServingWhereSilenceWouldAllowIt) {

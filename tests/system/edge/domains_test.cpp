@@ -12,7 +12,7 @@ class EdgeDomains : public EdgeTest {
   }
 
   void change_domains(const std::string& statement) {
-    postgres().sql(statement + "; SELECT log_link_changes('{import}', '{\"\"}', '{\"\"}')");
+    postgres().sql(statement + "; SELECT log_link_changes('{domains}', '{\"\"}', '{\"\"}')");
   }
 
   // Its link `hello` leads to the target_of() its host.
@@ -36,7 +36,7 @@ TEST_F(EdgeDomains, ArePickedByHostAmongAThousandWithNoReload) {
   change_domains(
       "INSERT INTO domains SELECT 'd' || n || '.example', 'd' || n || '.example', '', false "
       "FROM generate_series(1, 1000) n");
-  ASSERT_THAT(visit(edge(), "go.example"), Redirects("hello"));
+  ASSERT_THAT(visit(edge(), "s.example"), Redirects("hello"));
   add_domain("go.example");
   ASSERT_TRUE(eventually(
       [&] { return visit(edge(), "go.example").location() == target_of("go.example"); }));
@@ -47,7 +47,30 @@ TEST_F(EdgeDomains, ArePickedByHostAmongAThousandWithNoReload) {
   }
   EXPECT_EQ(visit(edge(), "d1000.example").status, 404);
   EXPECT_THAT(visit(edge(), "s.example"), Redirects("hello"));
-  EXPECT_THAT(visit(edge(), "unlisted.example"), Redirects("hello"));
+}
+
+TEST_F(EdgeDomains, ANameThatIsNotListedGetsNobodysLinks) {
+  add_domain("go.example");
+  change_domains("INSERT INTO domain_aliases VALUES ('also.example', 'go.example')");
+  for (const char* host : {"www.s.example", "localhost", "edge-1", "192.0.2.1", "[::1]:8080"}) {
+    EXPECT_THAT(visit(edge(), host), Redirects("hello")) << host;
+  }
+  for (const char* host : {"also.example", "www.go.example"}) {
+    const Response answer = visit(edge(), host);
+    EXPECT_THAT(answer, Redirects("go.example")) << host;
+    EXPECT_EQ(answer.header("Cache-Tag"),
+              purge_tag_text({"go.example", "hello"}) + "," + purge_tag_text(kDomainsKey));
+  }
+  await_log(edge());
+  const Response unlisted = visit(edge(), "unlisted.example");
+  EXPECT_EQ(unlisted.status, 404);
+  EXPECT_EQ(unlisted.header("Cache-Control"), "no-store");
+  EXPECT_EQ(edge().metric("edgelink_unknown_host_total"), 1);
+  EXPECT_TRUE(comes_to_log(edge(), "add https://unlisted.example --alias-of"));
+
+  // It may have been added since the edge last heard.
+  postgres().stop();
+  EXPECT_TRUE(eventually([&] { return visit(edge(), "unlisted.example").status == 503; }));
 }
 
 TEST_F(EdgeDomains, ALocationMayNameAnyOfThem) {
@@ -77,8 +100,7 @@ TEST_F(EdgeDomains, MayIgnoreCaseInLookupsTagsAndLogs) {
   EXPECT_EQ(visit(edge(), "s.example", "/HELLO").status, 404);
 
   change_domains("UPDATE domains SET ignore_case = true WHERE key = ''");
-  EXPECT_TRUE(
-      eventually([&] { return visit(edge(), "unlisted.example", "/HELLO").status == 302; }));
+  EXPECT_TRUE(eventually([&] { return visit(edge(), "localhost", "/HELLO").status == 302; }));
 }
 
 TEST_F(EdgeDomains, AreNeverGuessedInAnOutage) {

@@ -176,5 +176,40 @@ TEST_F(LinkFeatures, ATargetMayOpenAnAppButNeverRunAScript) {
   EXPECT_THAT(edge().get("/script+"), IsOutage());
 }
 
+TEST_F(LinkFeatures, ALanguageRuleLooksPastAScript) {
+  add_link_with("zh", rules({{"taiwan", R"({"language": ["zh-TW"]})"}}));
+  const auto visit = [&](const char* tag) { return edge().get("/zh", {{"Accept-Language", tag}}); };
+  EXPECT_THAT(visit("zh-Hant-TW,zh;q=0.9"), Redirects("taiwan"));
+  for (const char* tag : {"zh", "zh-Hant", "zh-Hans-CN", "zh-x-tw", "en-TW"}) {
+    EXPECT_THAT(visit(tag), Redirects("zh")) << tag;
+  }
+}
+
+TEST_F(LinkFeatures, SplitsTakeSuccessiveSharesAndKeepAVisitorOnOneSide) {
+  edge_options.server = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For;";
+  add_link_with("split", rules({{"a", R"({"percent": 20})"}, {"b", R"({"percent": 30})"}}));
+  const auto visit = [](const Edge& edge, const std::string& before, const std::string& after) {
+    std::vector<Request> requests;
+    for (int i = 0; i < 250; ++i) {
+      requests.push_back(
+          {.path = "/split", .headers = {{"X-Forwarded-For", before + std::to_string(i) + after}}});
+    }
+    std::vector<std::string> targets;
+    for (const Response& answer : fetch_all(edge.url(), requests, 8)) {
+      targets.push_back(answer.location());
+    }
+    return targets;
+  };
+  const std::vector<std::string> targets = visit(edge(), "192.0.2.", "");
+  EXPECT_NEAR(std::ranges::count(targets, target_of("a")), 50, 20);
+  EXPECT_NEAR(std::ranges::count(targets, target_of("b")), 75, 20);
+  EXPECT_NEAR(std::ranges::count(targets, target_of("split")), 125, 20);
+  const Edge other(connected(edge_options));
+  EXPECT_EQ(visit(other, "::ffff:192.0.2.", ""), targets);
+  EXPECT_EQ(visit(edge(), "2001:db8:0:", "::1"), visit(other, "2001:db8:0:", "::2"));
+  // An edge that knows no percent reads this view.
+  EXPECT_EQ(postgres().number("SELECT count(rules) FROM link_records_v2"), 0);
+}
+
 }  // namespace
 }  // namespace edgelink::test

@@ -42,8 +42,9 @@ TEST_F(OtherModules, CanSendUnknownCodesToAnotherLink) {
   const Response answer = edge().get("/unknown");
   EXPECT_THAT(answer, Redirects("home"));
   EXPECT_EQ(answer.header("Cache-Control"), "public, max-age=0, s-maxage=10");
-  EXPECT_EQ(answer.header("Cache-Tag"),
-            purge_tag_text({.code = "unknown"}) + ',' + purge_tag_text({.code = "home"}));
+  EXPECT_EQ(answer.header("Cache-Tag"), purge_tag_text({.code = "unknown"}) + ',' +
+                                            purge_tag_text(kDomainsKey) + ',' +
+                                            purge_tag_text({.code = "home"}));
 }
 
 TEST_F(OtherModules, CanFallBackToAnApplicationWhoseAnswersArePrivate) {
@@ -56,7 +57,8 @@ TEST_F(OtherModules, CanFallBackToAnApplicationWhoseAnswersArePrivate) {
   EXPECT_EQ(answer.status, 200);
   EXPECT_EQ(answer.header("Cache-Control"), "private");
   EXPECT_FALSE(answer.has_header("Surrogate-Control"));
-  EXPECT_EQ(answer.header("Surrogate-Key"), purge_tag_text({.code = "account"}));
+  EXPECT_EQ(answer.header("Surrogate-Key"),
+            purge_tag_text({.code = "account"}) + ' ' + purge_tag_text(kDomainsKey));
 }
 
 TEST_F(OtherModules, CannotLiftALifetimeWithAnInheritedExpires) {

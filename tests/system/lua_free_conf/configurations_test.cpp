@@ -39,7 +39,7 @@ TEST_P(EveryConfiguration, RedirectsLogsAndKeepsItsMetricsPrivate) {
   changes = {{"127.0.0.1:8090", "127.0.0.1:" + std::to_string(old_system.port())}};
   load(GetParam());
   EXPECT_EQ(visit("/promo").location(), kTarget);
-  EXPECT_EQ(visit("/").location(), "https://www.example.com/");
+  EXPECT_EQ(visit("/").status, 404);
   EXPECT_EQ(visit("/robots.txt").body, "User-agent: *\nAllow: /\n");
   EXPECT_EQ(visit("/readyz").status, 200);
   EXPECT_EQ(visit("/metrics").status, 404);
@@ -129,7 +129,7 @@ TEST_F(ShippedConfiguration, DomainsHaveTheirOwnCodes) {
 TEST_F(ShippedConfiguration, TheDefaultServerServesADomainAddedWhileItRuns) {
   api().create("https://example.org/default", {{"alias", "hello"}});
   load("single-node");
-  ASSERT_EQ(visit("/hello", {{"Host", "go.example"}}).location(), "https://example.org/default");
+  ASSERT_EQ(visit("/hello", {{"Host", "go.example"}}).location(), "");
   ASSERT_EQ(cli({"domains", "add", "https://go.example", "--ignore-case"}).status, 0);
   const Json fields =
       Json::parse(R"({"url": "https://example.org/go", "alias": "Hello", "domain": "go.example",
@@ -164,11 +164,12 @@ TEST_F(ShippedConfiguration, TheApiWorksThroughNginxWithoutItsMetrics) {
 }
 
 TEST_F(ShippedConfiguration, OwnErrorPagesKeepStatusAndHeaders) {
-  for (const std::string page : {"unknown", "gone", "later"}) {
+  for (const std::string page : {"unknown", "expired", "disabled", "later"}) {
     files.write("edgelink/" + page + ".html", page);
   }
   postgres().insert_link("old", kTarget);
   postgres().disable_link("old");
+  postgres().insert_link({.code = "ended", .url = kTarget, .expires_at_ms = 1});
   load("own-error-pages");
   const auto expect_page = [&](const std::string& path, int status, const std::string& body,
                                const std::string& caching) {
@@ -178,7 +179,8 @@ TEST_F(ShippedConfiguration, OwnErrorPagesKeepStatusAndHeaders) {
     EXPECT_THAT(response.header("Cache-Control"), HasSubstr(caching));
   };
   expect_page("/never", 404, "unknown", "s-maxage=");
-  expect_page("/old", 410, "gone", "s-maxage=");
+  expect_page("/old", 410, "disabled", "s-maxage=");
+  expect_page("/ended", 410, "expired", "s-maxage=");
   postgres().stop();
   expect_page("/cold", 503, "later", "no-store");
   EXPECT_TRUE(visit("/cold").has_header("Retry-After"));

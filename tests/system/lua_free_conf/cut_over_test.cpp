@@ -8,6 +8,7 @@ namespace {
 class CutOver : public ShippedConfiguration {
  protected:
   void SetUp() override {
+    postgres().sql("INSERT INTO domains VALUES ('', 's.example', 'https://s.example')");
     postgres().insert_link("old-moved", "https://example.com/new");
     postgres().insert_link("old-phish", "https://example.com/bad");
     postgres().disable_link("old-phish");

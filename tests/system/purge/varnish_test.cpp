@@ -129,8 +129,8 @@ TEST_F(BehindVarnish, TheShippedVclCachesOnlyWhatItMayAndGuardsItsPurges) {
   EXPECT_TRUE(Varnish::is_hit(varnish->get("/ready")));
 
   second_edge->stop();
-  EXPECT_EQ(varnish->get("/ready?first").status, 302);
-  EXPECT_EQ(varnish->get("/ready?second").status, 302);
+  EXPECT_EQ(varnish->get("/ready/").status, 302);
+  EXPECT_EQ(varnish->get("/ready.").status, 302);
 
   postgres().insert_link("unseen", kPurgedTarget);
   postgres().stop();
@@ -141,6 +141,68 @@ TEST_F(BehindVarnish, TheShippedVclCachesOnlyWhatItMayAndGuardsItsPurges) {
   EXPECT_EQ(outage.header("Cache-Control"), "no-store");
   postgres().start();
   expect_cached("/unseen", 302);
+}
+
+TEST_F(BehindVarnish, EachAnswerIsKeyedByJustWhatItDependsOn) {
+  postgres().sql(R"(INSERT INTO links (code, url, forward_query, rules) VALUES
+      ('query', 'https://example.com/', true, NULL),
+      ('ruled', 'https://example.com/', false, '[{"when": {"os": ["ios"]}, "url": "https://example.com/1"},
+          {"when": {"language": ["de"], "country": ["AT"]}, "url": "https://example.com/2"}]'),
+      ('app', 'https://example.com/', false, '[{"when": {"os": ["ios"]}, "url": "https://example.com/1"}]'),
+      ('split', 'https://example.com/', false, '[{"when": {"percent": 100}, "url": "https://example.com/1"}]'))");
+  const auto visit = [&](const std::string& path, const Headers& headers = {}) {
+    const Response answer = varnish->get(path, headers);
+    EXPECT_FALSE(answer.has_header("Edgelink-Variant") ||
+                 answer.has_header("Edgelink-Cache-Control"));
+    return (Varnish::is_hit(answer) ? "hit " : "miss ") + answer.location();
+  };
+  const std::string plain = "https://example.com/";
+  const Headers::value_type iphone{"User-Agent", "Mozilla/5.0 (iPhone)"};
+  const Headers::value_type german{"Accept-Language", "de"};
+  const Headers::value_type austria{"CF-IPCountry", "AT"};
+  // This header has Varnish drop the other on its way to the edge.
+  EXPECT_EQ(visit("/ruled", {german, austria, {"Connection", "CF-IPCountry"}}), "miss " + plain);
+  for (const std::string kind : {"miss ", "hit "}) {
+    EXPECT_EQ(visit("/ready?fbclid=" + kind.substr(0, 3)), kind + kPurgedTarget);
+    EXPECT_EQ(visit("/query?a=1", {{"User-Agent", kind}}), kind + plain + "?a=1");
+    EXPECT_EQ(visit("/query?a=2", {{"Edgelink-Variant", "v?a=1"}}), kind + plain + "?a=2");
+    EXPECT_EQ(visit("/query"), kind + plain);
+    EXPECT_EQ(visit("/ruled?" + kind.substr(0, 3), {iphone}), kind + "https://example.com/1");
+    EXPECT_EQ(visit("/ruled", {german, austria}), kind + "https://example.com/2");
+    EXPECT_EQ(visit("/ruled", {austria}), kind + plain);
+    EXPECT_EQ(visit("/app", {iphone, {"Accept-Language", kind}}), kind + "https://example.com/1");
+    EXPECT_EQ(visit("/split"), "miss https://example.com/1");
+  }
+  EXPECT_EQ(varnish->get("/app", {iphone}).header("Cache-Control"), "private, max-age=0");
+
+  ASSERT_EQ(api().del("/api/links/ruled").status, 204);
+  expect_cached("/ruled", 410);
+  ASSERT_EQ(cli({"restore", "ruled"}).status, 0);
+  EXPECT_TRUE(eventually([&] { return varnish->get("/ruled").status == 302; }));
+  EXPECT_EQ(visit("/ruled", {iphone}), "miss https://example.com/1");
+}
+
+// Between them, the made-up variants are several times the size of Varnish's storage.
+TEST_F(BehindVarnish, AFloodOfVariantsPushesNothingOut) {
+  postgres().sql(R"(INSERT INTO links (code, url, forward_query, rules)
+      VALUES ('both', 'https://example.com/', true, '[{"when": {"os": ["ios"]}, "url": "https://example.com/1"}]'))");
+  const std::vector<std::string> kept{"/ready", "/both?first", "/both?second"};
+  for (const std::string& path : kept) {
+    expect_cached(path, 302);
+  }
+  std::vector<Request> flood;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string made_up = std::string(1800, 'x') + std::to_string(i);
+    flood.push_back(i % 2 == 0 ? Request{.path = "/both?" + made_up}
+                               : Request{.path = "/both", .headers = {{"User-Agent", made_up}}});
+  }
+  const std::vector<Response> answers = fetch_all(varnish->url(), flood, 8);
+  for (std::size_t i = 0; i < flood.size(); ++i) {
+    ASSERT_EQ(answers[i].location(), "https://example.com/" + flood[i].path.substr(5));
+  }
+  for (const std::string& path : kept) {
+    EXPECT_TRUE(Varnish::is_hit(varnish->get(path))) << path;
+  }
 }
 
 TEST_F(BehindVarnish, TheSecondPurgeCatchesWhatALaggingEdgePutBack) {

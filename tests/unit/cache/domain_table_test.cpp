@@ -20,13 +20,13 @@ TEST(DomainTable, KeepsItsCopyWhileTheSharedListIsHalfWritten) {
   writer.publish("b.example b.example f   \n");
   std::ranges::fill(std::span(memory).subspan(16, 4), std::byte{'x'});
   EXPECT_TRUE(reader.refresh());
-  EXPECT_TRUE(reader.of_host("a.example")->ignores_case);
+  EXPECT_TRUE(reader.of_host("a.example").domain->ignores_case);
   EXPECT_FALSE(DomainTable(memory).refresh());
 
   writer.publish("b.example b.example f   \n");
   ASSERT_TRUE(reader.refresh());
-  EXPECT_EQ(reader.of_host("a.example"), nullptr);
-  EXPECT_EQ(reader.of_host("b.example")->key, "b.example");
+  EXPECT_EQ(reader.of_host("a.example").domain, nullptr);
+  EXPECT_EQ(reader.of_host("b.example").domain->key, "b.example");
 }
 
 TEST(DomainTable, GivesEachHostItsOwnDomainOrNone) {
@@ -42,19 +42,19 @@ TEST(DomainTable, GivesEachHostItsOwnDomainOrNone) {
   ASSERT_TRUE(table.refresh());
   for (const char* host : {"s.example", "former.example", "www.former.example", "localhost", "",
                            "edge-1", "192.0.2.1", "[::1]", "[::ffff:192.0.2.1]"}) {
-    ASSERT_NE(table.of_host(host), nullptr) << host;
-    EXPECT_EQ(table.of_host(host)->root_url, "https://example.com/") << host;
-    EXPECT_EQ(table.of_host(host)->not_found_url, "") << host;
+    ASSERT_NE(table.of_host(host).domain, nullptr) << host;
+    EXPECT_EQ(table.of_host(host).domain->root_url, "https://example.com/") << host;
+    EXPECT_EQ(table.of_host(host).domain->not_found_url, "") << host;
   }
   for (const char* host : {"go.example", "www.go.example", "also.example"}) {
-    ASSERT_NE(table.of_host(host), nullptr) << host;
-    EXPECT_EQ(table.of_host(host)->key, "go.example") << host;
-    EXPECT_EQ(table.of_host(host)->expired_url, "https://example.com/410") << host;
+    ASSERT_NE(table.of_host(host).domain, nullptr) << host;
+    EXPECT_EQ(table.of_host(host).domain->key, "go.example") << host;
+    EXPECT_EQ(table.of_host(host).domain->expired_url, "https://example.com/410") << host;
   }
-  EXPECT_EQ(table.of_host("www.s.example")->key, "www.s.example");
+  EXPECT_EQ(table.of_host("www.s.example").domain->key, "www.s.example");
   for (const char* host : {"new.example", "x.go.example", "www.www.go.example", "www.localhost",
                            "192.0.2.1.example"}) {
-    EXPECT_EQ(table.of_host(host), nullptr) << host;
+    EXPECT_EQ(table.of_host(host).domain, nullptr) << host;
   }
 }
 

@@ -1,0 +1,147 @@
+#include "nginx-module/http/answer.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "common/forwarded_query.hpp"
+#include "common/text.hpp"
+#include "nginx-module/http/pages.hpp"
+#include "nginx-module/http/visit.hpp"
+
+namespace edgelink {
+namespace {
+
+// An edge that may have missed a takedown keeps serving, but lets nobody keep its answers for long.
+constexpr std::int64_t kLogBehindMs = 5000;
+constexpr std::int64_t kLifetimeWhenBehind = 5;
+constexpr std::string_view kRetryOutageAfter = "1";
+
+// `rest` ends the request's path, which NGINX has decoded and tidied. This is the same part in the
+// visitor's spelling. A rewrite or a "." segment leaves no such part, and `rest` is encoded anew.
+std::string_view as_sent(const ngx_http_request_t* r, std::string_view rest) {
+  std::string_view sent = view(r->unparsed_uri);
+  sent = take_until(sent, '?');
+  if (sent == view(r->uri)) return rest;
+  const std::string_view before = view(r->uri).substr(0, r->uri.len - rest.size());
+  std::size_t end = 0;
+  for (std::size_t i = 0; i < before.size() && end < sent.size(); ++i) {
+    end += sent[end] == '%' ? 3 : 1;
+  }
+  const bool is_intact = r->internal == 0 && end < sent.size() && sent[end] == '/' &&
+                         percent_decoded(sent.substr(0, end)) == before;
+  return is_intact ? sent.substr(end, sent.find('#', end) - end)
+                   : copy_to_pool(r->pool, percent_encoded(rest, "/!$&'()*+,:;=@"));
+}
+
+// Empty if the path cannot be forwarded.
+std::string_view forwarded(const LinkRequest& request, const LinkRecord& link,
+                           std::string_view target) {
+  ngx_http_request_t* r = request.r;
+  std::optional<std::string> longer;
+  if (link.forward_path && !request.preview) {
+    const std::string_view rest = request.path.value_or("").substr(request.key.key.code.size());
+    if (rest.starts_with('/')) {
+      longer = with_path(target, as_sent(r, rest));
+      if (!longer) return {};
+      target = *longer;
+    }
+  }
+  if (!link.forward_query || r->args.len == 0) return copy_to_pool(r->pool, target);
+  return copy_to_pool(r->pool, with_query(target, view(r->args), link.replace_query));
+}
+
+Freshness freshness_of(const LinkRecord& link, const LocationConfig& location,
+                       std::int64_t now_ms) {
+  Freshness freshness = location.usual_freshness();
+  if (link.cdn_ttl && freshness.s_maxage > 0) {
+    const std::int64_t limit = std::max(*location.s_maxage_limit, freshness.s_maxage);
+    freshness.s_maxage = std::min<std::int64_t>(*link.cdn_ttl, limit);
+  }
+  if (link.cdn_ttl == 0) freshness.max_age = 0;
+  if (link.expires_at_ms) freshness.end_within((*link.expires_at_ms - now_ms) / 1000);
+  return freshness;
+}
+
+Reply active_reply(const LinkRequest& request, const LinkRecord& link, Worker& worker,
+                   std::int64_t now_ms) {
+  const unsigned redirect_status = link.status != 0 ? link.status : *request.location.status;
+  Reply reply{.status = request.preview ? NGX_HTTP_OK : redirect_status,
+              .state = LinkState::kActive,
+              .freshness = freshness_of(link, request.location, now_ms),
+              .target = link.target};
+  if (!link.rules.empty()) {
+    const Inputs& inputs = reply.inputs = inputs_of(link.rules);
+    const Visitor visitor = visitor_of(request, inputs, worker);
+    reply.target = chosen_target(link, visitor);
+    if (inputs.address || (inputs.country && !visitor.is_country_keyed)) {
+      reply.freshness->s_maxage = 0;
+    }
+  }
+  reply.inputs.query = link.forward_query;
+  reply.target = forwarded(request, link, reply.target);
+  if (!reply.target.empty()) return reply;
+  return {.status = NGX_HTTP_NOT_FOUND, .state = LinkState::kUnknown, .freshness = Freshness{}};
+}
+
+// The error, or a redirect to `fallback` if there is one. A preview never redirects.
+Reply dead_reply(const LinkRequest& request, LinkState state, std::string_view fallback = {}) {
+  const bool is_gone = state == LinkState::kExpired || state == LinkState::kDisabled;
+  const LocationConfig& location = request.location;
+  Reply reply{.status = is_gone ? 410U : NGX_HTTP_NOT_FOUND,
+              .state = state,
+              .freshness = Freshness{.s_maxage = is_gone ? *location.gone_s_maxage
+                                                         : *location.negative_s_maxage}};
+  if (!fallback.empty() && !request.preview) {
+    reply.status = NGX_HTTP_MOVED_TEMPORARILY;
+    reply.target = copy_to_pool(request.r->pool, fallback);
+  }
+  return reply;
+}
+
+Reply unknown_reply(const LinkRequest& request, const DomainTable::Domain& domain) {
+  if (request.path == "") return dead_reply(request, LinkState::kUnknown, domain.root_url);
+  // During a cut-over the old system may still have the link.
+  const bool may_fall_back = !leaves_404_to_application(request.r);
+  return dead_reply(request, LinkState::kUnknown, may_fall_back ? domain.not_found_url : "");
+}
+
+Reply link_reply(const LinkRequest& request, const LinkRecord& link, Worker& worker) {
+  const std::int64_t now_ms = worker.loop.clock.unix_ms();
+  if (link.is_disabled()) return dead_reply(request, LinkState::kDisabled);
+  if (!link.is_live(now_ms)) {
+    const DomainTable::Domain domain = worker.domains.table.named(request.key.key.domain);
+    return dead_reply(request, LinkState::kExpired,
+                      link.expired_url.empty() ? domain.expired_url : link.expired_url);
+  }
+  if (now_ms >= link.starts_at_ms) return active_reply(request, link, worker, now_ms);
+  Reply reply = dead_reply(request, LinkState::kScheduled);
+  reply.freshness->end_within((link.starts_at_ms - now_ms) / 1000);
+  return reply;
+}
+
+}  // namespace
+
+bool is_behind_the_log(const Worker& worker) noexcept {
+  return worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs;
+}
+
+Reply reply_for(const LinkRequest& request, const Outcome& outcome, Worker& worker) {
+  if (outcome.kind == Outcome::Kind::kUnavailable) {
+    return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
+  }
+  const bool is_link = outcome.kind == Outcome::Kind::kLink;
+  Reply reply = is_link
+                    ? link_reply(request, outcome.link, worker)
+                    : unknown_reply(request, worker.domains.table.named(request.key.key.domain));
+  if (is_link) reply.link = &outcome.link;
+  reply.source = outcome.source;
+  if (outcome.unverified) {
+    reply.freshness.reset();
+  } else if (outcome.source == Source::kStale || is_behind_the_log(worker)) {
+    reply.freshness->stale_while_revalidate = reply.freshness->stale_if_error = 0;
+    reply.freshness->end_within(kLifetimeWhenBehind);
+  }
+  return reply;
+}
+
+}  // namespace edgelink
