@@ -115,6 +115,8 @@ void expose_counts(Exposition& out, const ZoneCounters& counters) {
                            std::string_view help) {
     out.family(name, "counter", help).sample(total_of(counters, count));
   };
+  counter("edgelink_unknown_host_total", &WorkerCounters::unknown_hosts,
+          "Requests for a host that is neither a short domain nor an alias.");
   counter("edgelink_lookups_total", &WorkerCounters::lookups, "Lookups begun behind the zone.");
   counter("edgelink_lookups_coalesced_total", &WorkerCounters::coalesced,
           "Requests that joined a lookup in flight.");

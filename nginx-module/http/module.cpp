@@ -52,6 +52,17 @@ std::string default_edge_name(const ngx_cycle_t& cycle) {
   return name + '-' + purge_tag_text({.code = view(cycle.conf_file)}).substr(0, 6);
 }
 
+// Without a `resolver` directive, NGINX makes a resolver that has no servers. Angie makes one from
+// resolv.conf, which knows neither the hosts file nor search domains.
+template <typename Resolver>
+bool has_own_servers(const Resolver& resolver) {
+  if constexpr (requires { resolver.resolv_conf; }) {
+    return resolver.resolv_conf.len == 0;
+  } else {
+    return resolver.connections.nelts > 0;
+  }
+}
+
 ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   MainConfig& config = main_config(cf);
   // Loaded but unused, as it is right after the package is installed.
@@ -61,7 +72,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
     return NGX_ERROR;
   }
   const ngx_http_core_loc_conf_t& core = core_location(cf);
-  if (core.resolver != nullptr && core.resolver->connections.nelts > 0) {
+  if (core.resolver != nullptr && has_own_servers(*core.resolver)) {
     config.resolver = core.resolver;
     config.resolver_timeout = core.resolver_timeout == NGX_CONF_UNSET_MSEC
                                   ? kDefaultResolverTimeoutMs

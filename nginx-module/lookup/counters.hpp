@@ -47,6 +47,7 @@ struct alignas(64) WorkerCounters {
   SharedCount coalesced;
   SharedCount refreshes;
   SharedCount changes_applied;
+  SharedCount unknown_hosts;
   SharedCount zone_resets;
   SharedCount clicks_dropped;
   SharedCount clicks_without_breakdown;
