@@ -37,11 +37,10 @@ class Offenders {
 };
 
 // Restores the wanted ones among the links under `scope` that `disabled_by` disabled.
-Enforcement::Restoration restore_links(const Enforcement& enforcement, const Block& scope,
-                                       const std::string& disabled_by,
-                                       const Attribution& attribution,
-                                       const std::function<bool(const StoredLink&)>& is_wanted) {
-  Enforcement::Restoration result;
+void restore_links(const Enforcement& enforcement, Enforcement::Restoration& result,
+                   const Block& scope, const std::string& disabled_by,
+                   const Attribution& attribution,
+                   const std::function<bool(const StoredLink&)>& is_wanted) {
   enforcement.for_links_under(scope, [&](const std::vector<StoredLink>& page) {
     std::vector<LinkKey> keys;
     for (const StoredLink& link : page) {
@@ -53,10 +52,11 @@ Enforcement::Restoration restore_links(const Enforcement& enforcement, const Blo
       }
     }
     result.restored += enforcement.links.undo_disable(keys, disabled_by, attribution);
+    result.progress.update(0, result.restored);
     return true;
   });
+  result.progress.clear();
   relay_all_changes(enforcement.database);
-  return result;
 }
 
 }  // namespace
@@ -79,27 +79,30 @@ std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const
   return std::nullopt;
 }
 
-bool Enforcement::disable_listed_or_reported(const std::vector<StoredLink>& page) const {
-  const std::vector<StoredLink> others = disable_listed(page);
-
-  if (!web_risk.is_configured() || others.empty()) return true;
+std::vector<StoredLink> Enforcement::disable_reported(const std::vector<StoredLink>& page) const {
+  if (!web_risk.is_configured()) return {};
   std::vector<std::string_view> targets;
-  std::vector<LinkKey> keys;  // of each target's link
-  for (const StoredLink& link : others) {
+  std::vector<const StoredLink*> owners;  // the link of each target
+  for (const StoredLink& link : page) {
     std::ranges::copy(link.targets(), std::back_inserter(targets));
-    keys.resize(targets.size(), link.key);
+    owners.resize(targets.size(), &link);
   }
-  const std::vector<Reputation> answers = web_risk.look_up(targets);
+  const std::vector<Reputation> answers = web_risk.look_up(targets, WebRisk::Purpose::kRecheck);
   Offenders offenders;
-  bool all_asked = true;
+  std::vector<StoredLink> unanswered;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (answers[i].kind == Reputation::Kind::kUnavailable) all_asked = false;
-    if (answers[i].kind != Reputation::Kind::kThreat) continue;
-    offenders.add({"web_risk", {"web-risk", "listed by Google Web Risk as " + answers[i].threats}},
-                  keys[i]);
+    const StoredLink& link = *owners[i];
+    if (answers[i].kind == Reputation::Kind::kThreat) {
+      offenders.add(
+          {"web_risk", {"web-risk", "listed by Google Web Risk as " + answers[i].threats}},
+          link.key);
+    } else if (answers[i].kind == Reputation::Kind::kUnavailable &&
+               (unanswered.empty() || unanswered.back().key != link.key)) {
+      unanswered.push_back(link);
+    }
   }
   offenders.disable(links);
-  return all_asked;
+  return unanswered;
 }
 
 void Enforcement::for_links_under(const Block& block, const OnLinkPage& on_page) const {
@@ -107,21 +110,22 @@ void Enforcement::for_links_under(const Block& block, const OnLinkPage& on_page)
   walk(database, block.subject, on_page);
 }
 
-std::size_t Enforcement::sweep_block(const Block& block, const std::stop_token& stop) const {
+std::size_t Enforcement::sweep_block(const Block& block,
+                                     const std::function<bool(std::size_t)>& goes_on) const {
   std::size_t disabled = 0;
   for_links_under(block, [&](const std::vector<StoredLink>& page) {
     std::vector<LinkKey> keys;
     for (const StoredLink& link : page) {
       if (!link.disabled) keys.push_back(link.key);
     }
-    if (keys.empty()) return !stop.stop_requested();
+    if (keys.empty()) return goes_on(disabled);
     try {
       disabled += links.disable(keys, {block.actor(), block.reason}, {hold_block(block)});
     } catch (const SqlError& error) {
       if (is_lifted_block(error)) return false;
       throw;
     }
-    return !stop.stop_requested();
+    return goes_on(disabled);
   });
   relay_all_changes(database);
   return disabled;
@@ -142,24 +146,24 @@ std::vector<StoredLink> Enforcement::disable_listed(const std::vector<StoredLink
   return others;
 }
 
-Enforcement::Restoration Enforcement::restore_under(const Block& block,
-                                                    const std::string& actor) const {
-  return restore_links(*this, block, block.actor(), {actor, "block lifted"},
-                       [](const StoredLink&) { return true; });
+void Enforcement::restore_under(const Block& block, const std::string& actor,
+                                Restoration& result) const {
+  restore_links(*this, result, block, block.actor(), {actor, "block lifted"},
+                [](const StoredLink&) { return true; });
 }
 
-Enforcement::Restoration Enforcement::restore_under(const BlocklistEntry& entry,
-                                                    const std::string& actor) const {
+void Enforcement::restore_under(const BlocklistEntry& entry, const std::string& actor,
+                                Restoration& result) const {
   Blocklist::Builder builder;
   builder.add(entry);
   const Blocklist list = std::move(builder).finish();
   const auto is_covered = [&](std::string_view url) {
     return list.match(split_target(url)).has_value();
   };
-  return restore_links(*this, {.kind = "host", .subject = std::string(entry.host)}, kBlocklistActor,
-                       {actor, "no longer on a blocklist"}, [&](const StoredLink& link) {
-                         return std::ranges::any_of(link.targets(), is_covered);
-                       });
+  restore_links(*this, result, {.kind = "host", .subject = std::string(entry.host)},
+                kBlocklistActor, {actor, "no longer on a blocklist"}, [&](const StoredLink& link) {
+                  return std::ranges::any_of(link.targets(), is_covered);
+                });
 }
 
 }  // namespace edgelink

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <stop_token>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +8,7 @@
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/link_scans.hpp"
 #include "create-service/abuse/web_risk.hpp"
+#include "create-service/base/files/progress.hpp"
 #include "create-service/links/links.hpp"
 
 namespace edgelink {
@@ -32,23 +32,27 @@ struct Enforcement {
   // Disables the links that are listed or blocked, and returns the other live ones.
   std::vector<StoredLink> disable_listed(const std::vector<StoredLink>& page) const;
 
-  // The same, and then those that Web Risk names. False if Web Risk could not be asked.
-  bool disable_listed_or_reported(const std::vector<StoredLink>& page) const;
+  // Disables the links that Web Risk names, and returns those that it could not be asked about.
+  std::vector<StoredLink> disable_reported(const std::vector<StoredLink>& page) const;
 
   void for_links_under(const Block& block, const OnLinkPage& on_page) const;
 
-  // Disables the block's links and says how many. It gives up if the block is lifted meanwhile.
-  std::size_t sweep_block(const Block& block, const std::stop_token& stop = {}) const;
+  // Disables the block's links and says how many. It gives up if the block is lifted meanwhile,
+  // or when `goes_on`, which is told the count after each page, returns false.
+  std::size_t sweep_block(const Block& block,
+                          const std::function<bool(std::size_t)>& goes_on) const;
 
   struct Restoration {
     std::size_t restored = 0;
     std::size_t still_listed = 0;  // by another block, or by a blocklist
+    Progress progress{"links restored", std::nullopt};
   };
 
   // Restores the links that the block disabled.
-  Restoration restore_under(const Block& block, const std::string& actor) const;
+  void restore_under(const Block& block, const std::string& actor, Restoration& result) const;
   // Restores the links that the entry covers, and that a blocklist disabled.
-  Restoration restore_under(const BlocklistEntry& entry, const std::string& actor) const;
+  void restore_under(const BlocklistEntry& entry, const std::string& actor,
+                     Restoration& result) const;
 };
 
 }  // namespace edgelink

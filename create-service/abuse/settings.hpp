@@ -64,6 +64,8 @@ inline std::vector<Setting> abuse_settings() {
        .help = "The lists to ask about.",
        .choices = {"MALWARE", "SOCIAL_ENGINEERING", "UNWANTED_SOFTWARE",
                    "SOCIAL_ENGINEERING_EXTENDED_COVERAGE"}},
+      {"web_risk.lookups", kRate, "6000/m",
+       "Your quota of lookups, which all instances share. Re-checks stop once half of it is used."},
       {.name = "web_risk.timeout",
        .type = kDuration,
        .fallback = "1s",

@@ -58,10 +58,12 @@ std::string_view without_padding(std::string_view target) {
 
 }  // namespace
 
-WebRisk::WebRisk(const Settings& settings, const Blocklists& blocklists)
+WebRisk::WebRisk(const Settings& settings, const Blocklists& blocklists, Redis* redis)
     : blocklists_(blocklists),
       api_key_(settings.text("web_risk.api_key")),
-      timeout_(settings.duration("web_risk.timeout")) {
+      timeout_(settings.duration("web_risk.timeout")),
+      rate_(settings.rate("web_risk.lookups")),
+      counters_(redis, settings.duration("abuse.redis_timeout")) {
   if (const char* fault = normalise_target(settings.text("web_risk.url"), url_prefix_)) {
     settings.refuse("web_risk.url", fault);
   }
@@ -76,8 +78,13 @@ WebRisk::WebRisk(const Settings& settings, const Blocklists& blocklists)
   url_prefix_ += "uri=";
 }
 
-Reputation WebRisk::ask(std::string_view target) {
+Reputation WebRisk::ask(std::string_view target, Purpose purpose) {
   if (Clock::now() < resume_at_.load()) return {};
+  const Rate limit{purpose == Purpose::kCreate ? rate_.count : (rate_.count + 1) / 2, rate_.window};
+  if (!limit.is_unlimited() && !counters_.take({{"web_risk", "lookups", limit}}, 1).granted) {
+    if (purpose == Purpose::kCreate) log_warning("creates have used up web_risk.lookups");
+    return {};
+  }
   try {
     // The key goes in a header, since proxies log URLs. No server ever sees a fragment.
     return reputation_in(http_.send({.url = url_prefix_ + percent_encoded(take_until(target, '#')),
@@ -91,7 +98,8 @@ Reputation WebRisk::ask(std::string_view target) {
   }
 }
 
-std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& targets) {
+std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& targets,
+                                         Purpose purpose) {
   std::vector<Reputation> answers(targets.size());
   const Clock::time_point deadline = Clock::now() + kTimeoutsPerBatch * timeout_;
   std::atomic<std::size_t> next = 0;
@@ -101,11 +109,11 @@ std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& ta
         answers[i].kind = Reputation::Kind::kClean;
         continue;
       }
-      if (Clock::now() < deadline) answers[i] = ask(targets[i]);
+      if (Clock::now() < deadline) answers[i] = ask(targets[i], purpose);
       // Making a target too long to look up must not hide it. Only a threat is a verdict on it all.
       if (const std::string_view start = without_padding(targets[i]);
           answers[i].kind == Reputation::Kind::kRejected && start != targets[i]) {
-        const Reputation of_start = ask(start);
+        const Reputation of_start = ask(start, purpose);
         if (of_start.kind != Reputation::Kind::kClean) answers[i] = of_start;
       }
       abuse_metrics::web_risk_lookups.add(

@@ -3,6 +3,7 @@
 
 #include "create-service/abuse/blocklist_file.hpp"
 #include "create-service/abuse/enforcement.hpp"
+#include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
@@ -43,14 +44,17 @@ Block named_block(const std::string& kind, const std::string& typed) {
 int preview_block(Service& service, const Block& block, bool json) {
   std::size_t count = 0;
   std::vector<std::vector<std::string>> examples;
+  Progress progress("links", std::nullopt);
   service.enforcement().for_links_under(block, [&](const std::vector<StoredLink>& links) {
     for (const StoredLink& link : links) {
       if (link.disabled || ++count > kDryRunExamples) continue;
       examples.push_back(
           {service.domains().short_url(link.key), std::string(link.owner), std::string(link.url)});
     }
+    progress.update(0, count);
     return true;
   });
+  progress.clear();
   if (json) {
     Json listed = Json::array();
     for (const auto& example : examples) {
@@ -75,9 +79,17 @@ int add_block(Service& service, Block block, const Arguments& arguments) {
   if (arguments.has("--dry-run")) return preview_block(service, block, arguments.has("--json"));
   block.blocked_by = command_line_actor();
   block = store_block(service.database(), block);
-  std::size_t count = service.enforcement().sweep_block(block);
+  std::size_t count = 0;
+  Progress progress("links disabled", std::nullopt);
+  const auto show = [&](std::size_t disabled) {
+    progress.update(0, count + disabled);
+    return true;
+  };
+  count = service.enforcement().sweep_block(block, show);
+  // Until they have seen the block, instances may make more such links.
   wait_for_instances();
-  count += service.enforcement().sweep_block(block);
+  count += service.enforcement().sweep_block(block, show);
+  progress.clear();
   if (arguments.has("--json")) {
     print_json({{block.kind, block.subject}, {"dry_run", false}, {"links", count}});
   } else {
@@ -109,9 +121,9 @@ int lift_block(Service& service, const Arguments& arguments) {
   const bool lifted = delete_block(service.database(), block);
   if (lifted) wait_for_instances();
   // Also without a block, to finish a restore that was interrupted or held back.
-  const auto links = arguments.has("--restore")
-                         ? service.enforcement().restore_under(block, command_line_actor())
-                         : Enforcement::Restoration{};
+  Enforcement::Restoration links;
+  if (arguments.has("--restore"))
+    service.enforcement().restore_under(block, command_line_actor(), links);
   const std::string name = block.kind + " " + printable(block.subject);
   if (!lifted && links.restored + links.still_listed == 0) {
     throw std::runtime_error(name + " is not blocked");
@@ -148,8 +160,7 @@ int restore_listed(Service& service, const Arguments& arguments) {
   Enforcement::Restoration all;
   const char* fault =
       read_blocklist_line(arguments.text("ENTRY"), [&](const BlocklistEntry& entry) {
-        const auto links = service.enforcement().restore_under(entry, command_line_actor());
-        all = {all.restored + links.restored, all.still_listed + links.still_listed};
+        service.enforcement().restore_under(entry, command_line_actor(), all);
       });
   if (fault != nullptr) throw UsageError(fmt::format("ENTRY {}. Name its host instead", fault));
   if (arguments.has("--json")) {

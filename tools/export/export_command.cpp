@@ -1,17 +1,239 @@
 #include "tools/export/export_command.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <future>
 #include <optional>
+#include <set>
 
+#include <libpq-fe.h>
+#include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
-#include "create-service/postgres/postgres.hpp"
-#include "tools/export/export_rows.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/clicks/click_totals.hpp"
+#include "create-service/postgres/sql_builder.hpp"
+#include "tools/import/row_checker.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
+
+constexpr std::size_t kExportPageRows = 4000;
+
+struct ExportFilter {
+  std::optional<std::string> owner;
+  std::optional<std::string> domain;  // its key
+};
+
+// The page that follows `after`. Each is a statement of its own: one long snapshot would hold up
+// vacuum for as long as a slow reader liked. Links are never deleted and keys never change, so none
+// is missed.
+Result export_page(Database& database, const ExportFilter& filter, std::optional<Row> after) {
+  const std::vector<const char*> order = filter.owner ? std::vector{"created_at", "code", "domain"}
+                                         : filter.domain ? std::vector{"code"}
+                                                         : std::vector{"domain", "code"};
+  Binder bind;
+  std::string conditions = "true";
+  if (filter.owner) conditions += " AND owner = " + bind(*filter.owner);
+  if (filter.domain) conditions += " AND domain = " + bind(*filter.domain);
+  if (after) {
+    std::vector<std::string> last(order.size());
+    std::ranges::transform(order, last.begin(),
+                           [&](const char* name) { return bind(after->text(name)); });
+    conditions += fmt::format(" AND ({}) > ({})", fmt::join(order, ", "), fmt::join(last, ", "));
+  }
+  const std::string sql =
+      fmt::format("SELECT {} FROM links WHERE {} ORDER BY {} LIMIT {}", kLinkColumns, conditions,
+                  fmt::join(order, ", "), kExportPageRows);
+  Connection connection = database.connection();
+  connection.set_timeout(std::chrono::minutes(5));
+  return connection.batch({steer_planner(Plan::kIndexOrder), {sql, bind.params}})[1];
+}
+
+// Each link's total. A page in key order has its totals in one stretch of their index, and reading
+// that halves the database's work for an export.
+std::vector<ClickCounts> page_totals(Database& database, const Result& page, bool is_in_key_order) {
+  std::vector<LinkKey> keys;
+  for (const Row row : page) {
+    keys.push_back({row.text(0), row.text(1)});
+  }
+  if (keys.empty() || !is_in_key_order) return click_totals(database, keys);
+  std::vector<ClickCounts> totals(keys.size());
+  const Result stretch = database.connection().batch(
+      {steer_planner(Plan::kIndexes),
+       {"SELECT domain, code, clicks FROM click_totals WHERE (domain, code) >= ($1, $2) AND "
+        "(domain, code) <= ($3, $4)",
+        {keys.front().domain, keys.front().code, keys.back().domain, keys.back().code}}})[1];
+  for (const Row row : stretch) {
+    const auto place =
+        std::ranges::lower_bound(keys, std::pair(row.text(0), row.text(1)), {},
+                                 [](LinkKey key) { return std::pair(key.domain, key.code); });
+    if (place != keys.end() && *place == LinkKey{row.text(0), row.text(1)}) {
+      totals[static_cast<std::size_t>(place - keys.begin())].clicks = row.integer(2);
+    }
+  }
+  return totals;
+}
+
+// Writes links as CSV or JSON Lines. Both have the same fields, and import reads either back
+// exactly. Most values go out as PostgreSQL sent them, since parsing them would take longer than
+// the query does.
+class ExportWriter {
+ public:
+  ExportWriter(const Domains& domains, bool is_csv) : domains_(domains), is_csv_(is_csv) {}
+
+  // Scripts may count columns, so each version adds its own at the end.
+  static constexpr std::array kFields{Field::kCode,
+                                      Field::kUrl,
+                                      Field::kDomain,
+                                      Field::kOwner,
+                                      Field::kCreatedAt,
+                                      Field::kExpiresAt,
+                                      Field::kTitle,
+                                      Field::kTags,
+                                      Field::kClicks,
+                                      Field::kStatus,
+                                      Field::kCdnTtl,
+                                      Field::kForwardQuery,
+                                      Field::kDisabledAt,
+                                      Field::kDisabledBy,
+                                      Field::kDisabledReason,
+                                      Field::kExportVersion,
+                                      Field::kStartsAt,
+                                      Field::kRules,
+                                      Field::kQueryMerge,
+                                      Field::kIgnoreCase,
+                                      Field::kKeyId,
+                                      Field::kRevision,
+                                      Field::kEditedAt,
+                                      Field::kErasedAt,
+                                      Field::kHiddenAt,
+                                      Field::kExpiredUrl,
+                                      Field::kForwardPath,
+                                      Field::kDomainRootUrl,
+                                      Field::kDomainNotFoundUrl,
+                                      Field::kDomainExpiredUrl};
+
+  std::string_view header() {
+    for (const Field field : kFields) {
+      csv_.cell(field_name(field));
+    }
+    csv_.end_row();
+    return output_;
+  }
+
+  // Valid until the next call.
+  std::string_view rows(const Result& page, const std::vector<ClickCounts>& totals) {
+    output_.clear();
+    for (std::size_t i = 0; i < kFields.size(); ++i) {
+      const std::string name(kFields[i] == Field::kHiddenAt     ? "deleted_at"
+                             : kFields[i] == Field::kQueryMerge ? "replace_query"
+                                                                : field_name(kFields[i]));
+      columns_[i] = PQfnumber(page.native(), name.c_str());
+    }
+    auto total = totals.begin();
+    for (const Row row : page) {
+      clicks_ = total++->clicks;
+      if (domain_key_ != row.text(0)) {
+        domain_key_ = row.text(0);
+        const Domain* domain = domains_.find(*domain_key_);
+        domain_ = domain != nullptr ? *domain : Domain{};
+        starts_domain_ = seen_domains_.insert(*domain_key_).second;
+      }
+      for (std::size_t i = 0; i < kFields.size(); ++i) {
+        if (!is_csv_)
+          output_.append(i == 0 ? "{\"" : ",\"").append(field_name(kFields[i])).append("\":");
+        write(kFields[i], row, columns_[i]);
+      }
+      is_csv_ ? csv_.end_row() : void(output_ += "}\n");
+      starts_domain_ = false;
+    }
+    return output_;
+  }
+
+ private:
+  void write(Field field, const Row& row, int column) {
+    using enum Field;
+    switch (field) {
+      case kExportVersion:
+        return literal(std::to_string(edgelink::kExportVersion));
+      case kClicks:
+        return literal(std::to_string(clicks_));
+      case kIgnoreCase:
+        return literal(domain_.ignore_case ? "true" : "false");
+      case kDomainRootUrl:
+        return fallback(std::nullopt);
+      case kDomainNotFoundUrl:
+        return fallback(std::nullopt);
+      case kDomainExpiredUrl:
+        return fallback(std::nullopt);
+      default:
+        break;
+    }
+    const std::string_view value = row.text(column);
+    if (value.empty() && row.is_null(column)) {
+      return literal(is_csv_ ? "" : field == kTags || field == kRules ? "[]" : "null");
+    }
+    switch (field) {
+      case kStatus:
+      case kCdnTtl:
+      case kRevision:
+        return literal(value);
+      case kForwardQuery:
+      case kForwardPath:
+        return literal(value == "t" ? "true" : "false");
+      case kQueryMerge:
+        return text(value == "t" ? "replace" : "append");
+      case kTags:
+        return literal(json_text(row.text_list(column)));
+      case kRules:
+        return literal(json_text(rules_json(link_from_row(row).rules)));
+      case kCreatedAt:
+      case kExpiresAt:
+      case kStartsAt:
+      case kDisabledAt:
+      case kEditedAt:
+      case kErasedAt:
+      case kHiddenAt:
+        return time(row, column);
+      default:
+        return text(value);
+    }
+  }
+
+  // From "2024-01-31 17:20:00.5+00", to what format_rfc3339() would give.
+  void time(const Row& row, int column) {
+    const std::string_view value = row.text(column);
+    if (!value.ends_with("+00")) return text(format_rfc3339(row.time(column)));
+    time_ = value.substr(0, value.size() - 3);
+    time_[10] = 'T';
+    if (time_.size() > 19) time_.resize(time_.size() > 23 ? 26 : 23, '0');
+    text(time_ += 'Z');
+  }
+
+  void fallback(const std::optional<std::string>& url) {
+    starts_domain_&& url ? text(*url) : literal(is_csv_ ? "" : "null");
+  }
+
+  void literal(std::string_view json) { is_csv_ ? void(csv_.cell(json)) : void(output_ += json); }
+  void text(std::string_view value) {
+    is_csv_ ? void(csv_.text_cell(value)) : void(output_ += json_text(value));
+  }
+
+  const Domains& domains_;
+  bool is_csv_;
+  std::string output_;
+  CsvWriter csv_{output_};
+  std::array<int, kFields.size()> columns_{};  // of each field, in a page
+  std::string time_;
+  std::int64_t clicks_ = 0;
+  std::optional<std::string> domain_key_;  // of the last row
+  Domain domain_;
+  bool starts_domain_ = false;
+  std::set<std::string> seen_domains_;
+};
 
 int run_export(Service& service, const Arguments& arguments) {
   ExportFilter filter;
@@ -24,22 +246,28 @@ int run_export(Service& service, const Arguments& arguments) {
   const bool csv =
       arguments.has("--format") ? arguments.text("--format") == "csv" : !path.ends_with(".jsonl");
   // Asked first, so that a database that is down does not cost the previous export.
-  std::vector<ExportedLink> page = export_page(service.database(), filter, nullptr);
+  Result page = export_page(service.database(), filter, std::nullopt);
   OutputFile file(path);
   std::optional<Progress> progress;
   if (path != "-" || ::isatty(STDOUT_FILENO) == 0) progress.emplace("links", std::nullopt);
-  std::string output = arguments.has("--bom") && csv ? "\xEF\xBB\xBF" : "";
-  if (csv) append_csv_header(output);
-  for (std::uint64_t exported = 0;; output.clear()) {
-    for (const ExportedLink& link : page) {
-      (csv ? append_csv_link : append_json_link)(output, link);
-    }
-    file.write(output);
-    exported += page.size();
+  ExportWriter writer(service.domains(), csv);
+  if (csv && arguments.has("--bom")) file.write(kUtf8Mark);
+  if (csv) file.write(writer.header());
+  const auto write_page = [&] {
+    file.write(writer.rows(page, page_totals(service.database(), page, !filter.owner)));
+  };
+  for (std::uint64_t exported = page.size(); page.size() == kExportPageRows;
+       exported += page.size()) {
+    // PostgreSQL reads the next page while this one is written.
+    std::future<Result> next =
+        std::async(std::launch::async, export_page, std::ref(service.database()), filter,
+                   page[page.size() - 1]);
+    write_page();
     if (progress) progress->update(0, exported);
-    if (page.size() < kExportPageRows) return 0;
-    page = export_page(service.database(), filter, &page.back().link);
+    page = next.get();
   }
+  write_page();
+  return 0;
 }
 
 }  // namespace

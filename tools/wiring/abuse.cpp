@@ -12,7 +12,7 @@ Blocks& Service::blocks() {
 }
 
 WebRisk& Service::web_risk() {
-  return get<WebRisk>(settings_, blocklists());
+  return get<WebRisk>(settings_, blocklists(), redis());
 }
 
 AbusePolicy& Service::policy() {

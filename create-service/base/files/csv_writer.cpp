@@ -1,22 +1,26 @@
 #include "create-service/base/files/csv_writer.hpp"
 
+#include <algorithm>
 #include "common/text.hpp"
 #include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {
 
-// Such as Mar-3, to which a spreadsheet adds the year.
-bool may_be_a_date(std::string_view text) {
-  if (text.size() > 12 || text.find_first_of("0123456789") == text.npos) return false;
-  return month_named(ascii_lower(trimmed(text, "0123456789 ,./-"))) != 0;
+// Such as true, or Mar-3, to which a spreadsheet adds the year.
+bool is_converted_word(std::string_view text) {
+  if (text.size() < 4 || text.size() > 12) return false;
+  const std::string word = ascii_lower(text);
+  return word == "true" || word == "false" ||
+         (std::ranges::any_of(word, is_ascii_digit) &&
+          month_named(trimmed(word, "0123456789 ,./-")) != 0);
 }
 
 }  // namespace
 
 bool looks_like_formula(std::string_view cell) {
-  if (cell.find_first_of("\t\r\n") == 0) return true;
-  return trimmed(cell).find_first_of("=+-@") == 0;
+  if (cell.empty() || is_ascii_letter(cell[0]) || is_ascii_digit(cell[0])) return false;
+  return cell.find_first_of("\t\r\n") == 0 || trimmed(cell).find_first_of("=+-@") == 0;
 }
 
 CsvWriter& CsvWriter::cell(std::string_view text) {
@@ -25,20 +29,21 @@ CsvWriter& CsvWriter::cell(std::string_view text) {
 
 CsvWriter& CsvWriter::text_cell(std::string_view text) {
   const bool numeric = !text.empty() && text.find_first_not_of("0123456789eE.,+-/:% ") == text.npos;
-  const bool converted =
-      numeric || is_one_of(ascii_lower(text), "true false") || may_be_a_date(text);
-  return converted ? append(text, true) : cell(text);
+  return numeric || is_converted_word(text) ? append(text, true) : cell(text);
 }
 
 CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {
   if (row_started_) output_ += ',';
   row_started_ = true;
   // Semicolons and tabs too: a spreadsheet in another locale splits at them.
+  const auto is_special = [](char c) {
+    return c <= ';' && (c == '"' || c == ',' || c == ';' || c == '\t' || c == '\r' || c == '\n');
+  };
   const bool quoted =
-      text.find_first_of("\",;\t\r\n") != text.npos || text.starts_with(' ') || text.ends_with(' ');
+      std::ranges::any_of(text, is_special) || text.starts_with(' ') || text.ends_with(' ');
   if (quoted) output_ += '"';
   if (guarded) output_ += '\'';
-  for (std::size_t quote = 0; (quote = text.find('"')) != text.npos;) {
+  for (std::size_t quote = 0; quoted && (quote = text.find('"')) != text.npos;) {
     output_.append(text.substr(0, quote)).append("\"\"");
     text.remove_prefix(quote + 1);
   }

@@ -1,4 +1,4 @@
-"""Creates and takedowns during an import; then a rerun, a dry run and an export."""
+"""Creates and takedowns during an import; then a rerun and a dry run."""
 
 import json
 import statistics
@@ -39,7 +39,6 @@ def run(bench: Bench) -> None:
         (f"Dry run of {rows:,} rows", cost_of("import", "--dry-run", path)),
         ("Their import", cost_of("import", path, meanwhile=create_and_disable)),
         ("The same import again", cost_of("import", path)),
-        ("Their export as CSV", cost_of("export")),
     ]:
         bench.report.row(measure, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     bench.report.row(f"{len(milliseconds)} creates and takedowns during the import",

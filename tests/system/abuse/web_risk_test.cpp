@@ -88,12 +88,24 @@ TEST_F(WebRiskLookups, ALinkAllowedInAnOutageIsDisabledAfterIt) {
     return service().metric(R"(edgelink_web_risk_lookups_total{result="unavailable"})") > 2;
   }));
   web_risk.set_handler(threat_if_named_evil);
-  ASSERT_TRUE(eventually([&] {
-    postgres().sql("UPDATE recheck_progress SET recent_at = now() WHERE recent_at < now() + '6s'");
-    return disabled_by(code) == "web-risk";
-  }));
+  ASSERT_TRUE(eventually([&] { return disabled_by(code) == "web-risk"; }));
   EXPECT_EQ(disabled_by(harmless), "");
   EXPECT_FALSE(contains(service().log(), "sesame"));
+}
+
+TEST_F(WebRiskLookups, RechecksLeaveHalfOfTheQuotaToCreates) {
+  configure("timeout = '30s'\nlookups = '6/1h'\nwhen_down = 'refuse'", "recheck_after = '0s'");
+  for (int i = 0; i < 10; ++i) {
+    postgres().insert_link("old" + std::to_string(i), "https://example.com/");
+  }
+  ASSERT_TRUE(eventually([&] {
+    return service().metric(R"(edgelink_web_risk_lookups_total{result="clean"})") == 3 &&
+           service().metric(R"(edgelink_web_risk_lookups_total{result="unavailable"})") >= 7;
+  }));
+  for (const int status : {201, 201, 201, 503}) {
+    EXPECT_EQ(try_create("https://example.org/").status, status);
+  }
+  EXPECT_EQ(web_risk.requests().size(), 6U);
 }
 
 TEST_F(WebRiskLookups, NothingButAVerdictPassesWhenRefusing) {

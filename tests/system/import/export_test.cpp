@@ -30,6 +30,10 @@ constexpr const char* kAwkwardLinks = R"sql(
    '2021-01-01Z', NULL, NULL, NULL),
   ('erased', NULL, NULL, NULL, false, NULL, 2, NULL, '2021-01-01Z', '2021-01-02Z', NULL),
   ('deleted', 'tel:1', NULL, NULL, false, NULL, 2, NULL, '2021-01-01Z', NULL, '2021-01-01Z');
+  INSERT INTO links (code, url, expires_at, expired_url, forward_path, rules) VALUES
+  ('past', NULL, '2020-01-01 00:00:00.05Z', 'https://example.com/over', false, NULL),
+  ('split', 'https://example.com/a', NULL, NULL, true,
+   '[{"when": {"percent": 20}, "url": "https://example.com/b"}]');
   INSERT INTO click_totals (domain, code, owner, clicks) VALUES ('', '007', '@ana', 12345678901))sql";
 
 TEST_F(Export, ComesBackExactlyInBothForms) {
@@ -42,7 +46,7 @@ TEST_F(Export, ComesBackExactlyInBothForms) {
   for (const Arguments& command : {Arguments{"export"}, Arguments{"export", "--bom"},
                                    Arguments{"export", "--format", "jsonl"}}) {
     const std::string exported = cli(command).out;
-    EXPECT_THAT(import_text(exported).out, HasSubstr("0 imported, 10 already there, 0 rejected"));
+    EXPECT_THAT(import_text(exported).out, HasSubstr("0 imported, 12 already there, 0 rejected"));
     forget_links();
     const Outcome outcome = import_text(exported);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
