@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include <functional>
 #include <vector>
 
 #include "create-service/links/link_row.hpp"
@@ -11,8 +8,7 @@
 
 namespace edgelink {
 
-// The actor in the history of what `import --update` changes.
-inline constexpr std::string_view kUpdateActor = "import:update";
+inline constexpr Duration kImportTimeout = std::chrono::minutes(5);
 
 struct LinkImport {
   Link link;
@@ -20,40 +16,13 @@ struct LinkImport {
   bool from_own_export = false;
 };
 
-// A link whose key an import has asked about.
-struct ExistingLink {
-  Link link;
-  bool imported = false;  // from another system
-  std::int64_t clicks = 0;
-  std::int64_t imported_clicks = 0;
-  // By anybody but an import: the API's names of the edited fields, and "restore".
-  std::vector<std::string> changed_here;
-  std::string first_owner;          // empty unless it has been handed over
-  bool history_is_missing = false;  // it was edited, and then came here in an export
-};
+// Writes the links to `links`, or to a table like it.
+void copy_links(Connection& connection, std::string_view table,
+                const std::vector<const LinkImport*>& links);
 
-// The statements of an import. Each call is one short transaction.
-class LinkImports {
- public:
-  // A dry run inserts into a temporary table, where find() looks too, so that it meets the same
-  // conflicts. It holds a connection and a transaction for as long as it lives.
-  LinkImports(Database& database, bool dry_run);
-
-  // One result for each key. What it finds is in the log, even if an earlier run died before that.
-  std::vector<std::optional<ExistingLink>> find(const std::vector<LinkKey>& keys);
-
-  // All or none: throws SqlError if a key is taken.
-  void insert(const std::vector<const LinkImport*>& links);
-
-  // Raises the imported part of each link's total to its `clicks`, and the total by as much.
-  void raise_imported_clicks(const std::vector<LinkImport>& links);
-
- private:
-  Connection connect();
-
-  Database& database_;
-  std::optional<Connection> dry_connection_;
-  std::optional<Transaction> dry_run_;
-};
+// Writes and logs them in one transaction, in which `also` runs too. Throws SqlError if a key is
+// taken, or if a domain is gone or now ignores case.
+void insert_imported_links(Connection& connection, const std::vector<const LinkImport*>& links,
+                           const std::function<void()>& also);
 
 }  // namespace edgelink

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "create-service/links/domains/domains.hpp"
-#include "create-service/links/link_imports.hpp"
 #include "tools/import/formats/source_row.hpp"
+#include "tools/import/import_store.hpp"
 
 namespace edgelink {
 
@@ -63,6 +63,7 @@ struct Batch {
 };
 
 struct ImportCounts {
+  std::uint64_t rows = 0;
   std::uint64_t imported = 0;
   std::uint64_t not_live = 0;   // of those imported: disabled or expired
   std::uint64_t unchanged = 0;  // already there, with the same target; or verified

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "create-service/links/link_imports.hpp"
 #include "tools/import/batch.hpp"
+#include "tools/import/import_store.hpp"
 #include "tools/import/link_updater.hpp"
 
 namespace edgelink {
@@ -12,7 +12,7 @@ namespace edgelink {
 class BatchWriter final : public BatchSink {
  public:
   // Without an updater, a link that exists is never changed.
-  BatchWriter(LinkImports& store, bool dry_run, LinkUpdater* updater)
+  BatchWriter(ImportStore& store, bool dry_run, LinkUpdater* updater)
       : store_(store), dry_run_(dry_run), updater_(updater) {}
 
   void take(Batch& batch, ImportCounts& counts) override;
@@ -20,7 +20,7 @@ class BatchWriter final : public BatchSink {
  private:
   void drop_existing(Batch& batch, ImportCounts& counts);
 
-  LinkImports& store_;
+  ImportStore& store_;
   bool dry_run_;
   LinkUpdater* updater_;
 };

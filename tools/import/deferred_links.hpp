@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "create-service/links/link_imports.hpp"
 #include "create-service/links/link_policy.hpp"
 #include "tools/import/batch.hpp"
+#include "tools/import/import_store.hpp"
 
 namespace edgelink {
 
@@ -16,7 +16,7 @@ namespace edgelink {
 //   exactly.
 class DeferredLinks {
  public:
-  DeferredLinks(LinkImports& store, const LinkPolicy& policy) : store_(store), policy_(policy) {}
+  DeferredLinks(ImportStore& store, const LinkPolicy& policy) : store_(store), policy_(policy) {}
 
   // Takes batch.deferred. Beyond 64 MB, it keeps only chains whose ends are not yet stored.
   void add(Batch& batch);
@@ -28,7 +28,7 @@ class DeferredLinks {
   std::vector<ImportedLink> follow_chains(std::vector<ImportedLink> links, Batch& batch);
   void start_round();
 
-  LinkImports& store_;
+  ImportStore& store_;
   const LinkPolicy& policy_;
   std::vector<ImportedLink> waiting_;
   std::vector<ImportedLink> round_;  // those that depend on none that is waiting, last line first

@@ -112,7 +112,7 @@ struct Importer {
   RowChoices choices = row_choices(arguments);
   bool dry_run = arguments.has("--dry-run");
   Warnings warnings{};
-  LinkImports store{service.database(), dry_run};
+  ImportStore store{service.database(), dry_run};
   ImportReport report{{.input_path = arguments.text("FILE"),
                        .rejects_path = arguments.text("--rejects"),
                        .dry_run = dry_run,
@@ -123,13 +123,12 @@ struct Importer {
   int import_rows(RowSource& rows, Format format, std::string_view title,
                   std::function<void(std::uint64_t)> show_progress) {
     RowChecker checker(service.policy(), service.domains(), choices, format, warnings);
-    BatchReader reader(rows, checker);
     DeferredLinks deferred(store, service.policy());
     LinkUpdater updater(store, service.links(), service.policy(), dry_run);
     BatchWriter writer(store, dry_run, arguments.has("--update") ? &updater : nullptr);
     EdgeVerifier verifier(arguments.text("--verify"), service.domains());
     BatchSink& sink = arguments.has("--verify") ? static_cast<BatchSink&>(verifier) : writer;
-    const ImportRun run{reader, deferred, sink, warnings, report, std::move(show_progress)};
+    const ImportRun run{rows, checker, deferred, sink, warnings, report, std::move(show_progress)};
     return run.run(title).rejected > 0 ? kSomeRowsRejected : 0;
   }
 };

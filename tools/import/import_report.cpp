@@ -116,8 +116,7 @@ void ImportReport::print_counts(const ImportCounts& counts) const {
              with_thousands(counts.kept));
 }
 
-void ImportReport::summarise(std::string_view format, std::uint64_t rows,
-                             const ImportCounts& counts, bool complete) {
+void ImportReport::summarise(std::string_view format, const ImportCounts& counts, bool complete) {
   progress_.clear();
   if (complete && !rejects_file_) remove_stale_rejects();
   if (counts.differing > 0) {
@@ -135,7 +134,7 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
     print_json({{"format", format},
                 {"dry_run", choices_.dry_run},
                 {"complete", complete},
-                {"rows", rows},
+                {"rows", counts.rows},
                 {"imported", counts.imported},
                 {"imported_not_live", counts.not_live},
                 {"unchanged", counts.unchanged},
@@ -148,8 +147,9 @@ void ImportReport::summarise(std::string_view format, std::uint64_t rows,
                 {"seconds", elapsed.count()}});
     return;
   }
-  fmt::print("Read {} row{} of {} in {:.1f} s{}.\n", with_thousands(rows), rows == 1 ? "" : "s",
-             format, elapsed.count(), complete ? "" : ", then stopped");
+  fmt::print("Read {} row{} of {} in {:.1f} s{}.\n", with_thousands(counts.rows),
+             counts.rows == 1 ? "" : "s", format, elapsed.count(),
+             complete ? "" : ", then stopped");
   print_counts(counts);
   if (has_rejects_file) fmt::print("The rejected rows are in {}\n", printable(rejects_path_));
   if (choices_.dry_run) fmt::print("This was a dry run: no link was written.\n");

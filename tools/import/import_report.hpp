@@ -34,8 +34,7 @@ class ImportReport {
   void warn(const std::vector<std::string>& warnings);
   void reject(std::vector<Reject> rejects);
   // `complete` is false if an error stopped the import.
-  void summarise(std::string_view format, std::uint64_t rows, const ImportCounts& counts,
-                 bool complete);
+  void summarise(std::string_view format, const ImportCounts& counts, bool complete);
 
  private:
   void remove_stale_rejects() const;

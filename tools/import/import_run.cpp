@@ -8,6 +8,33 @@
 namespace edgelink {
 namespace {
 
+// A create that wants one of a batch's codes waits for its commit, so batches stay short.
+constexpr std::size_t kBatchRows = 2000;
+constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
+
+// False, with an empty batch, at the end.
+bool read_batch(const ImportRun& run, Batch& batch, std::uint64_t& rows_read) {
+  std::vector<SourceRow> rows;
+  rows.reserve(kBatchRows);
+  SourceRow row;
+  for (std::size_t bytes = 0;
+       rows.size() < kBatchRows && bytes < kBatchBytes && run.source.next(row);) {
+    // Left by copying from a README or a chat.
+    if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
+    run.checker.look_ahead(row);
+    bytes += row.text.size();
+    rows.push_back(std::move(row));
+    if (run.source.would_wait()) break;
+  }
+  batch.links.reserve(rows.size());
+  run.checker.start_batch();
+  for (const SourceRow& each : rows) {
+    run.checker.check(each, batch);
+  }
+  rows_read += rows.size();
+  return !rows.empty();
+}
+
 void report_batch(const ImportRun& run, Batch batch, ImportCounts& counts) {
   for (const std::string& kept : batch.kept) {
     run.warnings.add({"kept", kept}, kept);
@@ -25,9 +52,9 @@ void pump_batches(const ImportRun& run, ImportCounts& counts) {
     if (writing.valid()) report_batch(run, writing.get(), counts);
   };
   try {
-    for (Batch batch; run.reader.next(batch);) {
+    for (Batch batch; read_batch(run, batch, counts.rows);) {
       finish_writing();
-      run.show_progress(run.reader.rows_read());
+      run.show_progress(counts.rows);
       writing = std::async(std::launch::async, [&, own = std::exchange(batch, {})]() mutable {
         run.deferred.add(own);
         run.sink.take(own, counts);
@@ -52,10 +79,10 @@ ImportCounts ImportRun::run(std::string_view format) const {
       report_batch(*this, std::exchange(batch, {}), counts);
     }
   } catch (const std::exception&) {
-    if (reader.rows_read() > 0) report.summarise(format, reader.rows_read(), counts, false);
+    if (counts.rows > 0) report.summarise(format, counts, false);
     throw;
   }
-  report.summarise(format, reader.rows_read(), counts, true);
+  report.summarise(format, counts, true);
   return counts;
 }
 

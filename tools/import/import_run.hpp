@@ -4,16 +4,16 @@
 #include <functional>
 #include <string_view>
 
-#include "tools/import/batch_reader.hpp"
 #include "tools/import/deferred_links.hpp"
 #include "tools/import/import_report.hpp"
-#include "tools/import/text/warnings.hpp"
+#include "tools/import/row_checker.hpp"
 
 namespace edgelink {
 
-// One import, from its reader to its sink.
+// One import, from its source to its sink.
 struct ImportRun {
-  BatchReader& reader;
+  RowSource& source;
+  RowChecker& checker;
   DeferredLinks& deferred;
   BatchSink& sink;
   Warnings& warnings;

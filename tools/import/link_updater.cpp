@@ -135,7 +135,7 @@ void LinkUpdater::raise_clicks(const ImportedLink& imported, const ExistingLink&
 }
 
 void LinkUpdater::write_clicks() {
-  store_.raise_imported_clicks(raised_);
+  store_.raise_clicks(raised_);
   raised_.clear();
 }
 

@@ -13,7 +13,7 @@ namespace edgelink {
 // Makes links that were imported earlier catch up with their rows. What was done here wins.
 class LinkUpdater {
  public:
-  LinkUpdater(LinkImports& store, const Links& links, const LinkPolicy& policy, bool dry_run)
+  LinkUpdater(ImportStore& store, const Links& links, const LinkPolicy& policy, bool dry_run)
       : store_(store), links_(links), policy_(policy), dry_run_(dry_run) {}
 
   // False, with nothing done, if the link is not the row's: it was made here, or an earlier row of
@@ -34,7 +34,7 @@ class LinkUpdater {
   void raise_clicks(const ImportedLink& imported, const ExistingLink& existing,
                     ImportCounts& counts);
 
-  LinkImports& store_;
+  ImportStore& store_;
   const Links& links_;
   const LinkPolicy& policy_;
   bool dry_run_;

@@ -15,7 +15,6 @@
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/rules.hpp"
 #include "tools/import/formats/table_layout.hpp"
-#include "tools/import/row_details.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -205,7 +204,7 @@ std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
   // A column that gives a state such as "active" says nothing of the redirect's status.
   if (!link.status && !imported.from_own_export) imported.stated.set(Field::kStatus, false);
   choose_status(link);
-  RowDetails(row, imported, warnings_).read(format_, dates_);
+  read_details(row, format_, dates_, imported, warnings_);
   if (choices_.owner) link.owner = *choices_.owner;
   const auto refusal = is_gone(link, now_) ? std::nullopt : policy_.check_owner(link.owner);
   return refusal ? "owner " + refusal->detail : "";

@@ -35,6 +35,11 @@ struct TargetFault {
 // Normalises a link's targets, and passes those that a visitor can be sent to through the policy.
 TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time now);
 
+// Reads the values of one row that do not decide where a link leads, or whether it is live. A bad
+// one costs only itself, with a warning.
+void read_details(const SourceRow& row, Format format, DateReader& dates, ImportedLink& imported,
+                  Warnings& warnings);
+
 // Turns rows into links, or into rejects. A row is rejected only if its link would lead to the
 // wrong place, expose what was protected, or break the link policy.
 class RowChecker {

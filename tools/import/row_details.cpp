@@ -1,4 +1,4 @@
-#include "tools/import/row_details.hpp"
+#include "tools/import/row_checker.hpp"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,27 @@ std::size_t storable_bytes(std::string_view text, std::size_t limit) {
   return size;
 }
 
-}  // namespace
+class RowDetails {
+ public:
+  RowDetails(const SourceRow& row, ImportedLink& imported, Warnings& warnings)
+      : row_(row), imported_(imported), warnings_(warnings) {}
+
+  void read(Format format, DateReader& dates);
+
+ private:
+  void warn(Field field, std::string_view cause, std::string_view outcome);
+  void leave_out(Field field, std::string_view cause);
+  std::optional<std::string> text(Field field);
+  std::optional<std::int64_t> count(Field field);
+  void read_dates(DateReader& dates);
+  void read_owner();
+  void read_tags(Format format);
+  void read_query_handling();
+
+  const SourceRow& row_;
+  ImportedLink& imported_;
+  Warnings& warnings_;
+};
 
 void RowDetails::warn(Field field, std::string_view cause, std::string_view outcome) {
   const std::string line = std::to_string(row_.line);
@@ -153,6 +173,13 @@ void RowDetails::read(Format format, DateReader& dates) {
     leave_out(Field::kCdnTtl, fault);
     link.cdn_ttl.reset();
   }
+}
+
+}  // namespace
+
+void read_details(const SourceRow& row, Format format, DateReader& dates, ImportedLink& imported,
+                  Warnings& warnings) {
+  RowDetails(row, imported, warnings).read(format, dates);
 }
 
 }  // namespace edgelink

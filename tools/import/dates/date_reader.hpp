@@ -42,6 +42,8 @@ class DateReader {
   Warnings& warnings_;
 };
 
+inline constexpr std::string_view kNotADate = "is not a date such as 2024-01-31T17:20:00+01:00";
+
 // Whether the cell says that there is no date: nothing, 0, or MySQL's 0000-00-00.
 bool means_no_date(std::string_view cell);
 

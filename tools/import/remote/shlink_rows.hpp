@@ -9,11 +9,17 @@
 #include "create-service/base/json.hpp"
 #include "tools/import/formats/readers.hpp"
 #include "tools/import/remote/page_journal.hpp"
-#include "tools/import/remote/shlink_client.hpp"
+#include "tools/import/remote/retrying_client.hpp"
 
 namespace edgelink {
 
+struct ShlinkServer {
+  std::string url;  // what comes before /rest/
+  std::string api_key;
+};
+
 // The links of a running Shlink, page by page. A row's line is its place in Shlink's list.
+// Throws InputError, which never has the API key.
 class ShlinkRows final : public RowSource {
  public:
   // If it is `resumable`, it keeps a journal in the working directory until forget_progress().
@@ -28,10 +34,17 @@ class ShlinkRows final : public RowSource {
   void forget_progress() const;
 
  private:
+  HttpReply get(const std::string& path);
+  // {"data": [link...], "pagination": {...}} as Shlink sends it, with each link's `redirectRules`.
+  Json ask_for_page(std::int64_t number);
+  void add_rules(Json& link);
   Json next_page();
   void take_page(Json page);
 
-  ShlinkClient client_;
+  ShlinkServer server_;
+  RetryingClient client_;
+  int version_ = 3;
+  bool has_rules_route_ = true;
   std::optional<PageJournal> journal_;
   JsonRowReader reader_;
   Warnings& warnings_;
