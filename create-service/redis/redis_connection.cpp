@@ -1,15 +1,57 @@
 #include "create-service/redis/redis_connection.hpp"
 
 #include <hiredis/hiredis.h>
+#include <poll.h>
 
 #include <array>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/write.hpp>
+#include <future>
 #include <new>
+#include <optional>
 #include <string>
+#include <thread>
 
 namespace edgelink {
 namespace {
 
+namespace asio = boost::asio;
+using SocketAddress = asio::generic::stream_protocol::endpoint;
+
 constexpr std::size_t kMaxRedisReplyBytes = 256 << 20;
+
+void require_loaded(int result, const std::string& what) {
+  if (result == 1) return;
+  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
+  ERR_clear_error();
+  throw std::invalid_argument("cannot use Redis's " + what + ": " +
+                              (reason != nullptr ? reason : ""));
+}
+
+std::vector<SocketAddress> addresses_of(const RedisEndpoint& endpoint, RedisDeadline deadline) {
+  if (endpoint.is_unix_socket()) return {asio::local::stream_protocol::endpoint(endpoint.host)};
+  // getaddrinfo has no deadline, so a slow look-up is left to end by itself.
+  std::packaged_task look_up([endpoint] {
+    asio::io_context loop;
+    std::vector<SocketAddress> addresses;
+    boost::system::error_code ignored;
+    for (const auto& found :
+         asio::ip::tcp::resolver(loop).resolve(endpoint.host, std::to_string(endpoint.port),
+                                               asio::ip::tcp::resolver::numeric_service, ignored)) {
+      addresses.emplace_back(found.endpoint());
+    }
+    return addresses;
+  });
+  auto result = look_up.get_future();
+  std::thread(std::move(look_up)).detach();
+  if (result.wait_until(deadline) != std::future_status::ready) {
+    throw RedisUnavailable("timed out looking up its name");
+  }
+  return result.get();
+}
 
 std::string format_commands(std::span<const RedisCommand* const> commands) {
   std::string wire;
@@ -34,22 +76,138 @@ std::string format_commands(std::span<const RedisCommand* const> commands) {
 
 }  // namespace
 
-RedisConnection::RedisConnection(const RedisEndpoint& endpoint, SSL_CTX* tls,
-                                 RedisDeadline deadline)
-    : socket_(endpoint, deadline), reader_(redisReaderCreate(), redisReaderFree) {
-  if (!reader_) throw std::bad_alloc();
-  if (tls != nullptr) tls_.emplace(*tls, socket_, endpoint.host, deadline);
+RedisTlsContext make_redis_tls_context(const RedisAddress& address) {
+  if (!address.tls) return nullptr;
+  RedisTlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  if (!context) throw std::bad_alloc();
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  if (address.ca_file.empty()) {
+    require_loaded(SSL_CTX_set_default_verify_paths(context.get()), "system roots");
+  } else {
+    require_loaded(SSL_CTX_load_verify_file(context.get(), address.ca_file.c_str()),
+                   "ca_file " + address.ca_file);
+  }
+  if (!address.cert_file.empty()) {
+    require_loaded(SSL_CTX_use_certificate_chain_file(context.get(), address.cert_file.c_str()),
+                   "cert_file " + address.cert_file);
+    require_loaded(
+        SSL_CTX_use_PrivateKey_file(context.get(), address.key_file.c_str(), SSL_FILETYPE_PEM),
+        "key_file " + address.key_file);
+  }
+  if (!address.tls_name.empty()) {
+    require_loaded(
+        X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(context.get()), address.tls_name.c_str(), 0),
+        "tls_name");
+  }
+  return context;
 }
+
+// Asio's blocking calls take no deadline, so each step is started and then run on a loop of its
+// own.
+class RedisConnection::Stream {
+ public:
+  void connect(const RedisEndpoint& endpoint, RedisDeadline deadline) {
+    const std::vector<SocketAddress> addresses = addresses_of(endpoint, deadline);
+    if (addresses.empty()) throw RedisUnavailable("its name does not resolve");
+    for (const SocketAddress& address : addresses) {
+      // An address that swallows packets must leave time for the next.
+      const bool is_last = &address == &addresses.back();
+      const auto now = std::chrono::steady_clock::now();
+      try {
+        run([&](auto done) { socket_.async_connect(address, done); },
+            is_last ? deadline : now + (deadline - now) / 2);
+        break;
+      } catch (const RedisUnavailable&) {
+        if (is_last) throw;
+      }
+    }
+    const int on = 1;
+    const int idle_seconds = 30;
+    setsockopt(descriptor(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(descriptor(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    setsockopt(descriptor(), IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
+  }
+
+  void start_tls(SSL_CTX* context, const std::string& host, RedisDeadline deadline) {
+    SSL_CTX_up_ref(context);
+    asio::ssl::context shared(context);
+    SSL* session = tls_.emplace(socket_, shared).native_handle();
+    const char* tls_name = X509_VERIFY_PARAM_get0_host(SSL_CTX_get0_param(context), 0);
+    const char* name = tls_name != nullptr ? tls_name : host.c_str();
+    const bool is_address = X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name) == 1;
+    if (!is_address &&
+        (SSL_set1_host(session, name) != 1 || SSL_set_tlsext_host_name(session, name) != 1)) {
+      throw RedisUnavailable("TLS: its name cannot be verified");
+    }
+    run([&](auto done) { tls_->async_handshake(asio::ssl::stream_base::client, done); }, deadline);
+  }
+
+  void write(asio::const_buffer bytes, RedisDeadline deadline) {
+    run(
+        [&](auto done) {
+          tls_ ? asio::async_write(*tls_, bytes, done) : asio::async_write(socket_, bytes, done);
+        },
+        deadline);
+  }
+
+  // Reads at least one byte.
+  std::size_t read(asio::mutable_buffer buffer, RedisDeadline deadline) {
+    return run(
+        [&](auto done) {
+          tls_ ? tls_->async_read_some(buffer, done) : socket_.async_read_some(buffer, done);
+        },
+        deadline);
+  }
+
+  int descriptor() { return socket_.native_handle(); }
+
+ private:
+  template <typename Start>
+  std::size_t run(Start start, RedisDeadline deadline) {
+    std::optional<boost::system::error_code> outcome;
+    std::size_t size = 0;
+    start([&](boost::system::error_code error, std::size_t bytes = 0) {
+      outcome = error;
+      size = bytes;
+    });
+    loop_.restart();
+    loop_.run_until(deadline);
+    loop_.poll();  // This thread may have been late, and not the server.
+    if (outcome && !*outcome) return size;
+    std::string cause = outcome ? outcome->message() : "timed out";
+    if (outcome == asio::error::eof) cause = "it closed the connection";
+    if (const long verdict = tls_ ? SSL_get_verify_result(tls_->native_handle()) : X509_V_OK;
+        verdict != X509_V_OK) {
+      cause = std::string("TLS: ") + X509_verify_cert_error_string(verdict);
+    }
+    boost::system::error_code ignored;
+    std::ignore = socket_.close(ignored);
+    loop_.run();
+    throw RedisUnavailable(cause);
+  }
+
+  asio::io_context loop_{1};
+  asio::generic::stream_protocol::socket socket_{loop_};
+  std::optional<asio::ssl::stream<decltype(socket_)&>> tls_;
+};
+
+RedisConnection::RedisConnection(const RedisEndpoint& endpoint, SSL_CTX* tls,
+                                 RedisDeadline deadline) try
+    : stream_(std::make_unique<Stream>()), reader_(redisReaderCreate(), redisReaderFree) {
+  if (!reader_) throw std::bad_alloc();
+  stream_->connect(endpoint, deadline);
+  if (tls != nullptr) stream_->start_tls(tls, endpoint.host, deadline);
+} catch (const boost::system::system_error& error) {
+  throw RedisUnavailable(error.code().message());
+}
+
+RedisConnection::~RedisConnection() = default;
 
 std::vector<RedisReply> RedisConnection::exchange(std::span<const RedisCommand* const> commands,
                                                   RedisDeadline deadline) {
   // Redis buffers its replies, so writing everything first cannot deadlock.
-  const std::string wire = format_commands(commands);
-  if (tls_) {
-    tls_->write(wire, deadline);
-  } else {
-    socket_.write(wire, deadline);
-  }
+  stream_->write(asio::buffer(std::string_view(format_commands(commands))), deadline);
   std::vector<RedisReply> replies(commands.size());
   for (RedisReply& reply : replies) {
     reply = read_reply(deadline);
@@ -72,7 +230,7 @@ RedisReply RedisConnection::read_reply(RedisDeadline deadline) {
       return copy_reply(*static_cast<const redisReply*>(reply));
     }
     std::array<char, 16 * 1024> chunk;
-    const std::size_t size = tls_ ? tls_->read(chunk, deadline) : socket_.read(chunk, deadline);
+    const std::size_t size = stream_->read(asio::buffer(chunk), deadline);
     if (redisReaderFeed(reader_.get(), chunk.data(), size) != REDIS_OK) throw std::bad_alloc();
     received += size;
   }
@@ -80,7 +238,8 @@ RedisReply RedisConnection::read_reply(RedisDeadline deadline) {
 }
 
 bool RedisConnection::is_reusable() const {
-  return reader_->pos == reader_->len && socket_.is_quiet();
+  pollfd watched{.fd = stream_->descriptor(), .events = POLLIN};
+  return reader_->pos == reader_->len && poll(&watched, 1, 0) == 0;
 }
 
 }  // namespace edgelink
