@@ -192,23 +192,29 @@ void LogPoller::poll_if_due() {
 
 void LogPoller::on_rows(const PollRequest& request, bool with_domains, const PostgresRows& rows) {
   const PollReply reply = reply_in(rows);
-  const LogFollower::Applied applied = follower_.apply(request, reply);
-  const LogPosition& log = zone_.log();
-  if (with_domains && log.lineage.includes(rows.timeline(), reply.head_seq) &&
-      reply.head_seq >= log.cursor) {
-    on_domains_(rows.text(0, kDomainList));
-    domains_due_at_ms_ = request.sent_at_ms + kDomainListRefreshMs;
-  } else if (!with_domains &&
-             std::ranges::count(reply.changes, LoggedChange::Effect::kDomainsChanged,
-                                &LoggedChange::effect) > 0) {
+  // A heartbeat may report a change of domains as soon as the cursor has passed it. So that waits
+  // for a poll that brings the list, and the list is published first.
+  if (!with_domains && std::ranges::count(reply.changes, LoggedChange::Effect::kDomainsChanged,
+                                          &LoggedChange::effect) > 0) {
     domains_due_at_ms_ = 0;
     due_ = true;
+    return;
   }
+  const auto publish_domains = [&, &log = zone_.log()] {
+    if (!log.lineage.includes(rows.timeline(), reply.head_seq) || reply.head_seq < log.cursor)
+      return false;
+    on_domains_(rows.text(0, kDomainList));
+    domains_due_at_ms_ = request.sent_at_ms + kDomainListRefreshMs;
+    return true;
+  };
+  const bool has_domains = !with_domains || publish_domains();
+  const LogFollower::Applied applied = follower_.apply(request, reply);
+  if (!has_domains) publish_domains();  // the zone may have just moved to the reply's timeline
   if (code_bytes_in(reply) > kCodeBytesInAPoll) {
     page_.failed();
   } else {
     page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,
-                    config_.postgres_timeout_ms);
+                    config_.postgres_timeout_ms + 2 * pool_->round_trip_ms());
   }
   due_ |= applied.poll_again;
   if (applied.warning != nullptr) warnings_.fault(applied.warning);

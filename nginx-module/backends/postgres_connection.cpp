@@ -78,11 +78,15 @@ void PostgresConnection::look_for_primary() {
 // A blue/green switch makes the old primary read-only, and then moves its name. The server goes on
 // answering, and does not say that it is in recovery. A role may be read-only anyway, so that
 // counts only as a change.
-void PostgresConnection::follow_name() {
+void PostgresConnection::follow_name(std::int64_t zone_cursor) {
   const std::int64_t now = context_.loop.clock.steady_ms();
   if (!is_idle() || !is_primary_ || !breaker_.has_settled(now)) return;
   const bool has_turned_read_only = has_been_writable_ && is_read_only(connection_.get());
-  if (!has_turned_read_only && now - head_moved_at_ms_ < kLongestStillHeadMs) return;
+  // The head also stands still while the service is down. So the poller tries first, and lookups
+  // keep their connection until it has found a server that is further on.
+  const bool is_still = now - head_moved_at_ms_ >= kLongestStillHeadMs &&
+                        (context_.on_notice || zone_cursor > head_seq_);
+  if (!has_turned_read_only && !is_still) return;
   if (has_turned_read_only)
     faults_.fault("it has become read-only; looking for a new primary under its name");
   close();

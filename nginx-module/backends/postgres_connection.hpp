@@ -61,7 +61,7 @@ class PostgresConnection {
   // Connects afresh, unless it has just done so: the name or proxy may now lead to the primary.
   void look_for_primary();
   // The same, for a server that calls itself the primary but seems to have been replaced.
-  void follow_name();
+  void follow_name(std::int64_t zone_cursor);
 
   // Only when idle. `done` is called exactly once, perhaps before this returns.
   void run(const PostgresStatement& statement, PostgresParameters parameters, Done done);

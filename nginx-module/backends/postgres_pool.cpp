@@ -94,7 +94,7 @@ void PostgresPool::look_for_primary() {
   const bool is_found = has_primary();
   for (PostgresConnection& connection : connections_) {
     if (connection.server().listed_as_replica) continue;
-    is_found ? connection.follow_name() : connection.look_for_primary();
+    is_found ? connection.follow_name(log_.cursor) : connection.look_for_primary();
   }
 }
 

@@ -31,7 +31,11 @@ struct StateManager {
   explicit StateManager(const MainConfig& config)
       : zone(zone_memory(*config.zone), filter_memory(config)),
         domains(domain_memory(*config.domain_zone)),
-        writer(config.state_path, zone, clock),
+        writer(config.state_path, zone, clock,
+               [this]() -> std::string_view {
+                 domains.refresh();
+                 return domains.list();
+               }),
         faults("the state in " + config.state_path) {}
 
   UncachedClock clock;
@@ -46,8 +50,7 @@ ngx_msec_t manage_state(void* config) noexcept {
   StateWriter::Stepped stepped;
   guarded(ngx_cycle->log, [&] {
     if (!manager) manager.emplace(*static_cast<MainConfig*>(config));
-    manager->domains.refresh();
-    stepped = manager->writer.step(manager->domains.list());
+    stepped = manager->writer.step();
     if (!stepped.fault.empty()) manager->faults.fault(stepped.fault);
   });
   return stepped.has_more ? 1 : StateWriter::kStepEveryMs;

@@ -125,6 +125,7 @@ bool LogFollower::start_over(const PollRequest& request, const PollReply& reply)
     zone_.revocations().clear();
   }
   log.floor = reply.pruned_through;
+  zone_.saved().seq = 0;
   log.polled_through = 0;
   log.newest_read_seq = 0;
   zone_.known_codes().forget_seqs();

@@ -33,20 +33,22 @@ std::int64_t rewrite_delay_ms(std::uint64_t file_bytes) {
 
 }  // namespace
 
-StateWriter::StateWriter(std::string folder, Zone& zone, const Clock& clock)
+StateWriter::StateWriter(std::string folder, Zone& zone, const Clock& clock,
+                         std::function<std::string_view()> current_domains)
     : folder_path_(std::move(folder)),
       path_(folder_path_ + std::string(kStateFileName)),
       new_path_(path_ + ".new"),
       zone_(zone),
       clock_(clock),
+      current_domains_(std::move(current_domains)),
       locked_at_ms_(clock.steady_ms()) {}
 
-StateWriter::Stepped StateWriter::step(const std::string& domains) {
+StateWriter::Stepped StateWriter::step() {
   Stepped stepped;
   const std::int64_t now = clock_.steady_ms();
   try {
     if (now >= retry_at_ms_ && hold_folder()) {
-      stepped.has_more = save(domains);
+      stepped.has_more = save();
     } else if (!folder_ && now - locked_at_ms_ > kLongestHandOverMs) {
       stepped.fault = "another NGINX keeps it, so this one does not";
     }
@@ -56,13 +58,15 @@ StateWriter::Stepped StateWriter::step(const std::string& domains) {
     stepped.fault = std::string(error.what()) + "; the edge goes on without it";
   }
   if (!file_) {
-    // A file that this process does not keep up must still not outlive a proof. One of another
-    // database is another deployment's, if another process keeps it.
+    // A file that this process does not keep up must still not outlive a proof. If another process
+    // keeps it for another database, it has none of our links.
     const std::int64_t cursor = zone_.log().cursor;
+    const Lineage own = zone_.log().lineage.load();
     const std::optional<StateHeader> other = header_on_disk();
-    const bool is_ours =
-        other && (folder_ || other->lineage.database_id == zone_.log().lineage.database_id());
-    zone_.saved().seq = is_ours ? other->cursor : cursor;
+    const bool is_ours = other && (folder_ || other->lineage.database_id == own.database_id);
+    zone_.saved().seq = is_ours ? std::clamp<std::int64_t>(own.shared_through(other->lineage), 0,
+                                                           std::max<std::int64_t>(other->cursor, 0))
+                                : cursor;
   }
   zone_.saved().bytes = file_ ? static_cast<std::int64_t>(file_->header.bytes) : 0;
   return stepped;
@@ -86,8 +90,8 @@ bool StateWriter::hold_folder() {
 }
 
 // Returns whether a rewrite is under way.
-bool StateWriter::save(const std::string& domains) {
-  // The position is read before the journal, which then has every change up to it.
+bool StateWriter::save() {
+  // The position is read before the journal and the domains, which then have every change up to it.
   const LogPosition& log = zone_.log();
   const std::int64_t epoch = log.epoch;
   if (!log.is_ready()) return false;
@@ -110,14 +114,14 @@ bool StateWriter::save(const std::string& domains) {
     file_.reset();
     if (epoch != log.epoch) return false;
   }
-  if (!new_file_ && should_rewrite(position)) begin_rewrite(domains);
-  append_links(keys, {file_.get(), new_file_.get()});
-  if (domains != domains_) {
+  if (const std::string_view domains = current_domains_(); domains != domains_) {
     domains_ = domains;
     for (StateFile* file : {file_.get(), new_file_.get()}) {
       if (file != nullptr) file->append(FrameKind::kDomains, domains);
     }
   }
+  if (!new_file_ && should_rewrite(position)) begin_rewrite();
+  append_links(keys, {file_.get(), new_file_.get()});
   if (new_file_ && !continue_rewrite()) {
     committed_ = {};
     commit(*new_file_, position);
@@ -153,7 +157,7 @@ bool StateWriter::should_rewrite(const StateHeader& position) {
          file_->is_deleted();
 }
 
-void StateWriter::begin_rewrite(const std::string& domains) {
+void StateWriter::begin_rewrite() {
   std::filesystem::remove(new_path_);
   new_file_ = std::make_unique<StateFile>(new_path_, O_RDWR | O_CREAT | O_EXCL);
   std::random_device random;
@@ -165,7 +169,7 @@ void StateWriter::begin_rewrite(const std::string& domains) {
   std::copy(words.rbegin(), words.rend(), table.rbegin());
   new_file_->append(FrameKind::kRevocationTable,
                     {reinterpret_cast<const char*>(table.data()), words.size_bytes()});
-  new_file_->append(FrameKind::kDomains, domains);
+  new_file_->append(FrameKind::kDomains, domains_);
 }
 
 // False once it has every link.

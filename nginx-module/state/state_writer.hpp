@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,15 +25,16 @@ class StateWriter {
     std::string fault;
   };
 
-  StateWriter(std::string folder, Zone& zone, const Clock& clock);
+  StateWriter(std::string folder, Zone& zone, const Clock& clock,
+              std::function<std::string_view()> current_domains);
 
-  Stepped step(const std::string& domains);
+  Stepped step();
 
  private:
   bool hold_folder();
-  bool save(const std::string& domains);
+  bool save();
   bool should_rewrite(const StateHeader& position);
-  void begin_rewrite(const std::string& domains);
+  void begin_rewrite();
   bool continue_rewrite();
   void append_links(std::string_view keys, std::initializer_list<StateFile*> files);
   bool commit(StateFile& file, const StateHeader& position);
@@ -42,6 +44,7 @@ class StateWriter {
   const std::string folder_path_, path_, new_path_;
   Zone& zone_;
   const Clock& clock_;
+  const std::function<std::string_view()> current_domains_;
   // Open while this process has the lock on it.
   std::unique_ptr<DiskFile> folder_;
   // The file that is being kept up, and the one that will replace it. Either may be null.

@@ -60,8 +60,9 @@ void Simulation::judge_completeness() {
 }
 
 void Simulation::save_state() {
-  if (!writer_ || one_in(20)) writer_.emplace(folder_->path(), *zone_, clock_);
-  const std::string fault = writer_->step("the domains").fault;
+  if (!writer_ || one_in(20))
+    writer_.emplace(folder_->path(), *zone_, clock_, [] { return "the domains"; });
+  const std::string fault = writer_->step().fault;
   if (!fault.empty()) broken_promise_ = fault;
   if (one_in(10)) outdated_state_ = read_file(folder_->path("state"));
   if (without_ == Without::kSaving) zone_->saved().seq = Lineage::kAll;
