@@ -111,14 +111,15 @@ $$;
 
 -- A page in the order of all links would take a page from every shard, and drop most of them. So
 -- the shards are read one after another. The cursor is a key, a space and the least hash of the
--- shard that is being read. Without a hash it means the first shard, so a load that began before the
--- links were distributed goes on.
+-- shard that is being read. Any other cursor starts from the beginning, so a load that began before
+-- the links were distributed still ends.
 CREATE OR REPLACE FUNCTION link_code_page(after text, most integer, OUT keys text, OUT next text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
-    after_key text := split_part(after, ' ', 1);
+    place text := CASE WHEN after ~ '^\S* -?\d+$' THEN after ELSE '' END;
+    after_key text := split_part(place, ' ', 1);
     after_domain text := split_part(after_key, '/', 1);
-    hash bigint := coalesce(nullif(split_part(after, ' ', 2), '')::bigint, -2147483648);
+    hash bigint := coalesce(nullif(split_part(place, ' ', 2), '')::bigint, -2147483648);
     shard record;
     command text;
     succeeded boolean := true;

@@ -68,7 +68,8 @@ class ParkedRequest {
 
   ngx_int_t begin(CachedLink& buffer) noexcept {
     if (const auto outcome = look_up(buffer)) return answer(*outcome);
-    return suspend(r_, deadline_, *search_.request().location.timeout);
+    return suspend(r_, deadline_,
+                   *search_.request().location.timeout + Worker::current().backends.patience_ms());
   }
 
  private:

@@ -39,8 +39,8 @@ void ShippedConfiguration::load(const std::string& name) {
        {"127.0.0.1:9113", at(metrics_port)},
        {"host=127.0.0.1 db", "host=127.0.0.1 port=" + std::to_string(postgres().port()) + " db"},
        {"redis://127.0.0.1:6379", redis().url()}});
-  for (const char* path :
-       {"/etc/edgelink/", "/etc/ssl/certs/", "/etc/ssl/private/", "/var/log/nginx/", "/var/www/"}) {
+  for (const char* path : {"/etc/edgelink/", "/etc/ssl/certs/", "/etc/ssl/private/",
+                           "/var/log/nginx/", "/var/www/", "/var/cache/"}) {
     changes.emplace_back(path, files.path() + "/");
   }
   std::string config = read_file(folder + "/" + name + ".conf");

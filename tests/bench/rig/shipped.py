@@ -33,7 +33,7 @@ def shipped_edge(bench: Bench, links: Links, name: str, *, key: tuple[str, ...] 
         "load_module modules/": f"daemon off; load_module {bench.build}/",
         "user www-data;": "",
         "worker_processes auto": "worker_processes 1",
-        "/run/|/var/log/nginx/|/etc/ssl/(certs|private)/": f"{directory}/",
+        "/run/|/var/(log/nginx|cache)/|/etc/ssl/(certs|private)/": f"{directory}/",
         "edgelink_postgres [^;]*;": f'edgelink_postgres "{links.postgres.conninfo}";',
         "edgelink_redis [^;]*;": f"edgelink_redis {links.redis.url}; {temporary_paths}",
         r"listen (80|443)\b": r"listen 127.0.0.1:PORT\1",

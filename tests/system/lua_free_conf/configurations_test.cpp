@@ -46,9 +46,9 @@ TEST_P(EveryConfiguration, RedirectsLogsAndKeepsItsMetricsPrivate) {
   EXPECT_THAT(fetch(loopback_url(metrics_port), {.path = "/metrics"}).body, HasSubstr("edgelink_"));
   EXPECT_FALSE(accepts_connections(metrics_port, "127.0.0.2"));
   ASSERT_TRUE(eventually([&] { return contains(access_log(), "/promo"); }));
-  EXPECT_THAT(
-      access_log(),
-      ContainsRegex(R"("GET /promo HTTP/1.1" 302 0 "-" "-" primary "promo" [0-9.]+ [0-9.]+)"));
+  EXPECT_THAT(access_log(),
+              ContainsRegex(
+                  R"("GET /promo HTTP/1.1" 302 0 "-" "-" (primary|shm) "promo" [0-9.]+ [0-9.]+)"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Shipped, EveryConfiguration, ::testing::ValuesIn(configuration_names()),
@@ -209,6 +209,8 @@ TEST_F(ShippedConfiguration, ReplicasAndClusterAnswerOverTls) {
       {"db3.internal", "127.0.0.1 port=" + port(*replica)},
       {"redis1.internal:6379", "127.0.0.1:" + port(cluster.node(0))},
       {"redis2.internal:6379", "127.0.0.1:" + port(cluster.node(1))},
+      {"edgelink_preload on;", ""},
+      {"edgelink_state_path", "#"},
       {"edgelink_zone 256m admission=on;", "edgelink_zone 4m admission=on; edgelink_cache_ttl 0;"}};
   load("replicas-and-cluster");
   const auto answered_from = [&](const std::string& source) {

@@ -20,7 +20,7 @@ class Http3 : public ShippedConfiguration {
     }
     if (!contains(run_ok({"curl", "--version"}), "HTTP3")) GTEST_SKIP() << "curl has no HTTP/3";
     postgres().insert_link("promo", "https://example.com/sale");
-    changes = {{"worker_processes auto;", "worker_processes 2;"}};
+    changes = {{"worker_processes auto;", "worker_processes 2;"}, {"edgelink_preload on;", ""}};
     load("tls-http3");
   }
 
