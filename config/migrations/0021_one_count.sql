@@ -57,8 +57,7 @@ ALTER TABLE click_sequences DROP sealed_ms;
 
 -- step
 -- A publication of all tables refuses deletes from a table without a key.
-ALTER TABLE click_log_hits ADD id bigint GENERATED ALWAYS AS IDENTITY;
-ALTER TABLE click_log_hits ADD PRIMARY KEY (unix_time, id);
+ALTER TABLE click_log_hits ADD PRIMARY KEY (unix_time, imported_at);
 DROP INDEX click_log_hits_by_time;
 
 -- step

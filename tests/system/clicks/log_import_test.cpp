@@ -251,6 +251,7 @@ TEST_F(LogImport, CountsNothingOfADamagedFile) {
 }
 
 TEST_F(LogImport, LeavesOutHitsAsOldAsThoseThatAreForgotten) {
+  postgres().sql("CREATE PUBLICATION hits FOR TABLE click_log_hits");
   const auto days_ago = [&](std::int64_t days) {
     return line({{"EdgeStartTimestamp", wall_ms() - days * kDayMinutes * 60'000}});
   };
