@@ -20,9 +20,13 @@ CREATE TABLE link_events (
 ALTER TABLE link_events ALTER tag SET STATISTICS 0, ALTER new_tag SET STATISTICS 0;
 
 -- step
-WITH waiting AS (DELETE FROM click_erased_tags RETURNING *)
+LOCK click_erased_tags;
 INSERT INTO link_events (kind, domain, code, owner, tag)
-SELECT 'erase', domain, code, owner, tag FROM waiting ORDER BY id;
+SELECT 'erase', domain, code, owner, tag FROM click_erased_tags ORDER BY id;
+DROP TABLE click_erased_tags;
+
+-- step
+DROP TABLE click_changed_tags;
 
 -- step
 -- A service that is still running cannot count once these have other names. Its clicks then stay

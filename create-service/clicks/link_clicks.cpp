@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "create-service/postgres/sql_builder.hpp"
+#include "create-service/links/find/link_counts.hpp"
 
 namespace edgelink {
 namespace {
@@ -30,24 +30,15 @@ std::vector<Time> starts_in(TimeSpan span) {
 // Makes conditions, and collects their parameters.
 struct ClickConditions {
   // For any table that has an owner and a domain.
-  std::string owned(const LinkSelection& selection) {
-    std::string sql = "true";
-    if (selection.owner) sql += " AND owner = " + bind(*selection.owner);
-    if (selection.domains) sql += " AND domain = ANY (" + bind(*selection.domains) + "::text[])";
-    return sql;
-  }
-
-  // For `links`.
-  std::string selected(const LinkSelection& selection) {
-    std::string sql = owned(selection);
-    if (selection.tag) sql += " AND tags @> ARRAY[" + bind(*selection.tag) + "::text]";
-    return sql;
+  std::string owned(const LinkFilter& selection) {
+    return filter_sql({.owner = selection.owner, .domains = selection.domains}, bind);
   }
 
   // For any table that has a domain and a code.
-  std::string of_selected(const LinkSelection& selection) {
-    if (!selection.owner && !selection.tag) return owned(selection);
-    return "(domain, code) IN (SELECT domain, code FROM links WHERE " + selected(selection) + ")";
+  std::string of_selected(const LinkFilter& selection) {
+    if (!selection.owner && selection.with_tags.tags.empty()) return owned(selection);
+    return "(domain, code) IN (SELECT domain, code FROM links WHERE " +
+           filter_sql(selection, bind) + ")";
   }
 
   // Keys start with the time, so only a list of times, unlike a range, lets an index use the rest.
@@ -111,9 +102,9 @@ std::string magnitude_of(const std::string& clicks) {
 
 std::vector<RankedLink> rank_by_totals(Connection& connection, const Ranking& ranking) {
   ClickConditions where;
-  const LinkSelection& selection = ranking.selection;
+  const LinkFilter& selection = ranking.selection;
   std::string sql = "SELECT domain, code, magnitude, clicks, bots FROM click_totals WHERE ";
-  sql += selection.tag ? where.of_selected(selection) : where.owned(selection);
+  sql += selection.with_tags.tags.empty() ? where.owned(selection) : where.of_selected(selection);
   if (ranking.after) sql += " AND magnitude <= " + magnitude_of(where.bind(ranking.after->clicks));
   return rank(connection, ranking, sql, where);
 }
@@ -137,17 +128,28 @@ bool ranks_before(const RankedLink& a, const RankedLink& b) {
 
 }  // namespace
 
-std::vector<TagTotals> list_tags(Connection& connection, const LinkSelection& selection,
+// The page's tags are found first, so that only their links are read.
+std::vector<TagTotals> list_tags(Database& database, const LinkFilter& selection,
                                  std::string_view after, std::int64_t limit) {
-  ClickConditions where;
-  const std::string sql = fmt::format(R"(
+  Binder bind;
+  LinkFilter counted = selection;
+  counted.without_deleted = true;
+  const std::string names = fmt::format(
+      R"(SELECT ARRAY(SELECT tag FROM {} AS counts WHERE tag COLLATE "C" > {} ORDER BY tag COLLATE "C" LIMIT {}))",
+      tag_counts_sql(database, counted, bind), bind(after), limit);
+  LinkFilter tagged = selection;
+  tagged.with_tags.tags = run_search(database, names, bind.params)[0].text_list(0);
+  if (tagged.with_tags.tags.empty()) return {};
+
+  bind = {};
+  const std::string sums = fmt::format(R"(
       SELECT tag COLLATE "C", count(*), coalesce(sum(clicks), 0), coalesce(sum(bots), 0)
-      FROM (SELECT domain, code, unnest(tags) AS tag FROM links WHERE tags IS NOT NULL AND {}) AS tagged
+      FROM (SELECT domain, code, unnest(tags) AS tag FROM links WHERE {}) AS tagged
       LEFT JOIN click_totals AS totals USING (domain, code)
-      WHERE tag COLLATE "C" > {} GROUP BY 1 ORDER BY 1 LIMIT {})",
-                                      where.selected(selection), where.bind(after), limit);
+      WHERE tag = ANY ({}::text[]) GROUP BY 1 ORDER BY 1)",
+                                       filter_sql(tagged, bind), bind(tagged.with_tags.tags));
   std::vector<TagTotals> tags;
-  for (const Row row : connection.query(sql, where.bind.params)) {
+  for (const Row row : run_search(database, sums, bind.params)) {
     tags.push_back({std::string(row.text(0)), row.integer(1), row.integer(2), row.integer(3)});
   }
   return tags;
@@ -214,12 +216,13 @@ void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, L
 }
 
 void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                        const LinkSelection& selection, const OnPeriod& on_period) {
+                        const LinkFilter& selection, const OnPeriod& on_period) {
   ClickConditions where;
   const bool days = kind == PeriodKind::kDays;
+  const std::vector<std::string>& tags = selection.with_tags.tags;
   const std::string sql = fmt::format(
       "SELECT '', '', {} FROM {} WHERE tag = {} AND {} AND {}", days ? kDayPeriod : kHourPeriod,
-      days ? "click_group_days" : "click_group_hours", where.bind(selection.tag.value_or("")),
+      days ? "click_group_days" : "click_group_hours", where.bind(tags.empty() ? "" : tags[0]),
       where.owned(selection),
       days ? where.days_of(span)
            : "hour = ANY (" + where.bind(starts_in<std::chrono::hours>(span)) + "::timestamptz[])");
@@ -227,7 +230,7 @@ void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
 }
 
 void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                           const LinkSelection& selection, const OnPeriod& on_period) {
+                           const LinkFilter& selection, const OnPeriod& on_period) {
   ClickConditions where;
   const std::string sql = fmt::format("{} AND {} ORDER BY domain, code",
                                       where.link_periods(kind, span), where.of_selected(selection));

@@ -10,10 +10,11 @@
 #include "common/link_key.hpp"
 #include "create-service/base/time.hpp"
 #include "create-service/clicks/click_totals.hpp"
-#include "create-service/links/find/link_selection.hpp"
+#include "create-service/links/find/link_filter.hpp"
 #include "create-service/postgres/postgres.hpp"
 
-// The statements that read links together with their clicks.
+// The statements that read links together with their clicks. A selection has only an owner,
+// domains and one tag.
 
 namespace edgelink {
 
@@ -25,7 +26,7 @@ struct TagTotals {
 };
 
 // The selected links' tags that sort after `after`, byte by byte, with their links' totals.
-std::vector<TagTotals> list_tags(Connection& connection, const LinkSelection& selection,
+std::vector<TagTotals> list_tags(Database& database, const LinkFilter& selection,
                                  std::string_view after, std::int64_t limit);
 
 struct RankedLink {
@@ -43,7 +44,7 @@ struct TimeSpan {
 };
 
 struct Ranking {
-  LinkSelection selection;
+  LinkFilter selection;
   std::optional<TimeSpan> span;     // unset: by the links' totals
   std::optional<RankedLink> after;  // the last of the page before
   std::int64_t limit = 10;
@@ -77,9 +78,9 @@ void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, L
                        const OnPeriod& on_period);
 // Sums over the links that were in the selection when they were clicked. They name no link.
 void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                        const LinkSelection& selection, const OnPeriod& on_period);
+                        const LinkFilter& selection, const OnPeriod& on_period);
 // Those of every link that is in the selection now, link after link.
 void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                           const LinkSelection& selection, const OnPeriod& on_period);
+                           const LinkFilter& selection, const OnPeriod& on_period);
 
 }  // namespace edgelink

@@ -157,13 +157,14 @@ std::vector<std::string> ClickReport::warnings() const {
   return all;
 }
 
-LinkSelection ClickStats::select(const Caller& caller, const GroupQuery& group) const {
-  LinkSelection selection{.owner = group.owner.value_or(caller.owner), .tag = group.tag};
+LinkFilter ClickStats::select(const Caller& caller, const GroupQuery& group) const {
+  LinkFilter selection{.owner = group.owner.value_or(caller.owner)};
   if (selection.owner != caller.owner && !caller.admin) {
     throw forbidden("only an admin key may see another owner's links", "owner");
   }
   if (selection.owner == "*" && caller.admin) selection.owner.reset();
   if (group.tag == "") throw bad_field("tag", "must not be empty");
+  if (group.tag) selection.with_tags.tags = {*group.tag};
   selection.domains = caller.domains;
   if (group.domain) {
     const std::string key = domains.key_of(*group.domain);
@@ -216,7 +217,7 @@ LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
 
 GroupStats ClickStats::of_group(const Caller& caller, const GroupQuery& group,
                                 const StatsQuery& query) const {
-  const LinkSelection selection = select(caller, group);
+  const LinkFilter selection = select(caller, group);
   ReportBuilder builder(StatsRange(settings, query.range));
   StatsSnapshot snapshot(database);
   builder.read_periods(snapshot.connection,
@@ -257,10 +258,9 @@ TopLinks ClickStats::top_links(const Caller& caller, const TopQuery& query) cons
 
 TagPage ClickStats::tags(const Caller& caller, const GroupQuery& group, std::string_view cursor,
                          std::int64_t limit) const {
-  const LinkSelection selection = select(caller, group);
-  StatsSnapshot snapshot(database);
-  TagPage page{.coverage = snapshot.coverage(true)};
-  page.tags = list_tags(snapshot.connection, selection, cursor_text(cursor), limit + 1);
+  const LinkFilter selection = select(caller, group);
+  TagPage page{.coverage = StatsSnapshot(database).coverage(true)};
+  page.tags = list_tags(database, selection, cursor_text(cursor), limit + 1);
   if (std::ssize(page.tags) > limit) {
     page.tags.pop_back();
     page.next_cursor = to_hex(page.tags.back().tag);

@@ -108,7 +108,7 @@ struct ClickStats {
   const Domains& domains;
 
   // The links in the group that the caller may see.
-  LinkSelection select(const Caller& caller, const GroupQuery& group) const;
+  LinkFilter select(const Caller& caller, const GroupQuery& group) const;
 
   LinkStats of_link(const Link& link, const StatsQuery& query) const;
   // A click is in the groups that its link was in when it was counted.

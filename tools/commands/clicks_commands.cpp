@@ -144,7 +144,7 @@ class ClickExport {
 
 int run_clicks_export(Service& service, const Arguments& arguments) {
   StatsRange range(service.settings(), range_query(arguments), kMaxExportedPoints);
-  const LinkSelection selection =
+  const LinkFilter selection =
       service.click_stats().select(operator_caller(), group_query(arguments));
   merge_journal(service.database());
 

@@ -119,7 +119,7 @@ void examine_kafka(Service& service, Findings& findings) {
     if (backlog.clicks == 0) return;
     return findings.advise(
         fmt::format("{} clicks wait for Kafka, but kafka.brokers is not set.", backlog.clicks),
-        "Set it, or give them up with `TRUNCATE click_outbox`.");
+        "Set it, or give them up by emptying the table click_outbox.");
   }
   const std::string& topic = settings.text("kafka.topic");
   KafkaProducer producer(settings);

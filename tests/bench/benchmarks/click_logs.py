@@ -67,6 +67,5 @@ def run(bench: Bench) -> None:
     from_file, pushed = (cost(bench, links, lines, pushed) for pushed in (False, True))
     bench.report.row("CPU for a line from a file", f"{from_file / count * 1e6:.0f} µs")
     bench.report.row("CPU for a pushed line", f"{pushed / count * 1e6:.0f} µs")
-    # Two runs of the same differ by up to a tenth.
-    bench.report.row("Pushed, against a file", f"{pushed / from_file:.2f} times", "at most 1.1",
-                     pushed <= 1.1 * from_file)
+    bench.report.row("Pushed, against a file", f"{pushed / from_file:.2f} times", "at most 1",
+                     pushed <= from_file)

@@ -45,19 +45,19 @@ def time_a_tag(bench: Bench, postgres: Postgres, service: HttpServer,
         for day in range(days) for n in range(links)))
     postgres.sql("ANALYZE")
     start = datetime.date.fromtimestamp(now) - datetime.timedelta(days + 2)
-    for name, path, has_target in [
-            ("The tag's 30 days", f"stats?tag=sms&from={start}&tz=Asia/Kolkata", True),
-            ("Its top links, by total", "stats/top?tag=sms", False),
-            ("Its top links, by those days", f"stats/top?tag=sms&from={start}", False),
-            ("The list of tags", "tags", False)]:
+    for name, path, most_ms in [
+            ("The tag's 30 days", f"stats?tag=sms&from={start}&tz=Asia/Kolkata", 1000),
+            ("Its top links, by total", "stats/top?tag=sms", 300),
+            ("Its top links, by those days", f"stats/top?tag=sms&from={start}", 300),
+            ("The list of tags", "tags", 200)]:
         started = time.perf_counter()
         response = service.request("GET", f"/api/{path}", headers=headers)
         took = (time.perf_counter() - started) * 1000
-        if response.status != 200 or (has_target
+        if response.status != 200 or (path.startswith("stats?")
                                       and json.loads(response.body)["clicks"] != links * days):
             raise RuntimeError(f"{path} answered {response.body[:300]}")
         bench.report.row(f"{name}, first request", f"{took:.0f} ms",
-                         "under 1 s" if has_target else "", took < 1000 or not has_target)
+                         f"under {most_ms} ms", took < most_ms)
 
 
 def run(bench: Bench) -> None:

@@ -118,6 +118,8 @@ TEST_F(Reports, CountLaterClicksForANewOwnerAndForTheMostTags) {
   EXPECT_EQ(get("/api/stats?owner=pr&tag=sms")["clicks"], 300);
   EXPECT_EQ(get("/api/stats?owner=sales")["clicks"], 54'000);
   EXPECT_EQ(get("/api/stats?owner=*&tag=last")["clicks"], 4020);
+  EXPECT_TRUE(eventually(
+      [&] { return listed(get("/api/stats/top?owner=pr")["links"], "code") == "a=301"; }));
 }
 
 TEST_F(Reports, AnErasureDoesNotWaitForCounting) {
@@ -133,7 +135,7 @@ TEST_F(Reports, AnErasureDoesNotWaitForCounting) {
   EXPECT_EQ(total("a"), 2);
 }
 
-TEST_F(Reports, CountLaterClicksUnderARenamedTag) {
+TEST_F(Reports, MoveARenamedTagsClicksToItsNewName) {
   count({at("now", 1)});
   const Response renamed = fetch(
       service().url(),
@@ -143,8 +145,13 @@ TEST_F(Reports, CountLaterClicksUnderARenamedTag) {
        .body = R"({"oldName": "spring", "newName": "may"})"});
   ASSERT_EQ(renamed.status, 204) << renamed;
   count({at("now", 20)});
-  EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 1);
-  EXPECT_EQ(get("/api/stats?owner=ads&tag=may")["clicks"], 20);
+  const auto may = [&](const std::string& query) {
+    return get("/api/stats?owner=ads&tag=may" + query);
+  };
+  EXPECT_TRUE(eventually([&] { return may("")["clicks"] == 21; }));
+  EXPECT_EQ(listed(may("")["referrers"]), "t.co=21");
+  EXPECT_EQ(may("&interval=minute")["clicks"], 21);
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 0);
 }
 
 TEST_F(Reports, ShowAKeyOnlyItsDomains) {
@@ -168,14 +175,14 @@ TEST_F(Reports, ForgetTheTagsThatOnlyAnErasedLinkHad) {
   postgres().sql("UPDATE links SET tags = NULL WHERE code = 'c'");
   // As on Citus, while a worker has yet to commit the erasure of that link.
   postgres().sql(
-      "INSERT INTO click_erased_tags (tag, owner, domain, code) VALUES ('sms', 'ads', '', 'b')");
+      "INSERT INTO link_events (kind, tag, owner, domain, code) VALUES ('erase', 'sms', 'ads', '', "
+      "'b')");
   ASSERT_EQ(cli({"erase", "a"}).status, 0);
   wait_until("the job",
-             [&] { return postgres().sql("SELECT code FROM click_erased_tags") == Rows{{"b"}}; });
+             [&] { return postgres().sql("SELECT code FROM link_events") == Rows{{"b"}}; });
   EXPECT_EQ(postgres().sql("SELECT tag FROM click_group_days WHERE owner = 'ads' UNION "
                            "SELECT tag FROM click_group_hours WHERE owner = 'ads' ORDER BY 1"),
             (Rows{{""}, {"sms"}}));
-  EXPECT_EQ(postgres().number("SELECT count(tags) FROM click_totals WHERE code = 'a'"), 0);
   EXPECT_EQ(get("/api/stats?owner=ads&tag=sms")["clicks"], 11);
   EXPECT_EQ(get("/api/stats?owner=blog&tag=spring")["clicks"], 200);
 }
