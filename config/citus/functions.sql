@@ -15,7 +15,7 @@ INSERT INTO link_counts SELECT NULL, NULL, 0
 WHERE NOT EXISTS (SELECT FROM link_counts WHERE owner IS NULL);
 
 -- Citus draws a distributed table's ids with nextval(), which asks for a right of its own.
-GRANT USAGE ON link_history_id_seq, click_changed_tags_id_seq TO PUBLIC;
+GRANT USAGE ON link_history_id_seq TO PUBLIC;
 
 -- A transaction that writes to one worker and to plain tables of the coordinator is two commits,
 -- and a crash can keep one without the other. Citus uses two-phase commit as soon as a statement

@@ -10,9 +10,8 @@ namespace edgelink {
 namespace {
 
 // All are distributed by `code`, so that a link's rows are on one worker. The first decides where.
-constexpr std::array<std::string_view, 6> kDistributedTables{
-    "links",           "link_history",     "click_totals",
-    "click_link_days", "click_link_hours", "click_changed_tags"};
+constexpr std::array<std::string_view, 5> kDistributedTables{
+    "links", "link_history", "click_totals", "click_link_days", "click_link_hours"};
 
 constexpr const char* kListWorkers = R"(
 SELECT format('%s:%s', nodename, nodeport), citus_check_connection_to_node(nodename, nodeport),

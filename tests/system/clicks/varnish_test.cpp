@@ -17,6 +17,7 @@ TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSent) {
   edge_options.location = "edgelink_cdn varnish; edgelink_stale_while_revalidate 600s;";
   postgres().insert_link({.code = "brief", .url = "https://example.com/", .cdn_ttl = 1});
   postgres().insert_link("probed", "https://example.com/");
+  service();  // it tells edges that s.example is a short domain
   const Varnish varnish({edge().port()});
   std::size_t requests = 0;
   const auto visit = [&](const char* path, const char* agent = kPhoneAgent,
