@@ -62,8 +62,8 @@ Link apply_edit(const Link& link, const LinkEdit& edit, const Caller& caller,
     if (!caller.admin) throw forbidden("only an admin may hand a link over", "owner");
     check_owner_name(edited.owner);
   }
-  if (!edit.is_import && !edit.may_expire && edited.expires_at && edited.expires_at != link.expires_at &&
-      *edited.expires_at <= current_time()) {
+  if (!edit.is_import && !edit.may_expire && edited.expires_at &&
+      edited.expires_at != link.expires_at && *edited.expires_at <= current_time()) {
     throw bad_field("expires_at", "is in the past");
   }
   check_fields(edited);

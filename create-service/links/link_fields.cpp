@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/code.hpp"
 #include "common/link_record.hpp"
 #include "common/utf8.hpp"
 #include "create-service/links/rules.hpp"
@@ -59,6 +60,10 @@ void check_fields(Link& link) {
   throw_if_fault("tags", tags_fault(link.tags));
   if (link.starts_at && link.expires_at && *link.starts_at >= *link.expires_at)
     throw bad_field("starts_at", "must be earlier than the expiry");
+  static_assert(kMaxForwardingSegments == 3);
+  if (link.forward_path &&
+      std::cmp_greater_equal(std::ranges::count(link.code, '/'), kMaxForwardingSegments))
+    throw bad_field("forward_path", "needs a code of at most 3 segments");
   check_rule_conditions(link.rules);
 }
 

@@ -24,7 +24,7 @@ const char* cdn_ttl_fault(std::int64_t seconds);
 const char* reason_fault(std::string_view reason);
 
 // Checks all of a link's fields but its code, its targets and whether it has expired, and tidies
-// its title and rules. Throws a Problem.
+// its title and rules. An alias must be in `code` already. Throws a Problem.
 void check_fields(Link& link);
 
 // Normalises the link's targets and passes them through the policy, in memory. Throws a Problem.

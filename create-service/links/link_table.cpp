@@ -19,9 +19,12 @@ constexpr const char* kIsNamed = "domain = its_domain AND code = its_code AND co
 // Follows SELECT and its columns. A condition may follow it, after AND.
 const std::string kFromNamedLinks = fmt::format(" FROM links, {} WHERE {}", kNamed, kIsNamed);
 
+// IS TRUE hides the condition from the planner. It could otherwise take an index of that, such as
+// the owner's, and read all of the owner's links for each thousand that are named.
 std::string update_named(std::string_view assignments, std::string_view condition) {
-  return fmt::format("UPDATE links SET revision = revision + 1, {} FROM {} WHERE {} AND ({})",
-                     assignments, kNamed, kIsNamed, condition);
+  return fmt::format(
+      "UPDATE links SET revision = revision + 1, {} FROM {} WHERE {} AND ({}) IS TRUE", assignments,
+      kNamed, kIsNamed, condition);
 }
 
 // Adds to the history of the links that `update` changes. $3 is the actor, and $4 the reason.
@@ -96,9 +99,9 @@ const std::string kTransferLinks =
 const std::string kReportRenames =
     "INSERT INTO link_events (kind, domain, owner, tag, new_tag) "
     "SELECT DISTINCT 'rename', domain, owner, ($3::text[])[1], $4::text" +
-    kFromNamedLinks + " AND tags && $3 AND $4 IS NOT NULL";
+    kFromNamedLinks + " AND (tags && $3) IS TRUE AND $4 IS NOT NULL";
 
-// No edge sees tags, so the history has no `action`.
+// It passes over a link that is no longer $6's. No edge sees tags, so the history has no `action`.
 constexpr const char* kReplaceTags = R"(
 WITH edited AS (
   UPDATE links SET revision = revision + 1, edited_at = now(), tags = nullif(ARRAY(
@@ -106,7 +109,8 @@ WITH edited AS (
       FROM unnest(tags) WITH ORDINALITY AS had (tag, place)
       WHERE $4::text IS NOT NULL OR tag <> ALL ($3::text[])
       GROUP BY 1 ORDER BY min(place)), '{{}}')
-  FROM (SELECT its_domain, its_code, tags AS old_tags {} AND tags && $3 AND {} OFFSET 0) AS named
+  FROM (SELECT its_domain, its_code, tags AS old_tags {}
+          AND (tags && $3 AND ($6::text IS NULL OR owner = $6)) IS TRUE OFFSET 0) AS named
   WHERE {}
   RETURNING domain, code, old_tags, coalesce(tags, '{{}}') AS new_tags)
 INSERT INTO link_history (domain, code, event, actor, changes)
@@ -143,7 +147,7 @@ WHERE domain = $1 AND code = $2)";
 const std::string kCleanHistory = fmt::format(R"(
 UPDATE link_history SET changes = without_values(changes, '{{url, rules, expired_url}}')
 WHERE changes IS NOT NULL AND code = ANY ($2)
-  AND (domain, code) IN (SELECT domain, code {} AND url IS NULL))",
+  AND (domain, code) IN (SELECT domain, code {} AND (url IS NULL) IS TRUE))",
                                               kFromNamedLinks);
 
 // The parameters of a statement on several links: their keys, and then `more`.
@@ -334,9 +338,7 @@ BulkOutcome replace_tags(Database& database, const LinkFilter& filter,
                          const std::optional<std::string>& replacement, const std::string& actor,
                          const BulkRun& run) {
   const std::vector<std::string>& tags = filter.with_tags.tags;
-  // A link may have been handed over since it was found.
-  const std::string sql =
-      fmt::format(kReplaceTags, kFromNamedLinks, "($6::text IS NULL OR owner = $6)", kIsNamed);
+  const std::string sql = fmt::format(kReplaceTags, kFromNamedLinks, kIsNamed);
   return change_all(database, filter, "true", run, [&](const std::vector<LinkKey>& keys) {
     return write_links(database, keys,
                        {{kReportRenames, naming(keys, {tags, replacement})},

@@ -60,9 +60,9 @@ class Links {
   BulkOutcome disable_made_by(const std::string& key_id, const Caller& caller,
                               const std::string& reason, const BulkRun& run) const;
 
-  // Each changes the links that the caller may see, and counts as one write. A rename fails with the
-  // code tag_not_found, or with tag_conflict if `to` is in use other than by an unfinished rename
-  // from `from`. `owner` narrows an admin's rename.
+  // Each changes the links that the caller may see, and counts as one write. A rename fails with
+  // the code tag_not_found, or with tag_conflict if `to` is in use other than by an unfinished
+  // rename from `from`. `owner` narrows an admin's rename.
   std::int64_t rename_tag(const std::string& from, const std::string& to, const Caller& caller,
                           const std::optional<std::string>& owner = {},
                           const BulkRun& run = {}) const;

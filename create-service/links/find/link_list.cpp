@@ -83,15 +83,15 @@ class ListQuery {
         source = "(SELECT * FROM " + source + unordered + " OFFSET 0) AS links";
       }
     }
-    const std::string sql = fmt::format(R"(
+    const std::string sql =
+        fmt::format(R"(
         SELECT {0}, matches, is_last FROM (
           SELECT *, ({1}) IS TRUE AS matches,
                  row_number() OVER (ORDER BY {2} ROWS UNBOUNDED PRECEDING) = {3} AS is_last
           FROM (SELECT *, {4} AS host FROM {5} ORDER BY {2} LIMIT {3}) AS candidates) AS examined
         WHERE matches OR is_last ORDER BY {2} LIMIT {6})",
-                                        kLinkColumns, checked, order(),
-                                        checks_any ? kMaxExaminedLinks : limit_ + 1, host(), source,
-                                        limit_ + 1);
+                    kLinkColumns, checked, order(), checks_any ? kMaxExaminedLinks : limit_ + 1,
+                    host(), source, limit_ + 1);
     return connection.batch({steer_planner(Plan::kIndexOrder), {sql, bind.params}}).back();
   }
 
@@ -112,8 +112,9 @@ class ListQuery {
     std::string sql = "links WHERE " + filter_sql(ordered_, bind);
     if (!after_) return sql;
     return sql + fmt::format(" AND ({}created_at, code, domain) < ({}{}, {}, {})",
-                             by_owner_ ? "owner, " : "", by_owner_ ? bind(after_->owner) + ", " : "",
-                             bind(after_->created_at), bind(after_->code), bind(after_->domain));
+                             by_owner_ ? "owner, " : "",
+                             by_owner_ ? bind(after_->owner) + ", " : "", bind(after_->created_at),
+                             bind(after_->code), bind(after_->domain));
   }
 
   const char* host() const { return ordered_.host ? kHostKeySql : "NULL"; }

@@ -17,7 +17,7 @@ TOLERANCE = 1.25
 # Links are spread over five years, and one owner has nine in ten. What is rare is also oldest, and
 # the oldest third share a host: the worst case for a scan from the newest.
 INSERT = """
-INSERT INTO links (code, owner, url, created_at, disabled_at, expires_at)
+INSERT INTO links (code, owner, url, created_at, disabled_at, expires_at, tags)
 SELECT lpad(to_hex(n::bigint * 2654435761 % 268435399), 7, '0'),
        CASE WHEN n % 10 = 0 THEN 'owner' || n % 1000 ELSE 'bench' END,
        CASE WHEN n NOT BETWEEN 201 AND 300 THEN 'https://' ||
@@ -25,7 +25,8 @@ SELECT lpad(to_hex(n::bigint * 2654435761 % 268435399), 7, '0'),
                  ELSE 'host' || n % 101 END || '.example/' || lpad(n::text, 75, 'p') END,
        '2020-01-01Z'::timestamptz + n::float8 / {total} * interval '1826 days',
        CASE WHEN n BETWEEN 101 AND 200 THEN now() END,
-       CASE WHEN n BETWEEN 201 AND 300 THEN now() END
+       CASE WHEN n BETWEEN 201 AND 300 THEN now() END,
+       CASE WHEN n <= 100 THEN ARRAY['rare'] WHEN n % 10 = 3 THEN ARRAY['common'] END
 FROM generate_series({first}, {last}) AS n
 """
 
@@ -39,6 +40,8 @@ QUERIES = {
     "`host`, rare": "host=rare.example",
     "`host`, common but old": "host=old.example",
     "`owner=*` and `host`": "owner=*&host=old.example",
+    "`tag`, rare": "tag=rare",
+    "`tag`, a tenth of the links": "tag=common",
     "`q` with no match": "q=nowhere",
 }
 

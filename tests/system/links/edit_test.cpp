@@ -225,6 +225,9 @@ TEST_F(Editing, AFallbackIsCheckedAndOutlivesTheCleanupOfTheTarget) {
   EXPECT_EQ(edited["expired_url"], "https://over.example/");
   EXPECT_EQ(edited["forward_path"], true);
   EXPECT_EQ(revocations(), 1);
+  postgres().insert_link("a/b/c/d", kTarget);
+  EXPECT_TRUE(is_refusal(api().patch("/api/links/a%2Fb%2Fc%2Fd", {{"forward_path", true}}), 400,
+                         "forward_path"));
 
   postgres().sql("UPDATE links SET expires_at = now() - interval '100 days'");
   wait_until("a cleanup", [&] { return api().get("/api/links/promo").json()["url"].is_null(); });

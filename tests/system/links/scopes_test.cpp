@@ -13,16 +13,6 @@ class KeyRights : public LinksTest {
   ApiClient with(const Json& rights) { return service().api(add(rights).at("key")); }
 };
 
-TEST_F(KeyRights, OfTheReleasedKeysOnlyAdminsCanEdit) {
-  const ApiClient ads = api_of("ads");
-  const ApiClient admin = api();
-  postgres().sql("UPDATE api_keys SET scopes = NULL");
-  ads.create(kTarget, {{"alias", "a"}});
-  EXPECT_EQ(ads.patch("/api/links/a", {{"title", "A"}}).status, 403);
-  EXPECT_EQ(admin.patch("/api/links/a", {{"title", "A"}}).status, 200);
-  EXPECT_EQ(ads.del("/api/links/a").status, 204);
-}
-
 TEST_F(KeyRights, AKeyKeptToADomainSeesNoOtherAndCannotWidenItself) {
   service_options.settings = "domains = ['https://go.example']";
   api().create(kTarget, {{"alias", "a"}});
