@@ -66,17 +66,10 @@ $$;
 INSERT INTO link_counts SELECT NULL, NULL, 0 WHERE EXISTS (SELECT FROM links);
 
 -- step
--- A history item's changes, which still say that these fields changed, but not from or to what.
-CREATE FUNCTION without_values(changes jsonb, fields text[]) RETURNS jsonb
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (SELECT jsonb_object_agg(key, CASE WHEN key = ANY (fields) THEN '{"old": null, "new": null}'
-                                          ELSE value END)
-        FROM jsonb_each(changes));
-
--- step
--- It locks only the history of links that no longer have a target.
+-- The history of a link without a target names none. Only those rows of it are locked.
 UPDATE link_history AS item
-SET changes = without_values(changes, '{url, rules}'),
+SET changes = jsonb_set(jsonb_set(changes, '{url}', '{"old": null, "new": null}', false),
+                        '{rules}', '{"old": null, "new": null}', false),
     actor = CASE WHEN erased_at IS NOT NULL AND starts_with(actor, 'block:host:') THEN 'block:host'
                  ELSE actor END
 FROM links WHERE links.domain = item.domain AND links.code = item.code AND url IS NULL

@@ -136,19 +136,32 @@ const std::string kEraseLinks = with_history(
                  "erased_at IS NULL"),
     "action, event", "'disable', 'erase'");
 
+// A history item's changes, which still say that these fields changed, but not from or to what.
+std::string changes_without(std::initializer_list<std::string_view> fields) {
+  std::string sql = "changes";
+  for (const std::string_view field : fields) {
+    sql = fmt::format(R"(jsonb_set({}, '{{{}}}', '{{"old": null, "new": null}}', false))", sql,
+                      field);
+  }
+  return sql;
+}
+
 // A block's actor names the host, and a blocklist's reason the entry.
-constexpr const char* kEraseHistory = R"(
+const std::string kEraseHistory =
+    fmt::format(R"(
 UPDATE link_history
-SET changes = without_values(changes, '{url, rules, expired_url, title, tags}'),
+SET changes = {},
     actor = CASE WHEN starts_with(actor, 'block:host:') THEN 'block:host' ELSE actor END,
     reason = CASE WHEN actor <> 'blocklist' THEN reason END
-WHERE domain = $1 AND code = $2)";
+WHERE domain = $1 AND code = $2)",
+                changes_without({"url", "rules", "expired_url", "title", "tags"}));
 
-const std::string kCleanHistory = fmt::format(R"(
-UPDATE link_history SET changes = without_values(changes, '{{url, rules, expired_url}}')
+const std::string kCleanHistory =
+    fmt::format(R"(
+UPDATE link_history SET changes = {}
 WHERE changes IS NOT NULL AND code = ANY ($2)
   AND (domain, code) IN (SELECT domain, code {} AND (url IS NULL) IS TRUE))",
-                                              kFromNamedLinks);
+                changes_without({"url", "rules", "expired_url"}), kFromNamedLinks);
 
 // The parameters of a statement on several links: their keys, and then `more`.
 Params naming(const std::vector<LinkKey>& keys, Params more = {}) {
