@@ -11,10 +11,6 @@ namespace {
 constexpr Duration kKeyLifetime(1000);
 constexpr std::size_t kMaxKnownKeys = 10'000;
 
-Problem unauthorised(const std::string& detail) {
-  return {401, detail, "Authorization", {{"WWW-Authenticate", "Bearer realm=\"edgelink\""}}};
-}
-
 }  // namespace
 
 bool Authenticator::recognise(std::string_view secret, Request& request) {

@@ -1,15 +1,30 @@
 #include "create-service/api/client_address.hpp"
 
-#include <arpa/inet.h>
+// As in the server, which must see the same Asio.
+#define BOOST_ASIO_NO_DEPRECATED
 
 #include <algorithm>
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v6.hpp>
+#include <optional>
 
 #include "common/text.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr std::array<unsigned char, 12> kMappedPrefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
+namespace ip = boost::asio::ip;
+
+ip::address_v6 as_v6(const ip::address& address) {
+  return address.is_v4() ? ip::make_address_v6(ip::v4_mapped, address.to_v4())
+                         : ip::address_v6(address.to_v6().to_bytes());
+}
+
+std::optional<ip::address_v6> parse_address(std::string_view text) {
+  boost::system::error_code error;
+  const ip::address address = ip::make_address(std::string(text), error);
+  return error ? std::nullopt : std::optional(as_v6(address));
+}
 
 // Some proxies write "192.0.2.1:4711" or "[2001:db8::1]:4711".
 std::string_view without_port(std::string_view hop) {
@@ -18,6 +33,11 @@ std::string_view without_port(std::string_view hop) {
 }
 
 }  // namespace
+
+std::string address_text(const ip::address& address) {
+  const ip::address_v6 v6 = as_v6(address);
+  return v6.is_v4_mapped() ? ip::make_address_v4(ip::v4_mapped, v6).to_string() : v6.to_string();
+}
 
 TrustedProxies::TrustedProxies(const Settings& settings) {
   for (const std::string& entry : settings.text_list("trusted_proxies")) {
@@ -30,42 +50,22 @@ TrustedProxies::TrustedProxies(const Settings& settings) {
                                              "\", which is neither an address nor a network such "
                                              "as 10.0.0.0/8");
     }
-    networks_.push_back({*address, *bits + 128 - width});
+    networks_.push_back(ip::network_v6(*address, *bits + 128 - width).canonical());
   }
 }
 
-std::optional<TrustedProxies::Address> TrustedProxies::parse_address(std::string_view text) {
-  const std::string terminated(text);
-  Address address{};
-  if (inet_pton(AF_INET, terminated.c_str(), &address[kMappedPrefix.size()]) == 1) {
-    std::copy(kMappedPrefix.begin(), kMappedPrefix.end(), address.begin());
-  } else if (inet_pton(AF_INET6, terminated.c_str(), address.data()) != 1) {
-    return std::nullopt;
-  }
-  return address;
-}
+TrustedProxies::~TrustedProxies() = default;
 
-std::string TrustedProxies::address_text(const Address& address) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  const bool is_v4 = std::equal(kMappedPrefix.begin(), kMappedPrefix.end(), address.begin());
-  inet_ntop(is_v4 ? AF_INET : AF_INET6, &address[is_v4 ? kMappedPrefix.size() : 0], text.data(),
-            text.size());
-  return text.data();
-}
-
-bool TrustedProxies::is_trusted(const Address& address) const {
-  return std::any_of(networks_.begin(), networks_.end(), [&](const Network& network) {
-    const unsigned whole = network.prefix_bits / 8;
-    const unsigned rest = network.prefix_bits % 8;
-    return std::equal(address.begin(), address.begin() + whole, network.address.begin()) &&
-           (rest == 0 || (address[whole] ^ network.address[whole]) >> (8 - rest) == 0);
+bool TrustedProxies::is_trusted(const ip::address_v6& address) const {
+  return std::ranges::any_of(networks_, [&](const ip::network_v6& network) {
+    return ip::network_v6(address, network.prefix_length()).canonical() == network;
   });
 }
 
 std::string TrustedProxies::client_address(const std::string& peer,
                                            std::string_view forwarded_for) const {
   if (forwarded_for.empty()) return peer;
-  std::optional<Address> client = parse_address(peer);
+  auto client = parse_address(peer);
   if (!client) return peer;
   while (!forwarded_for.empty() && is_trusted(*client)) {
     const std::size_t comma = forwarded_for.rfind(',');

@@ -2,32 +2,43 @@
 
 #include <algorithm>
 
+#include "create-service/base/json.hpp"
 #include "create-service/links/link_metrics.hpp"
 
 namespace edgelink {
 namespace {
 
-// The earlier reply again. Throws a 422 Problem if the retry has another body.
-Response replay(const StoredReply& earlier, const CreateBatch& retry) {
-  if (earlier.key.fingerprint != retry.key->fingerprint) {
-    create_refusals.add({"422"}, retry.links.size());
-    throw Problem(422, "Idempotency-Key was already used with another body", "Idempotency-Key")
-        .coded("idempotency_key_reused");
-  }
-  create_repeats.add({"idempotency_key"}, retry.links.size());
-  Response response = create_response(earlier.status, earlier.body);
-  response.headers.emplace_back("Idempotent-Replayed", "true");
-  return response;
-}
-
 Response answer_written(const CreateFormat& format, const CreateBatch& batch) {
-  if (batch.is_retry) return replay(*batch.reply, batch);
   for (const NewLink& link : batch.links) {
     if (link.problem) create_refusals.add({std::to_string(link.problem->status)});
     if (link.outcome == NewLink::Outcome::kReused) create_repeats.add({"reuse"});
   }
-  return batch.reply ? create_response(batch.reply->status, batch.reply->body)
-                     : format.answer(batch.links);
+  if (format.answer_reused && batch.links[0].outcome == NewLink::Outcome::kReused)
+    return format.answer_reused(batch.links[0].link);
+  return format.answer(batch.links);
+}
+
+// Only our own API takes idempotency keys, so this is in its form.
+Response answer_replayed(Json results, bool is_batch) {
+  for (Json& result : results) {
+    if (!result.contains("problem")) continue;
+    Json& stored = result["problem"];
+    stored = problem_json(Problem(result["status"], stored["detail"], stored.value("field", ""))
+                              .coded(stored.value("code", "")));
+  }
+  if (is_batch) return create_response(200, json_text({{"results", std::move(results)}}));
+  const int status = results[0]["status"];
+  return create_response(status, json_text(results[0][status < 400 ? "link" : "problem"]));
+}
+
+void send_with(const Reply& reply, const Headers& headers,
+               const std::function<Response()>& answer) try {
+  Response response = answer();
+  response.headers.insert(response.headers.end(), headers.begin(), headers.end());
+  reply.send(std::move(response));
+} catch (Problem& problem) {
+  problem.headers.insert(problem.headers.end(), headers.begin(), headers.end());
+  reply.fail(std::current_exception());
 }
 
 }  // namespace
@@ -58,34 +69,26 @@ void CreateIntake::submit(const CreateFormat& format, const Request& request, co
     creator_.screen(batch.links);
     if (!format.is_batch && batch.links[0].problem) throw Problem(*batch.links[0].problem);
   } catch (const Problem& problem) {
-    if (batch.key) return replay_or_refuse(reply, batch, problem);
+    // What was accepted once may be refused on a retry: the expiry has passed, say, or the rate
+    // limit is used up. The retry must still get the first answer.
+    if (batch.key) return replay(format, request, reply, *batch.key, {}, problem);
     create_refusals.add({std::to_string(problem.status)});
     throw;
   }
-  batch.compose_reply = [&format](const std::vector<NewLink>& links, StoredReply& stored) {
-    Response response = format.answer(links);
-    stored.status = response.status;
-    stored.body = std::move(response.body);
-  };
-  const std::size_t bytes = 2 * request.body.size() + batch.links.size() * sizeof(NewLink);
-  const auto send = [&format, reply, headers](const CreateBatch& written) {
-    try {
-      if (format.answer_reused && written.links[0].outcome == NewLink::Outcome::kReused) {
-        create_repeats.add({"reuse"});
-        return reply.on_worker([&format, reply, link = written.links[0].link] {
-          reply.send(format.answer_reused(link));
-        });
-      }
-      Response response = answer_written(format, written);
-      response.headers.insert(response.headers.end(), headers.begin(), headers.end());
-      reply.send(std::move(response));
-    } catch (Problem& problem) {
-      problem.headers.insert(problem.headers.end(), headers.begin(), headers.end());
-      reply.fail(std::current_exception());
+  const auto send = [this, &format, &request, reply, headers](const CreateBatch& written) {
+    if (written.is_retry) {
+      return replay(format, request, reply, *written.key, headers,
+                    {503, "the Idempotency-Key has just lapsed; try again"});
     }
+    if (written.links[0].outcome != NewLink::Outcome::kReused)
+      return send_with(reply, headers, [&] { return answer_written(format, written); });
+    reply.on_worker([&format, reply, headers, written] {
+      send_with(reply, headers, [&] { return answer_written(format, written); });
+    });
   };
   // A batch this large gains nothing from sharing a transaction, and would hold up those that do.
-  if (reply.lane() == Lane::kBulk) return send(creator_.write(batch));
+  if (reply.lane() == Lane::kBulk) return send(creator_.write(std::move(batch)));
+  const std::size_t bytes = 2 * request.body.size() + batch.links.size() * sizeof(NewLink);
   queue_.submit(request.caller.key_id, {.batch = std::move(batch),
                                         .on_written = send,
                                         .on_failure = std::bind_front(&Reply::fail, reply),
@@ -93,15 +96,23 @@ void CreateIntake::submit(const CreateFormat& format, const Request& request, co
                                         .bytes = bytes});
 }
 
-// What was accepted once may be refused on a retry: the expiry has passed, say, or the rate limit
-// is used up. The retry must still get the first answer.
-void CreateIntake::replay_or_refuse(const Reply& reply, const CreateBatch& batch,
-                                    const Problem& problem) {
-  reply.on_worker([this, reply, retry = CreateBatch{.key = batch.key}, problem] {
-    if (const auto earlier = creator_.earlier_reply(*retry.key))
-      return reply.send(replay(*earlier, retry));
-    create_refusals.add({std::to_string(problem.status)});
-    throw problem;
+void CreateIntake::replay(const CreateFormat& format, const Request& request, const Reply& reply,
+                          const IdempotencyKey& key, const Headers& headers,
+                          const Problem& otherwise) {
+  reply.on_worker([this, &format, &request, reply, key, headers, otherwise] {
+    send_with(reply, headers, [&] {
+      try {
+        Json results = creator_.idempotency_keys().replay(key, request.caller);
+        if (results.is_null()) throw otherwise;
+        create_repeats.add({"idempotency_key"}, results.size());
+        Response response = answer_replayed(std::move(results), format.is_batch);
+        response.headers.emplace_back("Idempotent-Replayed", "true");
+        return response;
+      } catch (const Problem& problem) {
+        create_refusals.add({std::to_string(problem.status)});
+        throw;
+      }
+    });
   });
 }
 

@@ -13,7 +13,7 @@ struct CreateFormat {
   // Fills in the batch. Set its key first: a retry must get its first answer even if this throws.
   std::function<void(const Request&, CreateBatch&)> read;
 
-  // For links of which none is pending. Must not block.
+  // For links of which none is pending. It may block only if the first was reused.
   std::function<Response(const std::vector<NewLink>&)> answer;
 
   // If set, it answers in place of `answer` for a lone link that existed already. It may block.
@@ -32,7 +32,8 @@ class CreateIntake {
 
  private:
   void submit(const CreateFormat& format, const Request& request, const Reply& reply);
-  void replay_or_refuse(const Reply& reply, const CreateBatch& batch, const Problem& problem);
+  void replay(const CreateFormat& format, const Request& request, const Reply& reply,
+              const IdempotencyKey& key, const Headers& headers, const Problem& otherwise);
 
   LinkCreator& creator_;
   CreateQueue& queue_;

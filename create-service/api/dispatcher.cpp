@@ -25,7 +25,7 @@ Dispatcher::Dispatcher(const Settings& settings, std::vector<Route> routes,
       dialects_(std::move(dialects)),
       proxies_(settings),
       authenticator_(authenticator),
-      context_(settings, reputation_service) {}
+      context_(settings, !reputation_service.empty()) {}
 
 void Dispatcher::handle(Request request, std::shared_ptr<HttpConnection> connection) {
   request.client_address =

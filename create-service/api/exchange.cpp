@@ -12,7 +12,6 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kTakedownThreads = 4;
-constexpr std::size_t kBulkThreads = 2;
 
 // A proxy's or client's own id is kept, so that one request can be followed through both logs.
 std::string request_id_for(const Request& request) {
@@ -62,27 +61,15 @@ Problem problem_for(const std::exception_ptr& error) {
   return {500, "an internal error; the service's log has it under this request's X-Request-Id"};
 }
 
-// Even where links are let through while it is down, or a flood would switch the check off.
-[[noreturn]] void refuse_unscreened(const std::string& service) {
-  const std::string cause = "too many requests are waiting for " + service;
-  log_warning(cause.c_str());
-  throw Problem(503, cause + "; try again shortly");
-}
-
 }  // namespace
 
-Exchange::Context::Context(const Settings& settings, std::string_view reputation_service)
+Exchange::Context::Context(const Settings& settings, bool screening_is_slow)
     : longest_wait(settings.duration("postgres_timeout")),
-      reputation_service(reputation_service),
-      max_waiting_for_screening(static_cast<std::size_t>(settings.integer("max_connections") + 1) /
-                                2),
+      screening_is_slow(screening_is_slow),
       logs_every_request(settings.boolean("log_requests")),
       cors(settings),
       workers(static_cast<std::size_t>(settings.integer("workers"))),
-      takedown_workers(kTakedownThreads, PostgresPool::exempt_this_thread),
-      bulk_workers(kBulkThreads),
-      screening_workers(
-          reputation_service.empty() ? 0 : static_cast<std::size_t>(settings.integer("workers"))) {}
+      takedown_workers(kTakedownThreads, PostgresPool::exempt_this_thread) {}
 
 Exchange::Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection)
     : request(std::move(request)), context_(context), connection_(std::move(connection)) {
@@ -130,7 +117,7 @@ void Exchange::send(Response response) {
   }
 
   response.headers.emplace_back("X-Request-Id", request.id);
-  add_default_header(response, "Cache-Control", "no-store");
+  add_default_header(response, "Cache-Control", "private, no-store");
   add_default_header(response, "X-Content-Type-Options", "nosniff");
   context_.cors.add_headers(request, response);
   if (response.status == 503) add_default_header(response, "Retry-After", "1");
@@ -169,37 +156,31 @@ Lane Reply::lane() const {
 }
 
 void Reply::on_worker(std::function<void()> work) const {
-  Exchange::Context& context = exchange_->context_;
-  WorkerPool* pool = &context.workers;
-  if (lane() == Lane::kTakedown) pool = &context.takedown_workers;
-  if (lane() == Lane::kBulk) pool = &context.bulk_workers;
-  queue(*pool, std::move(work), [] { throw Unavailable("every worker is busy"); });
+  queue(exchange_->client_, std::move(work));
 }
 
+// A key's slow checks count as a client of their own, so that its reads pass them.
 void Reply::on_screening_worker(std::function<void()> work) const {
-  Exchange::Context& context = exchange_->context_;
-  if (context.reputation_service.empty() || lane() != Lane::kOrdinary)
-    return on_worker(std::move(work));
-  const auto refuse = [&context] { refuse_unscreened(context.reputation_service); };
-  if (context.screening_workers.waiting(exchange_->client_) >= context.max_waiting_for_screening)
-    refuse();
-  queue(context.screening_workers, std::move(work), refuse);
+  queue(exchange_->client_ + (exchange_->context_.screening_is_slow ? "?" : ""), std::move(work));
 }
 
-void Reply::queue(WorkerPool& pool, std::function<void()> work,
-                  std::function<void()> throw_overdue) const {
+void Reply::queue(const std::string& client, std::function<void()> work) const {
   if (exchange_->is_answered_) return;
-  const auto deadline = std::chrono::steady_clock::now() + exchange_->context_.longest_wait;
-  pool.submit(exchange_->client_, [exchange = exchange_, work = std::move(work), deadline,
-                                   throw_overdue = std::move(throw_overdue)] {
-    exchange->attempt([&] {
-      if (std::chrono::steady_clock::now() > deadline) throw_overdue();
-      // An answer's size is known only once it has been made, so the room for it is checked here.
-      if (exchange->lane != Lane::kTakedown && !exchange->is_answered_)
-        exchange->connection_->require_memory();
-      work();
-    });
-  });
+  Exchange::Context& context = exchange_->context_;
+  WorkerPool& pool = lane() == Lane::kTakedown ? context.takedown_workers : context.workers;
+  const auto deadline = std::chrono::steady_clock::now() + context.longest_wait;
+  pool.submit(client, lane() == Lane::kBulk,
+              [exchange = exchange_, work = std::move(work), deadline] {
+                exchange->attempt([&] {
+                  if (std::chrono::steady_clock::now() > deadline)
+                    throw Unavailable("every worker is busy");
+                  // An answer's size is known only once it has been made, so the room for it is
+                  // checked here.
+                  if (exchange->lane != Lane::kTakedown && !exchange->is_answered_)
+                    exchange->connection_->require_memory();
+                  work();
+                });
+              });
 }
 
 }  // namespace edgelink

@@ -21,17 +21,14 @@ namespace edgelink {
 class Exchange {
  public:
   struct Context {
-    Context(const Settings& settings, std::string_view reputation_service);
+    Context(const Settings& settings, bool screening_is_slow);
 
-    const Duration longest_wait;           // for a worker
-    const std::string reputation_service;  // empty if there is none
-    const std::size_t max_waiting_for_screening;
+    const Duration longest_wait;   // for a worker
+    const bool screening_is_slow;  // it asks an outside service
     const bool logs_every_request;
     const Cors cors;
     WorkerPool workers;
     WorkerPool takedown_workers;
-    WorkerPool bulk_workers;
-    WorkerPool screening_workers;  // last, because its tasks may hand on to `workers`
   };
 
   Exchange(Context& context, Request request, std::shared_ptr<HttpConnection> connection);

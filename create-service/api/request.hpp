@@ -42,7 +42,7 @@ struct Request {
   void allow_query(std::initializer_list<std::string_view> names) const;
 };
 
-// The server adds X-Request-Id, nosniff and, unless there is one, "Cache-Control: no-store".
+// The server adds X-Request-Id, nosniff and, unless it has a Cache-Control, "private, no-store".
 struct Response {
   int status = 200;
   std::string content_type;

@@ -14,13 +14,10 @@ namespace edgelink {
 
 class Exchange;
 
-class WorkerPool;
-
-// Each lane has threads of its own, so that no kind of request waits behind a slower kind.
 enum class Lane {
   kOrdinary,
-  kTakedown,  // has its own connections to PostgreSQL too
-  kBulk,      // has few threads, because each of its requests may need tens of megabytes
+  kTakedown,  // has threads and connections to PostgreSQL of its own, so that it waits for nothing
+  kBulk,      // may need tens of megabytes, so few run at once
 };
 
 // The way back to one client, usable from any thread. Copies share the answer, and the first one
@@ -40,14 +37,11 @@ class Reply {
   // Carries on where blocking is allowed, in the request's lane. What `work` throws goes to fail().
   void on_worker(std::function<void()> work) const;
 
-  // The same for work that checks targets' reputations. If that asks an outside service it has
-  // threads of its own, so that slow answers hold up no read or takedown. Throws a 503 Problem if
-  // too many are waiting.
+  // The same for work that checks targets' reputations, and so may wait for an outside service.
   void on_screening_worker(std::function<void()> work) const;
 
  private:
-  void queue(WorkerPool& pool, std::function<void()> work,
-             std::function<void()> throw_overdue) const;
+  void queue(const std::string& client, std::function<void()> work) const;
 
   std::shared_ptr<Exchange> exchange_;
 };

@@ -34,9 +34,8 @@ inline std::vector<Setting> api_settings() {
       {.name = "workers",
        .type = SettingType::kInteger,
        .fallback = "8",
-       .help = "Threads for requests that wait on a backend; those that ask Web Risk have as many "
-               "again. "
-               "A request that waits longer than `postgres_timeout` for one gets 503.",
+       .help = "Threads for requests that wait on a backend. A request that waits longer than "
+               "`postgres_timeout` for one gets 503.",
        .min = 1,
        .max = 256},
       {.name = "client_timeout",

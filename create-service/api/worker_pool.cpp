@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "create-service/base/fair_shares.hpp"
-
 namespace edgelink {
 
 WorkerPool::WorkerPool(std::size_t threads, void (*on_start)()) : size_(threads) {
@@ -18,34 +16,37 @@ WorkerPool::WorkerPool(std::size_t threads, void (*on_start)()) : size_(threads)
   }
 }
 
-void WorkerPool::submit(const std::string& client, std::function<void()> task) {
+void WorkerPool::submit(const std::string& client, bool is_heavy, std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
-    tasks_.push(client, {client, std::move(task)});
+    tasks_.push(client,
+                {client, is_heavy ? std::max<std::size_t>(1, size_ * 3 / 8) : 1, std::move(task)});
   }
   changed_.notify_one();
 }
 
-std::size_t WorkerPool::waiting(const std::string& client) {
-  const std::lock_guard lock(mutex_);
-  return tasks_.waiting(client);
+bool WorkerPool::may_start(const Task& task) const {
+  std::size_t all = 0;
+  std::size_t own = 0;
+  for (const Task* each : running_) {
+    all += each->weight;
+    if (each->client == task.client) own += each->weight;
+  }
+  return own == 0 ? all < size_ : own + all + 2 * task.weight <= size_;
 }
 
 void WorkerPool::work(const std::stop_token& stop) {
-  const auto may_start = [this](const std::string& client, const Task& /*task*/) {
-    const auto held = std::ranges::count_if(running_, [&](auto* each) { return *each == client; });
-    return fits_share(static_cast<std::size_t>(held), 1, size_ - running_.size());
-  };
+  const auto fits = [this](const Task& task) { return may_start(task); };
   std::optional<Task> task;
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return (task = tasks_.pop(may_start)).has_value(); })) {
-    running_.push_back(&task->client);
+  while (changed_.wait(lock, stop, [&] { return (task = tasks_.pop(fits)).has_value(); })) {
+    running_.push_back(&*task);
     // The end of one task can make room for two: its own client's next, and another's.
     if (!tasks_.empty()) changed_.notify_one();
     lock.unlock();
     std::exchange(task->run, nullptr)();
     lock.lock();
-    std::erase(running_, &task->client);
+    std::erase(running_, &*task);
   }
 }
 

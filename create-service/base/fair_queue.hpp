@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <list>
 #include <optional>
 #include <string>
@@ -16,11 +15,6 @@ class FairQueue {
  public:
   bool empty() const { return turns_.empty(); }
 
-  std::size_t waiting(const std::string& client) const {
-    const auto found = std::ranges::find(turns_, client, &Turn::client);
-    return found == turns_.end() ? 0 : found->items.size();
-  }
-
   void push(const std::string& client, Item item) {
     std::list<Item> items;  // made first, so that running out of memory leaves no empty turn
     items.push_back(std::move(item));
@@ -29,11 +23,11 @@ class FairQueue {
     found->items.splice(found->items.end(), items);
   }
 
-  // The oldest item of the first client in turn for which `accept(client, item)` holds.
+  // The oldest item of the first client in turn for which `accept(item)` holds.
   template <typename Accept>
   std::optional<Item> pop(const Accept& accept) {
-    const auto turn = std::ranges::find_if(
-        turns_, [&](const Turn& each) { return accept(each.client, each.items.front()); });
+    const auto turn =
+        std::ranges::find_if(turns_, [&](const Turn& each) { return accept(each.items.front()); });
     if (turn == turns_.end()) return std::nullopt;
     std::optional<Item> item(std::move(turn->items.front()));
     turn->items.pop_front();

@@ -8,10 +8,12 @@
 namespace edgelink {
 namespace {
 
+constexpr std::size_t kKeyIdBytes = 10;
 constexpr std::size_t kMaxKeyOwnerBytes = 128;
 constexpr std::size_t kMaxKeyDomains = 1000;
 // The stored hash is a plain SHA-256, which is safe only for a key that is too long to guess.
 constexpr std::size_t kMinAdoptedKeyBytes = 32;
+constexpr std::size_t kMinShortKeyBytes = 10;
 constexpr std::size_t kMaxAdoptedKeyBytes = 256;
 
 // A request must not wait for this write, nor for another instance that makes it.
@@ -53,11 +55,17 @@ void check_rights(Caller& rights, std::optional<Time> earlier_expiry) {
   }
 }
 
-void check_adopted_key(std::string_view key) {
-  if (key.size() < kMinAdoptedKeyBytes || key.size() > kMaxAdoptedKeyBytes ||
+void check_adopted_key(std::string_view key, bool may_be_short) {
+  const std::size_t least = may_be_short ? kMinShortKeyBytes : kMinAdoptedKeyBytes;
+  if (key.size() < least || key.size() > kMaxAdoptedKeyBytes ||
       std::ranges::any_of(key, [](char c) { return c <= ' ' || c > '~'; })) {
-    throw bad_field("key", "must be 32 to 256 printable ASCII characters, without spaces");
+    throw bad_field("key", "must be " + std::to_string(least) +
+                               " to 256 printable ASCII characters, without spaces");
   }
+}
+
+Problem no_such_key() {
+  return not_found("there is no such key; `edgelink keys list` shows the ids");
 }
 
 std::optional<std::string> rate_column(const Caller& rights) {
@@ -74,11 +82,12 @@ void check_owner_name(std::string_view owner) {
   if (owner == "*") throw bad_field("owner", "cannot be *, which stands for every owner");
 }
 
-NewKey add_key(Database& database, Caller rights, const std::optional<std::string>& adopted) {
+NewKey add_key(Database& database, Caller rights, const std::optional<std::string>& adopted,
+               bool allows_short) {
   check_owner_name(rights.owner);
   check_rights(rights, std::nullopt);
-  if (adopted) check_adopted_key(*adopted);
-  const std::string id = random_text(10);
+  if (adopted) check_adopted_key(*adopted, allows_short && !rights.admin);
+  const std::string id = random_text(kKeyIdBytes);
   const std::string secret = adopted.value_or("elk_" + id + "_" + random_text(32));
   const Result result =
       database.query(R"(
@@ -92,7 +101,7 @@ NewKey add_key(Database& database, Caller rights, const std::optional<std::strin
 
 ApiKey change_key(Database& database, std::string_view id,
                   const std::function<void(Caller&)>& change) {
-  const Caller before = find_key(database, id).caller;
+  const Caller before = find_key(database, key_id_of(database, id)).caller;
   Caller rights = before;
   change(rights);
   check_rights(rights, before.expires_at);
@@ -138,22 +147,30 @@ std::vector<ApiKey> list_keys(Database& database, const std::optional<std::strin
   return keys;
 }
 
-ApiKey find_key(Database& database, std::string_view id_or_secret) {
-  // A secret must not reach the server, whose log may keep it.
-  const bool is_secret =
-      id_or_secret.starts_with("elk_") || id_or_secret.size() >= kMinAdoptedKeyBytes;
+ApiKey find_key(Database& database, std::string_view id) {
   const Result result =
-      database.query("SELECT * FROM api_keys WHERE id = $1 OR hash = $2",
-                     {is_secret ? "" : id_or_secret, Bytes{sha256(id_or_secret)}});
-  if (result.empty()) throw not_found("there is no such key; `edgelink keys list` shows the ids");
+      database.query("SELECT * FROM api_keys WHERE id = $1", {id.size() <= kKeyIdBytes ? id : ""});
+  if (result.empty()) throw no_such_key();
   return key_from(result[0]);
 }
 
+// Only a hash is sent, since the server's log may keep a statement's values.
+std::string key_id_of(Database& database, std::string_view id_or_secret) {
+  const Result result =
+      database.query("SELECT id FROM api_keys WHERE $1 IN (hash, sha256(convert_to(id, 'UTF8')))",
+                     {Bytes{sha256(id_or_secret)}});
+  if (result.empty()) throw no_such_key();
+  return std::string(result[0].text(0));
+}
+
 ApiKey revoke_key(Database& database, std::string_view id_or_secret) {
-  const std::string id = find_key(database, id_or_secret).caller.key_id;
-  return key_from(database.query(
-      "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *",
-      {id})[0]);
+  const std::string id = key_id_of(database, id_or_secret);
+  // Instances remember a key for a second. The lock waits for the creates that are committing, and
+  // later ones find the key revoked.
+  return key_from(database.connection().batch(
+      {{"SELECT pg_advisory_xact_lock(api_key_lock($1))", {id}},
+       {"UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *",
+        {id}}})[1][0]);
 }
 
 Json caller_json(const Caller& caller) {

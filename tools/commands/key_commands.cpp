@@ -64,7 +64,7 @@ int run_keys_add(Service& service, const Arguments& arguments) {
   std::optional<std::string> adopted;
   if (const auto path = arguments.optional_text("--key-file"))
     adopted = read_secret_file(path == "-" ? "/dev/stdin" : *path);
-  const NewKey key = add_key(service.database(), rights, adopted);
+  const NewKey key = add_key(service.database(), rights, adopted, arguments.has("--allow-short"));
   if (arguments.has("--json")) {
     Json json = key_json(key.stored);
     json["key"] = key.secret;
@@ -102,8 +102,6 @@ int run_keys_revoke(Service& service, const Arguments& arguments) {
   Json json = key_json(key);
   std::string text = fmt::format("Revoked key {} of {}.\n", key.caller.key_id, key.caller.owner);
   if (arguments.has("--disable-links")) {
-    // Instances honour a key for up to a second more, and it may make links until then.
-    std::this_thread::sleep_for(std::chrono::seconds(2));
     const std::int64_t disabled =
         service.links()
             .disable_made_by(key.caller.key_id, command_caller(), arguments.text("--reason"), {})
@@ -133,6 +131,9 @@ std::vector<Command> key_commands() {
               .value = "FILE",
               .help = "Adopt the key in this file, of at least 32 characters, so that its clients "
                       "keep it. - is standard input."},
+             {.name = "--allow-short",
+              .help = "Let that key have as few as 10 characters, like a YOURLS signature. Not for "
+                      "an admin."},
              json_option()}}),
        .run = run_keys_add},
       {.name = "keys set",

@@ -7,7 +7,7 @@ Domains& Service::domains() {
 }
 
 DomainChanges& Service::domain_changes() {
-  return get<DomainChanges>(database(), domains());
+  return get<DomainChanges>(database(), domains(), policy());
 }
 
 LinkCreator& Service::link_creator() {

@@ -5,12 +5,14 @@
 
 #include <csignal>
 
+#include "common/text.hpp"
 #include "create-service/api/dispatcher.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/api/yourls/yourls.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/console/console_routes.hpp"
+#include "create-service/postgres/lease.hpp"
 #include "create-service/postgres/schema.hpp"
 #include "tools/wiring/features.hpp"
 
@@ -18,6 +20,35 @@ namespace edgelink {
 namespace {
 
 constexpr Duration kJobsStopTimeout(1000);
+
+// Each instance seizes a lease for each part that it runs, so that `doctor` can see it.
+constexpr Duration kPartLeaseLength(10'000);
+
+struct Part {
+  std::string_view name;
+  std::string_view work;
+  std::vector<Job> (*jobs)(Service&);
+
+  std::string lease() const { return "part:" + std::string(name); }
+};
+
+constexpr std::array<Part, 4> kParts{{{"api", "answers the API", link_jobs},
+                                      {"purge", "purges CDNs and fills Redis", takedown_jobs},
+                                      {"clicks", "counts clicks", counting_jobs},
+                                      {"abuse", "checks stored links again", abuse_jobs}}};
+
+std::vector<Part> parts_named(std::string_view names) {
+  if (names.empty()) return {kParts.begin(), kParts.end()};
+  std::vector<Part> parts;
+  while (!names.empty()) {
+    const std::string_view name = trimmed(take_until(names, ','));
+    const auto* const part = std::ranges::find(kParts, name, &Part::name);
+    if (part == kParts.end())
+      throw bad_field("--only", "may list only api, purge, clicks and abuse");
+    if (std::ranges::find(parts, name, &Part::name) == parts.end()) parts.push_back(*part);
+  }
+  return parts;
+}
 
 // The usual soft limit of 1,024 is too few for `max_connections` and the backends together.
 void raise_open_file_limit() {
@@ -46,7 +77,6 @@ void check_database(Service& service) try {
   service.link_creator().check_counter_key();
   service.blocks().refresh();
   service.domains().publish(true);
-  service.domains().refresh();
 } catch (const Unavailable& error) {
   log_warning("starting without a backend", {{"error", error.what()}});
 }
@@ -65,18 +95,35 @@ std::vector<Route> all_routes(Service& service, const Operations& operations) {
   return routes;
 }
 
-std::vector<Job> all_jobs(Service& service) {
+std::vector<Job> jobs_of(Service& service, const std::vector<Part>& parts, bool has_api) {
   std::vector<Job> jobs;
   if (RedisClaimant* claimant = service.redis_claimant()) jobs.push_back(claimant->job());
-  for (const auto jobs_of : {link_jobs, abuse_jobs, takedown_jobs, counting_jobs}) {
-    std::ranges::move(jobs_of(service), std::back_inserter(jobs));
+  std::vector<Lease> leases;
+  for (const Part& part : parts) {
+    std::ranges::move(part.jobs(service), std::back_inserter(jobs));
+    leases.emplace_back(service.database(), part.lease(), kPartLeaseLength);
   }
+  jobs.push_back({"parts", kPartLeaseLength / 3, [leases](const std::stop_token&) {
+                    std::ranges::for_each(leases, &Lease::seize);
+                  }});
+  if (!has_api) jobs.push_back(domains_job(service.domains()));
   return jobs;
 }
 
 }  // namespace
 
-void serve(Service& service) {
+std::vector<PartStatus> part_statuses(Database& database) {
+  Connection connection = database.connection();
+  std::vector<PartStatus> statuses(kParts.size());
+  std::ranges::transform(kParts, statuses.begin(), [&](const Part& part) {
+    return PartStatus{part.name, part.work, is_lease_held(connection, part.lease())};
+  });
+  return statuses;
+}
+
+void serve(Service& service, std::string_view only) {
+  const std::vector<Part> parts = parts_named(only);
+  const bool has_api = std::ranges::find(parts, "api", &Part::name) != parts.end();
   const std::stop_token stop = stop_on_signals();
   std::signal(SIGPIPE, SIG_IGN);
   raise_open_file_limit();
@@ -93,10 +140,10 @@ void serve(Service& service) {
   const Operations operations{intake, service.link_creator(), service.links(), service.domains(),
                               database};
   Authenticator authenticator(database, service.rate_limits());
-  Dispatcher dispatcher(settings, all_routes(service, operations),
-                        {shlink::kDialect, yourls::kDialect}, authenticator,
-                        service.policy().reputation_service());
-  Jobs jobs(all_jobs(service));
+  Dispatcher dispatcher(
+      settings, has_api ? all_routes(service, operations) : health_routes(database),
+      {shlink::kDialect, yourls::kDialect}, authenticator, service.policy().reputation_service());
+  Jobs jobs(jobs_of(service, parts, has_api));
   server.run(dispatcher, stop, [&] {
     log_warning("requests were still in hand after drain_timeout");
     database.interrupt();

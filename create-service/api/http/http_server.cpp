@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "create-service/api/api_metrics.hpp"
+#include "create-service/api/client_address.hpp"
 #include "create-service/api/http/http_text.hpp"
 #include "create-service/api/http/request_parser.hpp"
 #include "create-service/base/log.hpp"
@@ -276,12 +277,6 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   boost::beast::flat_static_buffer<kMaxHeadBytes> input_;
 };
 
-std::string peer_text(const asio::ip::address& address) {
-  if (address.is_v4()) return address.to_string();
-  const asio::ip::address_v6 v6(address.to_v6().to_bytes());  // without its scope
-  return v6.is_v4_mapped() ? make_address_v4(asio::ip::v4_mapped, v6).to_string() : v6.to_string();
-}
-
 }  // namespace http_server_parts
 
 class HttpServer::Listener {
@@ -342,7 +337,7 @@ class HttpServer::Listener {
     const bool has_room =
         server_.sessions.size() < server_.max_connections || close_a_spare_connection();
     const auto session =
-        std::make_shared<Session>(server_, std::move(socket), peer_text(peer_.address()));
+        std::make_shared<Session>(server_, std::move(socket), address_text(peer_.address()));
     server_.sessions.insert(session);
     api_connections.set(static_cast<double>(server_.sessions.size()));
     if (!has_room) return session->refuse(Problem(503, "there are too many connections"));

@@ -13,9 +13,9 @@ namespace {
 constexpr std::size_t kMaxBatchBodyBytes = 10 << 20;
 
 LinkDraft draft_in(const Json& object) {
-  const JsonFields fields(
-      object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl", "forward_query",
-               "title", "tags", "length", "reuse", "starts_at", "rules", "query_merge"});
+  const JsonFields fields(object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl",
+                                   "forward_query", "title", "tags", "length", "reuse", "starts_at",
+                                   "rules", "query_merge", "expired_url", "forward_path"});
   return {.url = fields.required_text("url"),
           .alias = fields.text("alias"),
           .domain = fields.text("domain").value_or(""),
@@ -29,7 +29,9 @@ LinkDraft draft_in(const Json& object) {
           .reuse = fields.boolean("reuse").value_or(false),
           .starts_at = fields.time("starts_at"),
           .rules = rules_from_json(fields.json("rules")),
-          .replace_query = replaces_query(fields.text("query_merge").value_or("append"))};
+          .replace_query = replaces_query(fields.text("query_merge").value_or("append")),
+          .expired_url = fields.text("expired_url"),
+          .forward_path = fields.boolean("forward_path").value_or(false)};
 }
 
 Json read_body_and_key(const Request& request, CreateBatch& batch) {
@@ -60,17 +62,12 @@ void read_many(const LinkCreator& creator, const Request& request, CreateBatch& 
   }
 }
 
-int status_of(const NewLink& link) {
-  if (link.problem) return link.problem->status;
-  return link.outcome == NewLink::Outcome::kCreated ? 201 : 200;
-}
-
 std::string outcome_text(const NewLink& link, const Domains& domains) {
   return json_text(link.problem ? problem_json(*link.problem) : link_json(link.link, domains));
 }
 
 Response answer_one(const Domains& domains, const std::vector<NewLink>& links) {
-  return create_response(status_of(links[0]), outcome_text(links[0], domains));
+  return create_response(links[0].status(), outcome_text(links[0], domains));
 }
 
 // Joined as text, because a tree of a thousand links takes several times the memory.
@@ -78,7 +75,7 @@ Response answer_many(const Domains& domains, const std::vector<NewLink>& links) 
   std::string body = R"({"results":[)";
   for (const NewLink& link : links) {
     if (&link != &links.front()) body += ',';
-    body.append(R"({"status":)").append(std::to_string(status_of(link)));
+    body.append(R"({"status":)").append(std::to_string(link.status()));
     body.append(link.problem ? R"(,"problem":)" : R"(,"link":)");
     body.append(outcome_text(link, domains)).append(1, '}');
   }

@@ -90,7 +90,7 @@ Response answer_revocation(Database& database, const Request& request) {
 
 Response answer_disable_made_by(Database& database, const Links& links, const Request& request) {
   request.caller.require_every_right();
-  const std::string id = find_key(database, request.parameter("id")).caller.key_id;
+  const std::string id = key_id_of(database, request.parameter("id"));
   const auto [disabled, is_complete] =
       links.disable_made_by(id, request.caller, reason_in(request), {kMaxLinksPerRequest});
   return json_response({{"links", disabled}, {"complete", is_complete}});

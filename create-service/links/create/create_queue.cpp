@@ -11,7 +11,6 @@ namespace {
 
 // Commits take turns at the log's head, so one group can insert while another commits, and no more.
 constexpr int kWriters = 2;
-constexpr std::size_t kMaxWaitingBytes = 32 << 20;
 // Every create in a group waits for the whole of it to be written.
 constexpr std::size_t kMaxGroupBytes = 2 << 20;
 // How long a group waits for a code or key that another transaction, such as an import, holds.
@@ -22,7 +21,7 @@ constexpr Duration kLongestGathering{4};
 }  // namespace
 
 CreateQueue::CreateQueue(LinkCreator& creator, Duration longest_wait)
-    : creator_(creator), longest_wait_(longest_wait), room_("create queue", kMaxWaitingBytes) {
+    : creator_(creator), longest_wait_(longest_wait) {
   for (int i = 0; i < kWriters; ++i) {
     writers_.emplace_back([this](const std::stop_token& stop) { write_groups(stop); });
   }
@@ -41,8 +40,6 @@ void CreateQueue::write_groups(const std::stop_token& stop) {
 }
 
 void CreateQueue::submit(const std::string& client, QueuedCreate create) {
-  create.room = std::make_shared<Share>(room_, client);
-  create.room->grow_to(create.bytes);
   const auto now = std::chrono::steady_clock::now();
   create.deadline = now + longest_wait_;
   std::unique_lock lock(mutex_);
@@ -54,9 +51,8 @@ void CreateQueue::submit(const std::string& client, QueuedCreate create) {
   arrived_.notify_one();
 }
 
-// A transaction costs PostgreSQL as much as some twenty links do. One that began while another is
-// being written would only wait for the log's lock, so it first gathers as many creates as that
-// has.
+// A transaction costs PostgreSQL as much as some twenty links do, and one that begins while another
+// is being written only waits for the log's lock. So it first gathers as many creates as that has.
 bool CreateQueue::is_group_ready() const {
   return waiting_count_ > 0 &&
          (waiting_count_ >= writing_count_ || std::chrono::steady_clock::now() >= gather_until_);
@@ -67,7 +63,7 @@ std::vector<QueuedCreate> CreateQueue::next_group(std::size_t& writing,
   std::vector<QueuedCreate> group;
   std::size_t links = 0;
   std::size_t bytes = 0;
-  const auto fits = [&](const std::string& /*client*/, const QueuedCreate& create) {
+  const auto fits = [&](const QueuedCreate& create) {
     return group.empty() || (links + create.batch.links.size() <= kMaxBatchLinks &&
                              bytes + create.bytes <= kMaxGroupBytes);
   };
@@ -88,8 +84,8 @@ std::vector<QueuedCreate> CreateQueue::next_group(std::size_t& writing,
   writing_count_ += writing;
   if (!waiting_.empty()) arrived_.notify_one();
   lock.unlock();
-  std::ranges::sort(group, {},
-                    &QueuedCreate::deadline);  // write() drops the overdue from the front
+  // write() drops the overdue from the front.
+  std::ranges::sort(group, {}, &QueuedCreate::deadline);
   return group;
 }
 
@@ -106,14 +102,7 @@ void CreateQueue::write(std::span<const QueuedCreate> group) {
     }
     batches = creator_.write_group(std::move(batches), kGroupLockTimeout);
     for (std::size_t i = 0; i < group.size(); ++i) {
-      if (!batches[i].needs_confirming) {
-        group[i].on_written(batches[i]);
-        continue;
-      }
-      group[i].on_blocked([&creator = creator_, done = group[i].on_written, written = batches[i]] {
-        creator.confirm(written);
-        done(written);
-      });
+      group[i].on_written(batches[i]);
     }
   } catch (const SqlError&) {
     if (group.size() == 1) {

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <stop_token>
@@ -14,7 +13,6 @@
 #include <vector>
 
 #include "create-service/base/fair_queue.hpp"
-#include "create-service/base/fair_shares.hpp"
 #include "create-service/links/create/link_creator.hpp"
 
 namespace edgelink {
@@ -24,12 +22,11 @@ struct QueuedCreate {
   // Exactly one of these three is called, on the queue's thread, and must neither block nor throw.
   std::function<void(const CreateBatch& written)> on_written;
   std::function<void(const std::exception_ptr&)> on_failure;
-  // The batch must wait for a lock, or fails in some way of its own. `write` does that, and is for
+  // The batch must wait for a lock, or is what fails its group. `write` tries it alone, and is for
   // a thread that may block.
   std::function<void(std::function<void()> write)> on_blocked;
   std::size_t bytes = 0;                           // roughly the memory that it holds
   std::chrono::steady_clock::time_point deadline;  // for its transaction to start
-  std::shared_ptr<Share> room;
 };
 
 // Lets concurrent creates share a transaction: whatever arrives while one group is being written
@@ -38,7 +35,8 @@ class CreateQueue {
  public:
   CreateQueue(LinkCreator& creator, Duration longest_wait);
 
-  // Never blocks. Throws a Problem if the client has its share of the queue already.
+  // Never blocks. The queue needs no bound, since each create holds one of the server's
+  // connections.
   void submit(const std::string& client, QueuedCreate create);
 
  private:
@@ -52,7 +50,6 @@ class CreateQueue {
   Duration longest_wait_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
-  FairShares room_;
   FairQueue<QueuedCreate> waiting_;
   std::size_t waiting_count_ = 0;
   std::size_t writing_count_ = 0;

@@ -1,68 +1,169 @@
 #include "create-service/links/create/idempotency_keys.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include "create-service/base/json.hpp"
-#include "create-service/postgres/pipelined_transaction.hpp"
+#include "create-service/links/link_json.hpp"
+#include "create-service/links/log/change_log.hpp"
 
 namespace edgelink {
+namespace {
 
-Statement claim_keys(const std::vector<IdempotencyKey>& keys, Duration lifetime) {
-  // Sorted, so that instances cannot deadlock. A key that is not taken is locked all the same,
-  // which keeps cleanup away from it.
-  return {R"(INSERT INTO idempotency_keys AS held (owner, key, fingerprint, expires_at)
-             SELECT *, now() + $4::interval FROM unnest($1::text[], $2::text[], $3::text[])
-             ORDER BY 1, 2
-             ON CONFLICT (owner, key) DO UPDATE
-             SET fingerprint = excluded.fingerprint, expires_at = excluded.expires_at,
-                 reply_status = NULL, reply_body = NULL
-             WHERE held.expires_at <= trusted_now())",
-          {array_of(keys, &IdempotencyKey::owner), array_of(keys, &IdempotencyKey::key),
-           array_of(keys, &IdempotencyKey::fingerprint), lifetime}};
+// Sorted, so that instances cannot deadlock.
+constexpr const char* kClaimKeys = R"(
+INSERT INTO idempotency_keys AS held (owner, key, fingerprint, expires_at)
+SELECT *, now() + $4::interval FROM unnest($1::text[], $2::text[], $3::text[]) ORDER BY 1, 2
+ON CONFLICT (owner, key) DO UPDATE
+SET fingerprint = excluded.fingerprint, expires_at = excluded.expires_at
+WHERE held.expires_at <= trusted_now()
+RETURNING owner, key)";
+
+// Every row conflicts. Unlike an UPDATE, this leaves the planner no choice, and so can be prepared.
+constexpr const char* kStoreResults = R"(
+INSERT INTO idempotency_keys (owner, key, reply_status, reply_body, fingerprint, expires_at)
+SELECT *, '', now() FROM unnest($1::text[], $2::text[], $3::smallint[], $4::text[])
+ON CONFLICT (owner, key) DO UPDATE
+SET reply_status = excluded.reply_status, reply_body = excluded.reply_body)";
+
+using KeyedBatches = std::vector<const CreateBatch*>;
+
+Param key_array(const KeyedBatches& batches, std::string IdempotencyKey::* part) {
+  return array_of(batches, [&](const CreateBatch* batch) { return (*batch->key).*part; });
 }
 
-Statement find_replies(const std::vector<IdempotencyKey>& keys) {
-  return {R"(SELECT owner, key, fingerprint, reply_status, reply_body
-             FROM idempotency_keys JOIN unnest($1::text[], $2::text[]) AS named (owner, key)
-             USING (owner, key)
-             WHERE reply_status IS NOT NULL AND expires_at > trusted_now())",
-          {array_of(keys, &IdempotencyKey::owner), array_of(keys, &IdempotencyKey::key)}};
+const char* result_member(int status) {
+  return status < 400 ? "link" : "problem";
 }
 
-std::vector<StoredReply> stored_replies(const Result& result) {
-  std::vector<StoredReply> replies;
-  for (const Row& row : result) {
-    replies.push_back(
-        {.key = {std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2))},
-         .status = static_cast<int>(row.integer(3)),
-         .body = std::string(row.text(4))});
+// Of a link: its key, and what its history cannot tell.
+Json stored_item(const NewLink& item) {
+  if (const auto& problem = item.problem)
+    return {{"code", problem->code}, {"detail", problem->what()}, {"field", problem->field}};
+  const Link& link = item.link;
+  return {{"domain", link.domain},
+          {"code", link.code},
+          {"state", state_name(link.state(current_time()))},
+          {"revision", link.revision},
+          {"edited_at", json_or_null(link.edited_at)}};
+}
+
+// A lone item is stored by itself, and its status beside it.
+std::string stored_body(const CreateBatch* batch) {
+  if (batch->links.size() == 1) return json_text(stored_item(batch->links[0]));
+  Json results = Json::array();
+  for (const NewLink& item : batch->links) {
+    results.push_back(
+        {{"status", item.status()}, {result_member(item.status()), stored_item(item)}});
   }
-  return replies;
+  return json_text({{"results", std::move(results)}});
 }
 
-Statement store_replies(const std::vector<StoredReply>& replies) {
-  return {
-      R"(UPDATE idempotency_keys AS held SET reply_status = given.status, reply_body = given.body
-             FROM unnest($1::text[], $2::text[], $3::smallint[], $4::text[])
-                  AS given (owner, key, status, body)
-             WHERE held.owner = given.owner AND held.key = given.key)",
-      {array_of(replies, [](const StoredReply& reply) { return reply.key.owner; }),
-       array_of(replies, [](const StoredReply& reply) { return reply.key.key; }),
-       array_of(replies, &StoredReply::status), array_of(replies, &StoredReply::body)}};
+Json stored_results(int status, Json body) {
+  if (body.contains("results")) return std::move(body["results"]);
+  return Json::array({{{"status", status}, {result_member(status), std::move(body)}}});
 }
 
-Statement insert_replies(const std::vector<StoredReply>& replies, Duration lifetime) {
-  // In the order of claim_keys(), so that the two cannot deadlock.
-  return {
-      R"(INSERT INTO idempotency_keys (owner, key, fingerprint, reply_status, reply_body, expires_at)
-             SELECT *, now() + $6::interval
-             FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::text[])
-             ORDER BY 1, 2)",
-      {array_of(replies, [](const StoredReply& reply) { return reply.key.owner; }),
-       array_of(replies, [](const StoredReply& reply) { return reply.key.key; }),
-       array_of(replies, [](const StoredReply& reply) { return reply.key.fingerprint; }),
-       array_of(replies, &StoredReply::status), array_of(replies, &StoredReply::body), lifetime},
-      /*is_prepared=*/true};
+// Takes back, newest first, the edits since `since`, or all if the link was made by this request.
+// An erasure has emptied the old values too, so it brings none back.
+void undo_edits(Database& database, LinkKey key, std::optional<Time> since, Json& link) {
+  database.connection().stream(
+      R"(SELECT changes FROM link_history WHERE domain = $1 AND code = $2 AND changes IS NOT NULL
+           AND done_at < $3 IS NOT TRUE ORDER BY id DESC)",
+      {key.domain, key.code, since}, [&](const Row& row) {
+        const Json changes = Json::parse(row.text(0));
+        for (const auto& [name, change] : changes.get_ref<const Json::object_t&>()) {
+          const Json old = change.value("old", Json());
+          if (link.contains(name) && (!old.is_null() || !link[name].is_array())) link[name] = old;
+        }
+      });
+}
+
+}  // namespace
+
+void IdempotencyKeys::claim(PipelinedTransaction& transaction,
+                            std::vector<CreateBatch>& batches) const {
+  std::map<std::pair<std::string_view, std::string_view>, CreateBatch*> by_key;
+  KeyedBatches firsts;
+  for (CreateBatch& batch : batches) {
+    batch.is_retry = batch.key.has_value();
+    if (batch.key && by_key.try_emplace({batch.key->owner, batch.key->key}, &batch).second)
+      firsts.push_back(&batch);
+  }
+  if (firsts.empty()) return;
+  for (const Row claimed : transaction.run(
+           {{kClaimKeys,
+             {key_array(firsts, &IdempotencyKey::owner), key_array(firsts, &IdempotencyKey::key),
+              key_array(firsts, &IdempotencyKey::fingerprint), lifetime},
+             /*is_prepared=*/true}})) {
+    by_key.at({claimed.text(0), claimed.text(1)})->is_retry = false;
+  }
+}
+
+void IdempotencyKeys::store(PipelinedTransaction& transaction,
+                            const std::vector<CreateBatch>& batches) {
+  KeyedBatches claimed;
+  for (const CreateBatch& batch : batches) {
+    if (batch.key && !batch.is_retry) claimed.push_back(&batch);
+  }
+  if (claimed.empty()) return;
+  transaction.defer(
+      {kStoreResults,
+       {key_array(claimed, &IdempotencyKey::owner), key_array(claimed, &IdempotencyKey::key),
+        array_of(claimed, [](const CreateBatch* batch) { return batch->links[0].status(); }),
+        array_of(claimed, stored_body)},
+       /*is_prepared=*/true});
+}
+
+Json IdempotencyKeys::replay(const IdempotencyKey& key, const Caller& caller) const {
+  const Result stored = database.query(R"(
+      SELECT fingerprint, reply_status, reply_body, expires_at - $3::interval FROM idempotency_keys
+      WHERE owner = $1 AND key = $2 AND expires_at > trusted_now())",
+                                       {key.owner, key.key, lifetime});
+  if (stored.empty()) return {};
+  if (stored[0].text(0) != key.fingerprint) {
+    throw Problem(422, "Idempotency-Key was already used with another body", "Idempotency-Key")
+        .coded("idempotency_key_reused");
+  }
+  Json results =
+      stored_results(static_cast<int>(stored[0].integer(1)), Json::parse(stored[0].text(2)));
+
+  std::vector<LinkKey> keys;
+  for (const Json& result : results) {
+    if (!result.contains("link")) continue;
+    keys.push_back({result["link"].at("domain").get_ref<const std::string&>(),
+                    result["link"].at("code").get_ref<const std::string&>()});
+  }
+  // The first attempt may have ended before its changes were logged. This commit logs them.
+  const Result rows =
+      write_and_log_history(database,
+                            {{std::string("SELECT ") + kLinkColumns +
+                                  " FROM links WHERE domain = ANY ($1) AND code = ANY ($2)",
+                              {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}}},
+                            keys)[0];
+  std::map<LinkAddress, Link> links;
+  for (const Row row : rows) {
+    const Link link = link_from_row(row);
+    links[{link.domain, link.code}] = link;
+  }
+
+  for (Json& result : results) {
+    if (!result.contains("link")) continue;
+    const Json& stub = result["link"];
+    Link link = links.at({stub["domain"], stub["code"]});
+    link.disabled_at = link.erased_at = std::nullopt;
+    link.disabled_by = link.disabled_reason = std::nullopt;
+    const bool was_reused = result["status"] == 200;
+    Json json = link_json(link, domains);
+    if (stub.value("revision", 1) != link.revision) {
+      undo_edits(database, link.key(), was_reused ? std::optional(stored[0].time(3)) : std::nullopt,
+                 json);
+    }
+    json.update(stub);
+    if (was_reused && !caller.has(Scope::kRead))
+      json.update({{"title", nullptr}, {"tags", Json::array()}, {"key_id", nullptr}});
+    result["link"] = std::move(json);
+  }
+  return results;
 }
 
 std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit) {
@@ -73,30 +174,6 @@ std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit
         ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED))",
              {limit})
       .affected();
-}
-
-void rewrite_replies(Database& database, const std::vector<std::string>& owners,
-                     std::string_view text,
-                     const std::function<std::string(std::string_view body)>& rewrite) {
-  Connection connection = database.connection();
-  connection.set_timeout(std::chrono::minutes(2));  // no index leads to a reply's text
-  const Result keys = connection.query(
-      "SELECT owner, key FROM idempotency_keys WHERE owner = ANY ($1::text[]) AND "
-      "strpos(reply_body, $2) > 0",
-      {owners, text});
-  // One at a time, since a reply can be megabytes long. The lock keeps two rewrites of one reply
-  // from undoing each other.
-  for (const Row key : keys) {
-    PipelinedTransaction transaction(connection, std::chrono::seconds(4));
-    const Result found = transaction.run(
-        {{"SELECT reply_body FROM idempotency_keys WHERE owner = $1 AND key = $2 FOR UPDATE",
-          {key.text(0), key.text(1)}}});
-    if (found.empty()) continue;
-    transaction.commit(
-        {{"UPDATE idempotency_keys SET reply_body = $3 WHERE owner = $1 AND key = $2",
-          {key.text(0), key.text(1), rewrite(found[0].text(0))}}},
-        std::chrono::seconds(4));
-  }
 }
 
 }  // namespace edgelink

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <cstddef>
-
-#include "create-service/postgres/postgres.hpp"
+#include "create-service/keys/caller.hpp"
+#include "create-service/links/create/new_link.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/postgres/pipelined_transaction.hpp"
 
 namespace edgelink {
 
@@ -12,34 +13,34 @@ struct IdempotencyKey {
   std::string fingerprint;  // of the body, whatever its spacing and the order of its members
 };
 
-// The front end's answer, kept word for word for retries. Only the front end reads it.
-struct StoredReply {
-  IdempotencyKey key;
-  int status = 0;
-  std::string body;
+// Links that are asked for together, and later what became of them. They are written in one
+// transaction, which other batches may share.
+struct CreateBatch {
+  std::vector<NewLink> links;
+  std::optional<IdempotencyKey> key;  // with one, the batch is written at most once
+  bool is_retry = false;              // its key was taken, so nothing was written
 };
 
-// Takes the keys that are new or have lapsed, waiting for any transaction that holds one. No key
-// may be given twice.
-Statement claim_keys(const std::vector<IdempotencyKey>& keys, Duration lifetime);
+// Remembers what became of each link of a batch, so that a retry gets the first answer. It stores
+// which link that was, and none of its targets or notes. So an erasure has nothing to find here.
+struct IdempotencyKeys {
+  Database& database;
+  const Domains& domains;
+  Duration lifetime;
 
-// Finds the keys that have a reply. Read its result with stored_replies().
-Statement find_replies(const std::vector<IdempotencyKey>& keys);
-std::vector<StoredReply> stored_replies(const Result& result);
+  // Takes the keys that are new or have lapsed, waiting for any transaction that holds one. The
+  // other batches become retries.
+  void claim(PipelinedTransaction& transaction, std::vector<CreateBatch>& batches) const;
 
-// Must be in the transaction that claimed the keys.
-Statement store_replies(const std::vector<StoredReply>& replies);
+  // Must be in the transaction that claimed the keys.
+  static void store(PipelinedTransaction& transaction, const std::vector<CreateBatch>& batches);
 
-// Takes the keys and stores their replies at once, in place of the three statements above. A key
-// that has a row, even a lapsed one, fails the transaction with a unique violation.
-Statement insert_replies(const std::vector<StoredReply>& replies, Duration lifetime);
+  // An array with each item's "status", and its "problem" or its "link" as that was then. Null if
+  // the key is free. Throws a 422 Problem if it was used with another body.
+  Json replay(const IdempotencyKey& key, const Caller& caller) const;
+};
 
 // Drops up to `limit` keys that have lapsed, and returns how many.
 std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit);
-
-// Passes through `rewrite` the stored replies of these owners that have `text` in them.
-void rewrite_replies(Database& database, const std::vector<std::string>& owners,
-                     std::string_view text,
-                     const std::function<std::string(std::string_view body)>& rewrite);
 
 }  // namespace edgelink

@@ -2,61 +2,24 @@
 
 #include <set>
 
-#include "create-service/links/create/code_assignment.hpp"
+#include "create-service/base/json_fields.hpp"
+#include "create-service/keys/keys.hpp"
+#include "create-service/links/create/link_inserts.hpp"
+#include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/log/change_log.hpp"
-#include "create-service/links/log/link_outbox.hpp"
 #include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr int kDeadlockAttempts = 4;
+constexpr int kWriteAttempts = 4;
 constexpr std::string_view kLockTimedOut = "55P03";
+constexpr std::string_view kApiKeyRevoked = "EL002";  // from require_api_keys()
 
-using KeyName = std::pair<std::string, std::string>;
-using RepliesByKey = std::map<KeyName, StoredReply>;
-
-KeyName name_of(const IdempotencyKey& key) {
-  return {key.owner, key.key};
-}
-
-// Claims the batches' keys, and returns the replies that some already have.
-RepliesByKey claim_batch_keys(PipelinedTransaction& transaction,
-                              const std::vector<CreateBatch>& batches, Duration lifetime) {
-  std::set<KeyName> names;
-  std::vector<IdempotencyKey> keys;
-  for (const CreateBatch& batch : batches) {
-    if (batch.key && names.insert(name_of(*batch.key)).second) keys.push_back(*batch.key);
-  }
-  RepliesByKey replies;
-  if (keys.empty()) return replies;
-  for (StoredReply& reply :
-       stored_replies(transaction.run({claim_keys(keys, lifetime), find_replies(keys)}))) {
-    KeyName name = name_of(reply.key);
-    replies.emplace(std::move(name), std::move(reply));
-  }
-  return replies;
-}
-
-// Claiming keys first costs a round trip and a second version of each row, and nearly every key is
-// new. So keys go in last, with their replies, unless a link locks an alias or a target: a retry
-// takes those locks after its key, and the two orders would deadlock. A large batch claims first
-// too, or its retry would write every link before it found the key taken.
-bool can_insert_keys_last(const std::vector<CreateBatch>& batches) {
-  return std::ranges::all_of(batches, [](const CreateBatch& batch) {
-    return batch.links.size() <= kMaxOptimisticLinks &&
-           std::ranges::none_of(batch.links,
-                                [](const NewLink& link) { return link.is_alias || link.reuse; });
-  });
-}
-
-std::vector<std::string_view> reused_codes(const CreateBatch& batch) {
-  std::vector<std::string_view> codes;
-  for (const NewLink& link : batch.links) {
-    if (link.outcome == NewLink::Outcome::kReused) codes.emplace_back(link.link.code);
-  }
-  return codes;
+// A CDN may hold a 404 for a code that somebody chose, or that is short enough to have been tried.
+ChangeKind kind_of_create(const NewLink& made) {
+  return made.is_alias || has_short_code(made) ? ChangeKind::kAlias : ChangeKind::kCreate;
 }
 
 }  // namespace
@@ -69,15 +32,61 @@ LinkCreator::LinkCreator(const Settings& settings, Database& database, const Dom
       domains_(domains),
       policy_(policy),
       generator_(settings),
-      key_lifetime_(settings.duration("links.idempotency_ttl")),
+      idempotency_keys_{database, domains, settings.duration("links.idempotency_ttl")},
       longest_lock_wait_(settings.duration("postgres_timeout") * 4 / 5) {}
 
 Link LinkCreator::create(LinkDraft draft, const Caller& caller) {
   CreateBatch batch{.links = {check(std::move(draft), caller)}};
   screen(batch.links);
-  NewLink made = std::move(write(batch).links.front());
+  NewLink made = std::move(write(std::move(batch)).links.front());
   if (made.problem) throw Problem(*made.problem);
   return std::move(made.link);
+}
+
+NewLink LinkCreator::check(LinkDraft draft, const Caller& caller) const {
+  caller.require(Scope::kCreate);
+  const Domain& domain = domains_.listed(draft.domain);
+  if (!caller.may_use(domain.key) || !(caller.admin || domain.is_open_to(caller.owner))) {
+    throw forbidden("this key may not create links on that domain", "domain")
+        .coded("domain_not_allowed");
+  }
+  NewLink wanted{.link = {.domain = domain.key,
+                          .url = std::move(draft.url),
+                          .owner = caller.owner,
+                          .expires_at = draft.expires_at,
+                          .status = draft.status,
+                          .cdn_ttl = draft.cdn_ttl,
+                          .forward_query = draft.forward_query,
+                          .title = std::move(draft.title),
+                          .tags = std::move(draft.tags),
+                          .starts_at = draft.starts_at,
+                          .rules = std::move(draft.rules),
+                          .replace_query = draft.replace_query,
+                          .expired_url = std::move(draft.expired_url),
+                          .forward_path = draft.forward_path},
+                 .is_alias = draft.alias.has_value(),
+                 .reuse = draft.reuse,
+                 .may_read = caller.has(Scope::kRead)};
+  Link& link = wanted.link;
+  if (!caller.key_id.empty()) link.key_id = caller.key_id;
+  if (link.expires_at && *link.expires_at <= current_time())
+    throw bad_field("expires_at", "is in the past");
+  check_fields(link);
+  if (draft.length) {
+    wanted.code_length =
+        integer_field("length", draft.length, kMinGeneratedCodeLength, kMaxGeneratedCodeLength);
+    if (draft.alias)
+      throw bad_field("length", "is for generated codes, and cannot go with an alias");
+  }
+
+  throw_if_refused(policy_.check_owner(caller.owner));
+  check_targets(link, policy_);
+  if (draft.alias) {
+    throw_if_refused(policy_.check_code(
+        *draft.alias, caller.admin ? CodeOrigin::kAdminAlias : CodeOrigin::kAlias));
+    link.code = domains_.stored_code(link.domain, *draft.alias);
+  }
+  return wanted;
 }
 
 void LinkCreator::screen(std::vector<NewLink>& links) const {
@@ -90,104 +99,69 @@ void LinkCreator::screen(std::vector<NewLink>& links) const {
   std::span refusals(all_refusals);
   for (NewLink& link : links) {
     if (!link.is_pending()) continue;
-    const std::size_t count = 1 + link.link.rules.size();
+    const std::size_t count = link.link.targets().size();
     if (const auto problem = first_refusal(link.link, refusals.first(count))) link.refuse(*problem);
     refusals = refusals.subspan(count);
   }
 }
 
-CreateBatch LinkCreator::write(const CreateBatch& batch) {
+CreateBatch LinkCreator::write(CreateBatch batch) {
   for (int attempt = 1;; ++attempt) {
     try {
-      CreateBatch written = std::move(write_group({batch}, longest_lock_wait_).front());
-      if (written.needs_confirming) confirm(written);
-      return written;
+      return std::move(write_group({batch}, longest_lock_wait_).front());
     } catch (const SqlError& error) {
-      if (error.is_conflict() && attempt < kDeadlockAttempts) continue;
-      if (error.is_conflict() || error.state == kLockTimedOut) throw Unavailable(error.what());
-      throw;
+      if (error.state == kApiKeyRevoked) throw unauthorised("the API key has been revoked");
+      if (error.state == kLockTimedOut) throw Unavailable(error.what());
+      if (!error.is_conflict() && error.state != kDomainChanged) throw;
+      if (attempt == kWriteAttempts) throw Unavailable(error.what());
+      if (error.state == kDomainChanged) follow_domains(batch);
     }
+  }
+}
+
+// The links were checked against a list of domains that the table no longer matches. Or a domain of
+// the settings has yet to be copied there.
+void LinkCreator::follow_domains(CreateBatch& batch) const {
+  domains_.publish(false);
+  for (NewLink& wanted : batch.links) {
+    if (!wanted.is_pending()) continue;
+    Link& link = wanted.link;
+    link.code = domains_.stored_code(link.domain, link.code);
+    if (domains_.find(link.domain) == nullptr)
+      wanted.refuse(bad_field("domain", "is no longer a short domain").coded("unknown_domain"));
   }
 }
 
 std::vector<CreateBatch> LinkCreator::write_group(std::vector<CreateBatch> batches,
                                                   Duration lock_timeout) {
-  try {
-    write_once(batches, lock_timeout, true);
-  } catch (const SqlError& error) {
-    if (!error.is_unique_violation()) throw;
-    for (CreateBatch& batch : batches) {
-      for (NewLink& link : batch.links) {
-        if (link.outcome == NewLink::Outcome::kCreated) link.outcome = NewLink::Outcome::kPending;
-      }
-    }
-    write_once(batches, lock_timeout, false);
-  }
-  return batches;
-}
-
-void LinkCreator::confirm(const CreateBatch& written) const {
-  Connection connection = database_.connection();
-  if (written.is_retry) return relay_changes_in_reply(connection, written.reply->body);
-  relay_changes(connection, reused_codes(written));
-}
-
-void LinkCreator::write_once(std::vector<CreateBatch>& batches, Duration lock_timeout,
-                             bool optimistic) {
   Connection connection = database_.connection();
   PipelinedTransaction transaction(connection, lock_timeout);
-  const bool keys_last = optimistic && can_insert_keys_last(batches);
-  RepliesByKey replies;
-  if (!keys_last) replies = claim_batch_keys(transaction, batches, key_lifetime_);
-
-  // A batch is a retry if its key has a reply, or is about to get one from a batch ahead of it.
+  idempotency_keys_.claim(transaction, batches);
   std::vector<NewLink*> links;
   for (CreateBatch& batch : batches) {
-    batch.is_retry = batch.key && !replies.try_emplace(name_of(*batch.key)).second;
     for (NewLink& link : batch.links) {
       if (!batch.is_retry && link.is_pending()) links.push_back(&link);
     }
   }
-  const CodeAssignment codes{transaction, generator_, policy_, domains_};
-  if (!optimistic || !codes.insert_optimistically(links)) codes.insert_or_reuse(links);
+  LinkInserts{transaction, generator_, policy_, domains_}.insert_or_reuse(links);
+  IdempotencyKeys::store(transaction, batches);
 
-  std::vector<StoredReply> new_replies;
-  for (CreateBatch& batch : batches) {
-    if (!batch.key) continue;
-    StoredReply& reply = replies.at(name_of(*batch.key));
-    if (!batch.is_retry) {
-      reply.key = *batch.key;
-      batch.compose_reply(batch.links, reply);
-      new_replies.push_back(reply);
-    }
-    batch.reply = reply;
-  }
   std::vector<Change> changes;
-  for (const NewLink* made : links) {
-    if (made->outcome != NewLink::Outcome::kCreated) continue;
-    changes.push_back(
-        {made->is_alias || has_short_code(*made) ? ChangeKind::kAlias : ChangeKind::kCreate,
-         made->link.key()});
+  std::vector<LinkKey> reused;
+  std::set<std::string_view> key_ids;
+  for (const NewLink* each : links) {
+    if (each->outcome == NewLink::Outcome::kReused) reused.push_back(each->link.key());
+    if (each->outcome != NewLink::Outcome::kCreated) continue;
+    changes.push_back({kind_of_create(*each), each->link.key()});
+    if (each->link.key_id) key_ids.insert(*each->link.key_id);
   }
-  if (!new_replies.empty()) {
-    transaction.defer(keys_last ? insert_replies(new_replies, key_lifetime_)
-                                : store_replies(new_replies));
-  }
-  const bool has_outbox = commit_and_log(transaction, changes, longest_lock_wait_);
-  for (CreateBatch& batch : batches) {
-    batch.needs_confirming = has_outbox && (batch.is_retry || !reused_codes(batch).empty());
-  }
-
+  transaction.defer({"SELECT require_api_keys($1::text[])",
+                     {std::vector(key_ids.begin(), key_ids.end())},
+                     /*is_prepared=*/true});
+  commit_and_log(transaction, changes, longest_lock_wait_, reused);
   create_group_links.observe(static_cast<double>(links.size()));
   link_writes.add({"create"}, changes.size());
-}
-
-std::optional<StoredReply> LinkCreator::earlier_reply(const IdempotencyKey& key) const {
-  Connection connection = database_.connection();
-  auto replies = stored_replies(connection.batch({find_replies({key})}).front());
-  if (replies.empty()) return std::nullopt;
-  relay_changes_in_reply(connection, replies.front().body);
-  return std::move(replies.front());
+  return batches;
 }
 
 void LinkCreator::check_counter_key() const {

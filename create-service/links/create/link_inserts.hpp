@@ -1,39 +1,31 @@
 #pragma once
 
-#include "create-service/links/link_row.hpp"
+#include "create-service/links/create/code_generator.hpp"
+#include "create-service/links/create/new_link.hpp"
+#include "create-service/links/domains/domains.hpp"
+#include "create-service/links/link_policy.hpp"
 #include "create-service/postgres/pipelined_transaction.hpp"
 
 namespace edgelink {
 
-// A link to be inserted.
-struct LinkInsert {
-  Link link;
-  bool is_alias = false;                   // otherwise the code is generated
-  std::optional<std::size_t> code_length;  // of a generated code, if one was asked for
+// Gives pending links their codes and inserts them. It logs and commits nothing.
+struct LinkInserts {
+  PipelinedTransaction& transaction;
+  CodeGenerator& generator;
+  const LinkPolicy& policy;
+  const Domains& domains;
+
+  // Settles every link: it is inserted, an existing one is reused, or its alias is taken. A
+  // generated code that is taken is drawn again.
+  void insert_or_reuse(std::vector<NewLink*> links) const;
+
+ private:
+  void choose_code(NewLink& wanted) const;
 };
 
-using LinkInserts = std::vector<LinkInsert*>;
-
-// Inserts the links with the next round trip, and sets their time of creation. A key that is taken
-// fails the transaction with a unique violation.
-void defer_insert(PipelinedTransaction& transaction, const LinkInserts& links);
-
-// Inserts now those whose keys are free, and returns them. Of two with one key, the first wins.
-LinkInserts insert_where_free(PipelinedTransaction& transaction, const LinkInserts& links);
-
-// Equal for two links if find_reusable() would find the same for both.
-std::string reuse_signature(const LinkInsert& wanted);
-
-// For each, the owner's live link that would answer in the same way, if there is one. Other
-// transactions that look for those targets wait until this one ends.
-std::vector<std::optional<Link>> find_reusable(PipelinedTransaction& transaction,
-                                               const LinkInserts& links);
-
-// At 6 billion links, one in ten groups of this size has a collision.
-inline constexpr std::size_t kMaxOptimisticLinks = 64;
-
-// Locks the targets as find_reusable() does, and says whether their owners have no link to any of
-// them. That is the usual case, and much cheaper to find out.
-bool are_new_targets(PipelinedTransaction& transaction, const LinkInserts& links);
+// There are so few such codes that some are taken, and that scanners may have had a 404 for them.
+inline bool has_short_code(const NewLink& wanted) {
+  return wanted.code_length.value_or(kGeneratedCodeLength) < kGeneratedCodeLength;
+}
 
 }  // namespace edgelink

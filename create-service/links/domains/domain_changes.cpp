@@ -1,109 +1,145 @@
 #include "create-service/links/domains/domain_changes.hpp"
 
-#include <fmt/format.h>
+#include <thread>
 
-#include <set>
-
-#include "common/domain_list.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/problem.hpp"
+#include "create-service/keys/keys.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr std::int64_t kCodesInRefusal = 20;
+constexpr Duration kDomainRefreshInterval{200};
+constexpr std::size_t kMaxDomainOwners = 1000;
 
-// Edges look such a domain's codes up in lower case, so a link with a capital would be lost, or its
-// visitors sent to another link.
-void refuse_capitals(Database& database, const Domain& domain) {
-  std::vector<std::string> codes = codes_with_capitals(database, domain.key, kCodesInRefusal + 1);
-  if (codes.empty()) return;
-  if (std::ssize(codes) > kCodesInRefusal) codes.back() = "and more";
-  throw conflict(
-      fmt::format(
-          "{} cannot ignore case, since these links have capitals and would stop working: {}",
-          domain.host, fmt::join(codes, ", ")),
-      "ignore_case");
+Problem no_such_domain() {
+  return not_found("there is no such short domain").coded("unknown_domain");
+}
+
+Domain& stored_domain(DomainsByKey& stored, const std::string& key) {
+  const auto found = stored.find(key);
+  if (found == stored.end()) throw no_such_domain();
+  return found->second;
+}
+
+// Copies only what was edited, so that two edits of one domain do not undo each other.
+void copy_edited(const Domain& before, const Domain& after, Domain& stored) {
+  const auto copy = [&](auto field) {
+    if (after.*field != before.*field) stored.*field = after.*field;
+  };
+  copy(&Domain::base_url);
+  copy(&Domain::ignore_case);
+  copy(&Domain::owners);
+  for (const auto& [name, url] : kDomainFallbacks) {
+    copy(url);
+  }
 }
 
 }  // namespace
 
-// Until every instance has heard that a domain ignores case, one may still store a code with a
-// capital. So the check is made again after the wait, and the change is then taken back.
-void DomainChanges::store(const std::vector<Domain>& changed,
-                          const std::vector<Domain>& before) const {
-  const auto check = [&] {
-    for (const Domain& domain : changed) {
-      if (domain.ignore_case) refuse_capitals(database, domain);
-    }
-  };
-  check();
-  store_domains(database, changed);
-  std::this_thread::sleep_for(kDomainRefreshInterval * 5 / 2);
-  try {
-    check();
-  } catch (const Problem&) {
-    store_domains(database, before);
-    throw;
+void DomainChanges::prepare(const Caller& caller) const {
+  caller.require_every_right();
+  domains.publish(false);
+}
+
+const Domain& DomainChanges::named(std::string_view host) const {
+  const Domain* domain = domains.find(domains.key_of(host));
+  if (domain == nullptr) throw no_such_domain();
+  return *domain;
+}
+
+// The policy may wait on the network, so this comes before the transaction.
+Domain DomainChanges::checked_edit(const Domain& before, const Edit& edit) const {
+  Domain domain = before;
+  edit(domain);
+  if (domain.base_url != before.base_url) {
+    const Domain moved = domain_at("base_url", domain.base_url);
+    if (moved.host != domain.host) throw bad_field("base_url", "must keep the host " + domain.host);
+    if (domain.from_settings && moved.base_url != before.base_url)
+      throw conflict("this domain's URL is in the settings; change it there", "base_url");
+    domain.base_url = moved.base_url;
   }
+  if (domain.owners) {
+    if (domain.owners->size() > kMaxDomainOwners)
+      throw bad_field("owners", "may list at most 1000");
+    std::ranges::for_each(*domain.owners, check_owner_name);
+  }
+  for (const auto& [name, field] : kDomainFallbacks) {
+    std::optional<std::string>& url = domain.*field;
+    if (!url || url == before.*field) continue;
+    auto refusal = policy.check_target(std::string(*url), *url);
+    // The policy does not know a domain that is only being added.
+    if (!refusal && (*url + '/').starts_with(domain.base_url + '/'))
+      throw bad_field(name, "must not lead to the domain itself").coded("own_domain");
+    if (!refusal) refusal = policy.check_reputation({*url}).front();
+    if (refusal) throw refusal->problem(name);
+  }
+  return domain;
+}
+
+// The pause lets a script use a new domain at once, through any instance. No link's safety rests on
+// it: the transaction that makes a link checks its domain.
+void DomainChanges::store(const std::function<void(DomainsByKey&, Connection&)>& edit) const {
+  if (edit_domains(database, edit)) std::this_thread::sleep_for(kDomainRefreshInterval * 5 / 2);
   domains.refresh();
 }
 
 std::vector<Domain> DomainChanges::add(const std::vector<std::string>& base_urls,
-                                       bool ignore_case) const {
-  domains.publish(false);
-  domains.refresh();
-  if (domains.size() + base_urls.size() > kMaxDomains)
-    throw conflict("there may be at most 10,000 domains", "base_url");
-  std::vector<Domain> added;
-  std::set<std::string> hosts;
-  for (const std::string& base_url : base_urls) {
-    const Domain& domain = added.emplace_back(domain_at("base_url", base_url));
-    if (domains.find_host(domain.host) != nullptr || !hosts.insert(domain.host).second) {
-      throw conflict(domain.host + " is a short domain already", "base_url");
+                                       const Caller& caller, const Edit& edit) const {
+  prepare(caller);
+  std::vector<Domain> added(base_urls.size());
+  std::ranges::transform(base_urls, added.begin(), [&](const std::string& base_url) {
+    return checked_edit(domain_at("base_url", base_url), edit);
+  });
+  store([&](DomainsByKey& stored, Connection& /*connection*/) {
+    for (Domain& domain : added) {
+      const auto [row, is_new] = stored.emplace(domain.key, domain);
+      if (is_new) continue;
+      if (!domains.is_retired(row->second))
+        throw conflict(domain.host + " is a short domain already", "base_url")
+            .coded("domain_exists");
+      // One that has left the settings keeps its links, and what was set for it.
+      copy_edited({}, domain, row->second);
+      row->second.from_settings = false;
+      domain = row->second;
     }
-  }
-  const std::vector<Domain> with_case = added;
-  for (Domain& domain : added) {
-    // One that was retired, and is added again, still has its links.
-    domain.ignore_case = ignore_case || domains.ignores_case(domain.key);
-  }
-  store(added, with_case);
+  });
   return added;
 }
 
-Domain DomainChanges::set(std::string_view host, const std::optional<std::string>& base_url,
-                          std::optional<bool> ignore_case) const {
-  domains.publish(false);
-  domains.refresh();
-  const Domain* known = domains.find(domains.key_of(host));
-  if (known == nullptr) throw not_found("there is no such short domain");
-  Domain domain = *known;
-  if (base_url) {
-    const Domain moved = domain_at("base_url", *base_url);
-    if (moved.host != domain.host) throw bad_field("base_url", "must keep the host " + domain.host);
-    if (domain.from_settings && moved.base_url != domain.base_url)
-      throw conflict("this domain's URL is in the settings; change it there", "base_url");
-    domain.base_url = moved.base_url;
-  }
-  domain.ignore_case = ignore_case.value_or(domain.ignore_case);
-  if (known->ignore_case && !domain.ignore_case && domain_has_links(database, domain.key)) {
-    throw conflict(
-        domain.host + " must go on ignoring case, since its links may be printed in capitals",
-        "ignore_case");
-  }
-  if (domain != *known) store({domain}, {*known});
-  return domain;
+Domain DomainChanges::add_aliases(std::string_view host, const std::vector<std::string>& base_urls,
+                                  const Caller& caller) const {
+  prepare(caller);
+  const std::string key = named(host).key;
+  store([&](DomainsByKey& stored, Connection& connection) {
+    for (const std::string& base_url : base_urls) {
+      const Domain alias = domain_at("base_url", base_url);
+      if (domain_has_links(connection, alias.host)) {
+        throw conflict(alias.host + " has links of its own", "base_url").coded("domain_has_links");
+      }
+      stored_domain(stored, key).aliases[alias.host] = alias.base_url;
+    }
+  });
+  return named(host);
 }
 
-void DomainChanges::remove(std::string_view host) const {
-  domains.refresh();
-  const Domain* domain = domains.find(domains.key_of(host));
-  if (domain == nullptr) throw not_found("there is no such short domain");
-  if (domain->from_settings) throw conflict("this domain is in the settings; take it out there");
-  if (!delete_domain(database, domain->key))
-    throw conflict("this domain has links, so it must stay");
-  domains.refresh();
+Domain DomainChanges::set(std::string_view host, const Caller& caller, const Edit& edit) const {
+  prepare(caller);
+  const Domain& before = named(host);
+  const Domain after = checked_edit(before, edit);
+  store([&](DomainsByKey& stored, Connection& /*connection*/) {
+    copy_edited(before, after, stored_domain(stored, before.key));
+  });
+  return named(host);
+}
+
+void DomainChanges::remove(std::string_view host, const Caller& caller) const {
+  prepare(caller);
+  const Domain& domain = named(host);
+  store([&](DomainsByKey& stored, Connection& /*connection*/) {
+    if (stored_domain(stored, domain.key).aliases.erase(host_name(host)) > 0) return;
+    if (domain.from_settings) throw conflict("this domain is in the settings; take it out there");
+    stored.erase(domain.key);
+  });
 }
 
 Job domains_job(const Domains& domains) {
@@ -116,11 +152,20 @@ Job domains_job(const Domains& domains) {
 }
 
 Json domain_json(const Domain& domain) {
-  return {{"domain", domain.key},
-          {"host", domain.host},
-          {"base_url", domain.base_url},
-          {"default", domain.key.empty()},
-          {"ignore_case", domain.ignore_case}};
+  Json json{{"domain", domain.key},
+            {"host", domain.host},
+            {"base_url", domain.base_url},
+            {"default", domain.key.empty()},
+            {"ignore_case", domain.ignore_case},
+            {"owners", json_or_null(domain.owners)},
+            {"aliases", Json::array()}};
+  for (const auto& [alias, base_url] : domain.aliases) {
+    json["aliases"].push_back(alias);
+  }
+  for (const auto& [name, url] : kDomainFallbacks) {
+    json[name] = json_or_null(domain.*url);
+  }
+  return json;
 }
 
 }  // namespace edgelink

@@ -1,40 +1,50 @@
 #pragma once
 
+#include <array>
+#include <map>
+
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 
-// A row of `domains`.
+// A row of `domains`, with its rows of `domain_aliases`.
 struct Domain {
   std::string key;       // what links store: empty for the default domain, else the host
   std::string host;      // as target_host() spells it
   std::string base_url;  // normalised, without a final '/'; may have a port and a path
   bool ignore_case = false;
   bool from_settings = false;
+  std::optional<std::string> root_url;             // where its bare name leads,
+  std::optional<std::string> not_found_url;        // an unknown code,
+  std::optional<std::string> expired_url;          // and an expired link without one of its own
+  std::optional<std::vector<std::string>> owners;  // unset: everyone
+  std::map<std::string, std::string> aliases;      // each other host, and its base URL
+
+  // Whether the owner may make links on it. Admins always may.
+  bool is_open_to(std::string_view owner) const {
+    return !owners || std::ranges::find(*owners, owner) != owners->end();
+  }
 
   bool operator==(const Domain&) const = default;
 };
 
-// Differs whenever the table does.
+inline constexpr std::array<std::pair<const char*, std::optional<std::string> Domain::*>, 3>
+    kDomainFallbacks{{{"root_url", &Domain::root_url},
+                      {"not_found_url", &Domain::not_found_url},
+                      {"expired_url", &Domain::expired_url}}};
+
+using DomainsByKey = std::map<std::string, Domain, std::less<>>;
+
+// Differs whenever the tables do.
 std::string domains_version(Database& database);
-std::vector<Domain> stored_domains(Database& database);
+DomainsByKey stored_domains(Connection& connection);
 
-// Each of these writes is logged, which makes edges read the table again.
+// The only way to write domains. `edit` changes the list as it is now, and may use the connection.
+// What it changed is then checked, stored and logged, which makes edges read the list again. It
+// throws a Problem if that would break a link, or give a host to two domains. Returns whether
+// anything changed.
+bool edit_domains(Database& database, const std::function<void(DomainsByKey&, Connection&)>& edit);
 
-// Adds the domains of the settings, or updates their URLs. The default one keeps its URL unless
-// `replace_default`. It is a unique violation if a host would belong to two domains.
-void copy_domains(Database& database, const std::vector<Domain>& configured, bool replace_default);
-
-// Adds them, or replaces those with the same keys.
-void store_domains(Database& database, const std::vector<Domain>& domains);
-
-// False, with nothing deleted, if it has a link.
-bool delete_domain(Database& database, const std::string& key);
-
-bool domain_has_links(Database& database, const std::string& key);
-
-// Up to `limit` codes with an ASCII capital. It reads all of the domain's codes if there are fewer.
-std::vector<std::string> codes_with_capitals(Database& database, const std::string& key,
-                                             std::int64_t limit);
+bool domain_has_links(Connection& connection, const std::string& key);
 
 }  // namespace edgelink

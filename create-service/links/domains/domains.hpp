@@ -11,8 +11,8 @@
 
 namespace edgelink {
 
-// How often the service looks for changed domains.
-inline constexpr Duration kDomainRefreshInterval{200};
+// A host as a user typed it, in the spelling of target_host(). Throws a Problem.
+std::string host_name(std::string_view typed);
 
 // A domain other than the default one, from what its short links start with. Throws a Problem that
 // names `field`.
@@ -24,6 +24,7 @@ struct LinkAddress {
   std::string code;
 
   LinkKey key() const { return {domain, code}; }
+  auto operator<=>(const LinkAddress&) const = default;
 };
 
 // The short domains that take new links: those of the settings `base_url` and `domains`, and those
@@ -40,17 +41,21 @@ class Domains {
 
   // Null if there is none.
   const Domain* find(std::string_view key) const;
+  // For an alias, its domain with the alias's own host and base URL.
   const Domain* find_host(std::string_view host) const;
 
-  // The key for what a user typed: "" and the default domain's host both give "". The domain need
+  // The key for a host or an alias that a user typed. "" means the default domain. The domain need
   // not be listed, so that a retired domain's links can still be found and disabled. Throws a
   // Problem if it is no host name.
   std::string key_of(std::string_view name) const;
 
   // The same for new links: a domain that is not listed is a Problem too.
-  const std::string& configured_key_of(std::string_view name) const;
-
+  const Domain& listed(std::string_view name) const;
+  const std::string& configured_key_of(std::string_view name) const { return listed(name).key; }
   std::vector<std::string> configured_keys_of(std::vector<std::string> names) const;
+
+  // It was in the settings, and no longer is.
+  bool is_retired(const Domain& domain) const;
 
   bool ignores_case(std::string_view key) const;
 
@@ -66,27 +71,29 @@ class Domains {
   // Reads the database again, if it has changed.
   void refresh() const;
 
-  // Copies the settings' domains into the database, where edges read them. Only the service may
-  // `replace_default`: a command might have been given other settings. Throws BadSetting.
+  // Copies the settings' domains into the database, where edges read them, and refreshes. Only the
+  // service may `replace_default`: a command might have been given other settings. Throws
+  // BadSetting.
   void publish(bool replace_default) const;
 
  private:
-  // Retired domains too: those that were in the settings, and no longer are.
-  const Domain* find_known(std::string_view key) const;
-  bool is_retired(const Domain& domain) const;
+  using Index = std::map<std::string, const Domain*, std::less<>>;
+
+  const Domain* find_in(const Index& index, std::string_view name) const;
   void load_once() const;
-  void put(Domain domain) const;
+  void put(Index& index, const std::string& name, Domain domain) const;
 
   Database* database_;
   bool has_base_url_;
-  std::map<std::string, Domain, std::less<>> configured_;
+  DomainsByKey configured_;
 
   mutable std::mutex refreshing_;
   mutable std::string version_;
   mutable std::atomic<bool> is_loaded_;
   mutable std::shared_mutex mutex_;
   mutable std::deque<Domain> versions_;  // each that a domain has had, so that pointers stay valid
-  mutable std::map<std::string, const Domain*, std::less<>> by_key_;
+  mutable Index by_key_;                 // retired domains too
+  mutable Index by_alias_;
 };
 
 }  // namespace edgelink

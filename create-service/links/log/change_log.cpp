@@ -42,6 +42,12 @@ Params change_arrays(const std::vector<Change>& changes) {
           array_of(changes, [](const Change& change) { return change.key.code; })};
 }
 
+void relay_changes_of(Connection& connection, const std::vector<LinkKey>& keys) {
+  std::vector<std::string_view> codes(keys.size());
+  std::ranges::transform(keys, codes.begin(), &LinkKey::code);
+  relay_changes(connection, codes);
+}
+
 }  // namespace
 
 std::string_view kind_name(ChangeKind kind) {
@@ -55,30 +61,29 @@ Statement log_changes(const std::vector<Change>& changes) {
           change_arrays(changes)};
 }
 
-bool commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
-                    Duration lock_timeout) {
+void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+                    Duration lock_timeout, std::vector<LinkKey> found) {
+  const Params arrays = change_arrays(changes);
+  transaction.defer({"SELECT require_domains($1::text[], $2::text[])",
+                     {arrays[1], arrays[2]},
+                     /*is_prepared=*/true});
   // A prepared statement keeps its parameters' types, and a restore makes the enum anew.
   const Result is_in_outbox = transaction.commit(
-      {{"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])",
-        change_arrays(changes), /*is_prepared=*/true}},
+      {{"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])", arrays,
+        /*is_prepared=*/true}},
       lock_timeout);
-  if (!is_in_outbox[0].boolean(0)) return false;
-  std::vector<std::string_view> codes(changes.size());
-  std::ranges::transform(changes, codes.begin(),
-                         [](const Change& change) { return change.key.code; });
-  relay_changes(transaction.connection(), codes);
-  return true;
+  if (!is_in_outbox[0].boolean(0)) return;
+  std::ranges::transform(changes, std::back_inserter(found), &Change::key);
+  relay_changes_of(transaction.connection(), found);
 }
 
 std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,
                                           const std::vector<LinkKey>& keys) {
-  std::vector<std::string_view> codes(keys.size());
-  std::ranges::transform(keys, codes.begin(), &LinkKey::code);
   statements.push_back({"SELECT log_link_history($1::text[], $2::text[])",
-                        {array_of(keys, &LinkKey::domain), codes}});
+                        {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}});
   Connection connection = database.connection();
   std::vector<Result> results = connection.batch(statements);
-  if (results.back()[0].boolean(0)) relay_changes(connection, codes);
+  if (results.back()[0].boolean(0)) relay_changes_of(connection, keys);
   results.pop_back();
   return results;
 }

@@ -30,11 +30,19 @@ struct Change {
 // this must be its transaction's last statement.
 Statement log_changes(const std::vector<Change>& changes);
 
-// Commits a transaction that has written the rows of these changes, and returns once they are in
-// the log too. The COMMIT travels with the statement that locks the log, so the server lets go of
-// the lock even if this process is suspended meanwhile. Returns whether the database has an outbox.
-bool commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
-                    Duration lock_timeout);
+// The state of the SqlError when a new link's domain is not in the table, or ignores case while its
+// code has a capital. The message names the domain.
+inline constexpr std::string_view kDomainChanged = "EL001";
+
+// Every write to links commits through one of these two. Each returns once the changes are in the
+// log. On a distributed database an earlier attempt may have left its change unlogged, so name the
+// links that were only `found` too.
+
+// Commits a transaction that has inserted the links of these changes, unless the domain of one has
+// changed. The COMMIT travels with the statement that locks the log, so the server lets go of the
+// lock even if this process is suspended meanwhile.
+void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
+                    Duration lock_timeout, std::vector<LinkKey> found = {});
 
 // Runs the statements as one transaction, in one round trip, and logs what they have added to the
 // history of these links. Returns their results.

@@ -111,10 +111,6 @@ void relay_changes(Connection& connection, const std::vector<std::string_view>& 
   relay_where(connection, "code = ANY ($1::text[])", {codes});
 }
 
-void relay_changes_in_reply(Connection& connection, std::string_view json) {
-  relay_where(connection, R"(strpos($1, '"code":' || to_json(code)) > 0)", {json});
-}
-
 void relay_all_changes(Database& database) {
   Connection connection = database.connection();
   relay_where(connection, "true", {});

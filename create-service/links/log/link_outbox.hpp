@@ -12,10 +12,9 @@ namespace edgelink {
 // their rows can be read on the workers. Nothing may be acknowledged before then. That includes a
 // retry that finds its work done, since the first try may have ended between the two steps.
 
-// Each logs part of the outbox: the changes of these codes, those of the links in a stored reply,
-// or all. Call them after the commit. They throw Unavailable if a change's row cannot be read yet.
+// Each logs part of the outbox: the changes of these codes, or all. Call them after the commit.
+// They throw Unavailable if a change's row cannot be read yet.
 void relay_changes(Connection& connection, const std::vector<std::string_view>& codes);
-void relay_changes_in_reply(Connection& connection, std::string_view json);
 void relay_all_changes(Database& database);
 
 // Logs what writers that failed or crashed have left.

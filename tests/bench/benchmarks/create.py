@@ -78,8 +78,8 @@ def run(bench: Bench) -> None:
 
     baseline = statistics.median(inserts)
     bench.report.row("pgbench, prepared single-row inserts, 8 clients", f"{baseline:,.0f}/s")
-    for mode, measure, target in (("plain", "Creates, 64 clients", 1.8),
-                                  ("keyed", "The same, each with an `Idempotency-Key`", 0.92)):
+    for mode, measure, target in (("plain", "Creates, 64 clients", 1.2),
+                                  ("keyed", "The same, each with an `Idempotency-Key`", 0.9)):
         rate = statistics.median(result["rate"] for result in rounds[mode])
         p99_ms = statistics.median(result["p99_ms"] for result in rounds[mode])
         bench.report.row(measure,

@@ -97,6 +97,31 @@ TEST_F(ConcurrentCreates, ShareTransactionsAndNeverFailOrHoldUpANeighbour) {
   EXPECT_EQ(held.get().status, 409);
 }
 
+TEST_F(ConcurrentCreates, ThatWereUnderWayMeetTheirKeyAndDomainAsTheyAreAtTheCommit) {
+  service_options.settings = "postgres_timeout = '60s'\nworkers = 16";
+  ASSERT_EQ(service().cli({"domains", "add", "https://gone.example", "https://qr.example"}).status,
+            0);
+  const std::string leaked = service().add_key("ads");
+  SqlSession blocker(postgres().conninfo());
+  blocker.sql("BEGIN; LOCK links IN SHARE MODE");
+  const auto start = [&](const ApiClient& client, Json body) {
+    body["url"] = kTarget;
+    return std::async(std::launch::async, [=] { return client.post("/api/links", body); });
+  };
+  auto revoked = start(service().api(leaked), {{"alias", "phish"}});
+  auto gone = start(api(), {{"domain", "gone.example"}});
+  auto folded = start(api(), {{"domain", "qr.example"}, {"alias", "Sale"}});
+  wait_for_lock_waiters(3);
+  EXPECT_EQ(api().del("/api/keys/" + leaked.substr(4, 10)).status, 204);
+  EXPECT_EQ(api().del("/api/domains/gone.example").status, 204);
+  EXPECT_EQ(api().patch("/api/domains/qr.example", {{"ignore_case", true}}).status, 200);
+  blocker.sql("COMMIT");
+  EXPECT_EQ(revoked.get().status, 401);
+  EXPECT_TRUE(is_refusal(gone.get(), 400, "domain"));
+  EXPECT_EQ(code_of(folded.get()), "sale");
+  EXPECT_EQ(link_count(), 1);
+}
+
 TEST_F(ConcurrentCreates, NothingAcknowledgedIsLostToSigkill) {
   service_options.settings = "postgres_timeout = '60s'";
   const ApiClient client = api();

@@ -161,18 +161,40 @@ TEST_F(Create, ReuseFindsOnlyTheOwnersLiveLinkThatFits) {
   EXPECT_EQ(again.status, 200);
   EXPECT_EQ(again.json(), first.json());
 
-  for (const Json& fields : std::vector<Json>{{{"domain", "go.example"}},
-                                              {{"alias", "mine"}},
-                                              {{"length", 16}},
-                                              {{"status", 301}},
-                                              {{"cdn_ttl", 0}},
-                                              {{"forward_query", true}}}) {
+  for (const Json& fields : std::vector<Json>{
+           {{"domain", "go.example"}},
+           {{"alias", "mine"}},
+           {{"length", 16}},
+           {{"status", 301}},
+           {{"cdn_ttl", 0}},
+           {{"expires_at", "2999-01-01T00:00:00Z"}},
+           {{"expires_at", "2999-01-01T00:00:00Z"}, {"expired_url", kTarget + "over"}},
+           {{"forward_path", true}},
+           {{"forward_query", true}}}) {
     const Response made = reuse(fields);
     EXPECT_EQ(made.status, 201) << fields;
     EXPECT_EQ(reuse(fields).json(), made.json()) << fields;
   }
   EXPECT_EQ(code_of(reuse()), code_of(first));
   EXPECT_NE(api().create(kTarget), code_of(first));
+}
+
+TEST_F(Create, ReuseGivesNoLinkThatEndsAndShowsNoNotesWithoutTheScopeRead) {
+  const ApiClient ads = api_of("ads");
+  ads.create(kTarget, {{"expires_at", "2999-01-01T00:00:00Z"}});
+  const std::string lasting = ads.create(kTarget, {{"title", "secret"}, {"tags", {"secret"}}});
+  const ApiClient blind = service().api(service().add_key("ads", {"--scope", "create"}));
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const Response found =
+        blind.post("/api/links", {{"url", kTarget}, {"reuse", true}}, {{"Idempotency-Key", "k"}});
+    EXPECT_EQ(code_of(found), lasting);
+    EXPECT_FALSE(contains(found.body, "secret")) << found;
+    EXPECT_EQ(found.header("Cache-Control"), "private, no-store");
+  }
+  EXPECT_EQ(blind.get("/api/links").json()["code"], "missing_scope");
+  EXPECT_EQ(ads.get("/api/links/none").json()["code"], "not_found");
+  EXPECT_EQ(ads.post("/api/links", {{"url", kTarget}, {"alias", lasting}}).json()["code"],
+            "alias_taken");
 }
 
 TEST_F(Create, ReuseWithALengthFindsOnlyAGeneratedCode) {

@@ -46,6 +46,69 @@ TEST_F(ShortDomains, OneWithLinksCannotBecomeTheDefault) {
             "s.example go.example");
 }
 
+TEST_F(ShortDomains, AFormerHostAndAnAliasServeTheSameLinks) {
+  api().create(kTarget, {{"alias", "printed"}});
+  service().options().base_url = "https://new.example";
+  service().restart();
+  EXPECT_EQ(api().post("/api/domains", {{"base_url", "https://s.example"}}).json()["code"],
+            "domain_exists");
+  const Outcome added = service().cli(
+      {"domains", "add", "https://also.example", "--alias-of", "new.example", "--json"});
+  EXPECT_EQ(Json::parse(added.out)[0]["aliases"], Json({"also.example", "s.example"})) << added.err;
+  for (const char* host : {"s.example", "also.example"}) {
+    EXPECT_EQ(edge().get("/printed", {{"Host", host}}).location(), kTarget);
+    EXPECT_EQ(
+        api().post("/api/links", {{"url", kTarget}, {"domain", host}, {"alias", "printed"}}).status,
+        409);
+    EXPECT_EQ(
+        api().post("/api/links", {{"url", std::string("https://") + host + "/a"}}).json()["code"],
+        "own_domain");
+  }
+  EXPECT_EQ(api().del("/api/domains/also.example").status, 204);
+  EXPECT_EQ(api().get("/api/domains").json()["domains"][0]["aliases"], Json({"s.example"}));
+  for (const char* url : {"https//go.example", "https://https//go.example", "https://*.example"}) {
+    EXPECT_TRUE(is_refusal(api().post("/api/domains", {{"base_url", url}}), 400, "base_url"))
+        << url;
+  }
+}
+
+TEST_F(ShortDomains, HaveOwnersAndFallbacksThatPassThePolicy) {
+  ASSERT_EQ(service().cli({"block", "host", "bad.example"}).status, 0);
+  const Json domain = api()
+                          .post("/api/domains", {{"base_url", "https://go.example"},
+                                                 {"owners", {"ads", "blog"}},
+                                                 {"root_url", "HTTPS://Example.com"}})
+                          .json();
+  EXPECT_EQ(domain["root_url"], kTarget);
+  const Json link{{"url", kTarget}, {"domain", "go.example"}};
+  const ApiClient ads = api_of("ads");
+  const ApiClient other = api_of("other");
+  EXPECT_EQ(ads.post("/api/links", link).status, 201);
+  EXPECT_EQ(api().post("/api/links", link).status, 201);
+  EXPECT_TRUE(is_refusal(other.post("/api/links", link), 403, "domain"));
+  EXPECT_EQ(other.get("/api/domains").json()["domains"].size(), 1U);
+  EXPECT_EQ(ads.get("/api/domains").json()["domains"][1]["owners"], Json({"ads"}));
+
+  for (const char* url : {"https://bad.example/", "https://go.example/a", "javascript:x"}) {
+    EXPECT_TRUE(is_refusal(api().patch("/api/domains/go.example", {{"expired_url", url}}), 400,
+                           "expired_url"))
+        << url;
+  }
+  const auto changes = [&] {
+    return postgres().number("SELECT count(*) FROM link_changes WHERE kind = 'domains'");
+  };
+  const std::int64_t before = changes();
+  ASSERT_EQ(service()
+                .cli({"domains", "set", "go.example", "--not-found-url", kTarget + "404", "--clear",
+                      "root-url", "--clear", "owners"})
+                .status,
+            0);
+  EXPECT_EQ(changes(), before + 1);
+  EXPECT_THAT(postgres().value("SELECT list FROM edge_domains"),
+              HasSubstr("go.example go.example f  " + kTarget + "404 \n"));
+  EXPECT_TRUE(eventually([&] { return other.post("/api/links", link).status == 201; }));
+}
+
 TEST_F(ShortDomains, IgnoreCaseOnlyWhereNoLinkWouldChange) {
   ASSERT_EQ(api()
                 .post("/api/domains", {{"base_url", "https://qr.example"}, {"ignore_case", true}})

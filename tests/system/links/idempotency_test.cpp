@@ -57,6 +57,23 @@ TEST_F(Idempotency, ARetryOfAGeneratedCodeMakesNoLinkAndLogsNoChange) {
   EXPECT_EQ(service().metric("edgelink_link_writes_total"), 1);
 }
 
+TEST_F(Idempotency, ARetryShowsTheLinksAsTheyWereThoughNoTargetIsStoredForIt) {
+  const ApiClient ads = api_of("ads");
+  ads.create(kTarget + "old", {{"alias", "old"}, {"title", "One"}});
+  ads.patch("/api/links/old", {{"title", "Two"}});
+  const Json batch{{"links",
+                    {{{"url", kTarget + "new"}, {"alias", "new"}, {"tags", {"a"}}},
+                     {{"url", kTarget + "old"}, {"reuse", true}}}}};
+  const Response first = ads.post("/api/links/batch", batch, keyed("k"));
+  for (const std::string path : {"/api/links/new", "/api/links/old"}) {
+    ASSERT_EQ(api().patch(path, {{"owner", "sales"}, {"title", "Three"}}).status, 200);
+    ASSERT_EQ(api().patch(path, {{"url", kTarget + "theirs"}, {"tags", {"b"}}}).status, 200);
+    ASSERT_EQ(api().del(path).status, 204);
+  }
+  EXPECT_EQ(ads.post("/api/links/batch", batch, keyed("k")).body, first.body);
+  EXPECT_FALSE(contains(postgres().value("SELECT reply_body FROM idempotency_keys"), "example"));
+}
+
 TEST_F(Idempotency, ARetryIsAnsweredEvenIfItWouldNowBeRefused) {
   service_options.settings = "domains = ['https://go.example']";
   const Json body = {{"url", kTarget}, {"domain", "go.example"}};

@@ -8,6 +8,20 @@ using ::testing::Not;
 
 using Keys = StackTest;
 
+TEST_F(Keys, AShortOneIsAdoptedOnlyIfAskedForAndNeverForAnAdmin) {
+  const std::string signature = "0a1b2c3d4e";
+  const auto adopt = [&](Arguments flags) {
+    flags.insert(flags.begin(), {"keys", "add", "blog", "--key-file", "-"});
+    return cli(flags, signature).status;
+  };
+  EXPECT_EQ(adopt({}), 1);
+  EXPECT_EQ(adopt({"--allow-short", "--admin"}), 1);
+  ASSERT_EQ(adopt({"--allow-short", "--scope", "read", "--scope", "logs"}), 0);
+  EXPECT_EQ(service().api(signature).get("/api/me").json()["scopes"], Json({"read", "logs"}));
+  EXPECT_EQ(service().api(signature).get("/api/links?key=" + signature).status, 404);
+  EXPECT_EQ(cli({"keys", "revoke", signature}).status, 0);
+}
+
 TEST_F(Keys, AreShownOnceAndStoredHashed) {
   const Outcome added = cli({"keys", "add", "zoë's team", "--rate", "100/h"});
   ASSERT_THAT(added.out, ::testing::MatchesRegex("elk_[0-9A-Za-z]{10}_[0-9A-Za-z]{32}\n"));

@@ -39,11 +39,11 @@ TEST(FairQueue, ServesClientsInTurn) {
     queue.push(item >= 'a' ? "lower" : item >= 'A' ? "upper" : "digit", item);
   }
   std::string order;
-  while (const auto item = queue.pop([](const std::string&, char each) { return each != 'Y'; })) {
+  while (const auto item = queue.pop([](char each) { return each != 'Y'; })) {
     order += *item;
   }
   EXPECT_EQ(order, "aX1bc");
-  EXPECT_EQ(queue.waiting("upper"), 1U);
+  EXPECT_FALSE(queue.empty());
 }
 
 }  // namespace
