@@ -13,8 +13,6 @@ Response answer_written(const CreateFormat& format, const CreateBatch& batch) {
     if (link.problem) create_refusals.add({std::to_string(link.problem->status)});
     if (link.outcome == NewLink::Outcome::kReused) create_repeats.add({"reuse"});
   }
-  if (format.answer_reused && batch.links[0].outcome == NewLink::Outcome::kReused)
-    return format.answer_reused(batch.links[0].link);
   return format.answer(batch.links);
 }
 

@@ -15,9 +15,6 @@ struct CreateFormat {
 
   // For links of which none is pending. It may block only if the first was reused.
   std::function<Response(const std::vector<NewLink>&)> answer;
-
-  // If set, it answers in place of `answer` for a lone link that existed already. It may block.
-  std::function<Response(const Link&)> answer_reused;
 };
 
 // Takes the creates of every API through the rate limits, the reputation check and the queue.

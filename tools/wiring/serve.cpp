@@ -137,8 +137,8 @@ void serve(Service& service, std::string_view only) {
   HttpServer server(settings);
   CreateQueue queue(service.link_creator(), settings.duration("postgres_timeout"));
   CreateIntake intake(service.link_creator(), queue, service.rate_limits(), service.policy());
-  const Operations operations{intake, service.link_creator(), service.links(), service.domains(),
-                              database};
+  const Operations operations{intake,   service.link_creator(),  service.links(), service.domains(),
+                              database, service.domain_changes()};
   Authenticator authenticator(database, service.rate_limits());
   Dispatcher dispatcher(
       settings, has_api ? all_routes(service, operations) : health_routes(database),

@@ -51,6 +51,7 @@ NewLink LinkCreator::check(LinkDraft draft, const Caller& caller) const {
         .coded("domain_not_allowed");
   }
   NewLink wanted{.link = {.domain = domain.key,
+                          .code = domains_.stored_code(domain.key, draft.alias.value_or("")),
                           .url = std::move(draft.url),
                           .owner = caller.owner,
                           .expires_at = draft.expires_at,
@@ -84,7 +85,6 @@ NewLink LinkCreator::check(LinkDraft draft, const Caller& caller) const {
   if (draft.alias) {
     throw_if_refused(policy_.check_code(
         *draft.alias, caller.admin ? CodeOrigin::kAdminAlias : CodeOrigin::kAlias));
-    link.code = domains_.stored_code(link.domain, *draft.alias);
   }
   return wanted;
 }

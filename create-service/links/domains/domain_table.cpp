@@ -139,7 +139,9 @@ bool edit_domains(Database& database, const std::function<void(DomainsByKey&, Co
   const Result size = transaction.run({{"SELECT octet_length(list) FROM edge_domains"}});
   if (std::cmp_greater(size[0].integer(0), kMaxDomainListBytes))
     throw conflict("the domains' hosts and fallbacks may take at most 8 MiB in all");
-  transaction.commit({{R"(SELECT log_link_changes('{domains}', '{""}', '{""}'))"}},
+  // An empty code has CDNs purged, which the first list does not need.
+  transaction.commit({{R"(SELECT log_link_changes('{domains}', '{""}', ARRAY[$1::text]))",
+                       {before.empty() ? "first" : ""}}},
                      kDomainLockTimeout);
   return true;
 }
