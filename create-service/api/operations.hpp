@@ -4,6 +4,7 @@
 
 #include "create-service/api/create_intake.hpp"
 #include "create-service/clicks/link_search.hpp"
+#include "create-service/links/domains/domain_changes.hpp"
 #include "create-service/links/links.hpp"
 
 namespace edgelink {
@@ -24,6 +25,7 @@ struct Operations {
   const Links& links;
   const Domains& domains;
   Database& database;
+  const DomainChanges& domain_changes;
 
   // As Links::get(), but a link that Shlink's API has deleted is missing too.
   Link undeleted_link(std::string_view domain, std::string_view code, const Caller& caller,

@@ -7,7 +7,7 @@
 #include "create-service/links/find/link_counts.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/change_log.hpp"
 
 namespace edgelink {
 
@@ -76,8 +76,7 @@ Links::Edited Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
     const Link edited = apply_edit(link, edit, caller, policy_);
     const Json changes = changes_json(link, edited);
     if (changes.empty()) {
-      Connection connection = database_.connection();
-      relay_changes(connection, {link.code});
+      write_and_log_history(database_, {}, {link.key()});  // logs what an earlier attempt left
       return {link, rate_limits};
     }
     const bool differs = answers_differ(link, edited);

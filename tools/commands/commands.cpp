@@ -21,9 +21,13 @@ Command serve_command() {
           "Any number of instances may share a database. It starts while PostgreSQL is "
           "down, but not if a migration is pending. On SIGTERM or SIGINT it stops "
           "listening, answers the requests in hand, and exits.",
+      .options = {{.name = "--only",
+                   .value = "PARTS",
+                   .help = "Run only these, with commas between: api, purge, clicks, abuse. "
+                           "Without api it still answers /healthz, /readyz and /metrics."}},
       .run =
-          [](Service& service, const Arguments&) {
-            serve(service);
+          [](Service& service, const Arguments& arguments) {
+            serve(service, arguments.text("--only"));
             return 0;
           },
   };

@@ -22,6 +22,7 @@ void examine_replication(Service& service, Findings& findings);
 void examine_redis(Service& service, Findings& findings);
 void examine_edges(Service& service, Findings& findings);
 void examine_purges(Service& service, Findings& findings);
+void examine_parts(Service& service, Findings& findings);
 void examine_losses(Service& service, Findings& findings);
 
 void examine_writes(Service& service, Findings& findings);

@@ -65,6 +65,7 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
   const bool has_redis =
       examine("redis", examine_redis, kRedisFix) && !service.settings().text("redis").empty();
   if (!has_schema) return;
+  examine("service", examine_parts, kPostgresFix);
   if (has_redis) examine("edges", examine_edges, kRedisFix);
   if (has_redis) examine("clicks", examine_clicks, kRedisFix);
   examine("logs", examine_cdn_logs, kPostgresFix);

@@ -183,11 +183,10 @@ class Actions {
         .answer =
             [this, format](const std::vector<NewLink>& links) {
               if (links[0].problem) throw Problem(*links[0].problem);
-              return added(format, links[0].link);
-            },
-        .answer_reused =
-            [this, format](const Link& link) {
-              return already_shortened(format, operations_.with_clicks(link));
+              const Link& link = links[0].link;
+              if (links[0].outcome != NewLink::Outcome::kReused) return added(format, link);
+              return already_shortened(
+                  format, links[0].may_read ? operations_.with_clicks(link) : ClickedLink{link});
             }};
   }
 

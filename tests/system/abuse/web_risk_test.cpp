@@ -127,7 +127,7 @@ TEST_F(WebRiskLookups, NothingButAVerdictPassesWhenRefusing) {
 TEST_F(WebRiskLookups, SlowAnswersHoldUpNoReadOrTakedown) {
   configure("timeout = '60s'", "recheck_popular = 0");
   service_options.settings.insert(0,
-                                  "workers = 1\nmax_connections = 16\npostgres_timeout = '60s'\n");
+                                  "workers = 2\nmax_connections = 16\npostgres_timeout = '60s'\n");
   insert_old_links("a", 2, "'https://example.com/'");
   postgres().disable_link("a2");
   const ApiClient client = api();
@@ -150,17 +150,15 @@ TEST_F(WebRiskLookups, SlowAnswersHoldUpNoReadOrTakedown) {
       9, {.method = "POST", .path = "/api/links/batch", .body = R"({"links": [)" + item + "]}"});
   creates =
       std::async(std::launch::async, [&client, requests] { return client.request_all(requests); });
-  ASSERT_TRUE(eventually([&] { return contains(service().log(), "waiting for Google Web Risk"); }));
+  ASSERT_TRUE(eventually([&] { return service().metric("edgelink_api_connections") > 10; }));
 
   EXPECT_EQ(client.del("/api/links/a1").status, 204);
   EXPECT_EQ(client.get("/api/links/a1").json()["state"], "disabled");
   release.set_value();
   EXPECT_EQ(restore.get().status, 200);
-  std::vector<Response> refused = creates.get();
-  std::erase_if(refused, [](const Response& response) { return response.status / 100 == 2; });
-  ASSERT_EQ(refused.size(), 1U);
-  EXPECT_EQ(refused[0].status, 503);
-  EXPECT_THAT(refused[0].body, HasSubstr("waiting for Google Web Risk"));
+  for (const Response& response : creates.get()) {
+    EXPECT_EQ(response.status / 100, 2) << response;
+  }
 }
 
 TEST_F(WebRiskLookups, OnlyTheMostClickedOldLinksAreAskedAbout) {
