@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nginx-module/http/worker.hpp"
+#include "nginx-module/lookup/preload.hpp"
 
 namespace edgelink {
 
@@ -38,8 +39,9 @@ std::optional<Outcome> Search::settle(CachedLink& buffer) noexcept {
                                                : worker.lookups.fallback(key, policy, buffer);
     if (!outcome) return std::nullopt;
     // Nearly every path beneath a forwarding link is a code that nobody has asked for. So that such
-    // a link outlives an outage, the known codes may stand in for the primary.
-    if (outcome->kind == Outcome::Kind::kUnavailable && worker.zone.known_codes().lacks(key.hash)) {
+    // a link outlives an outage, the known codes or a complete zone may stand in for the primary.
+    if (outcome->kind == Outcome::Kind::kUnavailable && first_ + 1 < codes_.size &&
+        (worker.zone.known_codes().lacks(key.hash) || Preload(worker.zone).holds_every_link(0))) {
       is_unsure_ = true;
     } else if (!rules_out(first_, *outcome)) {
       return conclude(*outcome);

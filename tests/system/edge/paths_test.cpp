@@ -108,5 +108,19 @@ TEST_F(EdgePaths, NeedNoBackendWhereTheKnownCodesRuleOutABetterLink) {
   EXPECT_THAT(edge().get("/none/a"), IsOutage());
 }
 
+TEST_F(EdgePaths, OutliveAnOutageInAZoneThatHoldsEveryLink) {
+  edge_options.http = "edgelink_preload on; edgelink_timeout 300ms;";
+  with_redis = false;
+  add_prefix("docs", "https://example.com/d");
+  add_link("docs/exact");
+  wait_until("the preload", [&] { return edge().metric("edgelink_zone_complete") == 1; });
+  postgres().stop();
+  const Response answer = edge().get("/docs/never/seen");
+  EXPECT_EQ(answer.location(), "https://example.com/d/never/seen");
+  EXPECT_EQ(answer.source(), "stale");
+  EXPECT_EQ(location("/docs/exact"), target_of("docs/exact"));
+  EXPECT_THAT(edge().get("/none/a"), IsOutage());
+}
+
 }  // namespace
 }  // namespace edgelink::test
