@@ -15,7 +15,7 @@ std::optional<Outcome> Search::find_known_prefix(CachedLink& buffer) noexcept {
   if (codes_.size == 0 || !codes_.codes[codes_.size - 1].must_forward) return std::nullopt;
   for (std::size_t index = first_; index < codes_.size; ++index) {
     const HashedKey key = key_of(index);
-    if (worker.zone.known_codes().lacks(key.hash)) continue;
+    if (index + 1 < codes_.size && worker.zone.known_codes().lacks(key.hash)) continue;
     const auto hit = worker.lookups.cached(key, request_.location.lookup_policy(), buffer);
     if (!hit) break;
     if (!rules_out(index, *hit)) {

@@ -3,6 +3,7 @@
 import http.client
 import json
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -78,7 +79,10 @@ def send_logs(bench: Bench, varnish: HttpServer, service: HttpServer, key: str) 
                      environment={"EDGELINK_URL": service.url, "EDGELINK_SPOOL": str(spool),
                                   "EDGELINK_KEY_FILE": str(bench.directory / "logs-key")})
     bench.callback(sender.stop)
-    wait_until("varnishncsa", (spool / "current").exists)
+    reply = spool / "reply"
+    reply.touch()
+    wait_until("a logged request", lambda: varnish.get("/").status == 404
+               and re.search('"requests":[1-9]', reply.read_text()) is not None)
 
 
 def run(bench: Bench) -> None:
