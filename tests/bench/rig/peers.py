@@ -68,9 +68,9 @@ def proxy_cache(bench: Bench, origin: HttpServer) -> HttpServer:
         "worker_rlimit_nofile 16384;")
 
 
-def varnish(bench: Bench, origin: HttpServer) -> HttpServer:
+def varnish(bench: Bench, origin: HttpServer, vcl: str = "") -> HttpServer:
     directory, port = bench.new_directory("varnish"), free_port()
-    (directory / "links.vcl").write_text(VCL.format(port=origin.port))
+    (directory / "links.vcl").write_text(vcl or VCL.format(port=origin.port))
     command: Command = ["varnishd", "-F", "-j", "none", "-T", "none", "-n", directory / "work",
                         "-a", f"127.0.0.1:{port}", "-f", directory / "links.vcl",
                         "-s", "malloc,256m", "-p", "thread_pools=1"]
