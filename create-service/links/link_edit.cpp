@@ -7,7 +7,6 @@
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {

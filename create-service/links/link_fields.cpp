@@ -1,14 +1,84 @@
 #include "create-service/links/link_fields.hpp"
 
+#include <fmt/format.h>
+#include <unicode/uloc.h>
+
 #include <algorithm>
 
 #include "common/code.hpp"
 #include "common/link_record.hpp"
+#include "common/link_rules.hpp"
 #include "common/utf8.hpp"
-#include "create-service/links/rules.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
 
 namespace edgelink {
 namespace {
+
+constexpr std::size_t kMaxLanguageBytes = 35;
+
+// The same problem, about a part of the rule at `index`.
+Problem in_rule(std::size_t index, std::string_view part, const Problem& problem) {
+  std::string path = fmt::format("rules[{}]{}", index, part);
+  // JsonFields calls the object that it reads "body".
+  if (problem.field != "body") path += "." + problem.field;
+  return {problem.status, path + std::string(problem.what()).substr(problem.field.size()), path};
+}
+
+bool is_lower_letter(char c) {
+  return c >= 'a' && c <= 'z';
+}
+
+// "de", "de-at" or "zh-hant-tw".
+bool is_language_tag(std::string_view tag) {
+  if (tag.size() > kMaxLanguageBytes || tag.ends_with('-')) return false;
+  const std::string_view language = take_until(tag, '-');
+  if (language.size() < 2 || language.size() > 3 || !std::ranges::all_of(language, is_lower_letter))
+    return false;
+  return !tag.starts_with('-') && tag.find("--") == tag.npos &&
+         tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == tag.npos;
+}
+
+bool is_country(std::string_view code) {
+  // ISO 3166 leaves XK to its users, and address databases give it to Kosovo.
+  for (const char* const* known = uloc_getISOCountries(); *known != nullptr; ++known) {
+    if (code == *known) return true;
+  }
+  return code == "XK";
+}
+
+void check_choices(const char* name, const std::vector<std::string>& values,
+                   std::span<const std::string_view> choices) {
+  for (const std::string& value : values) {
+    if (std::ranges::find(choices, value) != choices.end()) continue;
+    throw bad_field(name, fmt::format("may list only {}", fmt::join(choices, ", ")));
+  }
+}
+
+void check_conditions(Rule& rule) {
+  bool has_any = rule.percent.has_value();
+  if (rule.percent) integer_field("percent", rule.percent, 1, 100);
+  for (const auto& [name, values] : kRuleConditions) {
+    if ((rule.*values).size() > kMaxRuleValues) throw bad_field(name, "has more than 50 values");
+    for (std::string& value : rule.*values) {
+      value = ascii_lower(value);
+      has_any = true;
+    }
+  }
+  if (!has_any)
+    throw bad_field("body", "must have a condition: os, device, country, language or percent");
+  check_choices("os", rule.os, kOperatingSystems);
+  check_choices("device", rule.device, kRuleDevices);
+  for (std::string& country : rule.country) {
+    std::ranges::transform(country, country.begin(), [](char c) {
+      return is_lower_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
+    });
+    if (!is_country(country))
+      throw bad_field("country", "may list only two-letter ISO 3166 codes, such as DE or GB");
+  }
+  if (!std::ranges::all_of(rule.language, is_language_tag))
+    throw bad_field("language", "may list only language tags, such as de or pt-BR");
+}
 
 bool is_storable(std::string_view text) {
   return is_utf8(text) && text.find('\0') == std::string_view::npos;
@@ -21,6 +91,75 @@ const char* free_text_fault(std::string_view text) {
 }
 
 }  // namespace
+
+std::vector<Rule> rules_from_json(const Json& json) {
+  if (!json.is_null() && !json.is_array()) throw bad_field("rules", "must be an array");
+  if (json.size() > kMaxRules) throw bad_field("rules", "has more than 16 items");
+  std::vector<Rule> rules(json.size());
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    std::string_view part;
+    try {
+      const JsonFields fields(json[i], {"when", "url"});
+      rules[i].url = fields.required_text("url");
+      part = ".when";
+      const JsonFields when(fields.json("when"),
+                            {"os", "device", "country", "language", "percent"});
+      rules[i].percent = when.integer("percent");
+      for (const auto& [name, values] : kRuleConditions) {
+        const auto given = when.text_list(name);
+        // It could mean everybody or nobody.
+        if (given && given->empty())
+          throw bad_field(name, "is empty; leave it out, or list a value");
+        if (given) rules[i].*values = *given;
+      }
+    } catch (const Problem& problem) {
+      throw in_rule(i, part, problem);
+    }
+  }
+  return rules;
+}
+
+void check_rule_conditions(std::vector<Rule>& rules) {
+  if (rules.size() > kMaxRules) throw bad_field("rules", "has more than 16 items");
+  std::int64_t percent = 0;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    try {
+      check_conditions(rules[i]);
+      percent += rules[i].percent.value_or(0);
+      if (percent > 100) throw bad_field("percent", "brings the rules' shares to more than 100");
+    } catch (const Problem& problem) {
+      throw in_rule(i, ".when", problem);
+    }
+  }
+}
+
+void check_rule_targets(std::vector<Rule>& rules, const LinkPolicy& policy) {
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const std::string typed = rules[i].url;
+    if (const auto refusal = policy.check_target(typed, rules[i].url))
+      throw in_rule(i, "", refusal->problem());
+  }
+  if (rules_column(rules).value_or("").size() > kMaxRulesBytes)
+    throw bad_field("rules", "is longer than 8000 bytes as compact JSON");
+}
+
+std::optional<Problem> first_refusal(const Link& link,
+                                     std::span<const std::optional<Refusal>> refusals) {
+  const std::size_t first_rule = link.url.empty() ? 0 : 1;
+  for (std::size_t i = 0; i < refusals.size(); ++i) {
+    if (!refusals[i]) continue;
+    if (i < first_rule) return refusals[i]->problem();
+    if (i == first_rule + link.rules.size()) return refusals[i]->problem("expired_url");
+    return in_rule(i - first_rule, "", refusals[i]->problem());
+  }
+  return std::nullopt;
+}
+
+bool replaces_query(std::string_view query_merge) {
+  if (query_merge != query_merge_name(true) && query_merge != query_merge_name(false))
+    throw bad_field("query_merge", "must be append or replace");
+  return query_merge == query_merge_name(true);
+}
 
 const char* title_fault(std::string_view title) {
   return free_text_fault(title);

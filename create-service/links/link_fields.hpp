@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,27 @@ const char* tags_fault(const std::vector<std::string>& tags);
 const char* status_fault(std::int64_t status);
 const char* cdn_ttl_fault(std::int64_t seconds);
 const char* reason_fault(std::string_view reason);
+
+// Reads the API's form, [{"when": {"os": ["ios"]}, "url": "..."}]. Null is no rules. A Problem
+// names the part at fault, such as "rules[2].url".
+std::vector<Rule> rules_from_json(const Json& json);
+
+// Checks the conditions and the limits, and puts the values in their usual letter case.
+void check_rule_conditions(std::vector<Rule>& rules);
+
+// Normalises each target and passes it through the policy, in memory.
+void check_rule_targets(std::vector<Rule>& rules, const LinkPolicy& policy);
+
+// The first of `refusals`, which are those of link.targets(), in that order.
+std::optional<Problem> first_refusal(const Link& link,
+                                     std::span<const std::optional<Refusal>> refusals);
+
+// "append" or "replace": whether a forwarded parameter replaces the target's own. Throws a Problem.
+bool replaces_query(std::string_view query_merge);
+
+inline std::string_view query_merge_name(bool replace_query) {
+  return replace_query ? "replace" : "append";
+}
 
 // Checks all of a link's fields but its code, its targets and whether it has expired, and tidies
 // its title and rules. An alias must be in `code` already. Throws a Problem.

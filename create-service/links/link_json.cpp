@@ -1,7 +1,7 @@
 #include "create-service/links/link_json.hpp"
 
 #include "create-service/base/json.hpp"
-#include "create-service/links/rules.hpp"
+#include "create-service/links/link_fields.hpp"
 
 namespace edgelink {
 

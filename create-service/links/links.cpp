@@ -16,9 +16,6 @@ namespace {
 // Of edits that race for one link, one wins in every round.
 constexpr int kMaxEditAttempts = 100;
 
-// Every secret is longer.
-constexpr std::size_t kMaxKeyIdBytes = 16;
-
 void require_admin(const Caller& caller, Scope scope) {
   if (!caller.admin) throw forbidden("this needs an admin key").coded("needs_admin");
   caller.require(scope);
@@ -49,13 +46,8 @@ LinkPage Links::list(LinkFilter filter, const std::optional<std::string>& domain
     throw forbidden("only an admin may list another owner's links", "owner");
   filter.domains = caller.domains;
   if (domain) filter.keep_domain(domains_.key_of(*domain));
-  // A mistyped id must not pass for an API key that made nothing. A secret is no id, and must not
-  // be confirmed here, or reach the server's log.
-  if (filter.key_id &&
-      (filter.key_id->size() > kMaxKeyIdBytes ||
-       database_.query("SELECT FROM api_keys WHERE id = $1", {*filter.key_id}).empty())) {
-    throw not_found("there is no key with this id; `edgelink keys list` shows the ids");
-  }
+  // A mistyped id must not pass for an API key that made nothing.
+  if (filter.key_id) find_key(database_, *filter.key_id);
   return list_links(database_, filter, paging);
 }
 

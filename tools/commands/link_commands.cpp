@@ -41,7 +41,9 @@ int run_create(Service& service, const Arguments& arguments) {
                         .reuse = arguments.has("--reuse"),
                         .starts_at = given.starts_at.value_or(std::nullopt),
                         .rules = given.rules.value_or(std::vector<Rule>()),
-                        .replace_query = given.replace_query.value_or(false)};
+                        .replace_query = given.replace_query.value_or(false),
+                        .expired_url = given.expired_url.value_or(std::nullopt),
+                        .forward_path = given.forward_path.has_value()};
   const Link link =
       service.link_creator().create(draft, operator_caller(arguments.text("--owner")));
   warn_of_idle_options(arguments, link);
@@ -94,7 +96,7 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
                     .created_before = arguments.optional_time("--created-before")};
   if (filter.owner == "*") filter.owner.reset();
   if (arguments.has("--key"))
-    filter.key_id = find_key(service.database(), arguments.text("--key")).caller.key_id;
+    filter.key_id = key_id_of(service.database(), arguments.text("--key"));
   LinkPage all{.next_cursor = arguments.text("--cursor")};
   Progress progress("links found", std::nullopt);
   while (all.next_cursor && std::ssize(all.links) < limit) {

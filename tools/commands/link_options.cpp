@@ -4,7 +4,7 @@
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
-#include "create-service/links/rules.hpp"
+#include "create-service/links/link_fields.hpp"
 
 namespace edgelink {
 namespace {

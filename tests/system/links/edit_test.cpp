@@ -240,12 +240,15 @@ TEST_F(Editing, AFallbackIsCheckedAndOutlivesTheCleanupOfTheTarget) {
   EXPECT_EQ(api().post("/api/links/promo/restore").json()["state"], "expired");
 }
 
-TEST_F(Editing, SharesComeToAHundredAtMost) {
-  ASSERT_EQ(
-      cli({"create", kTarget, "--alias", "promo", "--rule", "percent=20 os=ios " + kMoved}).status,
-      0);
+TEST_F(Editing, TheCommandLineSetsEachFieldAndSharesComeToAHundredAtMost) {
+  ASSERT_EQ(cli({"create", kTarget, "--alias", "promo", "--rule", "percent=20 os=ios " + kMoved,
+                 "--expired-url", kMoved, "--forward-path"})
+                .status,
+            0);
   EXPECT_EQ(api().get("/api/links/promo").json()["rules"],
             rule_for({{"os", {"ios"}}, {"percent", 20}}));
+  EXPECT_EQ(api().get("/api/links/promo").json()["expired_url"], kMoved);
+  EXPECT_EQ(api().get("/api/links/promo").json()["forward_path"], true);
   const auto split = [&](const Json& first, const Json& second) {
     return edit(
         {{"rules", {rule_for({{"percent", first}})[0], rule_for({{"percent", second}})[0]}}});
