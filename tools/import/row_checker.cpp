@@ -13,7 +13,6 @@
 #include "create-service/base/urls/app_link.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "create-service/links/rules.hpp"
 #include "tools/import/formats/table_layout.hpp"
 #include "tools/import/text/cells.hpp"
 

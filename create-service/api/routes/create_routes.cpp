@@ -3,8 +3,8 @@
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
+#include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_json.hpp"
-#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {

@@ -11,7 +11,7 @@
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
-#include "create-service/links/rules.hpp"
+#include "create-service/links/link_fields.hpp"
 
 namespace edgelink::shlink {
 namespace {

@@ -8,7 +8,6 @@
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/log/change_log.hpp"
-#include "create-service/links/rules.hpp"
 
 namespace edgelink {
 namespace {
