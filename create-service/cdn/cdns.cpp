@@ -14,35 +14,10 @@
 namespace edgelink {
 namespace {
 
-struct Vendor {
-  std::string_view kind;
-  std::unique_ptr<Purger> (*make)(PurgerAccount);
-  std::string_view url;
-  std::vector<std::string_view> required;
-  std::vector<std::string_view> optional;
-  std::size_t batch;
-  std::size_t max_batch;
-  std::string_view rate;
-  bool rate_counts_calls = false;
-};
-
-// docs/internals/purging.md explains the limits.
 const std::vector<Vendor>& vendors() {
-  // clang-format off
-  static const std::vector<Vendor> kVendors{
-      {"cloudflare", make_cloudflare_purger, "https://api.cloudflare.com",
-       {"id", "token"}, {"url"}, 100, 100, "25/5m", true},
-      {"fastly", make_fastly_purger, "https://api.fastly.com",
-       {"id", "token"}, {"url"}, 256, 256, "100000/h"},
-      {"cloudfront", make_cloudfront_purger, "https://cloudfront.amazonaws.com",
-       {"id", "access_key_id", "secret"}, {"url", "session_token"}, 150, 3000, "150/s"},
-      {"bunny", make_bunny_purger, "https://api.bunny.net",
-       {"id", "token"}, {"url"}, 1, 1, "120/24s"},
-      {"varnish", make_varnish_purger, "",
-       {"nodes"}, {}, 256, 400, "unlimited"},
-      {"webhook", make_webhook_purger, "",
-       {"url"}, {"secret"}, 30, 10'000, "unlimited", true}};
-  // clang-format on
+  static const std::vector<Vendor> kVendors{cloudflare_vendor(), fastly_vendor(),
+                                            cloudfront_vendor(), bunny_vendor(),
+                                            varnish_vendor(),    webhook_vendor()};
   return kVendors;
 }
 
@@ -98,13 +73,12 @@ void check_vendor_fields(const Settings& table, const Vendor& vendor) {
 
 Cdn default_cdn(const Vendor& vendor) {
   return {.name = std::string(vendor.kind),
-          .kind = std::string(vendor.kind),
+          .vendor = &vendor,
           .batch = vendor.batch,
-          .rate = *parse_rate(vendor.rate),
-          .rate_counts_calls = vendor.rate_counts_calls};
+          .rate = *parse_rate(vendor.rate)};
 }
 
-// All but the purger.
+// All but the account.
 Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains) {
   Cdn cdn = default_cdn(vendor);
   if (!table.text("name").empty()) cdn.name = table.text("name");
@@ -124,7 +98,9 @@ Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains
   }
   cdn.aliases = table.boolean("aliases");
   cdn.ca_file = table.text("ca_file");
-  cdn.secrets = {table.text("token"), table.text("secret"), table.text("session_token")};
+  cdn.proof = table.boolean("proof");
+  if (!cdn.proof && vendor.kind != "webhook")
+    table.refuse("proof", "can be false only for a webhook");
   return cdn;
 }
 
@@ -147,29 +123,45 @@ std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
     }
     Cdn& node = nodes.emplace_back(cdn);
     node.name += "@" + std::string(origin.encoded_authority());
-    node.purger = vendor.make({.url = root});
+    node.account.url = root;
   }
   if (!nodes.empty()) return nodes;
 
   const std::string url(table.text("url").empty() ? vendor.url : table.text("url"));
   check_purge_url(table, "url", url);
-  cdn.purger = vendor.make({.url = vendor.url.empty() ? url : without_final_slashes(url),
-                            .id = table.text("id"),
-                            .token = table.text("token"),
-                            .access_key_id = table.text("access_key_id"),
-                            .secret = table.text("secret"),
-                            .session_token = table.text("session_token")});
+  cdn.account = {.url = vendor.url.empty() ? url : without_final_slashes(url),
+                 .id = table.text("id"),
+                 .token = table.text("token"),
+                 .access_key_id = table.text("access_key_id"),
+                 .secret = table.text("secret"),
+                 .session_token = table.text("session_token")};
   return {cdn};
 }
 
 }  // namespace
 
+double Cdn::refill_seconds(std::size_t tags) const {
+  if (rate.is_unlimited()) return 0;
+  return static_cast<double>(vendor->rate_counts_calls ? 1 : tags) *
+         static_cast<double>(rate.window.count()) / static_cast<double>(rate.count);
+}
+
+std::size_t Cdn::allowed_tags(double seconds_until_full, int priority, std::size_t leading,
+                              std::size_t due) const {
+  if (rate.is_unlimited()) return due;
+  const auto capacity = static_cast<std::size_t>(rate.count);
+  const std::size_t reserve = capacity * static_cast<std::size_t>(priority) / 4;
+  const bool counts_calls = vendor->rate_counts_calls;
+  const std::size_t tags = counts_calls ? due : std::min(leading, capacity - reserve);
+  const double tokens = static_cast<double>(capacity) - seconds_until_full / refill_seconds(1);
+  return tokens >= static_cast<double>(reserve + (counts_calls ? 1 : tags)) ? tags : 0;
+}
+
 Cdns::Cdns(const Settings& settings, const Domains& domains) {
   if (const std::string& url = settings.text("purge.webhook"); !url.empty()) {
     check_purge_url(settings, "purge.webhook", url);
     all.push_back(default_cdn(vendor_of_kind("webhook")));
-    all.back().purger =
-        make_webhook_purger({.url = url, .secret = settings.text("purge.webhook_secret")});
+    all.back().account = {.url = url, .secret = settings.text("purge.webhook_secret")};
   }
   for (const Settings& table : settings.tables("cdn")) {
     for (Cdn& cdn : read_cdn_table(table, domains)) {
@@ -212,6 +204,11 @@ Setting cdn_setting() {
            .type = SettingType::kBoolean,
            .fallback = "true",
            .help = "Whether a new alias purges the 404 that the CDN may hold."},
+          {.name = "proof",
+           .type = SettingType::kBoolean,
+           .fallback = "true",
+           .help = "False for a webhook that only wants to know. It gets each change once, and "
+                   "holds no proof open."},
           {.name = "batch",
            .type = SettingType::kInteger,
            .fallback = "0",

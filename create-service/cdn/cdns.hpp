@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "create-service/base/rate.hpp"
 #include "create-service/base/settings.hpp"
-#include "create-service/cdn/purger.hpp"
+#include "create-service/cdn/vendor.hpp"
 
 namespace edgelink {
 
@@ -16,15 +15,24 @@ class Domains;
 // One thing to purge, with a cursor and a queue of its own. Each Varnish node is one.
 struct Cdn {
   std::string name;
-  std::string kind;
-  std::shared_ptr<const Purger> purger;
+  const Vendor* vendor = nullptr;
+  CdnAccount account;
   std::size_t batch = 1;
   Rate rate;
-  bool rate_counts_calls = false;    // else tags
-  std::vector<std::string> domains;  // keys; empty for all
+  std::vector<std::string> domains;  // as links store them; empty for all
   bool aliases = true;
+  bool proof = true;
   std::string ca_file;
-  std::vector<std::string> secrets;  // to keep out of messages
+
+  // The rate limit is a token bucket: "25/5m" holds 25 tokens, and fills in 5 minutes. This is how
+  // much longer it takes to fill after a call with so many tags.
+  double refill_seconds(std::size_t tags) const;
+
+  // How many of the `due` tags may go now, if the `leading` ones have this priority. Each priority
+  // leaves a further quarter of the tokens to those above it. Many small calls would cost more than
+  // one full one, so the answer is 0 until the whole batch fits.
+  std::size_t allowed_tags(double seconds_until_full, int priority, std::size_t leading,
+                           std::size_t due) const;
 };
 
 // What the settings describe. Throws BadSetting.

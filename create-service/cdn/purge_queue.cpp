@@ -1,8 +1,11 @@
 #include "create-service/cdn/purge_queue.hpp"
 
+#include <algorithm>
 #include <utility>
 
-#include "create-service/links/log/change_log.hpp"
+#include "create-service/cdn/purge_status.hpp"
+#include "create-service/postgres/lease.hpp"
+#include "create-service/postgres/sql_builder.hpp"
 
 namespace edgelink {
 namespace {
@@ -10,252 +13,271 @@ namespace {
 constexpr int kChangesPerPull = 10'000;
 constexpr Duration kBulkQueueTimeout = std::chrono::minutes(10);
 
-// Every write to a queue locks its cursor first, so that two cannot deadlock over the queue's rows.
-constexpr const char* kLockCursor = R"(
-    INSERT INTO purge_clocks AS old (consumer)
-    SELECT consumer FROM log_cursors WHERE consumer = $1 FOR NO KEY UPDATE
-    ON CONFLICT (consumer) DO UPDATE SET written_at = greatest(old.written_at, now())
-    RETURNING set_config('synchronous_commit', 'off', true))";
+// Every write to a queue locks its CDN first, so that two cannot deadlock over the queue's rows.
+constexpr const char* kLockCdn = R"(
+    SELECT set_config('synchronous_commit', 'off', true) FROM purge_cdns WHERE consumer = $1
+    FOR NO KEY UPDATE)";
 
 // Queues the rows of `changes` (domain, code, seq, kind, logged_at) for the CDN $1, due after $2.
 // The delay runs from now and not from logged_at, which may be long before the commit.
 //
-// An urgent purge goes ahead of the rest. An edit is logged as a restore, but unlike a restore it
-// leaves a CDN redirecting to the wrong place.
+// All imports share one row with an empty code. It waits longer, so that a running import keeps
+// putting it off and is purged for once.
+//
+// The log does not say who made a change, so each is paired with the link's latest event of that
+// kind. An owner's disables have a lane apart from its edits, so that they never wait behind those.
 std::string enqueue_sql(const std::string& changes) {
   return R"(
-      INSERT INTO purge_queue AS old (consumer, domain, code, seq, urgent, logged_at, due_at)
-      WITH change AS MATERIALIZED ()" +
-         changes + R"(), restored AS (
-        SELECT domain, code, row_number() OVER () AS place FROM change WHERE kind = 'restore'
-      ), edited AS (
-        SELECT domain, code FROM restored
-        JOIN find_edge_links(ARRAY(SELECT domain FROM restored ORDER BY place),
-                               ARRAY(SELECT code FROM restored ORDER BY place)) USING (place)
-        WHERE is_edited OR is_unreachable)
-      SELECT cdn.consumer, domain, code, max(seq),
-             bool_or(change.kind IN ('disable', 'purge') OR (domain, code) IN (TABLE edited)),
-             least(min(logged_at), now()), now() + $2::interval
-      FROM purge_cdns cdn, change
-      WHERE cdn.consumer = $1 AND cdn_purges(cdn, change.kind, domain)
-      GROUP BY cdn.consumer, domain, code
+      INSERT INTO purge_queue AS old
+          (consumer, domain, code, seq, priority, lane, changes, logged_at, due_at)
+      WITH change AS MATERIALIZED (
+        SELECT CASE change.kind WHEN 'import' THEN 'import' ELSE domain END AS domain,
+               CASE change.kind WHEN 'import' THEN '' ELSE code END AS code,
+               change.seq, change.kind, logged_at, cdn.kind = 'webhook' AS is_told
+        FROM purge_cdns cdn, ()" +
+         changes + R"() change
+        WHERE consumer = $1 AND cdn_purges(cdn, change.kind::text, domain, code)
+      ), asked AS (
+        SELECT array_agg(domain) AS domains, array_agg(code) AS codes
+        FROM (SELECT DISTINCT domain, code FROM change WHERE kind <> 'alias' OR is_told) links
+      ), event AS MATERIALIZED (
+        SELECT event.* FROM asked, link_events(domains, codes) event WHERE codes IS NOT NULL
+      ), explained AS (
+        SELECT DISTINCT ON (domain, code, seq) change.*, done_by, done_for,
+               coalesce(event_name, change.kind::text) AS action,
+               CASE WHEN change.kind = 'alias' AND code NOT LIKE '%/%' THEN 2
+                    WHEN change.kind NOT IN ('disable', 'purge') THEN 1
+                    WHEN is_owners THEN 1
+                    ELSE 0 END AS priority
+        FROM change LEFT JOIN event ON (link_domain, link_code, event.kind) = (domain, code, change.kind)
+                                   AND event_at <= logged_at
+        ORDER BY domain, code, seq, event_at DESC)
+      SELECT $1, domain, code, max(seq), min(priority),
+             (array_agg(concat(kind, ' ', done_by) ORDER BY priority, seq DESC))[1],
+             jsonb_agg(jsonb_build_object(
+                 'id', seq::text, 'action', action, 'by', done_by, 'reason', done_for,
+                 'at', to_char(logged_at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')) ORDER BY seq)
+             FILTER (WHERE is_told),
+             least(min(logged_at), now()),
+             now() + $2::interval + CASE WHEN (domain, code) = ('import', '') THEN interval '2s' ELSE '0s' END
+      FROM explained GROUP BY domain, code
       ON CONFLICT (consumer, domain, code) DO UPDATE
-      SET seq = excluded.seq, urgent = old.urgent OR excluded.urgent, step = 1, receipt = NULL,
-          logged_at = CASE WHEN old.step = 1 THEN old.logged_at ELSE excluded.logged_at END,
-          due_at = excluded.due_at)";
+      SET seq = excluded.seq, step = 1, receipt = NULL, due_at = excluded.due_at,
+          priority = least(old.priority, excluded.priority),
+          lane = CASE WHEN old.priority < excluded.priority THEN old.lane ELSE excluded.lane END,
+          changes = jsonb_path_query_array(
+              CASE WHEN old.step = 1 THEN coalesce(old.changes, '[]') ELSE '[]' END
+              || excluded.changes, '$[last - 99 to last]'),
+          logged_at = CASE WHEN old.step = 1 THEN old.logged_at ELSE excluded.logged_at END)";
 }
+
+// `lanes` steps through the index from each lane to the next, however long they are.
+constexpr const char* kDuePurges = R"(
+    WITH RECURSIVE lanes (priority, lane) AS (
+      VALUES (-1::smallint, '' COLLATE "C")
+      UNION ALL
+      SELECT next.* FROM lanes, LATERAL (
+        SELECT priority, lane FROM purge_queue
+        WHERE consumer = $1 AND (priority, lane) > (lanes.priority, lanes.lane)
+        ORDER BY priority, lane LIMIT 1) next)
+    SELECT domain, code, seq, step, priority, lane, coalesce(changes, '[]') FROM lanes, LATERAL (
+      SELECT domain, code, seq, step, changes,
+             row_number() OVER (ORDER BY step, due_at ROWS UNBOUNDED PRECEDING) AS turn
+      FROM purge_queue
+      WHERE consumer = $1 AND (priority, lane) = (lanes.priority, lanes.lane)
+        AND step < 3 AND due_at <= now()
+      ORDER BY step, due_at LIMIT $2) due
+    ORDER BY priority, turn, lane <= $3, lane LIMIT $2)";
 
 }  // namespace
 
-PurgeQueue::PurgeQueue(Database& database, CdnRegistration cdn, Duration delay,
-                       Duration repeat_delay)
+PurgeQueue::PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Duration repeat_delay)
     : database_(database),
-      cdn_(std::move(cdn)),
-      cursor_(database, "cdn:" + cdn_.name),
+      cdn_(cdn),
+      consumer_("cdn:" + cdn.name),
       delay_(delay),
-      repeat_delay_(repeat_delay) {}
+      repeat_delay_(repeat_delay),
+      longest_wait_(std::max({delay, repeat_delay, kLongestPurgeBackoff})) {}
 
 void PurgeQueue::register_cdn() const {
-  cursor_.create();
-  // The settings may have changed since the row was written. So a back-off for bad credentials
-  // ends, and the rate limit's bucket takes at most the present window to fill.
   Statement describe{
       R"(
-      INSERT INTO purge_cdns AS old (consumer, name, kind, domains, aliases)
-      VALUES ($1, $2, $3, $4::text[], $5)
+      INSERT INTO purge_cdns AS old (consumer, name, kind, domains, aliases, proof)
+      VALUES ($1, $2, $3, $4::text[], $5, $6)
       ON CONFLICT (consumer) DO UPDATE
-      SET kind = $3, domains = $4::text[], aliases = $5, seen_at = now(), retired = false,
-          retry_at = CASE WHEN old.last_failure = 'credentials' THEN now() ELSE old.retry_at END,
-          bucket_full_at = least(old.bucket_full_at, now() + $6::interval))",
-      {cursor_.consumer(), cdn_.name, cdn_.kind, cdn_.domains, cdn_.aliases, cdn_.rate_window}};
+      SET kind = $3, domains = $4::text[], aliases = $5, proof = $6, seen_at = now(), retired = false,
+          bucket_full_at = least(old.bucket_full_at, now() + $7::interval))",
+      {consumer_, cdn_.name, cdn_.vendor->kind, cdn_.domains, cdn_.aliases, cdn_.proof,
+       Duration(cdn_.rate.window)}};
+  Statement shorten_waits{R"(
+      UPDATE purge_queue SET due_at = now() + $3::interval, logged_at = least(logged_at, now())
+      WHERE consumer = $1 AND step IN (1, 2, 3) AND due_at > clock_timestamp() + $2::interval)",
+                          {consumer_, longest_wait_, repeat_delay_}};
   // A CDN may have cached links before it was listed. It is taken to be new if it has had no purge,
   // and has none queued.
   Statement queue_earlier{enqueue_sql(R"(
-      SELECT * FROM link_changes WHERE kind IN )" +
-                                      std::string(kPurgedKinds) + R"(
-        AND seq <= (SELECT seq FROM log_cursors WHERE consumer = $1)
-        AND (SELECT succeeded_at IS NULL FROM purge_cdns WHERE consumer = $1)
+      SELECT * FROM link_changes WHERE )" +
+                                      std::string(kIsPurgedForProof) + R"(
+        AND seq <= (SELECT seq FROM purge_cdns WHERE consumer = $1 AND succeeded_at IS NULL AND proof)
         AND NOT EXISTS (SELECT FROM purge_queue WHERE consumer = $1))"),
-                          {cursor_.consumer(), delay_}};
+                          {consumer_, delay_}};
   Connection connection = database_.connection();
   connection.set_timeout(kBulkQueueTimeout);
-  connection.batch(
-      {{kLockCursor, {cursor_.consumer()}}, std::move(describe), std::move(queue_earlier)});
+  connection.batch({std::move(describe), std::move(shorten_waits), std::move(queue_earlier)});
 }
 
 std::optional<PurgeQueue::State> PurgeQueue::state() const {
-  const Result rows = database_.query(R"(
-      SELECT c.seq < head.seq, c.seq < head.pruned_through,
-             retry_at <= now() AND (SELECT true FROM purge_queue
-                                    WHERE consumer = $1 AND due_at <= now()
-                                    ORDER BY urgent DESC, step, due_at LIMIT 1) IS NOT NULL,
-             greatest(extract(epoch FROM bucket_full_at - now()), 0), failures,
-             written_at > clock_timestamp()
-      FROM log_cursors c JOIN purge_cdns USING (consumer) JOIN purge_clocks USING (consumer),
-           link_log_head head
-      WHERE consumer = $1)",
-                                      {cursor_.consumer()});
+  const Result rows = read(R"(
+      SELECT cdn.seq < head.seq, cdn.seq < head.pruned_through,
+             first_due <= now() AND NOT EXISTS (
+                 SELECT FROM leases WHERE name = $1 AND holder IS NULL AND is_held(leases)),
+             greatest(extract(epoch FROM bucket_full_at - now()), 0), failures
+      FROM purge_cdns cdn, link_log_head head, (
+        SELECT coalesce(min(first_due), 'infinity') AS first_due, max(last_due) AS last_due
+        FROM generate_series(1, 3) AS each_step, LATERAL (
+          SELECT min(due_at) AS first_due, max(due_at) AS last_due FROM purge_queue
+          WHERE consumer = $1 AND step = each_step) of_step) queue
+      WHERE consumer = $1
+        AND greatest(last_due - $2::interval, bucket_full_at - $3::interval) <= clock_timestamp())",
+                           {longest_wait_, Duration(cdn_.rate.window)});
   if (rows.empty()) return std::nullopt;
   return State{.log_has_news = rows[0].boolean(0),
                .log_has_gap = rows[0].boolean(1),
                .is_due = rows[0].boolean(2),
                .seconds_until_full = rows[0].real(3),
-               .failures = static_cast<int>(rows[0].integer(4)),
-               .clock_went_back = rows[0].boolean(5)};
-}
-
-void PurgeQueue::rewind() const {
-  Connection connection = database_.connection();
-  connection.set_timeout(kBulkQueueTimeout);
-  connection.query(R"(
-      WITH step AS (
-        SELECT written_at - now() AS back FROM log_cursors JOIN purge_clocks USING (consumer)
-        WHERE consumer = $1 AND written_at > clock_timestamp() FOR NO KEY UPDATE
-      ), links AS (
-        UPDATE purge_queue SET due_at = due_at - back, logged_at = least(logged_at, now())
-        FROM step WHERE consumer = $1 AND due_at > now()
-      ), cdn AS (
-        UPDATE purge_cdns SET retry_at = retry_at - back, bucket_full_at = bucket_full_at - back
-        FROM step WHERE consumer = $1
-      )
-      UPDATE purge_clocks SET written_at = now() FROM step WHERE consumer = $1)",
-                   {cursor_.consumer()});
+               .failures = static_cast<int>(rows[0].integer(4))};
 }
 
 PurgeQueue::Pulled PurgeQueue::pull() const {
   static const std::string kSql = R"(
       WITH start AS (
-        SELECT seq FROM log_cursors
+        SELECT seq FROM purge_cdns
         WHERE consumer = $1 AND seq >= (SELECT pruned_through FROM link_log_head)
         FOR NO KEY UPDATE SKIP LOCKED
       ), news AS (
         SELECT * FROM link_changes WHERE seq > (SELECT seq FROM start) ORDER BY seq LIMIT $3
-      ), timed AS (
-        UPDATE purge_clocks
-        SET written_at = greatest(written_at, now()),
-            reached_at = least(now(), (SELECT max(logged_at) FROM news))
-        FROM start WHERE consumer = $1
-      ), queued AS ()" + enqueue_sql("SELECT * FROM news") +
+      ), queued AS ()" + enqueue_sql("TABLE news") +
                                   R"()
-      UPDATE log_cursors c
+      UPDATE purge_cdns cdn
       SET seq = greatest(start.seq, coalesce((SELECT max(seq) FROM news), head.seq))
       FROM start, link_log_head head WHERE consumer = $1
-      RETURNING c.seq < head.seq, start.seq,
-                (SELECT max(seq) FROM news WHERE kind IN ('disable', 'restore')))";
-  const Result moved =
-      query_without_flush(database_, kSql, {cursor_.consumer(), delay_, kChangesPerPull});
+      RETURNING cdn.seq < head.seq, start.seq,
+                (SELECT max(seq) FROM news WHERE kind IN ('disable', 'restore', 'edit', 'domains')))";
+  const Result moved = query_without_flush(database_, kSql, {consumer_, delay_, kChangesPerPull});
   if (moved.empty()) return {};
   Pulled pulled{.has_more = moved[0].boolean(0)};
   if (!moved[0].is_null(2)) pulled.revocations = Seqs{moved[0].integer(1), moved[0].integer(2)};
   return pulled;
 }
 
-void PurgeQueue::hasten(Seqs seqs) const {
-  // Naming both values of `urgent` lets the index lead straight to the rows that are not yet due.
-  write(R"(hastened AS (UPDATE purge_queue SET due_at = now()
-                        WHERE consumer = $1 AND urgent IN (true, false) AND step = 1
-                          AND due_at > now() AND seq > $2 AND seq <= $3))",
+void PurgeQueue::end_delay(Seqs seqs) const {
+  write(R"(due AS (UPDATE purge_queue SET due_at = now()
+                   WHERE consumer = $1 AND step = 1 AND due_at > now() AND seq > $2 AND seq <= $3))",
         {seqs.after, seqs.through});
 }
 
 std::int64_t PurgeQueue::bridge_gap() const {
-  // The history has no seqs, so it is searched by time. Release 1.0.0 kept no reached_at,
-  // but a seq is about its change's time in microseconds. The day allows for slow commits.
+  // The history has no seqs, so it is searched by time. A seq is about its change's time in
+  // microseconds, or later if the clock has ever been fast. The day allows for slow commits.
   static const std::string kSql = R"(
       WITH gap AS (
-        SELECT least(to_timestamp(c.seq / 1e6), reached_at) - interval '1 day' AS since,
+        SELECT least(to_timestamp(cdn.seq / 1e6), succeeded_at) - interval '1 day' AS since,
                pruned_through AS seq
-        FROM log_cursors c JOIN purge_clocks USING (consumer), link_log_head
-        WHERE consumer = $1 AND c.seq < pruned_through
-        FOR NO KEY UPDATE OF c
+        FROM purge_cdns cdn, link_log_head WHERE consumer = $1 AND cdn.seq < pruned_through
+        FOR NO KEY UPDATE OF cdn
       ), moved AS (
-        UPDATE log_cursors SET seq = gap.seq FROM gap WHERE consumer = $1
-      ), timed AS (
-        UPDATE purge_clocks SET written_at = greatest(written_at, now()) FROM gap WHERE consumer = $1
-      ))" + enqueue_sql(R"(
-        SELECT revoked.*, seq FROM gap, links_revoked_since(since) AS revoked)");
+        UPDATE purge_cdns SET seq = gap.seq FROM gap WHERE consumer = $1
+      ))" + enqueue_sql("SELECT revoked.*, seq FROM gap, links_revoked_since(since) AS revoked");
   Connection connection = database_.connection();
   connection.set_timeout(kBulkQueueTimeout);
-  return connection.query(kSql, {cursor_.consumer(), delay_}).affected();
+  return connection.query(kSql, {consumer_, delay_}).affected();
 }
 
-std::vector<QueuedPurge> PurgeQueue::due_purges(std::size_t limit) const {
-  const Result rows = database_.query(R"(
-      SELECT domain, code, seq, step, urgent FROM purge_queue
-      WHERE consumer = $1 AND step < 3 AND due_at <= now()
-      ORDER BY urgent DESC, step, due_at LIMIT $2)",
-                                      {cursor_.consumer(), limit});
+std::vector<QueuedPurge> PurgeQueue::due_purges(std::size_t limit,
+                                                const std::string& last_lane) const {
   std::vector<QueuedPurge> purges;
-  for (const Row row : rows) {
+  for (const Row row : read(kDuePurges, {limit, last_lane})) {
     purges.push_back({.domain = std::string(row.text(0)),
                       .code = std::string(row.text(1)),
                       .seq = row.integer(2),
                       .step = static_cast<int>(row.integer(3)),
-                      .urgent = row.boolean(4)});
+                      .priority = static_cast<int>(row.integer(4)),
+                      .lane = std::string(row.text(5)),
+                      .changes = std::string(row.text(6))});
   }
   return purges;
 }
 
 std::optional<std::string> PurgeQueue::due_receipt() const {
-  const Result rows = database_.query(R"(
+  const Result rows = read(R"(
       SELECT receipt FROM purge_queue
-      WHERE consumer = $1 AND urgent AND step = 3 AND due_at <= now() ORDER BY due_at LIMIT 1)",
-                                      {cursor_.consumer()});
+      WHERE consumer = $1 AND step = 3 AND due_at <= now() ORDER BY due_at LIMIT 1)",
+                           {});
   return rows.empty() ? std::nullopt : rows[0].optional_text(0);
 }
 
-void PurgeQueue::note_accepted(std::span<const QueuedPurge> purges, const std::string& receipt,
-                               double refill_seconds) const {
-  // Asking after a receipt costs calls, and only a takedown's proof needs the answer.
+void PurgeQueue::note_accepted(std::span<const QueuedPurge> purges,
+                               const std::string& receipt) const {
+  // Asking after a receipt costs calls, and no proof needs the answer for an alias.
   write_about(purges, R"(
       finished AS (
         DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(TABLE sent))
-          AND step = 2 AND NOT (urgent AND $6 <> '')
+          AND NOT ($9 AND (step = 1 OR priority < 2 AND $6 <> ''))
       ), advanced AS (
         UPDATE purge_queue
         SET step = step + 1, receipt = CASE WHEN step = 2 THEN $6 END,
             due_at = CASE WHEN step = 1 THEN now() + $7::interval ELSE now() END
-        WHERE ctid = ANY (ARRAY(TABLE sent)) AND (step = 1 OR urgent AND $6 <> '')
+        WHERE ctid = ANY (ARRAY(TABLE sent)) AND $9 AND (step = 1 OR priority < 2 AND $6 <> '')
       ), cdn AS (
         UPDATE purge_cdns
         SET failures = 0, last_failure = NULL, last_error = NULL, succeeded_at = now(),
             bucket_full_at = greatest(bucket_full_at, now()) + make_interval(secs => $8)
         WHERE consumer = $1))",
-              {receipt, repeat_delay_, refill_seconds});
+              {receipt, repeat_delay_, cdn_.refill_seconds(purges.size()), cdn_.proof});
 }
 
-void PurgeQueue::note_failed(std::span<const QueuedPurge> purges, const FailedCall& call) const {
+void PurgeQueue::note_failed(std::span<const QueuedPurge> purges, const PurgeFailure& failure,
+                             Duration pause_links) const {
+  const bool took_tokens = failure.cause == PurgeFailure::Cause::kRefused;
   write_about(purges, R"(
       paused AS (
         UPDATE purge_queue SET due_at = now() + $6::interval WHERE ctid = ANY (ARRAY(TABLE sent))
       ), cdn AS (
         UPDATE purge_cdns
         SET failures = failures + 1, last_failure = $7, last_error = $8,
-            retry_at = now() + $9::interval,
-            bucket_full_at = greatest(bucket_full_at, now()) + make_interval(secs => $10)
+            bucket_full_at = greatest(bucket_full_at, now()) + make_interval(secs => $9)
         WHERE consumer = $1))",
-              {call.pause_links, call.cause, call.message, call.pause_cdn, call.refill_seconds});
+              {pause_links, cause_name(failure.cause), failure.what(),
+               took_tokens ? cdn_.refill_seconds(purges.size()) : 0});
 }
 
-void PurgeQueue::note_complete(const std::string& receipt) const {
-  write(R"(finished AS (DELETE FROM purge_queue
-                        WHERE consumer = $1 AND urgent AND step = 3 AND receipt = $2))",
+void PurgeQueue::note_progress(const std::string& receipt, PurgeProgress progress,
+                               Duration pause) const {
+  if (progress == PurgeProgress::kComplete) {
+    return write(
+        "finished AS (DELETE FROM purge_queue WHERE consumer = $1 AND step = 3 AND receipt = $2)",
         {receipt});
+  }
+  write(R"(paused AS (UPDATE purge_queue SET step = $3, due_at = now() + $4::interval
+                      WHERE consumer = $1 AND step = 3 AND receipt = $2))",
+        {receipt, progress == PurgeProgress::kUnknownReceipt ? 2 : 3, pause});
 }
 
-void PurgeQueue::note_incomplete(const std::string& receipt, bool purge_again,
-                                 Duration pause) const {
-  write(R"(paused AS (UPDATE purge_queue SET step = $3, due_at = now() + $4::interval
-                      WHERE consumer = $1 AND urgent AND step = 3 AND receipt = $2))",
-        {receipt, purge_again ? 2 : 3, pause});
+// $1 is the consumer, and `params` follow. The queue fills and empties faster than its statistics
+// follow, so the planner is held to the indexes' order.
+Result PurgeQueue::read(const std::string& sql, Params params) const {
+  params.insert(params.begin(), consumer_);
+  return database_.connection()
+      .batch({steer_planner(Plan::kIndexOrder), {sql, std::move(params)}})
+      .back();
 }
 
 // `changes` are WITH queries, in which $1 is the consumer and `params` follow. A command that
-// purges may be suspended between two statements, and would keep the cursor locked. So this is only
+// purges may be suspended between two statements, and would keep the CDN locked. So this is only
 // one.
 void PurgeQueue::write(const std::string& changes, Params params) const {
-  params.insert(params.begin(), cursor_.consumer());
-  database_.query(std::string("WITH locked AS (") + kLockCursor + "), " + changes + " TABLE locked",
+  params.insert(params.begin(), consumer_);
+  database_.query(std::string("WITH locked AS (") + kLockCdn + "), " + changes + " TABLE locked",
                   params);
 }
 
@@ -267,8 +289,7 @@ void PurgeQueue::write_about(std::span<const QueuedPurge> purges, const std::str
                  array_of(purges, [](const QueuedPurge& purge) { return purge.code; }),
                  array_of(purges, [](const QueuedPurge& purge) { return purge.seq; }),
                  array_of(purges, [](const QueuedPurge& purge) { return purge.step; })});
-  // The queue fills and empties faster than its statistics follow, so the planner is given no
-  // choice but one look-up by key for each link.
+  // This form leaves the planner no choice but one look-up for each link.
   write(R"(
       sent AS MATERIALIZED (
         SELECT (SELECT ctid FROM purge_queue

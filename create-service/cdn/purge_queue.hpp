@@ -5,38 +5,37 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "create-service/links/log/log_cursor.hpp"
+#include "create-service/cdn/cdns.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
+
+// The longest that a CDN, or a link that it refuses, waits after a failure, unless it asks for
+// more.
+inline constexpr Duration kLongestPurgeBackoff{15'000};
 
 struct QueuedPurge {
   std::string domain;
   std::string code;
   std::int64_t seq = 0;
-  int step = 1;  // which of the two purges is next
-  bool urgent = false;
+  int step = 1;      // which of the two purges is next
+  int priority = 1;  // 0 for the operator's takedowns, 2 for new aliases, and 1 for the rest
+  std::string lane;
+  std::string changes;  // a JSON array
 };
 
-// What the database must know of a CDN's settings.
-struct CdnRegistration {
-  std::string name;
-  std::string kind;
-  std::vector<std::string> domains;  // keys; empty for all
-  bool aliases = true;
-  Duration rate_window{0};
-};
-
-// One CDN's rows in PostgreSQL: its cursor, the links that it has yet to purge, and its back-off.
+// One CDN's rows in PostgreSQL: its place in the log, and the links that it has yet to purge.
 class PurgeQueue {
  public:
-  PurgeQueue(Database& database, CdnRegistration cdn, Duration delay, Duration repeat_delay);
+  PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Duration repeat_delay);
 
-  const LogCursor& cursor() const { return cursor_; }
+  // Names its rows and its lease.
+  const std::string& consumer() const { return consumer_; }
 
-  // Records the CDN's settings. A new one is given every disable, restore and purge in the log.
+  // Records the CDN's settings, and cuts short any wait that is longer than they allow. A new CDN
+  // is given every revocation in the log.
   void register_cdn() const;
 
   struct State {
@@ -45,14 +44,10 @@ class PurgeQueue {
     bool is_due = false;       // something is, and no back-off is running
     double seconds_until_full = 0;
     int failures = 0;
-    bool clock_went_back = false;
   };
 
-  // Empty if the CDN is not registered.
+  // Empty if register_cdn() has work to do, as after the clock was set back.
   std::optional<State> state() const;
-
-  // After the clock was set back, brings the times that lie in the future back as far.
-  void rewind() const;
 
   // The seqs above `after`, up to and with `through`.
   struct Seqs {
@@ -66,44 +61,35 @@ class PurgeQueue {
 
   // Moves changes from the log to the queue, with the cursor.
   Pulled pull() const;
-  // Makes the first purges of these changes due now, before their delay is over.
-  void hasten(Seqs seqs) const;
+  // Makes the first purges of these changes due now.
+  void end_delay(Seqs seqs) const;
   // Queues what the pruned part of the log held, from the links' history. Returns how many.
   std::int64_t bridge_gap() const;
 
-  // The most urgent first.
-  std::vector<QueuedPurge> due_purges(std::size_t limit) const;
+  // By priority, and then one from each lane in turn, starting with the lane after `last_lane`.
+  std::vector<QueuedPurge> due_purges(std::size_t limit, const std::string& last_lane) const;
   std::optional<std::string> due_receipt() const;
 
-  // These two leave alone a link that has changed again meanwhile. `refill_seconds` is what the
-  // call took from the rate limit.
-  void note_accepted(std::span<const QueuedPurge> purges, const std::string& receipt,
-                     double refill_seconds) const;
+  // These two leave alone a link that has changed again meanwhile.
+  void note_accepted(std::span<const QueuedPurge> purges, const std::string& receipt) const;
+  void note_failed(std::span<const QueuedPurge> purges, const PurgeFailure& failure,
+                   Duration pause_links) const;
 
-  struct FailedCall {
-    std::string_view cause;
-    std::string_view message;
-    Duration pause_cdn{0};
-    Duration pause_links{0};
-    double refill_seconds = 0;
-  };
-
-  void note_failed(std::span<const QueuedPurge> purges, const FailedCall& call) const;
-
-  // What a CDN said of an earlier receipt.
-  void note_complete(const std::string& receipt) const;
-  void note_incomplete(const std::string& receipt, bool purge_again, Duration pause) const;
+  // What a CDN said of an earlier receipt. Unless it is complete, the next try is after `pause`.
+  void note_progress(const std::string& receipt, PurgeProgress progress, Duration pause) const;
 
  private:
+  Result read(const std::string& sql, Params params) const;
   void write(const std::string& changes, Params params) const;
   void write_about(std::span<const QueuedPurge> purges, const std::string& changes,
                    Params params) const;
 
   Database& database_;
-  CdnRegistration cdn_;
-  LogCursor cursor_;
+  const Cdn& cdn_;
+  std::string consumer_;
   Duration delay_;
   Duration repeat_delay_;
+  Duration longest_wait_;
 };
 
 }  // namespace edgelink

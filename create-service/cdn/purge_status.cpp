@@ -1,25 +1,104 @@
 #include "create-service/cdn/purge_status.hpp"
 
-#include "create-service/links/log/change_log.hpp"
-#include "create-service/links/log/log_cursor.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/base/log.hpp"
+#include "create-service/base/stop.hpp"
+#include "create-service/postgres/lease.hpp"
+#include "create-service/postgres/losses.hpp"
 
 namespace edgelink {
+namespace {
+
+Gauge purge_backlog{
+    "edgelink_purge_backlog", "Links that await their first purge, over all instances.", {"cdn"}};
+Gauge purge_oldest{"edgelink_purge_oldest_age_seconds",
+                   "Age of the oldest change that a CDN has not finished purging.",
+                   {"cdn"}};
+Gauge purge_bad_credentials{
+    "edgelink_purge_bad_credentials", "1 while a CDN refuses the credentials.", {"cdn"}};
+
+// A CDN that no instance has had in its settings for 10 minutes holds up neither takedowns nor the
+// log's pruning.
+void retire_absent_cdns(Database& database, const Cdns& in_use) {
+  for (const Row row : query_without_flush(database, R"(
+      WITH seen AS (
+        UPDATE purge_cdns SET seen_at = now(), retired = false
+        WHERE name = ANY ($1::text[]) AND seen_at < now() - interval '1 minute'
+           OR seen_at > now() + interval '1 minute')
+      UPDATE purge_cdns SET retired = true
+      WHERE NOT retired AND name <> ALL ($1::text[])
+        AND seen_at < trusted_now() - interval '10 minutes'
+      RETURNING name)",
+                                           {array_of(in_use.all, &Cdn::name)})) {
+    log_warning("no instance purges this CDN any more", {{"cdn", row.text(0)}});
+  }
+}
+
+// Deletes a retired CDN with its queue, if it has been out of use for 30 days.
+bool forget_retired_cdn(Database& database, const std::string& name) {
+  return !query_without_flush(database, R"(
+      WITH forgotten AS (
+        DELETE FROM purge_cdns
+        WHERE name = $1 AND retired AND seen_at < trusted_now() - interval '30 days'
+        RETURNING consumer
+      ), emptied AS (DELETE FROM purge_queue WHERE consumer = (TABLE forgotten))
+      TABLE forgotten)",
+                              {name})
+              .empty();
+}
+
+// An alias is purged only for the 404 that the CDN may hold, which lapses by itself. Drops a batch
+// of those that have waited longer than `age`, and returns how many.
+std::int64_t forget_old_aliases(Database& database, const std::string& cdn, Duration age) {
+  return query_without_flush(database, R"(
+      DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM purge_queue
+        WHERE consumer = (SELECT consumer FROM purge_cdns WHERE name = $1)
+          AND priority = 2 AND logged_at < (SELECT trusted_now()) - $2::interval
+        LIMIT 5000 FOR UPDATE SKIP LOCKED)))",
+                             {cdn, age})
+      .affected();
+}
+
+// Returns how many links it counted.
+std::int64_t review_purge_backlogs(Database& database, const Cdns& cdns, Duration patience) {
+  retire_absent_cdns(database, cdns);
+  std::int64_t counted = 0;
+  for (PurgeBacklog& backlog : purge_backlogs(database)) {
+    const std::int64_t queued = backlog.waiting + backlog.finishing;
+    counted += queued;
+    if (backlog.retired && forget_retired_cdn(database, backlog.name)) {
+      if (queued > 0) report_loss(database, Loss::kCdnPurges, backlog.name, queued);
+    } else if (backlog.oldest_age > patience) {
+      const std::int64_t aliases = forget_old_aliases(database, backlog.name, patience);
+      if (aliases > 0) report_loss(database, Loss::kAliasPurges, backlog.name, aliases);
+    }
+    if (backlog.retired) backlog = {.name = backlog.name};  // so that its alerts end
+    purge_backlog.set({backlog.name}, static_cast<double>(backlog.waiting));
+    purge_oldest.set({backlog.name}, std::chrono::duration<double>(backlog.oldest_age).count());
+    const bool refused = backlog.last_failure == cause_name(PurgeFailure::Cause::kCredentials);
+    purge_bad_credentials.set({backlog.name}, refused ? 1 : 0);
+  }
+  return counted;
+}
+
+}  // namespace
 
 std::vector<PurgeBacklog> purge_backlogs(Database& database) {
   // The log counts too, since nothing moves to the queue while the service is down.
   const Result rows = database.query(R"(
       SELECT name, cdn.kind, retired, queue.waiting + log.waiting, finishing,
              greatest(extract(epoch FROM now() - least(queue.oldest, log.oldest)) * 1000, 0)::bigint,
-             failures, last_failure, last_error, CASE WHEN retry_at > now() THEN retry_at END,
-             succeeded_at
-      FROM purge_cdns cdn JOIN log_cursors c USING (consumer),
+             failures, last_failure, last_error, succeeded_at,
+             (SELECT held_until FROM leases WHERE name = consumer AND holder IS NULL AND is_held(leases))
+      FROM purge_cdns cdn,
       LATERAL (SELECT count(*) FILTER (WHERE step = 1) AS waiting,
                       count(*) FILTER (WHERE step > 1) AS finishing, min(logged_at) AS oldest
                FROM purge_queue WHERE consumer = cdn.consumer) queue,
       LATERAL (SELECT count(*) AS waiting, min(change.logged_at) AS oldest
-               FROM (SELECT * FROM link_changes WHERE seq > c.seq AND NOT retired
+               FROM (SELECT * FROM link_changes WHERE seq > cdn.seq AND NOT retired
                      ORDER BY seq LIMIT 100000) change
-               WHERE cdn_purges(cdn, change.kind, domain)) log
+               WHERE cdn_purges(cdn, change.kind::text, domain, code)) log
       ORDER BY name)");
   std::vector<PurgeBacklog> backlogs;
   for (const Row row : rows) {
@@ -32,74 +111,50 @@ std::vector<PurgeBacklog> purge_backlogs(Database& database) {
                         .failures = row.integer(6),
                         .last_failure = std::string(row.text(7)),
                         .last_error = std::string(row.text(8)),
-                        .retry_at = row.optional_time(9),
-                        .succeeded_at = row.optional_time(10)});
+                        .retry_at = row.optional_time(10),
+                        .succeeded_at = row.optional_time(9)});
   }
   return backlogs;
 }
 
-std::vector<std::string> retire_absent_cdns(Database& database,
-                                            const std::vector<std::string>& in_use) {
-  const Result rows = query_without_flush(database, R"(
-      WITH seen AS (
-        UPDATE purge_cdns SET seen_at = now(), retired = false
-        WHERE name = ANY ($1::text[]) AND seen_at < now() - interval '1 minute'
-      ), seen_before_the_clock_was_set_back AS (
-        UPDATE purge_cdns SET seen_at = now() WHERE seen_at > now() + interval '1 minute'
-      )
-      UPDATE purge_cdns SET retired = true
-      WHERE NOT retired AND name <> ALL ($1::text[])
-        AND seen_at < trusted_now() - interval '10 minutes'
-      RETURNING name)",
-                                          {in_use});
-  std::vector<std::string> names;
-  for (const Row row : rows) {
-    names.emplace_back(row.text(0));
-  }
-  return names;
+Json backlog_json(const PurgeBacklog& backlog) {
+  const bool failing = backlog.failures > 0;
+  return {{"name", backlog.name},
+          {"kind", backlog.kind},
+          {"retired", backlog.retired},
+          {"waiting", backlog.waiting},
+          {"finishing", backlog.finishing},
+          {"oldest_age_ms", backlog.oldest_age.count()},
+          {"failures", backlog.failures},
+          {"failure", failing ? Json(backlog.last_failure) : Json()},
+          {"error", failing ? Json(backlog.last_error) : Json()},
+          {"retry_at", json_or_null(backlog.retry_at)},
+          {"succeeded_at", json_or_null(backlog.succeeded_at)}};
 }
 
-bool forget_retired_cdn(Database& database, const std::string& name) {
-  return !query_without_flush(database, R"(
-      WITH forgotten AS (
-        DELETE FROM log_cursors WHERE consumer IN (
-          SELECT consumer FROM purge_cdns
-          WHERE name = $1 AND retired AND seen_at < trusted_now() - interval '30 days')
-        RETURNING consumer
-      ), emptied AS (
-        DELETE FROM purge_queue WHERE consumer = (SELECT consumer FROM forgotten)
-      ), untimed AS (
-        DELETE FROM purge_clocks WHERE consumer = (SELECT consumer FROM forgotten)
-      )
-      SELECT FROM forgotten)",
-                              {name})
-              .empty();
+Job purge_backlog_job(const Settings& settings, Database& database, const Cdns& cdns) {
+  export_loss_counters();
+  const Duration patience = settings.duration("purge.forget_aliases_after");
+  return {
+      .name = "purge_backlog", .run = [&database, &cdns, patience](const std::stop_token& stop) {
+        // Counting a huge backlog is slow, so it is then done less often.
+        constexpr std::int64_t kLinksPerMsOfPause = 100;
+        const Duration pause(review_purge_backlogs(database, cdns, patience) / kLinksPerMsOfPause);
+        pause_for(std::min<Duration>(pause, std::chrono::seconds(15)), stop);
+      }};
 }
 
-std::int64_t forget_old_aliases(Database& database, const std::string& cdn, Duration age) {
-  // The queue does not say why a link is in it. One with a history may have been restored, and a
-  // CDN may keep a 410 for longer than a 404, so it stays.
-  return query_without_flush(database, R"(
-      DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM purge_queue queued
-        WHERE consumer = (SELECT consumer FROM purge_cdns WHERE name = $1)
-          AND NOT urgent AND logged_at < (SELECT trusted_now()) - $2::interval
-          AND NOT link_has_history(domain, code)
-        LIMIT 5000 FOR UPDATE SKIP LOCKED)))",
-                             {cdn, age})
-      .affected();
-}
-
-std::vector<CdnProgress> purge_progress(Database& database, const std::string& domain,
+std::vector<CdnProgress> purge_progress(Database& database, const Cdns& configured,
+                                        const std::string& domain,
                                         const std::vector<std::string>& codes, std::int64_t seq) {
   const Result rows = database.query(R"(
       SELECT name, kind, last_error,
-             CASE WHEN c.seq < $3 THEN 'pending'
+             CASE WHEN seq < $3 THEN 'pending'
                   ELSE coalesce((SELECT (ARRAY['pending', 'purged', 'confirming'])[min(step)]
                                  FROM purge_queue WHERE consumer = cdn.consumer AND domain = $1
                                    AND code = ANY ($2::text[])), 'done') END
-      FROM purge_cdns cdn JOIN log_cursors c USING (consumer)
-      WHERE NOT retired AND cdn_purges(cdn, 'disable', $1) ORDER BY name)",
+      FROM purge_cdns cdn WHERE proof AND NOT retired AND ($2::text[] = '{""}' OR cdn_purges(cdn, 'disable', $1, ''))
+      ORDER BY name)",
                                      {domain, codes, seq});
   std::vector<CdnProgress> progress;
   for (const Row row : rows) {
@@ -108,21 +163,27 @@ std::vector<CdnProgress> purge_progress(Database& database, const std::string& d
                         .state = std::string(row.text(3)),
                         .error = std::string(row.text(2))});
   }
+  // A CDN is in the database only once a worker has started for it.
+  for (const Cdn& cdn : configured.all) {
+    const bool serves = codes.front().empty() || cdn.domains.empty() ||
+                        std::ranges::count(cdn.domains, domain) != 0;
+    if (cdn.proof && serves && std::ranges::count(progress, cdn.name, &CdnProgress::name) == 0) {
+      progress.push_back({cdn.name, std::string(cdn.vendor->kind), "pending"});
+    }
+  }
   return progress;
 }
 
-LatestRevocation latest_revocation(Database& database, LinkKey key, Duration recent_for) {
-  // A change that seems to lie in the future was logged before the clock was set back.
-  static const std::string kSql = R"(
-      SELECT coalesce(latest.seq, pruned_through), database_id,
-             coalesce(logged_at BETWEEN now() - $3::interval AND clock_timestamp(), false)
-      FROM link_log_head LEFT JOIN (
-        SELECT * FROM (SELECT seq, logged_at FROM link_changes
-                       WHERE domain = $1 AND code = $2 AND kind IN )" +
-                                  std::string(kPurgedKinds) + R"( OFFSET 0) changes
-        ORDER BY seq DESC LIMIT 1) latest ON true)";
-  const Result rows = database.query(kSql, {key.domain, key.code, recent_for});
-  return {rows[0].integer(0), rows[0].integer(1), rows[0].boolean(2)};
+bool has_purger(Database& database, const Cdns& configured) {
+  return std::ranges::any_of(configured.all, &Cdn::proof) ||
+         !database.query("SELECT FROM purge_cdns WHERE proof AND NOT retired").empty();
+}
+
+Json cdn_progress_json(const CdnProgress& cdn) {
+  return {{"name", cdn.name},
+          {"kind", cdn.kind},
+          {"state", cdn.state},
+          {"error", cdn.state == "done" || cdn.error.empty() ? Json() : Json(cdn.error)}};
 }
 
 }  // namespace edgelink

@@ -5,12 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "common/link_key.hpp"
+#include "create-service/base/jobs.hpp"
+#include "create-service/cdn/cdns.hpp"
 #include "create-service/postgres/postgres.hpp"
 
 // Statements about all CDNs' queues at once. PurgeQueue has those of one CDN's worker.
 
 namespace edgelink {
+
+// The changes that take a cached answer back, as the index link_changes_purged has them.
+inline constexpr std::string_view kIsPurgedForProof =
+    "kind NOT IN ('create', 'alias', 'import', 'tick')";
 
 struct PurgeBacklog {
   std::string name;
@@ -29,16 +34,11 @@ struct PurgeBacklog {
 // Of every CDN that any instance has purged, by name.
 std::vector<PurgeBacklog> purge_backlogs(Database& database);
 
-// Notes that the CDNs `in_use` still are, and retires those that no instance has used for 10
-// minutes. Returns their names. A retired CDN holds up neither takedowns nor the log's pruning.
-std::vector<std::string> retire_absent_cdns(Database& database,
-                                            const std::vector<std::string>& in_use);
+Json backlog_json(const PurgeBacklog& backlog);
 
-// Deletes one retired CDN with its queue, if it has been out of use for 30 days.
-bool forget_retired_cdn(Database& database, const std::string& name);
-
-// Drops a batch of the new aliases that have waited longer than `age`, and returns how many.
-std::int64_t forget_old_aliases(Database& database, const std::string& cdn, Duration age);
+// The job that sets the gauges, drops the aliases that have waited too long, and retires the CDNs
+// that have left every instance's settings.
+Job purge_backlog_job(const Settings& settings, Database& database, const Cdns& cdns);
 
 // How far one CDN has got with some links.
 struct CdnProgress {
@@ -49,17 +49,16 @@ struct CdnProgress {
   std::string error;  // of its last call, if that failed
 };
 
-// For the changes to these codes up to `seq`, on each registered CDN that serves the domain.
-std::vector<CdnProgress> purge_progress(Database& database, const std::string& domain,
+// For the changes to these codes up to `seq`, on each CDN that serves the domain and counts in a
+// proof, whether this instance or another has it in its settings. An empty code stands for the list
+// of domains, which concerns every CDN.
+std::vector<CdnProgress> purge_progress(Database& database, const Cdns& configured,
+                                        const std::string& domain,
                                         const std::vector<std::string>& codes, std::int64_t seq);
 
-// The last change that took one of a link's answers back.
-struct LatestRevocation {
-  std::int64_t seq = 0;  // if the log has none, where it was pruned
-  std::int64_t database_id = 0;
-  bool is_recent = false;
-};
+// Whether there is such a CDN for any domain.
+bool has_purger(Database& database, const Cdns& configured);
 
-LatestRevocation latest_revocation(Database& database, LinkKey key, Duration recent_for);
+Json cdn_progress_json(const CdnProgress& cdn);
 
 }  // namespace edgelink

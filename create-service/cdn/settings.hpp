@@ -15,7 +15,8 @@ inline std::vector<Setting> purge_settings() {
           {.name = "forget_edges_after",
            .type = SettingType::kDuration,
            .fallback = "1h",
-           .help = "How long a silent edge stays listed, and keeps takedowns from completing.",
+           .help = "The least time that a silent edge holds proofs open. It does so for as long as "
+                   "it could still redirect.",
            .min = 10'000},
           {.name = "purge.webhook", .help = "A URL to post purges to.", .secret = true},
           {.name = "purge.webhook_secret", .help = "The key that signs them.", .secret = true},

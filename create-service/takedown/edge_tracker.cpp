@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "create-service/base/json.hpp"
+#include "create-service/base/printable.hpp"
 
 namespace edgelink {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::int64_t kBeatWindowMs = 60'000;
 constexpr Duration kLongestReadingGap = std::chrono::seconds(3);
 constexpr std::size_t kMaxHeartbeatBytes = 16 * 1024;
 constexpr std::int64_t kLatestHeartbeatMs = 253'402'300'799'000;  // the end of the year 9999
+constexpr std::int64_t kLongestRedirectsMs = 3650 * 86'400'000LL;
 
 std::int64_t heartbeat_counter(const Heartbeat& heartbeat, const std::string& name) {
   const auto found = heartbeat.counters.find(name);
@@ -29,6 +31,10 @@ std::optional<double> quotient_if_any(std::int64_t amount, std::int64_t per) {
 
 }  // namespace
 
+double PreloadReport::share_of(std::int64_t all) const {
+  return status == "complete" ? 1 : std::clamp(quotient_if_any(links, all).value_or(0), 0.0, 1.0);
+}
+
 std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
   if (text.size() > kMaxHeartbeatBytes) return std::nullopt;
   const Json json = parse_json(text);
@@ -39,7 +45,9 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
                       .time_ms = json.at("time_ms"),
                       .ready = json.at("ready"),
                       .stopped = json.value("stopped", false),
-                      .reads_shards = json.value("reads_shards", false)};
+                      .redirects_for_ms = std::clamp<std::int64_t>(
+                          json.value("redirects_for_ms", std::int64_t{0}), 0, kLongestRedirectsMs),
+                      .cdn = printable(json.value("cdn", "").substr(0, 100))};
   heartbeat.timeline = json.value("timeline", std::int64_t{0});
   heartbeat.postgres_address = json.value("postgres_address", std::int64_t{0});
   if (heartbeat.time_ms < 0 || heartbeat.time_ms > kLatestHeartbeatMs) return std::nullopt;
@@ -49,12 +57,16 @@ std::optional<Heartbeat> parse_heartbeat(std::string_view text) try {
   if (const auto known = json.find("known_codes"); known != json.end()) {
     heartbeat.known_codes = {known->at("status"), known->at("codes"), known->at("capacity")};
   }
+  if (const auto held = json.find("preload"); held != json.end()) {
+    heartbeat.preload = {held->at("status"), held->at("links"), held->at("zone_bytes"),
+                         held->at("bytes_per_link")};
+  }
   return heartbeat;
 } catch (const std::exception&) {
   return std::nullopt;
 }
 
-std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::string>& heartbeats,
+std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, RawHeartbeat>& heartbeats,
                                             Time now) {
   std::erase_if(tracks_, [&](const auto& track) { return !heartbeats.contains(track.first); });
   // If this machine's clock was set back, the times noted so far lie in the future.
@@ -63,12 +75,12 @@ std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::str
   updated_at_ = now;
 
   std::vector<EdgeStatus> edges;
-  for (const auto& [name, text] : heartbeats) {
+  for (const auto& [name, raw] : heartbeats) {
     const auto [position, is_new] = tracks_.try_emplace(name);
     Track& track = position->second;
-    if (is_new || track.text != text) {
-      track.text = text;
-      track.heartbeat = parse_heartbeat(text);
+    if (is_new || track.text != raw.text) {
+      track.text = raw.text;
+      track.heartbeat = parse_heartbeat(raw.text);
       track.heard_at = now;
       track.unchanged_since = now;
       if (is_new || !continuous) {
@@ -79,6 +91,7 @@ std::vector<EdgeStatus> EdgeTracker::update(const std::map<std::string, std::str
       }
     }
     edges.push_back(status_of(name, track, now));
+    edges.back().user = raw.user;
   }
   return edges;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/timeline.hpp"
 #include "create-service/base/time.hpp"
 
 namespace edgelink {
@@ -18,28 +20,58 @@ struct KnownCodesReport {
   std::int64_t capacity = 0;
 };
 
+struct PreloadReport {
+  std::string status = "off";  // or loading, complete or full
+  std::int64_t links = 0;
+  std::int64_t zone_bytes = 0;
+  std::int64_t bytes_per_link = 0;
+
+  // Of a table with so many links, from 0 to 1.
+  double share_of(std::int64_t all) const;
+  // The size of a zone that would hold them all.
+  std::int64_t bytes_for(std::int64_t all) const {
+    return all * std::clamp<std::int64_t>(bytes_per_link, 0, 1 << 20);
+  }
+};
+
 struct Heartbeat {
   std::int64_t database_id = 0;  // 0 until the edge has reached PostgreSQL
   std::int64_t log_seq = 0;
   std::int64_t log_lag_ms = 0;
   std::int64_t time_ms = 0;  // by the edge's clock
   bool ready = false;
-  bool stopped = false;       // it was sent by a worker as it quit
-  bool reads_shards = false;  // it can look links up in a distributed database
+  bool stopped = false;               // it was sent by a worker as it quit
+  std::int64_t redirects_for_ms = 0;  // how long it could go on, if it were cut off now
+  std::string cdn;                    // the CDN profile that it sends headers for, if any
   std::map<std::string, std::int64_t> counters;
   KnownCodesReport known_codes;
+  PreloadReport preload;
   std::int64_t timeline = 0;          // that `log_seq` is on
   std::int64_t postgres_address = 0;  // see postgres_address()
+
+  // How much of this history it has applied. One that follows a lost or retired primary may report
+  // a seq that is ahead of ours, and lack our latest changes.
+  std::int64_t applied_of(const Lineage& lineage) const {
+    return timeline == 0 ? log_seq : std::min(log_seq, lineage.last_seq_of(timeline));
+  }
 };
 
 // Empty for anything but a heartbeat of version 1.
 std::optional<Heartbeat> parse_heartbeat(std::string_view text);
 
+struct RawHeartbeat {
+  std::string text;
+  std::string user;  // the NAME of the edge's own Redis user, if it has one
+};
+
 struct EdgeStatus {
   std::string name;
+  std::string user;
   std::optional<Heartbeat> heartbeat;  // empty if it cannot be read
   Time heard_at;                       // by this machine's clock
   Duration watched_for{0};
+  std::int64_t applied_seq = 0;        // see Heartbeat::applied_of()
+  Duration behind{0};                  // the age of the oldest change that it has not reported
   bool silent = false;                 // for over 10 s
   bool signed_off = false;             // it has quit, and serves nothing any more
   std::optional<Duration> clock_skew;  // ahead of this machine's; known once it is seen to beat
@@ -51,8 +83,8 @@ struct EdgeStatus {
 // one whose clock is slow; seeing the value change can.
 class EdgeTracker {
  public:
-  // `heartbeats` maps names to values.
-  std::vector<EdgeStatus> update(const std::map<std::string, std::string>& heartbeats, Time now);
+  // `heartbeats` is by name.
+  std::vector<EdgeStatus> update(const std::map<std::string, RawHeartbeat>& heartbeats, Time now);
 
  private:
   struct Beat {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -13,8 +14,9 @@
 
 namespace edgelink {
 
-// The edges, as their heartbeats in Redis show them. An edge that was heard before Redis lost its
-// heartbeat counts as silent. Without Redis there are none. Throws RedisError and Unavailable.
+// The edges, as their heartbeats in Redis show them. PostgreSQL remembers each, so one whose
+// heartbeat Redis has lost counts as silent. Without Redis there are none. Throws RedisError and
+// Unavailable.
 class Edges {
  public:
   Edges(Database& database, Redis* redis) : database_(database), redis_(redis) {}
@@ -26,35 +28,38 @@ class Edges {
   // edge beat and so knows its clock.
   std::vector<EdgeStatus> observe();
 
-  // What PostgreSQL knows of the edges, so that one is missed if Redis has lost its heartbeat.
-  struct Roll {
-    std::int64_t database_id = 0;
-    std::vector<std::string> names;
-  };
-
-  Roll roll() const;
-
   // The newest seq that every edge of this database has reported. It is 0 if there is no such edge,
-  // or if one is starting, cannot be read, or is on the roll without a heartbeat.
-  std::int64_t applied_by_all(const Roll& roll) const;
+  // or if one is starting, cannot be read, or has lost its heartbeat. For one thread at a time.
+  std::int64_t applied_by_all();
 
   // Returns whether it was known. One that is alive comes back with its next heartbeat.
   bool forget(const std::string& name);
 
-  // Takes a reading, sets the gauges and forgets the edges that have signed off or have been silent
-  // for `patience`.
+  // Takes a reading, sets the gauges and forgets the edges that have signed off. A silent one is
+  // forgotten once it can no longer redirect, but not before `patience` has passed.
   void review(Duration patience);
 
+  Lineage lineage() const;
+
+  // About how many links a complete edge holds.
+  std::int64_t link_count() const;
+
  private:
-  std::map<std::string, std::string> read_heartbeats() const;
+  std::map<std::string, RawHeartbeat> read_heartbeats() const;
   std::vector<EdgeStatus> read_all();
 
   Database& database_;
   Redis* redis_;
   std::mutex mutex_;
   EdgeTracker tracker_;
+
+  // applied_by_all() is called every few milliseconds, so it keeps what PostgreSQL said for a
+  // while.
+  std::vector<EdgeStatus> remembered_;
+  Lineage lineage_;
+  std::chrono::steady_clock::time_point reread_at_;
 };
 
-Json edge_json(const EdgeStatus& edge);
+Json edge_json(const EdgeStatus& edge, std::int64_t link_count);
 
 }  // namespace edgelink

@@ -11,7 +11,6 @@
 #include "common/hash.hpp"
 #include "common/redis_keys.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/cdn/purge_metrics.hpp"
 #include "create-service/postgres/losses.hpp"
 
 namespace edgelink {
@@ -19,6 +18,11 @@ namespace {
 
 constexpr std::size_t kRecordsPerBatch = 2000;
 constexpr Duration kRecordWriteTimeout{2000};
+
+Counter redis_records_written{"edgelink_redis_records_written_total",
+                              "Link records that this instance wrote to Redis."};
+Gauge redis_records_lag{"edgelink_redis_records_lag_seconds",
+                        "Age of the oldest change that is not yet in Redis."};
 
 }  // namespace
 
@@ -79,7 +83,6 @@ std::size_t RecordWriter::write(std::span<const LinkKey> keys) const {
   return written;
 }
 
-// Edges write it too, but there may be none until the outage in which one needs it.
 void RecordWriter::copy_domain_list() const {
   const std::int64_t lifetime_ms =
       std::max<std::int64_t>(lifetime_.count(), 2 * kDomainListRefreshMs);

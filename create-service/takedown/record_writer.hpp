@@ -27,9 +27,11 @@ class RecordWriter {
   // after. So this waits for `delay`, and writes the records of the links erased before then again.
   void repeat_erasures(Duration delay, const std::stop_token& stop) const;
 
+  // For an edge that starts while PostgreSQL is down. Needs Redis.
+  void copy_domain_list() const;
+
  private:
   void store(const std::vector<EncodedRecord>& records) const;
-  void copy_domain_list() const;
   bool write_next_changes(const LogCursor& cursor) const;
 
   Database& database_;

@@ -13,60 +13,97 @@
 namespace edgelink {
 namespace {
 
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
+bool are_done(const auto& layers) {
+  return std::ranges::all_of(layers, [](const auto& layer) { return layer.state == "done"; });
+}
+
+// Edges pass over a value that is not a current record, but it may still hold an erased target.
+void bring_redis_up_to_date(const Takedowns& takedowns, LinkKey key, std::int64_t seq,
+                            const Lineage& lineage) {
+  if (key.code.empty()) return takedowns.records.copy_domain_list();
+  const RedisReply value = takedowns.redis->run({"GET", redis_link_key(key)});
+  const auto record = decode_record(key, value.text);
+  if (!value.is_nil() && (!record || !lineage.includes(record->timeline, record->read_seq) ||
+                          record->read_seq < seq)) {
+    takedowns.records.write({&key, 1});
+  }
 }
 
 }  // namespace
 
-std::vector<CdnProgress> Takedowns::cdn_progress(const std::string& domain,
-                                                 const std::vector<std::string>& codes,
-                                                 std::int64_t seq) const {
-  std::vector<CdnProgress> progress = purge_progress(database, domain, codes, seq);
-  // A CDN is in the database only once a worker has started for it.
-  for (const Cdn& cdn : cdns.all) {
-    const bool serves =
-        cdn.domains.empty() || std::count(cdn.domains.begin(), cdn.domains.end(), domain) != 0;
-    if (serves && std::none_of(progress.begin(), progress.end(),
-                               [&](const CdnProgress& known) { return known.name == cdn.name; })) {
-      progress.push_back({.name = cdn.name, .kind = cdn.kind, .state = "pending"});
-    }
+std::string Takedown::reason() const {
+  if (redis_state == "not_configured") {
+    return "no edge can be seen without Redis; set redis for the service, and edgelink_redis on "
+           "each edge";
   }
-  return progress;
+  if (redis_state == "unreachable") return "Redis is unreachable, so no edge can be seen";
+  if (edges.empty())
+    return "no edge has been seen; each needs edgelink_redis, naming the service's Redis";
+  if (std::ranges::count(edges, "silent", &EdgeProgress::state) != 0) {
+    return "an edge is silent, and may still give the earlier answer";
+  }
+  if (!are_done(edges)) return "an edge has yet to apply the change";
+  if (!unpurged_cdn.empty()) {
+    return "an edge has edgelink_cdn " + unpurged_cdn +
+           ", but no purger is set; add a [[cdn]] table";
+  }
+  return are_done(cdns) ? "" : "a CDN has yet to be purged";
 }
 
-Json cdn_progress_json(const CdnProgress& cdn) {
-  return {{"name", cdn.name},
-          {"kind", cdn.kind},
-          {"state", cdn.state},
-          {"error", cdn.state == "done" ? Json() : text_or_null(cdn.error)}};
+bool Takedown::is_settled() const {
+  return are_done(cdns) && (redis_state == "not_configured" || (!edges.empty() && are_done(edges)));
 }
 
-bool Takedown::is_complete() const {
-  const auto is_done = [](const auto& layer) { return layer.state == "done"; };
-  if (redis_state == "unreachable" || (edges.empty() && is_recent)) return false;
-  return std::all_of(edges.begin(), edges.end(), is_done) &&
-         std::all_of(cdns.begin(), cdns.end(), is_done);
-}
-
-Takedown Takedowns::inspect(Link link) const {
-  // Read after the link, so that the position is never older than the state shown.
-  const LatestRevocation latest = latest_revocation(database, link.key(), purge_delay);
-  Takedown takedown{.link = std::move(link),
-                    .seq = latest.seq,
-                    .is_recent = latest.is_recent,
-                    .redis_state = "not_configured"};
-  if (redis != nullptr) {
-    try {
-      inspect_redis_and_edges(latest.database_id, takedown);
+Takedown Takedowns::inspect(std::optional<Link> link) const {
+  Takedown takedown{.link = std::move(link), .redis_state = "not_configured"};
+  const LinkKey key = takedown.link ? takedown.link->key() : LinkKey{};
+  // Read after the link, so that the seq is never older than the state shown. If the log has no
+  // such change, any there was has been pruned.
+  static const std::string kLatestChange = R"(
+      SELECT coalesce((SELECT max(seq) FROM (
+                         SELECT seq FROM link_changes WHERE domain = $1 AND code = $2
+                           AND )" + std::string(kIsPurgedForProof) +
+                                           R"( OFFSET 0) changes), pruned_through), lineage::text
+      FROM link_log_head)";
+  const Result latest = database.query(kLatestChange, {key.domain, key.code});
+  takedown.seq = latest[0].integer(0);
+  const Lineage lineage = Lineage::parse(latest[0].text(1));
+  try {
+    if (redis != nullptr) {
+      bring_redis_up_to_date(*this, key, takedown.seq, lineage);
       takedown.redis_state = "done";
-    } catch (const RedisError& error) {
-      takedown.redis_state = "unreachable";
-      takedown.redis_error = error.what();
     }
+    for (EdgeStatus& edge : edges.current()) {
+      const Heartbeat beat = edge.heartbeat.value_or(Heartbeat{});
+      if (beat.database_id != 0 && beat.database_id != lineage.database_id) continue;
+      std::string_view state = edge.silent ? "silent" : "pending";
+      if (beat.ready && edge.applied_seq >= takedown.seq) state = "done";
+      if (!beat.cdn.empty()) takedown.unpurged_cdn = beat.cdn;
+      takedown.edges.push_back({std::move(edge), state});
+    }
+  } catch (const RedisError& error) {
+    takedown.redis_state = "unreachable";
+    takedown.redis_error = error.what();
   }
-  takedown.cdns = cdn_progress(takedown.link.domain, {takedown.link.code}, takedown.seq);
+  if (!takedown.unpurged_cdn.empty() && has_purger(database, cdns)) takedown.unpurged_cdn.clear();
+  takedown.cdns = purge_progress(database, cdns, std::string(key.domain), {std::string(key.code)},
+                                 takedown.seq);
   return takedown;
+}
+
+std::string Takedowns::refusal() const {
+  return claimant == nullptr ? "" : claimant->refusal();
+}
+
+PurgeWorkers Takedowns::start_purging(const Settings& settings, const Domains& domains,
+                                      Duration standby) const {
+  return {settings,
+          database,
+          domains,
+          cdns,
+          {.read_applied = [this] { return edges.applied_by_all(); },
+           .refusal = [this] { return refusal(); },
+           .standby = standby}};
 }
 
 Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin) {
@@ -81,38 +118,24 @@ Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin)
   for (const CdnProgress& cdn : takedown.cdns) {
     cdns.push_back(cdn_progress_json(admin ? cdn : CdnProgress{cdn.kind, cdn.kind, cdn.state}));
   }
-  const Json link = link_json(takedown.link, domains);
-  Json database = Json::object();
+  const std::string reason = takedown.reason();
+  const bool shows_error = admin && !takedown.redis_error.empty();
+  Json json{{"complete", reason.empty()},
+            {"reason", reason.empty() ? Json() : Json(reason)},
+            {"seq", takedown.seq},
+            {"redis",
+             {{"state", takedown.redis_state},
+              {"error", shows_error ? Json(takedown.redis_error) : Json()}}},
+            {"edges", edges},
+            {"cdns", cdns}};
+  if (!takedown.link) return json;
+  const Json link = link_json(*takedown.link, domains);
+  json.update({{"code", link.at("code")}, {"short_url", link.at("short_url")}});
   for (const char* name : {"state", "disabled_at", "disabled_by", "disabled_reason", "revision",
                            "edited_at", "erased_at"}) {
-    database[name] = link.value(name, Json());
+    json["database"][name] = link.value(name, Json());
   }
-  return {{"code", link.at("code")},
-          {"short_url", link.at("short_url")},
-          {"complete", takedown.is_complete()},
-          {"seq", takedown.seq},
-          {"database", database},
-          {"redis",
-           {{"state", takedown.redis_state},
-            {"error", admin ? text_or_null(takedown.redis_error) : Json()}}},
-          {"edges", edges},
-          {"cdns", cdns}};
-}
-
-void Takedowns::inspect_redis_and_edges(std::int64_t database_id, Takedown& takedown) const {
-  const LinkKey key = takedown.link.key();
-  const RedisReply value = redis->run({"GET", redis_link_key(key)});
-  const auto record = decode_record(key, value.text);
-  // Edges pass over a value that is not a current record, but it may still hold an erased target.
-  if (!value.is_nil() && (!record || record->read_seq < takedown.seq)) records.write({&key, 1});
-
-  for (EdgeStatus& edge : edges.current()) {
-    const Heartbeat heartbeat = edge.heartbeat.value_or(Heartbeat{});
-    if (heartbeat.database_id != 0 && heartbeat.database_id != database_id) continue;
-    std::string_view state = edge.silent ? "silent" : "pending";
-    if (heartbeat.ready && heartbeat.log_seq >= takedown.seq) state = "done";
-    takedown.edges.push_back({std::move(edge), state});
-  }
+  return json;
 }
 
 }  // namespace edgelink

@@ -1,38 +1,44 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "create-service/cdn/cdns.hpp"
 #include "create-service/cdn/purge_status.hpp"
+#include "create-service/cdn/purge_worker.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/links/link_row.hpp"
 #include "create-service/takedown/edge_tracker.hpp"
 #include "create-service/takedown/edges.hpp"
 #include "create-service/takedown/record_writer.hpp"
+#include "create-service/takedown/redis_claimant.hpp"
 
 namespace edgelink {
 
-Json cdn_progress_json(const CdnProgress& cdn);
-
-// How far a link's latest disable, restore, edit, erasure or purge has got.
+// How far a change has got: a link's latest disable, restore, edit, erasure or purge, or the latest
+// change of the list of domains.
 struct Takedown {
   struct EdgeProgress {
     EdgeStatus edge;
     std::string_view state;  // "pending", "silent" or "done"
   };
 
-  Link link;
+  std::optional<Link> link;
   std::int64_t seq = 0;
-  bool is_recent = false;        // edges have not yet had purge.delay to apply it
   std::string_view redis_state;  // "done", "unreachable" or "not_configured"
   std::string redis_error;
   std::vector<EdgeProgress> edges;
   std::vector<CdnProgress> cdns;
+  std::string unpurged_cdn;  // the profile that an edge names, if no purger is set
 
-  bool is_complete() const;
+  // Why something may still give the earlier answer, or "". It names no edge or address.
+  std::string reason() const;
+  bool is_complete() const { return reason().empty(); }
+  // Whether waiting could change nothing more.
+  bool is_settled() const;
 };
 
 // Finds out how far changes have got. Throws Unavailable.
@@ -42,18 +48,15 @@ struct Takedowns {
   const RecordWriter& records;
   Edges& edges;
   const Cdns& cdns;
-  Duration purge_delay;
+  RedisClaimant* claimant;
 
-  // Rewrites the link's record in Redis if that is out of date.
-  Takedown inspect(Link link) const;
+  // Without a link, for the list of domains. Rewrites what Redis holds, if that may be out of date.
+  Takedown inspect(std::optional<Link> link) const;
 
-  // For the changes to these codes up to `seq`, on each CDN that serves the domain.
-  std::vector<CdnProgress> cdn_progress(const std::string& domain,
-                                        const std::vector<std::string>& codes,
-                                        std::int64_t seq) const;
-
- private:
-  void inspect_redis_and_edges(std::int64_t database_id, Takedown& takedown) const;
+  // Empty unless this database may be a copy, whose settings name the original's CDNs.
+  std::string refusal() const;
+  PurgeWorkers start_purging(const Settings& settings, const Domains& domains,
+                             Duration standby = {}) const;
 };
 
 // Errors and the names of edges and CDNs hold internal addresses, so only admins get them.

@@ -1,11 +1,15 @@
 #include "nginx-module/backends/heartbeat.hpp"
 
+#include <array>
+
+#include "common/edge_user.hpp"
 #include "nginx-module/lookup/preload.hpp"
 
 namespace edgelink {
 
-std::string heartbeat_json(std::string_view name, std::int64_t postgres_address, Zone& zone,
-                           const Clock& clock, bool stopped) {
+std::string heartbeat_json(std::string_view name, const EdgeReach& reach,
+                           std::int64_t postgres_address, Zone& zone, const Clock& clock,
+                           bool stopped) {
   const LogPosition& log = zone.log();
   const ZoneCounters& counters = zone.counters();
   const auto answers = [&](auto wanted) { return total_answers(counters, wanted); };
@@ -13,7 +17,8 @@ std::string heartbeat_json(std::string_view name, std::int64_t postgres_address,
     return answers([&](unsigned status, Source) { return status == wanted; });
   };
 
-  std::string json = R"({"version":1,"reads_shards":true,"name":")" + std::string(name) + '"';
+  std::string json = R"({"version":1,"name":")" + std::string(name) + '"';
+  json.append(R"(,"cdn":")").append(reach.cdn).append(1, '"');
   if (stopped) json.append(R"(,"stopped":true)");
   const auto add = [&](const char* member, auto number) {
     json.append(json.back() == '{' ? "\"" : ",\"").append(member).append("\":");
@@ -24,6 +29,7 @@ std::string heartbeat_json(std::string_view name, std::int64_t postgres_address,
   add("postgres_address", postgres_address);
   add("log_seq", zone.saved_seq());
   add("log_lag_ms", log.lag_ms(clock.steady_ms()));
+  add("redirects_for_ms", reach.redirects_for_ms);
   add("time_ms", clock.unix_ms());
   const KnownCodes& known = zone.known_codes();
   json.append(R"(,"known_codes":{"status":")");
@@ -47,6 +53,15 @@ std::string heartbeat_json(std::string_view name, std::int64_t postgres_address,
   add("clicks_dropped", total_of(counters, &WorkerCounters::clicks_dropped));
   add("cached_links", zone.cache().stats().links);
   return json + "}}";
+}
+
+void store_heartbeat(RedisClient& redis, std::string_view redis_user, std::string_view name,
+                     std::string_view json) {
+  const std::string_view user = edge_of_user(redis_user);
+  const std::string key = heartbeats_key(user);
+  redis.send(std::array<std::string_view, 4>{"HSET", key, name, json}, {});
+  // Each time, since Redis may have lost the set.
+  if (!user.empty()) redis.send(std::array<std::string_view, 3>{"SADD", kEdgeUsersKey, user}, {});
 }
 
 }  // namespace edgelink

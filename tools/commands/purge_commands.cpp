@@ -5,7 +5,6 @@
 #include "common/code.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/log/log_cursor.hpp"
-#include "create-service/takedown/purge_worker.hpp"
 #include "create-service/takedown/takedown.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -24,8 +23,8 @@ Option purge_timeout_option() {
 // The service goes first: this machine may not reach a CDN, and its failures would pause them both.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const PurgeWorkers workers(service.settings(), service.database(), service.domains(),
-                             service.cdns(), service.edges(), kCommandStandby);
+  const PurgeWorkers workers =
+      service.takedowns().start_purging(service.settings(), service.domains(), kCommandStandby);
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);
@@ -40,46 +39,52 @@ void add_cdn_rows(LayerTable& table, const std::vector<CdnProgress>& cdns) {
 }
 
 LayerTable takedown_table(const Takedown& takedown) {
-  const Link& link = takedown.link;
-  std::string who = link.disabled_by ? "by " + *link.disabled_by : "";
-  if (!link.disabled_reason.value_or("").empty()) who += ": " + *link.disabled_reason;
-  if (!link.disabled_at) who = "revision " + std::to_string(link.revision);
-  LayerTable table{{"LAYER", "STATE", "DETAIL"},
-                   {"database", std::string(state_name(link.state(current_time()))), who},
-                   {"redis", std::string(takedown.redis_state), takedown.redis_error}};
+  LayerTable table{{"LAYER", "STATE", "DETAIL"}};
+  if (const std::optional<Link>& link = takedown.link) {
+    std::string who = link->disabled_by ? "by " + *link->disabled_by : "";
+    if (!link->disabled_reason.value_or("").empty()) who += ": " + *link->disabled_reason;
+    if (!link->disabled_at) who = "revision " + std::to_string(link->revision);
+    table.push_back({"database", std::string(state_name(link->state(current_time()))), who});
+  }
+  table.push_back({"redis", std::string(takedown.redis_state), takedown.redis_error});
   for (const auto& [edge, state] : takedown.edges) {
     table.push_back({"edge " + edge.name, std::string(state),
                      state == "silent" ? "last heard at " + format_rfc3339(edge.heard_at) : ""});
   }
-  if (takedown.edges.empty()) table.push_back({"edges", "unseen", "no heartbeat could be read"});
+  if (takedown.edges.empty()) table.push_back({"edges", "unseen", ""});
   add_cdn_rows(table, takedown.cdns);
+  table.push_back({"proof", takedown.is_complete() ? "complete" : "incomplete", takedown.reason()});
   return table;
 }
 
-// Prints the proof, and returns the link as it then is.
-Link prove_change(Service& service, const Arguments& arguments, Duration timeout) {
+// Prints the proof for the link that `subject` reads, or for the list of domains if it reads none.
+Takedown prove(Service& service, const Arguments& arguments, Duration timeout,
+               const std::function<std::optional<Link>()>& subject) {
   Takedown takedown;
-  const auto is_complete = [&] {
-    takedown = service.takedowns().inspect(named_link(service, arguments));
-    return takedown.is_complete();
+  const auto is_settled = [&] {
+    takedown = service.takedowns().inspect(subject());
+    return takedown.is_settled();
   };
-  const bool in_time =
-      is_complete() || !arguments.has("--wait") || purge_until(service, timeout, is_complete);
+  const bool waits = arguments.has("--wait");
+  const bool in_time = is_settled() || !waits || purge_until(service, timeout, is_settled);
   if (arguments.has("--json")) {
     print_json(takedown_json(takedown, service.domains(), true));
   } else {
     print_table(takedown_table(takedown));
   }
-  if (!in_time) {
-    const Link& link = takedown.link;
-    throw std::runtime_error(std::string("the link is ") +
-                             (link.erased_at     ? "erased"
-                              : link.disabled_at ? "disabled"
-                                                 : "changed") +
-                             ", but not every layer confirmed it within " +
-                             format_duration(timeout) + "; the service keeps trying");
-  }
-  return takedown.link;
+  if (!waits || takedown.is_complete()) return takedown;
+  const std::optional<Link>& link = takedown.link;
+  std::string done = link ? "the link is changed" : "the domain is changed";
+  if (link && link->disabled_at)
+    done = link->erased_at ? "the link is erased" : "the link is disabled";
+  throw std::runtime_error(done + ", but not every layer confirmed it" +
+                           (in_time ? "" : " within " + format_duration(timeout)) + ": " +
+                           takedown.reason());
+}
+
+Link prove_change(Service& service, const Arguments& arguments, Duration timeout) {
+  return prove(service, arguments, timeout, [&] { return named_link(service, arguments); })
+      .link.value();
 }
 
 int run_disable(Service& service, const Arguments& arguments) {
@@ -106,8 +111,11 @@ int run_purge(Service& service, const Arguments& arguments) {
     domain = link.domain;
     codes.push_back(std::move(link.code));
   }
-  std::vector<CdnProgress> cdns = service.takedowns().cdn_progress(domain, codes, 0);
+  std::vector<CdnProgress> cdns =
+      purge_progress(service.database(), service.cdns(), domain, codes, 0);
   if (cdns.empty()) throw std::runtime_error("no CDN is configured for this domain");
+  if (const std::string refusal = service.takedowns().refusal(); !refusal.empty())
+    throw std::runtime_error(refusal);
 
   std::vector<Change> changes;
   changes.reserve(codes.size());
@@ -116,7 +124,7 @@ int run_purge(Service& service, const Arguments& arguments) {
   }
   const Result logged = service.database().query(log_changes(changes));
   const bool in_time = purge_until(service, timeout, [&] {
-    cdns = service.takedowns().cdn_progress(domain, codes, logged[0].integer(0));
+    cdns = purge_progress(service.database(), service.cdns(), domain, codes, logged[0].integer(0));
     return std::none_of(cdns.begin(), cdns.end(),
                         [](const CdnProgress& cdn) { return cdn.state == "pending"; });
   });
@@ -151,6 +159,10 @@ void change_link(Service& service, const Arguments& arguments,
   const Link changed = change(named_link(service, arguments));
   if (!arguments.has("--wait")) return print_link(service, arguments, changed);
   prove_change(service, arguments, timeout);
+}
+
+void prove_domain_change(Service& service, const Arguments& arguments) {
+  prove(service, arguments, arguments.duration("--timeout"), [] { return std::nullopt; });
 }
 
 Command disable_command() {

@@ -47,6 +47,7 @@ class Canary {
     examine_unknown_code();
     create();
     if (!examine_redirect()) return;
+    examine_forwarding();
     service_.links().disable({{domain_, code_}}, {command_line_actor(), "a check by doctor"});
     examine_takedown();
   }
@@ -64,9 +65,12 @@ class Canary {
   void create() {
     // A proxy that rewrites Location tends to change escapes, a '+' or a fragment, so it has each.
     target_ = "https://example.net/edgelink-doctor?" + random_text(8) + "=a%2Fb+c#d";
-    const Link link = service_.link_creator().create(
-        {.url = target_, .domain = plan_.domain, .expires_at = current_time() + kCanaryLifetime},
-        operator_caller(kCanaryOwner));
+    const Link link =
+        service_.link_creator().create({.url = target_,
+                                        .domain = plan_.domain,
+                                        .expires_at = current_time() + kCanaryLifetime,
+                                        .forward_query = true},
+                                       operator_caller(kCanaryOwner));
     domain_ = link.domain;
     code_ = link.code;
   }
@@ -119,6 +123,17 @@ class Canary {
                        "Remove whatever adds Set-Cookie in front of the module.");
     }
     return true;
+  }
+
+  // By now a CDN may hold the answer for no query, and must not give it to a visitor who sends one.
+  void examine_forwarding() {
+    const std::string query = "visitor=" + random_text(8);
+    const HttpReply reply = visit(code_ + "?" + query);
+    if (reply.header("location").find(query) != std::string::npos) return;
+    findings_.fault(
+        "The query is lost on the way, so links that forward it lead to the wrong place.",
+        "Pass the query on to the edges. Keep it in the CDN's cache key too, or set "
+        "edgelink_cdn_ignores_query on.");
   }
 
   void examine_takedown() {

@@ -4,9 +4,7 @@
 
 #include "common/text.hpp"
 #include "create-service/cdn/purge_status.hpp"
-#include "create-service/postgres/distribution.hpp"
 #include "create-service/postgres/losses.hpp"
-#include "create-service/takedown/heard_edges.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -66,7 +64,20 @@ void examine_known_codes(const std::string& name, const KnownCodesReport& filter
   }
 }
 
-void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& findings) {
+void examine_preload(const std::string& name, const PreloadReport& held, std::int64_t links,
+                     Findings& findings) {
+  if (held.status == "off") return;
+  const std::string finding =
+      fmt::format("{} holds {:.0f}% of the links", name, 100 * held.share_of(links));
+  if (held.status != "full")
+    return findings.ok(finding + (held.status == "loading" ? ", and is loading." : "."));
+  findings.advise(finding + ", so the rest need the centre.",
+                  fmt::format("An edgelink_zone of {}m would hold them all.",
+                              (held.bytes_for(links) >> 20) + 1));
+}
+
+void examine_edge(const EdgeStatus& edge, std::int64_t database_id, std::int64_t links,
+                  Findings& findings) {
   constexpr const char* kReachFix =
       "Look in its NGINX error log for why it cannot read the primary.";
   const std::string name = "Edge " + edge.name;
@@ -78,8 +89,9 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
   if (beat.stopped) return findings.ok(name + " has signed off.");
   if (edge.silent) {
     return findings.fault(name + " has sent no heartbeat for over 10 s.",
-                          "Check that it runs and reaches Redis. One that is gone for good is "
-                          "dropped after forget_edges_after.");
+                          "It holds proofs open. Check that it runs and reaches Redis, or if it is "
+                          "gone for good, run `edgelink edges remove " +
+                              printable(edge.name) + "`.");
   }
   if (!beat.ready) {
     findings.fault(name + " has not loaded the change log.", kReachFix);
@@ -89,10 +101,17 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
     findings.fault(fmt::format("{} is {} s behind, so it may still serve disabled links.", name,
                                beat.log_lag_ms / 1000),
                    kReachFix);
+  } else if (edge.behind.count() > kWorstLogLagMs) {
+    findings.fault(fmt::format("{} is {} s behind this database without knowing it, so it may "
+                               "still serve disabled links.",
+                               name, edge.behind.count() / 1000),
+                   "Check that its edgelink_postgres leads to the present primary, and that its "
+                   "state can be written.");
   } else {
     findings.ok(fmt::format("{} is {} ms behind the change log.", name, beat.log_lag_ms));
   }
   examine_known_codes(name, beat.known_codes, findings);
+  examine_preload(name, beat.preload, links, findings);
 
   const Duration skew = edge.clock_skew.value_or(Duration(0));
   if (std::chrono::abs(skew) <= kNoticeableSkew) return;
@@ -110,8 +129,9 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, Findings& fi
 void examine_redis(Service& service, Findings& findings) {
   Redis* redis = service.redis();
   if (redis == nullptr) {
-    return findings.advise("There is none, so clicks are not counted and edges cannot be checked.",
-                           "Set redis here, and edgelink_redis on the edges.");
+    return findings.advise(
+        "There is none, so clicks are not counted and no takedown can be proven.",
+        "Set redis here, and edgelink_redis on the edges.");
   }
   for (const auto& [server, reply] : redis->run_on_every_primary({"INFO", "memory"})) {
     if (reply.is_error()) {
@@ -124,17 +144,26 @@ void examine_redis(Service& service, Findings& findings) {
 }
 
 void examine_edges(Service& service, Findings& findings) {
-  const std::int64_t database_id = read_database_id(service.database());
-  const bool has_shards = [&] {
-    Connection connection = service.database().connection();
-    return is_distributed(connection);
-  }();
+  const std::int64_t database_id = service.edges().lineage().database_id;
+  const std::int64_t links = service.edges().link_count();
   const std::vector<EdgeStatus> edges = service.edges().observe();
+  const bool is_purged = has_purger(service.database(), service.cdns());
+  std::vector<std::string> writers;
   for (const EdgeStatus& edge : edges) {
-    examine_edge(edge, database_id, findings);
-    if (has_shards && !edge.silent && edge.heartbeat && !edge.heartbeat->reads_shards) {
-      findings.fault("Edge " + edge.name + " cannot read a distributed database.", "Upgrade it.");
-    }
+    examine_edge(edge, database_id, links, findings);
+    if (edge.silent || !edge.heartbeat) continue;
+    if (edge.user.empty()) writers.push_back(edge.name);
+    if (is_purged || edge.heartbeat->cdn.empty()) continue;
+    findings.fault(fmt::format("Edge {} has edgelink_cdn {}, but no CDN is purged.", edge.name,
+                               edge.heartbeat->cdn),
+                   "Add a [[cdn]] table for it. Until then no proof is complete.");
+  }
+  if (!writers.empty()) {
+    findings.advise(
+        fmt::format(
+            "These edges could write records to Redis, and so redirect other edges' visitors: {}.",
+            fmt::join(writers, ", ")),
+        "Give each credentials of its own with `edgelink edges add NAME`.");
   }
   if (edges.empty()) {
     findings.advise("No edge has sent a heartbeat.",
@@ -143,7 +172,7 @@ void examine_edges(Service& service, Findings& findings) {
 }
 
 void examine_purges(Service& service, Findings& findings) {
-  const bool has_cdn = !service.settings().tables("cdn").empty();
+  const bool has_cdn = !service.cdns().all.empty();
   for (const Cdn& cdn : service.cdns().all) {
     for (const std::string& domain : cdn.domains) {
       if (service.domains().find(domain)) continue;

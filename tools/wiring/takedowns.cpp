@@ -1,6 +1,5 @@
 #include "create-service/api/routes/takedown_routes.hpp"
-#include "create-service/cdn/backlog.hpp"
-#include "create-service/takedown/purge_worker.hpp"
+#include "create-service/base/stop.hpp"
 #include "tools/wiring/features.hpp"
 
 namespace edgelink {
@@ -18,15 +17,11 @@ RecordWriter& Service::record_writer() {
 }
 
 Takedowns& Service::takedowns() {
-  return get<Takedowns>(database(), redis(), record_writer(), edges(), cdns(),
-                        settings_.duration("purge.delay"));
+  return get<Takedowns>(database(), redis(), record_writer(), edges(), cdns(), redis_claimant());
 }
 
 std::vector<Route> takedown_api(Service& service) {
-  std::vector<Route> routes =
-      takedown_routes(service.links(), service.takedowns(), service.domains());
-  add_routes(routes, fleet_routes(service.edges(), service.database()));
-  return routes;
+  return takedown_routes(service.links(), service.takedowns(), service.domains());
 }
 
 std::vector<Job> takedown_jobs(Service& service) {
@@ -38,7 +33,13 @@ std::vector<Job> takedown_jobs(Service& service) {
   jobs.push_back({.name = "redis_erasures",
                   .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
                                          settings.duration("purge.repeat_delay"))});
-  jobs.push_back(purge_job(settings, database, service.domains(), service.cdns(), service.edges()));
+  jobs.push_back({.name = "purge",
+                  .run = [&, &takedowns = service.takedowns(),
+                          &domains = service.domains()](const std::stop_token& stop) {
+                    const PurgeWorkers workers = takedowns.start_purging(settings, domains);
+                    while (pause_for(std::chrono::hours(1), stop)) {
+                    }
+                  }});
   jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
   // Out of step with the heartbeats, so that some reading closely follows one.
   jobs.push_back(

@@ -1,8 +1,7 @@
-
 #include "create-service/api/routes/takedown_routes.hpp"
+
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/cdn/backlog.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/redis/redis_command.hpp"
 #include "create-service/takedown/edges.hpp"
@@ -23,11 +22,18 @@ Response get_takedown(const Links& links, const Takedowns& takedowns, const Doma
   return json_response(takedown_json(takedown, domains, request.caller.admin));
 }
 
+Response get_domains_takedown(const Takedowns& takedowns, const Domains& domains,
+                              const Request& request) {
+  request.allow_query({});
+  return json_response(takedown_json(takedowns.inspect(std::nullopt), domains, true));
+}
+
 Response get_edges(Edges& fleet, const Request& request) try {
   request.allow_query({});
   Json edges = Json::array();
+  const std::int64_t links = fleet.link_count();
   for (const EdgeStatus& edge : fleet.current()) {
-    edges.push_back(edge_json(edge));
+    edges.push_back(edge_json(edge, links));
   }
   return json_response({{"edges", edges}});
 } catch (const RedisError& error) {
@@ -55,27 +61,26 @@ Response get_purges(Database& database, const Request& request) {
 
 std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
                                    const Domains& domains) {
+  constexpr Access kAdmin = Access::kAdmin;
   return {{.method = "GET",
            .path = "/api/links/{code}/takedown",
-           .handler = handler_of(get_takedown, links, takedowns, domains)}};
-}
-
-std::vector<Route> fleet_routes(Edges& edges, Database& database) {
-  constexpr Access kAdmin = Access::kAdmin;
-  return {
-
-      {.method = "GET",
-       .path = "/api/edges",
-       .access = kAdmin,
-       .handler = handler_of(get_edges, edges)},
-      {.method = "DELETE",
-       .path = "/api/edges/{name}",
-       .access = kAdmin,
-       .handler = handler_of(delete_edge, edges)},
-      {.method = "GET",
-       .path = "/api/purges",
-       .access = kAdmin,
-       .handler = handler_of(get_purges, database)}};
+           .handler = handler_of(get_takedown, links, takedowns, domains)},
+          {.method = "GET",
+           .path = "/api/takedowns/domains",
+           .access = kAdmin,
+           .handler = handler_of(get_domains_takedown, takedowns, domains)},
+          {.method = "GET",
+           .path = "/api/edges",
+           .access = kAdmin,
+           .handler = handler_of(get_edges, takedowns.edges)},
+          {.method = "DELETE",
+           .path = "/api/edges/{name}",
+           .access = kAdmin,
+           .handler = handler_of(delete_edge, takedowns.edges)},
+          {.method = "GET",
+           .path = "/api/purges",
+           .access = kAdmin,
+           .handler = handler_of(get_purges, takedowns.database)}};
 }
 
 }  // namespace edgelink

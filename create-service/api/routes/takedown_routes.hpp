@@ -7,6 +7,5 @@ namespace edgelink {
 
 std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
                                    const Domains& domains);
-std::vector<Route> fleet_routes(Edges& edges, Database& database);
 
 }  // namespace edgelink

@@ -5,7 +5,9 @@
 namespace edgelink {
 
 LogCursor::LogCursor(Database& database, std::string consumer)
-    : database_(database), consumer_(std::move(consumer)), lease_(database, consumer_, kLease) {}
+    : database_(database),
+      consumer_(std::move(consumer)),
+      lease_(database, consumer_, std::chrono::seconds(3)) {}
 
 void LogCursor::create() const {
   query_without_flush(database_, R"(

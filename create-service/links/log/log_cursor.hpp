@@ -4,9 +4,14 @@
 #include <optional>
 #include <string>
 
+#include "create-service/base/metrics.hpp"
 #include "create-service/postgres/lease.hpp"
 
 namespace edgelink {
+
+inline Counter log_gaps{"edgelink_log_gaps_total",
+                        "Times that a consumer found the change log pruned past its cursor.",
+                        {"consumer"}};
 
 // How often a consumer with nothing to do looks at the log.
 inline constexpr Duration kLogPollInterval{50};
@@ -14,8 +19,6 @@ inline constexpr Duration kLogPollInterval{50};
 // One consumer's durable place in the change log, as one thread of one instance sees it.
 class LogCursor {
  public:
-  static constexpr Duration kLease{3000};
-
   LogCursor(Database& database, std::string consumer);
 
   const std::string& consumer() const { return consumer_; }

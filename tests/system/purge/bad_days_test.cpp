@@ -42,21 +42,22 @@ TEST_F(PurgeBadDays, NothingStaysInTheFutureAfterTheClockStepsBack) {
   wait_until("the first purge", [&] { return rows_in("purge_queue WHERE step = 2") == 1; });
   service().stop();
   postgres().sql(R"(
-      UPDATE purge_queue SET due_at = (SELECT written_at FROM purge_clocks);
-      UPDATE leases SET holder = 'killed', taken_at = now(), held_until = now();
-      INSERT INTO heard_edges VALUES ('gone', 0, now()))");
+      UPDATE purge_queue SET due_at = now();
+      UPDATE purge_cdns SET bucket_full_at = now() + interval '1 hour';
+      UPDATE leases SET holder = 'killed', taken_at = now(), held_until = now())");
   log_many("disable", "during", 1);
   step_clock("-20 minutes");
+  use_cdns(cdn.settings());
+  service().options().settings = service_options.settings;
 
   service().start();
   log_many("disable", "after", 1);
   EXPECT_TRUE(eventually([&] {
-    return cdn.purges_of("before1") == 2 && cdn.purges_of("during1") == 1 &&
-           cdn.purges_of("after1") == 1;
+    return cdn.purges_of("before1") == 2 && cdn.purges_of("during1") == 2 &&
+           cdn.purges_of("after1") == 2;
   }));
   EXPECT_TRUE(eventually([&] {
     return redis().command({"EXISTS", redis_link_key({"", "after1"})}).integer == 1 &&
-           rows_in("heard_edges WHERE heard_at <= now()") == 1 &&
            rows_in("purge_cdns WHERE seen_at <= now()") == 1;
   }));
   EXPECT_EQ(rows_in("purge_queue WHERE logged_at > now()"), 0);
@@ -124,11 +125,12 @@ TEST_F(PurgeBadDays, AnEdgeThatQuitsHoldsUpNoTakedown) {
   const std::string code = api().create(kPurgedTarget);
   wait_until_cached(edge(), code);
   wait_until("it is remembered", [&] { return rows_in("heard_edges") == 1; });
+  const Edge other(connected(EdgeOptions{.http = "edgelink_name other;"}));
   edge().stop();
   EXPECT_EQ(cli({"disable", code, "--wait", "--timeout", "50s"}).status, 0);
   EXPECT_TRUE(eventually([&] { return contains(service().log(), "an edge signed off"); }));
-  EXPECT_EQ(rows_in("heard_edges") + rows_in("losses"), 0);
-  EXPECT_EQ(api().get("/api/edges").json()["edges"], Json::array());
+  EXPECT_EQ(rows_in("heard_edges WHERE name <> 'other'") + rows_in("losses"), 0);
+  EXPECT_EQ(api().get("/api/edges").json()["edges"].size(), 1U);
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ class PurgedEdits : public PurgeTest {
   }
 
   void wait_for_proof(const std::string& code) {
+    edge();
     wait_until("the proof", [&] { return takedown(code)["complete"] == true; });
   }
 };
@@ -83,7 +84,8 @@ TEST_F(PurgedEdits, ADomainAddedWhileTheServiceRunsIsPurgedAndDoctored) {
   ASSERT_EQ(cli({"domains", "add", "https://go.example/r", "--ignore-case"}).status, 0);
   EXPECT_EQ(cli({"purge", "https://go.example/r/PROMO"}).status, 0);
   EXPECT_GE(cdn.purges_of("promo", "go.example"), 1U);
-  EXPECT_EQ(hook.requests().at(0).json()["urls"][0], "https://go.example/r/promo");
+  EXPECT_THAT(hook.requests(), ::testing::Contains(::testing::Field(
+                                   &Request::body, HasSubstr("https://go.example/r/promo"))));
 
   edge_options.server = "location /r/ { edgelink; }";
   const std::string report =

@@ -79,6 +79,8 @@ TEST_F(FirstPurge, WaitsForEveryEdgeThatMayServeTheOldAnswer) {
 
   report("slow", second, {{"ready", false}});
   EXPECT_TRUE(is_still_awaited("second1")) << "it is starting";
+  report("slow", second, {{"timeline", 1}});
+  EXPECT_TRUE(is_still_awaited("second1")) << "its seq is of another history";
   redis().command({"HSET", std::string(kHeartbeatsKey), "slow", "{\"version\": 2}"});
   EXPECT_TRUE(is_still_awaited("second1")) << "it cannot be read";
   report("slow", second);
@@ -108,6 +110,7 @@ TEST_F(FirstPurge, GoesAfterTheDelayIfAnEdgeIsSilentOrRedisHangs) {
 }
 
 TEST_F(FirstPurge, RevocationsSendANoticeAndCreatesNone) {
+  api().create(kPurgedTarget);  // The first write stores the list of domains.
   SqlSession listener(postgres().conninfo());
   listener.sql("LISTEN edgelink_revocations");
   api().create(kPurgedTarget);

@@ -38,13 +38,15 @@ class PurgeTest : public StackTest {
 
   // As if more than the log's lifetime had passed, with nothing holding the pruning back.
   void prune_whole_log() {
-    postgres().sql("UPDATE link_log_head SET pruned_through = seq; DELETE FROM link_changes");
+    postgres().sql(
+        "UPDATE link_log_state SET pruned_through = (SELECT seq FROM link_log_head); DELETE FROM "
+        "link_changes");
   }
 
   void wait_until_purged(int cdns) {
     wait_until("the purge queues to empty", [&] {
       return postgres().number(R"(
-          SELECT count(*) FROM purge_cdns JOIN log_cursors c USING (consumer), link_log_head head
+          SELECT count(*) FROM purge_cdns c, link_log_head head
           WHERE c.seq = head.seq AND NOT EXISTS (SELECT FROM purge_queue))") == cdns;
     });
   }

@@ -1,6 +1,7 @@
 #include <chrono>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "common/purge_tag.hpp"
@@ -66,7 +67,6 @@ TEST_F(Purging, ABadCredentialIsLoudAndLosesNothing) {
   use_cdns(settings_for(cdns, MockCdn::kSecret));
   service().options().settings = service_options.settings;
   service().stop();
-  postgres().sql("UPDATE purge_cdns SET retry_at = now() + interval '1 hour'");
   service().start();
   wait_until_purged(5);
   for (const MockCdn& cdn : cdns) {
@@ -95,8 +95,120 @@ TEST_F(Purging, TheWebhookHearsOfAliasesDisablesAndRestoresButNotOfGeneratedCode
   const Request last = hook.requests().back();
   EXPECT_EQ(last.path, "/purge?key=1");
   EXPECT_EQ(last.header("X-Edgelink-Signature"), "");
-  EXPECT_EQ(last.json(), Json({{"urls", {"https://s.example/promo"}},
-                               {"tags", {purge_tag_text({"", "promo"})}}}));
+  EXPECT_EQ(last.json()["urls"], Json({"https://s.example/promo"}));
+  EXPECT_EQ(last.json()["tags"], Json({purge_tag_text({"", "promo"})}));
+  EXPECT_EQ(last.json()["changes"][0]["action"], "create");
+  EXPECT_EQ(hook.requests()[0].json()["changes"], hook.requests()[1].json()["changes"]);
+}
+
+TEST_F(Purging, AReceiverThatOnlyWantsToKnowGetsEachChangeOnceAndHoldsNoProofOpen) {
+  std::mutex mutex;
+  bool is_up = false;
+  std::vector<Json> changes;
+  const MockServer hook([&](const Request& request) {
+    const std::lock_guard lock(mutex);
+    if (!is_up) return Response{.status = 503};
+    const Json body = request.json();
+    changes.insert(changes.end(), body["changes"].begin(), body["changes"].end());
+    return Response{.status = 200};
+  });
+  use_cdns("[[cdn]]\nkind = 'webhook'\nproof = false\nurl = '" + hook.url("/") + "'");
+  edge();
+  const ApiClient owner = service().api(service().add_key("ann"));
+  owner.create(kPurgedTarget, {{"alias", "promo"}});
+  owner.patch("/api/links/promo", {{"url", "https://example.com/new"}});
+  owner.del("/api/links/promo?reason=%22over%22");
+  ASSERT_EQ(cli({"restore", "promo"}).status, 0);
+  ASSERT_EQ(cli({"disable", "promo", "--reason", "phishing", "--wait"}).status, 0);
+  std::unique_lock lock(mutex);
+  is_up = true;
+  lock.unlock();
+  wait_until_purged(1);
+
+  lock.lock();
+  std::vector<std::string> told;
+  std::set<Json> ids;
+  for (const Json& change : changes) {
+    told.push_back(change["action"].get<std::string>() + " " +
+                   change["by"].get<std::string>().substr(0, 3) + " " + change["reason"].dump());
+    ids.insert(change["id"]);
+    EXPECT_EQ(change["url"], "https://s.example/promo");
+    EXPECT_THAT(change["at"].get<std::string>(), ::testing::MatchesRegex("20.*T.*Z"));
+  }
+  EXPECT_THAT(
+      told, ::testing::ElementsAre("create ann null", "edit ann null", R"(disable ann "\"over\"")",
+                                   "restore cli null", R"(disable cli "phishing")"));
+  EXPECT_EQ(ids.size(), 5U);
+}
+
+TEST_F(Purging, TheOperatorsTakedownsGoFirstAndThenOwnersInTurn) {
+  MockCdn cdn("cloudflare");
+  use_cdns(cdn.settings() + "batch = 1\nrate = 'unlimited'");
+  service_options.settings = replaced(service_options.settings, "'20ms'", "'0ms'");
+  const auto change = [&](const char* kind, const std::string& actor, int count) {
+    const std::string prefix = actor + kind;
+    postgres().sql(
+        "INSERT INTO link_history (domain, code, action, actor) "
+        "SELECT '', $1 || n, $2::link_change_kind, $3 FROM generate_series(1, $4::int) n",
+        {prefix, kind, actor, std::to_string(count)});
+    log_many(kind, prefix, count);
+  };
+  log_many("alias", "alias", 1);
+  change("disable", "ann", 20);
+  change("restore", "bob", 1);
+  change("disable", "blocklist", 1);
+  postgres().sql("UPDATE links SET disabled_by_admin = code ~ '^blocklist'");
+  service();
+  wait_until_purged(1);
+
+  const auto places_of = [calls = cdn.calls()](const char* code) {
+    std::vector<std::size_t> places;
+    for (std::size_t place = 0; place < calls.size(); ++place) {
+      if (calls[place][0] == purge_tag_text({"", code})) places.push_back(place);
+    }
+    return places;
+  };
+  using ::testing::ElementsAre;
+  EXPECT_THAT(places_of("blocklistdisable1"), ElementsAre(0, 1));
+  EXPECT_THAT(places_of("bobrestore1"), ElementsAre(::testing::Le(3), ::testing::Le(5)));
+  EXPECT_THAT(places_of("alias1"), ElementsAre(44, 45));
+}
+
+TEST_F(Purging, DomainsImportsAndPathsReachWhatRestedOnALinksAbsence) {
+  MockCdn cdn("cloudfront");
+  use_cdns(cdn.settings() + "aliases = false");
+  edge();
+  const auto proof = [&] { return api().get("/api/takedowns/domains").json(); };
+  wait_until("the edge and the CDN", [&] { return proof()["complete"] == true; });
+  const std::size_t before = cdn.purges_of("");
+  cdn.completes = false;
+  postgres().sql("SELECT log_link_changes('{domains}', ARRAY[''], ARRAY[''])");
+  wait_until("both purges", [&] { return proof()["cdns"][0]["state"] == "confirming"; });
+  EXPECT_EQ(proof()["complete"], false);
+  cdn.completes = true;
+  EXPECT_TRUE(eventually([&] { return proof()["complete"] == true; }));
+  EXPECT_EQ(cdn.purges_of(""), before + 2);
+
+  log_many("alias", "docs/page", 1);
+  ASSERT_EQ(cli({"import", "-"}, "code,url\ndocs/menu,https://example.com/\n").status, 0);
+  wait_until_purged(1);
+  EXPECT_EQ(cdn.purges_of("docs/page1"), 2U);
+  EXPECT_EQ(cdn.purges_of(""), before + 4);
+}
+
+TEST_F(Purging, AnotherDatabaseWithTheSameSettingsCallsNoCdn) {
+  const MockCdn cdn("fastly");
+  use_cdns(cdn.settings());
+  api().create(kPurgedTarget, {{"alias", "ours"}});
+  wait_until_purged(1);
+  Postgres other;
+  ServiceOptions options = connected(service_options);
+  options.postgres = other.conninfo();
+  Service stranger(options);
+  stranger.api().create(kPurgedTarget, {{"alias", "theirs"}});
+  EXPECT_TRUE(eventually([&] { return contains(stranger.log(), "purges are held back"); }));
+  EXPECT_THAT(stranger.cli({"purge", "theirs"}).err, HasSubstr("Redis"));
+  EXPECT_EQ(cdn.purges_of("theirs"), 0U);
 }
 
 TEST_F(Purging, WaitsForTheEdgesForRetryAfterAndBetweenPasses) {
@@ -180,7 +292,6 @@ TEST_F(Purging, OnlyAliasesAreDroppedFromTheQueueAndOnlyOldOnes) {
   log_many("disable", "bad", 1);
   log_many("restore", "restored", 1);
   postgres().sql(R"(
-      INSERT INTO link_history (domain, code, action, actor) VALUES ('', 'restored1', 'restore', '');
       UPDATE link_changes SET logged_at = now() - interval '61 minutes' WHERE code <> 'young1')");
   wait_until("the warning", [&] { return contains(service().log(), "dropped from the queue"); });
   EXPECT_EQ(postgres().value("SELECT string_agg(code, ' ' ORDER BY code) FROM purge_queue"),
@@ -282,7 +393,7 @@ TEST_F(Purging, ACursorBehindThePrunedLogIsLoudAndLosesNothing) {
   service().stop();
 
   const std::string cursor =
-      postgres().value("SELECT seq FROM log_cursors WHERE consumer = 'cdn:fastly'");
+      postgres().value("SELECT seq FROM purge_cdns WHERE consumer = 'cdn:fastly'");
   ASSERT_EQ(service().cli({"disable", "link1"}).status, 0);
   ASSERT_EQ(service().cli({"disable", "link2"}).status, 0);
   ASSERT_EQ(service().cli({"restore", "link2"}).status, 0);
@@ -304,7 +415,8 @@ TEST_F(Purging, ACdnThatLeftTheSettingsIsRetiredAndThenForgotten) {
   wait_for_metric("edgelink_purge_backlog", 1);
   service().options().settings = "";
   service().restart();
-  EXPECT_EQ(takedown("bad1")["complete"], false);
+  edge();
+  EXPECT_EQ(takedown("bad1")["cdns"][0]["state"], "pending");
 
   postgres().sql("UPDATE purge_cdns SET seen_at = now() - interval '11 minutes'");
   EXPECT_TRUE(eventually([&] { return takedown("bad1")["complete"] == true; }));

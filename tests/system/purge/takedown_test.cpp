@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "common/redis_keys.hpp"
+#include "create-service/base/time.hpp"
 #include "tests/harness/relay.hpp"
 #include "tests/system/purge/mock_cdn.hpp"
 #include "tests/system/purge/purge_fixture.hpp"
@@ -13,12 +14,13 @@ using ::testing::HasSubstr;
 
 class Takedowns : public PurgeTest {
  protected:
-  void leave_heartbeat(const std::string& name, std::int64_t database_id) {
+  void leave_heartbeat(const std::string& name, std::int64_t database_id,
+                       std::int64_t time_ms = 1000) {
     const Json heartbeat{{"version", 1},
                          {"database_id", database_id},
                          {"log_seq", 0},
                          {"log_lag_ms", 0},
-                         {"time_ms", 1000},
+                         {"time_ms", time_ms},
                          {"ready", true},
                          {"counters", Json::object()}};
     redis().command({"HSET", std::string(kHeartbeatsKey), name, heartbeat.dump()});
@@ -70,6 +72,7 @@ TEST_F(Takedowns, WorkFromTheCommandLineWithoutTheService) {
   const MockCdn cdn("fastly");
   use_cdns(cdn.settings());
   postgres().insert_link("promo", kPurgedTarget);
+  edge();
   const Outcome outcome = cli({"disable", "promo", "--reason", "spam", "--wait"});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, ContainsRegex("database +disabled +by cli:.*: spam\nredis +done"));
@@ -155,18 +158,24 @@ TEST_F(Takedowns, OwnersSeeEdgesByNumber) {
   EXPECT_FALSE(contains(response.body, ".internal")) << response;
 }
 
-TEST_F(Takedowns, ASilentEdgeHoldsThemUpUntilItIsForgotten) {
-  service_options.settings = "forget_edges_after = '36000d'";
+TEST_F(Takedowns, ASilentEdgeHoldsThemUpWhileItCouldRedirectOrUntilItIsForgotten) {
+  service_options.settings = "forget_edges_after = '10s'";
   log_many("disable", "bad", 1);
-  leave_heartbeat("gone", database_id());
   leave_heartbeat("of-another-database", database_id() + 1);
+  postgres().sql(
+      R"(INSERT INTO heard_edges VALUES ('gone', 0, now() - interval '1 day', 25 * 3600000),
+                                                   ('lapsed', 0, now() - interval '1 day', 23 * 3600000))");
+  wait_until("one to be forgotten", [&] { return contains(service().log(), "lapsed"); });
   const Json state = takedown("bad1");
   ASSERT_EQ(state["edges"].size(), 1U);
   EXPECT_EQ(state["edges"][0]["state"], "silent");
   EXPECT_EQ(state["complete"], false);
+  EXPECT_THAT(state["reason"].get<std::string>(), HasSubstr("an edge is silent"));
   EXPECT_EQ(api().del("/api/edges/gone").status, 204);
   EXPECT_EQ(api().del("/api/edges/gone").status, 404);
   EXPECT_EQ(api().del("/api/edges/%FF").status / 100, 4);
+  EXPECT_THAT(takedown("bad1")["reason"].get<std::string>(), HasSubstr("no edge has been seen"));
+  edge();
   EXPECT_TRUE(eventually([&] { return takedown("bad1")["complete"] == true; }));
 }
 
@@ -194,19 +203,49 @@ TEST_F(Takedowns, ACutOffEdgeHoldsThemUpAfterRedisLosesItsHeartbeat) {
   Json state = takedown(code);
   EXPECT_EQ(state["edges"][0]["state"], "silent") << state;
   EXPECT_EQ(state["complete"], false);
+  EXPECT_EQ(api().get("/api/edges").json()["edges"][0]["redirects_for_ms"], 25 * 3'600'000);
   EXPECT_EQ(api().del("/api/edges/far").status, 204);
-  EXPECT_EQ(takedown(code)["complete"], true);
+  EXPECT_EQ(takedown(code)["edges"], Json::array());
 }
 
-TEST_F(Takedowns, GiveEdgesThatCannotBeSeenTheirTime) {
+TEST_F(Takedowns, AreNeverCompleteWithoutRedis) {
   with_redis = false;
-  service_options.settings = "[purge]\ndelay = '1h'";
   postgres().insert_link("promo", kPurgedTarget);
-  const Outcome early = cli({"disable", "promo", "--wait", "--timeout", "100ms"});
-  EXPECT_EQ(early.status, 1);
-  EXPECT_THAT(early.out, ContainsRegex("edges +unseen"));
-  postgres().sql("UPDATE link_changes SET logged_at = logged_at - interval '1 hour'");
+  const Outcome outcome = cli({"disable", "promo", "--wait", "--timeout", "1h"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, ContainsRegex("proof +incomplete +no edge can be seen without Redis"));
+  EXPECT_THAT(outcome.err, ContainsRegex("the link is disabled, but .* without Redis"));
+}
+
+TEST_F(Takedowns, NeedAPurgerOnceAnEdgeNamesACdn) {
+  postgres().insert_link("promo", kPurgedTarget);
+  edge_options.http = "edgelink_cdn fastly;";
+  edge();
+  const Outcome outcome = cli({"disable", "promo", "--wait", "--timeout", "1h"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("edgelink_cdn fastly, but no purger is set"));
+  EXPECT_THAT(cli({"doctor"}).out, ContainsRegex("FAULT +edges .*fastly, but no CDN is purged"));
+
+  const MockCdn cdn("fastly");
+  use_cdns(cdn.settings());
   EXPECT_EQ(cli({"disable", "promo", "--wait"}).status, 0);
+  EXPECT_EQ(cdn.purges_of("promo"), 2U);
+}
+
+TEST_F(Takedowns, AnEdgeThatBelievesItselfCurrentIsComparedWithTheRealHead) {
+  service_options.settings = "forget_edges_after = '36000d'";
+  log_many("disable", "bad", 1);
+  postgres().sql("UPDATE link_changes SET logged_at = now() - interval '1 hour'");
+  const auto beat = [&] { leave_heartbeat("retired", database_id(), unix_ms(current_time())); };
+  EXPECT_TRUE(eventually([&] {
+    beat();
+    return service().metric("edgelink_edges_behind_seconds") >= 3600;
+  }));
+  EXPECT_GE(api().get("/api/edges").json()["edges"][0]["behind_ms"], 3'600'000);
+  EXPECT_TRUE(eventually([&] {
+    beat();
+    return contains(cli({"doctor"}).out, "s behind this database without knowing it");
+  }));
 }
 
 TEST_F(Takedowns, AreConfirmedByCloudFrontWhileAliasesKeepItBusy) {

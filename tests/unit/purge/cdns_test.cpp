@@ -2,7 +2,6 @@
 
 #include "create-service/base/backoff.hpp"
 #include "create-service/cdn/cdns.hpp"
-#include "create-service/cdn/purge_allowance.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -16,6 +15,10 @@ std::vector<Cdn> cdns_in(const std::string& toml) {
   return service.cdns().all;
 }
 
+std::string purge_url(const Cdn& cdn) {
+  return cdn.vendor->purge_request(cdn.account, {.tags = {"a"}}).url;
+}
+
 TEST(CdnSettings, GiveEachVarnishNodeAQueueOfItsOwn) {
   const auto cdns = cdns_in(R"([[cdn]]
       kind = 'varnish'
@@ -23,16 +26,13 @@ TEST(CdnSettings, GiveEachVarnishNodeAQueueOfItsOwn) {
       domains = ['S.example', 'b.example'])");
   ASSERT_EQ(cdns.size(), 2U);
   EXPECT_EQ(cdns[0].name, "varnish@one.example:6081");
-  EXPECT_EQ(cdns[1].purger->purge_request({.tags = {"a"}}).url, "http://[::1]:6081/");
+  EXPECT_EQ(purge_url(cdns[1]), "http://[::1]:6081/");
   EXPECT_THAT(cdns[1].domains, ::testing::ElementsAre("", "b.example"));
 }
 
 TEST(CdnSettings, DefaultToEachVendorsApi) {
   const auto url = [](const std::string& fields) {
-    return cdns_in("[[cdn]]\nid = 'ID'\n" + fields)
-        .at(0)
-        .purger->purge_request({.tags = {"a"}})
-        .url;
+    return purge_url(cdns_in("[[cdn]]\nid = 'ID'\n" + fields).at(0));
   };
   EXPECT_EQ(url("kind = 'cloudflare'\ntoken = 't'"),
             "https://api.cloudflare.com/client/v4/zones/ID/purge_cache");
@@ -57,6 +57,7 @@ TEST(CdnSettings, NameTheirFaults) {
       {fastly + "rate = 'fast'", "must be like"},
       {fastly + "domains = ['c example/']", "must list host names"},
       {fastly + "ca_file = '/no/such/file'", "cannot be read"},
+      {fastly + "proof = false", "only for a webhook"},
       {fastly + fastly, "another named fastly"}};
   for (const auto& fault : cases) {
     EXPECT_THAT([&] { cdns_in(fault.first); },
@@ -65,23 +66,27 @@ TEST(CdnSettings, NameTheirFaults) {
   }
 }
 
-TEST(PurgeAllowance, KeepsHalfOfTheCallsForUrgentPurges) {
-  const Cdn cdn{.rate = *parse_rate("10/100s"), .rate_counts_calls = true};
-  EXPECT_EQ(allowed_tags(cdn, 40, 0, 100), 100U);
-  EXPECT_EQ(allowed_tags(cdn, 41, 0, 100), 0U);
-  EXPECT_EQ(allowed_tags(cdn, 90, 1, 100), 100U) << "the others ride along";
-  EXPECT_EQ(allowed_tags(cdn, 91, 1, 100), 0U);
-  EXPECT_EQ(refill_seconds(cdn, 100), 10);
+TEST(PurgeAllowance, KeepsAQuarterOfTheCallsForEachHigherPriority) {
+  const Vendor vendor{.rate_counts_calls = true};
+  const Cdn cdn{.vendor = &vendor, .rate = *parse_rate("12/120s")};
+  for (const auto& [priority, emptiest] : {std::pair{0, 110}, {1, 80}, {2, 50}}) {
+    EXPECT_EQ(cdn.allowed_tags(emptiest, priority, 1, 100), 100U) << "the others ride along";
+    EXPECT_EQ(cdn.allowed_tags(emptiest + 1, priority, 1, 100), 0U);
+  }
+  EXPECT_EQ(cdn.refill_seconds(100), 10);
 }
 
 TEST(PurgeAllowance, CountsTagsAndAlwaysPassesSomeOnceFull) {
-  const Cdn cdn{.rate = *parse_rate("150/150s")};
-  EXPECT_EQ(allowed_tags(cdn, 0, 0, 150), 75U);
-  EXPECT_EQ(allowed_tags(cdn, 0, 256, 256), 150U);
-  EXPECT_EQ(allowed_tags(cdn, 147, 3, 150), 3U);
-  EXPECT_EQ(allowed_tags(cdn, 148, 3, 150), 0U);
-  EXPECT_EQ(allowed_tags({.rate = *parse_rate("1/h")}, 0, 0, 5), 1U);
-  EXPECT_EQ(allowed_tags({}, 0, 0, 5), 5U);
+  const Vendor vendor;
+  const auto at = [&](const char* rate) {
+    return Cdn{.vendor = &vendor, .rate = *parse_rate(rate)};
+  };
+  EXPECT_EQ(at("150/150s").allowed_tags(0, 2, 150, 150), 75U);
+  EXPECT_EQ(at("150/150s").allowed_tags(0, 0, 256, 256), 150U);
+  EXPECT_EQ(at("150/150s").allowed_tags(147, 0, 3, 150), 3U);
+  EXPECT_EQ(at("150/150s").allowed_tags(148, 0, 3, 150), 0U);
+  EXPECT_EQ(at("1/h").allowed_tags(0, 2, 5, 5), 1U);
+  EXPECT_EQ(at("unlimited").allowed_tags(0, 2, 5, 5), 5U);
 }
 
 TEST(Backoff, DoublesWithJitterUpToItsLimit) {

@@ -16,7 +16,7 @@ std::string beat_at(std::int64_t ms, int requests = 0, int hits = 0) {
 class EdgeTracking : public ::testing::Test {
  protected:
   EdgeStatus read_at(std::int64_t ms, const std::string& heartbeat) {
-    return tracker_.update({{"edge", heartbeat}}, from_unix_ms(kStartMs + ms)).at(0);
+    return tracker_.update({{"edge", {heartbeat}}}, from_unix_ms(kStartMs + ms)).at(0);
   }
 
  private:

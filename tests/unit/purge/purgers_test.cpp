@@ -2,52 +2,54 @@
 
 #include <ctime>
 
-#include "create-service/cdn/purger.hpp"
+#include "create-service/cdn/vendor.hpp"
 
 namespace edgelink {
 namespace {
 
 using std::chrono::seconds;
 
-std::string verdict(std::unique_ptr<Purger> (*make)(PurgerAccount), int status,
-                    const std::string& body = "", const HttpHeaders& headers = {}) try {
-  return "accepted" + make({})->accept({.tags = {"a", "b"}}, {status, headers, body});
+std::string verdict(Vendor (*make)(), int status, const std::string& body = "",
+                    const HttpHeaders& headers = {}) try {
+  return "accepted" + make().accept({.tags = {"a", "b"}}, {status, headers, body});
 } catch (const PurgeFailure& failure) {
   return std::string(cause_name(failure.cause));
 }
 
 TEST(Purgers, KnowCloudflaresWaysOfSayingNo) {
   const auto with_code = [](int status, int code) {
-    return verdict(make_cloudflare_purger, status,
+    return verdict(cloudflare_vendor, status,
                    R"({"success":false,"errors":[{"code":)" + std::to_string(code) + "}]}");
   };
-  EXPECT_EQ(verdict(make_cloudflare_purger, 200, R"({"success":true,"errors":[]})"), "accepted");
+  EXPECT_EQ(verdict(cloudflare_vendor, 200, R"({"success":true,"errors":[]})"), "accepted");
   EXPECT_EQ(with_code(200, 1134), "rate_limited");
   EXPECT_EQ(with_code(200, 1015), "refused");
   EXPECT_EQ(with_code(400, 6003), "credentials");
   EXPECT_EQ(with_code(403, 10000), "credentials");
   EXPECT_EQ(with_code(429, 10000), "rate_limited");
-  EXPECT_EQ(verdict(make_cloudflare_purger, 500, R"({"success":true})"), "unavailable");
+  EXPECT_EQ(verdict(cloudflare_vendor, 500, R"({"success":true})"), "unavailable");
   for (const char* body : {"", "<html>", "[]", "7", R"({"success":"true","errors":7})"}) {
-    EXPECT_EQ(verdict(make_cloudflare_purger, 200, body), "unavailable") << body;
+    EXPECT_EQ(verdict(cloudflare_vendor, 200, body), "unavailable") << body;
   }
 }
 
 TEST(Purgers, NeedFastlyToNameEveryKey) {
-  EXPECT_EQ(verdict(make_fastly_purger, 200, R"({"a":"1-2","b":"1-3"})"), "accepted");
-  EXPECT_EQ(verdict(make_fastly_purger, 200, R"({"a":"1-2"})"), "refused");
-  EXPECT_EQ(verdict(make_fastly_purger, 200, "<html>"), "refused");
-  EXPECT_EQ(verdict(make_fastly_purger, 401, R"({"msg":"no","detail":null})"), "credentials");
+  EXPECT_EQ(verdict(fastly_vendor, 200, R"({"a":"1-2","b":"1-3"})"), "accepted");
+  EXPECT_EQ(verdict(fastly_vendor, 200, R"({"a":"1-2"})"), "refused");
+  EXPECT_EQ(verdict(fastly_vendor, 200, "<html>"), "refused");
+  EXPECT_EQ(verdict(fastly_vendor, 401, R"({"msg":"no","detail":null})"), "credentials");
 }
 
 TEST(Purgers, KnowCloudFrontsWaysOfSayingNo) {
   const auto with_code = [](int status, const std::string& code) {
-    return verdict(make_cloudfront_purger, status,
+    return verdict(cloudfront_vendor, status,
                    "<ErrorResponse><Error><Code>" + code + "</Code></Error></ErrorResponse>");
   };
-  EXPECT_EQ(verdict(make_cloudfront_purger, 201, "<Id>I1</Id><Status>InProgress</Status>"),
+  EXPECT_EQ(verdict(cloudfront_vendor, 201,
+                    "<i:Invalidation xmlns:i='urn:x'><!-- <Id>0</Id> --><i:Id "
+                    ">I&#49;</i:Id></i:Invalidation>"),
             "acceptedI1");
-  EXPECT_EQ(verdict(make_cloudfront_purger, 200, "<html>"), "unavailable");
+  EXPECT_EQ(verdict(cloudfront_vendor, 200, "<html>"), "unavailable");
   EXPECT_EQ(with_code(400, "TooManyInvalidationsInProgress"), "rate_limited");
   EXPECT_EQ(with_code(400, "Throttling"), "rate_limited");
   EXPECT_EQ(with_code(400, "ExpiredToken"), "credentials");
@@ -57,20 +59,20 @@ TEST(Purgers, KnowCloudFrontsWaysOfSayingNo) {
 }
 
 TEST(Purgers, TrustOnlyAVarnishThatRunsOurVcl) {
-  EXPECT_EQ(verdict(make_varnish_purger, 200, "", {{"edgelink-purged", "0"}}), "accepted");
-  EXPECT_EQ(verdict(make_varnish_purger, 200), "unavailable");
-  EXPECT_EQ(verdict(make_varnish_purger, 403), "credentials");
+  EXPECT_EQ(verdict(varnish_vendor, 200, "", {{"edgelink-purged", "0"}}), "accepted");
+  EXPECT_EQ(verdict(varnish_vendor, 200), "unavailable");
+  EXPECT_EQ(verdict(varnish_vendor, 403), "credentials");
 }
 
 TEST(Purgers, TakeAny2xxFromAWebhook) {
-  EXPECT_EQ(verdict(make_webhook_purger, 200, "anything"), "accepted");
-  EXPECT_EQ(verdict(make_webhook_purger, 299), "accepted");
-  EXPECT_EQ(verdict(make_webhook_purger, 302), "unavailable");
+  EXPECT_EQ(verdict(webhook_vendor, 200, "anything"), "accepted");
+  EXPECT_EQ(verdict(webhook_vendor, 299), "accepted");
+  EXPECT_EQ(verdict(webhook_vendor, 302), "unavailable");
 }
 
 TEST(Purgers, NeverAskBunnyToEmptyTheZone) {
-  EXPECT_THROW(make_bunny_purger({})->purge_request({}), std::logic_error);
-  EXPECT_THROW(make_bunny_purger({})->purge_request({.tags = {""}}), std::logic_error);
+  EXPECT_THROW(bunny_vendor().purge_request({}, {}), std::logic_error);
+  EXPECT_THROW(bunny_vendor().purge_request({}, {.tags = {""}}), std::logic_error);
 }
 
 TEST(Purgers, ReadHowLongToWaitUpToAnHour) {

@@ -1,4 +1,4 @@
-#include "create-service/cdn/purger.hpp"
+#include "create-service/cdn/vendor.hpp"
 
 #include <curl/curl.h>
 
@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "common/text.hpp"
+#include "create-service/base/json.hpp"
 
 namespace edgelink {
 namespace {
@@ -56,6 +57,26 @@ PurgeFailure::Cause cause_of_status(int status) {
     return PurgeFailure::Cause::kRefused;
   }
   return PurgeFailure::Cause::kUnavailable;
+}
+
+OutgoingRequest json_post(std::string url, const Json& body, HttpHeaders headers) {
+  headers.emplace_back("Content-Type", "application/json");
+  headers.emplace_back("Accept", "application/json");
+  return {.method = "POST",
+          .url = std::move(url),
+          .headers = std::move(headers),
+          .body = json_text(body)};
+}
+
+Json reply_member(const HttpReply& reply, const std::string& pointer) try {
+  return parse_json(reply.body).at(Json::json_pointer(pointer));
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+std::string reply_text(const HttpReply& reply, const std::string& pointer) {
+  const Json value = reply_member(reply, pointer);
+  return value.is_string() ? value.get<std::string>() : "";
 }
 
 }  // namespace edgelink

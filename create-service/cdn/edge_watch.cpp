@@ -1,11 +1,14 @@
-#include "create-service/takedown/edge_watch.hpp"
+#include "create-service/cdn/edge_watch.hpp"
+
+#include <poll.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/links/log/revocation_notices.hpp"
+#include "create-service/postgres/postgres_socket.hpp"
 
 namespace edgelink {
 namespace {
@@ -14,21 +17,16 @@ namespace {
 // few readings.
 constexpr Duration kFirstReadingPause{2};
 constexpr Duration kLongestReadingPause{50};
-// Saves asking PostgreSQL at every reading.
-constexpr Duration kRollLifetime{200};
+// A server that has vanished sends nothing, like one that has no news. So LISTEN is repeated.
+constexpr std::chrono::seconds kListenAgainAfter{10};
+constexpr int kStopCheckMs = 100;
 
 }  // namespace
 
-EdgeWatch::EdgeWatch(const Settings& settings, Edges& edges)
-    : edges_(edges),
+EdgeWatch::EdgeWatch(const Settings& settings, ReadApplied read_applied)
+    : read_applied_(std::move(read_applied)),
       reader_([this](const std::stop_token& stop) { read_while_wanted(stop); }),
-      listener_([this, &settings](const std::stop_token& stop) {
-        const auto on_notice = [this] {
-          const std::lock_guard lock(mutex_);
-          announce();
-        };
-        listen_for_revocations(settings, on_notice, stop);
-      }) {}
+      listener_([this, &settings](const std::stop_token& stop) { listen(settings, stop); }) {}
 
 void EdgeWatch::watch_for(std::int64_t seq, Deadline deadline) {
   const std::lock_guard lock(mutex_);
@@ -59,11 +57,38 @@ void EdgeWatch::announce() {
   announced_.notify_all();
 }
 
+// Notices are lost while this connection is down, and a pooler passes none on. So workers poll too.
+void EdgeWatch::listen(const Settings& settings, const std::stop_token& stop) {
+  std::atomic<bool> interrupted = false;
+  const std::stop_callback interrupt(stop, [&] { interrupted = true; });
+  do {
+    try {
+      PostgresSocket socket(settings.text("postgres"), settings.duration("postgres_timeout"),
+                            interrupted);
+      if (!socket.has_own_session()) return;
+      for (Deadline listen_at; !stop.stop_requested();) {
+        if (const Deadline now = std::chrono::steady_clock::now(); now >= listen_at) {
+          socket.send_script("LISTEN edgelink_revocations");
+          socket.check(socket.finish_statement());
+          listen_at = now + kListenAgainAfter;
+        }
+        while (PGnotify* notice = PQnotifies(socket.native())) {
+          PQfreemem(notice);
+          const std::lock_guard lock(mutex_);
+          announce();
+        }
+        pollfd input{.fd = PQsocket(socket.native()), .events = POLLIN};
+        if (poll(&input, 1, kStopCheckMs) > 0) socket.receive();
+      }
+    } catch (const std::exception& error) {
+      log_debug("cannot listen for revocations", {{"error", error.what()}});
+    }
+  } while (pause_for(std::chrono::seconds(1), stop));
+}
+
 void EdgeWatch::read_while_wanted(const std::stop_token& stop) {
   Duration pause = kFirstReadingPause;
   Deadline last_deadline;
-  Edges::Roll roll;
-  Deadline roll_lapses_at;
   while (!stop.stop_requested()) {
     std::unique_lock lock(mutex_);
     if (!wanted_.wait(lock, stop, [this] { return is_wanted(); })) return;
@@ -73,11 +98,7 @@ void EdgeWatch::read_while_wanted(const std::stop_token& stop) {
 
     std::int64_t applied = 0;
     try {
-      if (std::chrono::steady_clock::now() >= roll_lapses_at) {
-        roll = edges_.roll();
-        roll_lapses_at = std::chrono::steady_clock::now() + kRollLifetime;
-      }
-      applied = edges_.applied_by_all(roll);
+      applied = read_applied_();
     } catch (const std::exception& error) {
       // The purge then waits out its delay, and the job that reviews the edges reports the outage.
       log_debug("cannot read the edges' positions", {{"error", error.what()}});

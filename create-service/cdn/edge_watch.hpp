@@ -3,11 +3,11 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <thread>
 
 #include "create-service/base/settings.hpp"
-#include "create-service/takedown/edges.hpp"
 
 namespace edgelink {
 
@@ -17,7 +17,10 @@ class EdgeWatch {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
 
-  EdgeWatch(const Settings& settings, Edges& edges);
+  // Returns the newest seq that every edge has applied, or 0.
+  using ReadApplied = std::function<std::int64_t()>;
+
+  EdgeWatch(const Settings& settings, ReadApplied read_applied);
 
   // Reads the heartbeats again and again, until all show `seq` or the deadline has passed.
   void watch_for(std::int64_t seq, Deadline deadline);
@@ -30,11 +33,12 @@ class EdgeWatch {
 
  private:
   void read_while_wanted(const std::stop_token& stop);
+  void listen(const Settings& settings, const std::stop_token& stop);
   // These two need the mutex held.
   bool is_wanted() const;
   void announce();
 
-  Edges& edges_;
+  ReadApplied read_applied_;
   mutable std::mutex mutex_;
   std::condition_variable_any wanted_;
   std::condition_variable_any announced_;

@@ -1,4 +1,4 @@
-#include "create-service/postgres/clock_watch.hpp"
+#include "create-service/links/log/clock_watch.hpp"
 
 #include "create-service/base/log.hpp"
 
