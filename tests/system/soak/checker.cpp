@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kViolationsKept = 5;
 constexpr std::size_t kVisitsPerAllowedFailure = 10'000;  // 99.99%
 constexpr Moment kClicksLostWithAWorker = 1;              // seconds
+constexpr Moment kClicksLostWithAnEdge = 20;  // it may have held them through the last fault
+constexpr std::size_t kMostEdges = 100;
 constexpr long kGrowthAllowedKib = 2048;
 
 bool is_redirect(const SoakVisit& visit) {
@@ -30,7 +32,7 @@ class Checker {
  public:
   explicit Checker(const History& history) : history_(history) {
     for (const EdgeReading& reading : history.readings) {
-      std::vector<EdgeReading>& earlier = readings_[reading.edge];
+      std::vector<EdgeReading>& earlier = readings_[life_of(reading.edge, reading.start)];
       EdgeReading kept = reading;
       if (!earlier.empty()) {
         kept.applied_through = std::max(kept.applied_through, earlier.back().applied_through);
@@ -72,9 +74,18 @@ class Checker {
            std::to_string(visit.end) + " s";
   }
 
+  // An edge comes back from its state with what was on disk, which may be less than it had applied.
+  // So each of its lives is judged apart. Only a proof binds it across a restart.
+  std::size_t life_of(std::size_t edge, Moment moment) const {
+    const auto restarts = std::ranges::count_if(history_.restarts, [&](const EdgeEvent& restart) {
+      return restart.edge == edge && restart.start <= moment;
+    });
+    return edge + kMostEdges * static_cast<std::size_t>(restarts);
+  }
+
   // When the edge was first seen to have applied the write.
-  Moment applied(std::size_t edge, const Write& write) {
-    const std::vector<EdgeReading>& readings = readings_[edge];
+  Moment applied(const SoakVisit& visit, const Write& write) {
+    const std::vector<EdgeReading>& readings = readings_[life_of(visit.edge, visit.end)];
     const auto first = std::partition_point(
         readings.begin(), readings.end(),
         [&](const auto& each) { return each.applied_through <= write.acknowledged; });
@@ -82,17 +93,17 @@ class Checker {
   }
 
   void check_answer(const SoakVisit& visit, const SoakLink& link) {
-    const bool taken_down = visit.start > applied(visit.edge, link.disable);
+    const bool taken_down = visit.start > applied(visit, link.disable);
     if (taken_down) ++verdict_.visits_after_takedown;
+    check_proofs(visit, link);
     if (is_redirect(visit)) {
       check_target(visit, link);
       if (taken_down) report("revived link", described(visit));
     } else if (visit.status == 404) {
       // An alias may have been asked for before it existed, and that 404 lasts until the edge
       // hears. The filter has no such excuse.
-      const Moment exists = link.is_alias && visit.source != "filter"
-                                ? applied(visit.edge, link.create)
-                                : link.create.acknowledged;
+      const Moment exists = link.is_alias && visit.source != "filter" ? applied(visit, link.create)
+                                                                      : link.create.acknowledged;
       if (visit.start > exists) report("false 404", described(visit));
     } else if (visit.status == 410) {
       if (visit.end < link.disable.sent) report("false 410", described(visit));
@@ -101,9 +112,21 @@ class Checker {
     }
   }
 
+  // A new link has revision 1, and only edits and disables raise it.
+  void check_proofs(const SoakVisit& visit, const SoakLink& link) {
+    const auto proof = std::find_if(link.proofs.rbegin(), link.proofs.rend(),
+                                    [&](const Proof& each) { return each.received < visit.start; });
+    if (proof == link.proofs.rend()) return;
+    ++verdict_.visits_after_proof;
+    if (!is_redirect(visit)) return;
+    const int revision = std::max(revision_of(link, visit.location, visit.end).value_or(0), 1);
+    if (proof->disabled || revision < proof->revision) report("false proof", described(visit));
+  }
+
   bool is_allowed_failure(const SoakVisit& visit) const {
     return visit.status == 503 ||
-           (visit.status == 0 && overlaps(history_.kills, visit, visit.start));
+           (visit.status == 0 && (overlaps(history_.kills, visit, visit.start) ||
+                                  overlaps(history_.restarts, visit, visit.start)));
   }
 
   void check_guess(const SoakVisit& guess) {
@@ -116,7 +139,7 @@ class Checker {
   void check_target(const SoakVisit& visit, const SoakLink& link) {
     int least_revision = 0;
     for (const Edit& edit : link.edits) {
-      if (visit.start > applied(visit.edge, edit))
+      if (visit.start > applied(visit, edit))
         least_revision = std::max(least_revision, edit.revision);
     }
     if (least_revision > 0) ++verdict_.visits_after_edit;
@@ -134,7 +157,8 @@ class Checker {
       if (visit.status == 0) ++unanswered;
       if (!is_redirect(visit)) continue;
       ++verdict_.clicks_sent;
-      if (is_in_a_killed_workers_last_second(visit)) ++excused;
+      if (is_in_a_killed_workers_last_second(visit) || is_shortly_before_a_restart(visit))
+        ++excused;
     }
     const auto [counted, reported_lost] = history_.clicks;
     verdict_.clicks_unexplained = std::max(0L, verdict_.clicks_sent - counted - reported_lost);
@@ -149,6 +173,13 @@ class Checker {
     return std::ranges::any_of(history_.kills, [&](const EdgeEvent& kill) {
       return kill.worker == visit.worker && visit.start <= kill.end &&
              visit.end >= kill.start - kClicksLostWithAWorker;
+    });
+  }
+
+  bool is_shortly_before_a_restart(const SoakVisit& visit) const {
+    return std::ranges::any_of(history_.restarts, [&](const EdgeEvent& restart) {
+      return restart.edge == visit.edge && visit.start <= restart.end &&
+             visit.end >= restart.start - kClicksLostWithAnEdge;
     });
   }
 
@@ -179,7 +210,7 @@ class Checker {
       if (visit->end >= link.disable.sent) continue;
       // An edit drops the link from the zone.
       if (!link.edits.empty() && visit->end >= link.edits.front().sent) continue;
-      const auto hit = hits.find({visit->edge, visit->link});
+      const auto hit = hits.find({life_of(visit->edge, visit->end), visit->link});
       if (hit != hits.end() && hit->second.first_end < visit->start) {
         // No answer at all is judged by check_answer().
         const bool excused =
@@ -191,9 +222,9 @@ class Checker {
         }
       }
       if (is_redirect(*visit) && visit->source == "shm" &&
-          visit->start > applied(visit->edge, link.create)) {
-        hits.try_emplace({visit->edge, visit->link}, Hits{visit->end, 0}).first->second.last_start =
-            visit->start;
+          visit->start > applied(*visit, link.create)) {
+        hits.try_emplace({life_of(visit->edge, visit->end), visit->link}, Hits{visit->end, 0})
+            .first->second.last_start = visit->start;
       }
     }
     if (verdict_.failed_visits_to_cached * kVisitsPerAllowedFailure > verdict_.visits_to_cached) {

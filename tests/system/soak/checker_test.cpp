@@ -53,6 +53,24 @@ TEST_F(SoakChecker, FindsWrongAnswers) {
                                         StartsWith("unexpected answer")));
 }
 
+TEST_F(SoakChecker, FindsAProofThatWasCompleteTooEarly) {
+  history.links[0].proofs = {{.received = 3.5, .revision = 1}, {11.5, true, 2}};
+  EXPECT_THAT(violations(), IsEmpty());
+  history.links[0].proofs[1].received = 10.5;
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("false proof")));
+  history.links[0].proofs = {{.received = 10.5, .revision = 2}};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("false proof"))) << "of an edit";
+}
+
+TEST_F(SoakChecker, LetsOnlyAnUnprovenTakedownComeBackFromDisk) {
+  history.restarts = {{0, 15, 16}};
+  visit(15.5, 0);
+  visit(17, 302);
+  EXPECT_THAT(violations(), IsEmpty());
+  history.links[0].proofs = {{12, true, 2}};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("false proof")));
+}
+
 TEST_F(SoakChecker, AllowsAGeneratedCodeNo404AtAll) {
   history.links[0].is_alias = false;
   EXPECT_THAT(violations(), ElementsAre(StartsWith("false 404")));

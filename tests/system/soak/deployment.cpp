@@ -41,6 +41,10 @@ void Deployment::start_edge(std::size_t index) {
                      std::to_string(index) +
                      "; edgelink_redis_timeout 100ms; edgelink_postgres_timeout 400ms;"
                      " edgelink_timeout 900ms; edgelink_cache_ttl 3s; edgelink_redis_ttl 10s;";
+  // The first edge is never killed. The others come back from their state, the last with every
+  // link.
+  if (index > 0) http += " edgelink_state_path state;";
+  if (index == kEdges - 1) http += " edgelink_preload on;";
   for (std::size_t backend = 1; backend < kDatabases; ++backend) {
     http += " edgelink_postgres_replica \"" + conninfo_for(relays[backend]->port(), "edge") + "\";";
   }

@@ -169,6 +169,17 @@ Faults::Deck Faults::front_deck() {
            to_redis->resume();
          };
        }},
+      // The round's other faults have begun by now, so it may have nothing but its state.
+      {"edge killed, back from its state",
+       [this, &all] {
+         const std::size_t edge = 1 + draw(all.kEdges - 1);
+         forgotten_drops_ += all.edges[edge]->metric("edgelink_clicks_dropped_total");
+         const Moment start = moment_now();
+         all.edges[edge]->kill();
+         all.edges[edge]->start();
+         edge_restarts_.push_back({edge, start, moment_now()});
+         return no_repair();
+       }},
       {"worker frozen",
        [this, worker_of, &all]() -> Repair {
          const pid_t worker = worker_of(draw(all.kEdges));

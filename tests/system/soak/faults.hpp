@@ -24,6 +24,9 @@ class Faults {
   bool has_dealt_every_fault() const;
 
   const std::vector<EdgeEvent>& worker_kills() const { return worker_kills_; }
+  const std::vector<EdgeEvent>& edge_restarts() const { return edge_restarts_; }
+  // The clicks that edges had reported lost when a restart reset their counters.
+  double forgotten_drops() const { return forgotten_drops_; }
   std::size_t rounds() const { return rounds_; }
 
  private:
@@ -53,6 +56,8 @@ class Faults {
   double longest_seconds_;
   std::vector<Deck> decks_;
   std::vector<EdgeEvent> worker_kills_;
+  std::vector<EdgeEvent> edge_restarts_;
+  double forgotten_drops_ = 0;
   std::size_t rounds_ = 0;
 };
 

@@ -31,6 +31,13 @@ struct Edit : Write {
   int revision = 0;
 };
 
+// A reply that said "complete", and the state of the link that it said so of.
+struct Proof {
+  Moment received = 0;
+  bool disabled = false;
+  int revision = 0;
+};
+
 struct SoakLink {
   std::string code;    // a generated one is empty until its create is acknowledged
   std::string target;  // no two links share one
@@ -38,6 +45,7 @@ struct SoakLink {
   Write create;
   Write disable;
   std::vector<Edit> edits;
+  std::vector<Proof> proofs;
 };
 
 inline std::string edited_target(const SoakLink& link, int revision) {
@@ -88,7 +96,8 @@ struct History {
   std::deque<SoakVisit> visits;
   std::deque<SoakVisit> guesses;      // of codes that no link has
   std::vector<EdgeReading> readings;  // in order of time
-  std::vector<EdgeEvent> kills;
+  std::vector<EdgeEvent> kills;       // of one worker
+  std::vector<EdgeEvent> restarts;    // of a whole edge, by `kill -9`, from its state
   ClickAccount clicks;
   // Private memory in KiB, at even intervals, of each process that lived through the whole run.
   std::map<std::string, std::vector<long>> memory;

@@ -78,6 +78,7 @@ void print_summary(const History& history, const Verdict& verdict, std::size_t r
   counts["clicks reported lost"] = history.clicks.reported_lost;
   counts["clicks that died with a worker"] = verdict.clicks_unexplained;
   counts["visits after an edit was applied"] = verdict.visits_after_edit;
+  counts["visits after a complete proof"] = verdict.visits_after_proof;
   counts["guesses"] = history.guesses.size();
   counts["guesses that the filter answered"] = verdict.guesses_filtered;
   counts["rounds of faults"] = rounds;
@@ -105,6 +106,11 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
     ASSERT_NE(history.links.back().create.acknowledged, kNever) << "imports do not work";
   }
   wait_until_edges_know_everything(traffic);
+  // A proof covers the edges that the service has heard of.
+  wait_until("the service knows every edge", [&] {
+    return deployment.databases[deployment.primary]->number("SELECT count(*) FROM heard_edges") ==
+           Deployment::kEdges;
+  });
 
   traffic.start(static_cast<double>(soak_setting("EDGELINK_SOAK_RATE", 400)));
   // Long runs have outages that outlast the breakers, the lease and the service's timeout.
@@ -118,6 +124,8 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
 
   history.kills = faults.worker_kills();
   history.clicks = account_for_clicks(deployment);
+  history.clicks.reported_lost += std::lround(faults.forgotten_drops());
+  history.restarts = faults.edge_restarts();
   for (const Row& row : deployment.databases[deployment.primary]->sql(
            "SELECT split_part(url, '?', 1), code, disabled_at IS NOT NULL, url FROM links")) {
     history.stored.insert({row[0], {row[1], row[2] == "t", row[3]}});
@@ -130,6 +138,7 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   EXPECT_GT(verdict.visits_to_cached, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_takedown, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_edit, 0U) << "the run tested nothing";
+  EXPECT_GT(verdict.visits_after_proof, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.guesses_filtered, 0U) << "the run tested nothing";
 }
 

@@ -56,6 +56,7 @@ void Traffic::start(double visits_per_second) {
     repeat(kScansPerSecond, [this, edge](Random& random) { scan(edge, random); });
   }
   repeat(0.5, [this](Random& random) { import_link(random() % 2 == 0); });
+  repeat(20, [this](Random& random) { ask_for_proof(random); });
   repeat(5, [this](Random&) { read_edges(); });
   repeat(2, [this](Random&) { measure_memory(); });
 }
@@ -114,7 +115,7 @@ void Traffic::scan(std::size_t edge, Random& random) {
   }
 }
 
-// By the command, or as release 1.0.0 did it: with a change that lists no codes.
+// By the command, or by SQL with a change that lists no codes.
 void Traffic::import_link(bool lists_code) {
   std::unique_lock lock(mutex_);
   const std::size_t link = history_.links.size();
@@ -219,6 +220,26 @@ void Traffic::edit_link(std::size_t link, std::size_t first_service) {
   lock.lock();
   chosen.edits[edit].acknowledged = moment_now();
   changed_.push_back(link);
+}
+
+// Every edge is visited straight after a complete one.
+void Traffic::ask_for_proof(Random& random) {
+  std::unique_lock lock(mutex_);
+  if (changed_.empty()) return;
+  const std::size_t link =
+      changed_[changed_.size() - 1 - random() % std::min<std::size_t>(changed_.size(), 3)];
+  const std::string path = "/api/links/" + history_.links[link].code + "/takedown";
+  lock.unlock();
+  const Response response = write({.path = path}, random() % Deployment::kServices);
+  if (response.status != 200 || response.json()["complete"] != true) return;
+  const Json database = response.json()["database"];
+  lock.lock();
+  history_.links[link].proofs.push_back(
+      {moment_now(), database["state"] == "disabled", database["revision"]});
+  lock.unlock();
+  for (std::size_t edge = 0; edge < Deployment::kEdges; ++edge) {
+    visit(link, edge);
+  }
 }
 
 void Traffic::read_edges() {

@@ -40,6 +40,7 @@ class Traffic {
   void acknowledge_create(std::size_t link, const std::string& code);
   void disable_link(std::size_t link, std::size_t first_service);
   void edit_link(std::size_t link, std::size_t first_service);
+  void ask_for_proof(Random& random);
   Response write(Request request, std::size_t first_service);
   void measure_memory();
 
