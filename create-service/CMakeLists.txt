@@ -1,6 +1,7 @@
 # The service, a library for each folder. Each links only those that it may include.
 
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS iostreams url)
+find_package(LibXml2 REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_library(LIBCSV csv REQUIRED)
 find_library(LIBCCTZ cctz REQUIRED)
@@ -16,7 +17,7 @@ edgelink_add_layer(keys edgelink_postgres)
 edgelink_add_layer(links edgelink_keys edgelink_redis)
 edgelink_add_layer(abuse edgelink_links)
 edgelink_add_layer(clicks edgelink_links PkgConfig::rdkafka)
-edgelink_add_layer(cdn edgelink_links)
+edgelink_add_layer(cdn edgelink_links LibXml2::LibXml2)
 edgelink_add_layer(takedown edgelink_cdn)
 edgelink_add_layer(api edgelink_abuse edgelink_clicks edgelink_takedown)
 edgelink_add_layer(console edgelink_api)

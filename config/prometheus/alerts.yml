@@ -81,6 +81,12 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} is behind the change log and may serve disabled links. Check that it reaches the primary."
+      - alert: EdgelinkEdgeBehindHead
+        expr: max(edgelink_edges_behind_seconds) > 10
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: An edge has not applied the primary's latest changes, and may follow a retired one. `edgelink doctor` names it.
       - alert: EdgelinkKnownCodesFull
         expr: edgelink_known_codes > edgelink_known_codes_capacity
         for: 5m

@@ -113,7 +113,7 @@ ScannedLinks links_logged_after(Database& database, std::int64_t seq, Duration a
   return ScannedLinks(
       database.query(R"(
       WITH changes AS MATERIALIZED (
-        SELECT seq, domain, CASE WHEN kind IN ('create', 'alias', 'restore') THEN code END AS code,
+        SELECT seq, domain, CASE WHEN kind IN ('create', 'alias', 'restore', 'edit') THEN code END AS code,
                bool_and(logged_at <= trusted_now() - $2::interval) OVER (ORDER BY seq) AS is_old
         FROM link_changes WHERE seq > $1
           AND (SELECT logged_at <= trusted_now() - $2::interval FROM link_changes WHERE seq > $1

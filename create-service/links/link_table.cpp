@@ -80,7 +80,7 @@ WITH edited AS (
   WHERE domain = $1 AND code = $2 AND revision = $3
   RETURNING domain, code)
 INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
-SELECT domain, code, CASE WHEN $18 THEN 'restore'::link_change_kind END, $19, $20, nullif($21, ''),
+SELECT domain, code, CASE WHEN $18 THEN 'edit'::link_change_kind END, $19, $20, nullif($21, ''),
        $22::jsonb
 FROM edited)";
 

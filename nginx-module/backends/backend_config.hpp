@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/edge_user.hpp"
 #include "common/redis_address.hpp"
 #include "nginx-module/backends/nginx.hpp"
 
@@ -35,6 +36,11 @@ struct BackendConfig {
   std::int64_t poll_interval_ms = 100;
   // A preloaded link belongs to no location, so it gets the shortest edgelink_cache_ttl of any.
   std::int64_t preload_ttl_ms = 6 * 24 * 3600 * 1000;
+
+  // Whether Redis takes records and the list of domains from this edge.
+  bool may_refill_redis() const {
+    return redis && edge_of_user(redis->address.credentials.user).empty();
+  }
 };
 
 // One server for each host in a libpq connection string. Both functions throw

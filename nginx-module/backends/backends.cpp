@@ -82,7 +82,7 @@ bool Backends::send_to_a_replica(RedisCommand command, const RedisCallback& done
 }
 
 void Backends::refill(LinkKey key, const VersionedRecord& record, bool overwrite) noexcept {
-  if (redis() == nullptr) return;
+  if (redis() == nullptr || !config_.may_refill_redis()) return;
   guarded(ngx_cycle->log, [&] {
     const std::string name = redis_link_key(key);
     const std::string value = encode_record(key, record);

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "nginx-module/backends/backend_config.hpp"
+#include "nginx-module/backends/heartbeat.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 #include "nginx-module/clicks/country_database.hpp"
 #include "nginx-module/http/cache_headers.hpp"
@@ -31,6 +32,7 @@ struct MainConfig {
   std::string state_path;
   BackendConfig backends;
   std::string name;
+  EdgeReach reach;
   std::optional<BudgetRate> not_found_budget;
   ClickOptions clicks;
   std::unique_ptr<CountryDatabase> countries;

@@ -27,8 +27,13 @@ char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
   const bool merged = guarded(cf->log, [&] {
     auto& location = *static_cast<LocationConfig*>(inner);
     location.inherit(*static_cast<LocationConfig*>(outer));
+    if (location.prefix->empty()) return;
     std::int64_t& preload_ttl_ms = main_config(cf).backends.preload_ttl_ms;
-    if (!location.prefix->empty()) preload_ttl_ms = std::min(preload_ttl_ms, *location.cache_ttl);
+    preload_ttl_ms = std::min(preload_ttl_ms, *location.cache_ttl);
+    EdgeReach& reach = main_config(cf).reach;
+    reach.redirects_for_ms =
+        std::max(reach.redirects_for_ms, *location.cache_ttl + *location.cache_stale);
+    if (location.cdn->name != "generic" && *location.s_maxage > 0) reach.cdn = location.cdn->name;
   });
   return merged ? NGX_CONF_OK
                 : static_cast<char*>(NGX_CONF_ERROR);  // NOLINT(performance-no-int-to-ptr)

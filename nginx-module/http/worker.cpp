@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <string>
 
-#include "common/redis_keys.hpp"
 #include "nginx-module/backends/heartbeat.hpp"
 #include "nginx-module/backends/shutdown.hpp"
 #include "nginx-module/http/shared_zone.hpp"
@@ -40,7 +38,7 @@ Worker::Worker(const MainConfig& main)
           loop, main.backends, zone, backends.postgres(),
           [this](std::string_view list) { domains.on_polled(list); },
           [this](bool revoked) {
-            domains.copy_to_redis();
+            if (config.backends.may_refill_redis()) domains.copy_to_redis();
             loader_.wake();
             if (!revoked && announced_ready_) return;
             seq_to_announce_ = zone.log().cursor;
@@ -89,11 +87,11 @@ void Worker::announce_when_saved() {
 void Worker::send_heartbeat(bool stopped) {
   RedisClient* redis = backends.redis();
   if (redis == nullptr || (ngx_exiting != 0 && !stopped)) return;
-  const std::string json = heartbeat_json(config.name, config.backends.postgres.front().address,
-                                          zone, loop.clock, stopped);
-  const std::array<std::string_view, 4> command{"HSET", kHeartbeatsKey, config.name, json};
+  const std::string json =
+      heartbeat_json(config.name, config.reach, config.backends.postgres.front().address, zone,
+                     loop.clock, stopped);
   announced_ready_ |= redis->is_ready() && zone.log().is_ready();
-  redis->send(command, {});
+  store_heartbeat(*redis, config.backends.redis->address.credentials.user, config.name, json);
 }
 
 }  // namespace edgelink

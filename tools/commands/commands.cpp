@@ -42,6 +42,7 @@ std::vector<Command> all_commands() {
       link_commands(),
       edit_commands(),
       domain_commands(),
+      edge_commands(),
       {import_command(), export_command()},
       block_commands(),
       {disable_command(), purge_command()},

@@ -14,6 +14,7 @@ std::vector<Command> link_commands();
 std::vector<Command> edit_commands();
 std::vector<Command> domain_commands();
 std::vector<Command> block_commands();
+std::vector<Command> edge_commands();
 Command disable_command();
 Command purge_command();
 Command stats_command();
@@ -39,6 +40,10 @@ std::vector<Option> wait_options();
 // throws unless all confirm the change in time.
 void change_link(Service& service, const Arguments& arguments,
                  const std::function<Link(const Link&)>& change);
+
+// For --wait after a change of a domain: prints each layer's state, and throws unless all confirm
+// it.
+void prove_domain_change(Service& service, const Arguments& arguments);
 
 // The link that CODE and --domain name.
 Link named_link(Service& service, const Arguments& arguments);

@@ -1,9 +1,9 @@
 #include "create-service/api/routes/link_routes.hpp"
 #include "create-service/links/cleanup.hpp"
 #include "create-service/links/find/link_counts.hpp"
+#include "create-service/links/log/clock_watch.hpp"
 #include "create-service/links/log/link_outbox.hpp"
 #include "create-service/links/log/log_lock.hpp"
-#include "create-service/postgres/clock_watch.hpp"
 #include "tools/wiring/features.hpp"
 
 namespace edgelink {

@@ -18,9 +18,6 @@ enum class ChangeKind {
 
 std::string_view kind_name(ChangeKind kind);
 
-// The kinds that take a cached answer back, as an SQL list. It matches `link_changes_by_link`.
-inline constexpr std::string_view kPurgedKinds = "('disable', 'restore', 'purge')";
-
 struct Change {
   ChangeKind kind;
   LinkKey key;

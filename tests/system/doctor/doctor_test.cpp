@@ -2,6 +2,8 @@
 #include <filesystem>
 #include <thread>
 
+#include <regex>
+
 #include "tests/harness/mock_server.hpp"
 #include "tests/harness/stack.hpp"
 #include "tools/process/host.hpp"
@@ -58,7 +60,7 @@ class Doctor : public StackTest {
 TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
   with_redis = true;
   redis_options.settings = "maxmemory 64mb";
-  ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
+  const Json own = Json::parse(cli({"edges", "add", "fra", "--json"}).out);
   postgres().sql(
       "CREATE ROLE app LOGIN IN ROLE pg_read_all_stats; GRANT CREATE ON DATABASE edgelink TO app;"
       "GRANT ALL ON code_counter TO app;"
@@ -66,7 +68,9 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
   const auto replica = postgres().make_replica();
   set_in_postgres("synchronous_standby_names", "ANY 1 (replica)");
   service_options.postgres = postgres().conninfo("app");
-  edge_options.postgres = postgres().conninfo("edge");
+  edge_options.postgres = postgres().conninfo(own["postgres_user"]);
+  edge_options.redis =
+      replaced(redis().url(), "//", "//edgelink_edge_fra:" + own.value("redis_password", "") + "@");
   edge_options.http = "edgelink_known_codes 1m;";
   const std::string url = edge().url();
 
@@ -181,7 +185,7 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
   postgres().sql("CREATE INDEX an_operators_own ON links (title)");
   postgres().sql("DROP INDEX links_by_owner");
   postgres().sql(R"(
-      ALTER TABLE log_cursors DROP CONSTRAINT log_cursors_pkey CASCADE;
+      ALTER TABLE domains DROP CONSTRAINT domains_pkey CASCADE;
       UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'links_expiring'::regclass)");
   const Json findings = Json::parse(cli({"doctor", "--json"}).out)["findings"];
   std::string found;
@@ -193,15 +197,15 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
            {.input = fix.substr(fix.find("psql:") + 5)});
   }
   EXPECT_THAT(lines_of(found),
-              ::testing::UnorderedElementsAre(
-                  HasSubstr("primary key log_cursors_pkey of log_cursors"),
-                  HasSubstr("constraint purge_cdns_consumer_fkey"),
-                  HasSubstr("index links_by_owner"), HasSubstr("index links_expiring")));
+              ::testing::UnorderedElementsAre(HasSubstr("primary key domains_pkey of domains"),
+                                              HasSubstr("constraint domain_aliases_domain_fkey"),
+                                              HasSubstr("index links_by_owner"),
+                                              HasSubstr("index links_expiring")));
   EXPECT_THAT(report(), HasSubstr("ok schema"));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM pg_namespace WHERE nspname ~ 'edgelink'"), 0);
 
   postgres().sql(R"(
-      DROP TABLE heard_edges; DROP FUNCTION first_log_cursor; DELETE FROM recheck_progress;
+      DROP TABLE heard_edges; DROP FUNCTION first_log_cursor CASCADE; DELETE FROM recheck_progress;
       ALTER TABLE blocks DROP sweep_at; ALTER TABLE api_keys ALTER rate TYPE varchar(3))");
   const std::string lines = report();
   EXPECT_THAT(lines,
@@ -344,6 +348,12 @@ TEST_F(Doctor, TheCanaryShowsWhatAProxyBreaks) {
                 response.headers = {{"Location", replaced(response.location(), "%2F", "/")}};
               }),
               HasSubstr("fault canary: It leads to"));
+  EXPECT_THAT(
+      report_through([](Response& response) {
+        response.headers = {
+            {"Location", std::regex_replace(response.location(), std::regex("&visitor=\\w+"), "")}};
+      }),
+      HasSubstr("fault canary: The query is lost"));
   EXPECT_THAT(report_through([](Response& response) { response.status = 302; }),
               AllOf(HasSubstr("An unknown code gets 302"), HasSubstr("it still gets 302")));
   EXPECT_THAT(report_through([](Response& response) { response.status = 404; }),

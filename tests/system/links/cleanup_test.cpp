@@ -54,10 +54,10 @@ TEST_F(Cleanup, PrunesOnlyAnOldPrefixThatNoCdnNeeds) {
     seqs.push_back(postgres().insert_link(code, kTarget));
   }
   postgres().sql("UPDATE link_changes SET logged_at = now() - interval '8 days' WHERE code <> 'c'");
-  postgres().sql("INSERT INTO log_cursors VALUES ('cdn:slow', $1)", {std::to_string(seqs[0])});
   postgres().sql(
-      "INSERT INTO purge_cdns (consumer, name, kind, domains, aliases) "
-      "VALUES ('cdn:slow', 'slow', 'webhook', '{}', true)");
+      "INSERT INTO purge_cdns (consumer, name, kind, domains, aliases, seq) "
+      "VALUES ('cdn:slow', 'slow', 'webhook', '{}', true, $1)",
+      {std::to_string(seqs[0])});
   const auto expect_log = [&](const std::string& codes, std::int64_t pruned_through) {
     wait_for_a_whole_cleanup();
     EXPECT_EQ(
@@ -68,7 +68,7 @@ TEST_F(Cleanup, PrunesOnlyAnOldPrefixThatNoCdnNeeds) {
   };
   service();
   expect_log("bcd", seqs[0]);
-  postgres().sql("DELETE FROM log_cursors WHERE consumer = 'cdn:slow'");
+  postgres().sql("DELETE FROM purge_cdns WHERE consumer = 'cdn:slow'");
   expect_log("cd", seqs[1]);
   postgres().sql("UPDATE link_changes SET logged_at = now() - interval '8 days' WHERE code = 'c'");
   expect_log("", seqs[3]);
