@@ -1,8 +1,5 @@
 #include "create-service/api/client_address.hpp"
 
-// As in the server, which must see the same Asio.
-#define BOOST_ASIO_NO_DEPRECATED
-
 #include <algorithm>
 #include <boost/asio/ip/address.hpp>
 #include <boost/asio/ip/network_v6.hpp>

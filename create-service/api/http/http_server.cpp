@@ -1,8 +1,5 @@
 #include "create-service/api/http/http_server.hpp"
 
-// Without it, calls that take an error code also return one.
-#define BOOST_ASIO_NO_DEPRECATED
-
 #include <fmt/chrono.h>
 
 #include <algorithm>
@@ -18,6 +15,7 @@
 #include <ctime>
 #include <new>
 #include <optional>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -150,7 +148,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
       return;
     if (phase_ != Phase::kHead && phase_ != Phase::kBody) return close();
     ErrorCode ignored;
-    socket_.cancel(ignored);
+    std::ignore = socket_.cancel(ignored);
   }
 
   // Empty unless it may be closed to make room.
@@ -162,7 +160,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
 
   void close() {
     ErrorCode ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     connection_share_.reset();
     memory_share_.reset();
     server_.sessions.erase(shared_from_this());
@@ -255,7 +253,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     if (error || !socket_.is_open()) return close();
     if (keep_alive) return await_request(kIdleTimeout);
     // Closing with input unread would reset the connection, and could lose the answer.
-    socket_.shutdown(Socket::shutdown_send, error);
+    std::ignore = socket_.shutdown(Socket::shutdown_send, error);
     await_request(server_.is_draining ? kDrainGrace : server_.client_timeout, Phase::kClosing);
   }
 
@@ -332,8 +330,8 @@ class HttpServer::Listener {
 
   void admit(Socket socket) {
     ErrorCode ignored;
-    socket.set_option(Tcp::no_delay(true), ignored);
-    socket.non_blocking(true, ignored);
+    std::ignore = socket.set_option(Tcp::no_delay(true), ignored);
+    std::ignore = socket.non_blocking(true, ignored);
     const bool has_room =
         server_.sessions.size() < server_.max_connections || close_a_spare_connection();
     const auto session =
