@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <span>
 #include <string>
 
 #include "nginx-module/http/response.hpp"
@@ -40,6 +41,13 @@ class Exposition {
   void sample(Number value, const std::string& labels = {}, std::string_view suffix = {}) {
     text_.append(name_).append(suffix).append(labels.empty() ? "" : '{' + labels + '}');
     text_.append(" ").append(decimal(static_cast<double>(value))).append("\n");
+  }
+
+  // A sample for each status, of which the current one is 1.
+  void status(std::span<const std::string_view> names, std::size_t current) {
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      sample(index == current, label("status", names[index]));
+    }
   }
 
   const std::string& text() const { return text_; }
@@ -158,11 +166,8 @@ void expose_preload(Exposition& out, Worker& worker) {
   out.family("edgelink_zone_complete", "gauge", "1 while the zone holds every link.")
       .sample(preload.holds_every_link(worker.backends.patience_ms()));
   out.family("edgelink_preload_status", "gauge",
-             "1 for what the preload is: off, loading, complete or full.");
-  const std::size_t current = index_of(preload.status());
-  for (std::size_t status = 0; status < Preload::kStatusNames.size(); ++status) {
-    out.sample(status == current, label("status", Preload::kStatusNames[status]));
-  }
+             "1 for what the preload is: off, loading, complete or full.")
+      .status(Preload::kStatusNames, index_of(preload.status()));
   out.family("edgelink_zone_bytes_per_link", "gauge",
              "What edgelink_zone must allow for each link, if all are like those in it.")
       .sample(preload.bytes_per_link());
@@ -173,11 +178,8 @@ void expose_preload(Exposition& out, Worker& worker) {
 
 void expose_known_codes(Exposition& out, const KnownCodes& known) {
   out.family("edgelink_known_codes_status", "gauge",
-             "1 for what the filter of known codes is: off, loading, overfull or ready.");
-  const std::size_t current = index_of(known.status());
-  for (std::size_t status = 0; status < KnownCodes::kStatusNames.size(); ++status) {
-    out.sample(status == current, label("status", KnownCodes::kStatusNames[status]));
-  }
+             "1 for what the filter of known codes is: off, loading, overfull or ready.")
+      .status(KnownCodes::kStatusNames, index_of(known.status()));
   out.family("edgelink_known_codes", "gauge", "Codes in the filter, roughly.")
       .sample(known.codes());
   out.family("edgelink_known_codes_capacity", "gauge",

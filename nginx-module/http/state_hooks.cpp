@@ -80,7 +80,7 @@ void start_from_state(const MainConfig& config, ngx_log_t* log) {
     const std::optional<std::string> list = read_state(config.state_path, zone, UncachedClock());
     if (!list) return;
     DomainTable domains(domain_memory(*config.domain_zone));
-    if (!list->empty() && !domains.refresh()) domains.publish(*list);
+    if (!domains.refresh()) domains.publish(*list);
     log_line(NGX_LOG_NOTICE, log,
              subject + " had " + std::to_string(zone.cache().stats().links) + " links");
   } catch (const std::exception& error) {

@@ -40,6 +40,11 @@ class EdgeState : public EdgeTest {
   std::string heartbeat() {
     return redis().command({"HVALS", std::string(kHeartbeatsKey)}).elements.at(0).text;
   }
+  std::int64_t saved_seq() {
+    const auto heartbeats = redis().command({"HVALS", std::string(kHeartbeatsKey)}).elements;
+    return heartbeats.empty() ? 0
+                              : Json::parse(heartbeats[0].text).at("log_seq").get<std::int64_t>();
+  }
   void cut_off() {
     to_postgres_.cut();
     to_redis_.cut();
@@ -201,6 +206,28 @@ TEST_F(EdgeState, ADamagedFileOrAFailingDiskCostsOnlyTheState) {
   EXPECT_FALSE(std::filesystem::exists(file()));
   EXPECT_EQ(edge().metric("edgelink_state_bytes"), 0);
   EXPECT_THAT(edge().get("/link3"), RedirectsFrom("shm", "link3"));
+}
+
+TEST_F(EdgeState, NeedsNoDomainsAndIsDroppedIfTheDatabaseIsAnother) {
+  add_links("link", 2);
+  ASSERT_TRUE(comes_to_hold(2));
+  postgres().disable_link("link0");
+  wait_until("the state",
+             [&] { return saved_seq() == postgres().number("SELECT seq FROM link_log_head"); });
+  cut_off();
+  edge().stop();
+  edge().start();
+  EXPECT_THAT(edge().get("/link1"), Redirects("link1"));
+  edge().stop();
+
+  Postgres other;
+  other.insert_link("link0", target_of("other"));
+  edge().options().postgres = other.conninfo();
+  edge().start();
+  ASSERT_TRUE(comes_to_hold(1));
+  EXPECT_THAT(edge().get("/link0"), Redirects("other"));
+  EXPECT_TRUE(eventually([&] { return !contains(read_file(file()), target_of("link1")); }));
+  edge().stop();
 }
 
 TEST_F(EdgeState, LoadsFromAReplicaAndAsksThePrimaryForWhatThatLacks) {

@@ -66,6 +66,7 @@ TEST_F(Up, CreatesAndRedirectsAndKeepsItsData) {
   EXPECT_THAT(visit("/").body, HasSubstr(loopback_url(api_port)));
   EXPECT_THAT(visit("/").body, HasSubstr("width=device-width"));
   EXPECT_THAT(visit("/robots.txt").body, HasSubstr("User-agent"));
+  EXPECT_TRUE(eventually([&] { return contains(read_file(data + "/nginx/state/state"), link); }));
   EXPECT_THAT(visit("/metrics").body, HasSubstr("edgelink_"));
   EXPECT_THAT(run_ok({program, "--config", data + "/edgelink.toml", "keys", "list"}),
               HasSubstr("admin"));
