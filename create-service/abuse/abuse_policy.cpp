@@ -12,7 +12,7 @@
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/base/urls/app_link.hpp"
+#include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {

@@ -136,9 +136,4 @@ BlocklistGains Blocklists::take_gains() {
   return std::exchange(gains_, {});
 }
 
-void Blocklists::put_back(const BlocklistGains& gains) {
-  const std::unique_lock lock(mutex_);
-  gains_.add(gains);
-}
-
 }  // namespace edgelink

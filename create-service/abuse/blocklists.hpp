@@ -51,7 +51,6 @@ class Blocklists {
   bool is_configured() const { return !files_.empty(); }
 
   BlocklistGains take_gains();
-  void put_back(const BlocklistGains& gains);
 
  private:
   struct File {

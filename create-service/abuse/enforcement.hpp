@@ -9,6 +9,7 @@
 #include "create-service/abuse/link_scans.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/files/progress.hpp"
+#include "create-service/base/jobs.hpp"
 #include "create-service/links/links.hpp"
 
 namespace edgelink {
@@ -54,5 +55,8 @@ struct Enforcement {
   void restore_under(const BlocklistEntry& entry, const std::string& actor,
                      Restoration& result) const;
 };
+
+// The jobs that do so in the background.
+std::vector<Job> recheck_jobs(const Settings& settings, const Enforcement& enforcement);
 
 }  // namespace edgelink

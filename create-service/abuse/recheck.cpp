@@ -1,5 +1,3 @@
-#include "create-service/abuse/recheck.hpp"
-
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/enforcement.hpp"
 #include "create-service/abuse/metrics.hpp"
@@ -32,33 +30,30 @@ bool recheck_links(const Enforcement& enforcement, std::string_view pass,
 
 // A few new entries are looked up by host. Many, or changes made while the service was down, start
 // a scan. One that is under way goes on and then round again, so frequent changes cannot starve it.
-// `recorded` is the digest that this instance last wrote to the database.
+// `recorded` is the digest that this instance last wrote to the database, and `gains` are those
+// that it has yet to deal with.
 void recheck_gains(const Enforcement& enforcement, std::optional<std::int64_t>& recorded,
-                   const std::stop_token& stop) {
+                   BlocklistGains& gains, const std::stop_token& stop) {
   Blocklists& lists = enforcement.blocklists;
 
   const std::int64_t digest = lists.digest();
-  const BlocklistGains gains = lists.take_gains();
+  gains.add(lists.take_gains());
   if (gains.empty() && recorded == digest) return;
-  try {
-    for (const std::string& host : gains.hosts) {
-      for_links_to_host(enforcement.database, host, [&](const std::vector<StoredLink>& links) {
-        abuse_metrics::rechecked_links.add({"new_entries"}, links.size());
-        enforcement.disable_listed(links);
-        return !stop.stop_requested();
-      });
-      // The digest stays as it was, so the next start scans.
-      if (stop.stop_requested()) return;
-    }
-    enforcement.database.query(
-        "UPDATE recheck_progress SET blocklist_digest = $1, scan_passes = least(2, scan_passes + "
-        "($2::boolean OR ($3::boolean AND blocklist_digest <> $4))::integer)",
-        {digest, gains.too_many, !recorded && lists.is_configured(), lists.first_digest()});
-    recorded = digest;
-  } catch (...) {
-    lists.put_back(gains);
-    throw;
+  for (const std::string& host : gains.hosts) {
+    for_links_to_host(enforcement.database, host, [&](const std::vector<StoredLink>& links) {
+      abuse_metrics::rechecked_links.add({"new_entries"}, links.size());
+      enforcement.disable_listed(links);
+      return !stop.stop_requested();
+    });
+    // The digest stays as it was, so the next start scans.
+    if (stop.stop_requested()) return;
   }
+  enforcement.database.query(
+      "UPDATE recheck_progress SET blocklist_digest = $1, scan_passes = least(2, scan_passes + "
+      "($2::boolean OR ($3::boolean AND blocklist_digest <> $4))::integer)",
+      {digest, gains.too_many, !recorded && lists.is_configured(), lists.first_digest()});
+  recorded = digest;
+  gains = {};
 }
 
 // Holds every link against the lists, a page at a time.
@@ -158,7 +153,8 @@ std::vector<Job> recheck_jobs(const Settings& settings, const Enforcement& enfor
                                Lease(enforcement.database, name, kRecheckLease))};
   };
   return {{"recheck_new_entries", kPolicyRefreshInterval,
-           std::bind_front(recheck_gains, enforcement, std::optional<std::int64_t>())},
+           std::bind_front(recheck_gains, enforcement, std::optional<std::int64_t>(),
+                           BlocklistGains())},
           shared("recheck_all", scan_all_links),
           shared("recheck_recent", recheck_recent, std::cref(settings)),
           shared("recheck_popular", recheck_popular, std::cref(settings)),

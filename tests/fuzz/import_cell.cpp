@@ -3,8 +3,8 @@
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "tests/fuzz/fuzz.hpp"
-#include "tools/import/dates/date_reader.hpp"
 #include "tools/import/text/cells.hpp"
+#include "tools/import/text/dates.hpp"
 
 using namespace edgelink;
 using test::require;

@@ -82,4 +82,18 @@ class BatchSink {
   virtual void take(Batch& batch, ImportCounts& counts) = 0;
 };
 
+struct WriteChoices {
+  bool dry_run = false;
+  bool update = false;  // otherwise a link that exists is never changed
+};
+
+// Writes each batch's new links in one short transaction.
+std::unique_ptr<BatchSink> batch_writer(ImportStore& store, const class Links& links,
+                                        const class LinkPolicy& policy, WriteChoices choices);
+
+// Asks an edge (a scheme, host and port) for each link as it was printed, and rejects those that
+// answer differently from their row. It sends HEAD, which is no click, and follows no redirect. It
+// throws InputError if the edge cannot be reached, or has failed to answer for 20 links.
+std::unique_ptr<BatchSink> edge_verifier(std::string edge, const Domains& domains);
+
 }  // namespace edgelink

@@ -1,14 +1,20 @@
-#include "tools/import/batch_writer.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <utility>
-
+#include <vector>
+#include "common/hash.hpp"
+#include "common/text.hpp"
 #include "create-service/base/problem.hpp"
+#include "create-service/links/link_edit.hpp"
+#include "create-service/links/links.hpp"
+#include "tools/import/batch.hpp"
+#include "tools/import/formats/columns.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -88,65 +94,239 @@ void drop_repeats(Batch& batch, ImportCounts& counts) {
   batch.links = std::move(firsts);
 }
 
-}  // namespace
-
-// A create may take one of the codes between the look and the write, and the batch then looks
-// again.
-void BatchWriter::take(Batch& batch, ImportCounts& counts) {
-  sort_by_key(batch.links);
-  for (int attempt = 1;; ++attempt) {
-    drop_existing(batch, counts);
-    std::vector<const LinkImport*> links(batch.links.size());
-    std::transform(batch.links.begin(), batch.links.end(), links.begin(),
-                   [](const ImportedLink& each) { return &each; });
-    try {
-      store_.insert(links);
-      break;
-    } catch (const SqlError& error) {
-      const bool can_retry = (error.is_unique_violation() || error.is_conflict()) && !dry_run_;
-      if (!can_retry || attempt == kMaxWriteAttempts) throw;
-    } catch (const Unavailable&) {
-      // The server ends the session of an import that stays suspended, to free the batch's codes.
-      if (dry_run_ || attempt > 2) throw;
-    }
-  }
-  const Time now = current_time();
-  counts.imported += batch.links.size();
-  for (const ImportedLink& imported : batch.links) {
-    if (is_gone(imported.link, now)) ++counts.not_live;
-    if (updater_ != nullptr) updater_->claim(imported.link.key());
-  }
+Attribution by_the_import() {
+  return {std::string(kUpdateActor), "It changed at its source."};
 }
 
-void BatchWriter::drop_existing(Batch& batch, ImportCounts& counts) {
-  std::vector<LinkKey> keys;
-  keys.reserve(batch.links.size());
-  for (const ImportedLink& imported : batch.links) {
-    keys.push_back(imported.link.key());
+bool was_changed_here(const ExistingLink& existing, std::string_view field) {
+  return std::ranges::find(existing.changed_here, field) != existing.changed_here.end();
+}
+
+// Two systems may have the same code, and the second must not take over the first's link. A link's
+// creation date never changes, so it tells best. It also finds links that are not marked as
+// imported, such as those from our own export.
+bool came_from_import(const ImportedLink& imported, const ExistingLink& existing) {
+  const Link& link = imported.link;
+  const bool other_owner = !link.owner.empty() && link.owner != existing.link.owner &&
+                           link.owner != existing.first_owner;
+  if (other_owner) return false;
+  return imported.stated.has(Field::kCreatedAt) ? link.created_at == existing.link.created_at
+                                                : existing.imported;
+}
+
+// Makes links that were imported earlier catch up with their rows. What was done here wins.
+class LinkUpdater {
+ public:
+  LinkUpdater(ImportStore& store, const Links& links, const LinkPolicy& policy, bool dry_run)
+      : store_(store), links_(links), policy_(policy), dry_run_(dry_run) {}
+
+  // False, with nothing done, if the link is not the row's: it was made here, or an earlier row of
+  // this run had its key.
+  bool update(const ImportedLink& imported, const ExistingLink& existing, Batch& batch,
+              ImportCounts& counts);
+
+  // Raises the click totals of the links that update() has been given since the last call.
+  void write_clicks();
+
+  // Notes that a row of this run has the key. False if an earlier one had it.
+  bool claim(LinkKey key);
+
+ private:
+  // Each says whether the link changes, and adds to `kept` what it leaves as it is.
+  bool edit(const ImportedLink& imported, const ExistingLink& existing, std::string& kept) const;
+  bool disable(const ExistingLink& existing, std::string& kept) const;
+  void raise_clicks(const ImportedLink& imported, const ExistingLink& existing,
+                    ImportCounts& counts);
+
+  ImportStore& store_;
+  const Links& links_;
+  const LinkPolicy& policy_;
+  bool dry_run_;
+  boost::unordered_flat_set<std::uint64_t> claimed_;  // hashes of keys
+  std::vector<LinkImport> raised_;
+};
+
+bool LinkUpdater::claim(LinkKey key) {
+  return claimed_.insert(hash_bytes(key.code, hash_bytes(key.domain, 0))).second;
+}
+
+bool LinkUpdater::update(const ImportedLink& imported, const ExistingLink& existing, Batch& batch,
+                         ImportCounts& counts) {
+  if (!claim(imported.link.key())) return false;
+  if (!came_from_import(imported, existing)) {
+    if (imported.link.url == existing.link.url) raise_clicks(imported, existing, counts);
+    return false;
   }
-  const std::vector<std::optional<ExistingLink>> found = store_.find(keys);
-  std::vector<ImportedLink> missing;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    ImportedLink& imported = batch.links[i];
-    const std::optional<ExistingLink>& stored = found[i];
-    if (!stored) {
-      missing.push_back(std::move(imported));
-    } else if (updater_ == nullptr || !updater_->update(imported, *stored, batch, counts)) {
-      const bool was_made_again = updater_ != nullptr && stored->imported &&
-                                  imported.stated.has(Field::kCreatedAt) &&
-                                  imported.link.created_at != stored->link.created_at;
-      count_or_reject(
-          imported, stored->link,
-          "already exists" + other_spelling(imported, stored->link.code) +
-              (was_made_again
-                   ? " from another date (to update it, pass --ignore-column for the date)"
-                   : ""),
-          batch, counts);
+  const std::string_view url = imported.link.url;
+  if (imported.may_be_cut && url != existing.link.url &&
+      existing.link.url.starts_with(trimmed(url, "/"))) {
+    batch.reject(imported,
+                 "the file ends in the beginning of this link's target, so it may have been "
+                 "cut short. If the row is whole, end it with a line break");
+    return true;
+  }
+  raise_clicks(imported, existing, counts);
+  std::string kept;
+  try {
+    bool changed = false;
+    if (existing.link.disabled_at) {
+      if (!imported.link.disabled_at) kept = "disabled state";
+    } else {
+      changed =
+          imported.link.disabled_at ? disable(existing, kept) : edit(imported, existing, kept);
+    }
+    ++(changed ? counts.updated : counts.unchanged);
+  } catch (const Problem& problem) {
+    batch.reject(imported, fmt::format("code {} cannot be updated: {}",
+                                       quoted_cell(imported.printed_code), problem.what()));
+  }
+  if (!kept.empty()) {
+    ++counts.kept;
+    batch.kept.push_back(
+        fmt::format("line {}: code {} differs from its row, and keeps its {} from here",
+                    imported.line, quoted_cell(imported.printed_code), kept));
+  }
+  return true;
+}
+
+bool LinkUpdater::edit(const ImportedLink& imported, const ExistingLink& existing,
+                       std::string& kept) const {
+  LinkEdit edit{.if_revision = std::vector{existing.link.revision}, .is_import = true};
+  bool changes = false;
+  const auto compare = [&](Field field, auto member, auto& new_value) {
+    if (!imported.stated.has(field) || imported.link.*member == existing.link.*member) return;
+    if (existing.history_is_missing || was_changed_here(existing, field_name(field))) {
+      kept.append(kept.empty() ? "" : ", ").append(field_name(field));
+    } else {
+      new_value.emplace(imported.link.*member);
+      changes = true;
+    }
+  };
+  // Cleanup drops an expired link's targets, here or at the source, and that is no difference.
+  const bool cleaned = imported.link.url.empty() ||
+                       (existing.link.url.empty() && is_gone(imported.link, current_time()));
+  if (cleaned && existing.link.url.empty()) return false;
+  if (!cleaned) compare(Field::kUrl, &Link::url, edit.url);
+  if (!cleaned) compare(Field::kRules, &Link::rules, edit.rules);
+  compare(Field::kStartsAt, &Link::starts_at, edit.starts_at);
+  compare(Field::kExpiresAt, &Link::expires_at, edit.expires_at);
+  compare(Field::kStatus, &Link::status, edit.status);
+  compare(Field::kCdnTtl, &Link::cdn_ttl, edit.cdn_ttl);
+  compare(Field::kForwardQuery, &Link::forward_query, edit.forward_query);
+  compare(Field::kQueryMerge, &Link::replace_query, edit.replace_query);
+  compare(Field::kExpiredUrl, &Link::expired_url, edit.expired_url);
+  compare(Field::kForwardPath, &Link::forward_path, edit.forward_path);
+  compare(Field::kTitle, &Link::title, edit.title);
+  compare(Field::kTags, &Link::tags, edit.tags);
+  if (changes && dry_run_) apply_edit(existing.link, edit, operator_caller(), policy_);
+  if (changes && !dry_run_)
+    links_.edit(existing.link, edit, operator_caller(by_the_import().actor),
+                by_the_import().reason);
+  return changes;
+}
+
+bool LinkUpdater::disable(const ExistingLink& existing, std::string& kept) const {
+  if (was_changed_here(existing, "restore")) {
+    kept = "restored state";
+    return false;
+  }
+  if (!dry_run_) links_.disable({existing.link.key()}, by_the_import());
+  return true;
+}
+
+void LinkUpdater::raise_clicks(const ImportedLink& imported, const ExistingLink& existing,
+                               ImportCounts& counts) {
+  // Our own export may be of this very database, and then its totals include what was counted here.
+  const std::int64_t more =
+      imported.clicks - (imported.from_own_export ? existing.clicks : existing.imported_clicks);
+  if (more <= 0) return;
+  counts.clicks_added += static_cast<std::uint64_t>(more);
+  raised_.push_back({existing.link, existing.imported_clicks + more});
+}
+
+void LinkUpdater::write_clicks() {
+  store_.raise_clicks(raised_);
+  raised_.clear();
+}
+
+class BatchWriter final : public BatchSink {
+ public:
+  BatchWriter(ImportStore& store, const Links& links, const LinkPolicy& policy,
+              WriteChoices choices)
+      : store_(store), dry_run_(choices.dry_run) {
+    if (choices.update) updater_.emplace(store, links, policy, dry_run_);
+  }
+
+  // A create may take one of the codes between the look and the write, and the batch then looks
+  // again.
+  void take(Batch& batch, ImportCounts& counts) override {
+    sort_by_key(batch.links);
+    for (int attempt = 1;; ++attempt) {
+      drop_existing(batch, counts);
+      std::vector<const LinkImport*> links(batch.links.size());
+      std::transform(batch.links.begin(), batch.links.end(), links.begin(),
+                     [](const ImportedLink& each) { return &each; });
+      try {
+        store_.insert(links);
+        break;
+      } catch (const SqlError& error) {
+        const bool can_retry = (error.is_unique_violation() || error.is_conflict()) && !dry_run_;
+        if (!can_retry || attempt == kMaxWriteAttempts) throw;
+      } catch (const Unavailable&) {
+        // The server ends the session of an import that stays suspended, to free the batch's codes.
+        if (dry_run_ || attempt > 2) throw;
+      }
+    }
+    const Time now = current_time();
+    counts.imported += batch.links.size();
+    for (const ImportedLink& imported : batch.links) {
+      if (is_gone(imported.link, now)) ++counts.not_live;
+      if (updater_) updater_->claim(imported.link.key());
     }
   }
-  if (updater_ != nullptr) updater_->write_clicks();
-  batch.links = std::move(missing);
-  drop_repeats(batch, counts);
+
+ private:
+  void drop_existing(Batch& batch, ImportCounts& counts) {
+    std::vector<LinkKey> keys;
+    keys.reserve(batch.links.size());
+    for (const ImportedLink& imported : batch.links) {
+      keys.push_back(imported.link.key());
+    }
+    const std::vector<std::optional<ExistingLink>> found = store_.find(keys);
+    std::vector<ImportedLink> missing;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      ImportedLink& imported = batch.links[i];
+      const std::optional<ExistingLink>& stored = found[i];
+      if (!stored) {
+        missing.push_back(std::move(imported));
+      } else if (!updater_ || !updater_->update(imported, *stored, batch, counts)) {
+        const bool was_made_again = updater_ && stored->imported &&
+                                    imported.stated.has(Field::kCreatedAt) &&
+                                    imported.link.created_at != stored->link.created_at;
+        count_or_reject(
+            imported, stored->link,
+            "already exists" + other_spelling(imported, stored->link.code) +
+                (was_made_again
+                     ? " from another date (to update it, pass --ignore-column for the date)"
+                     : ""),
+            batch, counts);
+      }
+    }
+    if (updater_) updater_->write_clicks();
+    batch.links = std::move(missing);
+    drop_repeats(batch, counts);
+  }
+
+  ImportStore& store_;
+  bool dry_run_;
+  std::optional<LinkUpdater> updater_;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchSink> batch_writer(ImportStore& store, const Links& links,
+                                        const LinkPolicy& policy, WriteChoices choices) {
+  return std::make_unique<BatchWriter>(store, links, policy, choices);
 }
 
 }  // namespace edgelink

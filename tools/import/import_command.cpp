@@ -10,20 +10,24 @@
 #include <string_view>
 #include <utility>
 
+#include <future>
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
 #include "tools/cli/edge_requests.hpp"
-#include "tools/import/batch_writer.hpp"
-#include "tools/import/import_run.hpp"
-#include "tools/import/remote/edge_verifier.hpp"
+#include "tools/import/deferred_links.hpp"
+#include "tools/import/import_report.hpp"
 #include "tools/import/remote/shlink_rows.hpp"
+#include "tools/import/row_checker.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr int kSomeRowsRejected = 3;
+// A create that wants one of a batch's codes waits for its commit, so batches stay short.
+constexpr std::size_t kBatchRows = 2000;
+constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
 
 FormatChoices format_choices(const Arguments& arguments) {
   FormatChoices choices{
@@ -105,71 +109,145 @@ void check_combination(const Arguments& arguments) {
   }
 }
 
-// What a file and a server have in common.
-struct Importer {
+// One import, from its source's rows to the database, or to an edge that is asked for them.
+struct ImportRun {
   Service& service;
   const Arguments& arguments;
-  RowChoices choices = row_choices(arguments);
-  bool dry_run = arguments.has("--dry-run");
-  Warnings warnings{};
-  ImportStore store{service.database(), dry_run};
-  ImportReport report{{.input_path = arguments.text("FILE"),
-                       .rejects_path = arguments.text("--rejects"),
-                       .dry_run = dry_run,
-                       .json = arguments.has("--json"),
-                       .update = arguments.has("--update"),
-                       .verify = arguments.has("--verify")}};
+  Warnings& warnings;
+  ImportReport& report;
+  RowSource& source;
+  Format format;
+  std::function<void(std::uint64_t rows)> show_progress;
 
-  int import_rows(RowSource& rows, Format format, std::string_view title,
-                  std::function<void(std::uint64_t)> show_progress) {
-    RowChecker checker(service.policy(), service.domains(), choices, format, warnings);
-    DeferredLinks deferred(store, service.policy());
-    LinkUpdater updater(store, service.links(), service.policy(), dry_run);
-    BatchWriter writer(store, dry_run, arguments.has("--update") ? &updater : nullptr);
-    EdgeVerifier verifier(arguments.text("--verify"), service.domains());
-    BatchSink& sink = arguments.has("--verify") ? static_cast<BatchSink&>(verifier) : writer;
-    const ImportRun run{rows, checker, deferred, sink, warnings, report, std::move(show_progress)};
-    return run.run(title).rejected > 0 ? kSomeRowsRejected : 0;
+  bool dry_run = arguments.has("--dry-run");
+  ImportStore store{service.database(), dry_run};
+  RowChecker checker{service.policy(), service.domains(), row_choices(arguments), format, warnings};
+  DeferredLinks deferred{store, service.policy()};
+  std::unique_ptr<BatchSink> sink =
+      arguments.has("--verify") ? edge_verifier(arguments.text("--verify"), service.domains())
+                                : batch_writer(store, service.links(), service.policy(),
+                                               {dry_run, arguments.has("--update")});
+  ImportCounts counts{};
+
+  // Returns the exit status. It ends with a summary, even if it throws after some rows.
+  int run(std::string_view title) {
+    try {
+      pump_batches();
+      for (Batch batch; deferred.next(batch);) {
+        sink->take(batch, counts);
+        report_batch(std::exchange(batch, {}));
+      }
+    } catch (const std::exception&) {
+      if (counts.rows > 0) report.summarise(title, counts, false);
+      throw;
+    }
+    report.summarise(title, counts, true);
+    return counts.rejected > 0 ? kSomeRowsRejected : 0;
+  }
+
+  // False, with an empty batch, at the end.
+  bool read_batch(Batch& batch) {
+    std::vector<SourceRow> rows;
+    rows.reserve(kBatchRows);
+    SourceRow row;
+    for (std::size_t bytes = 0;
+         rows.size() < kBatchRows && bytes < kBatchBytes && source.next(row);) {
+      // Left by copying from a README or a chat.
+      if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
+      checker.look_ahead(row);
+      bytes += row.text.size();
+      rows.push_back(std::move(row));
+      if (source.would_wait()) break;
+    }
+    batch.links.reserve(rows.size());
+    checker.start_batch();
+    for (const SourceRow& each : rows) {
+      checker.check(each, batch);
+    }
+    counts.rows += rows.size();
+    return !rows.empty();
+  }
+
+  void report_batch(Batch batch) {
+    for (const std::string& kept : batch.kept) {
+      warnings.add({"kept", kept}, kept);
+    }
+    report.warn(warnings.take());
+    counts.rejected += batch.rejects.size();
+    report.reject(std::move(batch.rejects));
+  }
+
+  // Reads the next batch while another thread writes the last.
+  void pump_batches() {
+    std::future<Batch> writing;
+    const auto finish_writing = [&] {
+      report.warn(warnings.take());
+      if (writing.valid()) report_batch(writing.get());
+    };
+    try {
+      for (Batch batch; read_batch(batch);) {
+        finish_writing();
+        show_progress(counts.rows);
+        writing = std::async(std::launch::async, [&, own = std::exchange(batch, {})]() mutable {
+          deferred.add(own);
+          sink->take(own, counts);
+          return std::move(own);
+        });
+      }
+    } catch (const InputError&) {
+      finish_writing();
+      throw;
+    }
+    finish_writing();
   }
 };
 
-int import_file(Service& service, const Arguments& arguments) {
+int import_file(Service& service, const Arguments& arguments, Warnings& warnings,
+                ImportReport& report) {
   const FormatChoices choices = format_choices(arguments);
   InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
-  Importer importer{service, arguments};
   TextLines lines(input, arguments.text("--encoding"));
-  const OpenedRows opened = open_rows(lines, choices, importer.warnings);
-  return importer.import_rows(
-      *opened.rows, opened.format, format_title(opened.format), [&](std::uint64_t rows) {
-        importer.report.show_progress(input.bytes_read(), input.total_bytes(), rows);
-      });
+  const OpenedRows opened = open_rows(lines, choices, warnings);
+  const auto show = [&](std::uint64_t rows) {
+    report.show_progress(input.bytes_read(), input.total_bytes(), rows);
+  };
+  return ImportRun{service, arguments, warnings, report, *opened.rows, opened.format, show}.run(
+      format_title(opened.format));
 }
 
-int import_shlink(Service& service, const Arguments& arguments) {
-  const ShlinkServer server = shlink_server(arguments);
-  Importer importer{service, arguments};
-  ShlinkRows source(server, !importer.dry_run && !arguments.has("--verify"),
-                    format_choices(arguments).columns, importer.warnings,
-                    [&](const std::string& cause, Duration wait) {
-                      importer.report.tell(fmt::format("{}; trying again in {:.1f} s", cause,
-                                                       static_cast<double>(wait.count()) / 1000));
-                    });
-  const int status =
-      importer.import_rows(source, Format::kJsonLines, "Shlink's API", [&](std::uint64_t rows) {
-        importer.report.show_progress(rows, source.total(), rows);
-        // A large server takes an hour, which a log without a bar should not spend in silence.
-        if (::isatty(STDERR_FILENO) == 0) {
-          importer.report.tell(with_thousands(rows) + " of " + with_thousands(source.total()) +
-                               " links read");
-        }
+int import_shlink(Service& service, const Arguments& arguments, Warnings& warnings,
+                  ImportReport& report) {
+  ShlinkRows source(
+      shlink_server(arguments), !arguments.has("--dry-run") && !arguments.has("--verify"),
+      format_choices(arguments).columns, warnings, [&](const std::string& cause, Duration wait) {
+        report.tell(fmt::format("{}; trying again in {:.1f} s", cause,
+                                static_cast<double>(wait.count()) / 1000));
       });
+  const auto show = [&](std::uint64_t rows) {
+    report.show_progress(rows, source.total(), rows);
+    // A large server takes an hour, which a log without a bar should not spend in silence.
+    if (::isatty(STDERR_FILENO) == 0) {
+      report.tell(with_thousands(rows) + " of " + with_thousands(source.total()) + " links read");
+    }
+  };
+  const int status =
+      ImportRun{service, arguments, warnings, report, source, Format::kJsonLines, show}.run(
+          "Shlink's API");
   source.forget_progress();
   return status;
 }
 
 int run_import(Service& service, const Arguments& arguments) {
   check_combination(arguments);
-  return (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments);
+  Warnings warnings;
+  ImportReport report({.input_path = arguments.text("FILE"),
+                       .rejects_path = arguments.text("--rejects"),
+                       .dry_run = arguments.has("--dry-run"),
+                       .json = arguments.has("--json"),
+                       .update = arguments.has("--update"),
+                       .verify = arguments.has("--verify")});
+  return (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments, warnings,
+                                                                   report);
 }
 
 }  // namespace

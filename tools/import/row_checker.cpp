@@ -10,7 +10,6 @@
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/urls/app_link.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "tools/import/formats/table_layout.hpp"

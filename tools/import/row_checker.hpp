@@ -7,9 +7,9 @@
 
 #include "create-service/links/link_policy.hpp"
 #include "tools/import/batch.hpp"
-#include "tools/import/dates/date_reader.hpp"
 #include "tools/import/formats/format.hpp"
 #include "tools/import/link_namer.hpp"
+#include "tools/import/text/dates.hpp"
 
 namespace edgelink {
 

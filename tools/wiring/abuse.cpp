@@ -1,4 +1,4 @@
-#include "create-service/abuse/recheck.hpp"
+#include "create-service/abuse/enforcement.hpp"
 #include "tools/wiring/features.hpp"
 
 namespace edgelink {

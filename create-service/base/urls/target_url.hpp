@@ -17,6 +17,14 @@ const char* normalise_target(std::string_view input, std::string& target);
 // compares equal to target_host() of a target on that host.
 const char* normalise_host_name(std::string_view input, std::string& host);
 
+// What a URL starts with, before its ':', in lower case. Empty if that is not a scheme.
+std::string url_scheme(std::string_view input);
+
+// For a URL whose scheme is not http(s), such as mailto:, tel: or an app's own. Only the app knows
+// its grammar, so its bytes stay, apart from those that a header cannot carry. Returns why it
+// cannot be a target, or nullptr.
+const char* normalise_app_link(std::string_view input, std::string& target);
+
 // The parts of a normalised target. They point into it.
 struct TargetParts {
   std::string_view host;   // without final dots; an IPv6 address keeps its brackets

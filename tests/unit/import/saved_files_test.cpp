@@ -299,7 +299,9 @@ TEST(RuleFiles, WhatWasNoLiveRedirectIsRefused) {
               ElementsAre(HasSubstr("error page"), HasSubstr("an earlier rule")));
   EXPECT_THAT(
       read_text("map $scheme $cdn { https https://a/; }\nmap $uri $backend { /b http://b/; }\n"
-                "map $uri $to { /c https://c/; }\nserver { proxy_pass $backend$uri; }\n")
+                "map $uri $to { /c https://c/; }" +
+                replaced(std::string(300, '#'), "#", "#\n") +
+                "server { proxy_pass $backend$uri; }\n")
           .summary(),
       ElementsAre(HasSubstr("path"), HasSubstr("proxy_pass"), "/c|https://c/|"));
 }

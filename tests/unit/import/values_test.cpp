@@ -5,9 +5,9 @@
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "tests/unit/settings.hpp"
-#include "tools/import/dates/date_reader.hpp"
 #include "tools/import/link_namer.hpp"
 #include "tools/import/text/cells.hpp"
+#include "tools/import/text/dates.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink::test {

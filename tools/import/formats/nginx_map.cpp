@@ -106,7 +106,7 @@ class NginxMapRows final : public RowSource {
       : statements_(lines),
         has_blocks_(std::any_of(sample.begin(), sample.end(), opens_map)),
         in_map_(!has_blocks_),
-        proxied_(proxied_variables(sample)) {}
+        proxied_(has_blocks_ ? proxied_variables(lines.peek(SIZE_MAX)) : "") {}
 
   bool next(SourceRow& row) override {
     for (NginxStatement statement; statements_.next(statement);) {

@@ -204,6 +204,8 @@ class VercelRows final : public RowSource {
       if ((text += block).size() > kMaxVercelJsonBytes) throw InputError("the file is over 16 MiB");
     }
     input.require_utf8(text, 1);
+    // It may have been pasted with a comment or a code fence around it.
+    text.erase(text.rfind('}') + 1).erase(0, text.find('{'));
     try {
       redirects_ = parse_json(text).at("redirects").get<std::vector<Json>>();
     } catch (const std::exception& error) {
@@ -284,7 +286,9 @@ std::unique_ptr<RowSource> rule_rows(TextLines& lines, Format format) {
 bool looks_like_vercel_json(std::string_view start) {
   constexpr std::string_view kMember = "\"redirects\"";
   const std::size_t member = start.find(kMember);
-  return trimmed(start).starts_with('{') && member != start.npos &&
+  const std::string_view first = trimmed(start);
+  return (first.starts_with('{') || first.starts_with("//") || first.starts_with("```")) &&
+         member != start.npos &&
          trimmed(start.substr(member + kMember.size()), " \t\r\n:").starts_with('[');
 }
 

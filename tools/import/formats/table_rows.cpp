@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "tools/import/dates/date_spelling.hpp"
 #include "tools/import/text/cells.hpp"
+#include "tools/import/text/dates.hpp"
 
 namespace edgelink {
 namespace {

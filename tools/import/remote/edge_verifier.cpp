@@ -1,5 +1,3 @@
-#include "tools/import/remote/edge_verifier.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,9 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include <array>
+#include <atomic>
 #include "common/link_record.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "tools/cli/edge_requests.hpp"
+#include "tools/import/batch.hpp"
+#include "tools/import/remote/retrying_client.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -38,56 +40,69 @@ std::string expected_answer(const Link& link, const HttpReply& reply) {
   return (link.status ? std::to_string(*link.status) : "a redirect") + " to " + link.url;
 }
 
+class EdgeVerifier final : public BatchSink {
+ public:
+  EdgeVerifier(std::string edge, const Domains& domains)
+      : edge_(std::move(edge)), domains_(domains) {}
+
+  std::string difference(RetryingClient& client, const ImportedLink& imported) {
+    const std::string short_url = domains_.short_url({imported.link.domain, imported.printed_code});
+    OutgoingRequest request = head_request(edge_, short_url);
+    // During a cut-over, the old system would answer for a missing link, and might count a click.
+    request.headers.emplace_back("Edgelink-No-Fallback", "1");
+    const HttpReply reply = client.send(request);
+    if ((reply.status >= 500 || reply.status == 429) && ++failures_ >= kMaxFailures) {
+      throw InputError(fmt::format("the edge keeps answering {}", reply.status));
+    }
+    if (!reply.header("Edgelink-Fallback").empty()) {
+      return short_url + " is answered by the old system";
+    }
+    const std::string expected = expected_answer(imported.link, reply);
+    if (expected.empty()) return {};
+    const std::string_view location = reply.header("Location");
+    return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,
+                       location.empty() ? "" : " to ", location, expected);
+  }
+
+  void take(Batch& batch, ImportCounts& counts) override {
+    std::vector<std::string> differences(batch.links.size());
+    std::atomic<std::size_t> next = 0;
+    std::vector<std::future<void>> connections;
+    connections.reserve(clients_.size());
+    for (RetryingClient& client : clients_) {
+      connections.push_back(std::async(std::launch::async, [&, own = &client] {
+        for (std::size_t i = next++; i < differences.size(); i = next++) {
+          differences[i] = difference(*own, batch.links[i]);
+        }
+      }));
+    }
+    try {
+      for (std::future<void>& connection : connections) {
+        connection.get();
+      }
+    } catch (const HttpError& error) {
+      throw InputError(std::string("cannot reach the edge: ") + error.what());
+    }
+    for (std::size_t i = 0; i < differences.size(); ++i) {
+      if (differences[i].empty()) {
+        ++counts.unchanged;
+      } else {
+        batch.reject(batch.links[i], std::move(differences[i]));
+      }
+    }
+  }
+
+ private:
+  std::string edge_;
+  const Domains& domains_;
+  std::array<RetryingClient, 4> clients_;  // one for each connection
+  std::atomic<int> failures_ = 0;
+};
+
 }  // namespace
 
-EdgeVerifier::EdgeVerifier(std::string edge, const Domains& domains)
-    : edge_(std::move(edge)), domains_(domains) {}
-
-std::string EdgeVerifier::difference(RetryingClient& client, const ImportedLink& imported) {
-  const std::string short_url = domains_.short_url({imported.link.domain, imported.printed_code});
-  OutgoingRequest request = head_request(edge_, short_url);
-  // During a cut-over, the old system would answer for a missing link, and might count a click.
-  request.headers.emplace_back("Edgelink-No-Fallback", "1");
-  const HttpReply reply = client.send(request);
-  if ((reply.status >= 500 || reply.status == 429) && ++failures_ >= kMaxFailures) {
-    throw InputError(fmt::format("the edge keeps answering {}", reply.status));
-  }
-  if (!reply.header("Edgelink-Fallback").empty()) {
-    return short_url + " is answered by the old system";
-  }
-  const std::string expected = expected_answer(imported.link, reply);
-  if (expected.empty()) return {};
-  const std::string_view location = reply.header("Location");
-  return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,
-                     location.empty() ? "" : " to ", location, expected);
-}
-
-void EdgeVerifier::take(Batch& batch, ImportCounts& counts) {
-  std::vector<std::string> differences(batch.links.size());
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> connections;
-  connections.reserve(clients_.size());
-  for (RetryingClient& client : clients_) {
-    connections.push_back(std::async(std::launch::async, [&, own = &client] {
-      for (std::size_t i = next++; i < differences.size(); i = next++) {
-        differences[i] = difference(*own, batch.links[i]);
-      }
-    }));
-  }
-  try {
-    for (std::future<void>& connection : connections) {
-      connection.get();
-    }
-  } catch (const HttpError& error) {
-    throw InputError(std::string("cannot reach the edge: ") + error.what());
-  }
-  for (std::size_t i = 0; i < differences.size(); ++i) {
-    if (differences[i].empty()) {
-      ++counts.unchanged;
-    } else {
-      batch.reject(batch.links[i], std::move(differences[i]));
-    }
-  }
+std::unique_ptr<BatchSink> edge_verifier(std::string edge, const Domains& domains) {
+  return std::make_unique<EdgeVerifier>(std::move(edge), domains);
 }
 
 }  // namespace edgelink

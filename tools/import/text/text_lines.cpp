@@ -13,7 +13,7 @@
 namespace edgelink {
 namespace {
 
-constexpr std::size_t kMaxPeekedBytes = 1024 * 1024;
+constexpr std::size_t kMaxPeekedBytes = 8 * 1024 * 1024;
 
 constexpr std::array<std::pair<std::string_view, const char*>, 7> kBinaryFiles{
     {{"PK\3\4", "a workbook or ZIP archive: save or extract it as CSV"},

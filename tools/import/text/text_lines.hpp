@@ -31,7 +31,8 @@ class TextLines {
   bool next(TextLine& line);
   // The next call to next() returns it.
   void put_back(TextLine line) { ahead_.push_front(std::move(line)); }
-  // Up to `count` of the coming lines that are not blank, which stay unread.
+  // Up to `count` of the coming lines that are not blank, which stay unread. It looks 8 MiB ahead
+  // at most.
   std::vector<TextLine> peek(std::size_t count);
 
   // For a format that is not read by lines, which must call require_utf8() on what it uses.
