@@ -5,6 +5,7 @@
 
 #include <tuple>
 
+#include <set>
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
@@ -103,6 +104,32 @@ std::vector<StoredLink> Enforcement::disable_reported(const std::vector<StoredLi
   }
   offenders.disable(links);
   return unanswered;
+}
+
+void Enforcement::remove_offending_fallbacks(bool asks_web_risk) const {
+  std::set<std::string> urls;
+  for (const Domain& domain : domains.all()) {
+    for (const auto& [name, member] : kDomainFallbacks) {
+      if (domain.*member) urls.insert(*(domain.*member));
+    }
+  }
+  std::erase_if(urls, [&](const std::string& url) {
+    return !listed_offence({.url = url}) &&
+           !(asks_web_risk && web_risk.is_configured() &&
+             web_risk.look_up({url}, WebRisk::Purpose::kRecheck)[0].kind ==
+                 Reputation::Kind::kThreat);
+  });
+  if (urls.empty()) return;
+  edit_domains(database, [&](DomainsByKey& all, Connection&) {
+    for (auto& [key, domain] : all) {
+      for (const auto& [name, member] : kDomainFallbacks) {
+        if (!urls.contains((domain.*member).value_or(""))) continue;
+        log_warning("removed a domain's fallback, which the link policy now refuses",
+                    {{"domain", domain.host}, {"fallback", name}, {"url", *(domain.*member)}});
+        (domain.*member).reset();
+      }
+    }
+  });
 }
 
 void Enforcement::for_links_under(const Block& block, const OnLinkPage& on_page) const {

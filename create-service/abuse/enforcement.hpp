@@ -24,6 +24,7 @@ struct Offence {
 struct Enforcement {
   Database& database;
   const Links& links;
+  const Domains& domains;
   Blocks& blocks;
   Blocklists& blocklists;
   WebRisk& web_risk;
@@ -35,6 +36,10 @@ struct Enforcement {
 
   // Disables the links that Web Risk names, and returns those that it could not be asked about.
   std::vector<StoredLink> disable_reported(const std::vector<StoredLink>& page) const;
+
+  // Removes the domains' fallbacks that are listed or blocked, or that Web Risk names if it is
+  // asked.
+  void remove_offending_fallbacks(bool asks_web_risk) const;
 
   void for_links_under(const Block& block, const OnLinkPage& on_page) const;
 

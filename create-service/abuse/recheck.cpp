@@ -116,6 +116,7 @@ void recheck_popular(const Settings& settings, const Enforcement& enforcement, c
                      const std::stop_token& stop) {
   const std::int64_t count = settings.integer("abuse.recheck_popular");
   if (count == 0 || !lease.take()) return;
+  enforcement.remove_offending_fallbacks(true);
   const ScannedLinks popular = most_clicked_lately(enforcement.database, count);
   const std::vector<StoredLink>& links = popular.links;
   for (auto next = links.begin(); next != links.end() && !stop.stop_requested() && lease.take();) {
@@ -152,13 +153,16 @@ std::vector<Job> recheck_jobs(const Settings& settings, const Enforcement& enfor
                std::bind_front(run, arguments..., enforcement,
                                Lease(enforcement.database, name, kRecheckLease))};
   };
-  return {{"recheck_new_entries", kPolicyRefreshInterval,
-           std::bind_front(recheck_gains, enforcement, std::optional<std::int64_t>(),
-                           BlocklistGains())},
-          shared("recheck_all", scan_all_links),
-          shared("recheck_recent", recheck_recent, std::cref(settings)),
-          shared("recheck_popular", recheck_popular, std::cref(settings)),
-          shared("sweep_blocks", sweep_new_blocks)};
+  return {
+      {"recheck_new_entries", kPolicyRefreshInterval,
+       std::bind_front(recheck_gains, enforcement, std::optional<std::int64_t>(),
+                       BlocklistGains())},
+      {"recheck_fallbacks", std::chrono::seconds(1),
+       [enforcement](const std::stop_token&) { enforcement.remove_offending_fallbacks(false); }},
+      shared("recheck_all", scan_all_links),
+      shared("recheck_recent", recheck_recent, std::cref(settings)),
+      shared("recheck_popular", recheck_popular, std::cref(settings)),
+      shared("sweep_blocks", sweep_new_blocks)};
 }
 
 }  // namespace edgelink

@@ -90,6 +90,8 @@ int add_block(Service& service, Block block, const Arguments& arguments) {
   wait_for_instances();
   count += service.enforcement().sweep_block(block, show);
   progress.clear();
+  service.blocks().refresh();
+  service.enforcement().remove_offending_fallbacks(false);
   if (arguments.has("--json")) {
     print_json({{block.kind, block.subject}, {"dry_run", false}, {"links", count}});
   } else {

@@ -164,11 +164,11 @@ class ExportWriter {
       case kIgnoreCase:
         return literal(domain_.ignore_case ? "true" : "false");
       case kDomainRootUrl:
-        return fallback(std::nullopt);
+        return fallback(domain_.root_url);
       case kDomainNotFoundUrl:
-        return fallback(std::nullopt);
+        return fallback(domain_.not_found_url);
       case kDomainExpiredUrl:
-        return fallback(std::nullopt);
+        return fallback(domain_.expired_url);
       default:
         break;
     }

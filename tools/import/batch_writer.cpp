@@ -10,9 +10,11 @@
 #include <vector>
 #include "common/hash.hpp"
 #include "common/text.hpp"
+#include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/links/link_edit.hpp"
 #include "create-service/links/links.hpp"
+#include "create-service/links/log/change_log.hpp"
 #include "tools/import/batch.hpp"
 #include "tools/import/formats/columns.hpp"
 #include "tools/import/text/cells.hpp"
@@ -270,6 +272,9 @@ class BatchWriter final : public BatchSink {
         store_.insert(links);
         break;
       } catch (const SqlError& error) {
+        if (error.state == kDomainChanged) {
+          throw InputError(fmt::format("a domain has changed during the import. {}", error.what()));
+        }
         const bool can_retry = (error.is_unique_violation() || error.is_conflict()) && !dry_run_;
         if (!can_retry || attempt == kMaxWriteAttempts) throw;
       } catch (const Unavailable&) {

@@ -121,7 +121,12 @@ struct ImportRun {
 
   bool dry_run = arguments.has("--dry-run");
   ImportStore store{service.database(), dry_run};
-  RowChecker checker{service.policy(), service.domains(), row_choices(arguments), format, warnings};
+  RowChecker checker{dry_run || arguments.has("--verify") ? nullptr : &service.database(),
+                     service.policy(),
+                     service.domains(),
+                     row_choices(arguments),
+                     format,
+                     warnings};
   DeferredLinks deferred{store, service.policy()};
   std::unique_ptr<BatchSink> sink =
       arguments.has("--verify") ? edge_verifier(arguments.text("--verify"), service.domains())
@@ -164,7 +169,8 @@ struct ImportRun {
     for (const SourceRow& each : rows) {
       checker.check(each, batch);
     }
-    counts.rows += rows.size();
+    counts.rows +=
+        static_cast<std::uint64_t>(std::ranges::count(rows, false, &SourceRow::is_domain));
     return !rows.empty();
   }
 

@@ -84,10 +84,15 @@ std::vector<LinkName> LinkNamer::names_in(const SourceRow& row) {
   return names;
 }
 
+LinkName LinkNamer::domain_of(const SourceRow& row) {
+  return place(unguarded_cell(row[Field::kDomain]),
+               row.is_domain ? Origin::kColumn : Origin::kOwnExport);
+}
+
 LinkName LinkNamer::own_name(const SourceRow& row) {
   const std::string_view domain = unguarded_cell(row[Field::kDomain]);
   if (!row[Field::kExportVersion].empty()) {
-    LinkName exact = place(domain, Origin::kOwnExport);
+    LinkName exact = domain_of(row);
     exact.code = row[Field::kCode];
     return exact;
   }
@@ -135,7 +140,7 @@ LinkName LinkNamer::place(std::string_view host, Origin origin) {
   const bool is_host =
       normalise_host_name(host, key) == nullptr && !key.empty() && key.size() <= kMaxDomainBytes;
   if (!is_host) return {.fault = "the domain " + quoted_cell(host) + " is not a host name"};
-  if (key == domains_.all().front().host) return {};
+  key = domains_.key_of(key);
   if (domains_.find(key) != nullptr) return {.domain = key};
   if (origin == Origin::kColumn) {
     return {.fault =

@@ -31,6 +31,11 @@ class LinkNamer {
   // At least one. The codes have not been checked.
   std::vector<LinkName> names_in(const SourceRow& row);
 
+  // For a row that is a domain, or a link of our own export.
+  LinkName domain_of(const SourceRow& row);
+  // Whether --domain puts every link on one domain.
+  bool merges_domains() const { return for_all_.has_value(); }
+
  private:
   enum class Origin { kShortLink, kColumn, kOwnExport };
 

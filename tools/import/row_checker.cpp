@@ -102,14 +102,15 @@ TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time no
   return fault;
 }
 
-RowChecker::RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices,
-                       Format format, Warnings& warnings)
+RowChecker::RowChecker(Database* database, const LinkPolicy& policy, const Domains& domains,
+                       RowChoices choices, Format format, Warnings& warnings)
     : policy_(policy),
       domains_(domains),
       choices_(std::move(choices)),
       format_(format),
       warnings_(warnings),
       namer_(domains, choices_.domain_rules, warnings),
+      domain_importer_(database, domains, policy, warnings),
       dates_(choices_.date_order, choices_.time_zone, warnings) {}
 
 void RowChecker::look_ahead(const SourceRow& row) {
@@ -121,6 +122,14 @@ void RowChecker::look_ahead(const SourceRow& row) {
 }
 
 void RowChecker::check(const SourceRow& row, Batch& batch) {
+  if (row.is_domain || !row[Field::kExportVersion].empty()) {
+    require_known_version(row);
+    const LinkName place = namer_.domain_of(row);
+    // One domain cannot have the fallbacks of several.
+    const bool is_its_own = !namer_.merges_domains() || row[Field::kDomain].empty();
+    if (place.fault.empty()) domain_importer_.prepare(place.domain, row, is_its_own);
+    if (row.is_domain) return;
+  }
   dates_.assume_offset(row.utc_offset);
   ImportedLink imported{.line = row.line, .row_text = row.text, .stated = row.columns};
   if (std::string fault = read_row(row, imported); !fault.empty()) {
@@ -132,6 +141,7 @@ void RowChecker::check(const SourceRow& row, Batch& batch) {
       batch.reject(imported, std::move(fault));
       continue;
     }
+    domain_importer_.prepare(imported.link.domain, row, false);
     add_link(row, imported, batch);
     // A row's total goes to its first link, so that sums stay right.
     imported.clicks = 0;
@@ -191,7 +201,6 @@ void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& ba
 
 std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
   imported.from_own_export = !row[Field::kExportVersion].empty();
-  if (imported.from_own_export) require_known_version(row);
   if (!row.fault.empty()) return row.fault;
   Link& link = imported.link;
   link.created_at = now_;
@@ -336,7 +345,8 @@ std::string RowChecker::take_name(LinkName name, ImportedLink& imported) const {
   imported.printed_code = std::move(name.code);
   link.code = code_at_the_edge(imported.printed_code);
   if (imported.ignores_case) link.code = ascii_lower(link.code);
-  if (link.forward_path && std::ranges::count(link.code, '/') >= 3) {
+  if (link.forward_path &&
+      std::ranges::count(link.code, '/') >= static_cast<int>(kMaxForwardingSegments)) {
     return fmt::format("code {} has too many segments to forward a path", quoted_cell(link.code));
   }
   const std::optional<Refusal> refusal = policy_.check_code(link.code, CodeOrigin::kImport);

@@ -7,6 +7,7 @@
 
 #include "create-service/links/link_policy.hpp"
 #include "tools/import/batch.hpp"
+#include "tools/import/domain_importer.hpp"
 #include "tools/import/formats/format.hpp"
 #include "tools/import/link_namer.hpp"
 #include "tools/import/text/dates.hpp"
@@ -44,8 +45,9 @@ void read_details(const SourceRow& row, Format format, DateReader& dates, Import
 // wrong place, expose what was protected, or break the link policy.
 class RowChecker {
  public:
-  RowChecker(const LinkPolicy& policy, const Domains& domains, RowChoices choices, Format format,
-             Warnings& warnings);
+  // `database` is null if nothing is to be written.
+  RowChecker(Database* database, const LinkPolicy& policy, const Domains& domains,
+             RowChoices choices, Format format, Warnings& warnings);
 
   // Rows without a creation date get their batch's time. With one time for a whole import, the
   // indexes that list links by date would be written at random places rather than at their end.
@@ -75,6 +77,7 @@ class RowChecker {
   Format format_;
   Warnings& warnings_;
   LinkNamer namer_;
+  DomainImporter domain_importer_;
   DateReader dates_;
   Time now_;
 };

@@ -24,7 +24,7 @@ RateLimits& Service::rate_limits() {
 }
 
 Enforcement& Service::enforcement() {
-  return get<Enforcement>(database(), links(), blocks(), blocklists(), web_risk());
+  return get<Enforcement>(database(), links(), domains(), blocks(), blocklists(), web_risk());
 }
 
 std::vector<Job> abuse_jobs(Service& service) {

@@ -67,6 +67,25 @@ TEST_F(Blocklisting, OneCommandRestoresWhatAnEntryDisabled) {
             "a3 a4 b1");
 }
 
+TEST_F(Blocklisting, FallbacksAreHeldAgainstListsAndBlocksToo) {
+  const std::string code =
+      api().create("https://example.com/", {{"expired_url", "https://listed.example/"}});
+  ASSERT_EQ(
+      cli({"domains", "add", "https://go.example", "--root-url", "https://listed.example/",
+           "--not-found-url", "https://blocked.example/", "--expired-url", "https://example.com/"})
+          .status,
+      0);
+  const auto fallbacks = [&] {
+    return postgres().value(
+        "SELECT concat_ws(' ', root_url, not_found_url, expired_url) FROM domains WHERE key <> ''");
+  };
+  ASSERT_EQ(cli({"block", "host", "blocked.example"}).status, 0);
+  EXPECT_EQ(fallbacks(), "https://listed.example/ https://example.com/");
+  write_list("listed.example\n");
+  EXPECT_TRUE(eventually(
+      [&] { return fallbacks() == "https://example.com/" && disabled_by(code) == "blocklist"; }));
+}
+
 TEST_F(Blocklisting, ManyNewEntriesOrAChangeWhileStoppedScanEveryLink) {
   service();
   wait_for_scans();

@@ -63,6 +63,25 @@ TEST_F(Export, SaysWhichDomainsIgnoreCase) {
               HasSubstr("edgelink domains set s.example --ignore-case"));
 }
 
+TEST_F(Export, BringsAMissingDomainAndItsFallbacks) {
+  ASSERT_EQ(cli({"domains", "add", "https://new.example"}).status, 0);
+  postgres().sql(
+      "UPDATE domains SET not_found_url = 'https://example.com/lost' WHERE key = 'new.example'");
+  import_text(
+      "code,url,domain\npromo,https://example.com/1,\npromo,https://example.com/2,new.example\n");
+  const std::string exported = cli({"export"}).out;
+  forget_links();
+  postgres().sql("DELETE FROM domains WHERE key = 'new.example'");
+  EXPECT_THAT(import_text(exported, {"--dry-run"}).err, HasSubstr("the import adds it"));
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM domains WHERE key = 'new.example'"), 0);
+  EXPECT_EQ(import_text(exported).status, 0);
+  const auto visit = [&](const std::string& path) {
+    return edge().get(path, {{"Host", "new.example"}}).location();
+  };
+  EXPECT_EQ(visit("/promo"), "https://example.com/2");
+  EXPECT_EQ(visit("/other"), "https://example.com/lost");
+}
+
 TEST_F(Export, IsSafeInASpreadsheet) {
   postgres().sql(kAwkwardLinks);
   const std::string csv = cli({"export"}).out;

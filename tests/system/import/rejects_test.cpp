@@ -1,4 +1,6 @@
 #include <filesystem>
+#include <fstream>
+#include <future>
 
 #include "tests/system/import/import_test.hpp"
 
@@ -103,6 +105,24 @@ TEST_F(ImportRejects, ADryRunReportsWhatARealRunDoes) {
     EXPECT_EQ(summary["rejected"], 4);
   }
   EXPECT_EQ(postgres().value("SELECT url FROM links WHERE code = 'n3'"), "https://example.com/3");
+}
+
+TEST_F(ImportRejects, ADomainThatChangesMeanwhileStopsTheImport) {
+  const std::string path = files.path("pipe");
+  run_ok({"mkfifo", path});
+  ASSERT_EQ(link_count(), 0);
+  auto importing = std::async(std::launch::async, [&] { return cli({"import", path}); });
+  {
+    std::ofstream pipe(path);
+    pipe << "code,url\n" << numbered_rows(0, 5000) << std::flush;
+    wait_until("a batch", [&] { return link_count() > 0; });
+    EXPECT_EQ(cli({"domains", "set", "s.example", "--ignore-case"}).status, 0);
+    pipe << "Sale,https://example.com/\n";
+  }
+  const Outcome outcome = importing.get();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("s.example ignores case"));
+  EXPECT_EQ(link_count(), 4000);
 }
 
 TEST_F(ImportRejects, ATerminalGetsAProgressBar) {

@@ -20,7 +20,7 @@ using ::testing::Not;
 
 constexpr const char* kShlinkKey = "a-key-from-shlink";
 
-// Shlink's two routes, as its OpenAPI files describe them. Any other request fails the test.
+// Shlink's routes, as its OpenAPI files describe them. Any other request fails the test.
 class ImportFromShlink : public ImportTest {
  protected:
   static constexpr std::size_t kPageSize = 3;
@@ -90,6 +90,7 @@ class ImportFromShlink : public ImportTest {
                            {"redirectRules", link.at("redirectRules")}}
                           .dump()};
     }
+    if (request.path.ends_with("/domains")) return {.status = 200, .body = domains};
     ADD_FAILURE() << "Shlink has no " << request.path;
     return {.status = 400};
   }
@@ -105,6 +106,7 @@ class ImportFromShlink : public ImportTest {
 
   std::mutex mutex;
   std::string version = "v3";
+  std::string domains = R"({"domains": {"data": []}})";
   std::map<std::string, Json> links;
   std::vector<std::size_t> pages_asked;
   std::function<std::optional<Response>(std::size_t)> before_page = [](std::size_t) {
@@ -112,6 +114,20 @@ class ImportFromShlink : public ImportTest {
   };
   MockServer shlink{[this](const Request& request) { return answer(request); }};
 };
+
+TEST_F(ImportFromShlink, DomainsRedirectsBecomeFallbacks) {
+  domains =
+      R"({"domains": {"defaultRedirects": {"baseUrlRedirect": "https://example.com/"}, "data": [
+      {"domain": "old.example", "isDefault": true, "redirects": {"invalidShortUrlRedirect": "https://example.com/{ORIGINAL_PATH}"}},
+      {"domain": "go.example", "isDefault": false, "redirects": {"baseUrlRedirect": null, "invalidShortUrlRedirect": "https://example.com/lost"}}]}})";
+  const Outcome outcome = import_shlink();
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("has a placeholder"));
+  EXPECT_EQ(postgres().value("SELECT string_agg(concat_ws(' ', host, root_url, not_found_url, "
+                             "expired_url), ', ' ORDER BY key) FROM domains"),
+            "s.example https://example.com/, go.example https://example.com/ "
+            "https://example.com/lost https://example.com/lost");
+}
 
 TEST_F(ImportFromShlink, CarriesOverAllThatLinksCanDoAndCatchesUp) {
   publish_domains();

@@ -64,6 +64,7 @@ struct SourceRow {
   std::string fault;              // why the reader already refuses it
   const char* warning = nullptr;  // what the link did at its source, and will not do here
   bool is_unended = false;        // the file ends in it, with no line end
+  bool is_domain = false;         // it has only a domain and its fallbacks, and no link
   std::array<std::string, kFieldCount> fields;
   // An empty field that has a column says "none". One that has no column says nothing.
   FieldSet columns;

@@ -29,8 +29,13 @@ bool may_lead_to(const Link& link, std::string_view location) {
 }
 
 // What the edge should have answered; empty if it did.
-std::string expected_answer(const Link& link, const HttpReply& reply) {
+std::string expected_answer(const Link& link, const Domain* domain, const HttpReply& reply) {
   const Time now = current_time();
+  const auto fallback =
+      link.expired_url || domain == nullptr ? link.expired_url : domain->expired_url;
+  if (is_gone(link, now) && !link.disabled_at && fallback) {
+    return reply.header("Location") == *fallback ? "" : "a redirect to " + *fallback;
+  }
   if (is_gone(link, now)) return reply.status == 410 ? "" : "410";
   if (link.starts_at > now) return reply.status == 404 ? "" : "404 until its start";
   if (is_redirect_status(reply.status) && link.status.value_or(reply.status) == reply.status &&
@@ -57,7 +62,8 @@ class EdgeVerifier final : public BatchSink {
     if (!reply.header("Edgelink-Fallback").empty()) {
       return short_url + " is answered by the old system";
     }
-    const std::string expected = expected_answer(imported.link, reply);
+    const std::string expected =
+        expected_answer(imported.link, domains_.find(imported.link.domain), reply);
     if (expected.empty()) return {};
     const std::string_view location = reply.header("Location");
     return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,

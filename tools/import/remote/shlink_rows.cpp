@@ -111,15 +111,51 @@ void ShlinkRows::add_rules(Json& link) {
   }
 }
 
+void ShlinkRows::ask_for_domains() {
+  domains_.emplace();
+  const HttpReply reply = get("domains");
+  if (!reply.is_success()) {
+    return warnings_.add(
+        {"redirects"},
+        fmt::format("Shlink answered {} for its domains, so their redirects are not imported",
+                    reply.status));
+  }
+  const Json list = body_of(reply).at("domains");
+  for (const Json& domain : list.at("data")) {
+    // What a domain does not set, it takes from the server's defaults.
+    const auto redirect = [&](const char* name) {
+      for (const Json& redirects :
+           {domain.value("redirects", Json()), list.value("defaultRedirects", Json())}) {
+        if (redirects.contains(name) && redirects[name].is_string())
+          return redirects[name].get<std::string>();
+      }
+      return std::string();
+    };
+    SourceRow& row = domains_->emplace_back(SourceRow{.is_domain = true});
+    if (!domain.value("isDefault", false))
+      row[Field::kDomain] = domain.at("domain").get<std::string>();
+    row[Field::kDomainRootUrl] = redirect("baseUrlRedirect");
+    // To Shlink, a link that has expired is as invalid as one that never was.
+    row[Field::kDomainNotFoundUrl] = row[Field::kDomainExpiredUrl] =
+        redirect("invalidShortUrlRedirect");
+  }
+}
+
 bool ShlinkRows::next(SourceRow& row) {
   try {
     while (links_.empty() && !ended_) {
       take_page(next_page());
     }
+    if (links_.empty() && !domains_) ask_for_domains();
   } catch (const Json::exception& error) {
     throw InputError(std::string("the answer is not from Shlink's API: ") + error.what());
   }
-  if (links_.empty()) return false;
+  if (links_.empty()) {
+    if (domains_->empty()) return false;
+    row = std::move(domains_->back());
+    domains_->pop_back();
+    return true;
+  }
   row = {.line = ++line_, .text = json_text(links_.front()), .merges_queries = true};
   reader_.fill(std::move(links_.front()), row);
   links_.pop_front();

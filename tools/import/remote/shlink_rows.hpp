@@ -38,6 +38,7 @@ class ShlinkRows final : public RowSource {
   // {"data": [link...], "pagination": {...}} as Shlink sends it, with each link's `redirectRules`.
   Json ask_for_page(std::int64_t number);
   void add_rules(Json& link);
+  void ask_for_domains();
   Json next_page();
   void take_page(Json page);
 
@@ -49,6 +50,7 @@ class ShlinkRows final : public RowSource {
   JsonRowReader reader_;
   Warnings& warnings_;
   std::deque<Json> links_;
+  std::optional<std::vector<SourceRow>> domains_;  // asked for after the links
   std::int64_t page_number_ = 1;
   bool ended_ = false;
   std::int64_t total_ = 0;

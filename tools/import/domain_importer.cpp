@@ -1,0 +1,67 @@
+#include "tools/import/domain_importer.hpp"
+
+#include <fmt/core.h>
+
+#include "tools/import/text/cells.hpp"
+
+namespace edgelink {
+namespace {
+
+// In the order of kDomainFallbacks.
+constexpr std::array kFallbackFields{Field::kDomainRootUrl, Field::kDomainNotFoundUrl,
+                                     Field::kDomainExpiredUrl};
+
+}  // namespace
+
+void DomainImporter::take_fallbacks(const SourceRow& row, Domain& domain) {
+  for (std::size_t i = 0; i < kFallbackFields.size(); ++i) {
+    const auto& [name, member] = kDomainFallbacks[i];
+    const std::string& typed = row[kFallbackFields[i]];
+    if (typed.empty()) continue;
+    std::string url;
+    const std::optional<Refusal> refusal = policy_.check_target(typed, url);
+    const std::string fault = mentions(typed, "{DOMAIN} {ORIGINAL_PATH}") ? "has a placeholder"
+                              : refusal                                   ? refusal->detail
+                              : (domain.*member).value_or(url) != url
+                                  ? "differs from the one that is set here"
+                                  : "";
+    if (fault.empty()) {
+      domain.*member = url;
+    } else {
+      const std::string subject = fmt::format("the {} of {}", name, domain.host);
+      warnings_.add({"fallback", subject},
+                    fmt::format("{} is not imported: {} {}", subject, quoted_cell(typed), fault));
+    }
+  }
+}
+
+void DomainImporter::prepare(const std::string& key, const SourceRow& row, bool takes_fallbacks) {
+  takes_fallbacks = takes_fallbacks && std::ranges::any_of(kFallbackFields, [&](Field field) {
+                      return !row[field].empty();
+                    });
+  // The default domain takes links even before a service has stored it.
+  if (!takes_fallbacks && (key.empty() || !stored_.insert(key).second)) return;
+  const Domain* const known = domains_.find(key);
+  if (known != nullptr && !known->from_settings && !takes_fallbacks) return;
+  Domain domain = known != nullptr ? *known : domain_at("domain", "https://" + key);
+  if (known == nullptr) {
+    domain.ignore_case = parse_flag(row[Field::kIgnoreCase]).value_or(false);
+    warnings_.add({"domain", key},
+                  key +
+                      " is not one of the short domains, so the import adds it. To move its links "
+                      "instead, pass --domain " +
+                      key + "=NEW");
+  }
+  // The policy may ask the database, so it comes before the transaction.
+  if (takes_fallbacks) take_fallbacks(row, domain);
+  if (database_ == nullptr) return;
+  edit_domains(*database_, [&](DomainsByKey& all, Connection&) {
+    Domain& stored = all.emplace(key, domain).first->second;
+    for (const auto& [name, member] : kDomainFallbacks) {
+      if (!(stored.*member)) stored.*member = domain.*member;
+    }
+  });
+  domains_.refresh();
+}
+
+}  // namespace edgelink
