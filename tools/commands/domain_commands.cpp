@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "create-service/base/json.hpp"
-#include "create-service/base/urls/app_link.hpp"
+#include "create-service/base/urls/target_url.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {
