@@ -19,7 +19,7 @@ class Editing : public LinksTest {
 
   std::int64_t revocations() {
     return postgres().number(
-        "SELECT count(*) FROM link_changes WHERE kind IN ('disable', 'restore')");
+        "SELECT count(*) FROM link_changes WHERE kind IN ('disable', 'restore', 'edit')");
   }
 };
 

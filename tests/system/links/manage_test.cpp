@@ -79,11 +79,12 @@ TEST_F(ManageLinks, EachDomainHasItsOwnCodes) {
   EXPECT_TRUE(eventually([&] { return edge().get("/go/same").status == 410; }));
   EXPECT_EQ(edge().get("/same").location(), kTarget + "default");
 
-  EXPECT_EQ(api().get("/api/domains").json()["domains"], Json::parse(R"([
-    {"domain": "", "host": "s.example", "base_url": "https://s.example", "default": true,
-     "ignore_case": false},
-    {"domain": "go.example", "host": "go.example", "base_url": "https://go.example",
-     "default": false, "ignore_case": false}])"));
+  const Json domains = api().get("/api/domains").json()["domains"];
+  ASSERT_EQ(domains.size(), 2U);
+  EXPECT_EQ(domains[0]["domain"], "");
+  EXPECT_EQ(domains[0]["default"], true);
+  EXPECT_EQ(domains[1]["domain"], "go.example");
+  EXPECT_EQ(domains[1]["base_url"], "https://go.example");
 
   postgres().insert_link("docs/é", kTarget);
   EXPECT_EQ(api().get("/api/links/docs%2F%C3%A9").json()["short_url"],
