@@ -3,6 +3,9 @@
 const KEY_ITEM = "edgelink-key";
 const TIMEOUT_MS = 30000;
 
+/** @type {Scope[]} */
+export const USUAL_SCOPES = ["read", "create", "edit", "disable"];
+
 export class ApiError extends Error {
   /** @param {string} detail @param {number} [status] @param {string} [field] */
   constructor(detail, status = 0, field = "") {
@@ -25,7 +28,7 @@ export function setKey(key) {
  * @param {Caller} caller
  */
 export const hasEveryRight = ({admin, scopes, domains}) =>
-  admin && scopes.length === 4 && !domains;
+  admin && !domains && USUAL_SCOPES.every((scope) => scopes.includes(scope));
 
 /**
  * A query string without the empty values.
@@ -34,6 +37,15 @@ export const hasEveryRight = ({admin, scopes, domains}) =>
 export function queryOf(values) {
   const text = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
   return text && `?${text}`;
+}
+
+/**
+ * The console's present address, with these parameters changed.
+ * @param {Record<string, string>} changes
+ */
+export function addressWith(changes) {
+  const [path, query] = location.hash.split(/\?(.*)/);
+  return path + queryOf({...Object.fromEntries(new URLSearchParams(query)), ...changes});
 }
 
 /**

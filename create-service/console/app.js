@@ -54,8 +54,8 @@ function showSignIn() {
   showView("sign-in-view", "Sign in");
   const form = typed("sign-in", HTMLFormElement);
   onSubmit(form, byId("sign-in-error"), async () => {
-    // Escaped, since a header cannot hold whatever may be pasted.
-    setKey(encodeURIComponent(textOf(form, "key")));
+    // A header cannot hold whatever may be pasted, and no key has such characters.
+    setKey(textOf(form, "key").replace(/[^ -~]/g, "?"));
     await api("me");
     await route();
   });

@@ -2,31 +2,40 @@
 
 import {api, ApiError, linkPath} from "./api.js";
 import {copyOf} from "./dom.js";
-import {ask, input, textOf} from "./forms.js";
+import {ask, difference, input, same, textOf, urlInput} from "./forms.js";
+import {inWords} from "./history.js";
 import {fillLinkFields, readLinkFields} from "./link_fields.js";
 
 /** @typedef {(link: Link, then: () => void) => void} Change */
 
-/** @param {Link} link @param {object} body */
-const patch = (link, body) =>
-  api(linkPath(link), {method: "PATCH", body, headers: {"If-Match": `"${link.revision}"`}});
+export const CLICKS_AFTER_HANDOVER = "A link keeps its own clicks and history. On the Clicks " +
+  "page, its past clicks stay in the chart of the former owner.";
 
-/** @param {Record<string, any>} before @param {Record<string, any>} after */
-const difference = (before, after) => Object.fromEntries(Object.entries(after)
-  .filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name])));
+/**
+ * A field's value with two people's changes to `base`, or undefined if they conflict.
+ * @param {string} field @param {any} base @param {any} mine @param {any} theirs
+ */
+function merged(field, base, mine, theirs) {
+  if (same(theirs, base) || same(theirs, mine)) return mine;
+  if (field === "tags") {
+    return [...new Set([...theirs, ...mine])].filter((tag) =>
+      !base.includes(tag) || (mine.includes(tag) && theirs.includes(tag)));
+  }
+  if (field !== "rules") return undefined;
+  // The order of rules matters, so only those that were added at the end can join another list.
+  for (const [kept, longer] of [[theirs, mine], [mine, theirs]]) {
+    if (same(longer.slice(0, base.length), base)) return [...kept, ...longer.slice(base.length)];
+  }
+  return undefined;
+}
 
 /** @type {Change} */
 export function edit(link, then) {
-  const destination = input("Destination",
-    {name: "url", required: "", inputmode: "url", autocapitalize: "off", spellcheck: "false"});
-  destination.className = "whole";
   const form = ask({title: "Edit this link", verb: "Save", action: save, then,
     about: "The short link and its QR code stay the same.",
-    fields: [destination, copyOf("link-fields-part")]});
+    fields: [urlInput("Destination", {name: "url", required: ""}), copyOf("link-fields-part")]});
 
-  // The form rounds some values, such as times to the minute. So only the fields that differ from
-  // how it first read are sent.
-  /** @type {{stored: Link, asRead: LinkFields}} */
+  /** @type {{stored: Link, asRead: Record<string, any>}} */
   let start;
   const startFrom = (/** @type {Link} */ stored) => {
     fillLinkFields(form, stored);
@@ -34,17 +43,36 @@ export function edit(link, then) {
   };
   startFrom(link);
 
+  /**
+   * Puts both people's changes into the form, and says where they conflict.
+   * @param {Record<string, any>} changes @param {Link} latest
+   */
+  function catchUp(changes, latest) {
+    if (latest.state === "erased") return "This link was erased while you were editing it.";
+    const base = start.asRead;
+    startFrom(latest);
+    const conflicts = Object.entries(changes).flatMap(([field, mine]) => {
+      const both = merged(field, base[field], mine, start.asRead[field]);
+      if (both !== undefined) changes[field] = both;
+      const [name, theirs, yours] = inWords(field, start.asRead[field], mine);
+      return both === undefined ? [`${name}: theirs is “${theirs}”, and yours “${yours}”.`] : [];
+    });
+    fillLinkFields(form, {...latest, ...changes});
+    const advice = conflicts.length > 0 ?
+      "The form has yours there, and their other changes. Saving again replaces theirs." :
+      "The form now has their changes and yours. Check it, and save again.";
+    return ["Someone changed this link while you were editing.", ...conflicts, advice].join("\n");
+  }
+
   async function save() {
-    const changes = difference(start.asRead, readLinkFields(form));
-    if (Object.keys(changes).length === 0) return;
+    const body = difference(start.asRead, readLinkFields(form));
+    if (Object.keys(body).length === 0) return;
     try {
-      await patch(start.stored, changes);
+      await api(linkPath(link),
+        {method: "PATCH", body, headers: {"If-Match": `"${start.stored.revision}"`}});
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 412) throw error;
-      startFrom(await api(linkPath(link)));
-      fillLinkFields(form, {...start.stored, ...changes});
-      throw new Error("Someone changed this link while you were editing. The form now has your " +
-        "changes on top of theirs. Check it, and save again.");
+      throw new Error(catchUp(body, await api(linkPath(link))));
     }
   }
 }
@@ -52,7 +80,7 @@ export function edit(link, then) {
 /** @type {Change} */
 export function handOver(link, then) {
   ask({title: "Hand this link over?", verb: "Hand over", then,
-    about: "The new owner also gets its clicks and its history.",
+    about: CLICKS_AFTER_HANDOVER,
     fields: [input("New owner", {name: "owner", required: "", autocapitalize: "off"})],
     action: (form) =>
       api(linkPath(link), {method: "PATCH", body: {owner: textOf(form, "owner")}})});

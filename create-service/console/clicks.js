@@ -1,10 +1,10 @@
 // The clicks of a link or of many, in the browser's time zone: over time, and by referrer, country
 // and device.
 
-import {api} from "./api.js";
+import {addressWith, api} from "./api.js";
 import {drawSeries, newChart} from "./chart.js";
 import {byId, copyOf, element, notify, saveFile, showFacts, typed} from "./dom.js";
-import {count, localTime, prose} from "./format.js";
+import {count, localTime, moment, prose} from "./format.js";
 import {controllerWithin, poll} from "./poll.js";
 
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -61,8 +61,11 @@ function showStats(chart, stats, lifetime) {
   showFacts(byId("totals"), [["In this period", count(range.clicks)],
     ["Bots", count(range.bots)], ["All time", lifetime ? count(stats.clicks) : null]]);
   byId("chart").setAttribute("aria-label", drawSeries(chart, stats.series, range.interval));
-  byId("breakdowns").replaceChildren(breakdown("Referrers", stats.referrers),
-    breakdown("Countries", stats.countries), breakdown("Devices", stats.devices));
+  // These are kept by UTC day, so they can cover more than the period.
+  const {from, to, exact} = stats.breakdown_range;
+  const span = exact ? "" : `, ${moment(from)} to ${moment(to)}`;
+  byId("breakdowns").replaceChildren(breakdown(`Referrers${span}`, stats.referrers),
+    breakdown(`Countries${span}`, stats.countries), breakdown(`Devices${span}`, stats.devices));
   byId("clicks-note").textContent = prose([`Times are in ${TIME_ZONE}.`,
     stats.as_of && `As of ${stats.as_of}.`, ...stats.warnings, stats.note]);
 }
@@ -75,18 +78,22 @@ function clearStats(chart) {
 }
 
 /**
- * Fills the view's #clicks. `onRange` is called with each new period, and a signal that ends it.
- * @param {{signal: AbortSignal, everyMs: number, name: string, lifetime?: boolean,
+ * Fills the view's #clicks, and returns what loads it afresh. The address keeps the period.
+ * `onRange` is called at each such load, with a signal that ends it.
+ * @param {Visit} visit
+ * @param {{everyMs: number, name: string, lifetime?: boolean,
  *          path: (range: Record<string, string>) => string,
  *          onRange?: (range: () => Record<string, string>, signal: AbortSignal) => void}} source
  */
-export function showClicks({signal, everyMs, name, lifetime = false, path, onRange = () => {}}) {
+export function showClicks({query, signal}, {everyMs, name, lifetime = false, path, onRange}) {
   byId("clicks").replaceChildren(copyOf("clicks-part"));
   const chart = newChart(typed("chart", HTMLCanvasElement));
   const period = typed("period", HTMLSelectElement);
   const [first, last] = ["from", "to"].map((id) => typed(id, HTMLInputElement));
-  first.value = dateAfter(new Date(), -29);
-  last.value = dateAfter(new Date(), 0);
+  period.value = query.get("period") || "";
+  if (!period.value) period.value = "day";
+  first.value = query.get("from") || dateAfter(new Date(), -29);
+  last.value = query.get("to") || dateAfter(new Date(), 0);
   const range = () => ({...rangeOf(period.value, first.value, last.value), tz: TIME_ZONE});
 
   let following = controllerWithin(signal);
@@ -94,11 +101,13 @@ export function showClicks({signal, everyMs, name, lifetime = false, path, onRan
     following.abort();
     following = controllerWithin(signal);
     first.hidden = last.hidden = period.value !== "dates";
+    history.replaceState(null, "", addressWith({period: period.value === "day" ? "" : period.value,
+      from: first.hidden ? "" : first.value, to: last.hidden ? "" : last.value}));
     clearStats(chart);
     poll({signal: following.signal, everyMs: () => everyMs, errorPlace: byId("clicks-error"),
       load: async () => api(path({...range(), limit: "6"})),
       show: (stats) => showStats(chart, stats, lifetime)});
-    onRange(range, following.signal);
+    if (onRange) onRange(range, following.signal);
   }
 
   const download = async () =>
@@ -109,4 +118,5 @@ export function showClicks({signal, everyMs, name, lifetime = false, path, onRan
   theme.addEventListener("change", () => chart.update(), {signal});
   signal.addEventListener("abort", () => chart.destroy());
   follow();
+  return follow;
 }

@@ -51,7 +51,8 @@ export function setUpCreating({domains, signal}, onCreated) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const key = formKey;
-    if (waiting.has(key)) return;
+    // The second click of a double-click finds the link on its way, or made and the form emptied.
+    if (waiting.has(key) || (!textOf(form, "url") && byId("created").hasChildNodes())) return;
     report(null);
     byId("created").replaceChildren();
     try {

@@ -39,7 +39,7 @@ function suggestion(text) {
 export function destinationOf(field) {
   const text = field.value.trim();
   // The field starts with the link's present destination, which the service has accepted.
-  const url = text === field.defaultValue ? text : urlOf(text);
+  const url = !text || text === field.defaultValue ? text : urlOf(text);
   if (url !== null) return url;
   const meant = suggestion(text);
   throw new ApiError(`This is not a web address. ${meant ? `Did you mean ${meant}?` :

@@ -91,6 +91,23 @@ export function notify(text) {
   noticeTimer = setTimeout(() => byId("notice").replaceChildren(), 3000);
 }
 
+/** @param {string} text */
+export async function copyText(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Browsers keep that interface from pages served over plain HTTP.
+  document.addEventListener("copy", (event) => {
+    event.preventDefault();
+    if (event.clipboardData) event.clipboardData.setData("text/plain", text);
+  }, {once: true});
+  if (!document.execCommand("copy")) throw new Error("not copied");
+}
+
+/** @param {string} id @param {string} what @param {() => Promise<void>} copy */
+export function copyOnClick(id, what, copy) {
+  byId(id).addEventListener("click", () => copy().then(
+    () => notify(`${what} copied`), () => notify("The browser did not allow copying")));
+}
+
 /** @param {string} name @param {Blob} contents */
 export function saveFile(name, contents) {
   const href = URL.createObjectURL(contents);

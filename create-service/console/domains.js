@@ -1,42 +1,85 @@
-// For admins: the short domains.
+// For admins: the short domains, their other names, and where their dead ends lead.
 
 import {api, queryOf} from "./api.js";
-import {button, byId, element, showView, table} from "./dom.js";
-import {ask, checkbox, fieldOf, input, textOf} from "./forms.js";
+import {destinationOf} from "./destination.js";
+import {button, byId, element, showView} from "./dom.js";
+import {ask, askToEdit, checkbox, fieldOf, input, textOf, urlInput} from "./forms.js";
 
-/** @param {() => void} then */
-function addDomain(then) {
-  ask({title: "Add a domain", verb: "Add", then,
-    about: "It works at once, if its name leads to the edges and they have its certificate.",
-    fields: [
-      input("Address", {name: "base_url", required: "", inputmode: "url", autocapitalize: "off",
-        placeholder: "https://go.example"}),
-      checkbox("Ignore letter case in codes", "ignore_case", false)],
-    action: (form) => api("domains", {method: "POST", body: {
-      base_url: textOf(form, "base_url").replace(/^(?!\w+:\/\/)/, "https://"),
-      ignore_case: fieldOf(form, "ignore_case").checked}})});
+/** @type {["root_url" | "not_found_url" | "expired_url", string][]} */
+const FALLBACKS = [["root_url", "The bare domain"], ["not_found_url", "An unknown code"],
+  ["expired_url", "An expired link"]];
+
+const domainPath = (/** @type {string} */ host) => `domains/${encodeURIComponent(host)}`;
+
+/** @param {Partial<Domain>} domain */
+const settingFields = (domain) => [
+  checkbox("Ignore letter case: /Sale and /sale are one link, and QR codes are smaller",
+    "ignore_case", domain.ignore_case === true),
+  ...FALLBACKS.map(([name, what]) => urlInput(`${what} leads to`,
+    {name, value: domain[name] || "", placeholder: "An error page"})),
+  input("Owners who may make links, with commas between", {name: "owners", autocapitalize: "off",
+    value: (domain.owners || []).join(", "),
+    placeholder: domain.owners ? "Only admins" : "Everyone"}),
+];
+
+/** @param {HTMLFormElement} form */
+function readSettings(form) {
+  const owners = textOf(form, "owners").split(/\s*,\s*/).filter(Boolean);
+  return {ignore_case: fieldOf(form, "ignore_case").checked,
+    owners: owners.length > 0 ? owners : null,
+    ...Object.fromEntries(FALLBACKS.map(([name]) =>
+      [name, destinationOf(fieldOf(form, name)) || null]))};
 }
 
+/**
+ * @param {string} title @param {Node[]} fields @param {(form: HTMLFormElement) => object} read
+ * @param {() => void} then
+ */
+function addName(title, fields, read, then) {
+  ask({title, verb: "Add", then,
+    about: "It works at once, if its name leads to the edges and they have its certificate.",
+    fields: [
+      urlInput("Address", {name: "base_url", required: "", placeholder: "https://go.example"}),
+      ...fields],
+    action: async (form) => api("domains", {method: "POST", body: {
+      base_url: textOf(form, "base_url").replace(/^(?!\w+:\/\/)/, "https://"), ...read(form)}})});
+}
+
+/** @param {string} host @param {string} about @param {() => void} then */
+const removal = (host, about, then) => button("Remove…", () => ask({title: `Remove ${host}?`,
+  verb: "Remove", danger: true, about, then,
+  action: () => api(domainPath(host), {method: "DELETE"})}), "small danger");
+
 /** @param {Domain} domain @param {() => void} then */
-function editDomain({host, ignore_case}, then) {
-  ask({title: host, verb: "Save", then,
-    about: "Where case is ignored, /Sale and /sale are one link, and QR codes are smaller.",
-    fields: [checkbox("Ignore letter case in codes", "ignore_case", ignore_case)],
-    action: (form) => api(`domains/${encodeURIComponent(host)}`,
-      {method: "PATCH", body: {ignore_case: fieldOf(form, "ignore_case").checked}})});
+function domainRow(domain, then) {
+  const {host, owners} = domain;
+  const notes = [
+    `Links start with ${domain.base_url}`,
+    domain.ignore_case && "Letter case is ignored",
+    owners && `Only ${[...owners, "admins"].join(", ")} may make links`,
+    ...FALLBACKS.map(([name, what]) => domain[name] && `${what} leads to ${domain[name]}`),
+  ];
+  return element("li", {class: "row"},
+    element("div", {class: "grow"},
+      element("a", {href: `#/${queryOf({domain: host, owner: "*"})}`},
+        host + (domain.domain ? "" : " (default)")),
+      ...notes.map((note) => element("p", {class: "muted"}, note || "")),
+      ...domain.aliases.map((alias) => element("div", {class: "row muted"}, `Also at ${alias}`,
+        removal(alias, "Links that were printed with this name will stop working.", then)))),
+    element("div", {class: "row"},
+      button("Edit…", () => askToEdit({title: host, path: domainPath(host), then,
+        fields: settingFields(domain), read: readSettings}), "small"),
+      button("Add a name…", () =>
+        addName(`Add another name for ${host}`, [], () => ({alias_of: host}), then), "small"),
+      domain.domain ? removal(host, "Only a domain without links can be removed.", then) : ""));
 }
 
 /** @param {Visit} visit */
 export function showDomains({domains, reload}) {
   showView("table-view", "Domains");
   byId("title").textContent = "Domains";
-  byId("actions").append(button("Add a domain…", () => addDomain(reload), "primary"));
-  byId("table").append(table(["Domain", "Links start with", "Letter case", ""],
-    domains.map((domain) => [
-      element("a", {href: `#/${queryOf({domain: domain.host, owner: "*"})}`},
-        domain.host + (domain.domain ? "" : " (default)")),
-      domain.base_url,
-      domain.ignore_case ? "Ignored" : "Matters",
-      button("Edit…", () => editDomain(domain, reload), "small")]),
-    "There is no domain."));
+  byId("actions").append(button("Add a domain…",
+    () => addName("Add a domain", settingFields({}), readSettings, reload), "primary"));
+  byId("table").append(
+    element("ul", {class: "list"}, ...domains.map((domain) => domainRow(domain, reload))));
 }

@@ -1,6 +1,6 @@
 // The list of links, and its filters.
 
-import {api, queryOf} from "./api.js";
+import {addressWith, api, queryOf} from "./api.js";
 import {byId, element, showError, typed} from "./dom.js";
 import {fieldOf, textOf} from "./forms.js";
 import {addChoices, listedLink, setUpMenus} from "./list.js";
@@ -70,8 +70,12 @@ export function setUpFinding(visit) {
       .map((link) => listedLink(link, caller, mine.filter.owner)));
     more.hidden = mine.done;
     more.onclick = showMore;
-    const nothing = mine.done ? "No links found." : "Nothing among the newest links.";
+    const own = caller.admin && !mine.filter.owner ? " of yours" : "";
+    const nothing = mine.done ? `No links${own} found.` : `Nothing among the newest links${own}.`;
     found.textContent = error || mine.links.size > 0 ? "" : nothing;
+    // An admin's list starts with their own links, and imported ones may have no owner.
+    byId("everyones").hidden = !own || !found.textContent;
+    byId("everyones").setAttribute("href", addressWith({owner: "*"}));
     showError(errorPlace, error);
     return !error;
   }
@@ -91,7 +95,7 @@ export function setUpFinding(visit) {
     byId("tag-clicks").setAttribute("href", `#/clicks${queryOf({tag, owner, domain})}`);
     search = new Search(filter, domains);
     list.replaceChildren();
-    more.hidden = true;
+    more.hidden = byId("everyones").hidden = true;
     found.textContent = "Searching…";
     if (!await showUpTo(place ? place.rows : PAGE_SIZE) || !place || returnTo(place)) return;
     // Links that were made meanwhile have pushed it down.

@@ -1,7 +1,7 @@
 // Reading forms, and saying what is wrong in their own words, at the field.
 
-import {ApiError} from "./api.js";
-import {byId, copyOf, element, showError, typed} from "./dom.js";
+import {api, ApiError} from "./api.js";
+import {byId, copyOf, element, notify, showError, typed} from "./dom.js";
 import {localTime} from "./format.js";
 
 /**
@@ -14,19 +14,33 @@ const FIELD_WORDS = {
   forward_query: "query forwarding", base_url: "the address", ignore_case: "ignoring case",
   key: "the key", owner: "the owner", from: "the present owner", to: "the new owner",
   reason: "the reason", os: "the system", device: "the device", country: "the country",
-  language: "the language",
+  language: "the language", percent: "the share", expired_url: "the address for after expiry",
+  forward_path: "path forwarding", root_url: "the address for the bare domain",
+  not_found_url: "the address for unknown codes", owners: "the list of owners",
 };
 
-/** A message names its field first. Later in it, only a name with "_" is surely a field's. */
-const FIELD_NAME = /^(?:rules\[(\d+)\]\.(?:when\.)?)?([a-z_]+)\b(?![.:/])|\b[a-z]+_[a-z]+\b/g;
-
-/** @param {string} message */
-function inFormWords(message) {
-  return message.replace(FIELD_NAME, (whole, rule, name) => {
-    const words = FIELD_WORDS[name || whole];
-    return rule ? `in rule ${Number(rule) + 1}, ${words || name}` : words || whole;
-  });
+/**
+ * The API starts a message with the field at fault, and may name others, such as starts_at.
+ * @param {Error} error
+ */
+function inFormWords(error) {
+  if (!(error instanceof ApiError) || !error.message.startsWith(error.field)) return error.message;
+  const [, rule, name] = /^(?:rules\[(\d+)\]\.(?:when\.)?)?(.*)/.exec(error.field) || [];
+  const rest = error.message.slice(error.field.length)
+    .replace(/\b[a-z]+_[a-z_]+\b/g, (other) => FIELD_WORDS[other] || other);
+  return `${rule ? `in rule ${Number(rule) + 1}, ` : ""}${FIELD_WORDS[name] || name}${rest}`;
 }
+
+/** @param {unknown} one @param {unknown} other */
+export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/**
+ * A form may be out of date, and rounds some values, such as times to the minute. So only the
+ * fields that differ from how it first read are sent.
+ * @param {Record<string, any>} before @param {Record<string, any>} after
+ */
+export const difference = (before, after) =>
+  Object.fromEntries(Object.entries(after).filter(([name, value]) => !same(value, before[name])));
 
 /** @param {HTMLFormElement} form @param {string} name */
 export const fieldOf = (form, name) =>
@@ -48,6 +62,14 @@ export const tickedIn = (form, name) => new FormData(form).getAll(name).map(Stri
 /** @param {string} label @param {Record<string, string>} attributes */
 export const input = (label, attributes) =>
   element("label", {}, label, element("input", {autocomplete: "off", ...attributes}));
+
+/** @param {string} label @param {Record<string, string>} attributes */
+export function urlInput(label, attributes) {
+  const field = input(label,
+    {inputmode: "url", autocapitalize: "off", spellcheck: "false", ...attributes});
+  field.className = "whole";
+  return field;
+}
 
 /** @param {string} label @param {string} name @param {boolean} ticked @param {string} [value] */
 export function checkbox(label, name, ticked, value = "on") {
@@ -73,7 +95,8 @@ export function checkboxes(legend, name, choices, ticked) {
 export function checkFields(form) {
   const field = form.querySelector("input:invalid");
   if (!(field instanceof HTMLInputElement)) return;
-  let fault = field.type === "number" ? "must be a whole number, 0 or more" : "is missing";
+  const range = field.max ? `from ${field.min} to ${field.max}` : `${field.min} or more`;
+  let fault = field.type === "number" ? `must be a whole number, ${range}` : "is missing";
   if (field.type === "datetime-local") fault = "needs a whole date and time, with a 4-digit year";
   throw new ApiError(`${field.name} ${fault}`, 400, field.name);
 }
@@ -99,11 +122,11 @@ export function errorsOf(form, place) {
   return (/** @type {Error | null} */ error) => {
     clear();
     home.after(place);
-    showError(place, error && new Error(inFormWords(error.message)));
+    showError(place, error && new Error(inFormWords(error)));
     const name = error instanceof ApiError ? error.field.replace(/\[\d+\]$/, "") : "";
     const field = [name, name.replace(/\.when$/, ".when.os"), name.replace(/\[.*/, "")]
       .map((near) => form.querySelector(`[name="${CSS.escape(near)}"]`)).find(Boolean);
-    if (!(field instanceof HTMLElement)) return;
+    if (!(field instanceof HTMLElement)) return place.scrollIntoView({block: "nearest"});
     const details = field.closest("details");
     if (details) details.open = true;
     const holder = field.closest("label:not(.check), fieldset");
@@ -156,10 +179,27 @@ export function ask({title, about = "", fields = [], verb, danger = false, actio
   byId("confirm").className = danger ? "danger" : "primary";
   byId("cancel").onclick = () => dialog.close();
   onSubmit(form, byId("dialog-error"), async () => {
-    const result = await action(form);
+    const result = await action(form).catch((error) => {
+      // It may have been closed while it saved, and its view may have been left.
+      if (!dialog.isConnected) notify(`Not done: ${error.message}`);
+      else if (!dialog.open) dialog.showModal();
+      throw error;
+    });
     dialog.close();
     if (dialog.isConnected) then(result);
   });
   dialog.showModal();
   return form;
+}
+
+/**
+ * Asks for changes to what `path` names, and sends only those.
+ * @param {{title: string, about?: string, fields: Node[], then: () => void, path: string,
+ *          read: (form: HTMLFormElement) => object}} question
+ */
+export function askToEdit({path, read, ...question}) {
+  const before = read(ask({...question, verb: "Save", action: async (form) => {
+    const body = difference(before, read(form));
+    if (Object.keys(body).length > 0) await api(path, {method: "PATCH", body});
+  }}));
 }

@@ -17,6 +17,8 @@ const FIELDS = {
   tags: ["Tags", (/** @type {string[]} */ tags) => tags.join(", ")],
   starts_at: ["Starts", moment],
   expires_at: ["Expires", moment],
+  expired_url: ["Once expired, goes to", String],
+  forward_path: ["Paths", (/** @type {boolean} */ on) => on ? "forwarded" : "not forwarded"],
   forward_query: ["Query string", (/** @type {boolean} */ on) => on ? "forwarded" : "dropped"],
   query_merge: ["Same names in the query",
     (/** @type {string} */ how) => how === "replace" ? "replaced" : "added"],
@@ -27,11 +29,18 @@ const FIELDS = {
   owner: ["Owner", String],
 };
 
+/**
+ * A field's name, and then each of the values, in words.
+ * @param {string} field @param {unknown[]} values @returns {string[]}
+ */
+export function inWords(field, ...values) {
+  const [name, describe] = FIELDS[field] || [field, String];
+  return [name, ...values.map((value) => value !== null && describe(value) || "none")];
+}
+
 /** @param {string} field @param {{old: unknown, new: unknown}} change */
 function changeLine(field, change) {
-  const [name, describe] = FIELDS[field] || [field, String];
-  const [before, after] = [change.old, change.new].map((value) =>
-    value !== null && describe(value) || "none");
+  const [name, before, after] = inWords(field, change.old, change.new);
   return element("p", {}, element("span", {class: "muted"}, `${name}: `),
     element("del", {}, before), " → ", element("ins", {}, after));
 }

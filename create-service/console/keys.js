@@ -1,13 +1,16 @@
 // For admins: API keys, and handing over all of an owner's links.
 
-import {allOf, api, ApiError, queryOf} from "./api.js";
-import {badge, button, byId, element, notify, showView, table} from "./dom.js";
+import {allOf, api, ApiError, queryOf, USUAL_SCOPES} from "./api.js";
+import {CLICKS_AFTER_HANDOVER} from "./changes.js";
+import {badge, button, byId, copyOnClick, copyText, element, notify, showError, showView, table}
+  from "./dom.js";
 import {counted, moment} from "./format.js";
-import {ask, checkbox, checkboxes, fieldOf, input, textOf, tickedIn, timeOf, timeValue}
+import {ask, askToEdit, checkbox, checkboxes, fieldOf, input, textOf, tickedIn, timeOf, timeValue}
   from "./forms.js";
 
 /** @type {[Scope, string][]} */
-const SCOPES = [["read", "Read"], ["create", "Create"], ["edit", "Edit"], ["disable", "Disable"]];
+const SCOPES = [["read", "Read"], ["create", "Create"], ["edit", "Edit"], ["disable", "Disable"],
+  ["logs", "Send CDN logs"]];
 
 /**
  * The API names the default domain "".
@@ -47,29 +50,32 @@ function powerFields(key, domains) {
 function readPowers(form) {
   const [scopes, domains] = ["scopes", "domains"].map((name) => tickedIn(form, name));
   if (scopes.length === 0) throw new ApiError("Tick at least one.", 400, "scopes");
-  const expiry = fieldOf(form, "expires_at");
   return {scopes, domains: domains.length > 0 ? domains : null,
-    ...expiry.value !== expiry.defaultValue && {expires_at: timeOf(form, "expires_at")}};
+    expires_at: timeOf(form, "expires_at")};
 }
 
 /** @param {Visit} visit */
-function addKey({domains, reload}) {
+function addKey(visit) {
   ask({title: "Add a key", verb: "Add",
     fields: [input("Owner", {name: "owner", required: "", autocapitalize: "off"}),
-      ...powerFields({scopes: SCOPES.map(([scope]) => scope), domains: null, expires_at: null},
-        domains),
+      ...powerFields({scopes: USUAL_SCOPES, domains: null, expires_at: null}, visit.domains),
       checkbox("Admin: reaches every owner’s links", "admin", false)],
     action: (form) => api("keys", {method: "POST", body: {
       owner: textOf(form, "owner"), admin: fieldOf(form, "admin").checked, ...readPowers(form)}}),
-    then: async ({key}) => {
-      await reload();
-      byId("table").before(element("p", {role: "status"}, "Copy the new key now. It is not " +
-        "shown again.", element("code", {id: "secret", class: "secret"}, key)));
+    then: ({key}) => {
+      byId("new-key").replaceChildren(
+        element("p", {role: "status"}, "Copy the new key now. It is not shown again."),
+        element("div", {class: "row"}, element("code", {id: "secret", class: "secret"}, key),
+          element("button", {id: "copy-key", class: "primary"}, "Copy")));
+      copyOnClick("copy-key", "Key", () => copyText(key));
+      byId("copy-key").focus();
+      const errorPlace = byId("table-error");
+      allOf("keys").then((keys) => listKeys(keys, visit), (error) => showError(errorPlace, error));
     }});
 }
 
 /** @param {ApiKey} key @param {Visit} visit */
-function keyActions(key, {domains, reload}) {
+function keyActions(key, {caller, domains, reload}) {
   const path = `keys/${encodeURIComponent(key.id)}`;
   const name = `${key.owner}’s key ${key.id}`;
   const disableLinks = button("Disable its links…", () => ask({
@@ -80,18 +86,20 @@ function keyActions(key, {domains, reload}) {
     then: (links) => notify(`${links} disabled`)}), "small danger");
   // While a leaked key works it can make more links, so revoking it comes first.
   if (key.revoked_at) return disableLinks;
+  const warning = key.id === caller.id ?
+    "You are signed in with this key. Limiting or revoking it can lock you out." : "";
   return element("div", {class: "row"},
-    button("Edit…", () => ask({title: name, verb: "Save", then: reload,
-      fields: powerFields(key, domains),
-      action: (form) => api(path, {method: "PATCH", body: readPowers(form)})}), "small"),
+    button("Edit…", () => askToEdit({title: name, about: warning, path, then: reload,
+      fields: powerFields(key, domains), read: readPowers}), "small"),
     button("Revoke…", () => ask({title: `Revoke ${name}?`, verb: "Revoke", danger: true,
-      about: "It stops working for good. Its links work until you disable them.", then: reload,
+      about: `${warning} It stops working for good. Its links work until you disable them.`,
+      then: reload,
       action: () => api(path, {method: "DELETE"})}), "small danger"));
 }
 
 function handOverAll() {
   ask({title: "Hand over all of an owner’s links", verb: "Hand over",
-    about: "The new owner also gets their clicks. Keys stay with their owners.",
+    about: `${CLICKS_AFTER_HANDOVER} Keys stay with their owners.`,
     fields: [input("Present owner", {name: "from", required: "", autocapitalize: "off"}),
       input("New owner", {name: "to", required: "", autocapitalize: "off"})],
     action: (form) => changeAll("transfers", {from: textOf(form, "from"), to: textOf(form, "to")}),
@@ -105,24 +113,30 @@ function stateOf({revoked_at, expires_at}) {
   return new Date(expires_at) < new Date() ? badge("expired") : `Until ${moment(expires_at)}`;
 }
 
-/** @param {Visit} visit */
-export async function showKeys(visit) {
-  /** @type {ApiKey[]} */
-  const keys = await allOf("keys");
-  keys.sort((a, b) => a.owner.localeCompare(b.owner));
+/** @param {ApiKey[]} keys @param {Visit} visit */
+function listKeys(keys, visit) {
   if (visit.signal.aborted) return;
-  showView("table-view", "Keys");
-  byId("title").textContent = "Keys";
-  byId("actions").append(button("Add a key…", () => addKey(visit), "primary"),
-    button("Hand over links…", handOverAll));
-  byId("table").append(table(["Owner", "Key", "May", "State", "Last used", ""],
-    keys.map((key) => [
+  byId("table").replaceChildren(table(["Owner", "Key", "May", "State", "Last used", ""],
+    keys.sort((a, b) => a.owner.localeCompare(b.owner)).map((key) => [
       key.owner + (key.admin ? " (admin)" : ""),
-      element("a", {href: `#/${queryOf({key: key.id, owner: "*"})}`, title: "Its links"}, key.id),
+      element("div", {class: "row"},
+        element("a", {href: `#/${queryOf({key: key.id, owner: "*"})}`, title: "Its links"}, key.id),
+        key.id === visit.caller.id ? badge("in_use_here") : ""),
       key.scopes.join(", ") +
         (key.domains ? ` on ${hostsOf(key.domains, visit.domains).join(", ")}` : ""),
       stateOf(key),
       key.last_used_at ? moment(key.last_used_at) : "–",
       keyActions(key, visit)]),
     "There is no key."));
+}
+
+/** @param {Visit} visit */
+export async function showKeys(visit) {
+  const keys = await allOf("keys");
+  if (visit.signal.aborted) return;
+  showView("table-view", "Keys");
+  byId("title").textContent = "Keys";
+  byId("actions").append(button("Add a key…", () => addKey(visit), "primary"),
+    button("Hand over links…", handOverAll));
+  listKeys(keys, visit);
 }

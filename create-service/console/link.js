@@ -10,7 +10,7 @@ import {tagLinks} from "./list.js";
 import {poll} from "./poll.js";
 import {changeToProve, showProof} from "./proof.js";
 import {conditionsOf} from "./rules.js";
-import {showSharing} from "./share.js";
+import {showDestination, showSharing} from "./share.js";
 
 /** @typedef {{link: Link, history: HistoryItem[], proof: Proof | null}} LinkState */
 
@@ -18,18 +18,24 @@ import {showSharing} from "./share.js";
 function showDetails(link, caller) {
   byId("title").textContent = link.title || link.code;
   byId("link-state").replaceChildren(badge(link.state));
-  byId("destination").textContent = link.url;
+  showDestination(link);
   byId("rules").replaceChildren(...link.rules.map((rule) =>
     element("li", {}, conditionsOf(rule), element("p", {class: "muted"}, rule.url))));
   const owner = link.owner === caller.owner ? "" : "*";
-  showFacts(byId("facts"), [
-    ["Owner", link.owner],
-    ["Created", moment(link.created_at)],
+  /** @type {[string, string | null][]} */
+  const settings = [
     ["Starts", link.starts_at && moment(link.starts_at)],
     ["Expires", link.expires_at ? moment(link.expires_at) : "Never"],
+    ["Once expired, goes to", link.expired_url],
+    ["Paths", link.forward_path ? "Forwarded" : null],
     ["Query string", link.forward_query ? "Forwarded" : null],
     ["Redirect", link.status ? `${link.status}` : null],
     ["CDN lifetime", link.cdn_ttl === null ? null : counted(link.cdn_ttl, "second")],
+  ];
+  showFacts(byId("facts"), [
+    ["Owner", link.owner],
+    ["Created", moment(link.created_at)],
+    ...link.state === "erased" ? [] : settings,
     ["Tags", link.tags.length > 0 ?
       element("div", {class: "row"}, ...tagLinks(link.tags, owner)) : null],
     ["Disabled", link.disabled_at && `${moment(link.disabled_at)}, by ${link.disabled_by}`],
@@ -72,22 +78,25 @@ async function loadLink(key, known) {
 }
 
 /** @param {Visit} visit */
-export async function showLink({caller, domains, query, signal}) {
+export async function showLink(visit) {
+  const {caller, domains, query, signal} = visit;
   const key = {code: query.get("code") || "", domain: query.get("domain") || ""};
   const first = await loadLink(key, null);
   if (signal.aborted) return;
   showView("link-view", first.link.code);
   showSharing(byId("sharing"), first.link, domains);
-  showClicks({signal, everyMs: 5000, name: first.link.code, lifetime: true,
+  showClicks(visit, {everyMs: 5000, name: first.link.code, lifetime: true,
     path: (range) => linkPath(key, "/stats", range)});
 
   /** @type {LinkState | null} */
   let shown = null;
+  let changedAt = 0;
 
   /** @param {LinkState} state */
   function show(state) {
     const {link, history, proof} = state;
     if (!shown || link !== shown.link) {
+      changedAt = Date.now();
       showDetails(link, caller);
       showHistory(link, history);
       offerChanges(link, caller, onChanged);
@@ -111,5 +120,7 @@ export async function showLink({caller, domains, query, signal}) {
   show(first);
   const refresh = poll({signal, errorPlace: byId("link-error"), show,
     load: () => loadLink(key, shown),
-    everyMs: () => shown && shown.proof && !shown.proof.complete ? 500 : 2000});
+    // A proof usually completes within seconds. One that does not can stay open for hours.
+    everyMs: () => shown && shown.proof && !shown.proof.complete &&
+      Date.now() < changedAt + 15000 ? 500 : 2000});
 }

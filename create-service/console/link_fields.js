@@ -28,6 +28,8 @@ export function readLinkFields(form) {
     tags: tagsIn(textOf(form, "tags")),
     starts_at: timeOf(form, "starts_at"),
     expires_at: timeOf(form, "expires_at"),
+    expired_url: destinationOf(fieldOf(form, "expired_url")) || null,
+    forward_path: fieldOf(form, "forward_path").checked,
     forward_query: textOf(form, "query_merge") !== "",
     query_merge: textOf(form, "query_merge") || "append",
     status: number("status"),
@@ -39,12 +41,15 @@ export function readLinkFields(form) {
 /** @param {HTMLFormElement} form @param {LinkFields} link */
 export function fillLinkFields(form, link) {
   fieldOf(form, "url").defaultValue = link.url || "";
+  fieldOf(form, "expired_url").defaultValue = link.expired_url || "";
+  fieldOf(form, "forward_path").checked = link.forward_path;
   const values = {
     url: link.url,
     title: link.title,
     tags: tagsText(link.tags),
     starts_at: timeValue(link.starts_at),
     expires_at: timeValue(link.expires_at),
+    expired_url: link.expired_url,
     query_merge: link.forward_query ? link.query_merge : "",
     status: link.status,
     cdn_ttl: link.cdn_ttl,

@@ -3,6 +3,18 @@
 import {showError} from "./dom.js";
 
 /**
+ * Redrawing replaces a section's links, so the focus goes to the new one with the same address.
+ * @param {HTMLElement} section @param {() => void} redraw
+ */
+function keepingFocus(section, redraw) {
+  const focused = document.activeElement;
+  redraw();
+  if (!focused || focused.isConnected) return;
+  const heir = section.querySelector(`[href="${CSS.escape(focused.getAttribute("href") || "")}"]`);
+  if (heir instanceof HTMLElement) heir.focus({preventScroll: true});
+}
+
+/**
  * Loads and shows again and again while the tab is visible, until `signal` fires. When a load
  * fails, what the section still shows is marked as old. Returns what loads again at once.
  * @template T
@@ -28,7 +40,7 @@ export function poll({signal, everyMs, errorPlace, load, show}) {
     const [outcome] = await Promise.allSettled([load()]);
     if (signal.aborted || mine !== latest) return;
     if (outcome.status === "fulfilled") {
-      show(outcome.value);
+      keepingFocus(section, () => show(outcome.value));
       shownAt = new Date().toLocaleTimeString();
     }
     report(outcome.status === "rejected" ? outcome.reason : null);

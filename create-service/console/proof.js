@@ -25,9 +25,10 @@ function layerItem(kind, {name, state, error}) {
 }
 
 /** @param {HistoryItem} change @param {Proof} proof */
-export function showProof(change, {complete, redis, edges, cdns}) {
+export function showProof(change, {complete, reason, redis, edges, cdns}) {
   byId("proof").hidden = false;
   byId("proof-title").textContent = TITLES[change.action];
+  byId("why-incomplete").textContent = reason;
   byId("layers").replaceChildren(
     layerItem("Database", {state: "done"}),
     layerItem("Redis", redis),

@@ -1,6 +1,6 @@
 // The clicks of many links: an overview, or one tag's.
 
-import {api, queryOf} from "./api.js";
+import {addressWith, api, queryOf} from "./api.js";
 import {showClicks} from "./clicks.js";
 import {byId, element, showError, showView, table, typed} from "./dom.js";
 import {count, prose} from "./format.js";
@@ -42,7 +42,7 @@ async function showTags(selection, signal, earlier = [], cursor = "") {
   showError(errorPlace, null);
   byId("tags").replaceChildren(table(["Tag", "Links", "Clicks, all time"],
     tags.map(({tag, links, clicks}) => [
-      element("a", {href: `#/clicks${queryOf({...selection, tag})}`}, tag),
+      element("a", {href: addressWith({tag})}, tag),
       count(links), count(clicks)]),
     "No link has a tag yet."));
   byId("more").hidden = !page.next_cursor;
@@ -51,22 +51,24 @@ async function showTags(selection, signal, earlier = [], cursor = "") {
 
 /** @param {Visit} visit */
 export function showReport(visit) {
-  const {query, signal} = visit;
-  const tag = query.get("tag") || "";
+  const tag = visit.query.get("tag") || "";
   const title = tag ? `Tag “${tag}”` : "Overview";
   showView("report-view", title);
   byId("title").textContent = title;
   setUpMenus(visit);
   const form = typed("selection", HTMLFormElement);
   const chosen = () => ({tag, owner: textOf(form, "owner"), domain: textOf(form, "domain")});
-  form.onchange = () => location.assign(`#/clicks${queryOf(chosen())}`);
-
-  const selection = chosen();
-  byId("all-links").hidden = !tag;
-  byId("all-links").setAttribute("href", `#/${queryOf(selection)}`);
-  showClicks({signal, everyMs: REFRESH_MS, name: tag || "all",
-    path: (range) => `stats${queryOf({...selection, ...range})}`,
-    onRange: (range, period) => followTop(selection, range, period)});
-  byId("tag-totals").hidden = tag !== "";
-  if (!tag) showTags(selection, signal);
+  byId(tag ? "tag-totals" : "all-links").hidden = true;
+  const follow = showClicks(visit, {everyMs: REFRESH_MS, name: tag || "all",
+    path: (range) => `stats${queryOf({...chosen(), ...range})}`,
+    onRange: (range, signal) => {
+      byId("all-links").setAttribute("href", `#/${queryOf(chosen())}`);
+      followTop(chosen(), range, signal);
+      if (!tag) showTags(chosen(), signal);
+    }});
+  // Drawing the whole view again would take the focus from the menu that is being used.
+  form.onchange = () => {
+    history.replaceState(null, "", addressWith(chosen()));
+    follow();
+  };
 }

@@ -3,7 +3,7 @@
 import {ApiError} from "./api.js";
 import {destinationOf} from "./destination.js";
 import {button, byId, element} from "./dom.js";
-import {checkboxes, fieldOf, input, textOf, tickedIn} from "./forms.js";
+import {checkboxes, fieldOf, input, textOf, tickedIn, urlInput} from "./forms.js";
 
 const MAX_RULES = 16;
 
@@ -22,10 +22,12 @@ const CONDITIONS = {os: "System", device: "Device", country: "Country", language
  * @param {Rule} rule
  */
 export function conditionsOf({when}) {
-  return Object.entries(CONDITIONS).filter(([name]) => when[name]).map(([name, word], i) => {
+  const words = Object.entries(CONDITIONS).filter(([name]) => when[name]).map(([name, word], i) => {
     const values = when[name].map((value) => (CHOICES[name] || {})[value] || value);
     return `${i ? word.toLowerCase() : word} is ${values.join(" or ")}`;
   }).join(", and ");
+  if (!when.percent) return words;
+  return words ? `${words}, for ${when.percent}% of visitors` : `${when.percent}% of visitors`;
 }
 
 /**
@@ -38,13 +40,12 @@ function ruleEditor({when, url}) {
   const list = (/** @type {string} */ name, /** @type {string} */ placeholder) =>
     input(CONDITIONS[name],
       {name: `rules[].when.${name}`, placeholder, value: (when[name] || []).join(", ")});
-  const target = input("Goes to",
-    {name: "rules[].url", value: url, required: "", inputmode: "url", autocapitalize: "off"});
-  target.className = "whole";
   const editor = element("fieldset", {class: "rule fields"}, element("legend", {}),
     ticks("os"), ticks("device"),
     list("country", "Any, or codes such as DE, AT"), list("language", "Any, or such as de, pt-BR"),
-    target,
+    input("Share of visitors, in percent", {name: "rules[].when.percent", type: "number", min: "1",
+      max: "100", placeholder: "All", value: `${when.percent || ""}`}),
+    urlInput("Goes to", {name: "rules[].url", value: url, required: ""}),
     element("div", {class: "row whole"},
       button("Move up", () => change(() => editor.after(editor.previousSibling || "")), "small up"),
       button("Remove", () => change(() => editor.remove()), "small remove")));
@@ -87,11 +88,15 @@ export function readRules(form) {
       return {name, values: name in CHOICES ? tickedIn(form, field) :
         textOf(form, field).split(/[\s,]+/).filter(Boolean)};
     }).filter(({values}) => values.length > 0);
-    if (conditions.length === 0) {
-      throw new ApiError(`Rule ${i + 1} needs a system, a device, a country or a language.`, 400,
-        `rules[${i}].when`);
+    /** @type {Rule["when"]} */
+    const when = Object.fromEntries(conditions.map(({name, values}) => [name, values]));
+    const percent = Number(textOf(form, `rules[${i}].when.percent`));
+    if (percent) when.percent = percent;
+    if (Object.keys(when).length === 0) {
+      throw new ApiError(
+        `Rule ${i + 1} needs a system, a device, a country, a language or a share.`,
+        400, `rules[${i}].when`);
     }
-    return {when: Object.fromEntries(conditions.map(({name, values}) => [name, values])),
-      url: destinationOf(fieldOf(form, `rules[${i}].url`))};
+    return {when, url: destinationOf(fieldOf(form, `rules[${i}].url`))};
   });
 }

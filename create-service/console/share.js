@@ -2,8 +2,8 @@
 
 /* global qrcode */
 
-import {byId, copyOf, notify, saveFile, typed} from "./dom.js";
-import {shortName} from "./format.js";
+import {byId, copyOf, copyOnClick, copyText, saveFile, typed} from "./dom.js";
+import {moment, shortName} from "./format.js";
 
 const QUIET_ZONE = 4;
 const PIXELS_PER_MODULE = 16;
@@ -57,26 +57,20 @@ function svgOf({side, path}) {
 /** @param {HTMLCanvasElement} canvas @returns {Promise<Blob>} */
 const pngOf = (canvas) => new Promise((resolve) => canvas.toBlob((png) => png && resolve(png)));
 
-/** @param {string} text */
-async function copyText(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // Browsers keep that interface from pages served over plain HTTP.
-  document.addEventListener("copy", (event) => {
-    event.preventDefault();
-    if (event.clipboardData) event.clipboardData.setData("text/plain", text);
-  }, {once: true});
-  if (!document.execCommand("copy")) throw new Error("not copied");
-}
-
 /** @param {HTMLCanvasElement} canvas */
 async function copyImage(canvas) {
   await navigator.clipboard.write([new ClipboardItem({"image/png": pngOf(canvas)})]);
 }
 
-/** @param {string} id @param {string} what @param {() => Promise<void>} copy */
-function copyOnClick(id, what, copy) {
-  byId(id).addEventListener("click", () => copy().then(
-    () => notify(`${what} copied`), () => notify("The browser did not allow copying")));
+/**
+ * The parts of a link's card that follow its state.
+ * @param {Link} link
+ */
+export function showDestination({url, state, starts_at}) {
+  byId("destination").textContent = url;
+  byId("schedule").textContent = state === "scheduled" && starts_at ?
+    `It is scheduled, and leads nowhere until ${moment(starts_at)}.` : "";
+  byId("ways-to-share").hidden = byId("qr").hidden = state === "erased";
 }
 
 /** @param {HTMLElement} place @param {Link} link @param {Domain[]} domains */
@@ -84,7 +78,7 @@ export function showSharing(place, link, domains) {
   place.replaceChildren(copyOf("share"));
   byId("short-url").textContent = shortName(link);
   byId("short-url").setAttribute("href", link.short_url);
-  byId("destination").textContent = link.url;
+  showDestination(link);
   const canvas = typed("qr", HTMLCanvasElement);
   const code = qrCodeOf(link, domains);
   drawQrCode(canvas, code);

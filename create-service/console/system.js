@@ -2,16 +2,26 @@
 
 import {api} from "./api.js";
 import {badge, byId, showView, table} from "./dom.js";
-import {count, duration, moment} from "./format.js";
+import {count, counted, duration, moment} from "./format.js";
 import {poll} from "./poll.js";
+
+/** @param {Edge} edge */
+function linksHeld({preload}) {
+  if (!preload) return "Visited ones";
+  if (preload.status === "complete") return `All, ${counted(preload.links, "link")}`;
+  const share = `${Math.floor(100 * preload.share)}%`;
+  return preload.status === "loading" ? `${share}, loading` :
+    `${share}; all need a zone of ${count(Math.ceil(preload.zone_bytes_for_all / 2 ** 20))} MB`;
+}
 
 /** @param {{edges: Edge[]}} reply */
 function showEdges({edges}) {
   byId("edges").replaceChildren(table(
-    ["Edge", "State", "Hit rate", "Requests/s", "Log lag", "Last heard"],
+    ["Edge", "State", "Links held", "Hit rate", "Requests/s", "Log lag", "Last heard"],
     edges.map((edge) => [
       edge.name,
       badge(edge.state),
+      linksHeld(edge),
       edge.hit_rate === null ? "–" : `${count(100 * edge.hit_rate)}%`,
       edge.requests_per_second === null ? "–" : count(edge.requests_per_second),
       edge.state === "ready" ? duration(edge.log_lag_ms) : "–",

@@ -1,6 +1,6 @@
 // What the console reads of the API's replies, and uses of its two libraries.
 
-type Scope = "read" | "create" | "edit" | "disable";
+type Scope = "read" | "create" | "edit" | "disable" | "logs";
 interface Caller {
   id: string;
   owner: string;
@@ -13,7 +13,17 @@ interface ApiKey extends Caller {
   last_used_at: string | null;
   revoked_at: string | null;
 }
-interface Domain { domain: string; host: string; base_url: string; ignore_case: boolean }
+interface Domain {
+  domain: string;
+  host: string;
+  base_url: string;
+  ignore_case: boolean;
+  aliases: string[];
+  owners: string[] | null;
+  root_url: string | null;
+  not_found_url: string | null;
+  expired_url: string | null;
+}
 
 // What a view is given. `signal` fires when the view is left, and `reload` draws it afresh.
 interface Visit {
@@ -24,7 +34,7 @@ interface Visit {
   reload: () => Promise<void>;
 }
 
-interface Rule { when: Record<string, string[]>; url: string }
+interface Rule { when: Record<string, string[]> & { percent?: number }; url: string }
 
 // What a create may set, and an edit change.
 interface LinkFields {
@@ -33,6 +43,8 @@ interface LinkFields {
   tags: string[];
   starts_at: string | null;
   expires_at: string | null;
+  expired_url: string | null;
+  forward_path: boolean;
   forward_query: boolean;
   query_merge: string;
   status: number | null;
@@ -70,6 +82,7 @@ interface Stats {
   note: string;
   warnings: string[];
   range: { clicks: number; bots: number; interval: string };
+  breakdown_range: { from: string; to: string; exact: boolean };
   series: { start: string; clicks: number; bots: number }[];
   referrers: Breakdown;
   countries: Breakdown;
@@ -81,6 +94,7 @@ interface TagTotals { tag: string; links: number; clicks: number }
 
 interface Proof {
   complete: boolean;
+  reason: string | null;
   database: { state: string };
   redis: { state: string; error: string | null };
   edges: { name: string; state: string }[];
@@ -92,6 +106,7 @@ interface Edge {
   state: string;
   heard_at: string;
   log_lag_ms: number;
+  preload: { status: string; links: number; share: number; zone_bytes_for_all: number } | null;
   hit_rate: number | null;
   requests_per_second: number | null;
 }

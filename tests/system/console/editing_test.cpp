@@ -32,20 +32,31 @@ TEST_F(Console, EditsWithProofAndLosesNobodysChange) {
   browser.click(".rule + .rule .up");
   look_at("edit");
 
-  const Request retitle{
-      .method = "PATCH", .path = "/api/links/app", .body = R"({"title": "Our app"})"};
-  ASSERT_EQ(api().request(retitle).status, 200);
+  browser.type("[name=title]", "Mine");
+  ASSERT_EQ(api()
+                .patch("/api/links/app",
+                       Json::parse(R"({"title": "Our app", "cdn_ttl": 5, "tags": ["a, b", "web"],
+      "rules": [{"when": {"percent": 20}, "url": "https://example.com/b"}]})"))
+                .status,
+            200);
   browser.click("#confirm");
-  browser.wait_for("#dialog-error", "Someone changed this link");
-  EXPECT_EQ(value_of("[name=title]"), "Our app");
+  browser.wait_for("#dialog-error", "Title: theirs is “Our app”, and yours “Mine”.");
+  EXPECT_EQ(value_of("[name=cdn_ttl]"), "5");
+  EXPECT_EQ(value_of("[name='rules[0].when.percent']"), "20");
+  look_at("conflict");
+  browser.click(".rule .remove");
+  browser.click("[name=forward_path]");
+  browser.type("[name=expired_url]", "example.com/over");
   browser.click("#confirm");
   browser.wait_for("#proof", "Edit complete");
   browser.wait_for("#layers", "Edge lisbon done");
   EXPECT_EQ(edge().get("/app").location(), "https://example.com/new");
   EXPECT_EQ(edge().get("/app", {{"User-Agent", kIphone}}).location(), "https://example.com/ios");
   const Json link = api().get("/api/links/app").json();
-  EXPECT_EQ(link["title"], "Our app");
-  EXPECT_EQ(link["tags"], Json::array({"a, b", "print"}));
+  EXPECT_EQ(link["title"], "Mine");
+  EXPECT_EQ(link["forward_path"], true);
+  EXPECT_EQ(link["expired_url"], "https://example.com/over");
+  EXPECT_EQ(link["tags"], Json::array({"a, b", "web", "print"}));
   EXPECT_THAT(link["expires_at"].get<std::string>(), HasSubstr("03:04:05"));
   EXPECT_EQ(browser.text("#rules"),
             "System is iOS https://example.com/ios Country is DE or AT https://example.com/de");
@@ -61,7 +72,9 @@ TEST_F(Console, EditsWithProofAndLosesNobodysChange) {
   browser.wait_for("#proof", "Erasure complete");
   EXPECT_EQ(edge().get("/app").status, 410);
   EXPECT_THAT(browser.text("#view"), Not(HasSubstr("example.com")));
-  EXPECT_EQ(browser.text("#edit") + browser.text("#restore") + browser.text("#erase"), "");
+  EXPECT_EQ(browser.text("#edit") + browser.text("#restore") + browser.text("#erase") +
+                browser.text("#save-svg"),
+            "");
   look_at("erased");
 }
 
@@ -72,6 +85,9 @@ TEST_F(Console, AnOpenPageFollowsTheClockAndOtherPeoplesChanges) {
   set_value("[name=starts_at]", "2090-01-02T03:04");
   browser.type("#url", "example.com/" + kEnter);
   browser.wait_for("#links", "scheduled");
+  browser.click("#create .primary");  // as the second click of a double-click
+  EXPECT_THAT(browser.text("#created"), HasSubstr("It is scheduled"));
+  EXPECT_EQ(browser.text("#create-error"), "");
   browser.click("#links a");
   browser.wait_for("#link-state", "scheduled");
 
@@ -84,6 +100,37 @@ TEST_F(Console, AnOpenPageFollowsTheClockAndOtherPeoplesChanges) {
   ASSERT_EQ(api().post("/api/links/launch/restore", Json::object()).status, 200);
   browser.wait_for("#link-state", "active");
   EXPECT_EQ(browser.text("#proof-title"), "Restore");
+
+  // A dialog that is closed while it saves comes back with the cause of a failure.
+  browser.click("#edit");
+  browser.type("[name=title]", "Late");
+  ASSERT_EQ(api().post("/api/links/launch/erase").status, 200);
+  browser.run(
+      "document.getElementById('confirm').click(); document.getElementById('cancel').click()");
+  browser.wait_for("#dialog-error", "erased");
+}
+
+TEST_F(Console, AnAdoptedKeyFindsUnownedLinksAndEditsOnlyWhatItChanged) {
+  const std::string key = "an+adopted/key+of+more+than+32+characters==";
+  ASSERT_EQ(cli({"keys", "add", "ops", "--admin", "--key-file", "-"}, key).status, 0);
+  ASSERT_EQ(
+      cli({"import"}, "code,url\nhost,https://bücher.example/\npath,https://example.com/bücher\n")
+          .status,
+      0);
+  const std::string id = service().api(service().add_key("ann")).get("/api/me").json()["id"];
+  sign_in(key, "#/?q=bücher");
+  browser.click("#everyones");
+  wait_for_links(2);
+
+  browser.click("#to-keys");
+  browser.click("tr:has(a + .badge) .danger");
+  browser.wait_for("#dialog-about", "You are signed in with this key");
+  browser.click("#cancel");
+  browser.click("tr:has(a[href*='" + id + "']) button");
+  ASSERT_EQ(api().patch("/api/keys/" + id, {{"scopes", {"read"}}}).status, 200);
+  set_value("[name=expires_at]", "2090-01-02T03:04");
+  browser.click("#confirm");
+  browser.wait_for("#table", " read Until");
 }
 
 TEST_F(Console, AdminsManageDomainsAndKeysAndAKeyIsOfferedOnlyWhatItMayDo) {
@@ -91,8 +138,20 @@ TEST_F(Console, AdminsManageDomainsAndKeysAndAKeyIsOfferedOnlyWhatItMayDo) {
   browser.click("#actions button");
   browser.click("[name=ignore_case]");
   browser.type("[name=base_url]", "qr.example" + kEnter);
-  browser.wait_for("#table", "qr.example https://qr.example Ignored");
+  browser.wait_for("#table", "https://qr.example Letter case is ignored");
+  browser.click("#table li + li > .row > :nth-child(1)");
+  browser.type("[name=owners]", "print, ads");
+  look_at("edit-domain");
+  browser.type("[name=not_found_url]", "example.com/lost" + kEnter);
+  browser.wait_for("#table", "An unknown code leads to https://example.com/lost");
+  const std::string long_name = std::string(60, 'a') + ".example";
+  browser.click("#table li + li > .row > :nth-child(2)");
+  browser.type("[name=base_url]", long_name + kEnter);
+  browser.wait_for("#table", "Also at " + long_name);
   look_at("domains");
+  browser.click("#table .grow .danger");
+  browser.click("#confirm");
+  wait_until("the alias to go", [&] { return !contains(browser.text("#table"), "Also at"); });
 
   browser.click("#to-keys");
   browser.wait_for("#title", "Keys");
@@ -105,6 +164,7 @@ TEST_F(Console, AdminsManageDomainsAndKeysAndAKeyIsOfferedOnlyWhatItMayDo) {
   browser.press(kEnter);
   browser.wait_for("#table", "read, create on qr.example");
   const std::string key = browser.text("#secret");
+  EXPECT_EQ(focused(), "copy-key");
   look_at("keys");
 
   browser.click("#sign-out");

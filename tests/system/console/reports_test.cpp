@@ -40,7 +40,24 @@ TEST_F(Console, ReportsOnATagInTheBrowsersTimeZone) {
   EXPECT_EQ(browser.run("return Chart.getChart('chart').data.datasets[0].data[0]"), 7);
   EXPECT_THAT(download("#csv", "sms-clicks.csv"),
               ::testing::HasSubstr(days[1][0] + "T00:00:00+05:45,7,"));
+  EXPECT_THAT(browser.text("#breakdowns"), ::testing::HasSubstr("Referrers, "));
   look_at("tag-dates");
+
+  browser.run("document.getElementById('whose').focus()");
+  browser.press("\uE015");  // the arrow down
+  wait_until("everyone's", [&] { return contains(browser.url(), "owner=*"); });
+  EXPECT_EQ(focused(), "whose");
+  const std::string address = browser.url();
+  browser.open("about:blank");
+  browser.open(address);
+  browser.wait_for("#totals", "In this period 7 ");
+  browser.wait_for("#top", "7 clicks");
+  // Coming back to the tab refreshes at once, and so replaces the link that has the focus.
+  browser.run(
+      "(window.before = document.querySelector('#top a')).focus();"
+      "document.dispatchEvent(new Event('visibilitychange'))");
+  wait_until("a refresh", [&] { return browser.run("return before.isConnected") == false; });
+  EXPECT_EQ(browser.run("return document.activeElement.href === before.href"), true);
 
   browser.click("#all-links");
   browser.wait_for("#links", "600 clicks");
