@@ -9,15 +9,6 @@
 
 namespace edgelink {
 
-// The owner's newest 100 live links to the same target on that domain, with its code if it has one.
-inline std::vector<Link> links_to_same_target(Database& database, const Link& wanted) {
-  LinkFilter filter{
-      .owner = wanted.owner, .url = wanted.url, .without_expired = true, .without_disabled = true};
-  filter.keep_domain(wanted.domain);
-  if (!wanted.code.empty()) filter.code = wanted.code;
-  return numbered_page(database, {.filter = filter, .limit = 100});
-}
-
 // What the front ends for other shorteners' APIs are built on.
 struct Operations {
   CreateIntake& intake;
@@ -40,10 +31,17 @@ struct Operations {
     return {std::move(link), counts};
   }
 
-  // The owner's live links to the same target that start and end as `wanted` would, and have no
-  // rules. A client that asks for a plain link would not notice being given any other.
+  // Of the owner's newest 100 live links to the same target, with the same code if `wanted` has
+  // one, those that start and end as it would and have no rules. A client would not notice any
+  // other.
   std::vector<Link> links_like(const Link& wanted) const {
-    std::vector<Link> found = links_to_same_target(database, wanted);
+    LinkFilter filter{.owner = wanted.owner,
+                      .url = wanted.url,
+                      .without_expired = true,
+                      .without_disabled = true};
+    filter.keep_domain(wanted.domain);
+    if (!wanted.code.empty()) filter.code = wanted.code;
+    std::vector<Link> found = numbered_page(database, {.filter = filter, .limit = 100});
     std::erase_if(found, [&, now = current_time()](const Link& link) {
       const bool starts_alike = wanted.starts_at ? link.starts_at == wanted.starts_at
                                                  : link.state(now) == LinkState::kActive;

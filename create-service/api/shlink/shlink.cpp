@@ -9,6 +9,7 @@
 #include "create-service/api/http/http_text.hpp"
 #include "create-service/api/shlink/documents.hpp"
 #include "create-service/base/json.hpp"
+#include "create-service/base/json_fields.hpp"
 
 namespace edgelink::shlink {
 namespace {
@@ -27,13 +28,16 @@ std::string_view api_key(const Request& request) {
 
 // The operations name a field as our API does.
 std::string element_name(const std::string& field) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kNames{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNames{
       {{"url", "longUrl"},
        {"alias", "customSlug"},
        {"starts_at", "validSince"},
        {"expires_at", "validUntil"},
        {"length", "shortCodeLength"},
-       {"rules", "redirectRules"}}};
+       {"rules", "redirectRules"},
+       {"root_url", "baseUrlRedirect"},
+       {"not_found_url", "invalidShortUrlRedirect"},
+       {"expired_url", "invalidShortUrlRedirect"}}};
   const std::string name = field.substr(0, field.find_first_of("[."));
   const auto* const found =
       std::ranges::find_if(kNames, [&](auto& each) { return each.first == name; });
@@ -107,17 +111,48 @@ Response report_health(const Operations& operations, const Request& /*request*/)
   return {is_up ? 200 : 503, "application/health+json", json_text(body)};
 }
 
+// Shlink's "regular 404" is for a path that cannot be a code. Here that is an unknown code too.
+Json redirects_json(const Domain& domain) {
+  return {{"baseUrlRedirect", json_or_null(domain.root_url)},
+          {"regular404Redirect", json_or_null(domain.not_found_url)},
+          {"invalidShortUrlRedirect", json_or_null(domain.not_found_url)}};
+}
+
+// No domain here inherits the default one's redirects, but Shlink's clients show them on its row.
 Response list_domains(const Operations& operations, const Request& request) {
   request.allow_query({});
-  const Json none{{"baseUrlRedirect", nullptr},
-                  {"regular404Redirect", nullptr},
-                  {"invalidShortUrlRedirect", nullptr}};
   Json data = Json::array();
+  Json defaults = redirects_json({});
   for (const Domain& domain : domains_of(request.caller, operations.domains)) {
-    data.push_back(
-        {{"domain", domain.host}, {"isDefault", domain.key.empty()}, {"redirects", none}});
+    data.push_back({{"domain", domain.host},
+                    {"isDefault", domain.key.empty()},
+                    {"redirects", redirects_json(domain)}});
+    if (domain.key.empty()) defaults = redirects_json(domain);
   }
-  return json_response({{"domains", {{"data", data}, {"defaultRedirects", none}}}});
+  return json_response({{"domains", {{"data", data}, {"defaultRedirects", defaults}}}});
+}
+
+Response set_redirects(const Operations& operations, const Request& request) {
+  request.allow_query({});
+  const Json body = body_of(request);
+  const JsonFields fields(
+      body, {"domain", "baseUrlRedirect", "regular404Redirect", "invalidShortUrlRedirect"});
+  const auto url_in = [&](const char* name, const std::optional<std::string>& if_absent) {
+    const auto url = fields.text(name);
+    if (url && (url->find("{DOMAIN}") != url->npos || url->find("{ORIGINAL_PATH}") != url->npos)) {
+      throw bad_field(name, "has a placeholder, which edgelink does not support");
+    }
+    return body.contains(name) ? url : if_absent;
+  };
+  const auto edit = [&](Domain& domain) {
+    domain.root_url = url_in("baseUrlRedirect", domain.root_url);
+    const auto invalid = url_in("invalidShortUrlRedirect", domain.not_found_url);
+    // To Shlink, an expired link is an invalid one. Its clients resend what they have not changed.
+    if (invalid != domain.not_found_url) domain.expired_url = invalid;
+    domain.not_found_url = invalid ? invalid : url_in("regular404Redirect", std::nullopt);
+  };
+  return json_response(redirects_json(
+      operations.domain_changes.set(fields.required_text("domain"), request.caller, edit)));
 }
 
 // An orphan visit is one that found no link. Those are not recorded.
@@ -158,9 +193,9 @@ std::vector<Route> routes(const Operations& operations) {
       {.method = "GET", .path = "/rest/domains", .handler = handler_of(list_domains, operations)},
       {.method = "GET", .path = "/rest/visits", .handler = handler_of(sum_visits, operations)},
       {.method = "GET", .path = "/rest/mercure-info", .async_handler = refuse_mercure},
-      unsupported("PATCH", "/rest/domains/redirects",
-                  "edgelink does not support a domain's redirects for what is not found; set "
-                  "error_page in NGINX"),
+      {.method = "PATCH",
+       .path = "/rest/domains/redirects",
+       .handler = handler_of(set_redirects, operations)},
       unsupported("DELETE", "/rest/short-urls/{code*}/visits", kNoVisits),
       unsupported("DELETE", "/rest/visits/orphan", kNoVisits)};
   for (const std::string_view path :

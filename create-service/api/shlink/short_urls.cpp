@@ -117,14 +117,13 @@ class Shortener {
     if (!draft.reuse) return std::nullopt;
     Link wanted = operations_.creator.check(std::move(draft), request.caller).link;
     const Json body = body_of(request);
-    const bool has_slug = !body.value("customSlug", Json()).is_null();
-    if (!has_slug) wanted.code.clear();
-    const Json prefix = body.value("pathPrefix", Json());
+    std::string prefix;
+    if (body.value("customSlug", Json()).is_null()) {
+      wanted.code.clear();
+      if (const Json given = body.value("pathPrefix", Json()); given.is_string()) prefix = given;
+    }
     for (Link& link : operations_.links_like(wanted)) {
-      const bool has_code =
-          has_slug ? link.code == wanted.code
-                   : prefix.is_null() || link.code.starts_with(prefix.get<std::string>());
-      if (has_code &&
+      if (link.code.starts_with(prefix) &&
           (wanted.tags.empty() || std::ranges::is_permutation(link.tags, wanted.tags))) {
         return std::move(link);
       }

@@ -141,8 +141,8 @@ class Actions {
   std::string domain_of(const Request& request) const {
     std::string_view authority = request.header("host").value_or("");
     const std::string host = ascii_lower(take_until(authority, ':'));
-    const bool is_other_domain = !host.empty() && operations_.domains.find(host);
-    return is_other_domain ? host : implied_domain(request.caller);
+    const Domain* const domain = operations_.domains.find_host(host);
+    return domain != nullptr && !domain->key.empty() ? domain->key : implied_domain(request.caller);
   }
 
   LinkDraft draft_of(const Request& request) const {
@@ -152,13 +152,11 @@ class Actions {
   }
 
   // YOURLS gives a URL one keyword. Without a keyword, `reuse` finds it in the create's own
-  // transaction. With one, `reuse` would look only at that keyword, so we look first. So we do for
-  // a key that must not see the link's clicks.
+  // transaction. With one, `reuse` would look only at that keyword, so we look first.
   void shorten(const Request& request, const Reply& reply) const {
     request.caller.require(Scope::kCreate);
     const CreateFormat& format = formats_.at(static_cast<std::size_t>(format_of(request)));
-    if (!unique_urls_ ||
-        (text_in(request, "keyword").empty() && request.caller.has(Scope::kRead))) {
+    if (!unique_urls_ || text_in(request, "keyword").empty()) {
       return operations_.intake.take(format, request, reply);
     }
     reply.on_worker([this, &request, &format, reply] {

@@ -69,6 +69,33 @@ TEST_F(Shlink, ItsWebClientAndAndroidAppCreateAndEdit) {
   EXPECT_EQ(listed("excludePastValidUntil=0"), "app app of 2");
 }
 
+TEST_F(Shlink, ADomainsRedirectsAreItsFallbacks) {
+  Json body{{"domain", "go.example"},
+            {"baseUrlRedirect", "https://example.com/"},
+            {"regular404Redirect", nullptr},
+            {"invalidShortUrlRedirect", "https://example.com/lost"}};
+  EXPECT_EQ(shlink("PATCH", "/domains/redirects", body).status, 403);
+  key = service().admin_key();
+  const Json set = shlink("PATCH", "/domains/redirects", body).json();
+  EXPECT_EQ(shlink("GET", "/domains").json()["domains"]["data"][1]["redirects"], set);
+  const Json domain = api().get("/api/domains").json()["domains"][1];
+  EXPECT_EQ(domain["root_url"], "https://example.com/");
+  EXPECT_EQ(domain["not_found_url"], "https://example.com/lost");
+  EXPECT_EQ(domain["expired_url"], "https://example.com/lost");
+
+  for (const char* url : {"javascript:alert(1)", "https://example.com/{ORIGINAL_PATH}"}) {
+    body["baseUrlRedirect"] = url;
+    EXPECT_EQ(shlink("PATCH", "/domains/redirects", body).json()["invalidElements"][0],
+              "baseUrlRedirect");
+  }
+  EXPECT_EQ(shlink("PATCH", "/domains/redirects",
+                   {{"domain", "go.example"}, {"invalidShortUrlRedirect", nullptr}})
+                .json(),
+            Json({{"baseUrlRedirect", "https://example.com/"},
+                  {"regular404Redirect", nullptr},
+                  {"invalidShortUrlRedirect", nullptr}}));
+}
+
 TEST_F(Shlink, ShortensInOneStepOrFromAForm) {
   const std::string path = "/rest/v1/short-urls/shorten?longUrl=https://example.com/&format=txt";
   EXPECT_THAT(fetch(service().url(), {.path = path + "&apiKey=" + current_key()}).body,

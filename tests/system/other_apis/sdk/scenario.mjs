@@ -94,7 +94,7 @@ for (const call of [
   () => client.getShortUrlVisits(sale), () => client.getTagVisits('site'),
   () => client.getDomainVisits('DEFAULT'), () => client.getOrphanVisits(),
   () => client.getNonOrphanVisits(), () => client.deleteShortUrlVisits(sale),
-  () => client.deleteOrphanVisits(), () => client.editDomainRedirects({domain: 'go.example'}),
+  () => client.deleteOrphanVisits(),
 ]) {
   await refused(call(), 501, 'not-implemented');
 }
