@@ -196,7 +196,8 @@ TEST_F(Shlink, TotalsFollowEveryWriter) {
   postgres().sql("DELETE FROM link_counts; INSERT INTO link_counts VALUES (NULL, NULL, 0)");
   service();
   ASSERT_TRUE(eventually([&] {
-    return postgres().value("SELECT string_agg(links::text, ' ') FROM link_counts") == "3";
+    return postgres().value(
+               "SELECT string_agg(links::text, ' ') FROM link_counts WHERE tag = ''") == "3";
   })) << "an upgraded database is counted once";
   shlink("DELETE", "/short-urls/c1");
   EXPECT_EQ(listed(), "c3 c2 of 2");
@@ -205,11 +206,12 @@ TEST_F(Shlink, TotalsFollowEveryWriter) {
   EXPECT_EQ(listed(), "c3 c1 of 2");
 
   service().restart();
-  ASSERT_TRUE(
-      eventually([&] { return postgres().number("SELECT count(*) FROM link_counts") == 2; }));
+  ASSERT_TRUE(eventually(
+      [&] { return postgres().number("SELECT count(*) FROM link_counts WHERE tag = ''") == 2; }));
   key = service().admin_key();
   EXPECT_EQ(listed("itemsPerPage=2"), "c3 c2 of 3");
-  postgres().sql("UPDATE link_counts SET owner = NULL, links = 0 WHERE owner = 'bob'");
+  postgres().sql(
+      "UPDATE link_counts SET tag = NULL, links = 0, is_merged = false WHERE owner = 'bob'");
   EXPECT_EQ(listed("itemsPerPage=2&page=2"), "c1 of 3") << "sums that are not ready are not used";
 }
 
