@@ -57,21 +57,13 @@ T read_raw(const char* bytes) {
   return value;
 }
 
-// Eight bytes at a time, since every record from a backend passes through here. A byte is from 0x21
-// to 0x7E if adding 0x5F sets its top bit and adding 1 does not; only other bytes can carry.
+// Every record from a backend passes through here. With no early exit, the loop is vectorised.
 bool is_visible_ascii(std::string_view text) {
-  constexpr std::uint64_t kEach = 0x0101010101010101;
-  std::uint64_t faults = 0;
-  for (std::size_t at = 0; at < text.size(); at += sizeof faults) {
-    std::uint64_t word = kEach * 'a';
-    if (text.size() - at >= sizeof word) {
-      word = read_raw<std::uint64_t>(&text[at]);
-    } else {
-      std::memcpy(&word, &text[at], text.size() - at);
-    }
-    faults |= word | (word + kEach) | ~(word + kEach * 0x5F);
+  unsigned char faults = 0;
+  for (const unsigned char byte : text) {
+    faults |= static_cast<unsigned char>(byte <= ' ' || byte > '~');
   }
-  return (faults & (kEach * 0x80)) == 0;
+  return faults == 0;
 }
 
 }  // namespace

@@ -54,21 +54,22 @@ if (beresp.status >= 500 && stale.exists) {
   return(deliver_stale);
 }
 # The "deliver" part must spell a variant in the same way.
-set beresp.http.Edgelink-Variant = "v";
+declare local var.variant STRING;
+set var.variant = "v";
 if (beresp.http.No-Vary-Search != "params") {
-  set beresp.http.Edgelink-Variant = beresp.http.Edgelink-Variant + "?" + req.url.qs;
+  set var.variant = var.variant + "?" + req.url.qs;
 }
 if (beresp.http.Edgelink-Cache-Control ~ "agent") {
-  set beresp.http.Edgelink-Variant = beresp.http.Edgelink-Variant + " agent:" + req.http.User-Agent;
+  set var.variant = var.variant + " agent:" + req.http.User-Agent;
 }
 if (beresp.http.Edgelink-Cache-Control ~ "language") {
-  set beresp.http.Edgelink-Variant = beresp.http.Edgelink-Variant + " language:" + req.http.Accept-Language;
+  set var.variant = var.variant + " language:" + req.http.Accept-Language;
 }
 if (beresp.http.Edgelink-Cache-Control ~ "country") {
-  set beresp.http.Edgelink-Variant = beresp.http.Edgelink-Variant + " country:" + req.http.Fastly-Country
+  set var.variant = var.variant + " country:" + req.http.Fastly-Country
     + "," + req.http.CF-IPCountry + "," + req.http.CloudFront-Viewer-Country + "," + req.http.CDN-RequestCountryCode;
 }
-set beresp.http.Edgelink-Variant = digest.hash_sha256(beresp.http.Edgelink-Variant);
+set beresp.http.Edgelink-Variant = digest.hash_sha256(var.variant);
 if (beresp.http.Edgelink-Cache-Control ~ "s-maxage=(\d+), stale-while-revalidate=(\d+), stale-if-error=(\d+)") {
   # The answer is private to every other cache.
   set beresp.cacheable = true;
@@ -83,8 +84,8 @@ if (beresp.http.Edgelink-Cache-Control ~ "s-maxage=(\d+), stale-while-revalidate
 }
 
 # Type: deliver
+declare local var.variant STRING;
 if (resp.http.Edgelink-Variant) {
-  declare local var.variant STRING;
   set var.variant = "v";
   if (resp.http.No-Vary-Search != "params") {
     set var.variant = var.variant + "?" + req.url.qs;

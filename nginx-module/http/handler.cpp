@@ -27,6 +27,10 @@ std::optional<NotFoundBudget> budget_of(const ngx_http_request_t* r) {
   return NotFoundBudget(worker.zone, *worker.config.not_found_budget, address);
 }
 
+std::int64_t timeout_ms(const LinkRequest& request) noexcept {
+  return *request.location.timeout + Worker::current().backends.patience_ms();
+}
+
 // An object that NGINX destroys with the request, however that ends.
 template <typename T, typename... Args>
 T& make_with_request(ngx_http_request_t* r, const Args&... args) {
@@ -68,8 +72,7 @@ class ParkedRequest {
 
   ngx_int_t begin(CachedLink& buffer) noexcept {
     if (const auto outcome = look_up(buffer)) return answer(*outcome);
-    return suspend(r_, deadline_,
-                   *search_.request().location.timeout + Worker::current().backends.patience_ms());
+    return suspend(r_, deadline_, timeout_ms(search_.request()));
   }
 
  private:
@@ -135,7 +138,7 @@ class EarlyRequest {
  public:
   explicit EarlyRequest(const LinkRequest& request)
       : request_(request),
-        give_up_at_ms_(Worker::current().loop.clock.steady_ms() + *request.location.timeout) {}
+        give_up_at_ms_(Worker::current().loop.clock.steady_ms() + timeout_ms(request)) {}
 
   ngx_int_t wait() noexcept { return suspend(request_.r, timer_, kDomainCheckEveryMs); }
 

@@ -7,7 +7,6 @@
 #include "nginx-module/http/answer.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
-#include "nginx-module/http/plain_send.hpp"
 #include "nginx-module/http/response.hpp"
 #include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/visit.hpp"

@@ -4,7 +4,7 @@
 
 #include "nginx-module/http/link_request.hpp"
 
-// The table of answers. Each function returns what a content handler would.
+// Sends an answer, with its headers for caches. Each function returns what a content handler would.
 namespace edgelink {
 
 ngx_int_t reply(const LinkRequest& request, const Outcome& outcome) noexcept;

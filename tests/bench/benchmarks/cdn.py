@@ -1,4 +1,4 @@
-"""The share of a mixed load that Varnish answers with the shipped VCL, and whether clicks add up."""
+"""The share of a mixed load that the shipped VCL answers, and whether the clicks add up."""
 
 import http.client
 import json
@@ -21,7 +21,8 @@ CLIENTS = 4
 CAMPAIGNS = [f"?utm_source={source}&utm_medium=social" for source in ("mail", "chat", "feed")]
 RULES = [{"when": {"os": [system]}, "url": target_of(system)} for system in ("ios", "android")]
 # Each agent, and the system whose rule it meets.
-AGENTS = [(f"Mozilla/5.0 ({platform}) AppleWebKit/537.36 Chrome/{version}.0.0.0 Safari/537.36", rule)
+AGENTS = [(f"Mozilla/5.0 ({platform}) AppleWebKit/537.36 Chrome/{version}.0.0.0 Safari/537.36",
+           rule)
           for version in range(130, 136)
           for platform, rule in (("iPhone; CPU iPhone OS 18_0 like Mac OS X", "ios"),
                                  ("Linux; Android 15; Pixel 9", "android"),
@@ -60,7 +61,8 @@ def hits_among(varnish: HttpServer, visits: list[Visit]) -> list[Visit]:
     connection = http.client.HTTPConnection("127.0.0.1", varnish.port, timeout=60)
     hits = []
     for visit in visits:
-        connection.request("GET", visit.path, None, {"Host": "s.example", "User-Agent": visit.agent})
+        connection.request("GET", visit.path, None,
+                           {"Host": "s.example", "User-Agent": visit.agent})
         answer = connection.getresponse()
         answer.read()
         if answer.headers["Location"] != visit.location:
@@ -117,5 +119,6 @@ def run(bench: Bench) -> None:
     share = len(hits) / len(visits)
     bench.report.row("All requests: hits", f"{share:.1%}", "at least 90%", share >= 0.9)
     clicks = counted()
-    bench.report.row("Clicks counted, by edges and from the log", f"{clicks:,} within {seconds:.1f} s",
+    bench.report.row("Clicks counted, by edges and from the log",
+                     f"{clicks:,} within {seconds:.1f} s",
                      f"{len(visits):,} within 10 s", clicks == len(visits) and seconds <= 10)

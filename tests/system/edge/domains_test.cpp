@@ -51,7 +51,8 @@ TEST_F(EdgeDomains, ArePickedByHostAmongAThousandWithNoReload) {
 
 TEST_F(EdgeDomains, ANameThatIsNotListedGetsNobodysLinks) {
   add_domain("go.example");
-  change_domains("INSERT INTO domain_aliases VALUES ('also.example', 'go.example')");
+  change_domains(
+      "INSERT INTO domain_aliases VALUES ('also.example', 'go.example', 'https://also.example')");
   for (const char* host : {"www.s.example", "localhost", "edge-1", "192.0.2.1", "[::1]:8080"}) {
     EXPECT_THAT(visit(edge(), host), Redirects("hello")) << host;
   }

@@ -20,7 +20,7 @@ class LinkFeatures : public EdgeTest {
   // Changes the link as an edit does.
   void edit(const std::string& code, const std::string& assignments) {
     postgres().sql("UPDATE links SET " + assignments + " WHERE code = $1", {code});
-    postgres().sql(R"(SELECT log_link_changes('{restore}', '{""}', ARRAY[$1]))", {code});
+    postgres().sql(R"(SELECT log_link_changes('{edit}', '{""}', ARRAY[$1]))", {code});
   }
 
   void add_link_with(const std::string& code, const std::string& assignments) {

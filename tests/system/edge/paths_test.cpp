@@ -15,7 +15,7 @@ class EdgePaths : public EdgeTest {
 
   void change(const std::string& code, const std::string& assignments) {
     postgres().sql("UPDATE links SET " + assignments + " WHERE code = $1", {code});
-    postgres().sql(R"(SELECT log_link_changes('{restore}', '{""}', ARRAY[$1]))", {code});
+    postgres().sql(R"(SELECT log_link_changes('{edit}', '{""}', ARRAY[$1]))", {code});
   }
 
   std::string location(const std::string& path) { return edge().get(path).location(); }

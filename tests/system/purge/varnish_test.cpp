@@ -182,6 +182,29 @@ TEST_F(BehindVarnish, EachAnswerIsKeyedByJustWhatItDependsOn) {
   EXPECT_EQ(visit("/ruled", {iphone}), "miss https://example.com/1");
 }
 
+TEST_F(BehindVarnish, FallbacksAndPathsFollowEveryChangeThatBearsOnThem) {
+  const auto expect_to_lead = [&](const std::string& path, const std::string& location) {
+    EXPECT_TRUE(eventually([&] {
+      const Response answer = varnish->get(path);
+      return answer.location() == location && Varnish::is_hit(answer);
+    })) << path
+        << " to " << location;
+  };
+  const std::string site = "https://example.com/";
+  service_options.settings = "abuse.wide_aliases = true\n" + service_options.settings;
+  service();
+  expect_cached("/docs/a/b", 404);
+  ASSERT_EQ(cli({"domains", "set", "s.example", "--not-found-url", site + "404"}).status, 0);
+  expect_to_lead("/docs/a/b", site + "404");
+  api().create(site + "d", {{"alias", "docs"}, {"forward_path", true}});
+  expect_to_lead("/docs/a/b", site + "d/a/b");
+  expect_to_lead("/docs/c", site + "d/c");
+  api().create(site + "exact", {{"alias", "docs/a/b"}});
+  expect_to_lead("/docs/a/b", site + "exact");
+  ASSERT_EQ(api().del("/api/links/docs").status, 204);
+  expect_cached("/docs/c", 410);
+}
+
 // Between them, the made-up variants are several times the size of Varnish's storage.
 TEST_F(BehindVarnish, AFloodOfVariantsPushesNothingOut) {
   postgres().sql(R"(INSERT INTO links (code, url, forward_query, rules)
