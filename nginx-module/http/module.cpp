@@ -76,6 +76,13 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
     ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "edgelink needs \"%s\" in the http block", missing);
     return NGX_ERROR;
   }
+  const auto* process =
+      reinterpret_cast<ngx_core_conf_t*>(cf->cycle->conf_ctx[ngx_core_module.index]);
+  if (process->master == 0 && !config.state_path.empty()) {
+    log_line(NGX_LOG_WARN, cf->log, "no state is kept, as master_process is off");
+    config.state_path.clear();
+    config.cache.journal = false;
+  }
   const ngx_http_core_loc_conf_t& core = core_location(cf);
   if (core.resolver != nullptr && has_own_servers(*core.resolver)) {
     config.resolver = core.resolver;

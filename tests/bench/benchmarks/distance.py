@@ -27,7 +27,7 @@ async def pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
 
 
 def distant_port(server_port: int) -> int:
-    """A loopback port that leads to the server, with the delay. It lasts as long as this process."""
+    """A loopback port that leads to the server with the delay, until this process ends."""
     async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError):
             from_server, to_server = await asyncio.open_connection("127.0.0.1", server_port)
@@ -62,7 +62,8 @@ def run(bench: Bench) -> None:
     bench.report.row(f"Preloading {links.count:,} links there",
                      f"{time.monotonic() - started:.1f} s")
     p99_ms = first_visits_p99_ms(edge)
-    bench.report.row("p99 of a first visit after that", f"{p99_ms:.2f} ms", "under 2 ms", p99_ms < 2)
+    bench.report.row("p99 of a first visit after that", f"{p99_ms:.2f} ms", "under 2 ms",
+                     p99_ms < 2)
 
     os.killpg(edge.process.pid, signal.SIGKILL)
     for server in (edge, links.postgres, links.redis):
