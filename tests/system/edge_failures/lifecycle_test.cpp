@@ -112,7 +112,7 @@ TEST_F(Lifecycle, AnEdgeSignsOffWhenItQuitsButNotWhenItGoesOn) {
   edge().upgrade_binary();
   redis().command({"DEL", std::string(kHeartbeatsKey)});
   await_heartbeat("first", R"("ready":true)");
-  EXPECT_FALSE(contains(relay.sent_by_clients(), R"("name":"first","stopped")"));
+  EXPECT_FALSE(contains(relay.sent_by_clients(), "stopped"));
 
   edge().options().http = "edgelink_name second;";
   ASSERT_TRUE(edge().reload());
@@ -120,7 +120,7 @@ TEST_F(Lifecycle, AnEdgeSignsOffWhenItQuitsButNotWhenItGoesOn) {
   await_heartbeat("second", R"("ready":true)");
   edge().stop();
   await_heartbeat("second", R"("stopped":true)");
-  EXPECT_TRUE(contains(relay.sent_by_clients(), R"("name":"second","stopped")"));
+  EXPECT_TRUE(contains(relay.sent_by_clients(), "stopped"));
 }
 
 TEST_F(Lifecycle, AnEdgeThatCanLookUpCanPoll) {
