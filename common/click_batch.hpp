@@ -26,8 +26,6 @@ inline constexpr std::string_view kWriterFinished = "finished";
 // In the same hash, this and a writer's id lead to "<clicks in all its entries> <Unix time in ms>".
 // Without it, the loss of a writer's last entries would go unseen.
 inline constexpr std::string_view kWriterTotalPrefix = "total:";
-// How long a worker keeps a batch that Redis does not take.
-inline constexpr std::int64_t kClickHoldMs = 5 * 60'000;
 
 // The same in every copy of a batch, and different in every other batch.
 struct ClickBatchId {

@@ -187,7 +187,7 @@ Duration Intake::store_round(const EdgeWriters& writers, const StreamHead& head,
                              std::chrono::steady_clock::time_point started) {
   ClickTransaction transaction(database_);
   Connection& connection = transaction.connection;
-  connection.query(kRewindFutureWatermarks, {unix_ms(current_time()), kOldestHeldClickMs});
+  connection.query(kRewindFutureWatermarks, {unix_ms(current_time()), kSilentWriterWaitMs});
   const ClickTransaction::Progress progress = transaction.lock_progress();
   const auto [batches, arrivals] = decode_entries(connection, head, progress);
   std::set<ClickBatchId> claimed = claim_ids(connection, batches);

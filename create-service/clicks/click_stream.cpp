@@ -95,12 +95,12 @@ EdgeWriters::EdgeWriters(Redis& redis) : read_at_ms_(unix_ms(current_time())) {
     const std::int64_t sent = report == kWriterFinished
                                   ? kSentEverything
                                   : parse_number<std::int64_t>(report).value_or(0);
-    const bool usable = writer && sent >= read_at_ms_ - kOldestHeldClickMs;
+    const bool usable = writer && sent >= read_at_ms_ - kSilentWriterWaitMs;
     if (usable) {
       writers_.push_back(*writer);
       sent_through_ms_.push_back(sent);
     }
-    if (!usable || sent > read_at_ms_ + kOldestHeldClickMs) departed_.push_back(field);
+    if (!usable || sent > read_at_ms_ + kSilentWriterWaitMs) departed_.push_back(field);
   }
 }
 
@@ -109,7 +109,7 @@ void EdgeWriters::read_total(const std::string& field, std::string_view report) 
   const auto clicks = parse_number<std::int64_t>(take_word(report));
   const std::int64_t sent_ms = parse_number<std::int64_t>(report).value_or(0);
   if (writer && clicks) totals_.push_back({*writer, *clicks});
-  if (sent_ms < read_at_ms_ - kOldestHeldClickMs || sent_ms > read_at_ms_ + kOldestHeldClickMs) {
+  if (sent_ms < read_at_ms_ - kSilentWriterWaitMs || sent_ms > read_at_ms_ + kSilentWriterWaitMs) {
     departed_.push_back(field);
   }
 }
@@ -118,13 +118,13 @@ std::int64_t EdgeWriters::record(Connection& connection, Duration round) const {
   const std::vector<Result> results = connection.batch({
       {"UPDATE click_writers SET silent_ms = silent_ms + $1", {round.count()}},
       {kStoreReports,
-       {writers_, sent_through_ms_, read_at_ms_ + kOldestHeldClickMs,
+       {writers_, sent_through_ms_, read_at_ms_ + kSilentWriterWaitMs,
         read_at_ms_ - kFirstReportMs}},
-      {"DELETE FROM click_writers WHERE silent_ms > $1", {kOldestHeldClickMs}},
+      {"DELETE FROM click_writers WHERE silent_ms > $1", {kSilentWriterWaitMs}},
       {"SELECT min(sent_through_ms) FROM click_writers", {}},
   });
   const std::int64_t slowest = results.back()[0].optional_integer(0).value_or(kSentEverything);
-  return std::clamp(slowest, read_at_ms_ - kOldestHeldClickMs, read_at_ms_ - kFirstReportMs);
+  return std::clamp(slowest, read_at_ms_ - kSilentWriterWaitMs, read_at_ms_ - kFirstReportMs);
 }
 
 void EdgeWriters::forget_departed(Redis& redis) const {

@@ -27,8 +27,8 @@ struct StreamHead {
   bool is_whole_stream = false;
 };
 
-// No click that arrives is older than this.
-inline constexpr std::int64_t kOldestHeldClickMs = kClickHoldMs + 15'000;
+// How long as_of waits for a worker that has gone silent.
+inline constexpr std::int64_t kSilentWriterWaitMs = 315'000;
 
 // What the edges' workers say they have sent, which decides how far the counts are complete.
 class EdgeWriters {

@@ -62,7 +62,7 @@ void examine_counting(Database& database, Redis& redis, Findings& findings) {
   } else if (lag_ms < -kWorstClickWaitMs) {
     findings.fault("The counts are dated in the future, so a clock has been wrong.",
                    "Correct the clocks. A running `edgelink serve` then mends the date.");
-  } else if (lag_ms > kOldestHeldClickMs + kWorstClickWaitMs) {
+  } else if (lag_ms > kSilentWriterWaitMs + kWorstClickWaitMs) {
     findings.fault(fmt::format("Nothing has been counted for {} s.", lag_ms / 1000), kServiceFix);
   } else if (lag_ms > kWorstClickWaitMs) {
     findings.advise(fmt::format("The counts are {} s behind.", lag_ms / 1000),
