@@ -173,14 +173,20 @@ LoggedRequest logged_request(std::string_view line, const LogFieldLookup& lookup
           .line = trimmed(line)};
 }
 
-// Loggers copy a visitor's headers byte for byte, and JSON takes only UTF-8.
+// Loggers copy a visitor's headers byte for byte, and JSON takes only UTF-8. The stand-in is not
+// ASCII either, so that an agent is classified as an edge would.
 std::string with_bad_bytes_replaced(std::string_view line) {
-  std::string text(line);
-  for (std::size_t i = 0; i < text.size();) {
+  std::string text;
+  std::size_t copied = 0;
+  for (std::size_t i = 0; i < line.size();) {
     const std::size_t length = utf8_sequence_length(line.substr(i));
-    if (length == 0) text[i] = '?';
+    if (length == 0) {
+      text.append(line.substr(copied, i - copied)).append("\uFFFD");
+      copied = i + 1;
+    }
     i += std::max<std::size_t>(length, 1);
   }
+  text.append(line.substr(copied));
   return text;
 }
 

@@ -84,7 +84,7 @@ TEST(CdnLog, OnlyARedirectedGetThatNoEdgeSawIsAClick) {
 }
 
 TEST(CdnLog, AnOddHeaderCostsNoClick) {
-  EXPECT_EQ(parsed_log_line(replaced(kVarnishLine, "A b", "A\xFF")).user_agent, "A?");
+  EXPECT_EQ(parsed_log_line(replaced(kVarnishLine, "A b", "A\xFF")).user_agent, "A\uFFFD");
   EXPECT_EQ(parsed_log_line(replaced(kVarnishLine, "https://t.co/", "-")).referer, "");
 }
 
