@@ -112,7 +112,8 @@ TEST_F(Lifecycle, AnEdgeSignsOffWhenItQuitsButNotWhenItGoesOn) {
   edge().upgrade_binary();
   redis().command({"DEL", std::string(kHeartbeatsKey)});
   await_heartbeat("first", R"("ready":true)");
-  EXPECT_FALSE(contains(relay.sent_by_clients(), "stopped"));
+  EXPECT_THAT(relay.sent_by_clients(),
+              Not(testing::ContainsRegex(R"("name":"first"[^}]*"stopped")")));
 
   edge().options().http = "edgelink_name second;";
   ASSERT_TRUE(edge().reload());
@@ -120,7 +121,7 @@ TEST_F(Lifecycle, AnEdgeSignsOffWhenItQuitsButNotWhenItGoesOn) {
   await_heartbeat("second", R"("ready":true)");
   edge().stop();
   await_heartbeat("second", R"("stopped":true)");
-  EXPECT_TRUE(contains(relay.sent_by_clients(), "stopped"));
+  EXPECT_THAT(relay.sent_by_clients(), testing::ContainsRegex(R"("name":"second"[^}]*"stopped")"));
 }
 
 TEST_F(Lifecycle, AnEdgeThatCanLookUpCanPoll) {
