@@ -182,11 +182,13 @@ TEST_F(Purging, DomainsImportsAndPathsReachWhatRestedOnALinksAbsence) {
   wait_until("the edge and the CDN", [&] { return proof()["complete"] == true; });
   const std::size_t before = cdn.purges_of("");
   cdn.completes = false;
-  postgres().sql("SELECT log_link_changes('{domains}', ARRAY[''], ARRAY[''])");
+  const auto command =
+      service().start_cli({"domains", "set", "s.example", "--root-url", kPurgedTarget, "--wait"});
   wait_until("both purges", [&] { return proof()["cdns"][0]["state"] == "confirming"; });
   EXPECT_EQ(proof()["complete"], false);
   cdn.completes = true;
-  EXPECT_TRUE(eventually([&] { return proof()["complete"] == true; }));
+  EXPECT_EQ(command->wait().status, 0);
+  EXPECT_EQ(edge().get("/", {{"Host", "s.example"}}).location(), kPurgedTarget);
   EXPECT_EQ(cdn.purges_of(""), before + 2);
 
   log_many("alias", "docs/page", 1);

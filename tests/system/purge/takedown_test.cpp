@@ -259,17 +259,21 @@ TEST_F(Takedowns, AreConfirmedByCloudFrontWhileAliasesKeepItBusy) {
 
 TEST_F(Takedowns, EdgesAreListedAndTheLongSilentAreForgotten) {
   leave_heartbeat("gone", database_id());
-  edge_options.http = "edgelink_name alive;";
+  edge_options.http = "edgelink_name alive; edgelink_preload on;";
   postgres().insert_link("promo", kPurgedTarget);
   wait_until_cached(edge(), "promo");
   Json edges;
   ASSERT_TRUE(eventually([&] {
     edges = api().get("/api/edges").json()["edges"];
     return edges.size() == 1 && edges[0]["clock_skew_ms"].is_number() &&
-           edges[0]["counters"]["hits"] > 0 && edges[0]["state"] == "ready";
+           edges[0]["counters"]["hits"] > 0 && edges[0]["state"] == "ready" &&
+           edges[0]["preload"]["status"] == "complete";
   })) << edges;
   EXPECT_EQ(edges[0]["name"], "alive");
   EXPECT_GT(edges[0]["hit_rate"], 0);
+  EXPECT_EQ(edges[0]["preload"]["share"], 1);
+  EXPECT_GT(edges[0]["preload"]["zone_bytes_for_all"], 0);
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("Edge alive holds 100% of the links."));
   EXPECT_LE(edges[0]["clock_skew_ms"], 0) << "they share a clock";
   wait_for_metric(R"(edgelink_edges{state="beating"})", 1);
   redis().stop();

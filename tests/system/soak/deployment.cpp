@@ -1,5 +1,6 @@
 #include "tests/system/soak/deployment.hpp"
 
+#include "common/click_batch.hpp"
 #include "tests/harness/wait.hpp"
 
 namespace edgelink::test {
@@ -119,7 +120,17 @@ void Deployment::wait_for_replicas() {
 void Deployment::wait_for_clicks() {
   Postgres& database = *databases[primary];
   const std::string now = database.value("SELECT (extract(epoch FROM now()) * 1000)::bigint");
+  wait_until("every worker has reported", [&] {
+    return database.number("SELECT count(*) FROM click_writers WHERE sent_through_ms > $1",
+                           {now}) >= 2 * std::ssize(edges);
+  });
   wait_until("every click has been counted", [&] {
+    // The service cannot tell a killed edge from one that is cut off, and would wait for its
+    // clicks.
+    for (const Row& dead : database.sql(
+             "DELETE FROM click_writers WHERE sent_through_ms <= $1 RETURNING writer", {now})) {
+      redis.command({"HDEL", std::string(kClickWritersKey), dead[0]});
+    }
     return database.value("SELECT counted_through_ms > $1 FROM click_coverage", {now}) == "t";
   });
 }
