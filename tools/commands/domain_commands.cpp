@@ -87,8 +87,10 @@ int run_domains_set(Service& service, const Arguments& arguments) {
     domain.base_url = arguments.optional_text("--url").value_or(domain.base_url);
     read_domain_options(arguments, domain);
   };
-  return print_domains(arguments,
-                       {service.domain_changes().set(host_in(arguments), operator_caller(), edit)});
+  const Domain changed = service.domain_changes().set(host_in(arguments), operator_caller(), edit);
+  if (!arguments.has("--wait")) return print_domains(arguments, {changed});
+  prove_domain_change(service, arguments);
+  return 0;
 }
 
 int run_domains_list(Service& service, const Arguments& arguments) {
@@ -130,6 +132,7 @@ std::vector<Command> domain_commands() {
                   .help = "Unset this.",
                   .repeats = true,
                   .choices = {"owners", "root-url", "not-found-url", "expired-url"}}},
+                wait_options(),
                 domain_options()}),
            .run = run_domains_set},
           {.name = "domains list",
