@@ -30,7 +30,7 @@ TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSent) {
   for (int i = 0; i < 20; ++i) {
     ASSERT_EQ(visit("/promo").status, 302);
   }
-  visit("/promo?utm_source=a", "quote\" backslash\\ \xFF");
+  visit("/promo?utm_source=a", "Mozilla/5.0 (iPhone) quote\" backslash\\ \xFF");
   visit("/promo", "ExamplePreviewBot/1.0");
   visit("/promo", kPhoneAgent, "HEAD");
   // Varnish fetches this one with GET.
