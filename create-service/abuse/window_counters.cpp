@@ -40,28 +40,28 @@ std::string counter_key(const Quota& quota) {
 
 }  // namespace
 
-Taking WindowCounters::take(const std::vector<Quota>& quotas, std::int64_t count,
-                            Clock::time_point now) {
+Allowance WindowCounters::take(const std::vector<Quota>& quotas, std::int64_t count,
+                               Clock::time_point now) {
   // A client already known to be over its limit costs Redis nothing.
   const bool ask = redis_ != nullptr && known_room(quotas, count, now).granted;
-  const std::optional<Taking> shared = ask ? take_shared(quotas, count) : std::nullopt;
+  const std::optional<Allowance> shared = ask ? take_shared(quotas, count) : std::nullopt;
   const std::lock_guard lock(mutex_);
-  Taking taking = shared ? *shared : local_room(quotas, count, now);
+  Allowance allowance = shared ? *shared : local_room(quotas, count, now);
   for (std::size_t i = 0; i < quotas.size(); ++i) {
-    if (!shared && taking.granted) taking.uses[i].used += count;
-    remember(quotas[i], taking.uses[i], now);
+    if (!shared && allowance.granted) allowance.uses[i].used += count;
+    remember(quotas[i], allowance.uses[i], now);
   }
-  return taking;
+  return allowance;
 }
 
-Taking WindowCounters::known_room(const std::vector<Quota>& quotas, std::int64_t count,
-                                  Clock::time_point now) {
+Allowance WindowCounters::known_room(const std::vector<Quota>& quotas, std::int64_t count,
+                                     Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   return local_room(quotas, count, now);
 }
 
-std::optional<Taking> WindowCounters::take_shared(const std::vector<Quota>& quotas,
-                                                  std::int64_t count) {
+std::optional<Allowance> WindowCounters::take_shared(const std::vector<Quota>& quotas,
+                                                     std::int64_t count) {
   RedisCommand command{"EVAL", kTakeScript, std::to_string(quotas.size())};
   std::transform(quotas.begin(), quotas.end(), std::back_inserter(command), counter_key);
   command.push_back(std::to_string(count));
@@ -72,11 +72,12 @@ std::optional<Taking> WindowCounters::take_shared(const std::vector<Quota>& quot
   try {
     const RedisReply reply = redis_->run(command, timeout_);
     if (reply.elements.size() != 1 + 2 * quotas.size()) throw RedisError("unexpected reply");
-    Taking taking{.granted = reply.elements[0].integer == 1};
+    Allowance allowance{.granted = reply.elements[0].integer == 1};
     for (std::size_t i = 1; i < reply.elements.size(); i += 2) {
-      taking.uses.push_back({reply.elements[i].integer, Duration(reply.elements[i + 1].integer)});
+      allowance.uses.push_back(
+          {reply.elements[i].integer, Duration(reply.elements[i + 1].integer)});
     }
-    return taking;
+    return allowance;
   } catch (const RedisError& error) {
     abuse_metrics::rate_limit_fallbacks.add();
     log_warning("rate limits are held by this instance alone", {{"cause", error.what()}});
@@ -84,19 +85,19 @@ std::optional<Taking> WindowCounters::take_shared(const std::vector<Quota>& quot
   }
 }
 
-Taking WindowCounters::local_room(const std::vector<Quota>& quotas, std::int64_t count,
-                                  Clock::time_point now) const {
-  Taking taking{.granted = true};
+Allowance WindowCounters::local_room(const std::vector<Quota>& quotas, std::int64_t count,
+                                     Clock::time_point now) const {
+  Allowance allowance{.granted = true};
   for (const Quota& quota : quotas) {
     WindowUse use{.ends_in = quota.rate.window};
     const auto found = windows_.find(counter_key(quota));
     if (found != windows_.end() && found->second.ends_at > now) {
       use = {found->second.used, std::chrono::ceil<Duration>(found->second.ends_at - now)};
     }
-    if (use.used + count > quota.rate.count) taking.granted = false;
-    taking.uses.push_back(use);
+    if (use.used + count > quota.rate.count) allowance.granted = false;
+    allowance.uses.push_back(use);
   }
-  return taking;
+  return allowance;
 }
 
 void WindowCounters::remember(const Quota& quota, WindowUse use, Clock::time_point now) {

@@ -27,7 +27,7 @@ struct WindowUse {
   Duration ends_in{0};
 };
 
-struct Taking {
+struct Allowance {
   bool granted = false;
   std::vector<WindowUse> uses;  // one for each quota, with what was granted
 };
@@ -43,12 +43,12 @@ class WindowCounters {
   explicit WindowCounters(Redis* redis, Duration timeout = {}) : redis_(redis), timeout_(timeout) {}
 
   // Adds `count` to every quota if each has room for it, and otherwise to none.
-  Taking take(const std::vector<Quota>& quotas, std::int64_t count,
-              Clock::time_point now = Clock::now());
+  Allowance take(const std::vector<Quota>& quotas, std::int64_t count,
+                 Clock::time_point now = Clock::now());
 
   // Whether take() would grant `count`, for all that this instance knows.
-  Taking known_room(const std::vector<Quota>& quotas, std::int64_t count,
-                    Clock::time_point now = Clock::now());
+  Allowance known_room(const std::vector<Quota>& quotas, std::int64_t count,
+                       Clock::time_point now = Clock::now());
 
  private:
   struct Window {
@@ -56,10 +56,10 @@ class WindowCounters {
     Clock::time_point ends_at;
   };
 
-  std::optional<Taking> take_shared(const std::vector<Quota>& quotas, std::int64_t count);
+  std::optional<Allowance> take_shared(const std::vector<Quota>& quotas, std::int64_t count);
   // These three need the lock.
-  Taking local_room(const std::vector<Quota>& quotas, std::int64_t count,
-                    Clock::time_point now) const;
+  Allowance local_room(const std::vector<Quota>& quotas, std::int64_t count,
+                       Clock::time_point now) const;
   void remember(const Quota& quota, WindowUse use, Clock::time_point now);
   void forget_least_used(Clock::time_point now);
 

@@ -139,12 +139,12 @@ std::optional<Line> LineReader::next() {
       last_break_ = "\r\n";
     }
     const std::size_t stop = find_line_end();
-    const std::string_view piece(buffer_.data() + start_, stop - start_);
+    const std::string_view part(buffer_.data() + start_, stop - start_);
     const bool complete = stop < end_;
     after_cr_ = complete && buffer_[stop] == '\r';
     start_ = complete ? stop + 1 : end_;
-    if (complete && spanning_.empty()) return bounded(piece);
-    spanning_.append(piece.substr(0, max_line_bytes_ + 1 - spanning_.size()));
+    if (complete && spanning_.empty()) return bounded(part);
+    spanning_.append(part.substr(0, max_line_bytes_ + 1 - spanning_.size()));
     if (complete) return bounded(spanning_);
   }
   if (spanning_.empty()) return std::nullopt;
