@@ -61,14 +61,14 @@ std::string excess_detail(const Quota& quota, WindowUse use, std::int64_t needed
   return fmt::format("this {} has reached its limit of {} creates", quota.name, rate);
 }
 
-Headers headers_or_throw(const std::vector<Quota>& quotas, const Taking& taking,
+Headers headers_or_throw(const std::vector<Quota>& quotas, const Allowance& allowance,
                          std::int64_t needed) {
-  Headers headers = rate_limit_headers(quotas, taking.uses);
-  if (taking.granted) return headers;
+  Headers headers = rate_limit_headers(quotas, allowance.uses);
+  if (allowance.granted) return headers;
   // Of the limits that are in the way, the one that stays so for longest.
   const auto wait = [&](std::size_t i) {
-    const bool full = taking.uses[i].used + needed > quotas[i].rate.count;
-    return full ? whole_seconds(taking.uses[i].ends_in) : 0;
+    const bool full = allowance.uses[i].used + needed > quotas[i].rate.count;
+    return full ? whole_seconds(allowance.uses[i].ends_in) : 0;
   };
   std::size_t worst = 0;
   for (std::size_t i = 1; i < quotas.size(); ++i) {
@@ -76,7 +76,7 @@ Headers headers_or_throw(const std::vector<Quota>& quotas, const Taking& taking,
   }
   abuse_metrics::rate_limited.add({quotas[worst].name});
   headers.emplace_back("Retry-After", std::to_string(wait(worst)));
-  throw Problem(429, excess_detail(quotas[worst], taking.uses[worst], needed), {}, headers);
+  throw Problem(429, excess_detail(quotas[worst], allowance.uses[worst], needed), {}, headers);
 }
 
 // Not a 429, which would have the client wait and retry for ever.

@@ -17,7 +17,7 @@ TEST(WindowCounters, AWindowOpensWithItsFirstUse) {
   EXPECT_TRUE(counters.take(quota, 2, kStart).granted);
   EXPECT_FALSE(counters.take(quota, 2, kStart + seconds(1)).granted);
   EXPECT_TRUE(counters.take(quota, 1, kStart + seconds(2)).granted);
-  const Taking late = counters.take(quota, 1, kStart + seconds(59));
+  const Allowance late = counters.take(quota, 1, kStart + seconds(59));
   EXPECT_FALSE(late.granted);
   EXPECT_EQ(late.uses[0].ends_in, seconds(1));
   EXPECT_TRUE(counters.take(quota, 3, kStart + seconds(60)).granted);
