@@ -73,6 +73,7 @@ TEST_F(Doctor, FindsNothingWrongWithASoundDeployment) {
       replaced(redis().url(), "//", "//edgelink_edge_fra:" + own.value("redis_password", "") + "@");
   edge_options.http = "edgelink_known_codes 1m;";
   const std::string url = edge().url();
+  service();
 
   std::string lines;
   EXPECT_TRUE(eventually([&] {
