@@ -45,8 +45,8 @@ function addName(title, fields, read, then) {
       base_url: textOf(form, "base_url").replace(/^(?!\w+:\/\/)/, "https://"), ...read(form)}})});
 }
 
-/** @param {string} host @param {string} about @param {() => void} then */
-const removal = (host, about, then) => button("Remove…", () => ask({title: `Remove ${host}?`,
+/** @param {string} label @param {string} host @param {string} about @param {() => void} then */
+const removal = (label, host, about, then) => button(label, () => ask({title: `Remove ${host}?`,
   verb: "Remove", danger: true, about, then,
   action: () => api(domainPath(host), {method: "DELETE"})}), "small danger");
 
@@ -56,7 +56,7 @@ function domainRow(domain, then) {
   const notes = [
     `Links start with ${domain.base_url}`,
     domain.ignore_case && "Letter case is ignored",
-    owners && `Only ${[...owners, "admins"].join(", ")} may make links`,
+    owners && `Links may be made only by: ${[...owners, "admins"].join(", ")}`,
     ...FALLBACKS.map(([name, what]) => domain[name] && `${what} leads to ${domain[name]}`),
   ];
   return element("li", {class: "row"},
@@ -65,13 +65,14 @@ function domainRow(domain, then) {
         host + (domain.domain ? "" : " (default)")),
       ...notes.map((note) => element("p", {class: "muted"}, note || "")),
       ...domain.aliases.map((alias) => element("div", {class: "row muted"}, `Also at ${alias}`,
-        removal(alias, "Links that were printed with this name will stop working.", then)))),
+        removal("Remove this name…", alias, "Links printed with it will stop working.", then)))),
     element("div", {class: "row"},
       button("Edit…", () => askToEdit({title: host, path: domainPath(host), then,
         fields: settingFields(domain), read: readSettings}), "small"),
       button("Add a name…", () =>
         addName(`Add another name for ${host}`, [], () => ({alias_of: host}), then), "small"),
-      domain.domain ? removal(host, "Only a domain without links can be removed.", then) : ""));
+      domain.domain ?
+        removal("Remove…", host, "Only a domain without links can be removed.", then) : ""));
 }
 
 /** @param {Visit} visit */

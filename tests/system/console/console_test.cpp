@@ -134,7 +134,7 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   service_options.settings = "[purge]\nwebhook = '" + cdn.url("/purge") +
                              "'\nwebhook_secret = 'secret'\nrepeat_delay = '100ms'";
   edge_options.http = "edgelink_name lisbon; edgelink_country_header X-Country;";
-  Edge second(connected(EdgeOptions{.http = "edgelink_name oslo;"}));
+  Edge second(connected(EdgeOptions{.http = "edgelink_name oslo; edgelink_preload on;"}));
   const std::string code =
       api().create("https://example.com/spring", {{"title", "Spring sale"}, {"tags", {"print"}}});
   add_clicks("SELECT '" + code +
@@ -178,6 +178,7 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   EXPECT_THAT(browser.text("#layers"), Not(HasSubstr("oslo done")));
   EXPECT_THAT(browser.text("#facts"), HasSubstr("Reason phishing"));
   EXPECT_EQ(browser.text("#progress"), "under way");
+  EXPECT_THAT(browser.text("#why-incomplete"), HasSubstr("edge"));
   EXPECT_EQ(edge().get("/" + code).status, 410);
   look_at("takedown");
 
@@ -185,6 +186,7 @@ TEST_F(Console, ChartsClicksAndFollowsATakedownThroughEachEdgeAndCdn) {
   browser.click("#to-system");
   browser.wait_for("#edges", "lisbon ready");
   browser.wait_for("#edges", "%");
+  browser.wait_for("#edges", "oslo ready All, ");
   browser.wait_for("#purges", "failing 1 0");
   look_at("system");
   cdn.set_handler([](const Request&) { return Response{.status = 200}; });

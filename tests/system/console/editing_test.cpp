@@ -122,6 +122,14 @@ TEST_F(Console, AnAdoptedKeyFindsUnownedLinksAndEditsOnlyWhatItChanged) {
   browser.click("#everyones");
   wait_for_links(2);
 
+  ASSERT_EQ(api().post("/api/domains", {{"base_url", "https://old.example"}}).status, 201);
+  browser.click("#to-domains");
+  browser.click("#table .danger");
+  browser.click("#confirm");
+  wait_until("its removal",
+             [&] { return api().get("/api/domains").json()["domains"].size() == 1; });
+  wait_until("the list", [&] { return !contains(browser.text("#view"), "old.example"); });
+
   browser.click("#to-keys");
   browser.click("tr:has(a + .badge) .danger");
   browser.wait_for("#dialog-about", "You are signed in with this key");
