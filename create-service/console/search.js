@@ -30,23 +30,6 @@ async function namedLink(text, domains) {
   }
 }
 
-/**
- * A destination is stored as a browser requests it: "bücher" is xn--bcher-kva in its host, and
- * b%C3%BCcher elsewhere.
- * @param {string} text
- */
-function storedSpellings(text) {
-  if (!/[^ -~]/.test(text)) return [];
-  const spellings = [text.replace(/[^ -~]+/g, encodeURIComponent)];
-  try {
-    const {host, pathname} = new URL(text.replace(/^(?!https?:)/i, "http://"));
-    spellings.push((host + pathname).replace(/\/$/, ""));
-  } catch (notAHost) {
-    // Then no host has it.
-  }
-  return spellings;
-}
-
 /** Finds the link that the text names, then those with it as a tag, then those that contain it. */
 export class Search {
   /** @param {Record<string, string>} filter @param {Domain[]} domains */
@@ -62,8 +45,7 @@ export class Search {
      * The lists that are left to read, each with its place.
      * @type {Record<string, string>[]}
      */
-    this.lists = [filter.q, ...storedSpellings(filter.q)].map((q) =>
-      ({...filter, q, order: filter.owner === "*" ? "newest" : ""}));
+    this.lists = [{...filter, order: filter.owner === "*" ? "newest" : ""}];
     if (filter.q && !filter.tag && new Blob([filter.q]).size <= MAX_TAG_BYTES) {
       this.lists.unshift({...this.lists[0], q: "", tag: filter.q});
     }
