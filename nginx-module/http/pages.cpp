@@ -72,23 +72,40 @@ std::string_view site_of(std::string_view target) {
   return target.substr(0, target.find_first_of("/?#"));
 }
 
-std::string conditions_of(const RuleView& rule) {
-  const std::array<std::pair<std::string_view, std::string_view>, 5> conditions{
-      {{"System", rule.os},
-       {"Device", rule.device},
-       {"Country", rule.country},
-       {"Language", rule.language},
-       {"Percent of visitors", rule.percent}}};
-  std::string text;
-  for (auto [name, values] : conditions) {
-    if (values.empty()) continue;
-    text.append(name).append(": ").append(take_until(values, ','));
-    while (!values.empty()) {
-      text.append(", ").append(take_until(values, ','));
-    }
-    text += ". ";
+// A system or a device as people write it. Countries and languages keep their codes.
+std::string_view in_words(std::string_view value) {
+  constexpr std::pair<std::string_view, std::string_view> kWords[] = {
+      {"ios", "iOS"},
+      {"android", "Android"},
+      {"windows", "Windows"},
+      {"macos", "macOS"},
+      {"linux", "Linux"},
+      {"chromeos", "ChromeOS"},
+      {"desktop", "a computer"},
+      {"mobile", "a phone"},
+      {"tablet", "a tablet"},
+      {"other", "another kind of device"}};
+  for (const auto& [name, words] : kWords) {
+    if (name == value) return words;
   }
-  return text.empty() ? "Everyone." : text;
+  return value;
+}
+
+// As "20% of visitors on iOS in DE or AT."
+std::string conditions_of(const RuleView& rule) {
+  const std::array<std::pair<std::string_view, std::string_view>, 4> conditions{
+      {{" on ", rule.os},
+       {" using ", rule.device},
+       {" in ", rule.country},
+       {" whose language is ", rule.language}}};
+  std::string text =
+      rule.percent.empty() ? "Visitors" : std::string(rule.percent) + "% of visitors";
+  for (auto [lead, values] : conditions) {
+    for (; !values.empty(); lead = " or ") {
+      text.append(lead).append(in_words(take_until(values, ',')));
+    }
+  }
+  return text + ". ";
 }
 
 std::string every_target(const LinkRecord& link) {

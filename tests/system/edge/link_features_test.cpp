@@ -110,7 +110,7 @@ TEST_F(LinkFeatures, TheFirstRuleWhoseConditionsAllHoldWins) {
 
   const std::string preview = edge().get("/app+", {{"User-Agent", kIphone}}).body;
   EXPECT_THAT(preview, HasSubstr("href=\"" + target_of("ios") + '"'));
-  EXPECT_THAT(preview, HasSubstr("System: ios. Country: DE, AT. <code>" + target_of("de-ios")));
+  EXPECT_THAT(preview, HasSubstr("Visitors on iOS in DE or AT. <code>" + target_of("de-ios")));
   for (const char* name : {"tablet", "linux", "app"}) {
     EXPECT_THAT(preview, HasSubstr("<code>" + target_of(name) + "</code>"));
   }
