@@ -34,7 +34,8 @@ def run(bench: Bench) -> None:
     *edited, by_admin, by_owner = (code_of(number) for number in range(edits + 2))
     postgres = bench.postgres()
     postgres.add_links([*edited, by_admin, by_owner])
-    postgres.sql(f"UPDATE links SET owner = CASE code WHEN '{by_owner}' THEN 'other' ELSE 'busy' END")
+    postgres.sql(
+        f"UPDATE links SET owner = CASE code WHEN '{by_owner}' THEN 'other' ELSE 'busy' END")
     calls: list[tuple[float, set[str]]] = []
     # Cloudflare's default limits. A short run has a batch as much smaller.
     service = bench.service(postgres, settings=f"""
