@@ -54,7 +54,8 @@ constexpr const char* kSchemaParts = R"(
     SELECT format('value %s of the type %s', enumlabel, typname), '',
            format('ALTER TYPE %I ADD VALUE %L', typname, enumlabel)
     FROM pg_enum JOIN pg_type t ON t.oid = enumtypid JOIN here ON here.oid = typnamespace
-  ) parts ORDER BY parent, name)";
+  ) parts  -- A foreign key can be added only after the primary key that it refers to.
+  ORDER BY name LIKE 'constraint %', parent, name)";
 
 // A table that a migration gives its one row, which the service then only updates.
 constexpr const char* kOneRowTables = R"(

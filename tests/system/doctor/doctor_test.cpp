@@ -206,11 +206,11 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
   EXPECT_EQ(postgres().number("SELECT count(*) FROM pg_namespace WHERE nspname ~ 'edgelink'"), 0);
 
   postgres().sql(R"(
-      DROP TABLE heard_edges; DROP FUNCTION first_log_cursor CASCADE; DELETE FROM recheck_progress;
+      DROP TABLE heard_edges; DROP FUNCTION link_log_needed_after; DELETE FROM recheck_progress;
       ALTER TABLE blocks DROP sweep_at; ALTER TABLE api_keys ALTER rate TYPE varchar(3))");
   const std::string lines = report();
   EXPECT_THAT(lines,
-              AllOf(HasSubstr("table heard_edges"), HasSubstr("function first_log_cursor()"),
+              AllOf(HasSubstr("table heard_edges"), HasSubstr("function link_log_needed_after()"),
                     HasSubstr("row of recheck_progress"), HasSubstr("column blocks.sweep_at"),
                     HasSubstr("column api_keys.rate (text)")));
   EXPECT_EQ(count_of(lines, "fault schema"), 5U) << lines;
