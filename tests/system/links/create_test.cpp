@@ -34,7 +34,8 @@ TEST_F(Create, StoresEveryFieldAndLogsTheChange) {
   EXPECT_THAT(code_of(plain), ::testing::MatchesRegex("[0-9A-Za-z]{7}"));
   EXPECT_EQ(api().get("/links/" + code_of(plain)).json(), plain.json());
   EXPECT_EQ(
-      postgres().sql("SELECT kind, code FROM link_changes WHERE trim(code) <> '' ORDER BY seq"),
+      postgres().sql(
+          "SELECT kind, code FROM link_changes WHERE kind NOT IN ('tick', 'domains') ORDER BY seq"),
       (Rows{{"alias", "promo"}, {"create", code_of(plain)}}));
 
   EXPECT_TRUE(

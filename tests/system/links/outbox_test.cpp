@@ -39,11 +39,11 @@ TEST_F(Outbox, EveryWriteIsLoggedBeforeItIsAcknowledged) {
   api().create(kTarget, {{"alias", "promo"}});
   EXPECT_EQ(logged("promo"), "alias");
   api().patch("/api/links/promo", {{"url", "https://example.com/new"}});
-  EXPECT_EQ(logged("promo"), "alias restore");
+  EXPECT_EQ(logged("promo"), "alias edit");
   api().del("/api/links/promo");
-  EXPECT_EQ(logged("promo"), "alias restore disable");
+  EXPECT_EQ(logged("promo"), "alias edit disable");
   api().post("/api/links/promo/erase");
-  EXPECT_EQ(logged("promo"), "alias restore disable disable");
+  EXPECT_EQ(logged("promo"), "alias edit disable disable");
   service().stop();
   EXPECT_EQ(service().cli({"import", "-"}, "code,url\nmenu,https://example.com/\n").status, 0);
   EXPECT_EQ(logged("menu"), "import");
@@ -75,7 +75,7 @@ TEST_F(Outbox, NeitherAWriteNorItsRetryIsAcknowledgedUntilItsRowCanBeRead) {
     EXPECT_LT(response.status, 300) << response;
   }
   EXPECT_EQ(logged("old"), "alias disable");
-  EXPECT_EQ(logged("moved"), "alias restore");
+  EXPECT_EQ(logged("moved"), "alias edit");
   EXPECT_EQ(logged("keyed"), "alias");
   EXPECT_EQ(logged("reused"), "alias");
   EXPECT_EQ(link_count(), 4);
