@@ -20,15 +20,6 @@ CREATE TABLE link_events (
 ALTER TABLE link_events ALTER tag SET STATISTICS 0, ALTER new_tag SET STATISTICS 0;
 
 -- step
-LOCK click_erased_tags;
-INSERT INTO link_events (kind, domain, code, owner, tag)
-SELECT 'erase', domain, code, owner, tag FROM click_erased_tags ORDER BY id;
-DROP TABLE click_erased_tags;
-
--- step
-DROP TABLE click_changed_tags;
-
--- step
 -- A service that is still running cannot count once these have other names. Its clicks then stay
 -- in Redis, and the rows below hold still while they are converted.
 ALTER TABLE click_queue RENAME TO click_backlog;
@@ -36,6 +27,11 @@ ALTER TABLE click_days RENAME TO old_click_days;
 ALTER TABLE click_minutes RENAME TO old_click_minutes;
 ALTER TABLE click_journal DROP shard;
 DROP FUNCTION list_click_days_to_group CASCADE;
+
+-- step
+-- That service can still add to this list, but no longer work it off. It would look for the tags in
+-- the new tables, before their rows have arrived.
+ALTER TABLE click_erased_tags RENAME id TO place;
 
 -- step
 CREATE INDEX click_journal_due ON click_journal (due_round, bucket);
@@ -61,7 +57,10 @@ ALTER TABLE click_sequences DROP sealed_ms;
 
 -- step
 -- A publication of all tables refuses deletes from a table without a key.
-ALTER TABLE click_log_hits ADD PRIMARY KEY (unix_time, imported_at);
+CREATE UNIQUE INDEX CONCURRENTLY click_log_hits_pkey ON click_log_hits (unix_time, imported_at);
+
+-- step
+ALTER TABLE click_log_hits ADD PRIMARY KEY USING INDEX click_log_hits_pkey;
 DROP INDEX click_log_hits_by_time;
 
 -- step

@@ -15,11 +15,16 @@ ALTER TABLE purge_cdns
 CREATE OR REPLACE FUNCTION link_log_needed_after() RETURNS bigint LANGUAGE sql STABLE
 RETURN (SELECT min(seq) FROM purge_cdns WHERE NOT retired);
 
--- The changes without a link purge the one tag that all fallbacks, 404s and forwarded paths carry. A
--- new code with a slash may have been answered by the link of its prefix, and not only with a 404.
+-- Whether a change needs a purge at this CDN.
+--
+-- All fallbacks, 404s and forwarded paths carry one shared tag. A change with an empty code purges
+-- that tag. Only a database's first list of domains is logged with a code: nothing is cached yet.
+--
+-- Before `a/b` was made, the link `a` may have forwarded that path, and the CDN may have kept its
+-- redirect. So a new code with a slash is always purged, even where other new aliases are not.
 CREATE FUNCTION cdn_purges(cdn purge_cdns, kind text, domain text, code text)
 RETURNS boolean LANGUAGE sql STABLE
-RETURN kind = 'domains' AND code = ''  -- a database's first list of domains has a code
+RETURN kind = 'domains' AND code = ''
        OR kind = 'import' AND (code = '' OR code LIKE '%/%')
        OR (kind IN ('disable', 'restore', 'edit', 'purge')
            OR kind = 'alias' AND (cdn.aliases OR code LIKE '%/%'))
@@ -54,8 +59,6 @@ DROP INDEX CONCURRENTLY link_changes_by_link;
 ALTER TABLE link_history DROP CONSTRAINT link_history_action_check;
 
 -- step
-DROP FUNCTION link_has_history;
-
 -- Who did what to these links. Citus cannot plan a statement that locks the queue and reads
 -- distributed tables too, but it does not look into functions of this language.
 CREATE FUNCTION link_events(domains text[], codes text[])

@@ -13,10 +13,13 @@ CREATE TABLE tag_renames (hash bytea PRIMARY KEY);
 -- step
 -- A row now counts the links that have its tag, or all links if that is empty. A row without a tag,
 -- like one without an owner, asks the job to count afresh. A publication needs the key.
+-- Adding it rewrites the table, so the rows go first. They count no tags anyway.
+TRUNCATE link_counts;
 ALTER TABLE link_counts
     ADD tag text,
     ADD is_merged boolean NOT NULL DEFAULT false,
     ADD id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
+INSERT INTO link_counts SELECT NULL, NULL, 0 WHERE EXISTS (SELECT FROM links);
 
 -- step
 CREATE INDEX CONCURRENTLY link_counts_by_tag ON link_counts (tag, owner, domain);
@@ -62,18 +65,18 @@ BEGIN
 END
 $$;
 
--- The rows so far count no tags.
-INSERT INTO link_counts SELECT NULL, NULL, 0 WHERE EXISTS (SELECT FROM links);
-
--- step
--- The history of a link without a target names none. Only those rows of it are locked.
-UPDATE link_history AS item
-SET changes = jsonb_set(jsonb_set(changes, '{url}', '{"old": null, "new": null}', false),
-                        '{rules}', '{"old": null, "new": null}', false),
-    actor = CASE WHEN erased_at IS NOT NULL AND starts_with(actor, 'block:host:') THEN 'block:host'
-                 ELSE actor END
-FROM links WHERE links.domain = item.domain AND links.code = item.code AND url IS NULL
-  AND (changes ?| '{url, rules}' OR starts_with(actor, 'block:host:'));
+-- step: repeat
+-- The history of a link without a target names none.
+UPDATE link_history AS item SET changes = new_changes, actor = new_actor
+FROM (SELECT domain, code, id, new_changes, new_actor
+      FROM (SELECT domain, code, id, changes, actor,
+                   jsonb_set(jsonb_set(changes, '{url}', '{"old": null, "new": null}', false),
+                             '{rules}', '{"old": null, "new": null}', false) AS new_changes,
+                   CASE WHEN erased_at IS NOT NULL AND starts_with(actor, 'block:host:')
+                        THEN 'block:host' ELSE actor END AS new_actor
+            FROM link_history JOIN links USING (domain, code) WHERE url IS NULL) AS cleaned
+      WHERE new_changes <> changes OR new_actor <> actor LIMIT 5000) AS due
+WHERE item.domain = due.domain AND item.code = due.code AND item.id = due.id;
 
 -- step
 -- ANALYZE keeps samples of a column's values, which would outlast an erasure.
@@ -87,7 +90,16 @@ ALTER TABLE link_counts ALTER tag SET STATISTICS 0;
 ALTER INDEX links_by_host ALTER 1 SET STATISTICS 0;
 ALTER INDEX links_by_other_host ALTER 1 SET STATISTICS 0;
 
--- The samples taken so far stay until a superuser deletes them.
+-- step
+-- Changing a column's type to itself rewrites nothing, and drops the samples taken so far.
+ALTER TABLE links ALTER title TYPE text, ALTER disabled_by TYPE text, ALTER disabled_reason TYPE text;
+
+-- step
+ALTER TABLE link_history ALTER changes TYPE jsonb, ALTER actor TYPE text, ALTER reason TYPE text;
+
+-- step
+-- For `url`, `rules` and `tags` that would rebuild indexes while writes wait. Only a superuser can
+-- delete their samples, so `edgelink doctor` reports any that are left.
 DO $$
 BEGIN
     IF has_table_privilege('pg_statistic', 'DELETE') THEN
@@ -96,3 +108,12 @@ BEGIN
     END IF;
 END
 $$;
+
+-- step
+-- A service that is still running needs these to edit, erase and prove, so they go last of all.
+LOCK click_erased_tags;
+INSERT INTO link_events (kind, domain, code, owner, tag)
+SELECT 'erase', domain, code, owner, tag FROM click_erased_tags ORDER BY place;
+DROP TABLE click_erased_tags;
+DROP TABLE click_changed_tags;
+DROP FUNCTION link_has_history;
