@@ -132,7 +132,7 @@ FROM (SELECT unnest(tags) AS tag FROM link UNION
 const std::string kEraseLinks = with_history(
     update_named("url = NULL, rules = NULL, expired_url = NULL, title = NULL, tags = NULL, "
                  "erased_at = now(), disabled_at = now(), disabled_by = $3, "
-                 "disabled_reason = nullif($4, '')",
+                 "disabled_reason = nullif($4, ''), disabled_by_admin = true",
                  "erased_at IS NULL"),
     "action, event", "'disable', 'erase'");
 
