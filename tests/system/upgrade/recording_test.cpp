@@ -18,7 +18,7 @@ const std::set<std::string> kConvertedTables = {
     "click_erased_tags", "click_group_days",   "click_group_hours", "click_journal",
     "click_link_days",   "click_link_hours",   "click_minutes",     "click_outbox",
     "click_progress",    "click_queue",        "click_sequences",   "click_totals",
-    "idempotency_keys",
+    "idempotency_keys",  "link_counts",
 };
 
 // Whether `now` still says all that `then` did. An object may have gained members.
