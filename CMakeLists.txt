@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(edgelink VERSION 1.1.0 LANGUAGES C CXX
+project(edgelink VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "URL shortener whose redirects never leave NGINX")
 
 option(EDGELINK_MODULE_ONLY "Leave out the edgelink program and what it depends on" OFF)

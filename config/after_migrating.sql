@@ -14,11 +14,12 @@ BEGIN
             SELECT oid::regclass AS relation, relname, grantee, privilege_type AS privilege,
                    CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS name
             FROM pg_class, aclexplode(relacl) WHERE oid = ANY (ours) AND grantee <> relowner),
-        -- Some hosts give every new table to a role that anyone on the web can use. A role that
-        -- edgelink itself is connected as was meant to have them.
+        -- Some hosts let a role that anyone on the web can use write to every new table. A role
+        -- that edgelink itself is connected as was meant to.
         strangers AS (
             SELECT grantee FROM pg_default_acl, aclexplode(defaclacl)
-            WHERE defaclobjtype = 'r' AND defaclnamespace IN (0, current_schema()::regnamespace)
+            WHERE defaclobjtype = 'r' AND privilege_type = 'INSERT'
+              AND defaclnamespace IN (0, current_schema()::regnamespace)
             EXCEPT SELECT usesysid FROM pg_stat_activity WHERE application_name ~ '^edgelink'),
         -- A role that may write links is a service's, and one that may read the log is an edge's.
         wanted AS (
@@ -38,6 +39,9 @@ BEGIN
         WHERE (relation, grantee, privilege) NOT IN (SELECT relation, grantee, privilege FROM given)
     LOOP
         EXECUTE command;
+        IF command ~ '^REVOKE ALL ON links ' THEN
+            RAISE NOTICE 'edgelink: took back rights that were granted by default: %', command;
+        END IF;
     END LOOP;
 
     -- Logical replication copies rows, but leaves each sequence at its start.

@@ -23,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: edge
-          image: edgelink-edge:1.1.0
+          image: edgelink-edge:1.2.0
           env:
             - name: EDGELINK_POSTGRES
               valueFrom: {secretKeyRef: {name: edgelink, key: edge-postgres}}

@@ -21,7 +21,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: migrate
-          image: edgelink-service:1.1.0
+          image: edgelink-service:1.2.0
           args: [migrate, --edge-role, edgelink_edge, --edge-password-file, /secret/edge-password]
           env:
             - name: EDGELINK_POSTGRES

@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: service
-          image: edgelink-service:1.1.0
+          image: edgelink-service:1.2.0
           env:
             - {name: EDGELINK_BASE_URL, value: "https://s.example"}
             # The ingress's addresses, so that rate limits see each client's own.

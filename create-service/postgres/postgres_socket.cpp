@@ -74,7 +74,8 @@ std::vector<const char*> libpq_values(const Params& params) {
 }
 
 void log_server_notice(void* /*unused*/, const char* message) {
-  log_debug("PostgreSQL notice", {{"notice", trimmed(message)}});
+  const bool is_ours = std::string_view(message).find(" edgelink: ") != std::string_view::npos;
+  (is_ours ? log_warning : log_debug)("PostgreSQL notice", {{"notice", trimmed(message)}});
 }
 
 }  // namespace

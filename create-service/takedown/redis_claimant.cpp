@@ -37,6 +37,7 @@ ClaimWatch::Verdict RedisClaimant::judge(const std::optional<RedisClaim>& held,
       (held->lineage.timeline == own.timeline || held->lineage.timeline == claimed_timeline_)) {
     return kFree;
   }
+  if (claimed_timeline_ != 0) watch_.forget_use();
   const ClaimWatch::Verdict verdict = watch_.judge(held, own.database_id, steady_ms());
   if (verdict != kFree || !held) return verdict;
   const auto follows_the_holder = [&](const EdgeStatus& edge) {
@@ -47,10 +48,28 @@ ClaimWatch::Verdict RedisClaimant::judge(const std::optional<RedisClaim>& held,
   return std::ranges::any_of(edges_.current(), follows_the_holder) ? kInUse : kFree;
 }
 
-ClaimWatch::Verdict RedisClaimant::renew() {
+bool RedisClaimant::replace(const std::string& text, const RedisClaim& claim) {
+  const RedisCommand command{"EVAL", kReplaceClaim, "1", std::string(kRedisClaimKey),
+                             text,   claim.text()};
+  return redis_.run(command).integer == 1;
+}
+
+// An outage of the original's database must not let a copy in, so the claim shows a sign of life.
+Lineage RedisClaimant::own_lineage() try {
   const Result head = database_.query(kOwnLineage);
   if (head.empty()) throw Unavailable("PostgreSQL takes no writes");
-  const Lineage own = Lineage::parse(head[0].text(0));
+  return Lineage::parse(head[0].text(0));
+} catch (const Unavailable&) {
+  if (claimed_timeline_ == 0) throw;
+  const std::string text = redis_.run({"GET", std::string(kRedisClaimKey)}).text;
+  RedisClaim claim = RedisClaim::parse(text);
+  ++claim.retries;
+  if (claim.lineage.timeline == claimed_timeline_) replace(text, claim);
+  throw;
+}
+
+ClaimWatch::Verdict RedisClaimant::renew() {
+  const Lineage own = own_lineage();
   const std::string text = redis_.run({"GET", std::string(kRedisClaimKey)}).text;
   const auto held = text.empty() ? std::nullopt : std::optional(RedisClaim::parse(text));
   if (const ClaimWatch::Verdict verdict = judge(held, own); verdict != kFree) return verdict;
@@ -65,9 +84,7 @@ ClaimWatch::Verdict RedisClaimant::renew() {
       claim.addresses.insert(edge.heartbeat->postgres_address);
     }
   }
-  const RedisReply replaced =
-      redis_.run({"EVAL", kReplaceClaim, "1", std::string(kRedisClaimKey), text, claim.text()});
-  if (replaced.integer == 0) return renew();  // another instance came in between
+  if (!replace(text, claim)) return renew();  // another instance came in between
   watch_.reset();
   claimed_timeline_ = own.timeline;
   return kFree;
@@ -86,9 +103,11 @@ RedisClaimant::Standing RedisClaimant::try_to_renew() try {
 
 RedisClaimant::Standing RedisClaimant::standing() {
   constexpr Duration kPause(100);
+  constexpr Duration kLongestWait(5000);
   std::call_once(started_, [&] {
-    for (Standing now = try_to_renew(); now.verdict == kTooEarly && now.error.empty();
-         now = try_to_renew()) {
+    for (Duration waited(0); waited < kLongestWait; waited += kPause) {
+      if (const Standing now = try_to_renew(); now.verdict != kTooEarly || !now.error.empty())
+        break;
       std::this_thread::sleep_for(kPause);
     }
   });

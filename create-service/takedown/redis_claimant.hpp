@@ -33,6 +33,8 @@ class RedisClaimant {
   };
 
   ClaimWatch::Verdict judge(const std::optional<RedisClaim>& held, const Lineage& own);
+  bool replace(const std::string& text, const RedisClaim& claim);
+  Lineage own_lineage();
   ClaimWatch::Verdict renew();
   Standing try_to_renew();
   Standing standing();

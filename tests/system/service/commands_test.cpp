@@ -114,8 +114,10 @@ TEST_F(Migrating, TakesBackWhatTheHostGrantsByDefaultAndDoctorNamesOtherWriters)
   postgres_options.migrated = false;
   postgres().sql(
       "CREATE ROLE anon LOGIN; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon;"
+      "CREATE ROLE backup; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO backup;"
       "CREATE TABLE theirs ()");
-  ASSERT_EQ(cli({"migrate"}).status, 0);
+  EXPECT_THAT(cli({"migrate"}).err, HasSubstr("FROM anon"));
+  EXPECT_EQ(postgres().value("SELECT has_table_privilege('backup', 'links', 'SELECT')"), "t");
   EXPECT_EQ(postgres().value("SELECT string_agg(DISTINCT table_name, ' ')"
                              " FROM information_schema.table_privileges WHERE grantee = 'anon'"),
             "theirs");
