@@ -48,6 +48,7 @@ TEST_F(Console, EditsWithProofAndLosesNobodysChange) {
   browser.click("[name=forward_path]");
   browser.type("[name=expired_url]", "example.com/over");
   browser.click("#confirm");
+  browser.wait_for("#rules", "System is iOS");  // until then, the proof is of the other's edit
   browser.wait_for("#proof", "Edit complete");
   browser.wait_for("#layers", "Edge lisbon done");
   EXPECT_EQ(edge().get("/app").location(), "https://example.com/new");

@@ -100,6 +100,7 @@ tests:
       - {series: 'edgelink_log_lag_seconds{instance="a"}', values: 0+60x10}
       - {series: 'edgelink_zone_ready{instance="b"}', values: 0x10}
       - {series: 'edgelink_edges_behind_seconds', values: 0+60x10}
+      - {series: 'edgelink_cdn_log_silence_seconds', values: 3500+60x10}
       - {series: 'edgelink_backend_breaker_open{instance="c", backend="redis"}', values: 2x10}
       - {series: 'up{job="edgelink-edge", instance="d"}', values: 0x10}
       - {series: 'edgelink_known_codes{instance="e"}', values: 1010x10}
@@ -110,6 +111,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="EdgelinkEdgeLagging"}', value: 2}
           - {labels: '{alertname="EdgelinkEdgeBehindHead"}', value: 1}
+          - {labels: '{alertname="EdgelinkCdnLogsStopped"}', value: 1}
           - {labels: '{alertname="EdgelinkKnownCodesFull"}', value: 1}
           - {labels: '{alertname="EdgelinkBackendDown"}', value: 1}
           - {labels: '{alertname="EdgelinkTargetDown"}', value: 1}
