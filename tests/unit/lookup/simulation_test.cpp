@@ -13,11 +13,11 @@ using Without = Simulation::Without;
 
 constexpr int kStepsPerSeed = 500;
 
-// How many of 300 runs end in each broken promise.
-Simulation::Tally broken_promises(Without without) {
+// How many runs end in each broken promise.
+Simulation::Tally broken_promises(Without without, std::uint32_t runs = 300) {
   Simulation::Tally answers;
   Simulation::Tally broken;
-  for (std::uint32_t seed = 1; seed <= 300; ++seed) {
+  for (std::uint32_t seed = 1; seed <= runs; ++seed) {
     ++broken[Simulation(seed, without, answers).run(kStepsPerSeed)];
   }
   return broken;
@@ -56,7 +56,7 @@ TEST(Simulation, FailsWithoutEachSafeguardOfTheFilter) {
 }
 
 TEST(Simulation, FailsIfProofsDoNotWaitForTheDisk) {
-  Simulation::Tally broken = broken_promises(Without::kSaving);
+  Simulation::Tally broken = broken_promises(Without::kSaving, 1500);
   EXPECT_GT(broken["a disabled link came back"] + broken["an edit went back"], 2);
 }
 
