@@ -1,4 +1,4 @@
-#include "tools/cli/command_line.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/commands/commands.hpp"
 
 int main(int argc, char** argv) {

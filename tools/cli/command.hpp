@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -25,6 +26,13 @@ struct Option {
   bool repeats = false;
   std::vector<std::string_view> choices;
 };
+
+// Every command has this one.
+inline Option config_option() {
+  return {.name = "--config",
+          .value = "FILE",
+          .help = "Read settings from this TOML file. EDGELINK_CONFIG may name it instead."};
+}
 
 inline Option json_option() {
   return {.name = "--json", .help = "Print JSON."};
@@ -53,13 +61,12 @@ class Arguments {
 
   // Whether the flag, option or argument was typed.
   bool has(std::string_view name) const { return !list(name).empty(); }
-  const std::vector<std::string>& list(std::string_view name) const;
+  const std::vector<std::string>& list(std::string_view name) const { return find(name).given; }
 
   // What was typed, or else the fallback. A bad value is a UsageError.
   const std::string& text(std::string_view name) const;
   std::int64_t integer(std::string_view name, std::int64_t min, std::int64_t max) const;
   Duration duration(std::string_view name) const;
-  Time time(std::string_view name) const;
 
   // Empty unless it was typed. The text is valid UTF-8.
   std::optional<std::string> optional_text(std::string_view name) const;
@@ -93,13 +100,36 @@ void print_json(const Json& value);
 // Who runs the command, for a link's history: "cli:" and the user's name.
 std::string command_line_actor();
 
-// The groups' options, one after another.
-inline std::vector<Option> options_of(std::initializer_list<std::vector<Option>> groups) {
-  std::vector<Option> options;
-  for (const std::vector<Option>& group : groups) {
-    options.insert(options.end(), group.begin(), group.end());
+// The groups' items, one after another.
+template <typename T>
+std::vector<T> concatenated(std::initializer_list<std::vector<T>> groups) {
+  std::vector<T> all;
+  for (const std::vector<T>& group : groups) {
+    all.insert(all.end(), group.begin(), group.end());
   }
-  return options;
+  return all;
 }
+
+inline constexpr auto options_of = concatenated<Option>;
+
+inline constexpr std::string_view kProgramSummary =
+    "URL shortener whose redirects never leave NGINX";
+
+inline bool is_positional(const Option& option) {
+  return !option.name.starts_with('-');
+}
+
+// Runs the command that the arguments name, and returns the program's exit status.
+int run_command_line(std::vector<Command> (*all_commands)(), int argc,
+                     const char* const* argv) noexcept;
+
+// The commands that have a folder of their own.
+Command doctor_command();
+Command export_command();
+Command import_command();
+Command tune_command();
+Command up_command();
+// The references describe this command too, so the list is asked for only when it runs.
+Command reference_command(std::vector<Command> (*all_commands)());
 
 }  // namespace edgelink

@@ -1,6 +1,9 @@
 #include "tools/cli/edge_requests.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <boost/url/parse.hpp>
+#include <future>
 
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
@@ -22,6 +25,20 @@ OutgoingRequest head_request(const std::string& edge, const std::string& short_u
   return {.method = "HEAD",
           .url = std::string(trimmed(edge, "/")).append(link.path_and_query),
           .headers = {{"Host", std::string(link.host) + port}}};
+}
+
+void share_among_threads(std::size_t threads, std::size_t count,
+                         const std::function<void(std::size_t thread, std::size_t item)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> running(threads);
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    running[thread] = std::async(std::launch::async, [&, thread] {
+      for (std::size_t item = next++; item < count; item = next++) {
+        work(thread, item);
+      }
+    });
+  }
+  std::ranges::for_each(running, &std::future<void>::get);
 }
 
 }  // namespace edgelink

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "create-service/abuse/blocklist_file.hpp"
@@ -15,7 +14,7 @@ namespace {
 
 constexpr std::size_t kDryRunExamples = 20;
 
-// So that a change is in force everywhere when the command ends.
+// Instances reread the blocks on a timer. After this wait, a change is in force in all of them.
 void wait_for_instances() {
   std::this_thread::sleep_for(2 * kPolicyRefreshInterval);
 }
@@ -122,7 +121,7 @@ int lift_block(Service& service, const Arguments& arguments) {
   const Block block = named_block(arguments.text("KIND"), arguments.text("NAME"));
   const bool lifted = delete_block(service.database(), block);
   if (lifted) wait_for_instances();
-  // Also without a block, to finish a restore that was interrupted or held back.
+  // --restore works even if the block is gone, so that an interrupted restore can be finished.
   Enforcement::Restoration links;
   if (arguments.has("--restore"))
     service.enforcement().restore_under(block, command_line_actor(), links);
@@ -157,7 +156,7 @@ int show_blocklist(Service&, const Arguments& arguments) {
 }
 
 int restore_listed(Service& service, const Arguments& arguments) {
-  // An instance reads a list once it has stood still, and would until then disable the links again.
+  // An instance that has not yet reread the edited list would disable the links again.
   wait_for_instances();
   Enforcement::Restoration all;
   const char* fault =

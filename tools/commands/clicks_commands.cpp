@@ -15,47 +15,41 @@
 #include "create-service/clicks/log_import.hpp"
 #include "create-service/clicks/stats.hpp"
 #include "create-service/clicks/stats_output.hpp"
-#include "tools/cli/command.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
 
 // Adds the options that range_query() and group_query() read.
-std::vector<Option> with_report_options(std::vector<Option> options) {
-  options.insert(
-      options.end(),
-      {{.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
-       {.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
-       {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
-       {.name = "--interval",
-        .value = "UNIT",
-        .help = "What one count covers.",
-        .fallback = "day",
-        .choices = {"minute", "hour", "day"}},
-       {.name = "--from",
-        .value = "TIME",
-        .help = "A date or an RFC 3339 time. By default 60 minutes, 24 hours or 30 days back."},
-       {.name = "--to", .value = "TIME", .help = "The end, which is left out. By default now."},
-       {.name = "--tz",
-        .value = "ZONE",
-        .help = "The time zone of days, hours and dates, such as Asia/Kolkata.",
-        .fallback = "UTC"}});
-  return options;
-}
-
-std::optional<std::string> typed_text(const Arguments& arguments, std::string_view name) {
-  return arguments.has(name) ? std::optional(arguments.text(name)) : std::nullopt;
+std::vector<Option> with_report_options(const std::vector<Option>& options) {
+  return options_of(
+      {options,
+       {{.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
+        {.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
+        {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
+        {.name = "--interval",
+         .value = "UNIT",
+         .help = "What one count covers.",
+         .fallback = "day",
+         .choices = {"minute", "hour", "day"}},
+        {.name = "--from",
+         .value = "TIME",
+         .help = "A date or an RFC 3339 time. By default 60 minutes, 24 hours or 30 days back."},
+        {.name = "--to", .value = "TIME", .help = "The end, which is left out. By default now."},
+        {.name = "--tz",
+         .value = "ZONE",
+         .help = "The time zone of days, hours and dates, such as Asia/Kolkata.",
+         .fallback = "UTC"}}});
 }
 
 RangeQuery range_query(const Arguments& arguments) {
-  return {arguments.text("--interval"), typed_text(arguments, "--from"),
-          typed_text(arguments, "--to"), arguments.text("--tz")};
+  return {arguments.text("--interval"), arguments.optional_text("--from"),
+          arguments.optional_text("--to"), arguments.text("--tz")};
 }
 
 GroupQuery group_query(const Arguments& arguments) {
-  return {typed_text(arguments, "--owner").value_or("*"), typed_text(arguments, "--domain"),
-          typed_text(arguments, "--tag")};
+  return {arguments.optional_text("--owner").value_or("*"), arguments.optional_text("--domain"),
+          arguments.optional_text("--tag")};
 }
 
 template <typename Stats>
@@ -191,7 +185,7 @@ void print_log_report(const std::string& path, const LogReport& report) {
 }
 
 int run_clicks_import(Service& service, const Arguments& arguments) {
-  const std::optional<std::string> domain = typed_text(arguments, "--domain");
+  const std::optional<std::string> domain = arguments.optional_text("--domain");
   const bool as_json = arguments.has("--json");
   bool faultless = true;
   Json files = Json::array();
@@ -221,54 +215,47 @@ int run_clicks_import(Service& service, const Arguments& arguments) {
 
 }  // namespace
 
-Command stats_command() {
-  return {.name = "stats",
-          .summary = "Draw the clicks, referrers, countries and devices of a link, or of many.",
-          .options = with_report_options(
-              {{.name = "CODE",
-                .help = "A link's code or short URL. Without it, the links that --tag, --owner and "
-                        "--domain choose are summed."},
-               {.name = "--limit",
-                .value = "N",
-                .help = "How many referrers, countries and devices to name.",
-                .fallback = "10"},
-               json_option(),
-               {.name = "--csv", .help = "Print CSV."}}),
-          .run = run_stats};
-}
-
-Command clicks_export_command() {
+std::vector<Command> click_commands() {
   return {
-      .name = "clicks export",
-      .summary = "Write counts by link and day, hour or minute, for a warehouse.",
-      .details = "There is a line for each link and interval that has clicks or bots.",
-      .options = with_report_options(
-          {{.name = "FILE", .help = "Where to write, or - for standard output.", .fallback = "-"},
-           {.name = "--format",
-            .value = "FORMAT",
-            .help = "CSV, unless the file's name ends in .jsonl.",
-            .choices = {"csv", "jsonl"}}}),
-      .run = run_clicks_export};
-}
-
-Command clicks_import_command() {
-  return {
-      .name = "clicks import",
-      .summary = "Count the cache hits in CDN logs, which never reach an edge.",
-      .details =
-          "It reads Cloudflare Logpush JSON, CloudFront's and Bunny's logs, and Varnish or "
-          "Fastly logs as JSON lines, gzipped or not. A hit counts once, however often its file "
-          "is given and whichever other files hold it. The status is 1 if a line or a file could "
-          "not be read; the rest is counted.",
-      .options = {{.name = "FILE",
-                   .help = "A log, or - for standard input.",
-                   .required = true,
-                   .repeats = true},
-                  {.name = "--domain",
-                   .value = "HOST",
-                   .help = "Take every request to be for this short domain, whatever its host."},
-                  json_option()},
-      .run = run_clicks_import};
+      {.name = "stats",
+       .summary = "Draw the clicks, referrers, countries and devices of a link, or of many.",
+       .options = with_report_options(
+           {{.name = "CODE",
+             .help = "A link's code or short URL. Without it, the links that --tag, --owner and "
+                     "--domain choose are summed."},
+            {.name = "--limit",
+             .value = "N",
+             .help = "How many referrers, countries and devices to name.",
+             .fallback = "10"},
+            json_option(),
+            {.name = "--csv", .help = "Print CSV."}}),
+       .run = run_stats},
+      {.name = "clicks import",
+       .summary = "Count the cache hits in CDN logs, which never reach an edge.",
+       .details =
+           "It reads Cloudflare Logpush JSON, CloudFront's and Bunny's logs, and Varnish or "
+           "Fastly logs as JSON lines, gzipped or not. A hit counts once, however often its file "
+           "is given and whichever other files hold it. The status is 1 if a line or a file could "
+           "not be read; the rest is counted.",
+       .options = {{.name = "FILE",
+                    .help = "A log, or - for standard input.",
+                    .required = true,
+                    .repeats = true},
+                   {.name = "--domain",
+                    .value = "HOST",
+                    .help = "Take every request to be for this short domain, whatever its host."},
+                   json_option()},
+       .run = run_clicks_import},
+      {.name = "clicks export",
+       .summary = "Write counts by link and day, hour or minute, for a warehouse.",
+       .details = "There is a line for each link and interval that has clicks or bots.",
+       .options = with_report_options(
+           {{.name = "FILE", .help = "Where to write, or - for standard output.", .fallback = "-"},
+            {.name = "--format",
+             .value = "FORMAT",
+             .help = "CSV, unless the file's name ends in .jsonl.",
+             .choices = {"csv", "jsonl"}}}),
+       .run = run_clicks_export}};
 }
 
 }  // namespace edgelink

@@ -2,57 +2,41 @@
 
 #include <fmt/format.h>
 
-#include "tools/doctor/doctor_command.hpp"
-#include "tools/export/export_command.hpp"
-#include "tools/import/import_command.hpp"
-#include "tools/reference/reference_command.hpp"
-#include "tools/tune/tune_command.hpp"
-#include "tools/up/up_command.hpp"
-#include "tools/wiring/serve.hpp"
-
 namespace edgelink {
 namespace {
 
 Command serve_command() {
-  return {
-      .name = "serve",
-      .summary = "Run the API, the console and the background jobs.",
-      .details =
-          "Any number of instances may share a database. It starts while PostgreSQL is "
-          "down, but not if a migration is pending. On SIGTERM or SIGINT it stops "
-          "listening, answers the requests in hand, and exits.",
-      .options = {{.name = "--only",
-                   .value = "PARTS",
-                   .help = "Run only these, with commas between: api, purge, clicks, abuse. "
-                           "Without api it still answers /healthz, /readyz and /metrics."}},
-      .run =
-          [](Service& service, const Arguments& arguments) {
+  return {.name = "serve",
+          .summary = "Run the API, the console and the background jobs.",
+          .details =
+              "Any number of instances may share a database. It starts while PostgreSQL is "
+              "down, but not if a migration is pending. On SIGTERM or SIGINT it stops "
+              "listening, answers the requests in hand, and exits.",
+          .options = {{.name = "--only",
+                       .value = "PARTS",
+                       .help = "Run only these, with commas between: api, purge, clicks, abuse. "
+                               "Without api it still answers /healthz, /readyz and /metrics."}},
+          .run = [](Service& service, const Arguments& arguments) {
             serve(service, arguments.text("--only"));
             return 0;
-          },
-  };
+          }};
 }
 
 }  // namespace
 
 std::vector<Command> all_commands() {
-  const std::vector<std::vector<Command>> groups{
-      {up_command(), migrate_command(), serve_command()},
-      key_commands(),
-      link_commands(),
-      edit_commands(),
-      domain_commands(),
-      edge_commands(),
-      {import_command(), export_command()},
-      block_commands(),
-      {disable_command(), purge_command()},
-      {stats_command(), clicks_import_command(), clicks_export_command(), warm_command()},
-      {tune_command(), doctor_command(), reference_command(all_commands)}};
-  std::vector<Command> commands;
-  for (const std::vector<Command>& group : groups) {
-    commands.insert(commands.end(), group.begin(), group.end());
-  }
-  return commands;
+  return concatenated<Command>(
+      {{up_command(), migrate_command(), serve_command()},
+       key_commands(),
+       link_commands(),
+       edit_commands(),
+       domain_commands(),
+       edge_commands(),
+       {import_command(), export_command()},
+       block_commands(),
+       purge_commands(),
+       click_commands(),
+       {warm_command(), tune_command(), doctor_command(), reference_command(all_commands)}});
 }
 
 Link named_link(Service& service, const Arguments& arguments) try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "create-service/links/link_edit.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -15,11 +16,8 @@ std::vector<Command> edit_commands();
 std::vector<Command> domain_commands();
 std::vector<Command> block_commands();
 std::vector<Command> edge_commands();
-Command disable_command();
-Command purge_command();
-Command stats_command();
-Command clicks_import_command();
-Command clicks_export_command();
+std::vector<Command> purge_commands();
+std::vector<Command> click_commands();
 Command warm_command();
 
 inline Option code_argument() {
@@ -41,8 +39,7 @@ std::vector<Option> wait_options();
 void change_link(Service& service, const Arguments& arguments,
                  const std::function<Link(const Link&)>& change);
 
-// For --wait after a change of a domain: prints each layer's state, and throws unless all confirm
-// it.
+// The same wait, after a change of a domain.
 void prove_domain_change(Service& service, const Arguments& arguments);
 
 // The link that CODE and --domain name.
@@ -53,5 +50,14 @@ Caller command_caller();
 
 // "1 link", "2 links".
 std::string link_count(std::size_t count);
+
+// The options that `create` and `edit` share.
+std::vector<Option> link_options();
+
+// An edit that sets the fields for which one of those was typed.
+LinkEdit link_options_in(const Arguments& arguments);
+
+// Says so if an option was stored, but has no effect on the link as it now is.
+void warn_of_idle_options(const Arguments& arguments, const Link& link);
 
 }  // namespace edgelink

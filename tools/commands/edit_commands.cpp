@@ -5,7 +5,6 @@
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/find/link_counts.hpp"
 #include "tools/commands/commands.hpp"
-#include "tools/commands/link_options.hpp"
 
 namespace edgelink {
 namespace {

@@ -19,8 +19,9 @@ Option purge_timeout_option() {
   return {.name = "--timeout", .value = "DURATION", .help = "How long to wait.", .fallback = "2m"};
 }
 
-// Meanwhile it purges whatever the service leaves, so that a takedown works while that is down.
-// The service goes first: this machine may not reach a CDN, and its failures would pause them both.
+// While it waits, it purges what the service has left, so that a takedown works with the service
+// down. It lets the service try first, since this machine may not reach a CDN, and its failures
+// would pause the service's purges too.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   const PurgeWorkers workers =
@@ -130,9 +131,7 @@ int run_purge(Service& service, const Arguments& arguments) {
   });
   if (arguments.has("--json")) {
     Json list = Json::array();
-    for (const CdnProgress& cdn : cdns) {
-      list.push_back(cdn_progress_json(cdn));
-    }
+    std::ranges::transform(cdns, std::back_inserter(list), cdn_progress_json);
     print_json({{"cdns", list}});
   } else {
     LayerTable table{{"LAYER", "STATE", "DETAIL"}};
@@ -165,28 +164,23 @@ void prove_domain_change(Service& service, const Arguments& arguments) {
   prove(service, arguments, arguments.duration("--timeout"), [] { return std::nullopt; });
 }
 
-Command disable_command() {
+std::vector<Command> purge_commands() {
   return {
-      .name = "disable",
-      .summary = "Disable a link, and show how far that has got in each layer.",
-      .details = "It is safe to repeat. With --wait it fails unless every layer confirms.",
-      .options = options_of(
-          {{code_argument(), reason_option()}, wait_options(), {domain_option(), json_option()}}),
-      .run = run_disable};
-}
-
-Command purge_command() {
-  return {.name = "purge",
-          .summary = "Purge codes from every CDN.",
-          .details = "It ends when each CDN has accepted one purge. The service makes the second.",
-          .options = {{.name = "CODE",
-                       .help = "A code, or a short URL.",
-                       .required = true,
-                       .repeats = true},
-                      purge_timeout_option(),
-                      domain_option(),
-                      json_option()},
-          .run = run_purge};
+      {.name = "disable",
+       .summary = "Disable a link, and show how far that has got in each layer.",
+       .details = "It is safe to repeat. With --wait it fails unless every layer confirms.",
+       .options = options_of(
+           {{code_argument(), reason_option()}, wait_options(), {domain_option(), json_option()}}),
+       .run = run_disable},
+      {.name = "purge",
+       .summary = "Purge codes from every CDN.",
+       .details = "It ends when each CDN has accepted one purge. The service makes the second.",
+       .options =
+           {{.name = "CODE", .help = "A code, or a short URL.", .required = true, .repeats = true},
+            purge_timeout_option(),
+            domain_option(),
+            json_option()},
+       .run = run_purge}};
 }
 
 }  // namespace edgelink

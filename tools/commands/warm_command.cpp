@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <future>
 
 #include "common/link_record.hpp"
 #include "create-service/base/files/progress.hpp"
@@ -32,32 +31,21 @@ std::string warming_fault(HttpClient& client, const OutgoingRequest& request) {
 
 bool warm_edge(const Domains& domains, const std::string& edge, const std::vector<LinkKey>& keys) {
   HttpClient client;
-  std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> loaded = 0;
   std::atomic<std::size_t> failures = 0;
   std::string first_fault;
-  const auto load = [&](Progress* progress) {
-    for (std::size_t i = next++; i < keys.size() && failures < kMaxWarmFailures; i = next++) {
-      std::string fault = warming_fault(client, head_request(edge, domains.short_url(keys[i])));
-      if (fault.empty()) {
-        ++loaded;
-      } else if (failures++ == 0) {
-        first_fault = std::move(fault);
-      }
-      if (progress != nullptr) progress->update(i, i);
+  Progress progress("links", keys.size());
+  share_among_threads(kWarmConnections, keys.size(), [&](std::size_t thread, std::size_t i) {
+    if (failures >= kMaxWarmFailures) return;
+    std::string fault = warming_fault(client, head_request(edge, domains.short_url(keys[i])));
+    if (fault.empty()) {
+      ++loaded;
+    } else if (failures++ == 0) {
+      first_fault = std::move(fault);
     }
-  };
-  {
-    Progress progress("links", keys.size());
-    std::vector<std::future<void>> others(kWarmConnections - 1);
-    for (std::future<void>& other : others) {
-      other = std::async(std::launch::async, load, nullptr);
-    }
-    load(&progress);
-    for (std::future<void>& other : others) {
-      other.get();
-    }
-  }
+    if (thread == 0) progress.update(i, i);
+  });
+  progress.clear();
   fmt::print("{}: loaded {} of {} links\n", edge, loaded.load(), keys.size());
   if (failures > 0) fmt::print(stderr, "{}: {}\n", edge, printable(first_fault));
   return failures == 0;

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <boost/url/url_view.hpp>
 #include <chrono>
 #include <thread>
@@ -54,8 +53,7 @@ class Canary {
 
  private:
   HttpReply visit(const std::string& code) {
-    // Edges take an agent with "bot" in its name for one, so these visits are not counted as
-    // clicks.
+    // With "bot" in the agent's name, these visits are not counted as clicks.
     OutgoingRequest request{.url = plan_.url + "/" + code,
                             .headers = {{"User-Agent", "edgelink-doctor-bot"}}};
     if (!host_.empty()) request.headers.emplace_back("Host", host_);

@@ -1,14 +1,55 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "create-service/base/json_fwd.hpp"
 #include "tools/cli/command.hpp"
-#include "tools/doctor/findings.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 
-// Each adds at least one finding, or throws. Only the last two write anything.
+// What `doctor` has found. A fault is wrong now; advice is about what could go wrong, or did.
+class Findings {
+ public:
+  // What the findings from here on are about: "schema".
+  void begin(std::string_view check) { check_ = check; }
+
+  void ok(const std::string& finding) { all_.push_back({"ok", check_, finding, {}}); }
+  void advise(const std::string& finding, const std::string& fix) {
+    all_.push_back({"advice", check_, finding, fix});
+  }
+  void fault(const std::string& finding, const std::string& fix) {
+    all_.push_back({"fault", check_, finding, fix});
+  }
+
+  // The same as ok(), unless the check has already found something.
+  void otherwise_ok(const std::string& finding) {
+    if (all_.empty() || all_.back().check != check_) ok(finding);
+  }
+
+  int count(std::string_view level) const {
+    return static_cast<int>(std::ranges::count(all_, level, &Finding::level));
+  }
+
+  std::string text() const;
+  Json json() const;
+
+ private:
+  struct Finding {
+    std::string_view level;
+    std::string_view check;
+    std::string finding;
+    std::string fix;
+  };
+
+  std::string_view check_;
+  std::vector<Finding> all_;
+};
+
+// Each adds its findings, or throws. Only examine_writes() and examine_canary() write anything.
 
 void examine_settings(Service& service, Findings& findings, const std::string& file);
 
@@ -28,7 +69,7 @@ void examine_losses(Service& service, Findings& findings);
 void examine_writes(Service& service, Findings& findings);
 
 void examine_clicks(Service& service, Findings& findings);
-// Finds nothing where Kafka is not in use.
+// These two find nothing where the feature is not in use.
 void examine_cdn_logs(Service& service, Findings& findings);
 void examine_kafka(Service& service, Findings& findings);
 

@@ -1,10 +1,11 @@
-#include "tools/doctor/doctor_command.hpp"
+#include <fmt/format.h>
 
 #include <boost/url/parse.hpp>
 #include <functional>
 #include <iostream>
 
 #include "create-service/base/json.hpp"
+#include "create-service/base/printable.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -91,16 +92,36 @@ int run_doctor(Service& service, const Arguments& arguments) {
 
 }  // namespace
 
+std::string Findings::text() const {
+  std::string text;
+  for (const Finding& one : all_) {
+    text += fmt::format("{:<7} {:<12} {}\n", one.level == "fault" ? "FAULT" : one.level, one.check,
+                        printable(one.finding));
+    if (!one.fix.empty()) text += fmt::format("{:<20} Fix: {}\n", "", printable(one.fix));
+  }
+  return text + fmt::format("\nFaults: {}. Advice: {}.\n", count("fault"), count("advice"));
+}
+
+Json Findings::json() const {
+  Json findings = Json::array();
+  for (const Finding& one : all_) {
+    findings.push_back({{"level", one.level},
+                        {"check", one.check},
+                        {"finding", one.finding},
+                        {"fix", one.fix.empty() ? Json() : Json(one.fix)}});
+  }
+  return {{"faults", count("fault")}, {"findings", findings}};
+}
+
 Command doctor_command() {
   return {
       .name = "doctor",
       .summary = "Check a deployment, and say how to fix what is wrong.",
       .details =
           "It checks the settings, that the schema is whole, roles, Citus's workers, synchronous "
-          "replication, that "
-          "a write can commit, Redis "
-          "and its eviction policy, edges' lag and clocks, CDN purges, and what was lost. A fault "
-          "makes the exit status 1; advice does not.",
+          "replication, that a write can commit, Redis and its eviction policy, edges' lag and "
+          "clocks, CDN purges, and what was lost. A fault makes the exit status 1; advice does "
+          "not.",
       .options = {{.name = "URL",
                    .help = "What short links start with, as the public sees them. A canary "
                            "link is then created, followed and disabled. Its target is "

@@ -1,19 +1,19 @@
-#include "tools/export/export_command.hpp"
-
 #include <fmt/format.h>
+#include <libpq-fe.h>
 #include <unistd.h>
 
 #include <future>
 #include <optional>
 #include <set>
 
-#include <libpq-fe.h>
+#include "common/text.hpp"
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/click_totals.hpp"
 #include "create-service/postgres/sql_builder.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/import/row_checker.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -21,6 +21,13 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kExportPageRows = 4000;
+
+// Scripts may count columns, so each version adds its own at the end.
+constexpr std::string_view kExportHeader =
+    "code,url,domain,owner,created_at,expires_at,title,tags,clicks,status,cdn_ttl,forward_query,"
+    "disabled_at,disabled_by,disabled_reason,edgelink_export,starts_at,rules,query_merge,"
+    "ignore_case,key_id,revision,edited_at,erased_at,hidden_at,expired_url,forward_path,"
+    "domain_root_url,domain_not_found_url,domain_expired_url\r\n";
 
 struct ExportFilter {
   std::optional<std::string> owner;
@@ -82,56 +89,21 @@ std::vector<ClickCounts> page_totals(Database& database, const Result& page, boo
 // the query does.
 class ExportWriter {
  public:
-  ExportWriter(const Domains& domains, bool is_csv) : domains_(domains), is_csv_(is_csv) {}
-
-  // Scripts may count columns, so each version adds its own at the end.
-  static constexpr std::array kFields{Field::kCode,
-                                      Field::kUrl,
-                                      Field::kDomain,
-                                      Field::kOwner,
-                                      Field::kCreatedAt,
-                                      Field::kExpiresAt,
-                                      Field::kTitle,
-                                      Field::kTags,
-                                      Field::kClicks,
-                                      Field::kStatus,
-                                      Field::kCdnTtl,
-                                      Field::kForwardQuery,
-                                      Field::kDisabledAt,
-                                      Field::kDisabledBy,
-                                      Field::kDisabledReason,
-                                      Field::kExportVersion,
-                                      Field::kStartsAt,
-                                      Field::kRules,
-                                      Field::kQueryMerge,
-                                      Field::kIgnoreCase,
-                                      Field::kKeyId,
-                                      Field::kRevision,
-                                      Field::kEditedAt,
-                                      Field::kErasedAt,
-                                      Field::kHiddenAt,
-                                      Field::kExpiredUrl,
-                                      Field::kForwardPath,
-                                      Field::kDomainRootUrl,
-                                      Field::kDomainNotFoundUrl,
-                                      Field::kDomainExpiredUrl};
-
-  std::string_view header() {
-    for (const Field field : kFields) {
-      csv_.cell(field_name(field));
+  ExportWriter(const Domains& domains, bool is_csv) : domains_(domains), is_csv_(is_csv) {
+    for (std::string_view names = kExportHeader; !names.empty();) {
+      fields_.push_back(field_named(trimmed(take_until(names, ','))).value());
     }
-    csv_.end_row();
-    return output_;
   }
 
   // Valid until the next call.
   std::string_view rows(const Result& page, const std::vector<ClickCounts>& totals) {
     output_.clear();
-    for (std::size_t i = 0; i < kFields.size(); ++i) {
-      const std::string name(kFields[i] == Field::kHiddenAt     ? "deleted_at"
-                             : kFields[i] == Field::kQueryMerge ? "replace_query"
-                                                                : field_name(kFields[i]));
-      columns_[i] = PQfnumber(page.native(), name.c_str());
+    std::vector<int> columns;  // of each field, in the page
+    for (const Field field : fields_) {
+      const std::string name(field == Field::kHiddenAt     ? "deleted_at"
+                             : field == Field::kQueryMerge ? "replace_query"
+                                                           : field_name(field));
+      columns.push_back(PQfnumber(page.native(), name.c_str()));
     }
     auto total = totals.begin();
     for (const Row row : page) {
@@ -142,10 +114,10 @@ class ExportWriter {
         domain_ = domain != nullptr ? *domain : Domain{};
         starts_domain_ = seen_domains_.insert(*domain_key_).second;
       }
-      for (std::size_t i = 0; i < kFields.size(); ++i) {
+      for (std::size_t i = 0; i < fields_.size(); ++i) {
         if (!is_csv_)
-          output_.append(i == 0 ? "{\"" : ",\"").append(field_name(kFields[i])).append("\":");
-        write(kFields[i], row, columns_[i]);
+          output_.append(i == 0 ? "{\"" : ",\"").append(field_name(fields_[i])).append("\":");
+        write(fields_[i], row, columns[i]);
       }
       is_csv_ ? csv_.end_row() : void(output_ += "}\n");
       starts_domain_ = false;
@@ -214,7 +186,8 @@ class ExportWriter {
   }
 
   void fallback(const std::optional<std::string>& url) {
-    starts_domain_&& url ? text(*url) : literal(is_csv_ ? "" : "null");
+    if (starts_domain_ && url) return text(*url);
+    literal(is_csv_ ? "" : "null");
   }
 
   void literal(std::string_view json) { is_csv_ ? void(csv_.cell(json)) : void(output_ += json); }
@@ -226,7 +199,7 @@ class ExportWriter {
   bool is_csv_;
   std::string output_;
   CsvWriter csv_{output_};
-  std::array<int, kFields.size()> columns_{};  // of each field, in a page
+  std::vector<Field> fields_;
   std::string time_;
   std::int64_t clicks_ = 0;
   std::optional<std::string> domain_key_;  // of the last row
@@ -237,7 +210,7 @@ class ExportWriter {
 
 int run_export(Service& service, const Arguments& arguments) {
   ExportFilter filter;
-  if (arguments.has("--owner")) filter.owner = arguments.text("--owner");
+  filter.owner = arguments.optional_text("--owner");
   if (arguments.has("--domain")) {
     const std::string& name = arguments.text("--domain");
     filter.domain = service.domains().key_of(name == "default" ? "" : name);
@@ -252,7 +225,7 @@ int run_export(Service& service, const Arguments& arguments) {
   if (path != "-" || ::isatty(STDOUT_FILENO) == 0) progress.emplace("links", std::nullopt);
   ExportWriter writer(service.domains(), csv);
   if (csv && arguments.has("--bom")) file.write(kUtf8Mark);
-  if (csv) file.write(writer.header());
+  if (csv) file.write(kExportHeader);
   const auto write_page = [&] {
     file.write(writer.rows(page, page_totals(service.database(), page, !filter.owner)));
   };

@@ -23,7 +23,8 @@ constexpr std::size_t kDeferredBatchRows = 2000;
 // A browser gives up after 20 redirects, so a longer chain did not work at its source either.
 constexpr int kMaxChainLength = 20;
 
-// Where a visitor ends who is sent to `first`, which is the short link `next`, and on to `target`.
+// `first` is a URL of the short link `next`, which redirects to `target`. Returns the URL at which
+// a visitor arrives, with the query and fragment that survive on the way.
 std::string onward(const std::string& first, const Link& next, std::string target) {
   const std::size_t fragment = std::min(first.find('#'), first.size());
   std::string_view query = std::string_view(first).substr(0, fragment);
@@ -60,7 +61,8 @@ void join(ImportedLink& imported, const Link& next) {
   }
 }
 
-// Returns why the hop cannot be replaced by its end, or nullptr. A rule has only a target to give.
+// Returns why the hop cannot be replaced by its end, or nullptr. A rule holds only a target, so it
+// cannot take over the next link's rules or expiry.
 const char* follow_hop(ImportedLink& imported, const Hop& hop, const Link& next) {
   std::string& target = *targets_of(imported.link)[hop.target];
   if (&target == &imported.link.url) {

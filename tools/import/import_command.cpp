@@ -1,23 +1,20 @@
-#include "tools/import/import_command.hpp"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <functional>
-#include <optional>
-#include <string>
+#include <future>
 #include <string_view>
 #include <utility>
 
-#include <future>
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/cli/edge_requests.hpp"
 #include "tools/import/deferred_links.hpp"
 #include "tools/import/import_report.hpp"
-#include "tools/import/remote/shlink_rows.hpp"
+#include "tools/import/remote/remote.hpp"
 #include "tools/import/row_checker.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -38,7 +35,7 @@ FormatChoices format_choices(const Arguments& arguments) {
   choices.file_name.erase(0, choices.file_name.rfind('/') + 1);
   for (std::string_view choice : arguments.list("--column")) {
     const std::optional<Field> field = field_named(take_until(choice, '='));
-    if (!field || choice.empty()) {
+    if (!field || field > Field::kExportVersion || choice.empty()) {
       std::string names;
       for (std::size_t i = 0; static_cast<Field>(i) < Field::kExportVersion; ++i) {
         names.append(i == 0 ? "" : ", ").append(field_name(static_cast<Field>(i)));
@@ -83,7 +80,7 @@ RowChoices row_choices(const Arguments& arguments) {
   return choices;
 }
 
-// The key is no option, since any user can list another's arguments.
+// Any user can list another's arguments, so no option takes the API key itself.
 ShlinkServer shlink_server(const Arguments& arguments) {
   const char* const variable = std::getenv("SHLINK_API_KEY");
   std::string key(trimmed(variable != nullptr ? variable : ""));
@@ -157,7 +154,7 @@ struct ImportRun {
     SourceRow row;
     for (std::size_t bytes = 0;
          rows.size() < kBatchRows && bytes < kBatchBytes && source.next(row);) {
-      // Left by copying from a README or a chat.
+      // A Markdown code fence, left by copying from a README or a chat.
       if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
       checker.look_ahead(row);
       bytes += row.text.size();
@@ -223,35 +220,30 @@ int import_file(Service& service, const Arguments& arguments, Warnings& warnings
 
 int import_shlink(Service& service, const Arguments& arguments, Warnings& warnings,
                   ImportReport& report) {
-  ShlinkRows source(
+  const std::unique_ptr<RowSource> source = shlink_rows(
       shlink_server(arguments), !arguments.has("--dry-run") && !arguments.has("--verify"),
       format_choices(arguments).columns, warnings, [&](const std::string& cause, Duration wait) {
         report.tell(fmt::format("{}; trying again in {:.1f} s", cause,
                                 static_cast<double>(wait.count()) / 1000));
       });
   const auto show = [&](std::uint64_t rows) {
-    report.show_progress(rows, source.total(), rows);
+    report.show_progress(rows, source->total(), rows);
     // A large server takes an hour, which a log without a bar should not spend in silence.
     if (::isatty(STDERR_FILENO) == 0) {
-      report.tell(with_thousands(rows) + " of " + with_thousands(source.total()) + " links read");
+      report.tell(with_thousands(rows) + " of " + with_thousands(source->total()) + " links read");
     }
   };
   const int status =
-      ImportRun{service, arguments, warnings, report, source, Format::kJsonLines, show}.run(
+      ImportRun{service, arguments, warnings, report, *source, Format::kJsonLines, show}.run(
           "Shlink's API");
-  source.forget_progress();
+  source->forget_progress();
   return status;
 }
 
 int run_import(Service& service, const Arguments& arguments) {
   check_combination(arguments);
   Warnings warnings;
-  ImportReport report({.input_path = arguments.text("FILE"),
-                       .rejects_path = arguments.text("--rejects"),
-                       .dry_run = arguments.has("--dry-run"),
-                       .json = arguments.has("--json"),
-                       .update = arguments.has("--update"),
-                       .verify = arguments.has("--verify")});
+  ImportReport report(arguments);
   return (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments, warnings,
                                                                    report);
 }
@@ -265,8 +257,7 @@ Command import_command() {
       .details =
           "The format and columns are recognised; the plain form is CSV headed "
           "`code,url`. Without --update an existing link is never changed, and any import can be "
-          "run again. "
-          "The exit status is 3 if some rows were rejected, or differ from the edge.",
+          "run again. The exit status is 3 if some rows were rejected, or differ from the edge.",
       .options =
           {{.name = "FILE",
             .help = "The file, gzipped or not; - is standard input.",

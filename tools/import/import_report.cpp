@@ -8,11 +8,9 @@
 #include <filesystem>
 #include <fstream>
 #include <tuple>
-#include <utility>
 
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/json.hpp"
-#include "tools/cli/command.hpp"
 
 namespace edgelink {
 namespace {
@@ -32,19 +30,19 @@ std::string default_rejects_path(const std::filesystem::path& input) {
 
 }  // namespace
 
-ImportReport::ImportReport(ReportChoices choices)
-    : choices_(std::move(choices)),
-      rejects_path_(choices_.rejects_path),
-      progress_("rows", std::nullopt) {
+ImportReport::ImportReport(const Arguments& arguments)
+    : dry_run_(arguments.has("--dry-run")),
+      json_(arguments.has("--json")),
+      update_(arguments.has("--update")),
+      verify_(arguments.has("--verify")),
+      rejects_path_(arguments.text("--rejects")) {
+  const std::string& input = arguments.text("FILE");
   if (rejects_path_.empty()) {
-    if (!choices_.dry_run && !choices_.verify) {
-      rejects_path_ = default_rejects_path(choices_.input_path);
-    }
+    if (!dry_run_ && !verify_) rejects_path_ = default_rejects_path(input);
     return;
   }
   std::error_code ignored;
-  const std::string input = choices_.input_path == "-" ? "/dev/stdin" : choices_.input_path;
-  if (std::filesystem::equivalent(input, rejects_path_, ignored)) {
+  if (std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, rejects_path_, ignored)) {
     throw UsageError("--rejects must not name the file that is being imported");
   }
   // A path that cannot be written is better found now than an hour in.
@@ -80,7 +78,7 @@ void ImportReport::reject(std::vector<Reject> rejects) {
     writer.row({std::to_string(each.line), each.reason, each.row_text});
     if (rejects_path_.empty() || ++rejects_shown_ <= kRejectsShown) {
       progress_.clear();
-      fmt::print(choices_.verify && !choices_.json ? stdout : stderr, "line {}: {}\n", each.line,
+      fmt::print(verify_ && !json_ ? stdout : stderr, "line {}: {}\n", each.line,
                  printable(each.reason));
     }
   }
@@ -97,22 +95,21 @@ void ImportReport::remove_stale_rejects() const {
 }
 
 void ImportReport::print_counts(const ImportCounts& counts) const {
-  if (choices_.verify) {
+  if (verify_) {
     fmt::print("The edge agrees on {}, and differs on {}.\n", with_thousands(counts.unchanged),
                with_thousands(counts.rejected));
     return;
   }
-  const char* const would_be = choices_.dry_run ? "would be " : "";
+  const char* const would_be = dry_run_ ? "would be " : "";
   fmt::print(
       "{} {}imported{}, {}{} already there, {} rejected.\n", with_thousands(counts.imported),
       would_be,
       counts.not_live > 0 ? " (" + with_thousands(counts.not_live) + " disabled or expired)" : "",
-      choices_.update ? fmt::format("{} {}updated, ", with_thousands(counts.updated), would_be)
-                      : "",
+      update_ ? fmt::format("{} {}updated, ", with_thousands(counts.updated), would_be) : "",
       with_thousands(counts.unchanged), with_thousands(counts.rejected));
-  if (!choices_.update) return;
+  if (!update_) return;
   fmt::print("Clicks that {}added: {}. Links that keep a change made here: {}.\n",
-             choices_.dry_run ? would_be : "were ", with_thousands(counts.clicks_added),
+             dry_run_ ? would_be : "were ", with_thousands(counts.clicks_added),
              with_thousands(counts.kept));
 }
 
@@ -124,15 +121,15 @@ void ImportReport::summarise(std::string_view format, const ImportCounts& counts
         {"links that were already there keep their own owner, expiry, title and tags; the file "
          "has others for " +
          with_thousands(counts.differing) +
-         (choices_.update ? ""
-                          : ". Pass --update to catch up with the file; only `edgelink transfer` "
-                            "changes an owner")});
+         (update_ ? ""
+                  : ". Pass --update to catch up with the file; only `edgelink transfer` "
+                    "changes an owner")});
   }
   const bool has_rejects_file = rejects_file_ && counts.rejected > 0;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
-  if (choices_.json) {
+  if (json_) {
     print_json({{"format", format},
-                {"dry_run", choices_.dry_run},
+                {"dry_run", dry_run_},
                 {"complete", complete},
                 {"rows", counts.rows},
                 {"imported", counts.imported},
@@ -152,8 +149,8 @@ void ImportReport::summarise(std::string_view format, const ImportCounts& counts
              complete ? "" : ", then stopped");
   print_counts(counts);
   if (has_rejects_file) fmt::print("The rejected rows are in {}\n", printable(rejects_path_));
-  if (choices_.dry_run) fmt::print("This was a dry run: no link was written.\n");
-  if (!complete && !choices_.dry_run && !choices_.verify) {
+  if (dry_run_) fmt::print("This was a dry run: no link was written.\n");
+  if (!complete && !dry_run_ && !verify_) {
     fmt::print("It is safe to run the same command again.\n");
   }
   std::fflush(stdout);

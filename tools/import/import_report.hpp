@@ -9,23 +9,15 @@
 
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/import/batch.hpp"
 
 namespace edgelink {
 
-struct ReportChoices {
-  std::string input_path;
-  std::string rejects_path;  // empty: beside the input, and none if nothing is written
-  bool dry_run = false;
-  bool json = false;
-  bool update = false;
-  bool verify = false;  // the rejects are the links that differ
-};
-
 // What an import tells its user: progress, warnings, rejected rows and a summary.
 class ImportReport {
  public:
-  explicit ImportReport(ReportChoices choices);
+  explicit ImportReport(const Arguments& arguments);
 
   // `done` and `total` are in any one unit.
   void show_progress(std::uint64_t done, std::optional<std::uint64_t> total, std::uint64_t rows);
@@ -40,12 +32,15 @@ class ImportReport {
   void remove_stale_rejects() const;
   void print_counts(const ImportCounts& counts) const;
 
-  ReportChoices choices_;
-  std::string rejects_path_;
+  const bool dry_run_;
+  const bool json_;
+  const bool update_;
+  const bool verify_;         // the rejects are the links that differ
+  std::string rejects_path_;  // empty if rejects are only printed
   std::optional<OutputFile> rejects_file_;
   std::uint64_t rejects_shown_ = 0;
   std::vector<std::string> warnings_;
-  Progress progress_;
+  Progress progress_{"rows", std::nullopt};
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 

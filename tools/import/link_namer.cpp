@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "tools/import/formats/table_layout.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -107,11 +107,11 @@ LinkName LinkNamer::own_name(const SourceRow& row) {
                                  quoted_cell(row[Field::kShortLink]))};
   }
   if (is_path) code = link.path;
-  if (!has_link && starts_with_host(code) && warnings_.wants({"host in code"})) {
-    warnings_.add({"host in code"},
-                  fmt::format("the code {} on line {} seems to start with a host, which is kept as "
-                              "part of it. If that is wrong, pass --column short_url=NAME",
-                              quoted_cell(code), row.line));
+  if (!has_link && starts_with_host(code)) {
+    warnings_.say({"host in code"},
+                  "the code {} on line {} seems to start with a host, which is kept as "
+                  "part of it. If that is wrong, pass --column short_url=NAME",
+                  quoted_cell(code), row.line);
   }
   const bool by_column = !means_nothing(domain);
   return name(by_column ? domain : link.host, by_column ? Origin::kColumn : Origin::kShortLink,
@@ -158,12 +158,10 @@ LinkName LinkNamer::place(std::string_view host, Origin origin) {
         "--domain default puts every link on the default domain",
         other_default_host_, key));
   }
-  if (warnings_.wants({"domain", key})) {
-    warnings_.add({"domain", key},
-                  fmt::format("{0} is not one of the short domains, so its links go to the default "
-                              "domain. To choose, pass --domain {0}=NEW",
-                              key));
-  }
+  warnings_.say({"domain", key},
+                "{0} is not one of the short domains, so its links go to the default "
+                "domain. To choose, pass --domain {0}=NEW",
+                key);
   return {};
 }
 

@@ -12,7 +12,6 @@
 #include "create-service/base/json.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/link_fields.hpp"
-#include "tools/import/formats/table_layout.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -93,7 +92,7 @@ TargetFault check_imported_targets(Link& link, const LinkPolicy& policy, Time no
       if (refusal->reason != "own_domain") return {fault.reason};
       fault.short_links.push_back(i);
     }
-    // For the limit on the rules' size.
+    // The targets have passed, so this only checks the limit on the rules' size.
     if (fault.reason.empty() && !link.rules.empty() && !is_gone(link, now))
       check_rule_targets(link.rules, policy);
   } catch (const Problem& problem) {
@@ -152,8 +151,8 @@ void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& ba
   const Link& link = imported.link;
   const auto warn = [&](std::string_view kind, std::string_view text) {
     const std::string line = std::to_string(row.line);
-    warnings_.add({kind, line}, fmt::format("line {}: code {} {}", line,
-                                            quoted_cell(imported.printed_code), text));
+    warnings_.say({kind, line}, "line {}: code {} {}", line, quoted_cell(imported.printed_code),
+                  text);
   };
   const bool is_trimmed = link.code.size() != imported.printed_code.size();
   if (is_trimmed) {
@@ -167,33 +166,29 @@ void RowChecker::add_link(const SourceRow& row, ImportedLink imported, Batch& ba
                             link.url));
   }
   if (has_separate_accents(link.code) || has_separate_accents(row[Field::kUrl])) {
-    warnings_.add({"accents"},
-                  fmt::format("line {} writes accents as separate characters (NFD) in its code or "
-                              "target, which are kept exactly; typed the usual way, they are "
-                              "another address",
-                              row.line));
+    warnings_.say({"accents"},
+                  "line {} writes accents as separate characters (NFD) in its code or "
+                  "target, which are kept exactly; typed the usual way, they are "
+                  "another address",
+                  row.line);
   }
   const char* const caseless_source = format_ == Format::kDub     ? "Dub by default"
                                       : format_ == Format::kNginx ? "an NGINX map"
                                       : parse_flag(row[Field::kIgnoreCase]).value_or(false)
                                           ? "the exported domain"
                                           : nullptr;
-  if (caseless_source != nullptr && !imported.ignores_case &&
-      warnings_.wants({"case", link.domain})) {
-    warnings_.add(
-        {"case", link.domain},
-        fmt::format("{} ignores letter case, but here each code works only as the file "
-                    "spells it. To change that: edgelink domains set {} --ignore-case",
-                    caseless_source, link.domain.empty() ? domains_.find({})->host : link.domain));
+  if (caseless_source != nullptr && !imported.ignores_case) {
+    warnings_.say({"case", link.domain},
+                  "{} ignores letter case, but here each code works only as the file "
+                  "spells it. To change that: edgelink domains set {} --ignore-case",
+                  caseless_source, link.domain.empty() ? domains_.find({})->host : link.domain);
   }
-  if (row.merges_queries && format_ != Format::kDub && !link.domain.empty() &&
-      warnings_.wants({"shlink domains", link.domain})) {
-    warnings_.add(
+  if (row.merges_queries && format_ != Format::kDub && !link.domain.empty()) {
+    warnings_.say(
         {"shlink domains", link.domain},
-        fmt::format(
-            "Shlink also answers its default domain's codes on {0}, but edgelink does not. If such "
-            "links are in use, import once more with --domain default={0}",
-            link.domain));
+        "Shlink also answers its default domain's codes on {0}, but edgelink does not. If such "
+        "links are in use, import once more with --domain default={0}",
+        link.domain);
   }
   (is_trimmed || !imported.hops.empty() ? batch.deferred : batch.links)
       .push_back(std::move(imported));
@@ -244,9 +239,10 @@ std::string RowChecker::read_state(const SourceRow& row, Link& link) {
     link.status = parse_count(row[Field::kStatus]);
     if (link.status == 303) {
       link.status = 302;
-      warnings_.add({"303"}, fmt::format("the status 303, as on line {}, becomes 302, which "
-                                         "browsers follow in the same way",
-                                         row.line));
+      warnings_.say({"303"},
+                    "the status 303, as on line {}, becomes 302, which "
+                    "browsers follow in the same way",
+                    row.line);
     } else if (link.status) {
       if (const char* fault = status_fault(*link.status)) return std::string("status ") + fault;
     } else if (is_one_of(word, "disabled inactive deactivated deleted paused expired")) {
@@ -268,8 +264,8 @@ void RowChecker::choose_status(Link& link) {
   if (!link.status) link.status = choices_.status;
   if (link.status || (format_ != Format::kNetlify && format_ != Format::kCloudflare)) return;
   link.status = 301;
-  if (format_ == Format::kNetlify && warnings_.wants({"default status"})) {
-    warnings_.add({"default status"},
+  if (format_ == Format::kNetlify) {
+    warnings_.say({"default status"},
                   "rules without a status get 301, as on Netlify. Cloudflare Pages means 302: for "
                   "its files, pass --status 302");
   }

@@ -1,9 +1,10 @@
 #include "tools/tune/access_log.hpp"
 
-#include <fmt/format.h>
+#include <cctz/time_zone.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/url/grammar/parse.hpp>
 #include <boost/url/rfc/uri_rule.hpp>
 
@@ -31,14 +32,11 @@ std::optional<std::string_view> take_quoted(std::string_view& text) {
   return std::nullopt;
 }
 
-// "25/Dec/2030:03:31:16 +0100" as RFC 3339; anything else as it is.
-std::string as_rfc3339(std::string_view time) {
-  constexpr std::string_view kMonths = "/jan/feb/mar/apr/may/jun/jul/aug/sep/oct/nov/dec/";
-  const std::size_t month =
-      time.size() == 26 ? kMonths.find(ascii_lower(time.substr(2, 5))) : std::string_view::npos;
-  if (month % 4 != 0) return std::string(time);
-  return fmt::format("{}-{:02}-{}T{}{}:{}", time.substr(7, 4), month / 4 + 1, time.substr(0, 2),
-                     time.substr(12, 8), time.substr(21, 3), time.substr(24));
+// "25/Dec/2030:03:31:16 +0100", or RFC 3339.
+std::optional<Time> logged_time(const std::string& text) {
+  Time time;
+  const bool is_local = cctz::parse("%d/%b/%E4Y:%H:%M:%S %z", text, cctz::utc_time_zone(), &time);
+  return is_local && fits_rfc3339(time) ? time : parse_rfc3339(text);
 }
 
 // Undoes percent-encoding and the log's own \xHH, in `buffer` if there is any to undo.
@@ -47,9 +45,7 @@ std::string_view unescaped(std::string_view text, std::string& buffer) {
     return text;
   }
   buffer = text;
-  for (std::size_t at = 0; (at = buffer.find("\\x", at)) != std::string::npos;) {
-    buffer.replace(at, 2, "%");
-  }
+  boost::replace_all(buffer, "\\x", "%");
   return buffer = percent_decoded(buffer);
 }
 
@@ -120,7 +116,7 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
 std::optional<std::int64_t> AccessLogParser::time_of(std::string_view text) {
   if (text != last_time_text_) {
     last_time_text_ = text;
-    const std::optional<Time> time = parse_rfc3339(as_rfc3339(text));
+    const std::optional<Time> time = logged_time(last_time_text_);
     last_time_ms_ = time ? std::optional(unix_ms(*time)) : std::nullopt;
   }
   return last_time_ms_;

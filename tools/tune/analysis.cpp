@@ -1,11 +1,42 @@
 #include "tools/tune/analysis.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+#include <deque>
+#include <queue>
 
 #include "common/hash.hpp"
+#include "common/text.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/files/progress.hpp"
 
 namespace edgelink::tune {
 namespace {
+
+// Below this, a link's count says more about luck than about its popularity.
+constexpr double kFewestRequests = 5;
+constexpr double kFewestLinks = 10;
+
+// Least squares on the logarithms, each point weighted by its requests.
+ZipfFit fit_line(const std::vector<RankPoint>& ranking, double luck) {
+  double total = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
+  for (const RankPoint& point : ranking) {
+    if (point.requests < kFewestRequests) break;
+    const double weight = point.links * point.requests;
+    const double x = std::log(point.rank);
+    const double y = std::log(point.requests - luck);
+    total += weight;
+    sum_x += weight * x;
+    sum_y += weight * y;
+    sum_xx += weight * x * x;
+    sum_xy += weight * x * y;
+  }
+  const double spread = sum_xx - sum_x * sum_x / total;
+  const double slope = spread > 1e-9 * total ? (sum_xy - sum_x * sum_y / total) / spread : 0;
+  return {std::max(0.0, -slope), std::exp((sum_y - slope * sum_x) / total)};
+}
 
 // Workers' buffers put lines out of order, so requests wait this long to be sorted. A longer step
 // back is the start of another log, joined on.
@@ -17,14 +48,104 @@ double share_of(double part, double whole) {
   return whole > 0 ? std::min(part / whole, 1.0) : 0;
 }
 
-// Whether a cache that holds something until `until_ms` must fetch it now, as it then does.
-bool refetches(std::int64_t& until_ms, std::int64_t now_ms, std::int64_t lifetime_ms) {
-  if (now_ms < until_ms) return false;
-  until_ms = now_ms + lifetime_ms;
-  return true;
+struct OpenLog {
+  OpenLog(const std::string& path, const std::string& prefix)
+      : input(path), lines(input), parser(prefix) {}
+
+  // Moves `request` to the next line that parses. False at the end.
+  bool advance(LineCounts& counts) {
+    while (const auto line = lines.next()) {
+      if (trimmed(line->text).empty()) continue;
+      ++counts.total;
+      if (const auto parsed = line->too_long ? std::nullopt : parser.parse(line->text)) {
+        request = *parsed;
+        return true;
+      }
+      if (counts.unparsed++ == 0) {
+        counts.first_unparsed = fmt::format("{}:{}", input.name(), line->number);
+      }
+    }
+    return false;
+  }
+
+  InputStream input;
+  LineReader lines;
+  AccessLogParser parser;
+  LoggedRequest request;
+};
+
+std::optional<std::uint64_t> total_bytes(const std::deque<OpenLog>& logs) {
+  std::uint64_t total = 0;
+  for (const OpenLog& log : logs) {
+    if (!log.input.total_bytes()) return std::nullopt;
+    total += *log.input.total_bytes();
+  }
+  return total;
+}
+
+LineCounts replay_merged(std::deque<OpenLog>& logs, Analysis& analysis) {
+  LineCounts counts;
+  const auto later = [](const OpenLog* a, const OpenLog* b) {
+    return a->request.time_ms > b->request.time_ms;
+  };
+  std::priority_queue<OpenLog*, std::vector<OpenLog*>, decltype(later)> by_time;
+  for (OpenLog& log : logs) {
+    if (log.advance(counts)) by_time.push(&log);
+  }
+  Progress progress("lines", total_bytes(logs));
+  for (std::uint64_t replayed = 0; !by_time.empty(); ++replayed) {
+    OpenLog* const earliest = by_time.top();
+    by_time.pop();
+    analysis.add(earliest->request);
+    if (earliest->advance(counts)) by_time.push(earliest);
+    if (replayed % 1024 != 0) continue;
+    std::uint64_t bytes = 0;
+    for (const OpenLog& log : logs) {
+      bytes += log.input.bytes_read();
+    }
+    progress.update(bytes, counts.total);
+  }
+  return counts;
+}
+
+std::string why_nothing_was_found(const LineCounts& lines, const std::string& prefix) {
+  if (lines.total == 0) return "the log is empty";
+  if (lines.unparsed == lines.total) {
+    return fmt::format(
+        "none of the {} lines is in NGINX's combined log format (the first is {}); it must be "
+        "plain or gzipped UTF-8 text",
+        with_thousands(lines.total), lines.first_unparsed);
+  }
+  return fmt::format(
+      "none of the {} lines is a GET or HEAD of a code under {} that was answered with a redirect, "
+      "404 or 410; if the edge's location is another, give --prefix",
+      with_thousands(lines.total), prefix);
 }
 
 }  // namespace
+
+std::vector<RankPoint> rank_links(const RequestHistogram& histogram) {
+  std::vector<RankPoint> ranking;
+  ranking.reserve(histogram.size());
+  double ahead = 0;
+  for (const auto& [requests, links] : histogram) {
+    ranking.push_back({ahead + (links + 1) / 2, static_cast<double>(requests), links});
+    ahead += links;
+  }
+  return ranking;
+}
+
+std::optional<ZipfFit> fit_zipf(const std::vector<RankPoint>& ranking) {
+  double links = 0;
+  for (const RankPoint& point : ranking) {
+    if (point.requests >= kFewestRequests) links += point.links;
+  }
+  if (links < kFewestLinks) return std::nullopt;
+  // More links are lifted to a count by luck than are lowered to it, since there are more below. On
+  // a Zipf curve that adds 1 / (2 * exponent) requests at every rank.
+  const double rough_exponent = fit_line(ranking, 0).exponent;
+  return fit_line(ranking, 1 / (2 * std::max(rough_exponent, 0.4)));
+}
 
 Analysis::Analysis(const Assumptions& assumptions)
     : counts_{.assumptions = assumptions},
@@ -75,33 +196,23 @@ void Analysis::replay(const WaitingRequest& request) {
   for (ZoneReplay& zones : zones_) {
     zones.request({key, hash}, request.exists, now_ms_);
   }
+  // PostgreSQL is asked whenever the cache in front of it has let the answer lapse.
+  const auto ask = [&](std::int64_t& held_until_ms, Duration lifetime, double weight) {
+    if (now_ms_ < held_until_ms) return;
+    held_until_ms = now_ms_ + lifetime.count();
+    postgres_lookups_ += weight;
+  };
+  ++(request.exists ? counts_.link_requests : counts_.unknown_requests);
   if (request.exists) {
-    add_link_request(hash);
     cdn_.add(request.at_cdn, now_ms_);
-  } else {
-    add_unknown_request(hash);
+    if (const auto [link, weight] = links_.find(hash); link != nullptr) {
+      ++link->requests;
+      ask(link->in_redis_until_ms, counts_.assumptions.redis_ttl, weight);
+    }
+  } else if (const auto [until_ms, weight] = unknown_until_ms_.find(hash); until_ms != nullptr) {
+    ask(*until_ms, counts_.assumptions.negative_ttl, weight);
   }
   keep_checkpoint();
-}
-
-void Analysis::add_link_request(std::uint64_t hash) {
-  const Assumptions& assumed = counts_.assumptions;
-  ++counts_.link_requests;
-  if (const auto [link, weight] = links_.find(hash); link != nullptr) {
-    ++link->requests;
-    if (refetches(link->in_redis_until_ms, now_ms_, assumed.redis_ttl.count())) {
-      postgres_lookups_ += weight;
-    }
-  }
-}
-
-void Analysis::add_unknown_request(std::uint64_t hash) {
-  ++counts_.unknown_requests;
-  const auto [until_ms, weight] = unknown_until_ms_.find(hash);
-  if (until_ms != nullptr &&
-      refetches(*until_ms, now_ms_, counts_.assumptions.negative_ttl.count())) {
-    postgres_lookups_ += weight;
-  }
 }
 
 void Analysis::keep_checkpoint() {
@@ -162,6 +273,23 @@ Findings Analysis::findings() {
   findings.zones = zone_findings();
   findings.cdn = cdn_.findings(link_requests);
   findings.zone_bytes_per_link = zone_bytes_per_link(counts_.assumptions.target_bytes);
+  return findings;
+}
+
+Findings analyse_logs(const std::vector<std::string>& paths, const std::string& prefix,
+                      const Assumptions& assumptions) {
+  std::deque<OpenLog> logs;
+  for (const std::string& path : paths) {
+    logs.emplace_back(path, prefix);
+  }
+  Analysis analysis(assumptions);
+  const LineCounts lines = replay_merged(logs, analysis);
+  Findings findings = analysis.findings();
+  if (findings.code_requests() == 0) throw InputError(why_nothing_was_found(lines, prefix));
+  findings.lines = lines;
+  for (const OpenLog& log : logs) {
+    findings.log_names.push_back(log.input.name());
+  }
   return findings;
 }
 

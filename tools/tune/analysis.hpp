@@ -8,10 +8,8 @@
 #include <vector>
 
 #include "tools/tune/access_log.hpp"
-#include "tools/tune/cdn_replay.hpp"
 #include "tools/tune/findings.hpp"
-#include "tools/tune/key_sample.hpp"
-#include "tools/tune/zone_replay.hpp"
+#include "tools/tune/replay.hpp"
 
 namespace edgelink::tune {
 
@@ -47,8 +45,6 @@ class Analysis {
 
   void replay_oldest_second();
   void replay(const WaitingRequest& request);
-  void add_link_request(std::uint64_t hash);
-  void add_unknown_request(std::uint64_t hash);
   void keep_checkpoint();
   std::vector<ZoneFinding> zone_findings() const;
 

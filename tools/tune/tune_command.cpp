@@ -1,14 +1,14 @@
-#include "tools/tune/tune_command.hpp"
-
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <set>
 #include <system_error>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/tune/analysis.hpp"
 #include "tools/tune/report.hpp"
 #include "tools/wiring/service.hpp"
@@ -45,9 +45,7 @@ Assumptions assumptions_from(const Arguments& arguments) {
           .negative_ttl = arguments.duration("--negative-ttl"),
           .redis_ttl = arguments.duration("--redis-ttl"),
           .cdn_caches = static_cast<std::uint64_t>(arguments.integer("--cdn-caches", 1, 1000)),
-          .stored_links = arguments.has("--links") ? std::optional<std::uint64_t>(
-                                                         arguments.integer("--links", 1, kMaxLinks))
-                                                   : std::nullopt};
+          .stored_links = arguments.optional_integer("--links", 1, kMaxLinks)};
 }
 
 std::string location_prefix(const std::string& prefix) {

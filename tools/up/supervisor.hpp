@@ -2,16 +2,45 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <list>
+#include <memory>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tools/process/child_process.hpp"
-#include "tools/up/workspace.hpp"
 
 namespace edgelink {
+
+using OpenFile = std::shared_ptr<std::FILE>;
+
+// The directory in which `edgelink up` keeps everything. One process at a time may have it. Names
+// are relative to it, and what it writes only the owner can read.
+class Workspace {
+ public:
+  explicit Workspace(const std::string& directory);
+
+  std::string path(std::string_view name) const { return directory_ + "/" + std::string(name); }
+  bool has(std::string_view name) const { return std::filesystem::exists(path(name)); }
+  // Empty if there is no such file.
+  std::string read(std::string_view name) const;
+  // Replaces the file in one step. Returns its path.
+  std::string write(std::string_view name, std::string_view contents) const;
+  // `mode` is fopen's.
+  OpenFile open(std::string_view name, const std::string& mode) const;
+  std::string make_folder(std::string_view name) const;
+
+  // A random password, the same on every run.
+  std::string password(std::string_view name) const;
+
+ private:
+  std::string directory_;
+  OpenFile lock_;
+};
 
 struct Program {
   std::string name;  // its output is added to <name>.log
@@ -27,7 +56,8 @@ struct Interrupted : std::exception {};
 // waiting throws std::runtime_error with the end of that one's log.
 class Supervisor {
  public:
-  Supervisor(const Workspace& workspace, std::stop_token stop);
+  Supervisor(const Workspace& workspace, std::stop_token stop)
+      : workspace_(workspace), stop_(std::move(stop)) {}
   ~Supervisor();
 
   // Returns standard output, and throws unless the status is 0.
@@ -38,11 +68,9 @@ class Supervisor {
 
  private:
   struct Running {
-    Running(const Program& started, std::size_t log_size);
-
     Program program;
     std::size_t log_start;
-    ChildProcess process;
+    ChildProcess process{program.command, program.options};
   };
 
   Running& launch(Program& program);

@@ -1,23 +1,98 @@
-#include "tools/wiring/serve.hpp"
-
 #include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
 #include "common/text.hpp"
+#include "create-service/abuse/enforcement.hpp"
 #include "create-service/api/dispatcher.hpp"
+#include "create-service/api/routes/link_routes.hpp"
 #include "create-service/api/routes/routes.hpp"
+#include "create-service/api/routes/stats_routes.hpp"
+#include "create-service/api/routes/takedown_routes.hpp"
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/api/yourls/yourls.hpp"
 #include "create-service/base/stop.hpp"
+#include "create-service/clicks/click_jobs.hpp"
+#include "create-service/clicks/click_journal.hpp"
+#include "create-service/clicks/click_metrics.hpp"
+#include "create-service/clicks/click_outbox.hpp"
+#include "create-service/clicks/log_import.hpp"
 #include "create-service/console/console_routes.hpp"
+#include "create-service/links/cleanup.hpp"
+#include "create-service/links/find/link_counts.hpp"
+#include "create-service/links/log/clock_watch.hpp"
+#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/log_lock.hpp"
 #include "create-service/postgres/lease.hpp"
 #include "create-service/postgres/schema.hpp"
-#include "tools/wiring/features.hpp"
+#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
+
+std::vector<Job> link_jobs(Service& service) {
+  Database& database = service.database();
+  std::vector<Job> jobs = cleanup_jobs(service.settings(), database);
+  jobs.push_back(clock_watch_job(database));
+  jobs.push_back(log_lock_job(database));
+  jobs.push_back(outbox_job(database));
+  jobs.push_back(link_counts_job(database));
+  jobs.push_back(domains_job(service.domains()));
+  return jobs;
+}
+
+std::vector<Job> takedown_jobs(Service& service) {
+  const Settings& settings = service.settings();
+  Database& database = service.database();
+  std::vector<Job> jobs;
+  jobs.push_back({.name = "redis_records",
+                  .run = std::bind_front(&RecordWriter::follow_log, &service.record_writer())});
+  jobs.push_back({.name = "redis_erasures",
+                  .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
+                                         settings.duration("purge.repeat_delay"))});
+  jobs.push_back({.name = "purge",
+                  .run = [&, &takedowns = service.takedowns(),
+                          &domains = service.domains()](const std::stop_token& stop) {
+                    const PurgeWorkers workers = takedowns.start_purging(settings, domains);
+                    while (pause_for(std::chrono::hours(1), stop)) {
+                    }
+                  }});
+  jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
+  // This interval drifts against the heartbeats', so that now and then a reading follows one
+  // closely.
+  jobs.push_back(
+      {"edges", Duration(730), [&edges = service.edges(), &settings](const std::stop_token&) {
+         edges.review(settings.duration("forget_edges_after"));
+       }});
+  return jobs;
+}
+
+std::vector<Job> counting_jobs(Service& service) {
+  const Settings& settings = service.settings();
+  Database& database = service.database();
+  const Duration interval = std::min(settings.duration("clicks.interval"), Duration(1000));
+  std::vector<Job> jobs = kafka_jobs(settings, database);
+  if (service.redis() != nullptr)
+    jobs.push_back(click_intake_job(settings, database, *service.redis()));
+  jobs.push_back(
+      {"click_journal", interval, std::bind_front(merge_due_buckets, std::ref(database))});
+  jobs.push_back(
+      {"link_events", interval, std::bind_front(follow_link_events, std::ref(database))});
+  jobs.push_back({"click_retention", std::chrono::minutes(5),
+                  std::bind_front(prune_clicks, std::cref(settings), std::ref(database))});
+  jobs.push_back(
+      {"cdn_log_silence", interval * 15, [&database](const std::stop_token&) {
+         const std::vector<LogSender> senders = log_senders(database);
+         cdn_log_silence.set(
+             senders.empty() ? 0 : std::chrono::duration<double>(senders[0].silence).count());
+       }});
+  return jobs;
+}
+
+std::vector<Job> abuse_jobs(Service& service) {
+  return recheck_jobs(service.settings(), service.enforcement());
+}
 
 constexpr Duration kJobsStopTimeout(1000);
 
@@ -85,10 +160,11 @@ std::vector<Route> all_routes(Service& service, const Operations& operations) {
   std::vector<Route> routes = health_routes(service.database());
   add_routes(routes, key_routes(service.database(), service.links(), service.domains()));
   add_routes(routes, create_routes(operations.intake, service.link_creator(), service.domains()));
-  add_routes(routes, link_api(service));
+  add_routes(routes, link_routes(service.database(), service.links(), service.domains()));
   add_routes(routes, domain_routes(service.domain_changes()));
-  add_routes(routes, takedown_api(service));
-  add_routes(routes, click_api(service));
+  add_routes(routes, takedown_routes(service.links(), service.takedowns(), service.domains()));
+  add_routes(routes, stats_routes(service.links(), service.click_stats()));
+  add_routes(routes, click_log_routes(service.click_stats()));
   add_routes(routes, shlink::routes(operations));
   add_routes(routes, yourls::routes(operations, service.settings().boolean("yourls_unique_urls")));
   add_routes(routes, console_routes());

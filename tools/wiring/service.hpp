@@ -32,23 +32,38 @@ class Service {
   RedisClaimant* redis_claimant();
 
   Database& database() { return get<Database>(settings_); }
+  Domains& domains() { return get<Domains>(settings_, &database()); }
+  DomainChanges& domain_changes() { return get<DomainChanges>(database(), domains(), policy()); }
+  LinkCreator& link_creator() {
+    return get<LinkCreator>(settings_, database(), domains(), policy());
+  }
 
-  // Each is defined in its feature's file in this folder.
-  Domains& domains();
-  DomainChanges& domain_changes();
-  LinkCreator& link_creator();
-  Links& links();
-  Blocklists& blocklists();
-  Blocks& blocks();
-  WebRisk& web_risk();
-  AbusePolicy& policy();
-  RateLimits& rate_limits();
-  Enforcement& enforcement();
-  Cdns& cdns();
-  Edges& edges();
-  RecordWriter& record_writer();
-  Takedowns& takedowns();
-  ClickStats& click_stats();
+  Links& links() {
+    const auto limiter = [&limits = rate_limits()](const Caller& caller) {
+      return limits.take_creates(caller, caller.address, 1);
+    };
+    return get<Links>(database(), domains(), policy(), limiter);
+  }
+
+  Blocklists& blocklists() { return get<Blocklists>(settings_); }
+  Blocks& blocks() { return get<Blocks>(database()); }
+  WebRisk& web_risk() { return get<WebRisk>(settings_, blocklists(), redis()); }
+  AbusePolicy& policy() {
+    return get<AbusePolicy>(settings_, domains(), blocklists(), blocks(), web_risk());
+  }
+  RateLimits& rate_limits() { return get<RateLimits>(settings_, redis()); }
+  Enforcement& enforcement() {
+    return get<Enforcement>(database(), links(), domains(), blocks(), blocklists(), web_risk());
+  }
+  Cdns& cdns() { return get<Cdns>(settings_, Domains(settings_)); }
+  Edges& edges() { return get<Edges>(database(), redis()); }
+  RecordWriter& record_writer() {
+    return get<RecordWriter>(database(), redis(), settings_.duration("redis_ttl"));
+  }
+  Takedowns& takedowns() {
+    return get<Takedowns>(database(), redis(), record_writer(), edges(), cdns(), redis_claimant());
+  }
+  ClickStats& click_stats() { return get<ClickStats>(settings_, database(), domains()); }
 
   // Builds all that the settings describe, without the network, to report a bad one at once.
   void check_settings();
@@ -66,8 +81,21 @@ class Service {
   }
 
   const Settings settings_;
-  std::vector<std::pair<std::type_index, std::shared_ptr<void>>>
-      parts_;  // each after those it needs
+  // Each comes after those that it needs.
+  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> parts_;
 };
+
+// Runs these parts until SIGTERM or SIGINT. `only` has their names between commas, and is empty for
+// all. Throws a Problem for an unknown name.
+void serve(Service& service, std::string_view only);
+
+struct PartStatus {
+  std::string_view name;
+  std::string_view work;  // "purges CDNs"
+  bool is_running = false;
+};
+
+// Whether some instance has run each part in the last 10 s.
+std::vector<PartStatus> part_statuses(Database& database);
 
 }  // namespace edgelink

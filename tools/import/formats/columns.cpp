@@ -2,11 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include <array>
-#include <string>
-#include <string_view>
 #include "common/text.hpp"
 #include "tools/import/text/cells.hpp"
 
@@ -127,10 +122,6 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"domain_expired_url", "domainexpiredurl", ""},
 }};
 
-const FieldNames& names_of(Field field) {
-  return kFieldNames[static_cast<std::size_t>(field)];
-}
-
 }  // namespace
 
 // Archived and hidden links still redirect in Bitly and Dub.
@@ -139,11 +130,11 @@ bool is_live_state(std::string_view cell) {
 }
 
 std::string_view field_name(Field field) {
-  return names_of(field).name;
+  return kFieldNames[static_cast<std::size_t>(field)].name;
 }
 
 std::optional<Field> field_named(std::string_view name) {
-  for (std::size_t i = 0; static_cast<Field>(i) <= Field::kExportVersion; ++i) {
+  for (std::size_t i = 0; i < kFieldCount; ++i) {
     if (kFieldNames[i].name == name) return static_cast<Field>(i);
   }
   return std::nullopt;
@@ -200,7 +191,7 @@ void Columns::assign_ends(bool url_was_chosen) {
   assign_by_name(Field::kShortLink, "url sourceurl source from short oldurl");
 }
 
-// Left out, a protection or an expiry would bring a link to life that should not be.
+// If a column for a password or an expiry went unread, its links would become public or live.
 void Columns::check_unassigned(std::size_t column) {
   if (const RuleColumn* rule = find_rule_column(keys_[column])) {
     rules_.emplace_back(column, rule);
@@ -253,18 +244,6 @@ bool Columns::suffice() const {
          (has(Field::kCode) || has(Field::kShortLink) || has(Field::kCustomLinks));
 }
 
-std::optional<std::size_t> Columns::position(Field field) const {
-  return positions_[static_cast<std::size_t>(field)];
-}
-
-bool Columns::has_column(std::string_view key) const {
-  return std::find(keys_.begin(), keys_.end(), key) != keys_.end();
-}
-
-bool Columns::has_columns(std::string_view first, std::string_view second) const {
-  return has_column(first) && has_column(second);
-}
-
 void Columns::warn_of_unused(Warnings& warnings) const {
   // What the known exports have that no link needs, or that their readers see to.
   constexpr std::string_view kExpected =
@@ -283,8 +262,7 @@ void Columns::warn_of_unused(Warnings& warnings) const {
 }
 
 std::size_t Columns::used_count() const {
-  return uses_.size() -
-         static_cast<std::size_t>(std::count(uses_.begin(), uses_.end(), Use::kNone));
+  return uses_.size() - static_cast<std::size_t>(std::ranges::count(uses_, Use::kNone));
 }
 
 // A stray separator, as in a URL without quotes, pushes a value beyond the last known column.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -39,9 +40,13 @@ class Columns {
   // Whether there is a column for the target, and one for the code or the short link.
   bool suffice() const;
   bool has(Field field) const { return position(field).has_value(); }
-  std::optional<std::size_t> position(Field field) const;
-  bool has_column(std::string_view key) const;
-  bool has_columns(std::string_view first, std::string_view second) const;
+  std::optional<std::size_t> position(Field field) const {
+    return positions_[static_cast<std::size_t>(field)];
+  }
+  bool has_column(std::string_view key) const { return std::ranges::count(keys_, key) > 0; }
+  bool has_columns(std::string_view first, std::string_view second) const {
+    return has_column(first) && has_column(second);
+  }
   std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   const Cells& names() const { return names_; }
   // Why these columns cannot be used without guessing; empty if they can.

@@ -45,9 +45,8 @@ OpenedRows open_table(TextLines& lines, TableLayout layout, const FormatChoices&
   if (found == Format::kShlink && !choices.assume_public) {
     throw InputError(
         "Shlink's CSV does not show expiry, start times, visit limits or rules, so every link "
-        "would "
-        "become public and live. Import from the server with --shlink, or take such rows out and "
-        "pass --assume-public");
+        "would become public and live. Import from the server with --shlink, or take such rows out "
+        "and pass --assume-public");
   }
   return {found, table_rows(lines, std::move(layout), warnings)};
 }

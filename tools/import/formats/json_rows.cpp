@@ -1,16 +1,12 @@
-#include "tools/import/formats/readers.hpp"
-
-#include <optional>
-#include <utility>
-
 #include <algorithm>
 #include <map>
-#include <string>
+#include <utility>
+
 #include "common/text.hpp"
 #include "create-service/api/shlink/rules.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/base/json_fwd.hpp"
 #include "create-service/base/problem.hpp"
+#include "tools/import/formats/readers.hpp"
 
 namespace edgelink {
 namespace {
@@ -101,16 +97,6 @@ class JsonRows final : public RowSource {
 
 }  // namespace
 
-JsonRowReader::JsonRowReader(ColumnChoices choices, Warnings& warnings)
-    : choices_(std::move(choices)), warnings_(warnings) {}
-
-void JsonRowReader::use_columns(Cells names) {
-  if (columns_ && columns_->names() == names) return;
-  const Columns& columns = columns_.emplace(std::move(names), choices_);
-  if (columns.suffice()) columns.warn_of_unused(warnings_);
-  merges_queries_ = product_with(columns) == Format::kShlink;
-}
-
 void JsonRowReader::fill(Json object, SourceRow& row) {
   if (!object.is_object()) {
     row.fault = "the line is not a JSON object";
@@ -136,7 +122,11 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
       add(member.key() + '.' + inner.key(), inner.value());
     }
   }
-  use_columns(std::move(names));
+  if (!columns_ || columns_->names() != names) {
+    const Columns& columns = columns_.emplace(std::move(names), choices_);
+    if (columns.suffice()) columns.warn_of_unused(warnings_);
+    merges_queries_ = product_with(columns) == Format::kShlink;
+  }
   const auto code = columns_->position(Field::kCode);
   if (!columns_->ambiguity().empty()) {
     row.fault = columns_->ambiguity();

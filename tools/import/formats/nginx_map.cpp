@@ -1,11 +1,7 @@
-#include "tools/import/formats/readers.hpp"
-
 #include <algorithm>
-#include <string>
-#include <string_view>
-#include <utility>
 
 #include "common/text.hpp"
+#include "tools/import/formats/readers.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -19,7 +15,7 @@ bool opens_map(const TextLine& line) {
   return starts_word && trimmed(text.substr(at + 3), " \t\"").starts_with('$');
 }
 
-// Those that proxy_pass and its kind are given, with a space after each.
+// The variables in proxy_pass, fastcgi_pass and the like, with a space after each.
 std::string proxied_variables(const std::vector<TextLine>& sample) {
   std::string variables;
   for (const TextLine& line : sample) {
@@ -138,7 +134,8 @@ class NginxMapRows final : public RowSource {
 
   bool matches(std::string_view parts) const { return mentions(matched_, parts); }
 
-  // Any other variable is taken for a capture from the path, such as $code.
+  // Whether the map looks at something other than the path. A variable that is not known here, such
+  // as $code, is taken to be a part of the path.
   bool matches_more_than_the_address() const {
     if (!matches("uri") &&
         matches("host $scheme $server_ $status $request_method $ssl_ $upstream_ $sent_")) {

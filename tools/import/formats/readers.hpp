@@ -1,16 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "create-service/base/json_fwd.hpp"
-#include "tools/import/formats/table_layout.hpp"
+#include "tools/import/formats/format.hpp"
 
 // A reader for each kind of file, and how to tell it by a `sample` of its first lines, or by the
 // `start` of its bytes. open_rows() chooses among them.
 namespace edgelink {
+
+inline constexpr std::size_t kMaxColumns = 500;
+
+struct TableLayout {
+  char separator = ',';
+  Columns columns;
+  std::uint64_t header_line = 0;  // 0 if there is no header
+  std::optional<Format> format;   // if the layout alone shows it
+};
+
+// Each looks at a file's first lines. The first throws InputError for a header that is ambiguous.
+std::optional<TableLayout> layout_with_header(const std::vector<TextLine>& sample,
+                                              const FormatChoices& choices);
+std::optional<TableLayout> layout_without_header(const std::vector<TextLine>& sample,
+                                                 const FormatChoices& choices);
+std::string why_no_layout(const std::vector<TextLine>& sample, const FormatChoices& choices);
 
 // The rows of any CSV file, without its title rows, comments and headers.
 std::unique_ptr<RowSource> table_rows(TextLines& lines, TableLayout layout, Warnings& warnings);
@@ -22,14 +40,13 @@ std::unique_ptr<RowSource> json_rows(TextLines& lines, ColumnChoices choices, Wa
 // Reads objects whose members are found like columns; meta.validUntil counts as one name.
 class JsonRowReader {
  public:
-  JsonRowReader(ColumnChoices choices, Warnings& warnings);
+  JsonRowReader(ColumnChoices choices, Warnings& warnings)
+      : choices_(std::move(choices)), warnings_(warnings) {}
 
   // Sets the row's fields, or its fault.
   void fill(Json object, SourceRow& row);
 
  private:
-  void use_columns(Cells names);
-
   ColumnChoices choices_;
   Warnings& warnings_;
   std::optional<Columns> columns_;

@@ -1,11 +1,10 @@
-#include "tools/import/formats/readers.hpp"
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
+#include "tools/import/formats/readers.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {

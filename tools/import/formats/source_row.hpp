@@ -85,6 +85,9 @@ class RowSource {
   virtual bool next(SourceRow& row) = 0;
   // Whether next() would wait for a server, so that the rows so far had better be written first.
   virtual bool would_wait() const { return false; }
+  // For a server: how many links it last said it has, and a call once all are imported.
+  virtual std::uint64_t total() const { return 0; }
+  virtual void forget_progress() const {}
 };
 
 }  // namespace edgelink

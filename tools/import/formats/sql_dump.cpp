@@ -1,22 +1,142 @@
-#include "tools/import/formats/readers.hpp"
-
 #include <fmt/core.h>
+#include <libxml/HTMLparser.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <string>
 #include <utility>
 
-#include <libxml/HTMLparser.h>
-#include <unicode/unistr.h>
-#include <string_view>
 #include "common/text.hpp"
-#include "tools/import/formats/sql_tokens.hpp"
+#include "create-service/base/files/input_stream.hpp"
+#include "tools/import/formats/readers.hpp"
 #include "tools/import/text/cells.hpp"
+#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 namespace {
+
+bool is_word_byte(int byte) {
+  const auto c = static_cast<char>(byte);
+  return byte >= 0x80 || is_ascii_letter(c) || is_ascii_digit(c) || c == '_' || c == '$';
+}
+
+struct SqlToken {
+  enum class Kind {
+    kEnd,
+    kWord,    // a keyword, a name or a number
+    kQuoted,  // a string or a quoted name, without its quotes and escapes
+    kMark,    // one character, such as a comma
+  };
+
+  Kind kind = Kind::kEnd;
+  std::string text;  // at most kMaxRowBytes of it
+  std::uint64_t line = 0;
+
+  bool is(char mark) const { return kind == Kind::kMark && text[0] == mark; }
+  // `words` are in lower case, with spaces between them.
+  bool is_keyword(std::string_view words) const {
+    return kind == Kind::kWord && is_one_of(ascii_lower(text), words);
+  }
+  bool ends_statement() const { return kind == Kind::kEnd || is(';'); }
+};
+
+// Splits MySQL's dialect into tokens and skips comments, in bounded memory. A dump may hold a whole
+// table on one line.
+class SqlTokens {
+ public:
+  explicit SqlTokens(LineReader& input) : input_(input) {}
+
+  const SqlToken& current() const { return token_; }
+
+  const SqlToken& advance() {
+    int byte = take();
+    while (byte != kEndOfInput && (byte <= ' ' || skip_if_comment(byte))) {
+      byte = take();
+    }
+    token_.kind = SqlToken::Kind::kEnd;
+    token_.text.clear();
+    token_.line = line_;
+    if (byte == '\'' || byte == '"' || byte == '`') {
+      read_quoted(byte);
+    } else if (byte != kEndOfInput) {
+      token_.kind = is_word_byte(byte) ? SqlToken::Kind::kWord : SqlToken::Kind::kMark;
+      keep(byte);
+      while (token_.kind == SqlToken::Kind::kWord && peek() != kEndOfInput &&
+             is_word_byte(peek())) {
+        keep(take());
+      }
+      if (token_.text.starts_with(kUtf8Mark)) token_.text.erase(0, kUtf8Mark.size());
+    }
+    return token_;
+  }
+
+  // The input is recorded, up to just over kMaxRowBytes, from the end of the current token.
+  void start_recording() { recorded_.clear(); }
+  const std::string& recorded() const { return recorded_; }
+
+ private:
+  static constexpr int kEndOfInput = -1;
+
+  int peek() {
+    if (block_.empty()) block_ = input_.next_block();
+    return block_.empty() ? kEndOfInput : static_cast<unsigned char>(block_.front());
+  }
+
+  int take() {
+    const int byte = peek();
+    if (byte == kEndOfInput) return byte;
+    block_.remove_prefix(1);
+    if (byte == '\n' || (byte == '\r' && peek() != '\n')) ++line_;
+    if (recorded_.size() <= kMaxRowBytes) recorded_ += static_cast<char>(byte);
+    return byte;
+  }
+
+  bool skip_if_comment(int first) {
+    if (first == '#' || (first == '-' && peek() == '-')) {
+      for (const std::uint64_t line = line_; line == line_ && take() != kEndOfInput;) {
+      }
+      return true;
+    }
+    if (first != '/' || peek() != '*') return false;
+    take();
+    for (int byte = take(); byte != kEndOfInput && (byte != '*' || peek() != '/');) {
+      byte = take();
+    }
+    take();
+    return true;
+  }
+
+  // A quote that is never closed leaves no token, so that a cut file never yields a cut value.
+  void read_quoted(int quote) {
+    constexpr std::string_view kEscapes = "0bnrtZ";
+    constexpr std::string_view kEscaped("\0\b\n\r\t\x1A", 6);
+    for (int byte = take(); byte != kEndOfInput; byte = take()) {
+      if (byte == quote && peek() != quote) {
+        token_.kind = SqlToken::Kind::kQuoted;
+        return;
+      }
+      if (byte == quote) {
+        take();
+      } else if (byte == '\\' && quote != '`') {
+        byte = take();
+        if (byte == '%' || byte == '_') keep('\\');  // MySQL keeps the backslash of these two
+        const std::size_t escape = kEscapes.find(static_cast<char>(byte));
+        if (escape != kEscapes.npos) byte = static_cast<unsigned char>(kEscaped[escape]);
+      }
+      keep(byte);
+    }
+  }
+
+  void keep(int byte) {
+    if (token_.text.size() < kMaxRowBytes) token_.text += static_cast<char>(byte);
+  }
+
+  LineReader& input_;
+  std::string_view block_;
+  std::uint64_t line_ = 1;
+  SqlToken token_;
+  std::string recorded_;
+};
 
 constexpr std::size_t kMaxEntityNameBytes = 10;
 
@@ -201,8 +321,7 @@ class SqlDumpRows final : public RowSource {
         value += is_hex ? from_hex(token.text) : token.text;
       } else if (token.text.starts_with("0x")) {
         value += from_hex(std::string_view(token.text).substr(2));
-      } else if (!token.is_keyword("null n") &&
-                 !token.text.starts_with('_')) {  // as in _binary 'a'
+      } else if (!token.is_keyword("null n") && !token.text.starts_with('_')) {  // _binary 'a'
         value += token.text;
       }
       value.resize(std::min(value.size(), kMaxRowBytes));

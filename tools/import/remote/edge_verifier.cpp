@@ -1,18 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
+#include <array>
+#include <atomic>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include <array>
-#include <atomic>
 #include "common/link_record.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "tools/cli/edge_requests.hpp"
 #include "tools/import/batch.hpp"
-#include "tools/import/remote/retrying_client.hpp"
+#include "tools/import/remote/remote.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -72,20 +71,11 @@ class EdgeVerifier final : public BatchSink {
 
   void take(Batch& batch, ImportCounts& counts) override {
     std::vector<std::string> differences(batch.links.size());
-    std::atomic<std::size_t> next = 0;
-    std::vector<std::future<void>> connections;
-    connections.reserve(clients_.size());
-    for (RetryingClient& client : clients_) {
-      connections.push_back(std::async(std::launch::async, [&, own = &client] {
-        for (std::size_t i = next++; i < differences.size(); i = next++) {
-          differences[i] = difference(*own, batch.links[i]);
-        }
-      }));
-    }
     try {
-      for (std::future<void>& connection : connections) {
-        connection.get();
-      }
+      share_among_threads(clients_.size(), differences.size(),
+                          [&](std::size_t thread, std::size_t i) {
+                            differences[i] = difference(clients_[thread], batch.links[i]);
+                          });
     } catch (const HttpError& error) {
       throw InputError(std::string("cannot reach the edge: ") + error.what());
     }

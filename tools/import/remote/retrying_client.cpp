@@ -1,5 +1,3 @@
-#include "tools/import/remote/retrying_client.hpp"
-
 #include <cctz/time_zone.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/backoff.hpp"
+#include "tools/import/remote/remote.hpp"
 
 namespace edgelink {
 namespace {

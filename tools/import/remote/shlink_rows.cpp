@@ -1,15 +1,81 @@
-#include "tools/import/remote/shlink_rows.hpp"
-
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <ctime>
+#include <deque>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_set>
 #include <utility>
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
+#include "create-service/base/json.hpp"
+#include "tools/import/formats/readers.hpp"
+#include "tools/import/remote/remote.hpp"
 
 namespace edgelink {
 namespace {
+
+// A file of the pages that a server has sent, one to a line, so that an import which was stopped
+// need not ask for them again. The next run reads them as if they had just come, and so reports the
+// same rejects and finds the same chains.
+class PageJournal {
+ public:
+  // A journal that was last written over a day ago is dropped: the server has moved on.
+  explicit PageJournal(std::string path) : path_(std::move(path)) {
+    constexpr std::time_t kDay = 86'400;
+    struct stat status{};
+    // In a shared folder, anybody could have put links into a file of this name.
+    if (::lstat(path_.c_str(), &status) == 0 && status.st_uid == ::geteuid() &&
+        std::time(nullptr) - status.st_mtime < kDay) {
+      earlier_.open(path_);
+    }
+  }
+
+  const std::string& path() const { return path_; }
+
+  // The pages of the earlier run, in order; then nothing.
+  std::optional<Json> replay() {
+    std::string line;
+    if (std::getline(earlier_, line) && !earlier_.eof()) {
+      if (Json page = Json::parse(line, nullptr, false); page.is_object()) {
+        whole_bytes_ = earlier_.tellg();
+        return page;
+      }
+    }
+    earlier_.close();
+    return std::nullopt;
+  }
+
+  // False if the file cannot be written.
+  bool append(const Json& page) {
+    if (!file_) {
+      if (whole_bytes_ == 0) remove();
+      const int flags =
+          O_WRONLY | O_APPEND | O_CLOEXEC | (whole_bytes_ == 0 ? O_CREAT | O_EXCL : 0);
+      file_.reset(::fdopen(::open(path_.c_str(), flags, 0600), "a"));
+      if (!file_ || ::ftruncate(::fileno(file_.get()), whole_bytes_) != 0) return false;
+    }
+    return std::fputs((json_text(page) + '\n').c_str(), file_.get()) >= 0 &&
+           std::fflush(file_.get()) == 0;
+  }
+
+  void remove() const { ::unlink(path_.c_str()); }
+
+ private:
+  std::string path_;
+  std::ifstream earlier_;
+  std::streamoff whole_bytes_ = 0;  // a killed run may have left half a line after these
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
 
 constexpr std::size_t kRecentLinks = 20'000;
 
@@ -43,170 +109,204 @@ Json body_of(const HttpReply& reply) {
   }
 }
 
-}  // namespace
+class ShlinkRows final : public RowSource {
+ public:
+  ShlinkRows(const ShlinkServer& server, bool resumable, ColumnChoices choices, Warnings& warnings,
+             RetryingClient::OnWait on_wait)
+      : server_(server),
+        client_(std::move(on_wait)),
+        reader_(std::move(choices), warnings),
+        warnings_(warnings) {
+    if (!resumable) return;
+    // Another key may see other links.
+    const auto source =
+        static_cast<std::uint32_t>(hash_bytes(server.url + ' ' + server.api_key, 0));
+    journal_.emplace(fmt::format("shlink-{:08x}.pages", source));
+  }
 
-ShlinkRows::ShlinkRows(const ShlinkServer& server, bool resumable, ColumnChoices choices,
-                       Warnings& warnings, RetryingClient::OnWait on_wait)
-    : server_(server),
-      client_(std::move(on_wait)),
-      reader_(std::move(choices), warnings),
-      warnings_(warnings) {
-  if (!resumable) return;
-  // Another key may see other links.
-  const auto source = static_cast<std::uint32_t>(hash_bytes(server.url + ' ' + server.api_key, 0));
-  journal_.emplace(fmt::format("shlink-{:08x}.pages", source));
-}
-
-HttpReply ShlinkRows::get(const std::string& path) {
-  try {
-    return client_.send(
-        {.url = fmt::format("{}/rest/v{}/{}", server_.url, version_, path),
-         .headers = {{"X-Api-Key", server_.api_key}, {"Accept", "application/json"}},
-         .timeout = std::chrono::minutes(2),
-         .max_reply_bytes = std::size_t{16} << 20});
-  } catch (const HttpError& error) {
-    throw InputError(std::string("cannot reach Shlink: ") + error.what());
-  }
-}
-
-Json ShlinkRows::ask_for_page(std::int64_t number) {
-  // Shlink pages by offset, and links with equal sort keys may change places between two requests.
-  // Thousands of imported links can share a date, but only one on each domain has a code.
-  const std::string query = fmt::format("short-urls?page={}&itemsPerPage={}&orderBy=shortCode-ASC",
-                                        number, kLinksPerPage);
-  HttpReply reply = get(query);
-  if (reply.status == kNotFound && version_ == 3) {  // before Shlink 3.3
-    version_ = 2;
-    reply = get(query);
-  }
-  if (!reply.header("Edgelink-Service").empty()) {
-    throw InputError(
-        "this address is answered by edgelink, not Shlink. Give Shlink's own, or use `edgelink "
-        "export`");
-  }
-  Json page = body_of(reply).at("shortUrls");
-  for (Json& link : page.at("data")) {
-    add_rules(link);
-  }
-  return page;
-}
-
-// Shlink 3 has no rules, and Shlink 4 did not at first say in its list which links have some.
-void ShlinkRows::add_rules(Json& link) {
-  if (link.contains("deviceLongUrls")) return;
-  if (!link.value("hasRedirectRules", has_rules_route_)) {
-    link["redirectRules"] = Json::array();
-    return;
-  }
-  std::string path = fmt::format("short-urls/{}/redirect-rules",
-                                 percent_encoded(link.at("shortCode").get<std::string>(), "/"));
-  if (const Json domain = link.value("domain", Json()); domain.is_string()) {
-    path += "?domain=" + percent_encoded(domain.get<std::string>());
-  }
-  const HttpReply reply = get(path);
-  if (reply.status != kNotFound) {
-    link["redirectRules"] = body_of(reply).at("redirectRules");
-  } else if (reply.body.find("short-url-not-found") == std::string::npos) {
-    has_rules_route_ = false;
-  }
-}
-
-void ShlinkRows::ask_for_domains() {
-  domains_.emplace();
-  const HttpReply reply = get("domains");
-  if (!reply.is_success()) {
-    return warnings_.add(
-        {"redirects"},
-        fmt::format("Shlink answered {} for its domains, so their redirects are not imported",
-                    reply.status));
-  }
-  const Json list = body_of(reply).at("domains");
-  for (const Json& domain : list.at("data")) {
-    // What a domain does not set, it takes from the server's defaults.
-    const auto redirect = [&](const char* name) {
-      for (const Json& redirects :
-           {domain.value("redirects", Json()), list.value("defaultRedirects", Json())}) {
-        if (redirects.contains(name) && redirects[name].is_string())
-          return redirects[name].get<std::string>();
+  bool next(SourceRow& row) override {
+    try {
+      while (links_.empty() && !ended_) {
+        take_page(next_page());
       }
-      return std::string();
-    };
-    SourceRow& row = domains_->emplace_back(SourceRow{.is_domain = true});
-    if (!domain.value("isDefault", false))
-      row[Field::kDomain] = domain.at("domain").get<std::string>();
-    row[Field::kDomainRootUrl] = redirect("baseUrlRedirect");
-    // To Shlink, a link that has expired is as invalid as one that never was.
-    row[Field::kDomainNotFoundUrl] = row[Field::kDomainExpiredUrl] =
-        redirect("invalidShortUrlRedirect");
-  }
-}
-
-bool ShlinkRows::next(SourceRow& row) {
-  try {
-    while (links_.empty() && !ended_) {
-      take_page(next_page());
+      if (links_.empty() && !domains_) ask_for_domains();
+    } catch (const Json::exception& error) {
+      throw InputError(std::string("the answer is not from Shlink's API: ") + error.what());
     }
-    if (links_.empty() && !domains_) ask_for_domains();
-  } catch (const Json::exception& error) {
-    throw InputError(std::string("the answer is not from Shlink's API: ") + error.what());
-  }
-  if (links_.empty()) {
-    if (domains_->empty()) return false;
-    row = std::move(domains_->back());
-    domains_->pop_back();
+    if (links_.empty()) {
+      if (domains_->empty()) return false;
+      row = std::move(domains_->back());
+      domains_->pop_back();
+      return true;
+    }
+    row = {.line = ++line_, .text = json_text(links_.front()), .merges_queries = true};
+    reader_.fill(std::move(links_.front()), row);
+    links_.pop_front();
     return true;
   }
-  row = {.line = ++line_, .text = json_text(links_.front()), .merges_queries = true};
-  reader_.fill(std::move(links_.front()), row);
-  links_.pop_front();
-  return true;
-}
 
-Json ShlinkRows::next_page() {
-  if (std::optional<Json> page = journal_ ? journal_->replay() : std::nullopt) {
-    warnings_.add({"resumed"}, "resuming an import that stopped: its pages are read again from " +
-                                   journal_->path() + ". To start afresh, delete that file");
-    return *std::move(page);
-  }
-  Json page = ask_for_page(page_number_);
-  if (page.at("pagination").at("currentPage") != page_number_) {
-    throw InputError(fmt::format("Shlink was asked for page {}, and sent another", page_number_));
-  }
-  if (journal_ && !journal_->append(page)) {
-    warnings_.add({"journal"}, "cannot write " + journal_->path() +
-                                   " here, so an import that stops will start again from page 1");
-    journal_->remove();
-    journal_.reset();
-  }
-  return page;
-}
+  bool would_wait() const override { return links_.empty(); }
 
-void ShlinkRows::take_page(Json page) {
-  for (Json& link : page.at("data")) {
-    std::string key = json_text(link.value("domain", Json())) + json_text(link.at("shortCode"));
-    if (!recent_.insert(key).second) continue;
-    recent_in_order_.push_back(std::move(key));
-    if (recent_in_order_.size() > kRecentLinks) {
-      recent_.erase(recent_in_order_.front());
-      recent_in_order_.pop_front();
+  std::uint64_t total() const override { return static_cast<std::uint64_t>(total_); }
+  void forget_progress() const override {
+    if (journal_) journal_->remove();
+  }
+
+ private:
+  HttpReply get(const std::string& path) {
+    try {
+      return client_.send(
+          {.url = fmt::format("{}/rest/v{}/{}", server_.url, version_, path),
+           .headers = {{"X-Api-Key", server_.api_key}, {"Accept", "application/json"}},
+           .timeout = std::chrono::minutes(2),
+           .max_reply_bytes = std::size_t{16} << 20});
+    } catch (const HttpError& error) {
+      throw InputError(std::string("cannot reach Shlink: ") + error.what());
     }
-    links_.push_back(std::move(link));
   }
-  const Json& pagination = page.at("pagination");
-  const auto total = pagination.at("totalItems").get<std::int64_t>();
-  const std::int64_t deleted = std::exchange(total_, total) - total;
-  if (deleted > 0) {
-    // Each delete may have moved an unread link onto a page that has been read.
-    const auto size = std::max<std::int64_t>(pagination.at("itemsPerPage").get<std::int64_t>(), 1);
-    page_number_ = std::max<std::int64_t>(page_number_ - (deleted + size - 1) / size, 1);
-  } else {
-    ended_ =
-        ++page_number_ > pagination.at("pagesCount").get<std::int64_t>() || page.at("data").empty();
-  }
-}
 
-void ShlinkRows::forget_progress() const {
-  if (journal_) journal_->remove();
+  // {"data": [link...], "pagination": {...}} as Shlink sends it, with each link's `redirectRules`.
+  Json ask_for_page(std::int64_t number) {
+    // Shlink pages by offset, and links with equal sort keys may change places between two
+    // requests. Thousands of imported links can share a date, but only one on each domain has a
+    // code.
+    const std::string query = fmt::format(
+        "short-urls?page={}&itemsPerPage={}&orderBy=shortCode-ASC", number, kLinksPerPage);
+    HttpReply reply = get(query);
+    if (reply.status == kNotFound && version_ == 3) {  // before Shlink 3.3
+      version_ = 2;
+      reply = get(query);
+    }
+    if (!reply.header("Edgelink-Service").empty()) {
+      throw InputError(
+          "this address is answered by edgelink, not Shlink. Give Shlink's own, or use `edgelink "
+          "export`");
+    }
+    Json page = body_of(reply).at("shortUrls");
+    for (Json& link : page.at("data")) {
+      add_rules(link);
+    }
+    return page;
+  }
+
+  // Shlink 3 has no rules, and Shlink 4 did not at first say in its list which links have some.
+  void add_rules(Json& link) {
+    if (link.contains("deviceLongUrls")) return;
+    if (!link.value("hasRedirectRules", has_rules_route_)) {
+      link["redirectRules"] = Json::array();
+      return;
+    }
+    std::string path = fmt::format("short-urls/{}/redirect-rules",
+                                   percent_encoded(link.at("shortCode").get<std::string>(), "/"));
+    if (const Json domain = link.value("domain", Json()); domain.is_string()) {
+      path += "?domain=" + percent_encoded(domain.get<std::string>());
+    }
+    const HttpReply reply = get(path);
+    if (reply.status != kNotFound) {
+      link["redirectRules"] = body_of(reply).at("redirectRules");
+    } else if (reply.body.find("short-url-not-found") == std::string::npos) {
+      has_rules_route_ = false;
+    }
+  }
+
+  void ask_for_domains() {
+    domains_.emplace();
+    const HttpReply reply = get("domains");
+    if (!reply.is_success()) {
+      return warnings_.say(
+          {"redirects"}, "Shlink answered {} for its domains, so their redirects are not imported",
+          reply.status);
+    }
+    const Json list = body_of(reply).at("domains");
+    for (const Json& domain : list.at("data")) {
+      // What a domain does not set, it takes from the server's defaults.
+      const auto redirect = [&](const char* name) {
+        for (const Json& redirects :
+             {domain.value("redirects", Json()), list.value("defaultRedirects", Json())}) {
+          if (redirects.contains(name) && redirects[name].is_string())
+            return redirects[name].get<std::string>();
+        }
+        return std::string();
+      };
+      SourceRow& row = domains_->emplace_back(SourceRow{.is_domain = true});
+      if (!domain.value("isDefault", false))
+        row[Field::kDomain] = domain.at("domain").get<std::string>();
+      row[Field::kDomainRootUrl] = redirect("baseUrlRedirect");
+      // To Shlink, a link that has expired is as invalid as one that never was.
+      row[Field::kDomainNotFoundUrl] = row[Field::kDomainExpiredUrl] =
+          redirect("invalidShortUrlRedirect");
+    }
+  }
+
+  Json next_page() {
+    if (std::optional<Json> page = journal_ ? journal_->replay() : std::nullopt) {
+      warnings_.add({"resumed"}, "resuming an import that stopped: its pages are read again from " +
+                                     journal_->path() + ". To start afresh, delete that file");
+      return *std::move(page);
+    }
+    Json page = ask_for_page(page_number_);
+    if (page.at("pagination").at("currentPage") != page_number_) {
+      throw InputError(fmt::format("Shlink was asked for page {}, and sent another", page_number_));
+    }
+    if (journal_ && !journal_->append(page)) {
+      warnings_.add({"journal"}, "cannot write " + journal_->path() +
+                                     " here, so an import that stops will start again from page 1");
+      journal_->remove();
+      journal_.reset();
+    }
+    return page;
+  }
+
+  void take_page(Json page) {
+    for (Json& link : page.at("data")) {
+      std::string key = json_text(link.value("domain", Json())) + json_text(link.at("shortCode"));
+      if (!recent_.insert(key).second) continue;
+      recent_in_order_.push_back(std::move(key));
+      if (recent_in_order_.size() > kRecentLinks) {
+        recent_.erase(recent_in_order_.front());
+        recent_in_order_.pop_front();
+      }
+      links_.push_back(std::move(link));
+    }
+    const Json& pagination = page.at("pagination");
+    const auto total = pagination.at("totalItems").get<std::int64_t>();
+    const std::int64_t deleted = std::exchange(total_, total) - total;
+    if (deleted > 0) {
+      // Each delete may have moved an unread link onto a page that has been read.
+      const auto size =
+          std::max<std::int64_t>(pagination.at("itemsPerPage").get<std::int64_t>(), 1);
+      page_number_ = std::max<std::int64_t>(page_number_ - (deleted + size - 1) / size, 1);
+    } else {
+      ended_ = ++page_number_ > pagination.at("pagesCount").get<std::int64_t>() ||
+               page.at("data").empty();
+    }
+  }
+
+  ShlinkServer server_;
+  RetryingClient client_;
+  int version_ = 3;
+  bool has_rules_route_ = true;
+  std::optional<PageJournal> journal_;
+  JsonRowReader reader_;
+  Warnings& warnings_;
+  std::deque<Json> links_;
+  std::optional<std::vector<SourceRow>> domains_;  // asked for after the links
+  std::int64_t page_number_ = 1;
+  bool ended_ = false;
+  std::int64_t total_ = 0;
+  std::uint64_t line_ = 0;
+  // Creates and deletes during the import move links between pages, so some come twice.
+  std::deque<std::string> recent_in_order_;
+  std::unordered_set<std::string> recent_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> shlink_rows(const ShlinkServer& server, bool resumable,
+                                       ColumnChoices choices, Warnings& warnings,
+                                       RetryingClient::OnWait on_wait) {
+  return std::make_unique<ShlinkRows>(server, resumable, std::move(choices), warnings,
+                                      std::move(on_wait));
 }
 
 }  // namespace edgelink

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
 
@@ -20,12 +21,6 @@ constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kNarrowSpace = "\xE2\x80\xAF";
 constexpr std::array<std::string_view, 5> kWideBlanks{kNoBreakSpace, kNarrowSpace, "\xE2\x80\x8B",
                                                       "\xE3\x80\x80", "\xEF\xBB\xBF"};
-
-void replace_every(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-}
 
 // "1,234,567" or "1 234,0" without the marks between thousands. Anything else is left alone.
 std::string without_thousands(const std::string& number) {
@@ -93,6 +88,19 @@ bool means_nothing(std::string_view cell) {
   return cell.empty() || is_one_of(ascii_lower(cell), "null \\n (null) n/a none never - [] {}");
 }
 
+bool looks_like_url(std::string_view cell) {
+  const std::string start = ascii_lower(unguarded_cell(cell).substr(0, 8));
+  return start.starts_with("http://") || start == "https://";
+}
+
+bool starts_with_host(std::string_view cell) {
+  if (looks_like_url(cell)) return true;
+  const std::string_view host = cell.substr(0, cell.find('/'));
+  const std::size_t dot = host.rfind('.');
+  return host.size() < cell.size() && dot != host.npos && dot + 2 < host.size() &&
+         is_ascii_letter(host[dot + 1]);
+}
+
 std::optional<bool> parse_flag(std::string_view cell) {
   if (means_nothing(cell)) return false;
   const std::string word = ascii_lower(unguarded_cell(cell));
@@ -103,10 +111,10 @@ std::optional<bool> parse_flag(std::string_view cell) {
 
 std::optional<std::int64_t> parse_count(std::string_view cell) {
   std::string number(unguarded_cell(cell));
-  replace_every(number, kNoBreakSpace, " ");
-  replace_every(number, kNarrowSpace, " ");
+  boost::replace_all(number, kNoBreakSpace, " ");
+  boost::replace_all(number, kNarrowSpace, " ");
   number = without_thousands(number);
-  replace_every(number, ",", ".");
+  boost::replace_all(number, ",", ".");
   double value = 0;
   const char* const end = number.data() + number.size();
   const auto [stop, error] = std::from_chars(number.data(), end, value);
@@ -136,10 +144,10 @@ std::vector<std::string> parse_list(std::string_view cell, std::string_view sepa
 
 std::string tidy_text(std::string_view cell) {
   std::string text(trimmed_cell(cell));
-  replace_every(text, "\r\n", "\n");
-  replace_every(text, "\r", "\n");
+  boost::replace_all(text, "\r\n", "\n");
+  boost::replace_all(text, "\r", "\n");
   if (is_ascii(text) || !is_utf8(text)) return text;
-  replace_every(text, kNoBreakSpace, " ");
+  boost::replace_all(text, kNoBreakSpace, " ");
   return in_nfc(text);
 }
 

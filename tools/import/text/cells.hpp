@@ -20,6 +20,12 @@ std::string_view unguarded_cell(std::string_view cell);
 // Empty, or NULL, \N, n/a, none, never or a dash.
 bool means_nothing(std::string_view cell);
 
+// Whether the text starts with http:// or https://.
+bool looks_like_url(std::string_view cell);
+
+// "example.com/x", with or without a scheme. A code such as "v1.2/x" is not one.
+bool starts_with_host(std::string_view cell);
+
 // true, yes, 1 and the like. A cell that means nothing is false.
 std::optional<bool> parse_flag(std::string_view cell);
 

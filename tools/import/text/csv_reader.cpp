@@ -89,7 +89,7 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
   record.line = first.number;
   record.is_unended = first.is_unended;
   record.text = std::move(first.text);
-  // Where files were joined. Inside a cell it is text.
+  // Joined files have a byte-order mark at the start of a later row. Elsewhere it counts as text.
   if (record.text.starts_with(kUtf8Mark)) record.text.erase(0, kUtf8Mark.size());
   record.fault = first.too_long ? kRowTooLong : nullptr;
   parser_->start(record.cells, true);

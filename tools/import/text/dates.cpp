@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 #include <vector>
+
 #include "common/text.hpp"
 #include "create-service/base/files/input_stream.hpp"
-#include "create-service/base/time.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -49,14 +49,9 @@ std::string plain_spelling(std::string_view text) {
     return ascii_lower(spelt_out(whole, std::string(rest)));
   }
   std::string plain = ascii_lower(tidy_text(text));
-  // Browsers put a narrow space before AM and PM.
-  for (const auto& [from, to] : {std::pair<std::string_view, std::string_view>{"\u202F", " "},
-                                 {"a.m.", "am"},
-                                 {"p.m.", "pm"}}) {
-    if (const std::size_t at = plain.find(from); at != plain.npos) {
-      plain.replace(at, from.size(), to);
-    }
-  }
+  boost::replace_first(plain, "\u202F", " ");  // browsers put this narrow space before AM and PM
+  boost::replace_first(plain, "a.m.", "am");
+  boost::replace_first(plain, "p.m.", "pm");
   const bool is_basic_iso = plain.size() >= 15 && whole.size() == 8 && plain[8] == 't' &&
                             plain.find_first_not_of(kDigits, 9) >= 15;
   if (is_basic_iso) plain.insert(13, ":").insert(11, ":").insert(6, "-").insert(4, "-");
@@ -267,10 +262,11 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
     order = DateOrder::kDayFirst;
   }
   const std::optional<Time> time = instant_of(*date, order, zone_);
-  if (time && date->offset.empty() && !zone_is_known_ && warnings_.wants({"time zone"})) {
-    warnings_.add({"time zone"}, fmt::format("dates without a time zone, as on line {}, were read "
-                                             "as UTC. If that is wrong, pass --time-zone",
-                                             line));
+  if (time && date->offset.empty() && !zone_is_known_) {
+    warnings_.say({"time zone"},
+                  "dates without a time zone, as on line {}, were read "
+                  "as UTC. If that is wrong, pass --time-zone",
+                  line);
   }
   return time;
 }

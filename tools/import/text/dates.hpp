@@ -2,12 +2,12 @@
 
 #include <cctz/time_zone.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <array>
 #include "create-service/base/time.hpp"
 #include "tools/import/text/warnings.hpp"
 

@@ -10,7 +10,8 @@
 namespace edgelink {
 namespace {
 
-// Whether the file's own `contents` have it. The two URLs are secret only if they hold a password.
+// Whether the setting is a secret that stands in the file's `contents`, rather than in a variable.
+// `postgres` and `redis` are secret only if they hold a password.
 bool holds_secret(const Settings& settings, const Setting& setting, const std::string& contents) {
   if (setting.type == SettingType::kTables) {
     for (const Settings& table : settings.tables(setting.name)) {
@@ -73,6 +74,18 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
                     "Put NGINX in front for TLS, and list it in trusted_proxies.");
   }
   findings.otherwise_ok("They are valid.");
+}
+
+void examine_parts(Service& service, Findings& findings) {
+  const std::vector<PartStatus> parts = part_statuses(service.database());
+  if (std::ranges::none_of(parts, &PartStatus::is_running))
+    return findings.advise("No service is running.", "Start `edgelink serve`.");
+  for (const PartStatus& part : parts) {
+    if (part.is_running) continue;
+    findings.fault(fmt::format("No instance runs the part {}, which {}.", part.name, part.work),
+                   fmt::format("Start `edgelink serve --only {}`.", part.name));
+  }
+  findings.otherwise_ok("Every part of the service is running.");
 }
 
 }  // namespace edgelink

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 
 #include "create-service/base/http_client.hpp"
 #include "create-service/base/time.hpp"
+#include "tools/import/formats/columns.hpp"
 
 namespace edgelink {
 
@@ -27,5 +29,17 @@ class RetryingClient {
   OnWait on_wait_;
   Duration gap_{0};
 };
+
+struct ShlinkServer {
+  std::string url;  // what comes before /rest/
+  std::string api_key;
+};
+
+// The links of a running Shlink, page by page. A row's line is its place in Shlink's list.
+// Throws InputError, which never has the API key. If it is `resumable`, it keeps a journal in the
+// working directory until forget_progress().
+std::unique_ptr<RowSource> shlink_rows(const ShlinkServer& server, bool resumable,
+                                       ColumnChoices choices, Warnings& warnings,
+                                       RetryingClient::OnWait on_wait);
 
 }  // namespace edgelink
