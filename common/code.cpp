@@ -133,9 +133,6 @@ std::optional<RequestedCode> code_in_path(std::string_view path) noexcept {
 }
 
 std::optional<RequestedCode> shorter_code(std::string_view missed) noexcept {
-  // Every forwarded path and every 404 comes here, and few have anything to trim.
-  if (missed.find('&') == missed.npos && is_code(missed) && (missed.back() & 0x80) == 0)
-    return std::nullopt;
   // "q&a。" is more likely the code "q&a" than "q", so the '&' is cut only if nothing else can be.
   for (const std::string_view path : {missed, missed.substr(0, missed.find('&'))}) {
     const auto found = trimmed_code(path, without_pasted_characters);
@@ -150,7 +147,10 @@ PathCodes codes_in_path(std::string_view path, bool with_previews) noexcept {
   for (auto whole = code_in_path(path); whole && (with_previews || !whole->preview);) {
     found.codes[found.size++] = *whole;
     shortest = whole->code.size();
-    whole = found.size == 1 ? shorter_code(whole->code) : std::nullopt;
+    // Every forwarded path and every 404 comes here, and few have anything to trim.
+    const std::string_view code = whole->code;
+    const bool may_trim = code.find('&') != code.npos || (code.back() & 0x80) != 0;
+    whole = found.size == 1 && may_trim ? shorter_code(code) : std::nullopt;
   }
   std::array<std::size_t, kMaxForwardingSegments> ends{};
   for (std::size_t i = 0, end = 0; i < ends.size() && end < shortest; ++i) {

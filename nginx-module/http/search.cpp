@@ -8,7 +8,13 @@
 namespace edgelink {
 
 Search::Search(const LinkRequest& request, std::string_view path) noexcept
-    : request_(request), codes_(codes_in_path(path, *request.location.preview)) {}
+    : request_(request), codes_(codes_in_path(path, *request.location.preview)) {
+  const Zone& zone = Worker::current().zone;
+  for (std::size_t i = 0; i < codes_.size; ++i) {
+    const LinkKey key = key_of(i).key;
+    hashes_[i] = key.code == request.key.key.code ? request.key.hash : zone.hashed(key).hash;
+  }
+}
 
 std::optional<Outcome> Search::find_known_prefix(CachedLink& buffer) noexcept {
   Worker& worker = Worker::current();
@@ -67,10 +73,6 @@ Outcome Search::give_up(CachedLink& buffer) noexcept {
   std::ranges::replace_if(
       states_, [](State state) { return state != State::kRuledOut; }, State::kFailed);
   return settle(buffer).value_or(Outcome{});
-}
-
-HashedKey Search::key_of(std::size_t index) const noexcept {
-  return Worker::current().zone.hashed({request_.key.key.domain, codes_.codes[index].code});
 }
 
 bool Search::is_cached(std::size_t index) noexcept {

@@ -15,8 +15,8 @@ class Search {
   // `path` is in lower case if the request's domain ignores case.
   Search(const LinkRequest& request, std::string_view path) noexcept;
 
-  // A forwarding link in the zone, if the known codes lack every better code. That is as good as a
-  // cached "not found" for each, and saves a wait for the next poll on every visit.
+  // A path beneath a forwarding link could be a code itself, and to look that up would slow every
+  // visit. So this answers from the zone, if the filter of known codes lacks each longer code.
   std::optional<Outcome> find_known_prefix(CachedLink& buffer) noexcept;
 
   // The answer, or nothing while a lookup is needed. The zone is asked about each code that has not
@@ -48,13 +48,16 @@ class Search {
  private:
   enum class State { kOpen, kAsked, kFailed, kRuledOut };
 
-  HashedKey key_of(std::size_t index) const noexcept;
+  HashedKey key_of(std::size_t index) const noexcept {
+    return {{request_.key.key.domain, codes_.codes[index].code}, hashes_[index]};
+  }
   bool is_cached(std::size_t index) noexcept;
   bool rules_out(std::size_t index, const Outcome& outcome) noexcept;
   Outcome conclude(Outcome outcome) noexcept;
 
   LinkRequest request_;
   PathCodes codes_;
+  std::array<std::uint64_t, PathCodes::kMost> hashes_{};
   std::array<State, PathCodes::kMost> states_{};
   std::size_t first_ = 0;  // all codes before it are ruled out
   Outcome not_found_{Outcome::Kind::kNotFound};
