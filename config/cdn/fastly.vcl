@@ -110,6 +110,7 @@ if (resp.http.Edgelink-Variant) {
 unset resp.http.Edgelink-Variant;
 if (fastly.ff.visits_this_service == 0) {
   unset resp.http.Edgelink-Cache-Control;
+  unset resp.http.Edgelink-Longer-Path;
 }
 
 # Type: error

@@ -11,6 +11,18 @@ import std;
 import vsthrottle;
 import xkey;
 
+# A retry counts no click, so an edge that is down must get no first tries. NGINX itself refuses
+# TRACE, whatever its locations are, so this works on any edge and shows in none of its metrics.
+probe default {
+    .request = "TRACE / HTTP/1.0";
+    .expected_response = 405;
+    .interval = 1s;
+    .timeout = 3s;
+    .window = 2;
+    .threshold = 1;
+    .initial = 2;
+}
+
 # Your edges. List each in vcl_init too.
 backend edge1 { .host = "127.0.0.1:8080"; .connect_timeout = 1s; .first_byte_timeout = 3s; }
 backend edge2 { .host = "127.0.0.1:8090"; .connect_timeout = 1s; .first_byte_timeout = 3s; }
@@ -94,15 +106,6 @@ sub vcl_hit {
     return (restart);
 }
 
-sub vcl_miss {
-    # Anyone can make variants up. So they are kept apart, where they push nothing out, and only
-    # while there is room and their link has had few. The others are answered by an edge.
-    if (req.restarts > 0 && (storage.Transient.used_space > 64MB ||
-        vsthrottle.is_denied(req.http.Host + regsub(req.url, "\?.*", ""), 1000, 1m))) {
-        return (pass);
-    }
-}
-
 sub vcl_synth {
     if (req.method == "PURGE" && resp.status == 200) {
         set resp.http.Edgelink-Purged = req.http.Edgelink-Purged;
@@ -110,7 +113,8 @@ sub vcl_synth {
 }
 
 sub vcl_backend_fetch {
-    # The edge has no use for it, and only its presence matters below.
+    # A variant can be long, and the edge does not read it. vcl_backend_response only needs to know
+    # whether there was one.
     if (bereq.http.Edgelink-Variant) {
         set bereq.http.Edgelink-Variant = "1";
     }
@@ -157,7 +161,13 @@ sub vcl_backend_response {
     # The default grace would serve a link for 10 s past its expiry.
     set beresp.grace = std.duration(
         regsub(bereq.http.Edgelink-Lifetimes, ".*?stale-while-revalidate=(\d+).*", "\1s"), 0s);
-    if (bereq.http.Edgelink-Variant) {
+    # Anyone can make up variants, and paths beneath a link. So they are kept apart, where they push
+    # nothing out, and only while there is room and their link has had few. The first tag names it.
+    if (bereq.http.Edgelink-Variant || beresp.http.Edgelink-Longer-Path) {
+        if (storage.Transient.used_space > 64MB ||
+            vsthrottle.is_denied(regsub(beresp.http.xkey, " .*", ""), 1000, 1m)) {
+            return (pass(1s));
+        }
         set beresp.storage = storage.Transient;
         if (beresp.ttl > 10m) {
             set beresp.ttl = 10m;
@@ -185,4 +195,5 @@ sub vcl_deliver {
     unset resp.http.xkey;
     unset resp.http.Edgelink-Cache-Control;
     unset resp.http.Edgelink-Variant;
+    unset resp.http.Edgelink-Longer-Path;
 }

@@ -48,18 +48,19 @@ void add_tags(const LinkRequest& request, const Reply& reply) {
   auto* tags = static_cast<char*>(ngx_pnalloc(request.r->pool, most));
   if (tags == nullptr) throw std::bad_alloc();
   char* end = std::ranges::copy(earlier, tags).out;
-  const auto add = [&](LinkKey key) {
+  const auto add = [&](const PurgeTag& tag) {
     if (end != tags) end = std::ranges::copy(cdn.tag_separator, end).out;
-    end = std::ranges::copy(purge_tag(key), end).out;
+    end = std::ranges::copy(tag, end).out;
   };
-  if (reply.link != nullptr) add(request.key.key);
+  if (reply.link != nullptr) add(purge_tag(request.key.key));
   for (const RequestedCode& tried : request.passed_over) {
-    add({request.key.key.domain, tried.code});
+    add(purge_tag({request.key.key.domain, tried.code}));
   }
   // A link that has yet to start is tagged like an unknown one, so that nobody can tell them apart.
   const bool is_settled = reply.state == LinkState::kActive || reply.state == LinkState::kDisabled;
   if (reply.freshness && (!is_settled || request.is_on_alias || !request.passed_over.empty())) {
-    add(kDomainsKey);
+    static const PurgeTag domains_tag = purge_tag(kDomainsKey);
+    add(domains_tag);
   }
   if (end != tags) add_header(request.r, cdn.tag_header, {tags, end});
 }
@@ -90,6 +91,10 @@ std::string_view say_what_it_depends_on(const LinkRequest& request, Reply& reply
   // A rewrite or an error_page may have its own use for the query.
   if (has_vcl && !inputs.query && r->internal == 0 && error_page_for(r, reply.status) == nullptr) {
     add_header(r, "No-Vary-Search", "params");
+  }
+  // Anyone can make up paths that lead to one link, so the VCL limits how many it keeps.
+  if (has_vcl && reply.link != nullptr && request.path->size() > request.key.key.code.size()) {
+    add_header(r, "Edgelink-Longer-Path", "1");
   }
   if (inputs == Inputs{}) return {};
   const std::string_view names = copy_to_pool(r->pool, names_of(inputs).view());

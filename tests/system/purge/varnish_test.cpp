@@ -205,11 +205,12 @@ TEST_F(BehindVarnish, FallbacksAndPathsFollowEveryChangeThatBearsOnThem) {
   expect_cached("/docs/c", 410);
 }
 
-// Between them, the made-up variants are several times the size of Varnish's storage.
-TEST_F(BehindVarnish, AFloodOfVariantsPushesNothingOut) {
-  postgres().sql(R"(INSERT INTO links (code, url, forward_query, rules)
-      VALUES ('both', 'https://example.com/', true, '[{"when": {"os": ["ios"]}, "url": "https://example.com/1"}]'))");
-  const std::vector<std::string> kept{"/ready", "/both?first", "/both?second"};
+// The made-up variants, and the paths too, are several times the size of Varnish's storage.
+TEST_F(BehindVarnish, AFloodOfVariantsOrPathsPushesNothingOut) {
+  postgres().sql(R"(INSERT INTO links (code, url, forward_query, forward_path, rules)
+      VALUES ('both', 'https://example.com/', true, false, '[{"when": {"os": ["ios"]}, "url": "https://example.com/1"}]'),
+             ('docs', 'https://example.com/', false, true, NULL))");
+  const std::vector<std::string> kept{"/ready", "/both?first", "/both?second", "/docs/a"};
   for (const std::string& path : kept) {
     expect_cached(path, 302);
   }
@@ -218,10 +219,13 @@ TEST_F(BehindVarnish, AFloodOfVariantsPushesNothingOut) {
     const std::string made_up = std::string(1800, 'x') + std::to_string(i);
     flood.push_back(i % 2 == 0 ? Request{.path = "/both?" + made_up}
                                : Request{.path = "/both", .headers = {{"User-Agent", made_up}}});
+    if (i % 2 == 0) flood.push_back({.path = "/docs/" + made_up});
   }
   const std::vector<Response> answers = fetch_all(varnish->url(), flood, 8);
   for (std::size_t i = 0; i < flood.size(); ++i) {
-    ASSERT_EQ(answers[i].location(), "https://example.com/" + flood[i].path.substr(5));
+    const std::string rest = flood[i].path.substr(flood[i].path.starts_with("/docs/") ? 6 : 5);
+    ASSERT_EQ(answers[i].location(), "https://example.com/" + rest);
+    ASSERT_FALSE(answers[i].has_header("Edgelink-Longer-Path"));
   }
   for (const std::string& path : kept) {
     EXPECT_TRUE(Varnish::is_hit(varnish->get(path))) << path;
