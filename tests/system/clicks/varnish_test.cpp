@@ -1,5 +1,7 @@
 #include "tests/harness/varnish.hpp"
 
+#include "tests/harness/mock_server.hpp"
+#include "tests/harness/relay.hpp"
 #include "tests/system/clicks/click_fixture.hpp"
 
 namespace edgelink::test {
@@ -13,12 +15,19 @@ std::string documented_log_format() {
   return manual.substr(start, manual.find('\'', start) - start);
 }
 
-TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSent) {
+TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSentWithOneEdgeDown) {
   edge_options.location = "edgelink_cdn varnish; edgelink_stale_while_revalidate 600s;";
   postgres().insert_link({.code = "brief", .url = "https://example.com/", .cdn_ttl = 1});
   postgres().insert_link("probed", "https://example.com/");
   service();  // it tells edges that s.example is a short domain
-  const Varnish varnish({edge().port()});
+  Relay dead_edge(edge().port());
+  dead_edge.cut();
+  const Varnish varnish({dead_edge.port(), edge().port()});
+  wait_until("the probes", [&] {
+    return contains(run_ok({"varnishlog", "-n", varnish.work_directory(), "-d", "-g", "raw", "-i",
+                            "Backend_health"}),
+                    "Went sick");
+  });
   std::size_t requests = 0;
   const auto visit = [&](const char* path, const char* agent = kPhoneAgent,
                          const char* method = "GET") {
@@ -65,6 +74,34 @@ TEST_F(ThroughVarnish, EdgeCountsPlusImportedLogsEqualTheRequestsSent) {
   }
   EXPECT_EQ(total("probed"), 0);
   EXPECT_EQ(stats()["bots"], 1);
+}
+
+TEST(VarnishsUnit, KeepsABatchThatIsRefusedAndSendsTheOthers) {
+  MockServer proxy([](const Request& request) {
+    return Response{.status = request.body == "large" ? 413 : 200};
+  });
+  const MockServer edge;
+  const Varnish varnish({edge.port()});
+  const TempDir spool;
+  spool.write("1.gz", "large");
+  spool.write("2.gz", "small");
+  const auto run_until_it_sends = [&](const std::string& body) {
+    const std::size_t before = proxy.requests().size();
+    Process unit(
+        {source_path("config/systemd/edgelink-varnish-logs"), "-n", varnish.work_directory()},
+        {.environment = {{"EDGELINK_URL", proxy.url()},
+                         {"EDGELINK_KEY_FILE", spool.write("key", "secret")},
+                         {"EDGELINK_SPOOL", spool.path()}}});
+    EXPECT_TRUE(eventually([&] {
+      const std::vector<Request> sent = proxy.requests();
+      return std::any_of(sent.begin() + static_cast<long>(before), sent.end(),
+                         [&](const Request& request) { return request.body == body; });
+    })) << body;
+    unit.stop();
+  };
+  run_until_it_sends("small");
+  proxy.set_handler([](const Request&) { return Response{.status = 200}; });
+  run_until_it_sends("large");
 }
 
 }  // namespace
