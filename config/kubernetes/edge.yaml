@@ -27,8 +27,9 @@ spec:
           env:
             - name: EDGELINK_POSTGRES
               valueFrom: {secretKeyRef: {name: edgelink, key: edge-postgres}}
+            # The service's own Redis user could rewrite any link for every edge.
             - name: EDGELINK_REDIS
-              valueFrom: {secretKeyRef: {name: edgelink, key: redis}}
+              valueFrom: {secretKeyRef: {name: edgelink, key: edge-redis}}
             - {name: EDGELINK_STATE_PATH, value: /var/lib/edgelink/state}
             - name: EDGELINK_HTTP_DIRECTIVES
               value: set_real_ip_from 10.0.0.0/8; real_ip_header X-Forwarded-For;
