@@ -203,8 +203,8 @@ void Loader::read_links(PostgresConnection& connection) {
                 });
 }
 
-// What a replica cannot give is asked of the primary. What that cannot give is as a rule refused
-// again until a poll has found out why, so it waits for one.
+// After a useless reply from a replica, the primary is asked at once. After one from the primary,
+// asking at once would most likely fail in the same way, so the next poll or tick takes that step.
 void Loader::on_reply(bool is_of_use, bool from_primary) {
   step_.cancel();
   if (is_of_use || (!from_primary && !std::exchange(page_->needs_primary, true)))

@@ -61,7 +61,7 @@ constexpr std::int64_t kKeepConnectionsMs = 10'000;
 
 LoggedChange::Effect effect_of(std::string_view kind) {
   using enum LoggedChange::Effect;
-  if (kind == "create" || kind == "alias" || kind == "purge") return kCreated;
+  if (kind == "create" || kind == "alias") return kCreated;
   if (kind == "import") return kImported;
   if (kind == "domains") return kDomainsChanged;
   // Revoking is safe for any kind, even one that a later release adds.

@@ -21,7 +21,6 @@ struct Entry {
   std::uint64_t target_bytes : 13;
   std::uint64_t code_bytes : 8;
   std::uint8_t domain_bytes;
-  std::uint8_t lapse_generation;
   std::uint8_t use;  // the eviction policy's note
   std::uint8_t on_probation : 1;
   std::uint8_t status_index : 3;

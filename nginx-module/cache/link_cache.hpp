@@ -13,7 +13,7 @@
 namespace edgelink {
 
 // Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
-inline constexpr std::uint32_t kCacheLayoutVersion = 3;
+inline constexpr std::uint32_t kCacheLayoutVersion = 4;
 
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
@@ -95,7 +95,8 @@ class LinkCache {
                  const StoreGuard& guard) noexcept;
 
   // Always takes the shard's lock, so that it orders after any guard that has already said yes.
-  // A revocation goes into the journal even if there was no entry, as the disk may have one.
+  // The journal notes a dropped link. It notes a revocation even if there was no entry, as the disk
+  // may have one.
   void drop(const HashedKey& key, bool is_revocation = false) noexcept;
 
   // These take each shard's lock in turn, briefly however large the cache is.

@@ -122,7 +122,7 @@ LinkCache::Stored Shard::store(const HashedKey& key, const LinkRecord* link,
                                bool is_visit) noexcept {
   const LinkRecord record = link != nullptr ? *link : LinkRecord{};
   Table& table = link != nullptr ? links_ : missing_;
-  Table& other_table = link != nullptr ? missing_ : links_;
+  const bool can_store = is_storable(key.key, record);
   const Entry entry = make_entry(key, record, fresh_until_ms);
 
   const Lock lock(*this);
@@ -132,11 +132,9 @@ LinkCache::Stored Shard::store(const HashedKey& key, const LinkRecord* link,
     if (!links_.has_room(stored_bytes(entry, record))) return LinkCache::Stored::kNoRoom;
   }
   const Change change(*this);
-  other_table.erase(key);
-  if (!is_storable(key.key, record)) {
-    table.erase(key);
-    return LinkCache::Stored::kNotAdmitted;
-  }
+  if (link != nullptr) missing_.erase(key);
+  if ((link == nullptr || !can_store) && links_.erase(key)) note(kRevokedMark, key.key);
+  if (!can_store) return LinkCache::Stored::kNotAdmitted;
   table.put(key, entry, record, is_visit);
   if (link != nullptr) note(kStoredMark, key.key);
   return LinkCache::Stored::kYes;
@@ -145,9 +143,8 @@ LinkCache::Stored Shard::store(const HashedKey& key, const LinkRecord* link,
 void Shard::drop(const HashedKey& key, bool is_revocation) noexcept {
   const Lock lock(*this);
   const Change change(*this);
-  links_.erase(key);
   missing_.erase(key);
-  if (is_revocation) note(kRevokedMark, key.key);
+  if (links_.erase(key) || is_revocation) note(kRevokedMark, key.key);
 }
 
 void Shard::drop_all_missing() noexcept {

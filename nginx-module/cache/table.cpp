@@ -80,9 +80,10 @@ void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link
   order_.add(arena_, cell, replaced.cell != kNoCell ? &replaced.entry : nullptr);
 }
 
-void Table::erase(const HashedKey& key) noexcept {
-  if (size() == 0) return;
-  if (const Cell cell = find(key, nullptr).cell; cell != kNoCell) remove(cell);
+bool Table::erase(const HashedKey& key) noexcept {
+  const Cell cell = size() == 0 ? kNoCell : find(key, nullptr).cell;
+  if (cell != kNoCell) remove(cell);
+  return cell != kNoCell;
 }
 
 bool Table::list(std::uint32_t& bucket, std::string& keys) const {

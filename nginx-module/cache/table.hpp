@@ -40,7 +40,7 @@ class Table {
   bool has_room(std::size_t bytes) const noexcept;
   void put(const HashedKey& key, const Entry& entry, const LinkRecord& link,
            bool is_visit) noexcept;
-  void erase(const HashedKey& key) noexcept;
+  bool erase(const HashedKey& key) noexcept;
   // As LinkCache::list_links().
   bool list(std::uint32_t& bucket, std::string& keys) const;
 

@@ -1,5 +1,7 @@
 #include "nginx-module/http/state_hooks.hpp"
 
+#include <unistd.h>
+
 #include <optional>
 #include <stdexcept>
 
@@ -47,6 +49,8 @@ struct StateManager {
 
 ngx_msec_t manage_state(void* config) noexcept {
   static std::optional<StateManager> manager;
+  // A killed master leaves this process running, and its lock would shut the next NGINX out.
+  if (getppid() != ngx_parent) ngx_quit = 1;
   StateWriter::Stepped stepped;
   guarded(ngx_cycle->log, [&] {
     if (!manager) manager.emplace(*static_cast<MainConfig*>(config));

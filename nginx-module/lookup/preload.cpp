@@ -31,6 +31,10 @@ bool Preload::holds_every_link(std::int64_t fetch_ms) const noexcept {
          status() == Status::kComplete;
 }
 
+bool Preload::has_every_key() const noexcept {
+  return status() == Status::kComplete && progress_.load_with_bad_row != progress_.begun_load;
+}
+
 std::int64_t Preload::bytes_per_link() const noexcept {
   // NGINX keeps a little of the zone. A preload leaves a little of each shard free, and stops at
   // the first that is full.
@@ -72,16 +76,22 @@ std::optional<CodePageRequest> Preload::next_page() const {
 
 bool Preload::store(const HashedKey& key, const Answer& answer, std::int64_t epoch_when_asked,
                     std::int64_t fresh_until_ms) const noexcept {
-  // A visit would not be redirected by a corrupt row either. A replica may lack a link so far.
-  if (answer.kind == Answer::Kind::kCorrupt) return true;
+  // Asking again would not mend a corrupt row, so the load goes on without it.
+  if (answer.kind == Answer::Kind::kCorrupt) {
+    progress_.load_with_bad_row = +progress_.begun_load;
+    return true;
+  }
   if (answer.kind == Answer::Kind::kFailed) return false;
   const AnswerCheck check(zone_, key.hash, answer, epoch_when_asked);
   if (!check.may_use()) return false;
+  // A replica may lag, so only the primary can say that there is no such link.
   if (answer.kind == Answer::Kind::kAbsent) return answer.tier == Tier::kPrimary;
   check.note_use();
   const LinkCache::Stored stored =
       zone_.cache().preload(key, answer.record.link, fresh_until_ms, check);
   if (stored == LinkCache::Stored::kNoRoom) progress_.load_without_room = +progress_.begun_load;
+  if (stored == LinkCache::Stored::kNotAdmitted)
+    progress_.load_with_bad_row = +progress_.begun_load;
   return stored != LinkCache::Stored::kRefusedByGuard;
 }
 

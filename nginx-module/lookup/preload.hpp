@@ -26,6 +26,8 @@ class Preload {
   bool wants_links() const noexcept;
   // Whether no link is missing, unless it changed in the last `fetch_ms` of the log.
   bool holds_every_link(std::int64_t fetch_ms) const noexcept;
+  // Whether the filter of known codes could be made from the zone's links alone.
+  bool has_every_key() const noexcept;
   // The zone's bytes for each link like those that it holds, overheads included; 0 with none.
   std::int64_t bytes_per_link() const noexcept;
 

@@ -22,6 +22,7 @@ inline constexpr std::uint32_t kZoneLayoutVersion = 5000 + kCacheLayoutVersion;
 struct PreloadProgress {
   SharedNumber begun_load{0};
   SharedNumber load_without_room{0};
+  SharedNumber load_with_bad_row{0};
   // The cache's counts when that load began. If either rises, it has lost links.
   SharedNumber evictions{0};
   SharedNumber shard_resets{0};
@@ -34,6 +35,8 @@ struct SavedState {
   std::atomic<bool> is_new{true};  // nobody has looked for a state yet
   // No revocation up to here can come back from the disk.
   SharedNumber seq{0};
+  // The disk has failed to remove the file. Whatever it shows now, a reboot may bring that back.
+  std::atomic<bool> is_in_doubt{false};
   // By the steady clock; 0 unless the zone began from the state.
   SharedNumber restored_at_ms{0};
   // The checksum of the file's header, while that file and the cache's journal add up to the zone.

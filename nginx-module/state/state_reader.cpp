@@ -45,7 +45,8 @@ void replay_links(std::string_view payload, Zone& zone) {
   }
 }
 
-// False if the zone has changed its size, and so the table's.
+// The table's size follows the zone's. So after a resize the saved one does not fit, and this is
+// false.
 bool replay_revocation_table(std::string_view payload, Zone& zone) {
   const std::span<SharedNumber> words = zone.revocations().words();
   if (payload.size() != words.size_bytes()) return false;

@@ -49,7 +49,7 @@ StateWriter::Stepped StateWriter::step() {
   try {
     if (now >= retry_at_ms_ && hold_folder()) {
       stepped.has_more = save();
-    } else if (!folder_ && now - locked_at_ms_ > kLongestHandOverMs) {
+    } else if (is_locked_out_ && now - locked_at_ms_ > kLongestHandOverMs) {
       stepped.fault = "another NGINX keeps it, so this one does not";
     }
   } catch (const std::exception& error) {
@@ -57,26 +57,30 @@ StateWriter::Stepped StateWriter::step() {
     retry_at_ms_ = now + kRetryAfterFaultMs;
     stepped.fault = std::string(error.what()) + "; the edge goes on without it";
   }
-  if (!file_) {
-    // A file that this process does not keep up must still not outlive a proof. If another process
-    // keeps it for another database, it has none of our links.
-    const std::int64_t cursor = zone_.log().cursor;
-    const Lineage own = zone_.log().lineage.load();
-    const std::optional<StateHeader> other = header_on_disk();
-    const bool is_ours = other && (folder_ || other->lineage.database_id == own.database_id);
-    zone_.saved().seq = is_ours ? std::clamp<std::int64_t>(own.shared_through(other->lineage), 0,
-                                                           std::max<std::int64_t>(other->cursor, 0))
-                                : cursor;
-  }
+  if (!file_ && !zone_.saved().is_in_doubt) zone_.saved().seq = seq_without_own_file();
   zone_.saved().bytes = file_ ? static_cast<std::int64_t>(file_->header.bytes) : 0;
   return stepped;
+}
+
+// Proofs count on the saved seq. While this process keeps no file, the edge could still restart
+// from one that is left over or that another process writes, so that file sets the limit.
+std::int64_t StateWriter::seq_without_own_file() const {
+  const std::int64_t cursor = zone_.log().cursor;
+  const Lineage own = zone_.log().lineage.load();
+  const std::optional<StateHeader> other = header_on_disk();
+  // Whoever has the lock may be about to put a file there, with any cursor.
+  if (!other) return is_locked_out_ ? 0 : cursor;
+  // An NGINX that follows another database writes none of our links.
+  if (!folder_ && other->lineage.database_id != own.database_id) return cursor;
+  return std::max<std::int64_t>(std::min(own.shared_through(other->lineage), other->cursor), 0);
 }
 
 // Old and new managers overlap in a reload, and old and new masters in a binary upgrade.
 bool StateWriter::hold_folder() {
   if (folder_) return true;
   auto folder = std::make_unique<DiskFile>(folder_path_, O_RDONLY | O_DIRECTORY);
-  if (!folder->try_lock()) return false;
+  is_locked_out_ = !folder->try_lock();
+  if (is_locked_out_) return false;
   folder_ = std::move(folder);
   locked_at_ms_ = clock_.steady_ms();
   std::filesystem::remove(new_path_);
@@ -102,14 +106,15 @@ bool StateWriter::save() {
   if (position.lineage.timeline == 0) return false;
   position.cursor = log.cursor;
   position.floor = log.floor;
-  if (Preload(zone_).status() == Preload::Status::kComplete) position.complete_through = fetched;
+  if (Preload(zone_).has_every_key()) position.complete_through = fetched;
 
   // If this process is killed with keys in hand, the next must not go on with the file.
   zone_.saved().header_checksum = 0;
   std::string keys;
   if (!zone_.cache().take_journal(keys) || epoch != log.epoch) {
-    // The old file holds proofs up until it is replaced. A disk that cannot keep up would do so for
-    // good.
+    // Changes are missing, so the file must be written anew, and proofs wait for that. If it
+    // happens during a rewrite, the disk may never keep up. Then the old file goes, so that they
+    // need not.
     if (new_file_) discard();
     file_.reset();
     if (epoch != log.epoch) return false;
@@ -127,6 +132,7 @@ bool StateWriter::save() {
     commit(*new_file_, position);
     std::filesystem::rename(new_path_, path_);
     folder_->sync();
+    zone_.saved().is_in_doubt = false;
     file_ = std::move(new_file_);
   }
   if (file_ && commit(*file_, position)) {
@@ -256,9 +262,13 @@ void StateWriter::discard() noexcept {
   new_file_.reset();
   if (!folder_) return;
   unlink(new_path_.c_str());
-  if (unlink(path_.c_str()) != 0 && truncate(path_.c_str(), 0) != 0) return;
+  zone_.saved().is_in_doubt = true;
   try {
+    if (unlink(path_.c_str()) != 0 && std::filesystem::exists(path_)) {
+      DiskFile(path_, O_WRONLY | O_TRUNC | O_NOFOLLOW).sync();
+    }
     folder_->sync();
+    zone_.saved().is_in_doubt = false;
   } catch (const std::exception&) {
     retry_at_ms_ = clock_.steady_ms() + kRetryAfterFaultMs;
   }
@@ -271,8 +281,9 @@ std::optional<StateHeader> StateWriter::header_on_disk() const {
     file.read_header();
     return file.header;
   } catch (const std::system_error& error) {
-    // The master may be able to read what this process may not.
-    if (error.code() != std::errc::permission_denied) return std::nullopt;
+    if (error.code() == std::errc::no_such_file_or_directory) return std::nullopt;
+    // A file that cannot be read now may be read at the next start, by root or from a mended disk.
+    // So it counts as a file of ours that has no revocation at all.
     return StateHeader{.lineage = zone_.log().lineage.load()};
   } catch (const std::runtime_error&) {
     return std::nullopt;

@@ -31,6 +31,7 @@ class StateWriter {
   Stepped step();
 
  private:
+  std::int64_t seq_without_own_file() const;
   bool hold_folder();
   bool save();
   bool should_rewrite(const StateHeader& position);
@@ -47,6 +48,7 @@ class StateWriter {
   const std::function<std::string_view()> current_domains_;
   // Open while this process has the lock on it.
   std::unique_ptr<DiskFile> folder_;
+  bool is_locked_out_ = false;
   // The file that is being kept up, and the one that will replace it. Either may be null.
   std::unique_ptr<StateFile> file_, new_file_;
   StateHeader committed_;

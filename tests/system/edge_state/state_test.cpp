@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "tests/harness/edge_stack.hpp"
+#include "tests/harness/janitor.hpp"
 #include "tests/harness/relay.hpp"
+#include "tools/process/child_process.hpp"
 
 namespace edgelink::test {
 namespace {
@@ -133,16 +135,20 @@ TEST_F(EdgeState, ASmallZoneHoldsTheNewestAndSaysWhatWouldHoldAll) {
   EXPECT_TRUE(comes_to_hold(5000));
 }
 
-TEST_F(EdgeState, AProvenTakedownSurvivesAKillAndAStoppedEdgeHoldsProofsOpen) {
+TEST_F(EdgeState, AProvenTakedownOrEditSurvivesAKillAndAStoppedEdgeHoldsProofsOpen) {
   const std::vector<std::string> codes = add_links("link", 12);
   service();
   for (int i = 0; i < 10; ++i) {
     ASSERT_TRUE(comes_to_hold(12));
-    take_down(codes[i]);
+    if (i % 2 == 0) {
+      take_down(codes[i]);
+    } else {
+      ASSERT_EQ(cli({"edit", codes[i], "--url", target_of("new"), "--wait"}).status, 0);
+    }
     edge().kill();
     cut_off();
     edge().start();
-    EXPECT_NE(edge().get("/" + codes[i]).status, 302);
+    EXPECT_THAT(edge().get("/" + codes[i]), testing::Not(Redirects(codes[i])));
     EXPECT_THAT(edge().get("/link11"), Redirects("link11"));
     reconnect();
     ASSERT_TRUE(comes_to_answer(edge(), "unknown", 404));
@@ -182,6 +188,56 @@ TEST_F(EdgeState, WithoutPreloadKeepsWhatWasVisitedUntilCacheStaleAndAcrossAnUpg
     EXPECT_NE(edge().get(path).status, 302) << path;
   }
   EXPECT_TRUE(comes_to_answer(edge(), "brief/link0", 503));
+}
+
+TEST_F(EdgeState, AKilledMasterLeavesTheFolderToTheNextAndAPurgeReachesTheDisk) {
+  add_links("link", 2);
+  use("");
+  options_.daemon = true;
+  service();
+  expect_all_redirect(edge(), {"link0", "link1"});
+  wait_until("the state", [&] { return contains(read_file(file()), target_of("link1")); });
+  const pid_t master = edge().master_pid();
+  const std::vector<pid_t> children = children_of({master});
+  const std::vector<pid_t> workers = edge().worker_pids();
+  ::kill(master, SIGKILL);
+  janitor::forget_process(master);
+  for (const pid_t worker : workers) {
+    ::kill(worker, SIGKILL);
+  }
+  for (const pid_t child : children) {
+    if (eventually([&] { return !process_exists(child); })) continue;
+    ::kill(child, SIGKILL);
+    FAIL() << "the cache manager outlived its master";
+  }
+
+  edge().start();
+  postgres().sql(R"(SELECT log_link_changes('{purge}', '{""}', '{link1}'))");
+  take_down("link0");
+  cut_off();
+  edge().stop();
+  edge().start();
+  EXPECT_THAT(edge().get("/link1"), IsOutage());
+}
+
+TEST_F(EdgeState, ForgetsWhatADatabaseThatWasRestoredMeanwhileLacks) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "a coordinator's replica holds no links of its own";
+  add_link("kept");
+  const auto backup = postgres().make_replica();
+  backup->promote();
+  add_link("lost");
+  ASSERT_TRUE(comes_to_hold(2));
+  postgres().disable_link("kept");
+  wait_until("the state",
+             [&] { return saved_seq() == postgres().number("SELECT seq FROM link_log_head"); });
+  edge().kill();
+  edge().options().postgres = backup->conninfo();
+  edge().start();
+  ASSERT_TRUE(comes_to_log(edge(), "the zone was emptied"));
+  EXPECT_TRUE(comes_to_answer(edge(), "lost", 404));
+  EXPECT_TRUE(comes_to_answer(edge(), "kept", 302));
+  EXPECT_TRUE(eventually([&] { return !contains(read_file(file()), target_of("lost")); }));
+  edge().stop();
 }
 
 TEST_F(EdgeState, ADamagedFileOrAFailingDiskCostsOnlyTheState) {
