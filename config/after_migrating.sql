@@ -8,6 +8,8 @@ DECLARE
           AND coalesce((SELECT relname FROM pg_class WHERE oid = pg_partition_root(pg_class.oid)),
                        relname) = ANY (current_setting('edgelink.relations')::name[]));
     command text;
+    unused regclass;
+    highest bigint;
 BEGIN
     FOR command IN
         WITH given AS (
@@ -45,19 +47,19 @@ BEGIN
     END LOOP;
 
     -- Logical replication copies rows, but leaves each sequence at its start.
-    FOR command IN
-        SELECT format('SELECT setval(%L, max(%I)) FROM %s HAVING count(*) > 0',
-                      objid::regclass, attname, attrelid::regclass)
+    FOR unused, command IN
+        SELECT objid, format('SELECT max(%I) FROM %s', attname, attrelid::regclass)
         FROM pg_depend JOIN pg_sequence ON seqrelid = objid
         JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
         WHERE refobjid = ANY (ours) AND deptype = 'i' AND pg_sequence_last_value(seqrelid) IS NULL
     LOOP
-        EXECUTE command;
+        EXECUTE command INTO highest;
+        PERFORM setval(unused, highest);
     END LOOP;
     -- Nothing says how far the counter of codes had got, so it moves past any likely place.
-    IF pg_sequence_last_value('code_counter') IS NULL AND EXISTS (SELECT FROM code_counter_key)
-       AND EXISTS (SELECT FROM links) THEN
-        PERFORM setval('code_counter', 100000000000);
+    IF pg_sequence_last_value('code_counter') IS NULL AND EXISTS (SELECT FROM code_counter_key) THEN
+        PERFORM 1 FROM links LIMIT 1;
+        PERFORM setval('code_counter', 100000000000) WHERE FOUND;
     END IF;
 END
 $$;

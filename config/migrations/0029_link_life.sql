@@ -19,7 +19,7 @@ ALTER TABLE link_counts
     ADD tag text,
     ADD is_merged boolean NOT NULL DEFAULT false,
     ADD id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
-INSERT INTO link_counts SELECT NULL, NULL, 0 WHERE EXISTS (SELECT FROM links);
+INSERT INTO link_counts SELECT NULL, NULL, 0 FROM (SELECT 1 FROM links LIMIT 1) AS one;
 
 -- step
 CREATE INDEX CONCURRENTLY link_counts_by_tag ON link_counts (tag, owner, domain);
@@ -80,12 +80,29 @@ WHERE item.domain = due.domain AND item.code = due.code AND item.id = due.id;
 
 -- step
 -- ANALYZE keeps samples of a column's values, which would outlast an erasure.
-ALTER TABLE links
-    ALTER url SET STATISTICS 0, ALTER rules SET STATISTICS 0, ALTER expired_url SET STATISTICS 0,
-    ALTER title SET STATISTICS 0, ALTER tags SET STATISTICS 0,
-    ALTER disabled_by SET STATISTICS 0, ALTER disabled_reason SET STATISTICS 0;
-ALTER TABLE link_history
-    ALTER changes SET STATISTICS 0, ALTER actor SET STATISTICS 0, ALTER reason SET STATISTICS 0;
+-- Citus does not pass this kind of change on, so the shards get it by name.
+DO $$
+DECLARE
+    altered regclass;
+    command text;
+BEGIN
+    SET LOCAL citus.enable_ddl_propagation = off;
+    FOR altered, command IN
+        SELECT name, string_agg(format('ALTER %I SET STATISTICS 0', part), ', ')
+        FROM (VALUES ('links', '{url, rules, expired_url, title, tags, disabled_by, disabled_reason}'),
+                     ('link_history', '{changes, actor, reason}')) AS listed (name, parts),
+             unnest(parts::text[]) AS part
+        GROUP BY name
+    LOOP
+        EXECUTE format('ALTER TABLE %s %s', altered, command);
+        CONTINUE WHEN to_regclass('pg_dist_partition') IS NULL;
+        PERFORM run_command_on_shards(altered, 'ALTER TABLE %s ' || command)
+        FROM pg_dist_partition WHERE logicalrelid = altered;
+    END LOOP;
+END
+$$;
+
+-- step
 ALTER TABLE link_counts ALTER tag SET STATISTICS 0;
 ALTER INDEX links_by_host ALTER 1 SET STATISTICS 0;
 ALTER INDEX links_by_other_host ALTER 1 SET STATISTICS 0;

@@ -34,7 +34,7 @@ Backends::Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,
       zone_(zone),
       started_at_ms_(loop.clock.steady_ms()),
       resume_(std::move(resume_lookups)),
-      claim_(loop.clock, config, zone.log(),
+      claim_(config, zone.log(),
              [this](RedisCommand command, const RedisCallback& done) {
                return redis_->send(command, done) || send_to_a_replica(command, done);
              }),

@@ -7,22 +7,25 @@
 
 namespace edgelink {
 
-ClaimReader::ClaimReader(const Clock& clock, const BackendConfig& config, const LogPosition& log,
-                         Send send)
-    : clock_(clock), config_(config), log_(log), send_(std::move(send)) {
+ClaimReader::ClaimReader(const BackendConfig& config, const LogPosition& log, Send send)
+    : config_(config), log_(log), send_(std::move(send)) {
   if (config.redis) tick_.set(retry_ms_);
 }
 
+// An edge that is cut off may still be on an ancestor of the service's timeline. One that has yet
+// to reach its database, or is ahead of the service after a restart, can go only by the address.
 bool ClaimReader::is_ours() const noexcept {
-  return is_free_ || (claim_ && names_us());
+  if (!claim_) return has_read_;
+  if (claim_->lineage.includes(log_.lineage.timeline(), 0)) return true;
+  const auto is_listed = [this](const PostgresServer& server) {
+    return claim_->addresses.contains(server.address);
+  };
+  return !is_strangers() && std::ranges::any_of(config_.postgres, is_listed);
 }
 
-// An edge that is cut off may still be on an ancestor of the service's timeline.
-bool ClaimReader::names_us() const noexcept {
-  if (log_.lineage.database_id() != 0) return claim_->lineage.includes(log_.lineage.timeline(), 0);
-  return std::ranges::any_of(config_.postgres, [this](const PostgresServer& server) {
-    return claim_->addresses.contains(server.address);
-  });
+bool ClaimReader::is_strangers() const noexcept {
+  const std::int64_t database_id = log_.lineage.database_id();
+  return database_id != 0 && database_id != claim_->lineage.database_id;
 }
 
 void ClaimReader::read() {
@@ -37,26 +40,20 @@ void ClaimReader::read() {
 }
 
 void ClaimReader::on_reply(const redisReply& reply) {
-  using enum ClaimWatch::Verdict;
-  const bool is_first = !std::exchange(has_read_, true);
+  // A start at a distance, or a service that is taking over after a restore, needs this long.
+  constexpr int kQuietReadings = 6;
+  has_read_ = true;
   claim_.reset();
   if (reply.type == REDIS_REPLY_STRING) claim_ = RedisClaim::parse(text_of(reply));
-  const std::int64_t database_id = log_.lineage.database_id();
-  if (claim_ && (names_us() || database_id == 0)) {
-    watch_.reset();
-    is_free_ = false;
-    if (!names_us() && !is_first) {
-      faults_.fault(
-          "it is not used until PostgreSQL answers, as nothing shows that it serves this "
-          "edge's database");
-    }
-    return;
+  refusals_ = is_ours() ? 0 : std::min(refusals_ + 1, kQuietReadings);
+  if (refusals_ < kQuietReadings) return;
+  if (log_.lineage.database_id() == 0) {
+    return faults_.fault(
+        "it is not used until PostgreSQL answers, as nothing shows that it serves this edge's "
+        "database");
   }
-  const ClaimWatch::Verdict verdict = watch_.judge(claim_, database_id, clock_.steady_ms());
-  is_free_ = verdict == kFree;
-  if (verdict == kInUse || verdict == kStrangers) {
-    faults_.fault(std::string(explanation_of(verdict)));
-  }
+  using enum ClaimWatch::Verdict;
+  faults_.fault(explanation_of(is_strangers() ? kStrangers : kInUse));
 }
 
 }  // namespace edgelink

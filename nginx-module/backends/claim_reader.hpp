@@ -16,7 +16,7 @@ class ClaimReader {
  public:
   using Send = std::function<bool(RedisCommand, RedisCallback)>;
 
-  ClaimReader(const Clock& clock, const BackendConfig& config, const LogPosition& log, Send send);
+  ClaimReader(const BackendConfig& config, const LogPosition& log, Send send);
 
   bool has_read() const noexcept { return has_read_; }
   bool is_ours() const noexcept;
@@ -28,17 +28,15 @@ class ClaimReader {
  private:
   void read();
   void on_reply(const redisReply& reply);
-  bool names_us() const noexcept;
+  bool is_strangers() const noexcept;
 
-  const Clock& clock_;
   const BackendConfig& config_;
   const LogPosition& log_;
   const Send send_;
   bool has_read_ = false;
   std::int64_t retry_ms_ = 1;
   std::optional<RedisClaim> claim_;
-  ClaimWatch watch_;
-  bool is_free_ = false;
+  int refusals_ = 0;
   FaultLog faults_{"redis"};
   Timer tick_{[this] { read(); }};
 };

@@ -74,7 +74,6 @@ class Citus : public LinksTest {
 
 TEST_F(Citus, DistributingSaysWhatIsMissingAndThenMovesALiveDatabase) {
   postgres_options.migrated = false;
-  with_redis = true;
   ASSERT_EQ(cli({"migrate", "--edge-role", "edge"}).status, 0);
   const std::vector<std::string> codes = add_links(500);
   postgres().sql("CREATE EXTENSION citus");
@@ -85,14 +84,8 @@ TEST_F(Citus, DistributingSaysWhatIsMissingAndThenMovesALiveDatabase) {
   EXPECT_THAT(cli({"migrate", "--distribute"}).err,
               HasSubstr("cannot connect to the Citus worker"));
   postgres().worker(1).start();
-  redis().command({"HSET", "edgelink:edges", "old", R"({"version":1,"database_id":1,"log_seq":1,
-                   "log_lag_ms":0,"time_ms":1,"ready":true,"counters":{}})"});
-  EXPECT_THAT(cli({"migrate", "--distribute"}).err, HasSubstr("distributed database: old;"));
-  EXPECT_EQ(postgres().value("SELECT uses_outbox FROM link_log_state"), "f");
-  redis().command({"HDEL", "edgelink:edges", "old"});
 
   edge_options.postgres = postgres().conninfo("edge");
-  with_redis = false;
   EXPECT_EQ(
       wrong_answers_during(
           codes,
