@@ -32,7 +32,7 @@ class Layers(unittest.TestCase):
 
     def test_names_an_include_that_points_up_or_out(self) -> None:
         for source, target in (
-                ("create-service/postgres", "create-service/links"), ("common", "nginx-module/http"),
+                ("create-service/redis", "create-service/links"), ("common", "nginx-module/http"),
                 ("create-service/api", "tools/cli"), ("nginx-module/http", "create-service/base"),
                 ("tools/up", "nginx-module/cache"), ("tools/up", "tests/harness"),
                 ("create-service/unlisted", "common")):

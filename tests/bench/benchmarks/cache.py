@@ -33,4 +33,4 @@ def run(bench: Bench) -> None:
         rows.append([f"{name} in {megabytes:,} MB", f"{alone:.0f} ns",
                      bench.report.judged(f"{gain:.2f}", gain >= 1.7) if gain else ""])
     rows.append(["Storing a link in a full 64 MB", f"{nanoseconds('evict'):.0f} ns", ""])
-    bench.report.table(["Workload", "Time", "Two processes / one (target: at least 1.7)"], rows)
+    bench.report.table(["Workload", "Time", "Two processes / one"], rows)

@@ -22,5 +22,5 @@ def run(bench: Bench) -> None:
         held = int(edge.metric("edgelink_zone_entries", 'kind="link"'))
         in_lua = int(peers.lua(bench, links.redis, 0, f"{megabytes}m").get("/capacity").body)
         rows.append([f"{megabytes} MB", bench.report.judged(f"{held:,}", held >= target),
-                     f"at least {target:,}", f"{in_lua:,}"])
-    bench.report.table(["Zone", "Links held", "Target", "Lua's shared dict"], rows)
+                     f"{in_lua:,}"])
+    bench.report.table(["Zone", "Links held", "Lua's shared dict"], rows)

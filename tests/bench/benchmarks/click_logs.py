@@ -51,8 +51,8 @@ def cost(bench: Bench, links: int, lines: list[str], pushed: bool) -> float:
     spent = -postgres.cpu_seconds() - service.cpu_seconds()
     if pushed:
         for start in range(0, len(lines), LINES_PER_PUSH):
-            service.request("POST", "/api/clicks/logs", "".join(lines[start:start + LINES_PER_PUSH]),
-                            {"Authorization": f"Bearer {key}"})
+            body = "".join(lines[start:start + LINES_PER_PUSH])
+            service.request("POST", "/api/clicks/logs", body, {"Authorization": f"Bearer {key}"})
     else:
         spent -= children_cpu_seconds()
         bench.cli(postgres, "clicks", "import", file)

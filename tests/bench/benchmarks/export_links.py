@@ -9,11 +9,12 @@ from rig.imports import SETTINGS, watch
 def run(bench: Bench) -> None:
     links = bench.size(2_000_000, 20_000)
     postgres = bench.postgres(*SETTINGS)
-    # Codes are scattered, as random ones are. A third of the links have clicks, and a tenth have tags.
+    # Codes are scattered, as random ones are. A third have clicks, and a tenth have tags.
     postgres.sql(f"""
         INSERT INTO links (code, url, owner, created_at, title, tags)
         SELECT substr(md5(i::text), 1, 4) || to_hex(i),
-               'https://host' || i % 20 || '.example/' || md5(i::text) || '?from=' || md5((-i)::text),
+               'https://host' || i % 20 || '.example/' || md5(i::text)
+                 || '?from=' || md5((-i)::text),
                'owner' || i % 100, '2025-01-01'::timestamptz + i * interval '1.000123 s',
                CASE WHEN i % 2 = 0 THEN 'Page ' || i END,
                CASE WHEN i % 10 = 0 THEN ARRAY['spring', 'print'] END

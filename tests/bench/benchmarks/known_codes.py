@@ -113,4 +113,4 @@ def run(bench: Bench) -> None:
                        for scan in (off, on)),
                      bench.report.judged(f"{ratio:.3f}", ratio <= 0.1)])
     bench.report.table(["Scanner's connections", "The primary without the filter", "With it",
-                        "Ratio (target: at most 0.1)"], rows)
+                        "Ratio"], rows)

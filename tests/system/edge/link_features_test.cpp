@@ -189,10 +189,9 @@ TEST_F(LinkFeatures, SplitsTakeSuccessiveSharesAndKeepAVisitorOnOneSide) {
   edge_options.server = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For;";
   add_link_with("split", rules({{"a", R"({"percent": 20})"}, {"b", R"({"percent": 30})"}}));
   const auto visit = [](const Edge& edge, const std::string& before, const std::string& after) {
-    std::vector<Request> requests;
-    for (int i = 0; i < 250; ++i) {
-      requests.push_back(
-          {.path = "/split", .headers = {{"X-Forwarded-For", before + std::to_string(i) + after}}});
+    std::vector<Request> requests(250, {.path = "/split"});
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      requests[i].headers = {{"X-Forwarded-For", (before + std::to_string(i)).append(after)}};
     }
     std::vector<std::string> targets;
     for (const Response& answer : fetch_all(edge.url(), requests, 8)) {

@@ -22,7 +22,7 @@ TEST_F(Distance, DefaultsWorkAt300MillisecondsWithRedisAnswering) {
   std::size_t tries = 0;
   EXPECT_TRUE(eventually([&] {
     const std::size_t logged = far.error_log().size();
-    const std::string code = codes.at(tries++);
+    const std::string& code = codes.at(tries++);
     return far.get("/" + code).source() == "redis" && far.get("/no" + code).status == 404 &&
            far.error_log().size() == logged;
   }));

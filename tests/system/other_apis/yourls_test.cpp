@@ -64,7 +64,7 @@ TEST_F(Yourls, GivesBackOnlyAPlainLinkAndToAKeyWithoutReadOnlyItsShortUrl) {
   service().options().environment["EDGELINK_YOURLS_UNIQUE_URLS"] = "false";
   service().restart();
   for (const std::string keyword : {"", "&keyword=second"}) {
-    EXPECT_EQ(yourls("action=shorturl&url=" + url + keyword).json()["status"], "success");
+    EXPECT_EQ(yourls(("action=shorturl&url=" + url).append(keyword)).json()["status"], "success");
   }
 }
 
