@@ -32,6 +32,9 @@ class Checker {
  public:
   explicit Checker(const History& history) : history_(history) {
     for (const EdgeReading& reading : history.readings) {
+      // A kill takes a while, so a reading during a restart may be of either life.
+      const SoakVisit span{.edge = reading.edge, .start = reading.start, .end = reading.end};
+      if (overlaps(history.restarts, span, span.start)) continue;
       std::vector<EdgeReading>& earlier = readings_[life_of(reading.edge, reading.start)];
       EdgeReading kept = reading;
       if (!earlier.empty()) {
@@ -112,11 +115,21 @@ class Checker {
     }
   }
 
+  // An edge whose file was torn or swapped knows no more than a new edge. So proofs bind it again
+  // only once it has caught up with the log.
+  bool is_making_up_for_lost_state(const SoakVisit& visit) {
+    return std::ranges::any_of(history_.restarts, [&](const EdgeEvent& restart) {
+      return restart.has_lost_state &&
+             life_of(restart.edge, restart.start) == life_of(visit.edge, visit.end) &&
+             visit.start <= applied(visit, {.acknowledged = restart.start});
+    });
+  }
+
   // A new link has revision 1, and only edits and disables raise it.
   void check_proofs(const SoakVisit& visit, const SoakLink& link) {
     const auto proof = std::find_if(link.proofs.rbegin(), link.proofs.rend(),
                                     [&](const Proof& each) { return each.received < visit.start; });
-    if (proof == link.proofs.rend()) return;
+    if (proof == link.proofs.rend() || is_making_up_for_lost_state(visit)) return;
     ++verdict_.visits_after_proof;
     if (!is_redirect(visit)) return;
     const int revision = std::max(revision_of(link, visit.location, visit.end).value_or(0), 1);

@@ -71,6 +71,16 @@ TEST_F(SoakChecker, LetsOnlyAnUnprovenTakedownComeBackFromDisk) {
   EXPECT_THAT(violations(), ElementsAre(StartsWith("false proof")));
 }
 
+TEST_F(SoakChecker, BindsAnEdgeThatLostItsStateOnceItHasCaughtUp) {
+  history.links[0].proofs = {{12, true, 2}};
+  history.restarts = {{0, 15, 16, 0, true}};
+  history.readings.push_back({0, 17.9, 18, 17.5, 0});
+  visit(17, 302);
+  EXPECT_THAT(violations(), IsEmpty());
+  visit(19, 302);
+  EXPECT_THAT(violations(), testing::Contains(StartsWith("false proof")));
+}
+
 TEST_F(SoakChecker, AllowsAGeneratedCodeNo404AtAll) {
   history.links[0].is_alias = false;
   EXPECT_THAT(violations(), ElementsAre(StartsWith("false 404")));

@@ -4,9 +4,12 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <thread>
+#include <utility>
 
+#include "nginx-module/state/state_file.hpp"
 #include "tests/harness/wait.hpp"
 
 namespace edgelink::test {
@@ -26,6 +29,18 @@ std::function<void()> no_repair() {
   return [] {};
 }
 
+std::string state_file_of(const Edge& edge) {
+  return edge.directory().path("state/state");
+}
+
+// Negative for a file that is missing or torn.
+std::int64_t cursor_in(const std::string& state) {
+  StateHeader header;
+  if (state.size() < sizeof header) return -1;
+  std::memcpy(static_cast<void*>(&header), state.data(), sizeof header);
+  return header.bytes <= state.size() ? header.cursor : -1;
+}
+
 }  // namespace
 
 Faults::Faults(Deployment& deployment, std::uint64_t seed, double longest_seconds)
@@ -34,6 +49,12 @@ Faults::Faults(Deployment& deployment, std::uint64_t seed, double longest_second
       longest_seconds_(longest_seconds),
       decks_{postgres_deck(), redis_deck(), front_deck()} {
   if (tests_run_on_citus()) decks_.push_back(citus_deck());
+  for (std::size_t edge = 1; edge < Deployment::kEdges; ++edge) {
+    wait_until("a state to keep", [&] {
+      old_states_[edge] = read_file(state_file_of(*deployment.edges[edge]));
+      return cursor_in(old_states_[edge]) >= 0;
+    });
+  }
 }
 
 // Either connections are reset and refused, or packets vanish.
@@ -47,6 +68,24 @@ Faults::Repair Faults::cut_off(const std::vector<Relay*>& relays) {
       relay->resume();
     }
   };
+}
+
+// The round's other faults have begun by now, so it may have nothing but its state.
+Faults::Repair Faults::restart_an_edge(State state) {
+  const std::size_t index = 1 + draw(Deployment::kEdges - 1);
+  Edge& edge = *deployment_.edges[index];
+  forgotten_drops_ += edge.metric("edgelink_clicks_dropped_total");
+  const Moment start = moment_now();
+  edge.kill();
+  const std::string file = state_file_of(edge);
+  const std::string saved = read_file(file);
+  if (state == State::kTorn) write_file(file, saved.substr(0, draw(saved.size() / 2 + 1)));
+  if (state == State::kOutdated) write_file(file, std::exchange(old_states_[index], saved));
+  edge.start();
+  edge_restarts_.push_back({index, start, moment_now(), 0, state != State::kWhole});
+  // Otherwise the next restart, which the checker does not excuse, could meet the same file.
+  has_healed_ = [file, cursor = cursor_in(saved)] { return cursor_in(read_file(file)) >= cursor; };
+  return no_repair();
 }
 
 // Ctrl-Z at the worst moment: the command is stopped while its write waits for a link's row, and
@@ -169,17 +208,9 @@ Faults::Deck Faults::front_deck() {
            to_redis->resume();
          };
        }},
-      // The round's other faults have begun by now, so it may have nothing but its state.
-      {"edge killed, back from its state",
-       [this, &all] {
-         const std::size_t edge = 1 + draw(all.kEdges - 1);
-         forgotten_drops_ += all.edges[edge]->metric("edgelink_clicks_dropped_total");
-         const Moment start = moment_now();
-         all.edges[edge]->kill();
-         all.edges[edge]->start();
-         edge_restarts_.push_back({edge, start, moment_now()});
-         return no_repair();
-       }},
+      {"edge killed, back from its state", [this] { return restart_an_edge(State::kWhole); }},
+      {"edge killed, its state torn", [this] { return restart_an_edge(State::kTorn); }},
+      {"edge killed, back from an old state", [this] { return restart_an_edge(State::kOutdated); }},
       {"worker frozen",
        [this, worker_of, &all]() -> Repair {
          const pid_t worker = worker_of(draw(all.kEdges));
@@ -223,6 +254,7 @@ void Faults::run_round() {
   }
   pause(0.3, longest_seconds_ / 2 + 0.3);
   deployment_.wait_for_replicas();
+  if (has_healed_) wait_until("the state is up to date", std::exchange(has_healed_, {}));
   ++rounds_;
 }
 

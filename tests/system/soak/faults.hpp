@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <random>
@@ -47,6 +48,8 @@ class Faults {
   Deck redis_deck();
   Deck front_deck();
   Repair cut_off(const std::vector<Relay*>& relays);
+  enum class State { kWhole, kTorn, kOutdated };
+  Repair restart_an_edge(State state);
   Repair suspend_a_command();
   Repair exhaust_connections();
   std::size_t draw(std::size_t count) { return random_() % count; }
@@ -57,6 +60,9 @@ class Faults {
   std::vector<Deck> decks_;
   std::vector<EdgeEvent> worker_kills_;
   std::vector<EdgeEvent> edge_restarts_;
+  std::array<std::string, Deployment::kEdges> old_states_;
+  // What the round waits for once all is repaired.
+  std::function<bool()> has_healed_;
   double forgotten_drops_ = 0;
   std::size_t rounds_ = 0;
 };

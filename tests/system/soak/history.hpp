@@ -77,6 +77,7 @@ struct EdgeEvent {
   Moment start = 0;
   Moment end = 0;
   long worker = 0;
+  bool has_lost_state = false;  // it restarted from a torn file, or from an old copy
 };
 
 struct StoredLink {
