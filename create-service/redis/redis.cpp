@@ -1,6 +1,9 @@
 #include "create-service/redis/redis.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -9,14 +12,165 @@
 
 #include "common/cluster_slots.hpp"
 #include "common/text.hpp"
-#include "create-service/redis/redis_topology.hpp"
+#include "create-service/redis/redis_server.hpp"
 
 namespace edgelink {
-namespace {
 
 constexpr int kMaxClusterRedirects = 5;
+// A primary that was replaced while cut off goes on answering, so even a layout that works is
+// checked now and then.
+constexpr std::chrono::milliseconds kLayoutLifetime{5000};
+constexpr std::chrono::milliseconds kDoubtedLayoutLifetime{100};
 
-// A wrong guess, for a command whose key is elsewhere, costs one MOVED.
+// Which primary holds which keys, at one moment.
+struct RedisLayout {
+  std::vector<std::shared_ptr<RedisServer>> primaries;  // never empty
+  std::vector<std::uint16_t> primary_of_slot;           // empty outside a cluster
+};
+
+// Keeps the layout current by asking Sentinel or the cluster's nodes. Thread-safe.
+class RedisTopology {
+ public:
+  explicit RedisTopology(RedisAddress address)
+      : address_(std::move(address)),
+        greeting_{.tls = make_redis_tls_context(address_),
+                  .credentials = address_.credentials,
+                  .database = address_.database,
+                  .must_be_primary = address_.topology == RedisAddress::Topology::kSentinel} {
+    const RedisGreeting sentinel{.tls = greeting_.tls,
+                                 .credentials = address_.sentinel_credentials};
+    for (const RedisEndpoint& endpoint : address_.endpoints) {
+      seeds_.push_back(greeting_.must_be_primary ? std::make_shared<RedisServer>(endpoint, sentinel)
+                                                 : server_at(endpoint));
+    }
+    if (address_.topology == RedisAddress::Topology::kSingle) {
+      layout_ = std::make_shared<RedisLayout>(RedisLayout{.primaries = seeds_});
+    }
+  }
+
+  bool is_cluster() const { return address_.topology == RedisAddress::Topology::kCluster; }
+
+  // Throws RedisUnavailable if no layout has ever been learnt.
+  std::shared_ptr<const RedisLayout> layout(Redis::Timeout timeout) {
+    if (address_.topology == RedisAddress::Topology::kSingle) return layout_;
+    if (is_refresh_due()) {
+      std::unique_lock state(mutex_);
+      const bool first_ever = !layout_ && last_failure_.empty();
+      state.unlock();
+      // One caller asks. The others wait for it only the first time, when they have no earlier
+      // answer.
+      const std::unique_lock turn(refreshing_, first_ever ? timeout : timeout.zero());
+      if (turn && is_refresh_due()) refresh(timeout);
+    }
+    const std::lock_guard lock(mutex_);
+    if (layout_) return layout_;
+    throw RedisUnavailable(last_failure_.empty() ? "Redis: timed out finding its primary"
+                                                 : last_failure_);
+  }
+
+  // A server failed or a slot moved, so the layout is soon asked for again.
+  void doubt() {
+    const std::lock_guard lock(mutex_);
+    doubted_ = true;
+  }
+
+  std::shared_ptr<RedisServer> server_at(const RedisEndpoint& endpoint) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& server : servers_) {
+      if (server->endpoint() == endpoint) return server;
+    }
+    return servers_.emplace_back(std::make_shared<RedisServer>(endpoint, greeting_));
+  }
+
+ private:
+  [[noreturn]] static void refuse_layout(const RedisServer& server, const std::string& reason) {
+    throw RedisUnavailable("Redis at " + server.endpoint().text() + ": " + reason);
+  }
+
+  bool is_refresh_due() {
+    const std::lock_guard lock(mutex_);
+    return std::chrono::steady_clock::now() - refreshed_at_ >=
+           (doubted_ ? kDoubtedLayoutLifetime : kLayoutLifetime);
+  }
+
+  std::vector<std::shared_ptr<RedisServer>> servers_to_ask() {
+    std::vector<std::shared_ptr<RedisServer>> servers = seeds_;
+    const std::lock_guard lock(mutex_);
+    if (is_cluster() && layout_) {
+      servers.insert(servers.end(), layout_->primaries.begin(), layout_->primaries.end());
+    }
+    return servers;
+  }
+
+  void refresh(Redis::Timeout timeout) {
+    std::shared_ptr<const RedisLayout> found;
+    std::string failure;
+    for (const auto& server : servers_to_ask()) {
+      try {
+        found = std::make_shared<RedisLayout>(is_cluster() ? ask_cluster_node(*server, timeout)
+                                                           : ask_sentinel(*server, timeout));
+        const auto seed = std::find(seeds_.begin(), seeds_.end(), server);
+        if (seed != seeds_.end()) std::iter_swap(seeds_.begin(), seed);
+        break;
+      } catch (const RedisUnavailable& error) {
+        failure = error.what();
+      }
+    }
+    const std::lock_guard lock(mutex_);
+    refreshed_at_ = std::chrono::steady_clock::now();
+    doubted_ = !found;
+    last_failure_ = failure;
+    if (found) layout_ = std::move(found);
+    std::erase_if(servers_, [this](const auto& server) {
+      return std::ranges::count(seeds_, server) == 0 &&
+             (!layout_ || std::ranges::count(layout_->primaries, server) == 0);
+    });
+  }
+
+  RedisLayout ask_sentinel(RedisServer& sentinel, Redis::Timeout timeout) {
+    const RedisReply reply = sentinel.exchange(
+        RedisCommand{"SENTINEL", "get-master-addr-by-name", address_.primary_name}, timeout);
+    if (reply.is_error()) refuse_layout(sentinel, reply.text);
+    const auto port = reply.elements.size() == 2
+                          ? parse_number<std::uint16_t>(reply.elements[1].text)
+                          : std::nullopt;
+    if (!port) refuse_layout(sentinel, "Sentinel knows no primary named " + address_.primary_name);
+    return {.primaries = {server_at({reply.elements[0].text, *port})}};
+  }
+
+  RedisLayout ask_cluster_node(RedisServer& node, Redis::Timeout timeout) {
+    const RedisReply reply = node.exchange(RedisCommand{"CLUSTER", "SLOTS"}, timeout);
+    if (reply.is_error()) refuse_layout(node, reply.text);
+    // A slot that nobody serves goes to the first primary, which says so.
+    RedisLayout layout{.primary_of_slot = std::vector<std::uint16_t>(kClusterSlots)};
+    for (const SlotRange& range : parse_cluster_slots(reply, node.endpoint().host)) {
+      const auto primary = server_at(range.primary);
+      auto& primaries = layout.primaries;
+      const auto index = std::find(primaries.begin(), primaries.end(), primary) - primaries.begin();
+      if (std::cmp_equal(index, primaries.size())) primaries.push_back(primary);
+      const auto slots = layout.primary_of_slot.begin();
+      std::fill(slots + range.first, slots + range.last + 1, static_cast<std::uint16_t>(index));
+    }
+    if (layout.primaries.empty()) refuse_layout(node, "its slot map is empty or malformed");
+    return layout;
+  }
+
+  const RedisAddress address_;
+  const RedisGreeting greeting_;
+  std::vector<std::shared_ptr<RedisServer>> seeds_;  // the one that answered last comes first
+  std::timed_mutex refreshing_;                      // guards seeds_
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<RedisServer>> servers_;
+  std::shared_ptr<const RedisLayout> layout_;
+  std::chrono::steady_clock::time_point refreshed_at_;
+  bool doubted_ = true;
+  std::string last_failure_;
+};
+
+namespace {
+
+// Some commands have their key at another place. For those the guess costs one MOVED.
 std::string_view first_key_of(const RedisCommand& command) {
   const std::size_t position = ascii_lower(command.front()).starts_with("eval") ? 3 : 1;
   return position < command.size() ? command[position] : std::string_view();
@@ -37,12 +191,12 @@ class RedisDispatch {
           topology_.is_cluster()
               ? layout->primary_of_slot[cluster_slot(first_key_of(commands_[index]))]
               : 0;
-      assign(layout->primaries[primary], {.index = index});
+      batches_[layout->primaries[primary]].push_back({.index = index});
     }
-    for (int round = 0; !shares_.empty(); ++round) {
+    for (int round = 0; !batches_.empty(); ++round) {
       if (round > kMaxClusterRedirects) throw RedisUnavailable("Redis: its slots keep moving");
-      for (const Share& share : std::exchange(shares_, {})) {
-        send(share);
+      for (const auto& [server, batch] : std::exchange(batches_, {})) {
+        send(*server, batch);
       }
     }
     if (failure_) throw RedisUnavailable(*failure_);
@@ -54,31 +208,20 @@ class RedisDispatch {
     std::size_t index = 0;
     bool asking = false;
   };
-  struct Share {
-    std::shared_ptr<RedisServer> server;
-    std::vector<Pending> commands;
-  };
 
-  void assign(const std::shared_ptr<RedisServer>& server, Pending command) {
-    auto share = std::find_if(shares_.begin(), shares_.end(),
-                              [&](const Share& other) { return other.server == server; });
-    if (share == shares_.end()) share = shares_.insert(share, {server, {}});
-    share->commands.push_back(command);
-  }
-
-  void send(const Share& share) {
+  void send(RedisServer& server, const std::vector<Pending>& batch) {
     static const RedisCommand kAsking{"ASKING"};
     std::vector<const RedisCommand*> wire;
-    for (const Pending& command : share.commands) {
+    for (const Pending& command : batch) {
       if (command.asking) wire.push_back(&kAsking);
       wire.push_back(&commands_[command.index]);
     }
     try {
-      std::vector<RedisReply> replies = share.server->exchange(wire, timeout_);
+      std::vector<RedisReply> replies = server.exchange(wire, timeout_);
       auto reply = replies.begin();
-      for (const Pending& command : share.commands) {
+      for (const Pending& command : batch) {
         if (command.asking) ++reply;
-        accept(*share.server, command.index, std::move(*reply++));
+        accept(server, command.index, std::move(*reply++));
       }
     } catch (const RedisUnavailable& error) {
       fail(error.what());
@@ -90,7 +233,7 @@ class RedisDispatch {
       if (auto redirect = parse_redis_redirect(reply.text)) {
         if (redirect->endpoint.host.empty()) redirect->endpoint.host = server.endpoint().host;
         if (!redirect->ask) topology_.doubt();
-        assign(topology_.server_at(redirect->endpoint), {index, redirect->ask});
+        batches_[topology_.server_at(redirect->endpoint)].push_back({index, redirect->ask});
         return;
       }
       if (reply.text.starts_with("CLUSTERDOWN ") || reply.text.starts_with("TRYAGAIN ")) {
@@ -109,7 +252,7 @@ class RedisDispatch {
   std::span<const RedisCommand> commands_;
   Redis::Timeout timeout_;
   std::vector<RedisReply> replies_;
-  std::vector<Share> shares_;
+  std::map<std::shared_ptr<RedisServer>, std::vector<Pending>> batches_;
   std::optional<std::string> failure_;
 };
 

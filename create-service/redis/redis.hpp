@@ -3,12 +3,28 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "common/redis_address.hpp"
-#include "create-service/redis/redis_command.hpp"
+#include "common/redis_reply.hpp"
 
 namespace edgelink {
+
+// A command and its arguments, which may hold any bytes.
+using RedisCommand = std::vector<std::string>;
+
+// Redis refused a command. The message is its own and starts with its code, as in "NOGROUP ...".
+struct RedisError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Redis cannot be reached, did not answer in time or refused the credentials. The command may or
+// may not have run.
+struct RedisUnavailable : RedisError {
+  using RedisError::RedisError;
+};
 
 class RedisTopology;
 
@@ -17,10 +33,10 @@ class RedisTopology;
 // tries it again after a back-off, and the others get RedisUnavailable at once.
 //
 // A command that may have run is never sent again. Each call takes any idle connection, so MULTI
-// and WATCH are not for it; a script whose keys share a slot is.
+// and WATCH do not work. Use a script whose keys share a slot instead.
 class Redis {
  public:
-  // For each server asked, connecting included. Add to it what a blocking command waits.
+  // It applies to each server that is asked, and includes connecting and a command that blocks.
   using Timeout = std::chrono::milliseconds;
   static constexpr Timeout kDefaultTimeout{2000};
 

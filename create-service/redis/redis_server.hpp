@@ -1,5 +1,7 @@
 #pragma once
 
+#include <openssl/types.h>
+
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -7,9 +9,17 @@
 #include <string>
 #include <vector>
 
-#include "create-service/redis/redis_connection.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
+
+class RedisConnection;
+
+using RedisDeadline = std::chrono::steady_clock::time_point;
+using RedisTlsContext = std::shared_ptr<SSL_CTX>;
+
+// Null if the address asks for no TLS. Throws std::invalid_argument for a file that it cannot use.
+RedisTlsContext make_redis_tls_context(const RedisAddress& address);
 
 // What a new connection does before its first command.
 struct RedisGreeting {
@@ -23,6 +33,7 @@ struct RedisGreeting {
 class RedisServer {
  public:
   RedisServer(RedisEndpoint endpoint, RedisGreeting greeting);
+  ~RedisServer();
 
   const RedisEndpoint& endpoint() const { return endpoint_; }
 
