@@ -14,7 +14,8 @@ void FairShares::require_room(const std::string& client) {
 void FairShares::check(const std::string& client, std::size_t wanted) const {
   const auto found = held_.find(client);
   const std::size_t held = found == held_.end() ? 0 : found->second;
-  if (fits_share(held, wanted, capacity_ - std::min(capacity_, total_), ratio_)) return;
+  const std::size_t free = capacity_ - std::min(capacity_, total_);
+  if (wanted <= free && (held == 0 || held + wanted <= ratio_ * (free - wanted))) return;
   share_refusals.add({resource_});
   if (held == 0) throw Problem(503, "the service is out of " + resource_ + "; try again shortly");
   throw Problem(429,

@@ -14,16 +14,10 @@ inline Counter share_refusals{"edgelink_api_share_refusals_total",
                               "Requests refused because their key held its share of a resource.",
                               {"resource"}};
 
-// The dynamic threshold by which network switches share their buffers: a client may hold `ratio`
-// times what is left free. With a ratio of 1, one greedy client ends up with a half, two with a
-// third each, and so on. A newcomer finds room, and nobody needs to know how many clients there
-// are.
-constexpr bool fits_share(std::size_t held, std::size_t wanted, std::size_t free,
-                          std::size_t ratio = 1) {
-  return wanted <= free && (held == 0 || held + wanted <= ratio * (free - wanted));
-}
-
-// A resource, such as memory, divided among clients by fits_share(). Usable from any thread.
+// A resource, such as memory, divided among clients as network switches divide their buffers: a
+// client may hold `ratio` times what is left free. With a ratio of 1, one greedy client ends up
+// with a half, two with a third each, and so on. A newcomer finds room, and nobody needs to know
+// how many clients there are. Usable from any thread.
 class FairShares {
  public:
   FairShares(std::string resource, std::size_t capacity, std::size_t ratio = 1)
@@ -56,7 +50,7 @@ class Share {
   // Throws as FairShares::require_room() does.
   void grow_to(std::size_t amount);
 
-  // For what exists already, and so cannot be refused.
+  // Never refuses. It is for memory that has been allocated already.
   void set(std::size_t amount);
 
  private:

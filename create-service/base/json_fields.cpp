@@ -33,10 +33,8 @@ JsonFields::JsonFields(const Json& object, std::initializer_list<std::string_vie
 }
 
 const Json* JsonFields::find(std::string_view name) const {
-  for (auto member = object_.begin(); member != object_.end(); ++member) {
-    if (member.key() == name) return member->is_null() ? nullptr : &*member;
-  }
-  return nullptr;
+  const auto member = object_.find(name);
+  return member == object_.end() || member->is_null() ? nullptr : &*member;
 }
 
 std::string JsonFields::required_text(std::string_view name) const {

@@ -20,27 +20,21 @@ void on_stop_signal(int /*signal*/) {
   errno = saved;
 }
 
-class SignalWatcher {
- public:
-  SignalWatcher() {
-    sem_init(&signal_arrived, 0, 0);
-    struct sigaction action = {};
-    action.sa_handler = on_stop_signal;
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
-    std::thread([source = source_]() mutable {
-      while (sem_wait(&signal_arrived) != 0) {
-      }
-      source.request_stop();
-    }).detach();
-  }
-
-  std::stop_token token() const { return source_.get_token(); }
-
- private:
-  std::stop_source source_;
-};
+std::stop_token watch_signals() {
+  sem_init(&signal_arrived, 0, 0);
+  struct sigaction action = {};
+  action.sa_handler = on_stop_signal;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  std::stop_source source;
+  std::thread([source]() mutable {
+    while (sem_wait(&signal_arrived) != 0) {
+    }
+    source.request_stop();
+  }).detach();
+  return source.get_token();
+}
 
 }  // namespace
 
@@ -52,8 +46,8 @@ bool pause_for(Duration duration, const std::stop_token& stop) {
 }
 
 std::stop_token stop_on_signals() {
-  static const SignalWatcher watcher;
-  return watcher.token();
+  static const std::stop_token token = watch_signals();
+  return token;
 }
 
 }  // namespace edgelink

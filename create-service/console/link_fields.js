@@ -4,7 +4,7 @@ import {destinationOf} from "./destination.js";
 import {fieldOf, textOf, timeOf, timeValue} from "./forms.js";
 import {fillRules, readRules} from "./rules.js";
 
-// Commas part the tags, so a tag that has one is written in quotes.
+// Commas separate the tags, so a tag that has one is written in quotes.
 const TAG = /\s*(?:"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+))/g;
 
 /** @param {string[]} tags */

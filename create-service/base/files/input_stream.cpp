@@ -18,8 +18,7 @@ constexpr std::size_t kReadBytes = 64 * 1024;
 
 }  // namespace
 
-// Boost's filter refuses whatever follows the last member. zlib's gzread() would skip it in
-// silence.
+// Not zlib's gzread(), which silently skips garbage after the data. Boost's filter refuses it.
 struct InputStream::Gzip {
   using char_type = char;
   using category = boost::iostreams::source_tag;

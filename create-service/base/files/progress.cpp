@@ -1,6 +1,6 @@
 #include "create-service/base/files/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,11 +19,7 @@ std::string clock_text(double seconds) {
 }  // namespace
 
 std::string with_thousands(std::uint64_t number) {
-  std::string text = std::to_string(number);
-  for (std::size_t at = text.size(); at > 3;) {
-    text.insert(at -= 3, 1, ',');
-  }
-  return text;
+  return fmt::format("{}", fmt::group_digits(number));
 }
 
 std::string progress_text(std::string_view unit, std::uint64_t items,

@@ -1,6 +1,7 @@
 #include "create-service/base/urls/url_host.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <unicode/uidna.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "common/link_key.hpp"
 #include "common/text.hpp"
 #include "create-service/base/urls/printable_except.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {
@@ -21,8 +23,7 @@ constexpr PrintableExcept kDomainBytes("#%/:<>?@[\\]^|");
 constexpr const char* kHostTooLong = "has a host name longer than 253 bytes";
 
 bool is_decimal(std::string_view text) {
-  return !text.empty() &&
-         std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; });
+  return !text.empty() && std::ranges::all_of(text, is_ascii_digit);
 }
 
 // Decimal, "0x" and hexadecimal, or "0" and octal.
@@ -50,11 +51,8 @@ std::optional<std::string> ipv4_text(std::string_view host) {
     address |= last ? *number : *number << (bits_left - 8);
     if (last) break;
   }
-  std::string text;
-  for (int shift = 24; shift >= 0; shift -= 8) {
-    text.append(std::to_string((address >> shift) & 0xFF)).append(shift > 0 ? "." : "");
-  }
-  return text;
+  return fmt::format("{}.{}.{}.{}", address >> 24, (address >> 16) & 0xFF, (address >> 8) & 0xFF,
+                     address & 0xFF);
 }
 
 // Not inet_ntop(), which writes some addresses with a dotted tail where browsers do not.
@@ -85,9 +83,7 @@ const char* append_ipv6(std::string_view input, std::string& out) {
       i += gap_length - 1;
       continue;
     }
-    std::array<char, 4> digits{};
-    out.append(digits.data(),
-               std::to_chars(digits.begin(), digits.end(), ntohs(pieces[i]), 16).ptr);
+    out += fmt::format("{:x}", ntohs(pieces[i]));
     if (i + 1 < pieces.size()) out += ':';
   }
   out += ']';
@@ -137,7 +133,7 @@ const char* append_domain(std::string_view input, std::string& out) {
     out += input;
   } else {
     const std::string name = percent_decoded(input);
-    if (std::all_of(name.begin(), name.end(), [](char c) { return (c & 0x80) == 0; })) {
+    if (is_ascii(name)) {
       out += name;
     } else if (const char* fault = append_international_name(name, out)) {
       return fault;
