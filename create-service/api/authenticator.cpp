@@ -34,7 +34,7 @@ bool Authenticator::was_good(const std::string& hash) {
 
 void Authenticator::look_up(std::string_view secret, Request& request) {
   const std::string hash = sha256(secret);
-  // A key in use is not locked out by a neighbour's failures.
+  // Others at the same address may fail often. That must not lock out a key that is in use.
   if (!was_good(hash)) limits_.admit_authentication(request.client_address);
   const auto read_at = Clock::now();
   const auto caller = secret.empty() ? std::nullopt : find_caller(database_, hash);

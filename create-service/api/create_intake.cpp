@@ -1,22 +1,70 @@
 #include "create-service/api/create_intake.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "common/text.hpp"
+#include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/link_metrics.hpp"
 
 namespace edgelink {
 namespace {
 
-Response answer_written(const CreateFormat& format, const CreateBatch& batch) {
+constexpr std::string_view kKeyHeader = "Idempotency-Key";
+constexpr std::size_t kMaxIdempotencyKeyBytes = 255;
+
+// The header is a structured-field string (RFC 8941), but many clients leave out the quotes.
+std::string unquoted_key(std::string_view text) {
+  if (!text.starts_with('"')) return std::string(text);
+  std::string key;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      if (i + 1 == text.size()) return key;
+      break;
+    }
+    if (text[i] == '\\') {
+      ++i;
+      if (i == text.size() || (text[i] != '"' && text[i] != '\\')) break;
+    }
+    key += text[i];
+  }
+  throw bad_field(kKeyHeader, "starts with a quote but is not one quoted string");
+}
+
+void append_canonical(const Json& value, std::string& out) {
+  if (value.is_object()) {
+    std::map<std::string_view, const Json*> sorted;
+    for (const auto& [name, member] : value.get_ref<const Json::object_t&>()) {
+      sorted.emplace(name, &member);
+    }
+    out += '{';
+    for (const auto& [name, member] : sorted) {
+      out.append(std::to_string(name.size())).append(1, ':').append(name);
+      append_canonical(*member, out);
+    }
+    out += '}';
+  } else if (value.is_array()) {
+    out += '[';
+    for (const Json& item : value) {
+      append_canonical(item, out);
+    }
+    out += ']';
+  } else {
+    out.append(json_text(value)).append(1, ',');
+  }
+}
+
+Response answer_written(const CreateFormat& format, const Request& request,
+                        const CreateBatch& batch) {
   for (const NewLink& link : batch.links) {
     if (link.problem) create_refusals.add({std::to_string(link.problem->status)});
     if (link.outcome == NewLink::Outcome::kReused) create_repeats.add({"reuse"});
   }
-  return format.answer(batch.links);
+  return format.answer(request, batch.links);
 }
 
-// Only our own API takes idempotency keys, so this is in its form.
+// Only our own API takes idempotency keys, so a replay always has the format of that API.
 Response answer_replayed(Json results, bool is_batch) {
   for (Json& result : results) {
     if (!result.contains("problem")) continue;
@@ -41,6 +89,19 @@ void send_with(const Reply& reply, const Headers& headers,
 
 }  // namespace
 
+std::optional<IdempotencyKey> read_idempotency_key(const Request& request, const Json& body) {
+  const auto header = request.header("idempotency-key");
+  if (!header) return std::nullopt;
+  std::string key = unquoted_key(trimmed(*header));
+  if (key.empty() || key.size() > kMaxIdempotencyKeyBytes ||
+      std::any_of(key.begin(), key.end(), [](char c) { return c < ' ' || c > '~'; })) {
+    throw bad_field(kKeyHeader, "must be 1 to 255 printable ASCII characters");
+  }
+  std::string canonical;
+  append_canonical(body, canonical);
+  return IdempotencyKey{request.caller.owner, std::move(key), to_hex(sha256(canonical))};
+}
+
 Response create_response(int status, std::string body) {
   return {.status = status,
           .content_type = status < 400 ? "application/json" : "application/problem+json",
@@ -48,7 +109,8 @@ Response create_response(int status, std::string body) {
 }
 
 void CreateIntake::take(const CreateFormat& format, const Request& request, const Reply& reply) {
-  // One link that waits for neither Redis nor a reputation check is not worth a change of threads.
+  // A single link that needs neither Redis nor a reputation check cannot block, so it skips the
+  // workers.
   if (!format.is_batch && reply.lane() == Lane::kOrdinary && limits_.is_exempt(request.caller) &&
       policy_.reputation_service().empty()) {
     return submit(format, request, reply);
@@ -79,9 +141,9 @@ void CreateIntake::submit(const CreateFormat& format, const Request& request, co
                     {503, "the Idempotency-Key has just lapsed; try again"});
     }
     if (written.links[0].outcome != NewLink::Outcome::kReused)
-      return send_with(reply, headers, [&] { return answer_written(format, written); });
-    reply.on_worker([&format, reply, headers, written] {
-      send_with(reply, headers, [&] { return answer_written(format, written); });
+      return send_with(reply, headers, [&] { return answer_written(format, request, written); });
+    reply.on_worker([&format, &request, reply, headers, written] {
+      send_with(reply, headers, [&] { return answer_written(format, request, written); });
     });
   };
   // A batch this large gains nothing from sharing a transaction, and would hold up those that do.

@@ -13,8 +13,8 @@ struct CreateFormat {
   // Fills in the batch. Set its key first: a retry must get its first answer even if this throws.
   std::function<void(const Request&, CreateBatch&)> read;
 
-  // For links of which none is pending. It may block only if the first was reused.
-  std::function<Response(const std::vector<NewLink>&)> answer;
+  // Called once every link is written or refused. It may block only if the first was reused.
+  std::function<Response(const Request&, const std::vector<NewLink>&)> answer;
 };
 
 // Takes the creates of every API through the rate limits, the reputation check and the queue.
@@ -37,6 +37,9 @@ class CreateIntake {
   RateLimits& limits_;
   const LinkPolicy& policy_;
 };
+
+// Empty without the header Idempotency-Key. Throws a 400 Problem for a malformed one.
+std::optional<IdempotencyKey> read_idempotency_key(const Request& request, const Json& body);
 
 // `body` is JSON text: a problem document if the status is an error.
 Response create_response(int status, std::string body);

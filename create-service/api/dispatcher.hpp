@@ -1,18 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "create-service/api/authenticator.hpp"
 #include "create-service/api/client_address.hpp"
-#include "create-service/api/exchange.hpp"
+#include "create-service/api/cors.hpp"
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
+#include "create-service/api/worker_pool.hpp"
 
 namespace edgelink {
 
-// Takes a request through its steps: route, key, body, handler. The key comes before the body, so
-// that strangers cannot make the service hold large ones. Only a form, which is small and may hold
-// the key, is read first.
+// Starts an Exchange for each request, and holds what they share.
 class Dispatcher final : public HttpHandler {
  public:
   Dispatcher(const Settings& settings, std::vector<Route> routes, std::vector<Dialect> dialects,
@@ -22,15 +22,18 @@ class Dispatcher final : public HttpHandler {
   void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) override;
 
  private:
-  void authenticate(const std::shared_ptr<Exchange>& exchange);
-  static void admit(const std::shared_ptr<Exchange>& exchange);
-  static void run_handler(const std::shared_ptr<Exchange>& exchange);
+  friend class Exchange;
 
   const Router router_;
   const std::vector<Dialect> dialects_;
   const TrustedProxies proxies_;
+  const Cors cors_;
   Authenticator& authenticator_;
-  Exchange::Context context_;
+  const Duration longest_wait_;   // for a worker
+  const bool screening_is_slow_;  // it asks an outside service
+  const bool logs_every_request_;
+  WorkerPool workers_;
+  WorkerPool takedown_workers_;
 };
 
 }  // namespace edgelink

@@ -9,7 +9,7 @@
 
 namespace edgelink {
 
-// What the front ends for other shorteners' APIs are built on.
+// What the front ends for other shorteners' APIs are built on. It must outlive their routes.
 struct Operations {
   CreateIntake& intake;
   const LinkCreator& creator;
@@ -31,9 +31,8 @@ struct Operations {
     return {std::move(link), counts};
   }
 
-  // Of the owner's newest 100 live links to the same target, with the same code if `wanted` has
-  // one, those that start and end as it would and have no rules. A client would not notice any
-  // other.
+  // The owner's live links that can stand in for `wanted`, among the newest 100 to its target. They
+  // start and end as it would, have no rules, and have its code if it has one.
   std::vector<Link> links_like(const Link& wanted) const {
     LinkFilter filter{.owner = wanted.owner,
                       .url = wanted.url,
@@ -68,9 +67,21 @@ inline std::vector<Domain> domains_of(const Caller& caller, const Domains& domai
   return usable;
 }
 
-// Other shorteners have no default domain for a key. One that is confined to a domain means that.
+// The domain of a request that names none: the API key's only one, or else the default.
 inline std::string implied_domain(const Caller& caller) {
   return caller.domains && caller.domains->size() == 1 ? caller.domains->front() : "";
 }
+
+// Shlink's REST API, under /rest. docs/reference/other-apis.md says how much of it works.
+namespace shlink {
+extern const Dialect kDialect;
+std::vector<Route> routes(const Operations& operations);
+}  // namespace shlink
+
+// YOURLS's API, at /yourls-api.php. With `unique_urls`, a URL gets only one keyword.
+namespace yourls {
+extern const Dialect kDialect;
+std::vector<Route> routes(const Operations& operations, bool unique_urls);
+}  // namespace yourls
 
 }  // namespace edgelink

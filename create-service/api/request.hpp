@@ -42,6 +42,16 @@ struct Request {
   void allow_query(std::initializer_list<std::string_view> names) const;
 };
 
+// Percent-decodes a value. Throws a 400 Problem unless it is then UTF-8 without a NUL.
+std::string decoded_text(std::string_view name, std::string_view encoded);
+
+// The fields of "a=1&b=2", checked likewise. Only a name that ends in "[]", which is PHP's way to
+// send a list, may be given twice.
+Headers query_fields(std::string_view query);
+
+// The same for a body that is URL-encoded or multipart. A body of another type has no fields.
+Headers form_fields(const Request& request);
+
 // The server adds X-Request-Id, nosniff and, unless it has a Cache-Control, "private, no-store".
 struct Response {
   int status = 200;
@@ -50,9 +60,27 @@ struct Response {
   Headers headers;
 };
 
+std::string_view reason_phrase(int status);
+
 Response json_response(const Json& body, int status = 200);
 
 // The RFC 9457 document: type, title, status, code, detail and, if one is at fault, field.
 Json problem_json(const Problem& problem);
+
+// What differs between our API and those of other shorteners, apart from their routes.
+struct Dialect {
+  std::string_view path_prefix;
+
+  // The API key that the request bears; empty if there is none.
+  std::string_view (*key_of)(const Request&);
+
+  Response (*refusal)(const Request&, const Problem&);
+
+  // A form in the body counts as more query parameters, and may hold the key.
+  bool takes_forms = false;
+};
+
+// Bearer keys and RFC 9457 documents, for every path that no other dialect claims.
+extern const Dialect kOwnDialect;
 
 }  // namespace edgelink

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "common/text.hpp"
-#include "create-service/api/form.hpp"
 
 namespace edgelink {
 namespace {
@@ -16,7 +15,8 @@ std::ptrdiff_t segment_count(std::string_view path) {
 
 // The parameters, still encoded, if the path fits the pattern.
 std::optional<Headers> fit_path(std::string_view pattern, std::string_view path) {
-  // Every request is tried against every route, and most differ from it before any parameter.
+  // A request is tried against every route. Most fail before their first parameter, which is cheap
+  // to see.
   const auto is_same_literal = [](char wanted, char given) {
     return wanted == given && wanted != '{';
   };
@@ -60,7 +60,8 @@ void split_off_query(Request& request) {
   const std::size_t mark = request.path.find('?');
   if (mark == std::string::npos) return;
   const std::string query = request.path.substr(mark + 1);
-  request.path.resize(mark);  // first, because a refusal logs the path, and a query may hold a key
+  // A refusal logs the path, and a query may hold an API key. So it is cut off before it is parsed.
+  request.path.resize(mark);
   request.query_parameters = query_fields(query);
 }
 

@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -16,7 +17,7 @@ class Exchange;
 
 enum class Lane {
   kOrdinary,
-  kTakedown,  // has threads and connections to PostgreSQL of its own, so that it waits for nothing
+  kTakedown,  // has its own threads and connections to PostgreSQL, so no other lane delays it
   kBulk,      // may need tens of megabytes, so few run at once
 };
 
@@ -41,31 +42,29 @@ class Reply {
   void on_screening_worker(std::function<void()> work) const;
 
  private:
-  void queue(const std::string& client, std::function<void()> work) const;
-
   std::shared_ptr<Exchange> exchange_;
 };
 
 // kAnyKey is for what a key of any scope may ask about itself.
 enum class Access { kPublic, kAnyKey, kKey, kAdmin };
 
-// Has one of the two handlers. Either may throw Problem or Unavailable. A GET route answers HEAD
-// too. One under /api/links also answers under /links, and one under /rest under /rest/v1 to v3.
+// Usually runs on the network thread, so it must not block. It may throw Problem or Unavailable.
+using Handler = std::function<void(const Request&, const Reply&)>;
+
+// A GET route answers HEAD too. One under /api/links also answers under /links, and one under /rest
+// under /rest/v1 to v3.
 struct Route {
   std::string_view method;
   // "/api/links/{code}/stats". A literal segment beats a parameter, and "{code*}" may span several.
   std::string_view path;
+  Handler handler;
   Access access = Access::kKey;
+  // A body over 1 MiB, or a page of over 100 items, takes the bulk lane whatever this says.
+  Lane lane = Lane::kOrdinary;
   // Unless this says otherwise, GET needs read, POST create, DELETE disable, and the others edit.
   std::optional<Scope> scope;
   std::size_t max_body_bytes = 64 * 1024;
-  // A body over 1 MiB, or a page of over 100 items, takes the bulk lane whatever this says.
-  Lane lane = Lane::kOrdinary;
   std::string_view page_size = "limit";  // the query parameter that asks for so many items
-  // Runs on a worker, and may block.
-  std::function<Response(const Request&)> handler;
-  // Usually runs on the network thread, so it must not block.
-  std::function<void(const Request&, const Reply&)> async_handler;
 };
 
 // Appends `more` to `routes`.
@@ -73,10 +72,18 @@ inline void add_routes(std::vector<Route>& routes, const std::vector<Route>& mor
   routes.insert(routes.end(), more.begin(), more.end());
 }
 
-// A handler from a function that is handed what it needs before the request.
+// A handler that answers with `function(needs..., request)`, which may block.
+template <auto kQueue = &Reply::on_worker, typename Function, typename... Needs>
+Handler on_worker(Function function, Needs&... needs) {
+  const auto answer = std::bind_front(function, std::ref(needs)...);
+  return [answer](const Request& request, const Reply& reply) {
+    (reply.*kQueue)([answer, &request, reply] { reply.send(answer(request)); });
+  };
+}
+
 template <typename Function, typename... Needs>
-auto handler_of(Function function, Needs&... needs) {
-  return std::bind_front(function, std::ref(needs)...);
+Handler on_screening_worker(Function function, Needs&... needs) {
+  return on_worker<&Reply::on_screening_worker>(function, needs...);
 }
 
 // Moves the query out of a new request's `path`, into its parameters. Throws a 400 Problem.
@@ -93,12 +100,5 @@ class Router {
  private:
   std::vector<Route> routes_;
 };
-
-inline Scope scope_of(const Route& route) {
-  if (route.scope) return *route.scope;
-  if (route.method == "GET") return Scope::kRead;
-  if (route.method == "POST") return Scope::kCreate;
-  return route.method == "DELETE" ? Scope::kDisable : Scope::kEdit;
-}
 
 }  // namespace edgelink

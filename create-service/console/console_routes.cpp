@@ -48,11 +48,8 @@ Response get_console_file(const Request& request) {
 }  // namespace
 
 std::vector<Route> console_routes() {
-  return {{.method = "GET", .path = "/", .access = Access::kPublic, .handler = get_console_page},
-          {.method = "GET",
-           .path = "/console/{file}",
-           .access = Access::kPublic,
-           .handler = get_console_file}};
+  return {{"GET", "/", on_worker(get_console_page), Access::kPublic},
+          {"GET", "/console/{file}", on_worker(get_console_file), Access::kPublic}};
 }
 
 }  // namespace edgelink

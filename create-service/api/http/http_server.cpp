@@ -20,10 +20,10 @@
 #include <utility>
 #include <vector>
 
-#include "create-service/api/api_metrics.hpp"
+#include "common/text.hpp"
 #include "create-service/api/client_address.hpp"
-#include "create-service/api/http/http_text.hpp"
 #include "create-service/api/http/request_parser.hpp"
+#include "create-service/base/fair_shares.hpp"
 #include "create-service/base/log.hpp"
 
 namespace edgelink {
@@ -48,6 +48,8 @@ constexpr std::size_t kFreeBytes = 64 << 10;
 constexpr std::size_t kMemoryBudget = 64 << 20;
 // Connections cost little, so a lone client may have 15 in 16.
 constexpr std::size_t kConnectionShareRatio = 15;
+
+Gauge api_connections{"edgelink_api_connections", "Open connections from API clients."};
 
 std::size_t charged(std::size_t bytes) {
   return bytes > kFreeBytes ? bytes : 0;
@@ -111,7 +113,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   void read_body(std::size_t max_bytes, OnBody on_body) override {
     on_body_ = std::move(on_body);
     asio::dispatch(server_.io,
-                   std::bind_front(&Session::start_body, shared_from_this(), max_bytes));
+                   std::bind_front(&Session::start_body, held_by(handlers_), max_bytes));
   }
 
   void respond(Response response) override {
@@ -119,7 +121,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     // next request is then refused.
     if (memory_share_) memory_share_->set(charged(response.body.size()));
     asio::post(server_.io,
-               std::bind_front(&Session::write, shared_from_this(), std::move(response)));
+               std::bind_front(&Session::write, held_by(handlers_), std::move(response)));
   }
 
   void await_request(Duration patience, Phase phase = Phase::kIdle) {
@@ -133,7 +135,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     enter(Phase::kHandling, {});
     has_failed_ = true;
     if (in_body) return std::exchange(on_body_, nullptr)({}, &problem);
-    server_.handler->refuse(problem, shared_from_this());
+    server_.handler->refuse(problem, held_by(handlers_));
   }
 
   // Ends whatever the client has been too slow about. Beast's own timeouts would close the socket,
@@ -174,17 +176,20 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     deadline_ = entered_at_ + patience;
   }
 
-  // A completion handler that keeps the session alive.
-  auto then(void (Session::*step)(ErrorCode, std::size_t)) {
-    return [self = shared_from_this(), step, pending = pending_](
-               ErrorCode error, std::size_t size) { (*self.*step)(error, size); };
+  // Keeps the session alive. `holders` expires when the last such pointer is gone.
+  std::shared_ptr<Session> held_by(std::weak_ptr<void>& holders) {
+    std::shared_ptr<void> hold = holders.lock();
+    if (!hold) holders = hold = std::make_shared<std::shared_ptr<Session>>(shared_from_this());
+    return {hold, this};
   }
 
-  // If memory runs out in the middle of a step, the step is dropped and nothing would ever follow.
-  // The server's list and its sweep are then all that hold the session.
+  auto then(void (Session::*step)(ErrorCode, std::size_t)) {
+    return std::bind_front(step, held_by(transfers_));
+  }
+
+  // If memory runs out in the middle of a step, its callback is lost and no step would follow.
   bool was_dropped() const {
-    return phase_ == Phase::kHandling ? weak_from_this().use_count() <= 2
-                                      : pending_.use_count() == 1;
+    return (phase_ == Phase::kHandling ? handlers_ : transfers_).expired();
   }
 
   void on_idle_read(ErrorCode error, std::size_t size) {
@@ -226,7 +231,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     if (error) return refuse(parser_->problem_for(error));
     enter(Phase::kHandling, {});
     if (in_body) return std::exchange(on_body_, nullptr)(std::move(parser_->body), nullptr);
-    server_.handler->handle(std::move(parser_->head), shared_from_this());
+    server_.handler->handle(std::move(parser_->head), held_by(handlers_));
   }
 
   // Another request can follow only once this one's body is out of the way. A body that nobody
@@ -265,7 +270,8 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
   ServerClock::time_point deadline_;
   std::optional<RequestParser> parser_{std::in_place};
   OnBody on_body_;
-  const std::shared_ptr<bool> pending_ = std::make_shared<bool>();  // each read or write has a copy
+  std::weak_ptr<void> transfers_;  // reads and writes under way
+  std::weak_ptr<void> handlers_;   // whoever may still answer the request
   std::string client_;
   std::optional<Share> connection_share_;
   std::optional<Share> memory_share_;
@@ -319,13 +325,14 @@ class HttpServer::Listener {
 
   // After a failure, such as too many open files, the next sweep starts it again.
   void accept() {
-    acceptor_.async_accept(
-        server_.io, peer_, [this, pending = accepting_](ErrorCode error, Socket socket) {
-          if (!error) admit(std::move(socket));
-          if (server_.is_draining) return;
-          if (!error) return accept();
-          log_warning("cannot accept a connection", {{"error", error.message()}});
-        });
+    const auto pending = std::make_shared<bool>();
+    accepting_ = pending;
+    acceptor_.async_accept(server_.io, peer_, [this, pending](ErrorCode error, Socket socket) {
+      if (!error) admit(std::move(socket));
+      if (server_.is_draining) return;
+      if (!error) return accept();
+      log_warning("cannot accept a connection", {{"error", error.message()}});
+    });
   }
 
   void admit(Socket socket) {
@@ -342,7 +349,7 @@ class HttpServer::Listener {
     session->await_request(server_.client_timeout);
   }
 
-  // So that idle and slow clients cannot keep others out.
+  // Idle and slow clients must not keep others out, so the one that has waited longest makes room.
   bool close_a_spare_connection() {
     std::shared_ptr<Session> first;
     for (const auto& session : server_.sessions) {
@@ -355,8 +362,9 @@ class HttpServer::Listener {
 
   // One pass over the deadlines is cheaper than a timer for each read and write.
   void run_and_sweep(std::optional<ServerClock::time_point> as_of = {}) try {
-    if (accepting_.use_count() == 1 && !server_.is_draining) accept();
-    const auto now = ServerClock::now();  // before reading, so that our own delay is never blamed
+    if (accepting_.expired() && !server_.is_draining) accept();
+    // Taken before reading, so that a delay of our own never counts against a client.
+    const auto now = ServerClock::now();
     server_.io.run_for(kSweepInterval);
     for (const auto& session : std::vector(server_.sessions.begin(), server_.sessions.end())) {
       session->expire(as_of.value_or(now));
@@ -369,8 +377,18 @@ class HttpServer::Listener {
   ServerState server_;
   Tcp::acceptor acceptor_{server_.io};
   Tcp::endpoint peer_;
-  const std::shared_ptr<bool> accepting_ = std::make_shared<bool>();  // an accept has a copy
+  std::weak_ptr<void> accepting_;  // expires when no accept is under way
 };
+
+ListenAddress listen_address(const Settings& settings) {
+  const std::string_view text = settings.text("listen");
+  const std::size_t colon = text.rfind(':');
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (colon == std::string_view::npos || colon == 0 || !port) {
+    settings.refuse("listen", "must be a host and a port, such as 127.0.0.1:8081 or [::]:8081");
+  }
+  return {std::string(trimmed(text.substr(0, colon), "[]")), *port};
+}
 
 HttpServer::HttpServer(const Settings& settings)
     : listener_(std::make_unique<Listener>(settings)) {}

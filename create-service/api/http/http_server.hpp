@@ -1,18 +1,30 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
 
 #include "create-service/api/request.hpp"
-#include "create-service/base/fair_shares.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
 
-// A client that has a request in hand. Usable from any thread.
+inline Counter memory_failures{"edgelink_api_out_of_memory_total",
+                               "Steps of API requests for which the system had no memory."};
+
+struct ListenAddress {
+  std::string host;  // a name, or an address without brackets
+  std::uint16_t port = 0;
+};
+
+// The `listen` setting. Throws BadSetting.
+ListenAddress listen_address(const Settings& settings);
+
+// A client whose request awaits its answer. Usable from any thread.
 class HttpConnection {
  public:
   // Called on the network thread, with the body or with why there is none.
@@ -36,7 +48,7 @@ class HttpHandler {
   virtual ~HttpHandler() = default;
   // The request has its method and headers, and its whole target in `path`.
   virtual void handle(Request request, std::shared_ptr<HttpConnection> connection) = 0;
-  // What arrived cannot become a request.
+  // Answers a client that sent no valid request, or for whom there is no room.
   virtual void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) = 0;
 };
 

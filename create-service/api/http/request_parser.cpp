@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/api/api_metrics.hpp"
+#include "create-service/api/http/http_server.hpp"
 
 namespace edgelink {
 namespace {
@@ -68,7 +68,7 @@ void RequestParser::on_field_impl(http::field field, Text name, Text value, Erro
   }
 }
 
-// If a proxy in front could find the body's end elsewhere, a request could hide in the body.
+// If a proxy in front and we disagreed on where a body ends, a second request could hide in it.
 void RequestParser::on_header_impl(ErrorCode& error) {
   const auto coding = head.header("transfer-encoding");
   if (coding && (ascii_lower(*coding) != "chunked" || head.header("content-length"))) {

@@ -16,7 +16,7 @@ constexpr std::size_t kMaxHeadBytes = 16 * 1024;
 
 // Beast's parser, filling in a Request. Beast's own message type would not do: it reserves the
 // whole Content-Length before a byte has arrived, and its limit on the head starts afresh with each
-// piece that it is given.
+// read.
 class RequestParser final : public boost::beast::http::basic_parser<true> {
  public:
   using ErrorCode = boost::beast::error_code;

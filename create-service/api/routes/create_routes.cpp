@@ -1,5 +1,4 @@
 #include "common/link_record.hpp"
-#include "create-service/api/idempotency_header.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
@@ -66,12 +65,14 @@ std::string outcome_text(const NewLink& link, const Domains& domains) {
   return json_text(link.problem ? problem_json(*link.problem) : link_json(link.link, domains));
 }
 
-Response answer_one(const Domains& domains, const std::vector<NewLink>& links) {
+Response answer_one(const Domains& domains, const Request& /*request*/,
+                    const std::vector<NewLink>& links) {
   return create_response(links[0].status(), outcome_text(links[0], domains));
 }
 
 // Joined as text, because a tree of a thousand links takes several times the memory.
-Response answer_many(const Domains& domains, const std::vector<NewLink>& links) {
+Response answer_many(const Domains& domains, const Request& /*request*/,
+                     const std::vector<NewLink>& links) {
   std::string body = R"({"results":[)";
   for (const NewLink& link : links) {
     if (&link != &links.front()) body += ',';
@@ -86,15 +87,15 @@ Response answer_many(const Domains& domains, const std::vector<NewLink>& links) 
 
 std::vector<Route> create_routes(CreateIntake& intake, const LinkCreator& creator,
                                  const Domains& domains) {
-  const CreateFormat one{false, handler_of(read_one, creator), handler_of(answer_one, domains)};
-  const CreateFormat many{true, handler_of(read_many, creator), handler_of(answer_many, domains)};
-  return {{.method = "POST",
-           .path = "/api/links",
-           .async_handler = std::bind_front(&CreateIntake::take, &intake, one)},
+  const CreateFormat one{false, std::bind_front(read_one, std::cref(creator)),
+                         std::bind_front(answer_one, std::cref(domains))};
+  const CreateFormat many{true, std::bind_front(read_many, std::cref(creator)),
+                          std::bind_front(answer_many, std::cref(domains))};
+  return {{"POST", "/api/links", std::bind_front(&CreateIntake::take, &intake, one)},
           {.method = "POST",
            .path = "/api/links/batch",
-           .max_body_bytes = kMaxBatchBodyBytes,
-           .async_handler = std::bind_front(&CreateIntake::take, &intake, many)}};
+           .handler = std::bind_front(&CreateIntake::take, &intake, many),
+           .max_body_bytes = kMaxBatchBodyBytes}};
 }
 
 }  // namespace edgelink

@@ -1,4 +1,3 @@
-#include "create-service/api/operations.hpp"
 #include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
@@ -66,23 +65,11 @@ Response answer_domain_removal(const DomainChanges& changes, const Request& requ
 }  // namespace
 
 std::vector<Route> domain_routes(const DomainChanges& changes) {
-  constexpr Access kAdmin = Access::kAdmin;
-  return {{.method = "GET",
-           .path = "/api/domains",
-           .access = Access::kAnyKey,
-           .handler = handler_of(answer_domains, changes.domains)},
-          {.method = "POST",
-           .path = "/api/domains",
-           .access = kAdmin,
-           .handler = handler_of(answer_new_domain, changes)},
-          {.method = "PATCH",
-           .path = "/api/domains/{host}",
-           .access = kAdmin,
-           .handler = handler_of(answer_domain_change, changes)},
-          {.method = "DELETE",
-           .path = "/api/domains/{host}",
-           .access = kAdmin,
-           .handler = handler_of(answer_domain_removal, changes)}};
+  return {
+      {"GET", "/api/domains", on_worker(answer_domains, changes.domains), Access::kAnyKey},
+      {"POST", "/api/domains", on_worker(answer_new_domain, changes), Access::kAdmin},
+      {"PATCH", "/api/domains/{host}", on_worker(answer_domain_change, changes), Access::kAdmin},
+      {"DELETE", "/api/domains/{host}", on_worker(answer_domain_removal, changes), Access::kAdmin}};
 }
 
 }  // namespace edgelink

@@ -26,7 +26,8 @@ Response report_readiness(Database& database, const Request& /*request*/) {
   return json_response({{"status", "ok"}});
 }
 
-// Every embedded *openapi.json as one document, with the copies of /api/links under /links.
+// Every embedded *openapi.json as one document. It adds what the files would only repeat: that any
+// operation may answer with a problem, and the copies of /api/links under /links.
 Json openapi_document() {
   Json document = Json::object();
   for (const EmbeddedFile& file : embedded_files()) {
@@ -34,12 +35,18 @@ Json openapi_document() {
   }
   document["info"]["version"] = program_version();
 
+  for (Json& path : document["paths"]) {
+    for (Json& operation : path) {
+      operation["responses"]["default"]["$ref"] = "#/components/responses/Problem";
+    }
+  }
+
   const Json paths = document["paths"];
   for (auto path = paths.begin(); path != paths.end(); ++path) {
     if (!path.key().starts_with("/api/links")) continue;
     Json copy = *path;
     for (Json& operation : copy) {
-      if (operation.is_object()) operation.erase("operationId");  // must be unique
+      operation.erase("operationId");  // must be unique
     }
     document["paths"][path.key().substr(std::string_view("/api").size())] = copy;
   }
@@ -54,16 +61,10 @@ Response describe_api(const Request& /*request*/) {
 }  // namespace
 
 std::vector<Route> health_routes(Database& database) {
-  constexpr Access kPublic = Access::kPublic;
-  return {
-      {.method = "GET", .path = "/healthz", .access = kPublic, .async_handler = report_health},
-      {.method = "GET",
-       .path = "/readyz",
-       .access = kPublic,
-       .handler = handler_of(report_readiness, database)},
-      {.method = "GET", .path = "/metrics", .access = kPublic, .async_handler = report_metrics},
-      {.method = "GET", .path = "/openapi.json", .access = kPublic, .handler = describe_api},
-  };
+  return {{"GET", "/healthz", report_health, Access::kPublic},
+          {"GET", "/readyz", on_worker(report_readiness, database), Access::kPublic},
+          {"GET", "/metrics", report_metrics, Access::kPublic},
+          {"GET", "/openapi.json", on_worker(describe_api), Access::kPublic}};
 }
 
 }  // namespace edgelink

@@ -30,7 +30,7 @@ void read_rights(const JsonFields& fields, const Domains& domains, Caller& right
   if (fields.has("expires_at")) rights.expires_at = fields.time("expires_at");
 }
 
-// Otherwise a key that expires could make itself, or a copy, last for ever.
+// A key that expires must not be able to make itself, or a copy, last for ever.
 void refuse_outlasting(const Caller& rights, const Caller& caller) {
   if (caller.expires_at && (!rights.expires_at || *rights.expires_at > *caller.expires_at)) {
     throw forbidden("a key that expires may make or change only keys that expire no later",
@@ -99,31 +99,15 @@ Response answer_disable_made_by(Database& database, const Links& links, const Re
 }  // namespace
 
 std::vector<Route> key_routes(Database& database, const Links& links, const Domains& domains) {
-  constexpr Access kAdmin = Access::kAdmin;
   return {
-      {.method = "GET", .path = "/api/me", .access = Access::kAnyKey, .handler = describe_caller},
-      {.method = "GET",
-       .path = "/api/keys",
-       .access = kAdmin,
-       .handler = handler_of(answer_keys, database)},
-      {.method = "POST",
-       .path = "/api/keys",
-       .access = kAdmin,
-       .handler = handler_of(answer_new_key, database, domains)},
-      {.method = "PATCH",
-       .path = "/api/keys/{id}",
-       .access = kAdmin,
-       .handler = handler_of(answer_key_change, database, domains)},
-      {.method = "DELETE",
-       .path = "/api/keys/{id}",
-       .access = kAdmin,
-       .lane = Lane::kTakedown,
-       .handler = handler_of(answer_revocation, database)},
-      {.method = "POST",
-       .path = "/api/keys/{id}/disable-links",
-       .access = kAdmin,
-       .lane = Lane::kTakedown,
-       .handler = handler_of(answer_disable_made_by, database, links)}};
+      {"GET", "/api/me", on_worker(describe_caller), Access::kAnyKey},
+      {"GET", "/api/keys", on_worker(answer_keys, database), Access::kAdmin},
+      {"POST", "/api/keys", on_worker(answer_new_key, database, domains), Access::kAdmin},
+      {"PATCH", "/api/keys/{id}", on_worker(answer_key_change, database, domains), Access::kAdmin},
+      {"DELETE", "/api/keys/{id}", on_worker(answer_revocation, database), Access::kAdmin,
+       Lane::kTakedown},
+      {"POST", "/api/keys/{id}/disable-links", on_worker(answer_disable_made_by, database, links),
+       Access::kAdmin, Lane::kTakedown}};
 }
 
 }  // namespace edgelink

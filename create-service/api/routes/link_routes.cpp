@@ -1,8 +1,7 @@
-#include "create-service/api/routes/link_routes.hpp"
-
 #include <fmt/format.h>
 
 #include "common/text.hpp"
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/clicks/link_search.hpp"
@@ -113,16 +112,13 @@ LinkEdit edit_in(const Request& request) {
   return edit;
 }
 
-void answer_edit(const Links& links, const Domains& domains, const Request& request,
-                 const Reply& reply) {
-  reply.on_screening_worker([&links, &domains, &request, reply] {
-    request.allow_query({"domain", "reason"});
-    const LinkEdit edit = edit_in(request);
-    const auto [link, rate_limits] =
-        links.edit(requested_link(links, request, Scope::kEdit), edit, request.caller,
-                   request.query_text("reason").value_or(""));
-    reply.send(link_response(link, domains, rate_limits));
-  });
+Response answer_edit(const Links& links, const Domains& domains, const Request& request) {
+  request.allow_query({"domain", "reason"});
+  const LinkEdit edit = edit_in(request);
+  const auto [link, rate_limits] =
+      links.edit(requested_link(links, request, Scope::kEdit), edit, request.caller,
+                 request.query_text("reason").value_or(""));
+  return link_response(link, domains, rate_limits);
 }
 
 Response answer_disable(const Links& links, const Request& request) {
@@ -131,13 +127,10 @@ Response answer_disable(const Links& links, const Request& request) {
   return {.status = 204};
 }
 
-void answer_restore(const Links& links, const Domains& domains, const Request& request,
-                    const Reply& reply) {
-  reply.on_screening_worker([&links, &domains, &request, reply] {
-    const std::string reason = reason_in(request);
-    const Link link = requested_link(links, request, Scope::kDisable);
-    reply.send(link_response(links.restore(link, request.caller, reason), domains));
-  });
+Response answer_restore(const Links& links, const Domains& domains, const Request& request) {
+  const std::string reason = reason_in(request);
+  const Link link = requested_link(links, request, Scope::kDisable);
+  return link_response(links.restore(link, request.caller, reason), domains);
 }
 
 Response answer_erase(const Links& links, const Domains& domains, const Request& request) {
@@ -160,44 +153,20 @@ Response answer_transfer(const Links& links, const Request& request) {
 }  // namespace
 
 std::vector<Route> link_routes(Database& database, const Links& links, const Domains& domains) {
-  return {{.method = "GET",
-           .path = "/api/links",
-           .handler = handler_of(answer_list, database, links, domains)},
-          {.method = "GET",
-           .path = "/api/links/{code}",
-           .handler = handler_of(answer_link, links, domains)},
-          {.method = "GET",
-           .path = "/api/links/{code}/history",
-           .lane = Lane::kBulk,
-           .handler = handler_of(answer_history, links)},
-          {.method = "GET",
-           .path = "/api/owners",
-           .access = Access::kAdmin,
-           .handler = handler_of(answer_owners, database)},
-          {.method = "PATCH",
-           .path = "/api/links/{code}",
-           .async_handler = handler_of(answer_edit, links, domains)},
-          {.method = "DELETE",
-           .path = "/api/links/{code}",
-           .lane = Lane::kTakedown,
-           .handler = handler_of(answer_disable, links)},
-          {.method = "POST",
-           .path = "/api/links/{code}/restore",
-           .access = Access::kAdmin,
-           .scope = Scope::kDisable,
-           .async_handler = handler_of(answer_restore, links, domains)},
-          {.method = "POST",
-           .path = "/api/links/{code}/erase",
-           .access = Access::kAdmin,
-           .scope = Scope::kDisable,
-           .lane = Lane::kTakedown,
-           .handler = handler_of(answer_erase, links, domains)},
-          {.method = "POST",
-           .path = "/api/transfers",
-           .access = Access::kAdmin,
-           .scope = Scope::kEdit,
-           .lane = Lane::kBulk,
-           .handler = handler_of(answer_transfer, links)}};
+  return {{"GET", "/api/links", on_worker(answer_list, database, links, domains)},
+          {"GET", "/api/links/{code}", on_worker(answer_link, links, domains)},
+          {"GET", "/api/links/{code}/history", on_worker(answer_history, links), Access::kKey,
+           Lane::kBulk},
+          {"GET", "/api/owners", on_worker(answer_owners, database), Access::kAdmin},
+          {"PATCH", "/api/links/{code}", on_screening_worker(answer_edit, links, domains)},
+          {"DELETE", "/api/links/{code}", on_worker(answer_disable, links), Access::kKey,
+           Lane::kTakedown},
+          {"POST", "/api/links/{code}/restore", on_screening_worker(answer_restore, links, domains),
+           Access::kAdmin, Lane::kOrdinary, Scope::kDisable},
+          {"POST", "/api/links/{code}/erase", on_worker(answer_erase, links, domains),
+           Access::kAdmin, Lane::kTakedown, Scope::kDisable},
+          {"POST", "/api/transfers", on_worker(answer_transfer, links), Access::kAdmin, Lane::kBulk,
+           Scope::kEdit}};
 }
 
 Link requested_link(const Links& links, const Request& request, Scope scope) {

@@ -1,4 +1,4 @@
-#include "create-service/api/routes/stats_routes.hpp"
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/stats_output.hpp"
 
@@ -84,12 +84,10 @@ Response get_tags(const ClickStats& clicks, const Request& request) {
 }  // namespace
 
 std::vector<Route> stats_routes(const Links& links, const ClickStats& stats) {
-  return {{.method = "GET",
-           .path = "/api/links/{code}/stats",
-           .handler = handler_of(get_link_stats, links, stats)},
-          {.method = "GET", .path = "/api/stats", .handler = handler_of(get_group_stats, stats)},
-          {.method = "GET", .path = "/api/stats/top", .handler = handler_of(get_top_links, stats)},
-          {.method = "GET", .path = "/api/tags", .handler = handler_of(get_tags, stats)}};
+  return {{"GET", "/api/links/{code}/stats", on_worker(get_link_stats, links, stats)},
+          {"GET", "/api/stats", on_worker(get_group_stats, stats)},
+          {"GET", "/api/stats/top", on_worker(get_top_links, stats)},
+          {"GET", "/api/tags", on_worker(get_tags, stats)}};
 }
 
 }  // namespace edgelink

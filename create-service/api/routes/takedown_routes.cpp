@@ -1,11 +1,8 @@
-#include "create-service/api/routes/takedown_routes.hpp"
-
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
-#include "create-service/links/domains/domains.hpp"
-#include "create-service/redis/redis_command.hpp"
+#include "create-service/redis/redis.hpp"
 #include "create-service/takedown/edges.hpp"
-#include "create-service/takedown/takedown.hpp"
 
 namespace edgelink {
 namespace {
@@ -61,26 +58,12 @@ Response get_purges(Database& database, const Request& request) {
 
 std::vector<Route> takedown_routes(const Links& links, const Takedowns& takedowns,
                                    const Domains& domains) {
-  constexpr Access kAdmin = Access::kAdmin;
-  return {{.method = "GET",
-           .path = "/api/links/{code}/takedown",
-           .handler = handler_of(get_takedown, links, takedowns, domains)},
-          {.method = "GET",
-           .path = "/api/takedowns/domains",
-           .access = kAdmin,
-           .handler = handler_of(get_domains_takedown, takedowns, domains)},
-          {.method = "GET",
-           .path = "/api/edges",
-           .access = kAdmin,
-           .handler = handler_of(get_edges, takedowns.edges)},
-          {.method = "DELETE",
-           .path = "/api/edges/{name}",
-           .access = kAdmin,
-           .handler = handler_of(delete_edge, takedowns.edges)},
-          {.method = "GET",
-           .path = "/api/purges",
-           .access = kAdmin,
-           .handler = handler_of(get_purges, takedowns.database)}};
+  return {{"GET", "/api/links/{code}/takedown", on_worker(get_takedown, links, takedowns, domains)},
+          {"GET", "/api/takedowns/domains", on_worker(get_domains_takedown, takedowns, domains),
+           Access::kAdmin},
+          {"GET", "/api/edges", on_worker(get_edges, takedowns.edges), Access::kAdmin},
+          {"DELETE", "/api/edges/{name}", on_worker(delete_edge, takedowns.edges), Access::kAdmin},
+          {"GET", "/api/purges", on_worker(get_purges, takedowns.database), Access::kAdmin}};
 }
 
 }  // namespace edgelink

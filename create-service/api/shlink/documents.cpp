@@ -1,11 +1,9 @@
-#include "create-service/api/shlink/documents.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/api/form.hpp"
+#include "create-service/api/shlink/shlink.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 #include "create-service/base/words.hpp"

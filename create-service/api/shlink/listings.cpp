@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "create-service/api/shlink/documents.hpp"
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
@@ -180,7 +179,7 @@ Response list_short_urls(const Operations& operations, const Request& request) {
   return response;
 }
 
-Response list_tag_page(const Operations& operations, bool with_stats, const Request& request) {
+Response list_tag_page(bool with_stats, const Operations& operations, const Request& request) {
   request.allow_query({"page", "itemsPerPage", "searchTerm", "orderBy"});
   const Paging paging(request, kAllItems, kMaxPageTags);
   TagSearch search{.within = visible_links_of(request.caller),
@@ -239,22 +238,15 @@ Response delete_tags(const Operations& operations, Request request) {
 }  // namespace
 
 std::vector<Route> listing_routes(const Operations& operations) {
-  const auto list = [](std::string_view path, std::function<Response(const Request&)> handler) {
-    return Route{
-        .method = "GET", .path = path, .page_size = "itemsPerPage", .handler = std::move(handler)};
+  const auto list = [](std::string_view path, const Handler& handler) {
+    return Route{.method = "GET", .path = path, .handler = handler, .page_size = "itemsPerPage"};
   };
-  return {list("/rest/short-urls", handler_of(list_short_urls, operations)),
-          list("/rest/tags", std::bind_front(list_tag_page, std::cref(operations), false)),
-          list("/rest/tags/stats", std::bind_front(list_tag_page, std::cref(operations), true)),
-          {.method = "PUT",
-           .path = "/rest/tags",
-           .lane = Lane::kBulk,
-           .handler = handler_of(rename_tag, operations)},
-          {.method = "DELETE",
-           .path = "/rest/tags",
-           .scope = Scope::kEdit,
-           .lane = Lane::kBulk,
-           .handler = handler_of(delete_tags, operations)}};
+  return {list("/rest/short-urls", on_worker(list_short_urls, operations)),
+          list("/rest/tags", on_worker(std::bind_front(list_tag_page, false), operations)),
+          list("/rest/tags/stats", on_worker(std::bind_front(list_tag_page, true), operations)),
+          {"PUT", "/rest/tags", on_worker(rename_tag, operations), Access::kKey, Lane::kBulk},
+          {"DELETE", "/rest/tags", on_worker(delete_tags, operations), Access::kKey, Lane::kBulk,
+           Scope::kEdit}};
 }
 
 }  // namespace edgelink::shlink

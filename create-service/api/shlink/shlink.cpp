@@ -6,8 +6,6 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/api/http/http_text.hpp"
-#include "create-service/api/shlink/documents.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
 
@@ -26,7 +24,7 @@ std::string_view api_key(const Request& request) {
   return has_key_in_query(request) ? request.query("apiKey").value_or(in_header) : in_header;
 }
 
-// The operations name a field as our API does.
+// A Problem names a field as our API does. This gives Shlink's name for it.
 std::string element_name(const std::string& field) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNames{
       {{"url", "longUrl"},
@@ -166,10 +164,10 @@ Response sum_visits(const Operations& operations, const Request& request) {
                           {"orphanVisitsCount", 0}}}});
 }
 
-Route unsupported(std::string_view method, std::string_view path, std::string_view detail) {
-  return {.method = method, .path = path, .async_handler = [detail](const Request&, const Reply&) {
-            throw Problem(501, std::string(detail));
-          }};
+void refuse_visits(const Request& /*request*/, const Reply& /*reply*/) {
+  throw Problem(501,
+                "edgelink keeps sums of visits, and no single visits to list or delete; see "
+                "visitsSummary, or /api/stats for sums by time");
 }
 
 void refuse_mercure(const Request& /*request*/, const Reply& reply) {
@@ -182,27 +180,19 @@ void refuse_mercure(const Request& /*request*/, const Reply& reply) {
 constexpr Dialect kDialect{.path_prefix = "/rest/", .key_of = api_key, .refusal = refusal};
 
 std::vector<Route> routes(const Operations& operations) {
-  constexpr std::string_view kNoVisits =
-      "edgelink keeps sums of visits, and no single visits to list or delete; see visitsSummary, "
-      "or /api/stats for sums by time";
   std::vector<Route> all{
-      {.method = "GET",
-       .path = "/rest/health",
-       .access = Access::kPublic,
-       .handler = handler_of(report_health, operations)},
-      {.method = "GET", .path = "/rest/domains", .handler = handler_of(list_domains, operations)},
-      {.method = "GET", .path = "/rest/visits", .handler = handler_of(sum_visits, operations)},
-      {.method = "GET", .path = "/rest/mercure-info", .async_handler = refuse_mercure},
-      {.method = "PATCH",
-       .path = "/rest/domains/redirects",
-       .handler = handler_of(set_redirects, operations)},
-      unsupported("DELETE", "/rest/short-urls/{code*}/visits", kNoVisits),
-      unsupported("DELETE", "/rest/visits/orphan", kNoVisits)};
-  for (const std::string_view path :
-       {"/rest/short-urls/{code*}/visits", "/rest/tags/{tag*}/visits",
-        "/rest/domains/{domain}/visits", "/rest/visits/orphan", "/rest/visits/non-orphan"}) {
-    all.push_back(unsupported("GET", path, kNoVisits));
-  }
+      {"GET", "/rest/health", on_worker(report_health, operations), Access::kPublic},
+      {"GET", "/rest/domains", on_worker(list_domains, operations)},
+      {"GET", "/rest/visits", on_worker(sum_visits, operations)},
+      {"GET", "/rest/mercure-info", refuse_mercure},
+      {"PATCH", "/rest/domains/redirects", on_worker(set_redirects, operations)},
+      {"DELETE", "/rest/short-urls/{code*}/visits", refuse_visits},
+      {"DELETE", "/rest/visits/orphan", refuse_visits},
+      {"GET", "/rest/short-urls/{code*}/visits", refuse_visits},
+      {"GET", "/rest/tags/{tag*}/visits", refuse_visits},
+      {"GET", "/rest/domains/{domain}/visits", refuse_visits},
+      {"GET", "/rest/visits/orphan", refuse_visits},
+      {"GET", "/rest/visits/non-orphan", refuse_visits}};
   add_routes(all, short_url_routes(operations));
   add_routes(all, listing_routes(operations));
   return all;

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "common/text.hpp"
-#include "create-service/api/shlink/documents.hpp"
 #include "create-service/api/shlink/rules.hpp"
 #include "create-service/api/shlink/shlink.hpp"
 #include "create-service/base/crypto.hpp"
@@ -16,8 +14,8 @@
 namespace edgelink::shlink {
 namespace {
 
-// Clients send these with every create, so a value that asks for nothing passes. `crawlable` always
-// does: the edge's robots.txt decides, and the shipped one lets crawlers follow every link.
+// Clients send these fields with every create, so they are refused only if they ask for something.
+// `crawlable` is ignored: the edge's robots.txt decides, and the shipped one allows every link.
 void take_unsupported(Json& body) {
   body.erase("crawlable");
   for (const char* name : {"maxVisits", "validateUrl", "deviceLongUrls"}) {
@@ -91,70 +89,56 @@ bool wants_plain_text(const Request& request) {
   return ascii_lower(take_until(accepted, ',')).find("text/plain") != std::string::npos;
 }
 
-class Shortener {
- public:
-  explicit Shortener(const Operations& operations) : operations_(operations) {}
-
-  void shorten(const Request& request, const Reply& reply) const {
-    const bool as_text = wants_plain_text(request);
-    const CreateFormat& format = as_text ? text_format_ : json_format_;
-    // Most creates do not name it, and then need no thread and only one reading of their body.
-    if (request.body.find("findIfExists") == std::string::npos) {
-      return operations_.intake.take(format, request, reply);
+// `findIfExists` is not our `reuse`: it compares tags, if any are given.
+std::optional<Link> find_existing(const Operations& operations, const Request& request) {
+  LinkDraft draft = draft_of(request);
+  if (!draft.reuse) return std::nullopt;
+  Link wanted = operations.creator.check(std::move(draft), request.caller).link;
+  const Json body = body_of(request);
+  std::string prefix;
+  if (body.value("customSlug", Json()).is_null()) {
+    wanted.code.clear();
+    if (const Json given = body.value("pathPrefix", Json()); given.is_string()) prefix = given;
+  }
+  for (Link& link : operations.links_like(wanted)) {
+    if (link.code.starts_with(prefix) &&
+        (wanted.tags.empty() || std::ranges::is_permutation(link.tags, wanted.tags))) {
+      return std::move(link);
     }
-    reply.on_worker([this, &request, &format, reply, as_text] {
-      if (auto link = find_existing(request)) {
-        return reply.send(answer(as_text, operations_.shown_to(request.caller, std::move(*link))));
-      }
-      operations_.intake.take(format, request, reply);
-    });
   }
+  return std::nullopt;
+}
 
- private:
-  // `findIfExists` is not our `reuse`: it compares tags, if any are given.
-  std::optional<Link> find_existing(const Request& request) const {
-    LinkDraft draft = draft_of(request);
-    if (!draft.reuse) return std::nullopt;
-    Link wanted = operations_.creator.check(std::move(draft), request.caller).link;
-    const Json body = body_of(request);
-    std::string prefix;
-    if (body.value("customSlug", Json()).is_null()) {
-      wanted.code.clear();
-      if (const Json given = body.value("pathPrefix", Json()); given.is_string()) prefix = given;
-    }
-    for (Link& link : operations_.links_like(wanted)) {
-      if (link.code.starts_with(prefix) &&
-          (wanted.tags.empty() || std::ranges::is_permutation(link.tags, wanted.tags))) {
-        return std::move(link);
-      }
-    }
-    return std::nullopt;
+Response shortened(const Domains& domains, const Request& request, const ClickedLink& found) {
+  if (wants_plain_text(request)) return {200, "text/plain", domains.short_url(found.link.key())};
+  return json_response(short_url_json(found, domains));
+}
+
+void read_create(const LinkCreator& creator, const Request& request, CreateBatch& batch) {
+  LinkDraft draft = draft_of(request);
+  draft.reuse = false;
+  batch.links.push_back(creator.check(std::move(draft), request.caller));
+}
+
+Response answer_create(const Domains& domains, const Request& request,
+                       const std::vector<NewLink>& links) {
+  if (links[0].problem) throw Problem(*links[0].problem);
+  return shortened(domains, request, {.link = links[0].link});
+}
+
+void find_or_create(const Operations& operations, const CreateFormat& format,
+                    const Request& request, const Reply& reply) {
+  // Most creates do not mention findIfExists. Those need no worker, and are parsed only once.
+  if (request.body.find("findIfExists") == std::string::npos) {
+    return operations.intake.take(format, request, reply);
   }
-
-  Response answer(bool as_text, const ClickedLink& found) const {
-    if (as_text) return {200, "text/plain", operations_.domains.short_url(found.link.key())};
-    return json_response(short_url_json(found, operations_.domains));
-  }
-
-  CreateFormat make_format(bool as_text) const {
-    return {
-        .read =
-            [this](const Request& request, CreateBatch& batch) {
-              LinkDraft draft = draft_of(request);
-              draft.reuse = false;
-              batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
-            },
-        .answer =
-            [this, as_text](const std::vector<NewLink>& links) {
-              if (links[0].problem) throw Problem(*links[0].problem);
-              return answer(as_text, {.link = links[0].link});
-            }};
-  }
-
-  const Operations& operations_;
-  const CreateFormat json_format_ = make_format(false);
-  const CreateFormat text_format_ = make_format(true);
-};
+  reply.on_worker([&operations, &format, &request, reply] {
+    auto link = find_existing(operations, request);
+    if (!link) return operations.intake.take(format, request, reply);
+    reply.send(shortened(operations.domains, request,
+                         operations.shown_to(request.caller, std::move(*link))));
+  });
+}
 
 Link named_link(const Operations& operations, const Request& request, Scope scope = Scope::kRead) {
   request.allow_query({"domain"});
@@ -234,39 +218,25 @@ Response set_rules(const Operations& operations, const Request& request) {
   return rules_response(operations.links.edit(link, edit, request.caller).link);
 }
 
-// A new target may be checked with an outside service, for which other threads wait.
-template <typename Handler>
-auto screened(Handler handler, const Operations& operations) {
-  return [handler, &operations](const Request& request, const Reply& reply) {
-    reply.on_screening_worker(
-        [handler, &operations, &request, reply] { reply.send(handler(operations, request)); });
-  };
-}
-
 }  // namespace
 
 std::vector<Route> short_url_routes(const Operations& operations) {
   constexpr std::string_view kLink = "/rest/short-urls/{code*}";
   constexpr std::string_view kRules = "/rest/short-urls/{code*}/redirect-rules";
-  const auto shorten =
-      std::bind_front(&Shortener::shorten, std::make_shared<Shortener>(operations));
-  return {{.method = "POST", .path = "/rest/short-urls", .async_handler = shorten},
-          {.method = "GET",
-           .path = "/rest/short-urls/shorten",
-           .scope = Scope::kCreate,
-           .async_handler = shorten},
-          {.method = "GET", .path = kLink, .handler = handler_of(get_short_url, operations)},
-          {.method = "PATCH", .path = kLink, .async_handler = screened(edit_short_url, operations)},
-          {.method = "PUT", .path = kLink, .async_handler = screened(edit_short_url, operations)},
-          {.method = "DELETE",
-           .path = kLink,
-           .lane = Lane::kTakedown,
-           .handler = handler_of(delete_short_url, operations)},
-          {.method = "GET", .path = kRules, .handler = handler_of(get_rules, operations)},
-          {.method = "POST",
-           .path = kRules,
-           .scope = Scope::kEdit,
-           .async_handler = screened(set_rules, operations)}};
+  const CreateFormat format{
+      .read = std::bind_front(read_create, std::cref(operations.creator)),
+      .answer = std::bind_front(answer_create, std::cref(operations.domains))};
+  const auto shorten = std::bind_front(find_or_create, std::cref(operations), format);
+  return {
+      {"POST", "/rest/short-urls", shorten},
+      {"GET", "/rest/short-urls/shorten", shorten, Access::kKey, Lane::kOrdinary, Scope::kCreate},
+      {"GET", kLink, on_worker(get_short_url, operations)},
+      {"PATCH", kLink, on_screening_worker(edit_short_url, operations)},
+      {"PUT", kLink, on_screening_worker(edit_short_url, operations)},
+      {"DELETE", kLink, on_worker(delete_short_url, operations), Access::kKey, Lane::kTakedown},
+      {"GET", kRules, on_worker(get_rules, operations)},
+      {"POST", kRules, on_screening_worker(set_rules, operations), Access::kKey, Lane::kOrdinary,
+       Scope::kEdit}};
 }
 
 }  // namespace edgelink::shlink

@@ -1,7 +1,4 @@
-#include "create-service/api/yourls/yourls.hpp"
-
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +6,7 @@
 #include <vector>
 
 #include "common/text.hpp"
+#include "create-service/api/operations.hpp"
 #include "create-service/base/json.hpp"
 
 namespace edgelink::yourls {
@@ -19,8 +17,6 @@ constexpr const char* kYourlsVersion = "1.10.4";
 constexpr const char* kYourlsSchemaVersion = "507";
 constexpr std::string_view kNotSimple = "Need either XML or JSON format for stats";
 constexpr std::string_view kNotFound = "Error: short URL not found";
-
-enum class Format { kXml, kJson, kSimple };
 
 // XML has no way to write most control characters, or these two others, even escaped.
 std::string xml_text(std::string text) {
@@ -45,17 +41,12 @@ void append_element(std::string& xml, const std::string& name, const Json& value
   xml.append("</").append(name).append(">");
 }
 
-// XML unless the request says otherwise. As in YOURLS, a format that is not known is plain text.
-Format format_of(const Request& request) {
-  const std::string_view name = request.query("format").value_or("xml");
-  if (name == "xml") return Format::kXml;
-  return name == "json" || name == "jsonp" ? Format::kJson : Format::kSimple;
-}
-
-// `simple` is the whole answer in plain text.
-Response output(Format format, int status, const Json& fields, std::string_view simple) {
-  if (format == Format::kJson) return json_response(fields, status);
-  if (format == Format::kSimple) return {status, "text/plain; charset=utf-8", std::string(simple)};
+// XML unless the request says otherwise. As in YOURLS, a format that is not known is plain text, in
+// which `simple` is the whole answer.
+Response output(const Request& request, int status, const Json& fields, std::string_view simple) {
+  const std::string_view format = request.query("format").value_or("xml");
+  if (format == "json" || format == "jsonp") return json_response(fields, status);
+  if (format != "xml") return {status, "text/plain; charset=utf-8", std::string(simple)};
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
   append_element(xml, "root", fields);
   return {status, "application/xml; charset=utf-8", xml + '\n'};
@@ -84,7 +75,6 @@ std::string_view failure_code(const Problem& problem) {
 }
 
 Response refusal(const Request& request, const Problem& problem) {
-  const Format format = format_of(request);
   std::string message = problem.what();
   if (problem.status == 401) {
     message = "Please log in";
@@ -92,17 +82,17 @@ Response refusal(const Request& request, const Problem& problem) {
       message = "edgelink does not support timestamp: send signature alone";
     if (request.query("username"))
       message = "edgelink does not support username and password: send signature";
-    return output(format, 403, {{"message", message}, {"errorCode", "403"}, {"callback", ""}},
+    return output(request, 403, {{"message", message}, {"errorCode", "403"}, {"callback", ""}},
                   message);
   }
   if (request.query("action") != "shorturl") {
-    return output(format, problem.status,
+    return output(request, problem.status,
                   {{"errorCode", std::to_string(problem.status)}, {"message", message}}, message);
   }
   if (problem.field == "alias") message.replace(0, problem.field.size(), "keyword");
   const int status = problem.status == 409 ? 400 : problem.status;
   // A plain client takes any text for its short URL, so YOURLS sends it none.
-  return output(format, status, failure_fields(status, failure_code(problem), message), "");
+  return output(request, status, failure_fields(status, failure_code(problem), message), "");
 }
 
 std::string text_in(const Request& request, std::string_view name) {
@@ -155,41 +145,35 @@ class Actions {
   // transaction. With one, `reuse` would look only at that keyword, so we look first.
   void shorten(const Request& request, const Reply& reply) const {
     request.caller.require(Scope::kCreate);
-    const CreateFormat& format = formats_.at(static_cast<std::size_t>(format_of(request)));
     if (!unique_urls_ || text_in(request, "keyword").empty()) {
-      return operations_.intake.take(format, request, reply);
+      return operations_.intake.take(format_, request, reply);
     }
-    reply.on_worker([this, &request, &format, reply] {
+    reply.on_worker([this, &request, reply] {
       const Link wanted = operations_.creator.check(draft_of(request), request.caller).link;
       const std::vector<Link> links = operations_.links_like(wanted);
-      if (links.empty()) return operations_.intake.take(format, request, reply);
-      reply.send(already_shortened(format_of(request),
-                                   operations_.shown_to(request.caller, links.front())));
+      if (links.empty()) return operations_.intake.take(format_, request, reply);
+      reply.send(already_shortened(request, operations_.shown_to(request.caller, links.front())));
     });
   }
 
-  CreateFormat create_format(Format format) const {
-    return {
-        .read =
-            [this](const Request& request, CreateBatch& batch) {
-              LinkDraft draft = draft_of(request);
-              const std::string keyword = text_in(request, "keyword");
-              draft.reuse = unique_urls_ && keyword.empty();
-              if (!keyword.empty()) draft.alias = keyword;
-              batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
-            },
-        .answer =
-            [this, format](const std::vector<NewLink>& links) {
-              if (links[0].problem) throw Problem(*links[0].problem);
-              const Link& link = links[0].link;
-              if (links[0].outcome != NewLink::Outcome::kReused) return added(format, link);
-              return already_shortened(
-                  format, links[0].may_read ? operations_.with_clicks(link) : ClickedLink{link});
-            }};
+  void read_create(const Request& request, CreateBatch& batch) const {
+    LinkDraft draft = draft_of(request);
+    const std::string keyword = text_in(request, "keyword");
+    draft.reuse = unique_urls_ && keyword.empty();
+    if (!keyword.empty()) draft.alias = keyword;
+    batch.links.push_back(operations_.creator.check(std::move(draft), request.caller));
   }
 
-  // The creator's address is not stored.
-  Response shortened(Format format, int status, Json fields, const Link& link) const {
+  Response answer_create(const Request& request, const std::vector<NewLink>& links) const {
+    if (links[0].problem) throw Problem(*links[0].problem);
+    const Link& link = links[0].link;
+    if (links[0].outcome != NewLink::Outcome::kReused) return added(request, link);
+    return already_shortened(request,
+                             links[0].may_read ? operations_.with_clicks(link) : ClickedLink{link});
+  }
+
+  // `ip` stays empty, because the creator's address is not stored.
+  Response shortened(const Request& request, int status, Json fields, const Link& link) const {
     const std::string short_url = operations_.domains.short_url(link.key());
     Json& url = fields["url"];
     url["keyword"] = link.code;
@@ -199,33 +183,33 @@ class Actions {
     url["ip"] = "";
     fields["title"] = link.title.value_or("");
     fields["shorturl"] = short_url;
-    return output(format, status, fields, short_url);
+    return output(request, status, fields, short_url);
   }
 
-  Response added(Format format, const Link& link) const {
+  Response added(const Request& request, const Link& link) const {
     Json fields;
     fields["status"] = "success";
     fields["code"] = "";
     fields["message"] = link.url + " added to database";
     fields["errorCode"] = "";
     fields["statusCode"] = "200";
-    return shortened(format, 200, std::move(fields), link);
+    return shortened(request, 200, std::move(fields), link);
   }
 
-  Response already_shortened(Format format, const ClickedLink& found) const {
+  Response already_shortened(const Request& request, const ClickedLink& found) const {
     const Link& link = found.link;
     const std::string short_url = operations_.domains.short_url(link.key());
     Json fields = failure_fields(400, "error:url",
                                  link.url + " already exists in database (short URL: " +
                                      short_url.substr(short_url.find("//") + 2) + ")");
     fields["url"]["clicks"] = found.counts.clicks;
-    return shortened(format, 400, std::move(fields), link);
+    return shortened(request, 400, std::move(fields), link);
   }
 
   static Response version(const Request& request) {
     Json fields{{"version", kYourlsVersion}};
     if (request.query("db") == "1") fields["db_version"] = kYourlsSchemaVersion;
-    return output(format_of(request), 200, fields, kYourlsVersion);
+    return output(request, 200, fields, kYourlsVersion);
   }
 
   // `shorturl` is a keyword, or a whole short URL.
@@ -243,13 +227,13 @@ class Actions {
     const std::optional<Link> link = named_link(request);
     if (!link || link->state(current_time()) != LinkState::kActive) {
       const std::string name = text_in(request, "shorturl");
-      return output(format_of(request), 404,
+      return output(request, 404,
                     {{"keyword", name.substr(name.rfind('/') + 1)},
                      {"message", kNotFound},
                      {"errorCode", "404"}},
                     "not found");
     }
-    return output(format_of(request), 200,
+    return output(request, 200,
                   {{"keyword", link->code},
                    {"shorturl", operations_.domains.short_url(link->key())},
                    {"longurl", link->url},
@@ -271,14 +255,13 @@ class Actions {
   static Response statistics(const Request& request, Json fields) {
     fields["statusCode"] = "200";
     fields["message"] = "success";
-    return output(format_of(request), 200, fields, kNotSimple);
+    return output(request, 200, fields, kNotSimple);
   }
 
   Response url_stats(const Request& request) const {
     const std::optional<Link> link = named_link(request);
     if (link) return statistics(request, {{"link", link_stats(operations_.with_clicks(*link))}});
-    return output(format_of(request), 404, {{"statusCode", "404"}, {"message", kNotFound}},
-                  kNotSimple);
+    return output(request, 404, {{"statusCode", "404"}, {"message", kNotFound}}, kNotSimple);
   }
 
   Json totals(const Caller& caller) const {
@@ -318,8 +301,8 @@ class Actions {
 
   const Operations& operations_;
   const bool unique_urls_;
-  const std::array<CreateFormat, 3> formats_{
-      create_format(Format::kXml), create_format(Format::kJson), create_format(Format::kSimple)};
+  const CreateFormat format_{.read = std::bind_front(&Actions::read_create, this),
+                             .answer = std::bind_front(&Actions::answer_create, this)};
 };
 
 }  // namespace
@@ -331,13 +314,8 @@ std::vector<Route> routes(const Operations& operations, bool unique_urls) {
   const auto run =
       std::bind_front(&Actions::run, std::make_shared<Actions>(operations, unique_urls));
   // Each action checks its own scope.
-  const auto route = [&](std::string_view method) {
-    return Route{.method = method,
-                 .path = kDialect.path_prefix,
-                 .access = Access::kAnyKey,
-                 .async_handler = run};
-  };
-  return {route("GET"), route("POST")};
+  return {{"GET", kDialect.path_prefix, run, Access::kAnyKey},
+          {"POST", kDialect.path_prefix, run, Access::kAnyKey}};
 }
 
 }  // namespace edgelink::yourls

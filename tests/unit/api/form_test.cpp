@@ -1,5 +1,3 @@
-#include "create-service/api/form.hpp"
-
 #include <gtest/gtest.h>
 
 #include "create-service/api/cors.hpp"
