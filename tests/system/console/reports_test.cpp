@@ -19,10 +19,16 @@ TEST_F(Console, ReportsOnATagInTheBrowsersTimeZone) {
       "SELECT 'sale', now() - i * interval '1 day', 10 + i % 5 * 10 "
       "FROM generate_series(6, 25) AS i");
 
+  // The menu of domains must not make a page wider than a phone.
+  const std::string long_name = "links.autumn-campaign.marketing.example.com";
+  ASSERT_EQ(cli({"domains", "add", "https://" + long_name}).status, 0);
+  wait_until("the domain", [&] { return contains(api().get("/api/domains").body, long_name); });
+
   browser.devtools("Emulation.setTimezoneOverride", {{"timezoneId", "Asia/Kathmandu"}});
   sign_in(service().admin_key(), "#/clicks");
   browser.wait_for("#totals", "In this period 712");
   browser.wait_for("#tags", "print 1 100 sms 2 612 spring 1 600");
+  browser.wait_for("#on-domain", long_name);
   look_at("overview");
   browser.click("#tags a[href$=sms]");
   browser.wait_for("#totals", "In this period 612");
@@ -62,6 +68,7 @@ TEST_F(Console, ReportsOnATagInTheBrowsersTimeZone) {
   browser.click("#all-links");
   browser.wait_for("#links", "600 clicks");
   wait_for_links(2);
+  look_at("tag-links");
   EXPECT_THAT(browser.take_errors(), ::testing::IsEmpty());
 }
 
