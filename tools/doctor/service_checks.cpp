@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "create-service/abuse/blocklist_file.hpp"
-#include "create-service/api/http/http_text.hpp"
+#include "create-service/api/http/http_server.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

@@ -2,7 +2,7 @@
 
 #include "create-service/abuse/settings.hpp"
 #include "create-service/api/client_address.hpp"
-#include "create-service/api/http/http_text.hpp"
+#include "create-service/api/http/http_server.hpp"
 #include "create-service/api/settings.hpp"
 #include "create-service/base/log_settings.hpp"
 #include "create-service/cdn/settings.hpp"

@@ -2,7 +2,7 @@
 #include <boost/iostreams/filter/gzip.hpp>
 #include <boost/iostreams/stream.hpp>
 
-#include "create-service/api/routes/stats_routes.hpp"
+#include "create-service/api/routes/routes.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/log_import.hpp"
 
@@ -69,13 +69,11 @@ Response answer_fastly_challenge(const Request& /*request*/) {
 std::vector<Route> click_log_routes(const ClickStats& clicks) {
   return {{.method = "POST",
            .path = "/api/clicks/logs",
+           .handler = on_worker(post_click_logs, clicks),
            .scope = Scope::kLogs,
-           .max_body_bytes = kMaxPushedLogBytes,
-           .handler = handler_of(post_click_logs, clicks)},
-          {.method = "GET",
-           .path = "/.well-known/fastly/logging/challenge",
-           .access = Access::kPublic,
-           .handler = answer_fastly_challenge}};
+           .max_body_bytes = kMaxPushedLogBytes},
+          {"GET", "/.well-known/fastly/logging/challenge", on_worker(answer_fastly_challenge),
+           Access::kPublic}};
 }
 
 }  // namespace edgelink

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "create-service/api/idempotency_header.hpp"
+#include "create-service/api/create_intake.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/create/idempotency_keys.hpp"
 #include "create-service/links/link_fields.hpp"
