@@ -94,7 +94,7 @@ ClickCounts sum_clicks(Database& database, const LinkFilter& within) {
   const std::string sql = fmt::format(R"(
       SELECT coalesce(sum(clicks), 0), coalesce(sum(bots), 0) FROM click_totals AS totals
       WHERE {0} AND NOT EXISTS (
-        SELECT FROM links WHERE domain = totals.domain AND code = totals.code AND {0}
+        SELECT 1 FROM links WHERE domain = totals.domain AND code = totals.code AND {0}
                             AND disabled_at IS NOT NULL AND deleted_at IS NOT NULL))",
                                       filter_sql(owner_and_domains_of(within), bind));
   const Result sums = run_search(database, sql, bind.params);

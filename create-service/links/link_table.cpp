@@ -59,7 +59,7 @@ constexpr const char* kRecordFurtherDisable = R"(
 INSERT INTO link_history (domain, code, event, actor, reason)
 SELECT domain, code, 'disable', $3, nullif($4, '') FROM links
 WHERE domain = $1 AND code = $2 AND disabled_by <> $3 AND erased_at IS NULL AND NOT EXISTS (
-  SELECT FROM link_history
+  SELECT 1 FROM link_history
   WHERE domain = $1 AND code = $2 AND actor = $3 AND coalesce(event, action::text) = 'disable'
     AND id > (SELECT coalesce(max(id), 0) FROM link_history
               WHERE domain = $1 AND code = $2 AND action = 'restore' AND event IS NULL)))";

@@ -116,7 +116,7 @@ TEST_F(EdgeState, HoldsEveryLinkWithoutAVisitThroughAnOutageACrashAndAResize) {
 
 TEST_F(EdgeState, ASmallZoneHoldsTheNewestAndSaysWhatWouldHoldAll) {
   add_links("link", 5000);
-  postgres().sql("UPDATE links SET created_at = now() - substr(code, 5)::int * interval '1s'");
+  postgres().sql("UPDATE links SET created_at = to_timestamp(1e9 - substr(code, 5)::int)");
   use("edgelink_preload on; edgelink_zone 256k; edgelink_known_codes 64k;");
   ASSERT_TRUE(comes_to_log(edge(), "too small to preload"));
   EXPECT_EQ(edge().metric("edgelink_zone_complete"), 0);
