@@ -80,7 +80,8 @@ class CommandLine {
       std::cerr << root_.help();
       return kUsageStatus;
     }
-    return run(*found->second, arguments_of(*found->second, *chosen));
+    run(*found->second, arguments_of(*found->second, *chosen));
+    return 0;
   }
 
  private:
@@ -118,14 +119,13 @@ class CommandLine {
     return Arguments(std::move(values));
   }
 
-  static int run(const Command& command, const Arguments& arguments) {
+  static void run(const Command& command, const Arguments& arguments) {
     Service service(load_settings(all_settings(), arguments.text("--config")));
     std::string format = service.settings().text("log_format");
     if (format == "auto" && command.name == "serve" && isatty(STDERR_FILENO) == 0) format = "json";
     configure_log(service.settings().text("log_level"), format);
-    const int status = command.run(service, arguments);
+    command.run(service, arguments);
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-    return status;
   }
 
   const std::vector<Command> commands_;
@@ -214,6 +214,8 @@ int run_command_line(std::vector<Command> (*all_commands)(), int argc,
                      const char* const* argv) noexcept {
   try {
     return CommandLine(all_commands()).run(argc, argv);
+  } catch (const ExitStatus& exit) {
+    return exit.status;
   } catch (const UsageError& error) {
     std::cerr << "edgelink: " << error.what() << "\nRun it with --help for more.\n";
     return kUsageStatus;

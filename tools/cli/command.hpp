@@ -48,6 +48,11 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Ends the program with this status, when the command has already printed what is wrong.
+struct ExitStatus {
+  int status;
+};
+
 // What was typed, by Option::name. Every command also has "--config".
 class Arguments {
  public:
@@ -83,13 +88,13 @@ class Arguments {
   Values values_;
 };
 
-// `run` returns the exit status. If it throws, the message is printed and the status is 1.
+// If `run` throws anything but a UsageError or an ExitStatus, it is printed and the status is 1.
 struct Command {
   std::string_view name;     // "import", or "keys add"
   std::string_view summary;  // one sentence
   std::string_view details;  // any more, for --help and the manual
   std::vector<Option> options;
-  std::function<int(Service&, const Arguments&)> run;
+  std::function<void(Service&, const Arguments&)> run;
 };
 
 // Aligned columns on standard output. Control characters in cells are escaped.

@@ -40,7 +40,7 @@ Block named_block(const std::string& kind, const std::string& typed) {
   return {.kind = kind, .subject = kind == "host" ? blocked_host_name(typed) : typed};
 }
 
-int preview_block(Service& service, const Block& block, bool json) {
+void preview_block(Service& service, const Block& block, bool json) {
   std::size_t count = 0;
   std::vector<std::vector<std::string>> examples;
   Progress progress("links", std::nullopt);
@@ -59,18 +59,16 @@ int preview_block(Service& service, const Block& block, bool json) {
     for (const auto& example : examples) {
       listed.push_back({{"short_url", example[0]}, {"owner", example[1]}, {"url", example[2]}});
     }
-    print_json(
+    return print_json(
         {{block.kind, block.subject}, {"dry_run", true}, {"links", count}, {"examples", listed}});
-    return 0;
   }
   if (!examples.empty()) print_table(examples);
   if (count > examples.size()) fmt::print("... and {} more\n", count - examples.size());
   fmt::print("Would block {} {} and disable {}. Nothing was changed.\n", block.kind,
              printable(block.subject), link_count(count));
-  return 0;
 }
 
-int add_block(Service& service, Block block, const Arguments& arguments) {
+void add_block(Service& service, Block block, const Arguments& arguments) {
   block.reason = arguments.text("--reason");
   if (const char* fault = reason_fault(block.reason)) {
     throw UsageError(fmt::format("--reason {}", fault));
@@ -97,10 +95,9 @@ int add_block(Service& service, Block block, const Arguments& arguments) {
     fmt::print("Blocked {} {} and disabled {}.\n", block.kind, printable(block.subject),
                link_count(count));
   }
-  return 0;
 }
 
-int list_blocks(Service& service, const Arguments& arguments) {
+void list_blocks(Service& service, const Arguments& arguments) {
   std::vector<std::vector<std::string>> rows{{"KIND", "SUBJECT", "SINCE", "BY", "REASON"}};
   Json listed = Json::array();
   for (const Block& block : all_blocks(service.database())) {
@@ -114,10 +111,9 @@ int list_blocks(Service& service, const Arguments& arguments) {
                       {"reason", block.reason}});
   }
   arguments.has("--json") ? print_json(listed) : print_table(rows);
-  return 0;
 }
 
-int lift_block(Service& service, const Arguments& arguments) {
+void lift_block(Service& service, const Arguments& arguments) {
   const Block block = named_block(arguments.text("KIND"), arguments.text("NAME"));
   const bool lifted = delete_block(service.database(), block);
   if (lifted) wait_for_instances();
@@ -130,19 +126,17 @@ int lift_block(Service& service, const Arguments& arguments) {
     throw std::runtime_error(name + " is not blocked");
   }
   if (arguments.has("--json")) {
-    print_json({{block.kind, block.subject},
-                {"restored", links.restored},
-                {"still_listed", links.still_listed}});
-    return 0;
+    return print_json({{block.kind, block.subject},
+                       {"restored", links.restored},
+                       {"still_listed", links.still_listed}});
   }
   fmt::print("Lifted the block on {} and restored {}.\n", name, link_count(links.restored));
   if (links.still_listed > 0) {
     fmt::print("Another block or a blocklist keeps {} disabled.\n", link_count(links.still_listed));
   }
-  return 0;
 }
 
-int show_blocklist(Service&, const Arguments& arguments) {
+void show_blocklist(Service&, const Arguments& arguments) {
   InputStream file(arguments.text("FILE"));
   const SkippedLines skipped = read_blocklist(file, [](const BlocklistEntry& entry) {
     fmt::print("{}{}{}{}{}{}\n", entry.is_exception ? "except " : "", entry.host,
@@ -150,12 +144,12 @@ int show_blocklist(Service&, const Arguments& arguments) {
                entry.is_whole_host() ? "" : entry.path_and_query, entry.fragment.empty() ? "" : "#",
                entry.fragment);
   });
-  if (skipped.count == 0) return 0;
+  if (skipped.count == 0) return;
   fmt::print(stderr, "unusable lines: {} (first: {})\n", skipped.count, skipped.first);
-  return 1;
+  throw ExitStatus{1};
 }
 
-int restore_listed(Service& service, const Arguments& arguments) {
+void restore_listed(Service& service, const Arguments& arguments) {
   // An instance that has not yet reread the edited list would disable the links again.
   wait_for_instances();
   Enforcement::Restoration all;
@@ -172,7 +166,6 @@ int restore_listed(Service& service, const Arguments& arguments) {
       fmt::print("A blocklist or a block keeps {} disabled.\n", link_count(all.still_listed));
     }
   }
-  return 0;
 }
 
 Command add_block_command(std::string_view name, std::string_view summary, const char* kind,
@@ -187,7 +180,7 @@ Command add_block_command(std::string_view name, std::string_view summary, const
                   {.name = "--dry-run", .help = "Show what would be disabled, and change nothing."},
                   json_option()},
       .run = [kind, argument = subject.name](Service& service, const Arguments& arguments) {
-        return add_block(service, named_block(kind, arguments.text(argument)), arguments);
+        add_block(service, named_block(kind, arguments.text(argument)), arguments);
       }};
 }
 

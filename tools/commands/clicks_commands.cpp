@@ -61,7 +61,7 @@ void print_stats(const Stats& stats, const Arguments& arguments) {
   }
 }
 
-int run_stats(Service& service, const Arguments& arguments) {
+void run_stats(Service& service, const Arguments& arguments) {
   if (arguments.has("--json") && arguments.has("--csv")) {
     throw UsageError("give --json or --csv, not both");
   }
@@ -76,7 +76,6 @@ int run_stats(Service& service, const Arguments& arguments) {
   } else {
     print_stats(stats.of_link(named_link(service, arguments), query), arguments);
   }
-  return 0;
 }
 
 constexpr std::size_t kMaxExportedPoints = 1'000'000;
@@ -136,7 +135,7 @@ class ClickExport {
   std::map<std::size_t, ClickCounts> points_;
 };
 
-int run_clicks_export(Service& service, const Arguments& arguments) {
+void run_clicks_export(Service& service, const Arguments& arguments) {
   StatsRange range(service.settings(), range_query(arguments), kMaxExportedPoints);
   const LinkFilter selection =
       service.click_stats().select(operator_caller(), group_query(arguments));
@@ -153,7 +152,6 @@ int run_clicks_export(Service& service, const Arguments& arguments) {
   for (const std::string& warning : range.warnings()) {
     fmt::print(stderr, "warning: {}\n", warning);
   }
-  return 0;
 }
 
 // Returns why the file was not read to its end, or nothing.
@@ -184,7 +182,7 @@ void print_log_report(const std::string& path, const LogReport& report) {
   line(report.unreadable, "lines that cannot be read");
 }
 
-int run_clicks_import(Service& service, const Arguments& arguments) {
+void run_clicks_import(Service& service, const Arguments& arguments) {
   const std::optional<std::string> domain = arguments.optional_text("--domain");
   const bool as_json = arguments.has("--json");
   bool faultless = true;
@@ -210,7 +208,7 @@ int run_clicks_import(Service& service, const Arguments& arguments) {
   }
   merge_journal(service.database());
   if (as_json) print_json({{"files", files}});
-  return faultless ? 0 : 1;
+  if (!faultless) throw ExitStatus{1};
 }
 
 }  // namespace

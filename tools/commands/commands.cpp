@@ -18,7 +18,6 @@ Command serve_command() {
                                "Without api it still answers /healthz, /readyz and /metrics."}},
           .run = [](Service& service, const Arguments& arguments) {
             serve(service, arguments.text("--only"));
-            return 0;
           }};
 }
 

@@ -7,7 +7,7 @@
 namespace edgelink {
 namespace {
 
-int print_domains(const Arguments& arguments, const std::vector<Domain>& domains) {
+void print_domains(const Arguments& arguments, const std::vector<Domain>& domains) {
   Json json = Json::array();
   std::vector<std::vector<std::string>> rows{{"HOST", "BASE URL", "CASE", "FROM", "MORE"}};
   for (const Domain& domain : domains) {
@@ -25,7 +25,6 @@ int print_domains(const Arguments& arguments, const std::vector<Domain>& domains
                     fmt::to_string(fmt::join(more, " "))});
   }
   arguments.has("--json") ? print_json(json) : print_table(rows);
-  return 0;
 }
 
 // `domains add` takes a URL, so people give one to the other commands too.
@@ -61,7 +60,7 @@ void read_domain_options(const Arguments& arguments, Domain& domain) {
   }
 }
 
-int run_domains_add(Service& service, const Arguments& arguments) {
+void run_domains_add(Service& service, const Arguments& arguments) {
   const DomainChanges& changes = service.domain_changes();
   const auto edit = std::bind_front(read_domain_options, std::cref(arguments));
   if (!arguments.has("--alias-of"))
@@ -69,11 +68,11 @@ int run_domains_add(Service& service, const Arguments& arguments) {
   Domain asked;
   edit(asked);
   if (asked != Domain()) throw UsageError("an alias has its domain's case, owners and fallbacks");
-  return print_domains(arguments, {changes.add_aliases(host_in(arguments, "--alias-of"),
-                                                       arguments.list("URL"), operator_caller())});
+  print_domains(arguments, {changes.add_aliases(host_in(arguments, "--alias-of"),
+                                                arguments.list("URL"), operator_caller())});
 }
 
-int run_domains_set(Service& service, const Arguments& arguments) {
+void run_domains_set(Service& service, const Arguments& arguments) {
   if (arguments.has("--ignore-case") && arguments.has("--match-case"))
     throw UsageError("give --ignore-case or --match-case, not both");
   const auto edit = [&](Domain& domain) {
@@ -90,17 +89,15 @@ int run_domains_set(Service& service, const Arguments& arguments) {
   const Domain changed = service.domain_changes().set(host_in(arguments), operator_caller(), edit);
   if (!arguments.has("--wait")) return print_domains(arguments, {changed});
   prove_domain_change(service, arguments);
-  return 0;
 }
 
-int run_domains_list(Service& service, const Arguments& arguments) {
-  return print_domains(arguments, service.domains().all());
+void run_domains_list(Service& service, const Arguments& arguments) {
+  print_domains(arguments, service.domains().all());
 }
 
-int run_domains_remove(Service& service, const Arguments& arguments) {
+void run_domains_remove(Service& service, const Arguments& arguments) {
   service.domain_changes().remove(host_in(arguments), operator_caller());
   fmt::print("Removed {}.\n", printable(arguments.text("HOST")));
-  return 0;
 }
 
 }  // namespace

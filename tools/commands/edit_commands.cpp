@@ -37,7 +37,7 @@ LinkEdit edit_named_by(const Arguments& arguments) {
   return edit;
 }
 
-int run_edit(Service& service, const Arguments& arguments) {
+void run_edit(Service& service, const Arguments& arguments) {
   const LinkEdit edit = edit_named_by(arguments);
   change_link(service, arguments, [&](const Link& link) {
     Link edited =
@@ -45,14 +45,12 @@ int run_edit(Service& service, const Arguments& arguments) {
     warn_of_idle_options(arguments, edited);
     return edited;
   });
-  return 0;
 }
 
-int run_erase(Service& service, const Arguments& arguments) {
+void run_erase(Service& service, const Arguments& arguments) {
   change_link(service, arguments, [&](const Link& link) {
     return service.links().erase(link, command_caller(), arguments.text("--reason"));
   });
-  return 0;
 }
 
 // Shows how far a change of the filter's links has come, until it is destroyed.
@@ -62,7 +60,7 @@ BulkRun with_progress(Service& service, LinkFilter filter) {
   return {.on_progress = [bar](std::int64_t links) { bar->update(links, links); }};
 }
 
-int run_transfer(Service& service, const Arguments& arguments) {
+void run_transfer(Service& service, const Arguments& arguments) {
   const std::string& from = arguments.text("FROM");
   const std::string& to = arguments.text("TO");
   const std::int64_t moved = service.links()
@@ -78,17 +76,15 @@ int run_transfer(Service& service, const Arguments& arguments) {
   if (moved > 0 && list_keys(service.database(), to).empty()) {
     fmt::print(stderr, "{} has no API key, so only admins see those links.\n", printable(to));
   }
-  return 0;
 }
 
-int run_rename_tag(Service& service, const Arguments& arguments) {
+void run_rename_tag(Service& service, const Arguments& arguments) {
   const std::string& from = arguments.text("OLD");
   const auto owner = arguments.optional_text("--owner");
   const std::int64_t renamed =
       service.links().rename_tag(from, arguments.text("NEW"), command_caller(), owner,
                                  with_progress(service, {.owner = owner, .with_tags = {{from}}}));
   fmt::print("Renamed the tag of {}.\n", link_count(renamed));
-  return 0;
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ void print_keys(Service& service, const std::vector<ApiKey>& keys) {
   print_table(rows);
 }
 
-int run_keys_add(Service& service, const Arguments& arguments) {
+void run_keys_add(Service& service, const Arguments& arguments) {
   Caller rights{.owner = arguments.text("OWNER"), .admin = arguments.has("--admin")};
   read_rights_options(service, arguments, rights);
   std::optional<std::string> adopted;
@@ -72,10 +72,9 @@ int run_keys_add(Service& service, const Arguments& arguments) {
   } else {
     std::cout << key.secret << '\n';
   }
-  return 0;
 }
 
-int run_keys_set(Service& service, const Arguments& arguments) {
+void run_keys_set(Service& service, const Arguments& arguments) {
   const ApiKey key = change_key(service.database(), arguments.text("ID"), [&](Caller& rights) {
     for (const std::string& limit : arguments.list("--clear")) {
       if (limit == "rate") rights.rate.reset();
@@ -85,19 +84,17 @@ int run_keys_set(Service& service, const Arguments& arguments) {
     read_rights_options(service, arguments, rights);
   });
   arguments.has("--json") ? print_json(key_json(key)) : print_keys(service, {key});
-  return 0;
 }
 
-int run_keys_list(Service& service, const Arguments& arguments) {
+void run_keys_list(Service& service, const Arguments& arguments) {
   const std::vector<ApiKey> keys =
       list_keys(service.database(), arguments.optional_text("--owner"));
   Json json = Json::array();
   std::ranges::transform(keys, std::back_inserter(json), key_json);
   arguments.has("--json") ? print_json(json) : print_keys(service, keys);
-  return 0;
 }
 
-int run_keys_revoke(Service& service, const Arguments& arguments) {
+void run_keys_revoke(Service& service, const Arguments& arguments) {
   const ApiKey key = revoke_key(service.database(), arguments.text("ID"));
   Json json = key_json(key);
   std::string text = fmt::format("Revoked key {} of {}.\n", key.caller.key_id, key.caller.owner);
@@ -110,7 +107,6 @@ int run_keys_revoke(Service& service, const Arguments& arguments) {
     text += fmt::format("Disabled {}.\n", link_count(disabled));
   }
   arguments.has("--json") ? print_json(json) : fmt::print("{}", text);
-  return 0;
 }
 
 }  // namespace

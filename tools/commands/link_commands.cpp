@@ -51,7 +51,7 @@ std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
-int run_create(Service& service, const Arguments& arguments) {
+void run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
   const LinkEdit given = link_options_in(arguments);
   const LinkDraft draft{.url = arguments.text("URL"),
@@ -79,7 +79,6 @@ int run_create(Service& service, const Arguments& arguments) {
   } else {
     print_table({{service.domains().short_url(link.key())}});
   }
-  return 0;
 }
 
 // "2030-01-31T12:00:00Z edited by ads: a typo", and then a line for each field that changed.
@@ -99,16 +98,14 @@ std::vector<std::string> history_lines(const Json& item) {
   return lines;
 }
 
-int run_show(Service& service, const Arguments& arguments) {
+void run_show(Service& service, const Arguments& arguments) {
   print_link(service, arguments, named_link(service, arguments));
-  return 0;
 }
 
-int run_restore(Service& service, const Arguments& arguments) {
+void run_restore(Service& service, const Arguments& arguments) {
   change_link(service, arguments, [&](const Link& link) {
     return service.links().restore(link, command_caller(), arguments.text("--reason"));
   });
-  return 0;
 }
 
 // Follows cursors until there are enough links or no more.
@@ -138,13 +135,10 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
   return all;
 }
 
-int run_list(Service& service, const Arguments& arguments) {
+void run_list(Service& service, const Arguments& arguments) {
   const LinkPage page = gather_links(service, arguments);
   const auto& domains = service.domains();
-  if (arguments.has("--json")) {
-    print_json(page_json(service.database(), page, domains));
-    return 0;
-  }
+  if (arguments.has("--json")) return print_json(page_json(service.database(), page, domains));
   Table rows = {{"SHORT URL", "STATE", "OWNER", "CREATED", "TARGET"}};
   for (const Link& link : page.links) {
     rows.push_back({domains.short_url(link.key()),
@@ -155,7 +149,6 @@ int run_list(Service& service, const Arguments& arguments) {
   print_table(rows);
   std::fflush(stdout);
   if (page.next_cursor) std::fprintf(stderr, "For more: --cursor %s\n", page.next_cursor->c_str());
-  return 0;
 }
 
 }  // namespace

@@ -88,18 +88,17 @@ Link prove_change(Service& service, const Arguments& arguments, Duration timeout
       .link.value();
 }
 
-int run_disable(Service& service, const Arguments& arguments) {
+void run_disable(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
   service.links().disable(named_link(service, arguments), command_caller(),
                           arguments.text("--reason"));
   if (!prove_change(service, arguments, timeout).disabled_at) {
     throw std::runtime_error("the link was restored meanwhile");
   }
-  return 0;
 }
 
 // A code need not be a link's: a CDN may hold its 404.
-int run_purge(Service& service, const Arguments& arguments) {
+void run_purge(Service& service, const Arguments& arguments) {
   const Duration timeout = arguments.duration("--timeout");
   std::string domain;
   std::vector<std::string> codes;
@@ -142,7 +141,6 @@ int run_purge(Service& service, const Arguments& arguments) {
     throw std::runtime_error("not every CDN accepted the purge within " + format_duration(timeout) +
                              "; it stays queued");
   }
-  return 0;
 }
 
 }  // namespace

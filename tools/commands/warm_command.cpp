@@ -51,7 +51,7 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
   return failures == 0;
 }
 
-int run_warm(Service& service, const Arguments& arguments) {
+void run_warm(Service& service, const Arguments& arguments) {
   const std::vector<std::string>& edges = arguments.list("EDGE_URL");
   for (const std::string& edge : edges) {
     check_edge_url(edge);
@@ -74,7 +74,7 @@ int run_warm(Service& service, const Arguments& arguments) {
   for (const std::string& edge : edges) {
     all_loaded = warm_edge(domains, edge, keys) && all_loaded;
   }
-  return all_loaded ? 0 : 1;
+  if (!all_loaded) throw ExitStatus{1};
 }
 
 }  // namespace

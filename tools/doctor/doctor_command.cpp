@@ -79,7 +79,7 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
       "Check the URL's DNS and certificate, that NGINX runs, and that links can be created.");
 }
 
-int run_doctor(Service& service, const Arguments& arguments) {
+void run_doctor(Service& service, const Arguments& arguments) {
   Findings findings;
   examine_deployment(service, arguments, findings);
   if (arguments.has("--json")) {
@@ -87,7 +87,7 @@ int run_doctor(Service& service, const Arguments& arguments) {
   } else {
     std::cout << findings.text();
   }
-  return findings.count("fault") == 0 ? 0 : 1;
+  if (findings.count("fault") > 0) throw ExitStatus{1};
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ constexpr std::string_view kExportHeader =
     "code,url,domain,owner,created_at,expires_at,title,tags,clicks,status,cdn_ttl,forward_query,"
     "disabled_at,disabled_by,disabled_reason,edgelink_export,starts_at,rules,query_merge,"
     "ignore_case,key_id,revision,edited_at,erased_at,hidden_at,expired_url,forward_path,"
-    "domain_root_url,domain_not_found_url,domain_expired_url\r\n";
+    "domain_root_url,domain_not_found_url,domain_expired_url,domain_base_url\r\n";
 
 struct ExportFilter {
   std::optional<std::string> owner;
@@ -136,11 +136,14 @@ class ExportWriter {
       case kIgnoreCase:
         return literal(domain_.ignore_case ? "true" : "false");
       case kDomainRootUrl:
-        return fallback(domain_.root_url);
+        return domain_url(domain_.root_url);
       case kDomainNotFoundUrl:
-        return fallback(domain_.not_found_url);
+        return domain_url(domain_.not_found_url);
       case kDomainExpiredUrl:
-        return fallback(domain_.expired_url);
+        return domain_url(domain_.expired_url);
+      case kDomainBaseUrl:
+        // The default domain's is a setting of whoever imports the file.
+        return domain_url(domain_.key.empty() ? std::nullopt : std::optional(domain_.base_url));
       default:
         break;
     }
@@ -185,7 +188,7 @@ class ExportWriter {
     text(time_ += 'Z');
   }
 
-  void fallback(const std::optional<std::string>& url) {
+  void domain_url(const std::optional<std::string>& url) {
     if (starts_domain_ && url) return text(*url);
     literal(is_csv_ ? "" : "null");
   }
@@ -208,7 +211,7 @@ class ExportWriter {
   std::set<std::string> seen_domains_;
 };
 
-int run_export(Service& service, const Arguments& arguments) {
+void run_export(Service& service, const Arguments& arguments) {
   ExportFilter filter;
   filter.owner = arguments.optional_text("--owner");
   if (arguments.has("--domain")) {
@@ -240,7 +243,6 @@ int run_export(Service& service, const Arguments& arguments) {
     page = next.get();
   }
   write_page();
-  return 0;
 }
 
 }  // namespace

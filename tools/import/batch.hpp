@@ -21,6 +21,7 @@ struct Hop {
 // Its rules' targets, its `expired_url` if it has one, and last its own target.
 inline std::vector<std::string*> targets_of(Link& link) {
   std::vector<std::string*> targets;
+  targets.reserve(link.rules.size() + 2);
   for (Rule& rule : link.rules) {
     targets.push_back(&rule.url);
   }

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "common/hash.hpp"
-#include "common/text.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/links/link_edit.hpp"
@@ -126,15 +125,12 @@ class LinkUpdater {
       if (imported.link.url == existing.link.url) raise_clicks(imported, existing, counts);
       return false;
     }
-    const std::string_view url = imported.link.url;
-    if (imported.may_be_cut && url != existing.link.url &&
-        existing.link.url.starts_with(trimmed(url, "/"))) {
+    if (imported.may_be_cut && imported.link.url != existing.link.url) {
       batch.reject(imported,
-                   "the file ends in the beginning of this link's target, so it may have been "
-                   "cut short. If the row is whole, end it with a line break");
+                   "the file ends in this link's new target, so it may have been cut short. If "
+                   "the row is whole, end it with a line break");
       return true;
     }
-
     raise_clicks(imported, existing, counts);
     std::string kept;
     try {
@@ -159,11 +155,9 @@ class LinkUpdater {
     return true;
   }
 
-  // Raises the click totals of the links that update() has been given since the last call.
-  void write_clicks() {
-    store_.raise_clicks(raised_);
-    raised_.clear();
-  }
+  // Raises the click totals of the links that update() has been given since the last call, which
+  // must still exist.
+  void write_clicks() { store_.raise_clicks(std::exchange(raised_, {})); }
 
   // Notes that a row of this run has the key. False if an earlier one had it.
   bool claim(LinkKey key) {
@@ -224,7 +218,8 @@ class LinkUpdater {
         imported.clicks - (imported.from_own_export ? existing.clicks : existing.imported_clicks);
     if (more <= 0) return;
     counts.clicks_added += static_cast<std::uint64_t>(more);
-    raised_.push_back({existing.link, existing.imported_clicks + more});
+    const Link& link = existing.link;
+    raised_.push_back({link.domain, link.code, link.owner, existing.imported_clicks + more});
   }
 
   ImportStore& store_;
@@ -232,7 +227,7 @@ class LinkUpdater {
   const LinkPolicy& policy_;
   bool dry_run_;
   boost::unordered_flat_set<std::uint64_t> claimed_;  // hashes of keys
-  std::vector<LinkImport> raised_;
+  std::vector<LinkTotal> raised_;
 };
 
 class BatchWriter final : public BatchSink {

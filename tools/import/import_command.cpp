@@ -131,8 +131,8 @@ struct ImportRun {
                                                {dry_run, arguments.has("--update")});
   ImportCounts counts{};
 
-  // Returns the exit status. It ends with a summary, even if it throws after some rows.
-  int run(std::string_view title) {
+  // It ends with a summary, even if it throws after some rows.
+  void run(std::string_view title) {
     try {
       pump_batches();
       for (Batch batch; deferred.next(batch);) {
@@ -144,7 +144,8 @@ struct ImportRun {
       throw;
     }
     report.summarise(title, counts, true);
-    return counts.rejected > 0 ? kSomeRowsRejected : 0;
+    source.forget_progress();
+    if (counts.rejected > 0) throw ExitStatus{kSomeRowsRejected};
   }
 
   // False, with an empty batch, at the end.
@@ -205,8 +206,8 @@ struct ImportRun {
   }
 };
 
-int import_file(Service& service, const Arguments& arguments, Warnings& warnings,
-                ImportReport& report) {
+void import_file(Service& service, const Arguments& arguments, Warnings& warnings,
+                 ImportReport& report) {
   const FormatChoices choices = format_choices(arguments);
   InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
   TextLines lines(input, arguments.text("--encoding"));
@@ -214,12 +215,12 @@ int import_file(Service& service, const Arguments& arguments, Warnings& warnings
   const auto show = [&](std::uint64_t rows) {
     report.show_progress(input.bytes_read(), input.total_bytes(), rows);
   };
-  return ImportRun{service, arguments, warnings, report, *opened.rows, opened.format, show}.run(
+  ImportRun{service, arguments, warnings, report, *opened.rows, opened.format, show}.run(
       format_title(opened.format));
 }
 
-int import_shlink(Service& service, const Arguments& arguments, Warnings& warnings,
-                  ImportReport& report) {
+void import_shlink(Service& service, const Arguments& arguments, Warnings& warnings,
+                   ImportReport& report) {
   const std::unique_ptr<RowSource> source = shlink_rows(
       shlink_server(arguments), !arguments.has("--dry-run") && !arguments.has("--verify"),
       format_choices(arguments).columns, warnings, [&](const std::string& cause, Duration wait) {
@@ -233,19 +234,15 @@ int import_shlink(Service& service, const Arguments& arguments, Warnings& warnin
       report.tell(with_thousands(rows) + " of " + with_thousands(source->total()) + " links read");
     }
   };
-  const int status =
-      ImportRun{service, arguments, warnings, report, *source, Format::kJsonLines, show}.run(
-          "Shlink's API");
-  source->forget_progress();
-  return status;
+  ImportRun{service, arguments, warnings, report, *source, Format::kJsonLines, show}.run(
+      "Shlink's API");
 }
 
-int run_import(Service& service, const Arguments& arguments) {
+void run_import(Service& service, const Arguments& arguments) {
   check_combination(arguments);
   Warnings warnings;
   ImportReport report(arguments);
-  return (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments, warnings,
-                                                                   report);
+  (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments, warnings, report);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "create-service/clicks/click_totals.hpp"
 #include "create-service/links/log/link_outbox.hpp"
 #include "create-service/postgres/schema.hpp"
 #include "create-service/postgres/sql_builder.hpp"
@@ -35,11 +34,6 @@ constexpr const char* kFindInDryRun = R"(
 SELECT {}, imported, place
 FROM dry_run_links JOIN unnest($1::text[], $2::text[]) WITH ORDINALITY
   AS wanted (its_domain, its_code, place) ON domain = its_domain AND code = its_code)";
-
-void add_total(const LinkImport& imported, std::vector<LinkTotal>& totals) {
-  const Link& link = imported.link;
-  if (imported.clicks > 0) totals.push_back({link.domain, link.code, link.owner, imported.clicks});
-}
 
 }  // namespace
 
@@ -95,7 +89,8 @@ void ImportStore::insert(const std::vector<const LinkImport*>& links) {
   if (dry_connection_) return copy_links(*dry_connection_, "dry_run_links", links);
   std::vector<LinkTotal> totals;
   for (const LinkImport* each : links) {
-    add_total(*each, totals);
+    const Link& link = each->link;
+    if (each->clicks > 0) totals.push_back({link.domain, link.code, link.owner, each->clicks});
   }
   Connection connection = connect();
   insert_imported_links(connection, links, [&] {
@@ -103,12 +98,8 @@ void ImportStore::insert(const std::vector<const LinkImport*>& links) {
   });
 }
 
-void ImportStore::raise_clicks(const std::vector<LinkImport>& links) {
-  if (links.empty() || dry_run_) return;
-  std::vector<LinkTotal> totals;
-  for (const LinkImport& each : links) {
-    add_total(each, totals);
-  }
+void ImportStore::raise_clicks(const std::vector<LinkTotal>& totals) {
+  if (totals.empty() || dry_run_) return;
   Connection connection = connect();
   raise_imported_clicks(connection, totals);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "create-service/clicks/click_totals.hpp"
 #include "create-service/links/link_imports.hpp"
 
 namespace edgelink {
@@ -39,7 +40,7 @@ class ImportStore {
   void insert(const std::vector<const LinkImport*>& links);
 
   // Raises the imported part of each link's total to its `clicks`, and the total by as much.
-  void raise_clicks(const std::vector<LinkImport>& links);
+  void raise_clicks(const std::vector<LinkTotal>& totals);
 
  private:
   Connection connect();

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <iostream>
 #include <map>
@@ -286,32 +285,23 @@ std::string zsh_completion(const std::vector<Command>& commands) {
   return script + "\n_edgelink \"$@\"\n";
 }
 
-using Commands = std::vector<Command>;
-
-constexpr std::array<std::pair<std::string_view, std::string (*)(const Commands&)>, 6> kReferences{{
-    {"settings", [](const Commands&) { return settings_markdown(); }},
-    {"commands", commands_markdown},
-    {"metrics", [](const Commands&) { return metrics_markdown(); }},
-    {"man", man_page},
-    {"bash", bash_completion},
-    {"zsh", zsh_completion},
-}};
-
 }  // namespace
 
-Command reference_command(Commands (*all_commands)()) {
-  Option kind{.name = "KIND", .help = "Which to print.", .required = true};
-  for (const auto& [name, write] : kReferences) {
-    kind.choices.push_back(name);
-  }
+Command reference_command(std::vector<Command> (*all_commands)()) {
   return {.name = "reference",
           .summary = "Print a reference in Markdown, the man page or shell completion.",
-          .options = {kind},
+          .options = {{.name = "KIND",
+                       .help = "Which to print.",
+                       .required = true,
+                       .choices = {"settings", "commands", "metrics", "man", "bash", "zsh"}}},
           .run = [all_commands](Service&, const Arguments& arguments) {
-            for (const auto& [name, write] : kReferences) {
-              if (name == arguments.text("KIND")) std::cout << write(all_commands());
-            }
-            return 0;
+            const std::string& kind = arguments.text("KIND");
+            if (kind == "settings") std::cout << settings_markdown();
+            if (kind == "commands") std::cout << commands_markdown(all_commands());
+            if (kind == "metrics") std::cout << metrics_markdown();
+            if (kind == "man") std::cout << man_page(all_commands());
+            if (kind == "bash") std::cout << bash_completion(all_commands());
+            if (kind == "zsh") std::cout << zsh_completion(all_commands());
           }};
 }
 

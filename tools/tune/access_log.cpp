@@ -50,18 +50,20 @@ std::string_view unescaped(std::string_view text, std::string& buffer) {
 }
 
 // The shipped format's additions to the combined one; the named ones may be missing:
-// $edgelink_source "$edgelink_code" $request_time $msec host=$host depends=...
+// $edgelink_source "$edgelink_code" $request_time $msec host=$host depends=... state=...
 struct EdgeFields {
   std::string_view code;
   std::optional<std::int64_t> time_ms;
   std::string_view host;
   std::string_view depends;
+  bool is_unknown = false;  // even if it was redirected, to its domain's not_found_url
 };
 
 std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
   constexpr std::array<std::string_view, 8> kSources = {"shm",     "stale",  "redis", "replica",
                                                         "primary", "filter", "none",  "-"};
-  if (std::find(kSources.begin(), kSources.end(), take_word(text)) == kSources.end()) return {};
+  const std::string_view source = take_word(text);
+  if (std::ranges::count(kSources, source) == 0) return {};
   const auto code = take_quoted(text);
   if (!code) return {};
   take_word(text);  // $request_time
@@ -70,10 +72,12 @@ std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
   const auto milliseconds = parse_number<std::uint16_t>(fraction);
   if (!seconds || !milliseconds || fraction.size() != 3) return EdgeFields{*code};
   EdgeFields fields{*code, std::int64_t{*seconds} * 1000 + *milliseconds};
+  fields.is_unknown = source == "filter";
   for (std::string_view value; !(value = take_word(text)).empty();) {
     const std::string_view name = take_until(value, '=');
     if (name == "host") fields.host = value;
     if (name == "depends") fields.depends = value;
+    if (name == "state") fields.is_unknown = value == "unknown" || value == "scheduled";
   }
   return fields;
 }
@@ -100,8 +104,8 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
   }
 
   const std::string_view method = take_word(*request_line);
-  const bool exists = is_redirect_status(*status) || *status == 410;
-  if ((method != "GET" && method != "HEAD") || (!exists && *status != 404)) return request;
+  const bool is_answer = is_redirect_status(*status) || *status == 404 || *status == 410;
+  if ((method != "GET" && method != "HEAD") || !is_answer) return request;
 
   request.query = take_word(*request_line);
   const std::string_view target = take_until(request.query, '?');
@@ -109,6 +113,7 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
   const bool no_code = edge && edge->code == "-" && !target.ends_with("/-");
   request.code = edge ? unescaped(edge->code, decoded_) : code_in_request(target);
   if (no_code || !is_code(request.code)) return LoggedRequest{.time_ms = request.time_ms};
+  const bool exists = *status != 404 && !(edge && edge->is_unknown);
   request.kind = exists ? LoggedRequest::Kind::kLink : LoggedRequest::Kind::kUnknown;
   return request;
 }

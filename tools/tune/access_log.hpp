@@ -10,7 +10,7 @@ namespace edgelink::tune {
 struct LoggedRequest {
   enum class Kind {
     kLink,     // answered for a link that exists, even a dead one
-    kUnknown,  // a 404 for a well-formed code
+    kUnknown,  // a 404 or a domain's fallback, for a well-formed code
     kOther
   };
 

@@ -97,7 +97,7 @@ void write_report(const std::string& path, const std::string& html) {
   }
 }
 
-int run_tune(Service&, const Arguments& arguments) {
+void run_tune(Service&, const Arguments& arguments) {
   const std::string& report_path = arguments.text("--html");
   check_paths(arguments.list("LOG"), report_path);
   const Findings findings =
@@ -110,10 +110,9 @@ int run_tune(Service&, const Arguments& arguments) {
   } else {
     print_findings(findings, advice);
   }
-  if (as_json && !arguments.has("--html")) return 0;
+  if (as_json && !arguments.has("--html")) return;
   write_report(report_path, html_report(findings, advice));
   if (!as_json) std::cout << "The report with plots is in " << printable(report_path) << '\n';
-  return 0;
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ void print_welcome(const Workspace& workspace, const OwnCommands& own, const std
             << std::flush;
 }
 
-int run_up(Service& service, const Arguments& arguments) try {
+void run_up(Service& service, const Arguments& arguments) try {
   unset_postgres_variables();
   const std::stop_token stop = stop_on_signals();
   const std::uint16_t edge_port = free_port_option(arguments, "--edge-port");
@@ -151,7 +151,7 @@ int run_up(Service& service, const Arguments& arguments) try {
     update_private_edge(workspace, edge);
   });
 } catch (const Interrupted&) {
-  return 0;
+  return;  // the supervisor has stopped every server
 }
 
 }  // namespace

@@ -87,7 +87,8 @@ TEST_F(CutOver, AnotherSystemsRowNeverTakesACodeOver) {
 TEST_F(CutOver, AFileThatWasCutNeverShortensATarget) {
   EXPECT_THAT(import_text("code,url\na,https://example.com/whole").err,
               HasSubstr("https://example.com/whole, which ends the file"));
-  for (const std::string cut : {"https://example.com/wh", "https://exa"}) {
+  for (const std::string cut :
+       {"https://example.com/wh", "https://exa", "https://example.com/new/pa"}) {
     EXPECT_EQ(update("code,url\na," + cut)["rejected"], 1);
   }
   EXPECT_EQ(update("code,url\na,https://example.com/whole")["unchanged"], 1);

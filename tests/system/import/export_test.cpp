@@ -64,7 +64,7 @@ TEST_F(Export, SaysWhichDomainsIgnoreCase) {
 }
 
 TEST_F(Export, BringsAMissingDomainAndItsFallbacks) {
-  ASSERT_EQ(cli({"domains", "add", "https://new.example"}).status, 0);
+  ASSERT_EQ(cli({"domains", "add", "http://new.example"}).status, 0);
   postgres().sql(
       "UPDATE domains SET not_found_url = 'https://example.com/lost' WHERE key = 'new.example'");
   import_text(
@@ -75,6 +75,8 @@ TEST_F(Export, BringsAMissingDomainAndItsFallbacks) {
   EXPECT_THAT(import_text(exported, {"--dry-run"}).err, HasSubstr("the import adds it"));
   EXPECT_EQ(postgres().number("SELECT count(*) FROM domains WHERE key = 'new.example'"), 0);
   EXPECT_EQ(import_text(exported).status, 0);
+  EXPECT_EQ(postgres().value("SELECT base_url FROM domains WHERE key = 'new.example'"),
+            "http://new.example");
   const auto visit = [&](const std::string& path) {
     return edge().get(path, {{"Host", "new.example"}}).location();
   };

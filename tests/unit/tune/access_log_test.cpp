@@ -60,6 +60,17 @@ TEST(AccessLog, TakesTheCodeAndTimeFromTheShippedFormat) {
   }
 }
 
+TEST(AccessLog, ARedirectToTheFallbackIsAnUnknownCode) {
+  const auto redirected = [](const std::string& source, const std::string& more) {
+    return reading_of(
+        line_for("GET /a HTTP/1.1", 302, " " + source + R"( "a" 0.000 1.000)" + more));
+  };
+  EXPECT_EQ(redirected("filter", ""), "unknown a");
+  EXPECT_EQ(redirected("primary", " depends=- state=unknown"), "unknown a");
+  EXPECT_EQ(redirected("shm", " depends=- state=expired"), "link a");
+  EXPECT_EQ(redirected("shm", " depends=- state=active"), "link a");
+}
+
 TEST(AccessLog, ReadsRelatedFormats) {
   for (
       const std::string line : {

@@ -120,6 +120,7 @@ constexpr std::array<FieldNames, kFieldCount> kFieldNames{{
     {"domain_root_url", "domainrooturl", ""},
     {"domain_not_found_url", "domainnotfoundurl", ""},
     {"domain_expired_url", "domainexpiredurl", ""},
+    {"domain_base_url", "domainbaseurl", ""},
 }};
 
 }  // namespace

@@ -200,7 +200,8 @@ class VercelRows final : public RowSource {
   explicit VercelRows(TextLines& input) {
     std::string text;
     for (std::string_view block; !(block = input.bytes().next_block()).empty();) {
-      if ((text += block).size() > kMaxVercelJsonBytes) throw InputError("the file is over 16 MiB");
+      text += block;
+      if (text.size() > kMaxVercelJsonBytes) throw InputError("the file is over 16 MiB");
     }
     input.require_utf8(text, 1);
     // It may have been pasted with a comment or a code fence around it.

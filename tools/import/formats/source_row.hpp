@@ -40,13 +40,14 @@ enum class Field {
   kEditedAt,
   kErasedAt,
   kHiddenAt,
-  // Its domain's fallbacks, on the first row of each domain.
+  // Its domain's fallbacks and base URL, on the first row of each domain.
   kDomainRootUrl,
   kDomainNotFoundUrl,
   kDomainExpiredUrl,
+  kDomainBaseUrl,
 };
 
-inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kDomainExpiredUrl) + 1;
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kDomainBaseUrl) + 1;
 
 class FieldSet {
  public:

@@ -128,7 +128,7 @@ class TableRows final : public RowSource {
  public:
   TableRows(TextLines& lines, TableLayout layout)
       : layout_(std::move(layout)),
-        reader_(lines, layout_.separator),
+        lines_(lines),
         url_column_(*layout_.columns.position(Field::kUrl)),
         usual_width_(usual_row_width(lines, layout_)),
         named_width_(header_keys(layout_.columns.names()).size()),
@@ -136,7 +136,7 @@ class TableRows final : public RowSource {
 
   bool next(SourceRow& row) override {
     do {
-      if (!reader_.next(record_)) return false;
+      if (!next_csv_record(lines_, layout_.separator, record_)) return false;
     } while (!is_data());
     if (is_another_header()) {
       throw InputError(
@@ -261,7 +261,7 @@ class TableRows final : public RowSource {
   }
 
   TableLayout layout_;
-  CsvReader reader_;
+  TextLines& lines_;
   std::size_t url_column_;
   std::size_t usual_width_;
   std::size_t named_width_;

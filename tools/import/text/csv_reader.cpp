@@ -10,6 +10,7 @@
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
+namespace {
 
 class CsvParser {
  public:
@@ -67,42 +68,26 @@ class CsvParser {
   bool complete_ = false;
 };
 
-CsvReader::CsvReader(TextLines& lines, char separator)
-    : lines_(lines), separator_(separator), parser_(std::make_unique<CsvParser>(separator)) {}
-
-CsvReader::~CsvReader() = default;
-
-bool CsvReader::next(CsvRecord& record) {
-  const auto is_blank = [](const std::string& cell) { return trimmed_cell(cell).empty(); };
-  for (TextLine line; lines_.next(line);) {
-    read_record(std::move(line), record);
-    if (record.fault != nullptr ||
-        !std::all_of(record.cells.begin(), record.cells.end(), is_blank)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-void CsvReader::read_record(TextLine first, CsvRecord& record) {
+void read_csv_record(TextLines& lines, char separator, TextLine first, CsvRecord& record) {
   using Progress = CsvParser::Progress;
+  CsvParser parser(separator);
   record.line = first.number;
   record.is_unended = first.is_unended;
   record.text = std::move(first.text);
   // Joined files have a byte-order mark at the start of a later row. Elsewhere it counts as text.
   if (record.text.starts_with(kUtf8Mark)) record.text.erase(0, kUtf8Mark.size());
   record.fault = first.too_long ? kRowTooLong : nullptr;
-  parser_->start(record.cells, true);
+  parser.start(record.cells, true);
   if (first.too_long) return;
-  Progress progress = parser_->feed_line(record.text);
+  Progress progress = parser.feed_line(record.text);
   if (progress == Progress::kQuoteInPlainCell) {
     // As in a typed title: 5" disk.
-    parser_->start(record.cells, false);
-    progress = parser_->feed_line(record.text);
+    parser.start(record.cells, false);
+    progress = parser.feed_line(record.text);
     if (progress != Progress::kComplete) record.fault = "the row has a quote that is not closed";
     return;
   }
-  if (progress == Progress::kTextAfterQuote && separator_ == '\t') {
+  if (progress == Progress::kTextAfterQuote && separator == '\t') {
     // Database clients write tab-separated text without quoting it.
     record.cells.clear();
     for (std::string_view rest = record.text; !rest.empty();) {
@@ -113,13 +98,13 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
   }
   const std::size_t first_size = record.text.size();
   std::vector<TextLine> more;
-  for (TextLine line; progress == Progress::kInsideQuotes && lines_.next(line);) {
+  for (TextLine line; progress == Progress::kInsideQuotes && lines.next(line);) {
     record.text.append(line.break_before).append(line.text);
     record.is_unended = line.is_unended;
     const TextLine& added = more.emplace_back(std::move(line));
     if (record.text.size() > kMaxRowBytes) break;
-    parser_->feed(added.break_before);
-    progress = parser_->feed_line(added.text);
+    parser.feed(added.break_before);
+    progress = parser.feed_line(added.text);
   }
   if (progress == Progress::kComplete) return;
   record.fault = progress == Progress::kTextAfterQuote && more.empty()
@@ -127,8 +112,22 @@ void CsvReader::read_record(TextLine first, CsvRecord& record) {
                      : "the row has a quote that is not closed";
   record.text.resize(first_size);
   for (; !more.empty(); more.pop_back()) {
-    lines_.put_back(std::move(more.back()));
+    lines.put_back(std::move(more.back()));
   }
+}
+
+}  // namespace
+
+bool next_csv_record(TextLines& lines, char separator, CsvRecord& record) {
+  const auto is_blank = [](const std::string& cell) { return trimmed_cell(cell).empty(); };
+  for (TextLine line; lines.next(line);) {
+    read_csv_record(lines, separator, std::move(line), record);
+    if (record.fault != nullptr ||
+        !std::all_of(record.cells.begin(), record.cells.end(), is_blank)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Cells split_csv_line(std::string_view line, char separator) {

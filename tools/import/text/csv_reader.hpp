@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,22 +19,9 @@ struct CsvRecord {
   bool is_unended = false;
 };
 
-// Splits lines into records with libcsv, and skips those that are blank. A quote that is never
-// closed costs only its own line: reading goes on with the next one.
-class CsvReader {
- public:
-  CsvReader(TextLines& lines, char separator);
-  ~CsvReader();
-
-  bool next(CsvRecord& record);
-
- private:
-  void read_record(TextLine first, CsvRecord& record);
-
-  TextLines& lines_;
-  char separator_;
-  std::unique_ptr<class CsvParser> parser_;
-};
+// Reads the next record that is not blank, with libcsv. A quote that is never closed costs only its
+// own line: reading goes on with the next one.
+bool next_csv_record(TextLines& lines, char separator, CsvRecord& record);
 
 // The cells of one line, even a malformed one.
 Cells split_csv_line(std::string_view line, char separator);
