@@ -77,7 +77,7 @@ std::string nginx_lines(Service& service, const std::string& name, const EdgeCre
                              redis_url(parse_redis_address(settings.text("redis")), edge));
 }
 
-int run_edges_add(Service& service, const Arguments& arguments) {
+void run_edges_add(Service& service, const Arguments& arguments) {
   const std::string& name = arguments.text("NAME");
   const EdgeCredentials edge = add_edge_credentials(service.database(), service.redis(), name);
   const std::string lines = nginx_lines(service, name, edge);
@@ -106,10 +106,9 @@ int run_edges_add(Service& service, const Arguments& arguments) {
     }
   }
   print_steps(edge.steps);
-  return 0;
 }
 
-int run_edges_list(Service& service, const Arguments& arguments) {
+void run_edges_list(Service& service, const Arguments& arguments) {
   std::vector<EdgeStatus> edges = service.edges().observe();
   for (const std::string& name : edges_with_credentials(service.database())) {
     if (std::ranges::count(edges, name, &EdgeStatus::user) == 0)
@@ -129,10 +128,9 @@ int run_edges_list(Service& service, const Arguments& arguments) {
     list.push_back(std::move(json));
   }
   arguments.has("--json") ? print_json({{"edges", list}}) : print_table(rows);
-  return 0;
 }
 
-int run_edges_remove(Service& service, const Arguments& arguments) {
+void run_edges_remove(Service& service, const Arguments& arguments) {
   const std::string& name = arguments.text("NAME");
   const std::vector<EdgeStatus> edges = service.edges().current();
   const RemovedCredentials removed =
@@ -145,7 +143,7 @@ int run_edges_remove(Service& service, const Arguments& arguments) {
   print_steps(removed.steps);
   std::cout << "Proofs no longer wait for " << printable(name)
             << ". Make sure that no visitor can reach it.\n";
-  return std::ranges::any_of(removed.steps, &ManualStep::was_refused) ? 1 : 0;
+  if (std::ranges::any_of(removed.steps, &ManualStep::was_refused)) throw ExitStatus{1};
 }
 
 }  // namespace

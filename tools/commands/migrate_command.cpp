@@ -8,7 +8,7 @@
 namespace edgelink {
 namespace {
 
-int run_migrate(Service& service, const Arguments& arguments) {
+void run_migrate(Service& service, const Arguments& arguments) {
   constexpr std::size_t kMaxRoleBytes = 63;
   const std::string& role = arguments.text("--edge-role");
   const bool has_password = arguments.has("--edge-password-file");
@@ -47,7 +47,6 @@ int run_migrate(Service& service, const Arguments& arguments) {
     std::cout << "The database is spread over " << citus_workers(connection).size()
               << " Citus workers.\n";
   }
-  return 0;
 }
 
 }  // namespace

@@ -11,6 +11,13 @@ namespace {
 constexpr std::array kFallbackFields{Field::kDomainRootUrl, Field::kDomainNotFoundUrl,
                                      Field::kDomainExpiredUrl};
 
+// Earlier exports have no base URL.
+Domain new_domain(const std::string& key, const std::string& base_url) {
+  Domain domain = domain_at("domain_base_url", base_url.empty() ? "https://" + key : base_url);
+  if (domain.key != key) throw bad_field("domain_base_url", "must be on the domain " + key);
+  return domain;
+}
+
 }  // namespace
 
 void DomainImporter::take_fallbacks(const SourceRow& row, Domain& domain) {
@@ -43,7 +50,7 @@ void DomainImporter::prepare(const std::string& key, const SourceRow& row, bool 
   if (!takes_fallbacks && (key.empty() || !stored_.insert(key).second)) return;
   const Domain* const known = domains_.find(key);
   if (known != nullptr && !known->from_settings && !takes_fallbacks) return;
-  Domain domain = known != nullptr ? *known : domain_at("domain", "https://" + key);
+  Domain domain = known != nullptr ? *known : new_domain(key, row[Field::kDomainBaseUrl]);
   if (known == nullptr) {
     domain.ignore_case = parse_flag(row[Field::kIgnoreCase]).value_or(false);
     warnings_.add({"domain", key},
