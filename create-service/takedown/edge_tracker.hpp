@@ -49,10 +49,10 @@ struct Heartbeat {
   std::int64_t timeline = 0;          // that `log_seq` is on
   std::int64_t postgres_address = 0;  // see postgres_address()
 
-  // How much of this history it has applied. One that follows a lost or retired primary may report
-  // a seq that is ahead of ours, and lack our latest changes.
+  // How much of this history it has applied. One that follows a lost or retired primary may have
+  // seen changes that we lack. Any of them may have undone one of ours, so it has applied nothing.
   std::int64_t applied_of(const Lineage& lineage) const {
-    return timeline == 0 ? log_seq : std::min(log_seq, lineage.last_seq_of(timeline));
+    return timeline == 0 || lineage.includes(timeline, log_seq) ? log_seq : Lineage::kNothing;
   }
 };
 

@@ -160,7 +160,8 @@ Lineage Edges::lineage() const {
 }
 
 std::int64_t Edges::link_count() const {
-  return database_.query("SELECT coalesce(sum(links), 0) FROM link_counts")[0].integer(0);
+  return database_.query("SELECT coalesce(sum(links), 0) FROM link_counts WHERE tag = ''")[0]
+      .integer(0);
 }
 
 std::int64_t Edges::applied_by_all() {

@@ -273,6 +273,10 @@ TEST_F(Takedowns, EdgesAreListedAndTheLongSilentAreForgotten) {
   EXPECT_GT(edges[0]["hit_rate"], 0);
   EXPECT_EQ(edges[0]["preload"]["share"], 1);
   EXPECT_GT(edges[0]["preload"]["zone_bytes_for_all"], 0);
+  postgres().sql(
+      "INSERT INTO link_counts (owner, domain, tag, links) VALUES ('', '', 'a', 1000000)");
+  EXPECT_LT(api().get("/api/edges").json()["edges"][0]["preload"]["zone_bytes_for_all"], 1'000'000)
+      << "a tag adds no link";
   EXPECT_THAT(cli({"doctor"}).out, HasSubstr("Edge alive holds 100% of the links."));
   EXPECT_LE(edges[0]["clock_skew_ms"], 0) << "they share a clock";
   wait_for_metric(R"(edgelink_edges{state="beating"})", 1);

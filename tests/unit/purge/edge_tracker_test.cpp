@@ -23,6 +23,13 @@ class EdgeTracking : public ::testing::Test {
   EdgeTracker tracker_;
 };
 
+TEST(Heartbeats, AnEdgeThatSawLostChangesHasAppliedNothing) {
+  const Lineage restored = Lineage::parse("7,2,1,100");
+  EXPECT_EQ((Heartbeat{.log_seq = 100, .timeline = 1}.applied_of(restored)), 100);
+  EXPECT_EQ((Heartbeat{.log_seq = 101, .timeline = 1}.applied_of(restored)), Lineage::kNothing);
+  EXPECT_EQ((Heartbeat{.log_seq = 200, .timeline = 2}.applied_of(restored)), 200);
+}
+
 TEST_F(EdgeTracking, TellsASlowClockFromSilence) {
   EXPECT_TRUE(read_at(0, beat_at(-60'000)).silent);
   EXPECT_FALSE(read_at(500, beat_at(-60'000)).clock_skew);
