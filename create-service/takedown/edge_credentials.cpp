@@ -24,12 +24,13 @@ bool is_edge_user_name(std::string_view name) {
 }
 
 // Each bracket pairs its commands with its keys alone.
-std::vector<std::string> redis_rules(const std::string& name, const std::string& password) {
+std::vector<std::string> redis_rules(const std::string& name, const std::string& password,
+                                     unsigned redis_database) {
   return {"reset",
           "on",
           "#" + to_hex(sha256(password)),
           "+ping",
-          "+select",
+          redis_database == 0 ? "-select" : "+select",
           "+role",
           "+asking",
           "+cluster|slots",
@@ -66,6 +67,45 @@ bool change_redis_users(Redis& redis, const RedisCommand& command, const std::st
   return std::ranges::any_of(changed, [](const auto& each) { return each.reply.integer > 0; });
 }
 
+// A stream's ids only rise, and the writer may choose them. After the highest, nobody can add
+// clicks. Only a new stream forgets that id, so the entries move to one. A batch has an id of its
+// own, so one that is read twice counts once. No batch has many fields, and unpack() would fail on
+// thousands.
+constexpr const char* kRenumberClickStream = R"(
+    if redis.call('EXISTS', KEYS[1]) == 0 then return end
+    local info, last_ms = redis.call('XINFO', 'STREAM', KEYS[1]), 0
+    for i = 1, #info, 2 do
+      if info[i] == 'last-generated-id' then last_ms = tonumber(info[i + 1]:match('%d+')) end
+    end
+    if last_ms / 1000 < redis.call('TIME')[1] + 86400 then return end
+    local entries = redis.call('XRANGE', KEYS[1], '-', '+')
+    redis.call('DEL', KEYS[1])
+    for _, entry in ipairs(entries) do
+      if #entry[2] < 100 then redis.call('XADD', KEYS[1], '*', unpack(entry[2])) end
+    end)";
+
+// An edge may add any name to the set, and each costs every proof a read. A real one has
+// heartbeats.
+void drop_users_without_heartbeats(Redis& redis) {
+  const std::string users_key(kEdgeUsersKey);
+  std::string cursor = "0";
+  do {
+    const RedisReply page = redis.run({"SSCAN", users_key, cursor, "COUNT", "1000"});
+    cursor = page.elements.at(0).text;
+    const std::vector<RedisReply>& users = page.elements.at(1).elements;
+    std::vector<RedisCommand> questions(users.size());
+    std::ranges::transform(users, questions.begin(), [](const RedisReply& user) {
+      return RedisCommand{"EXISTS", heartbeats_key(user.text)};
+    });
+    const std::vector<RedisReply> exists = redis.pipeline(questions);
+    RedisCommand drop{"SREM", users_key};
+    for (std::size_t i = 0; i < users.size(); ++i) {
+      if (!exists[i].is_error() && exists[i].integer == 0) drop.push_back(users[i].text);
+    }
+    if (drop.size() > 2) redis.run(drop);
+  } while (cursor != "0");
+}
+
 ManualStep refused_by_postgres(const SqlError& error, const std::string& sql) {
   if (error.state != "42501") throw error;  // anything but insufficient privilege
   return {fmt::format("PostgreSQL said \"{}\". Run as a superuser, in this database", error.what()),
@@ -74,21 +114,25 @@ ManualStep refused_by_postgres(const SqlError& error, const std::string& sql) {
 
 }  // namespace
 
-EdgeCredentials add_edge_credentials(Database& database, Redis* redis, const std::string& name) {
+EdgeCredentials add_edge_credentials(Database& database, Redis* redis, unsigned redis_database,
+                                     const std::string& name) {
   if (!is_edge_user_name(name))
     throw Problem(400, "an edge's name has 1 to 48 letters, digits, '-', '_' or '.'");
   EdgeCredentials edge{.user = std::string(kEdgeUserPrefix) + name,
                        .postgres_password = random_text(kEdgePasswordLength)};
   Connection connection = database.connection();
   require_current_schema(connection);
-  // New passwords would shut out an edge that is running.
-  if (!connection.query("SELECT FROM pg_roles WHERE rolname = $1", {edge.user}).empty()) {
+  // New passwords would shut out an edge that is running. A role that cannot log in is one that
+  // `edges remove` had to leave.
+  const Result role =
+      connection.query("SELECT rolcanlogin FROM pg_roles WHERE rolname = $1", {edge.user});
+  if (!role.empty() && role[0].boolean(0)) {
     throw conflict("the role " + edge.user +
                    " exists; run `edgelink edges remove` first, or choose another name");
   }
   if (redis != nullptr) {
     edge.redis_password = random_text(kEdgePasswordLength);
-    const std::vector<std::string> rules = redis_rules(name, edge.redis_password);
+    const std::vector<std::string> rules = redis_rules(name, edge.redis_password, redis_database);
     edge.redis_acl = fmt::format("user {} {}", edge.user, fmt::join(rules, " "));
     RedisCommand command{"ACL", "SETUSER", edge.user};
     command.insert(command.end(), rules.begin(), rules.end());
@@ -96,9 +140,12 @@ EdgeCredentials add_edge_credentials(Database& database, Redis* redis, const std
   }
   try {
     grant_edge_role(connection, edge.user, edge.postgres_password);
+    if (!role.empty())
+      connection.run_script("ALTER ROLE " + connection.identifier(edge.user) + " LOGIN");
   } catch (const SqlError& error) {
     edge.steps.push_back(refused_by_postgres(
-        error, fmt::format("CREATE ROLE {} LOGIN PASSWORD '{}';", connection.identifier(edge.user),
+        error, fmt::format("{} ROLE {} LOGIN PASSWORD '{}';", role.empty() ? "CREATE" : "ALTER",
+                           connection.identifier(edge.user),
                            connection.password_verifier(edge.user, edge.postgres_password))));
     edge.steps.push_back({"Then run here", "edgelink migrate --edge-role " + edge.user});
   }
@@ -125,7 +172,13 @@ RemovedCredentials remove_edge_credentials(Database& database, Redis* redis,
         connection.run_script(sql);
       }
     } catch (const SqlError& error) {
-      removed.steps.push_back(refused_by_postgres(error, fmt::to_string(fmt::join(script, " "))));
+      // A copy of the database on the same server has grants to the role too, so that must stay.
+      removed.steps.push_back(
+          error.state == "2BP01"
+              ? ManualStep{"The role can no longer log in, but another database has grants to it. "
+                           "To drop it, run there",
+                           "DROP OWNED BY " + role + "; DROP ROLE " + role + ";", false}
+              : refused_by_postgres(error, fmt::to_string(fmt::join(script, " "))));
     }
   }
   if (redis != nullptr) {
@@ -134,7 +187,10 @@ RemovedCredentials remove_edge_credentials(Database& database, Redis* redis,
         change_redis_users(*redis, {"ACL", "DELUSER", user},
                            "delete any line that starts with `user " + user + "`", steps);
     if (removed.existed) removed.steps.insert(removed.steps.end(), steps.begin(), steps.end());
-    redis->pipeline({{"DEL", heartbeats_key(name)}, {"SREM", std::string(kEdgeUsersKey), name}});
+    redis->run({"DEL", heartbeats_key(name)});
+    drop_users_without_heartbeats(*redis);
+    redis->run({"EVAL", kRenumberClickStream, "1", std::string(kClickStreamKey)},
+               std::chrono::minutes(1));
   }
   return removed;
 }

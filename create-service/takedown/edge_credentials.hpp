@@ -26,14 +26,16 @@ struct EdgeCredentials {
 };
 
 // Throws a Problem for a bad name, or one that is taken.
-EdgeCredentials add_edge_credentials(Database& database, Redis* redis, const std::string& name);
+EdgeCredentials add_edge_credentials(Database& database, Redis* redis, unsigned redis_database,
+                                     const std::string& name);
 
 struct RemovedCredentials {
   bool existed = false;
   std::vector<ManualStep> steps;
 };
 
-// Also closes the connections that were made with them.
+// Also closes the connections that were made with them, and undoes what they could have done in
+// Redis to stop other edges' clicks or to slow proofs down.
 RemovedCredentials remove_edge_credentials(Database& database, Redis* redis,
                                            const std::string& name);
 

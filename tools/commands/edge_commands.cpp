@@ -79,7 +79,10 @@ std::string nginx_lines(Service& service, const std::string& name, const EdgeCre
 
 void run_edges_add(Service& service, const Arguments& arguments) {
   const std::string& name = arguments.text("NAME");
-  const EdgeCredentials edge = add_edge_credentials(service.database(), service.redis(), name);
+  const std::string& redis = service.settings().text("redis");
+  const EdgeCredentials edge =
+      add_edge_credentials(service.database(), service.redis(),
+                           redis.empty() ? 0 : parse_redis_address(redis).database, name);
   const std::string lines = nginx_lines(service, name, edge);
   if (arguments.has("--json")) {
     const auto with_redis = [&](const std::string& text) {
@@ -132,11 +135,10 @@ void run_edges_list(Service& service, const Arguments& arguments) {
 
 void run_edges_remove(Service& service, const Arguments& arguments) {
   const std::string& name = arguments.text("NAME");
-  const std::vector<EdgeStatus> edges = service.edges().current();
   const RemovedCredentials removed =
       remove_edge_credentials(service.database(), service.redis(), name);
   bool was_known = service.edges().forget(name);
-  for (const EdgeStatus& edge : edges) {
+  for (const EdgeStatus& edge : service.edges().current()) {
     if (edge.name.starts_with(name + "@")) was_known |= service.edges().forget(edge.name);
   }
   if (!removed.existed && !was_known) throw std::runtime_error("no edge has that name");

@@ -79,6 +79,7 @@ TEST_F(EdgeCredentials, AllowNoOtherWrite) {
                               {"HSET", heartbeats_key(""), "other", "{}"},
                               {"HSET", heartbeats_key("fra2"), "fra2", "{}"},
                               {"SREM", std::string(kEdgeUsersKey), "other"},
+                              {"SELECT", "1"},
                               {"EVAL", "return 1", "0"},
                               {"FLUSHALL"}}) {
     EXPECT_FALSE(is_allowed(command)) << command[0];
@@ -100,6 +101,51 @@ TEST_F(EdgeCredentials, AllowNoOtherWrite) {
 
   EXPECT_THAT(cli({"edges", "add", "fra"}).err, HasSubstr("exists"));
   EXPECT_THAT(cli({"edges", "add", "a*"}).err, HasSubstr("an edge's name has"));
+}
+
+TEST_F(EdgeCredentials, RemovingThemRepairsWhatTheyCouldHaveSpoilt) {
+  ASSERT_EQ(cli({"edges", "add", "fra"}).status, 0);
+  const std::string stream(kClickStreamKey);
+  const std::string users(kEdgeUsersKey);
+  redis().command({"XADD", stream, "*", "batch", "waiting"});
+  redis().command({"XADD", stream, "18446744073709551615-18446744073709551615", "batch", "last"});
+  ASSERT_TRUE(redis().command({"XADD", stream, "*", "batch", "refused"}).is_error);
+  Arguments add_users{"SADD", users, "fra", "ams"};
+  for (int i = 0; i < 3000; ++i) {
+    add_users.push_back("nobody" + std::to_string(i));
+  }
+  redis().command(add_users);
+  redis().command({"HSET", heartbeats_key("ams"), "ams", "{}"});
+
+  const Outcome removed = cli({"edges", "remove", "fra"});
+  EXPECT_EQ(removed.status, 0) << removed.err;
+  EXPECT_FALSE(redis().command({"XADD", stream, "*", "batch", "new"}).is_error);
+  EXPECT_EQ(redis().command({"XLEN", stream}).integer, 3);
+  EXPECT_EQ(redis().command({"SCARD", users}).integer, 1);
+  EXPECT_EQ(redis().command({"SISMEMBER", users, "ams"}).integer, 1);
+
+  service_options.redis = redis_url_for(redis().port()) + "/3";
+  ASSERT_EQ(cli({"edges", "add", "third"}).status, 0);
+  EXPECT_EQ(redis().command({"ACL", "DRYRUN", "edgelink_edge_third", "SELECT", "3"}).text, "OK");
+}
+
+TEST_F(EdgeCredentials, ARoleThatACopyOfTheDatabaseHoldsIsShutAndCanBeGivenOutAgain) {
+  ASSERT_EQ(cli({"edges", "add", "fra"}).status, 0);
+  postgres().sql("CREATE DATABASE copy");
+  SqlSession(postgres().conninfo() + " dbname=copy")
+      .sql("GRANT USAGE ON SCHEMA public TO edgelink_edge_fra");
+  postgres().sql("INSERT INTO heard_edges VALUES ('fra', 0, now())");
+  const auto can_log_in = [&] {
+    return postgres().value("SELECT rolcanlogin FROM pg_roles WHERE rolname = 'edgelink_edge_fra'");
+  };
+  const Outcome removed = cli({"edges", "remove", "fra"});
+  EXPECT_EQ(removed.status, 0);
+  EXPECT_THAT(removed.err, HasSubstr("another database has grants"));
+  EXPECT_EQ(can_log_in(), "f");
+  EXPECT_TRUE(redis().command({"ACL", "GETUSER", "edgelink_edge_fra"}).is_nil);
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM heard_edges"), 0);
+  EXPECT_EQ(cli({"edges", "add", "fra"}).status, 0);
+  EXPECT_EQ(can_log_in(), "t");
 }
 
 TEST_F(EdgeCredentials, WhatAServerRefusesIsPrintedToRunThere) {
