@@ -10,7 +10,10 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kHitsPerTransaction = 10'000;
-// Identical lines have the same time, so they are near each other. Forgetting can only count low.
+// Lines without a request id are told apart by counting how often each has come. To bound memory,
+// those counts start again after so many different lines. Identical lines have the same time and
+// lie close together, so this seldom splits a run of them. If it does, hits are missed, but none
+// doubled.
 constexpr std::size_t kMaxRepeatsKept = 500'000;
 
 constexpr const char* kClaimHits = R"(
@@ -60,8 +63,8 @@ void LogHits::add(const LoggedRequest& request, const ClickRow& row, std::vector
   if (waiting_.size() == kHitsPerTransaction) flush();
 }
 
-// Leaves each hit with the code of its link, or with none. A redirect for an expired link was to
-// its fallback, which is no click.
+// Leaves each hit with the code of its link, or with none. A link that was made after the hit
+// did not answer it. A redirect for an expired link was to its fallback, which is no click.
 void LogHits::choose_codes() {
   using Key = std::pair<std::string_view, std::string_view>;
   std::set<Key> wanted;
@@ -74,8 +77,8 @@ void LogHits::choose_codes() {
       database_.connection()
           .batch(
               {steer_planner(Plan::kIndexProbes),
-               {"SELECT domain, code, forward_path, ceil(extract(epoch FROM expires_at))::bigint "
-                "FROM links "
+               {"SELECT domain, code, forward_path, ceil(extract(epoch FROM expires_at))::bigint, "
+                "floor(extract(epoch FROM created_at))::bigint FROM links "
                 "JOIN unnest($1::text[], $2::text[]) AS wanted (domain, code) USING (domain, code)",
                 {array_of(wanted, &Key::first), array_of(wanted, &Key::second)}}})
           .back();
@@ -87,6 +90,7 @@ void LogHits::choose_codes() {
     for (Code& code : std::exchange(hit.codes, {})) {
       const auto link = links.find({hit.domain, code.text});
       if (link == links.end() || (code.must_forward && !link->second.boolean(2))) continue;
+      if (hit.unix_time < link->second.integer(4)) continue;
       const auto expires = link->second.optional_integer(3);
       if (!expires || hit.unix_time < *expires) hit.codes.push_back(std::move(code));
       break;

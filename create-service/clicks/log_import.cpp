@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "common/code.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
@@ -80,7 +82,13 @@ void LogImport::take(const LoggedRequest& request) {
   }
   if (!caller_.may_use(domain->key)) return leave_out("a domain that this key may not use");
   const std::string prefix = percent_decoded(split_target(domain->base_url + "/").path_and_query);
-  const std::string_view path = request.path;
+  std::string_view path = request.path;
+  // NGINX merges slashes and resolves dots. Few paths have any, and this is slow.
+  std::string resolved;
+  if (path.find("//") != path.npos || path.find("/.") != path.npos) {
+    resolved = std::filesystem::path("/./" + request.path).lexically_normal();
+    path = resolved;
+  }
   const PathCodes named =
       path.starts_with(prefix) ? codes_in_path(path.substr(prefix.size())) : PathCodes();
   std::vector<LogHits::Code> codes;
@@ -121,12 +129,13 @@ void note_pushed_log(Database& database, const Caller& sender, const LogReport& 
 std::vector<LogSender> log_senders(Database& database) {
   std::vector<LogSender> senders;
   for (const Row row : database.query(R"(
-      SELECT key_id, greatest(extract(epoch FROM now() - pushed_at), 0)::bigint,
-             CASE WHEN fault_at > now() - interval '1h' THEN fault END
-      FROM click_log_senders JOIN api_keys ON id = key_id
-      WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true) ORDER BY pushed_at)")) {
-    senders.push_back(
-        {std::string(row.text(0)), std::chrono::seconds(row.integer(1)), std::string(row.text(2))});
+      SELECT id, greatest(extract(epoch FROM now() - coalesce(pushed_at, created_at)), 0)::bigint AS silence,
+             CASE WHEN fault_at > now() - interval '1h' THEN fault END, pushed_at IS NOT NULL
+      FROM api_keys LEFT JOIN click_log_senders ON id = key_id
+      WHERE 'logs' = ANY (scopes) AND revoked_at IS NULL AND coalesce(expires_at > now(), true)
+      ORDER BY silence DESC)")) {
+    senders.push_back({std::string(row.text(0)), std::chrono::seconds(row.integer(1)),
+                       std::string(row.text(2)), row.boolean(3)});
   }
   return senders;
 }

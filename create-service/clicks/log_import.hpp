@@ -52,14 +52,15 @@ class LogImport {
   LogReport report_;
 };
 
-// A sender is an API key that has pushed CDN logs. It is expected to go on until it is revoked or
-// expires.
+// A sender is an API key with the scope `logs`. It is expected to push CDN logs from when it is
+// made until it is revoked or expires.
 void note_pushed_log(Database& database, const Caller& sender, const LogReport& report);
 
 struct LogSender {
   std::string key_id;
   Duration silence;
   std::string last_fault;  // of an unreadable line in the last hour; else empty
+  bool has_pushed = false;
 };
 
 // The longest silent first.

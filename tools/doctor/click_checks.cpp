@@ -96,12 +96,15 @@ void examine_clicks(Service& service, Findings& findings) {
 }
 
 void examine_cdn_logs(Service& service, Findings& findings) {
-  for (const auto& [key_id, silence, last_fault] : log_senders(service.database())) {
+  for (const auto& [key_id, silence, last_fault, has_pushed] : log_senders(service.database())) {
     if (silence > kWorstLogSilence) {
       findings.fault(fmt::format("The API key {} has pushed no CDN logs for {} minutes.", key_id,
                                  silence / std::chrono::minutes(1)),
                      "Check that CDN's log job, or edgelink-varnish-logs. If it is no longer in "
                      "use, revoke the key.");
+    } else if (!has_pushed) {
+      findings.advise(fmt::format("The API key {} has not pushed CDN logs yet.", key_id),
+                      "Set up that CDN's log job as docs/guides/cdn-logs.md says.");
     } else if (!last_fault.empty()) {
       findings.advise(
           fmt::format("The API key {} pushes lines that cannot be read: {}.", key_id, last_fault),

@@ -28,6 +28,8 @@ class ClickTest : public StackTest {
  protected:
   void SetUp() override {
     service_options.environment["EDGELINK_CLICKS_INTERVAL"] = "50ms";
+    // Older than any click that a test makes up.
+    postgres().sql("ALTER TABLE links ALTER created_at SET DEFAULT '2020-01-01Z'");
     postgres().insert_link("promo", "https://example.com/");
   }
 

@@ -74,6 +74,9 @@ TEST_F(LogImport, CountsOnlyCacheHitsAndAccountsForEveryLine) {
 TEST_F(LogImport, TakesCloudflaresPushesOnceWhateverElseHasTheirLines) {
   with_redis = false;
   const std::string key = logs_key();
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("has not pushed CDN logs yet"));
+  postgres().sql("UPDATE api_keys SET created_at = now() - interval '3h'");
+  EXPECT_THAT(cli({"doctor"}).out, HasSubstr("has pushed no CDN logs for 180 minutes"));
   const Headers as_logpush{{"Content-Encoding", "gzip"}, {"Content-Type", "text/plain"}};
   const Response test = push(key, gzipped(R"({"content":"tests"})"), as_logpush);
   ASSERT_EQ(test.status, 200) << test;
@@ -286,14 +289,13 @@ TEST_F(LogImport, FindsTheLinkThatAnEdgeRedirected) {
   ASSERT_EQ(cli({"domains", "add", "https://b.example", "--ignore-case"}).status, 0);
   postgres().insert_link({.code = "sale", .url = "https://example.com/", .domain = "b.example"});
   import(line({{"ClientRequestURI", "/promo&fbclid=1"}}) +
-         line({{"ClientRequestURI", "/promo&a"}}) +
+         line({{"ClientRequestURI", "//./x/../promo&a"}}) +
          line({{"ClientRequestHost", "b.example"}, {"ClientRequestURI", "/SALE"}}));
   for (const char* code : {"promo", "promo&a", "sale"}) {
     EXPECT_EQ(total(code), 1) << code;
   }
 }
 
-// Waiting the limit out would take 10 seconds, so a check reads it as the import records its hits.
 TEST_F(LogImport, CountsForwardedPathsButNoFallbacks) {
   postgres().sql(R"(
       INSERT INTO links (code, url, forward_path, expires_at) VALUES
@@ -309,6 +311,19 @@ TEST_F(LogImport, CountsForwardedPathsButNoFallbacks) {
             (Rows{{"docs", "1"}, {"over", "1"}}));
 }
 
+TEST_F(LogImport, ALinkGetsNoHitFromBeforeItWasMade) {
+  postgres().sql(R"(
+      INSERT INTO links (code, url, forward_path, created_at) VALUES
+          ('docs', 'https://example.com/', true, DEFAULT),
+          ('docs/a', 'https://example.com/', false, now() - interval '1h'),
+          ('new', 'https://example.com/', false, now()))");
+  import(line({{"ClientRequestURI", "/docs/a"}, {"EdgeStartTimestamp", wall_ms() - 7'200'000}}) +
+         line({{"ClientRequestURI", "/docs/a"}}) + line({{"ClientRequestURI", "/new"}}));
+  EXPECT_EQ(postgres().sql("SELECT code, clicks FROM click_totals ORDER BY code"),
+            (Rows{{"docs", "1"}, {"docs/a", "1"}}));
+}
+
+// Waiting the limit out would take 10 seconds, so a check reads it as the import records its hits.
 TEST_F(LogImport, LosesItsLocksIfItFreezes) {
   postgres().sql(
       "ALTER TABLE click_log_hits "
