@@ -163,6 +163,12 @@ WHERE changes IS NOT NULL AND code = ANY ($2)
   AND (domain, code) IN (SELECT domain, code {} AND (url IS NULL) IS TRUE))",
                 changes_without({"url", "rules", "expired_url"}), kFromNamedLinks);
 
+// Edges and Redis must let go of a dropped target too. A `create` has them drop what they hold of a
+// code. No answer changes, so it is right that this kind revokes nothing, and purges no CDN.
+constexpr const char* kLogDroppedTargets = R"(
+SELECT log_link_writes(array_fill('create'::link_change_kind, ARRAY[cardinality($2::text[])]),
+                       $1::text[], $2::text[]))";
+
 // The parameters of a statement on several links: their keys, and then `more`.
 Params naming(const std::vector<LinkKey>& keys, Params more = {}) {
   more.insert(more.begin(), {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)});
@@ -326,7 +332,9 @@ std::int64_t drop_expired_targets(Database& database, std::int64_t limit, Durati
   const Statement drop{
       update_named("url = NULL, rules = NULL", "expires_at <= $3 AND url IS NOT NULL"),
       naming(keys, {before})};
-  return write_links(database, keys, {drop, {kCleanHistory, naming(keys)}})[0].affected();
+  return write_links(database, keys,
+                     {drop, {kCleanHistory, naming(keys)}, {kLogDroppedTargets, naming(keys)}})[0]
+      .affected();
 }
 
 BulkOutcome disable_all(Database& database, const LinkFilter& filter,

@@ -54,7 +54,9 @@ TEST_F(BadDays, NothingIsDroppedUntilAClockThatJumpedHasRunForAnHour) {
   const auto kept = [&] {
     return postgres().value("SELECT count(url) FROM links") +
            postgres().value("SELECT count(*) FROM idempotency_keys") +
-           postgres().value("SELECT count(*) FROM link_changes WHERE kind = 'create'");
+           postgres().value(
+               "SELECT count(*) FROM link_changes WHERE kind = 'create' AND logged_at < now() - "
+               "interval '1 day'");
   };
   service().start();
   wait_until("a cleanup", [&] {

@@ -40,6 +40,12 @@ TEST_F(Cleanup, DropsExpiredTargetsButKeepsTheCodes) {
   }
   EXPECT_EQ(service().metric(R"(edgelink_cleanup_rows_total{kind="target"})"), 2100);
 
+  // So edges drop them, with no revocation and no purge.
+  EXPECT_EQ(
+      postgres().sql(
+          "SELECT kind, count(DISTINCT code) FROM link_changes WHERE code ~ '^old' GROUP BY kind"),
+      (Rows{{"create", "2100"}}));
+
   EXPECT_EQ(edge().get("/old1").status, 410);
   EXPECT_EQ(api().post("/api/links", {{"url", kTarget}, {"alias", "old1"}}).status, 409);
   const Json old = api().get("/api/links/old1").json();
