@@ -24,8 +24,11 @@ constexpr const char* kLockCdn = R"(
 // All imports share one row with an empty code. It waits longer, so that a running import keeps
 // putting it off and is purged for once.
 //
-// The log does not say who made a change, so each is paired with the link's latest event of that
-// kind. An owner's disables have a lane apart from its edits, so that they never wait behind those.
+// Who made a change decides its priority, and the log does not record that. So it is taken from the
+// link's history: the latest event of the same kind, up to the time of the change.
+//
+// Within a priority, lanes take turns. A lane is a kind of change plus who made it. So an owner's
+// disable waits neither behind other owners' changes nor behind its own edits.
 std::string enqueue_sql(const std::string& changes) {
   return R"(
       INSERT INTO purge_queue AS old

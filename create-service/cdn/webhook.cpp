@@ -1,3 +1,4 @@
+#include "common/purge_tag.hpp"
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
 #include "create-service/base/json.hpp"
@@ -9,8 +10,10 @@ namespace {
 OutgoingRequest webhook_request(const CdnAccount& account, const PurgeBatch& batch) {
   Json changes = Json::array();
   for (std::size_t link = 0; link < batch.changes.size(); ++link) {
+    // A change of the domains, or an import, is of no one link.
+    const bool is_of_a_link = batch.tags[link] != purge_tag_text({});
     for (Json& change : Json::parse(batch.changes[link])) {
-      change["url"] = batch.urls[link];
+      change["url"] = is_of_a_link ? Json(batch.urls[link]) : Json();
       changes.push_back(std::move(change));
     }
   }

@@ -174,6 +174,28 @@ TEST_F(Purging, TheOperatorsTakedownsGoFirstAndThenOwnersInTurn) {
   EXPECT_THAT(places_of("alias1"), ElementsAre(44, 45));
 }
 
+TEST_F(Purging, AnErasureIsOneOfTheOperatorsTakedowns) {
+  MockCdn cdn("cloudflare");
+  service_options.settings = "[purge]\nrepeat_delay = '1h'\n" + cdn.settings();
+  const std::string code = api().create(kPurgedTarget);
+  ASSERT_EQ(api().post("/api/links/" + code + "/erase").status, 200);
+  EXPECT_TRUE(eventually([&] {
+    return postgres().value("SELECT min(priority) FROM purge_queue WHERE code = $1", {code}) == "0";
+  }));
+}
+
+TEST_F(Purging, AWebhookIsToldNoUrlForAChangeOfTheDomains) {
+  MockServer hook;
+  service_options.settings = "[purge]\nwebhook = '" + hook.url("/") + "'";
+  service();
+  wait_until_purged(1);
+  ASSERT_EQ(api().post("/api/domains", {{"base_url", "https://go.example"}}).status, 201);
+  wait_until("the call", [&] { return !hook.requests().empty(); });
+  Json change = Json::parse(hook.requests()[0].body)["changes"][0];
+  EXPECT_EQ(change["action"], "domains");
+  EXPECT_EQ(change["url"], nullptr);
+}
+
 TEST_F(Purging, DomainsImportsAndPathsReachWhatRestedOnALinksAbsence) {
   MockCdn cdn("cloudfront");
   use_cdns(cdn.settings() + "aliases = false");
