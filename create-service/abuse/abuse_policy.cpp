@@ -8,11 +8,12 @@
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/metrics.hpp"
-#include "create-service/abuse/own_domains.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/base/urls/target_url.hpp"
+#include "create-service/links/domains/own_domains.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 namespace {
@@ -89,6 +90,21 @@ std::optional<Refusal> AbusePolicy::check_target(std::string_view input,
   }
   if (const auto block = blocks_.on_host(parts.host)) {
     return refused_url("blocked_host", "leads to a blocked host, " + block->subject);
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> AbusePolicy::check_forwarding(const Link& link) const {
+  if (!link.forward_path) return std::nullopt;
+  std::vector<std::string_view> targets = link.targets();
+  if (link.expired_url) targets.pop_back();  // nothing is forwarded to it
+  for (const std::string_view target : targets) {
+    const auto match =
+        blocklists_.match(split_target(target), {.path = true, .query = link.forward_query});
+    if (!match) continue;
+    return counted(
+        {400, "forward_path", "blocklisted",
+         fmt::format("would lead to pages that are on a blocklist, under {}", match->host)});
   }
   return std::nullopt;
 }

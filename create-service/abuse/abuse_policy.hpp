@@ -21,6 +21,7 @@ class AbusePolicy final : public LinkPolicy {
               Blocks& blocks, WebRisk& web_risk);
 
   std::optional<Refusal> check_target(std::string_view input, std::string& target) const override;
+  std::optional<Refusal> check_forwarding(const Link& link) const override;
   std::optional<Refusal> check_code(std::string_view code, CodeOrigin origin) const override;
   std::optional<Refusal> check_owner(std::string_view owner) const override;
   bool is_reserved(std::string_view code) const override { return aliases_.is_reserved(code); }

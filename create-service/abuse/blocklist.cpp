@@ -52,6 +52,7 @@ struct UrlHashes {
   // Each path that leads there, the root aside. One that an escaped ".." leaves counts too, because
   // not every server leaves it.
   std::vector<std::uint64_t> visited;
+  std::vector<std::uint64_t> parents;     // of `path`, from the root down
   std::vector<std::uint64_t> parameters;  // sorted, each once
   bool is_folder = false;                 // not the root, ends in '/', and has no parameters
 };
@@ -76,6 +77,8 @@ UrlHashes::UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, R
   }
   path = trail.back();
   is_folder = trail.size() > 1 && decoded.ends_with('/') && parameters.empty();
+  trail.pop_back();
+  parents = std::move(trail);
 }
 
 // The hash that an entry's others start from. An exception, or an entry that ignores case or holds
@@ -96,6 +99,11 @@ std::uint64_t folder_marker(std::uint64_t path_hash) {
   return path_hash ^ 0x15555;
 }
 
+// Stored for each path above an entry's.
+std::uint64_t parent_marker(std::uint64_t path_hash, bool needs_parameters) {
+  return path_hash ^ (needs_parameters ? 0x0F0F0 : 0x30F0F);
+}
+
 // Stored for each step of an entry's parameters short of the last.
 std::uint64_t more_parameters_marker(std::uint64_t step) {
   return step ^ 0x33333;
@@ -111,6 +119,9 @@ void for_hashes_of(const BlocklistEntry& entry, const OnHash& on_hash) {
   if (entry.is_whole_host()) return on_hash(site_hash(entry));
   on_hash(paths_marker(site_hash({.host = entry.host, .is_exception = entry.is_exception})));
   const UrlHashes url(site_hash(entry), entry.path_and_query, {.ignores_case = entry.ignores_case});
+  for (const std::uint64_t parent : url.parents) {
+    on_hash(parent_marker(parent, !url.parameters.empty()));
+  }
   std::uint64_t step = url.path;
   for (const std::uint64_t parameter : url.parameters) {
     if (step != url.path) on_hash(more_parameters_marker(step));
@@ -119,14 +130,21 @@ void for_hashes_of(const BlocklistEntry& entry, const OnHash& on_hash) {
   on_hash(url.is_folder ? folder_marker(step) : step);
 }
 
-bool lists_url(const HashSet& hashes, const UrlHashes& url) {
+// What a list is asked about a URL: whether it covers that page, every path beneath it, or any one.
+enum class Extent { kPage, kAllBeneath, kAnyBeneath, kAnyBeneathWithQuery };
+
+bool lists_url(const HashSet& hashes, const UrlHashes& url, Extent extent) {
   const auto is_listed_folder = [&](std::uint64_t path) {
     return hashes.contains(folder_marker(path));
   };
-  if (hashes.contains(url.path) ||
-      std::any_of(url.visited.begin(), url.visited.end(), is_listed_folder)) {
-    return true;
+  if (std::ranges::any_of(url.visited, is_listed_folder)) return true;
+  if (extent == Extent::kAllBeneath) return false;
+  if (extent != Extent::kPage) {
+    return hashes.contains(parent_marker(url.path, false)) ||
+           (extent == Extent::kAnyBeneathWithQuery &&
+            hashes.contains(parent_marker(url.path, true)));
   }
+  if (hashes.contains(url.path)) return true;
   // Looks for an entry all of whose parameters the URL has, among any others.
   std::vector<std::uint64_t> steps{url.path};
   for (const std::uint64_t parameter : url.parameters) {
@@ -140,16 +158,17 @@ bool lists_url(const HashSet& hashes, const UrlHashes& url) {
 }
 
 // Whether an entry like `wanted`, with any path, covers that path.
-bool lists_path(const HashSet& hashes, const BlocklistEntry& wanted, std::string_view path) {
+bool lists_path(const HashSet& hashes, const BlocklistEntry& wanted, std::string_view path,
+                Extent extent) {
   const std::uint64_t site = site_hash(wanted);
   // Some servers ignore what follows a ';' in a segment, and others do not.
-  return lists_url(hashes, {site, path, {wanted.ignores_case, false}}) ||
+  return lists_url(hashes, {site, path, {wanted.ignores_case, false}}, extent) ||
          (path.find(';') != path.npos &&
-          lists_url(hashes, {site, path, {wanted.ignores_case, true}}));
+          lists_url(hashes, {site, path, {wanted.ignores_case, true}}, extent));
 }
 
 std::optional<std::string_view> covering_host(const HashSet& hashes, const TargetParts& target,
-                                              bool is_exception) {
+                                              bool is_exception, Extent extent) {
   for (std::string_view host = target.host; !host.empty(); take_until(host, '.')) {
     const std::uint64_t site = site_hash({.host = host, .is_exception = is_exception});
     if (hashes.contains(site)) return host;
@@ -157,7 +176,7 @@ std::optional<std::string_view> covering_host(const HashSet& hashes, const Targe
     const auto lists = [&](BlocklistEntry wanted) {
       wanted.host = host;
       wanted.is_exception = is_exception;
-      return lists_path(hashes, wanted, target.path_and_query);
+      return lists_path(hashes, wanted, target.path_and_query, extent);
     };
     if (lists({}) || lists({.ignores_case = true})) return host;
     if (host != target.host || (target.default_port && target.fragment.empty())) continue;
@@ -185,10 +204,19 @@ Blocklist Blocklist::Builder::finish() && {
   return list;
 }
 
-std::optional<std::string_view> Blocklist::match(const TargetParts& target) const {
+std::optional<std::string_view> Blocklist::match(const TargetParts& target,
+                                                 Forwarding forwarding) const {
   if (entries_ == 0) return std::nullopt;
-  const std::optional<std::string_view> host = covering_host(hashes_, target, false);
-  return host && !covering_host(hashes_, target, true) ? host : std::nullopt;
+  const auto blocking_host = [&](Extent listed, Extent excepted) {
+    const std::optional<std::string_view> host = covering_host(hashes_, target, false, listed);
+    return host && !covering_host(hashes_, target, true, excepted) ? host : std::nullopt;
+  };
+  const std::optional<std::string_view> host = blocking_host(Extent::kPage, Extent::kPage);
+  if (host || !forwarding.path) return host;
+  const bool may_have_query =
+      forwarding.query || target.path_and_query.find('?') != std::string_view::npos;
+  return blocking_host(may_have_query ? Extent::kAnyBeneathWithQuery : Extent::kAnyBeneath,
+                       Extent::kAllBeneath);
 }
 
 bool Blocklist::has(const BlocklistEntry& entry) const {

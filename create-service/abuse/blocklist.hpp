@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
-#include <bit>
 #include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
@@ -22,6 +22,12 @@ struct BlocklistEntry {
   bool is_exception = false;  // what it covers is not blocked by the rest of its list
 
   bool is_whole_host() const { return path_and_query == "/" && port == 0 && fragment.empty(); }
+};
+
+// What a link lets its visitors add to a target.
+struct Forwarding {
+  bool path = false;
+  bool query = false;
 };
 
 // An immutable set of well-mixed 64-bit hashes, at 10 to 12 bytes each. Nearly every absent hash is
@@ -79,8 +85,10 @@ class Blocklist {
     std::uint64_t exceptions_ = 0;
   };
 
-  // The host of the entry that covers the target: its own host, or a parent domain.
-  std::optional<std::string_view> match(const TargetParts& target) const;
+  // The host of the entry that covers the target: its own host, or a parent domain. Where a path is
+  // forwarded, so does any entry beneath the target that a visitor could reach.
+  std::optional<std::string_view> match(const TargetParts& target,
+                                        Forwarding forwarding = {}) const;
 
   bool has(const BlocklistEntry& entry) const;
   bool has_same_exceptions(const Blocklist& other) const {

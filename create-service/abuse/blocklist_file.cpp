@@ -213,16 +213,16 @@ SkippedLines read_blocklist(ByteSource& file, const OnBlocklistEntry& on_entry) 
   Decoder text(file, {});
   LineReader lines(text);
   SkippedLines skipped;
-  std::uint64_t ad_block_rules = 0;
   while (const auto line = lines.next()) {
     const char* fault = line->too_long ? "is longer than 64 KiB" : reader.read(line->text);
-    if (fault == kOtherAdBlockRule) ++ad_block_rules;
-    if (fault != nullptr && skipped.count++ == 0) {
+    if (fault == nullptr) continue;
+    const bool is_first_mistake = fault != kOtherAdBlockRule && skipped.mistakes++ == 0;
+    if (skipped.count++ == 0 || is_first_mistake) {
       skipped.first = "line " + std::to_string(line->number) + " " + fault;
     }
   }
   // Such as an error page that a download saved in the list's place.
-  if (skipped.count - ad_block_rules > reader.entries() + ad_block_rules) {
+  if (skipped.mistakes > reader.entries() + skipped.count - skipped.mistakes) {
     throw InputError("the file is not a blocklist: most lines are unusable (" + skipped.first +
                      ")");
   }

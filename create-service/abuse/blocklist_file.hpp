@@ -13,7 +13,8 @@ using OnBlocklistEntry = std::function<void(const BlocklistEntry&)>;
 
 struct SkippedLines {
   std::uint64_t count = 0;
-  std::string first;  // "line 7 is not a domain name"
+  std::uint64_t mistakes = 0;  // all but the sound rules that only an ad blocker can apply
+  std::string first;           // the first mistake, if there is one: "line 7 is not a domain name"
 };
 
 // Hands over each entry of a file. Each line shows its own format: a domain, a URL, an ad blocker's

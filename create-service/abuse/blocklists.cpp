@@ -112,11 +112,12 @@ void Blocklists::reload_changed() {
   }
 }
 
-std::optional<BlocklistMatch> Blocklists::match(const TargetParts& target) const {
+std::optional<BlocklistMatch> Blocklists::match(const TargetParts& target,
+                                                Forwarding forwarding) const {
   if (files_.empty()) return std::nullopt;
   const std::shared_lock lock(mutex_);
   for (const File& file : files_) {
-    const auto host = file.list.match(target);
+    const auto host = file.list.match(target, forwarding);
     if (host && !is_allowed(target)) return BlocklistMatch{file.path, *host};
   }
   return std::nullopt;

@@ -38,7 +38,7 @@ class Blocklists {
   // Reads every file. Throws BadSetting.
   explicit Blocklists(const Settings& settings);
 
-  std::optional<BlocklistMatch> match(const TargetParts& target) const;
+  std::optional<BlocklistMatch> match(const TargetParts& target, Forwarding forwarding = {}) const;
   bool is_allowed(const TargetParts& target) const { return allowed_.match(target).has_value(); }
 
   // Rereads each file that has changed and then stood still since the previous call. One that

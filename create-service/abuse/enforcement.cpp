@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include <set>
 #include <tuple>
 
-#include <set>
 #include "create-service/abuse/metrics.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
@@ -63,16 +63,13 @@ void restore_links(const Enforcement& enforcement, Enforcement::Restoration& res
 }  // namespace
 
 std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const {
-  const std::vector<std::string_view> targets = link.targets();
-  for (const std::string_view target : targets) {
+  for (const std::string_view target : link.targets()) {
     if (const auto block = blocks.on_host(target_host(target)))
       return Offence{"blocked_host", {block->actor(), block->reason}};
   }
   if (const auto block = blocks.on_owner(link.owner))
     return Offence{"blocked_owner", {block->actor(), block->reason}};
-  for (const std::string_view target : targets) {
-    const auto match = blocklists.match(split_target(target));
-    if (!match) continue;
+  if (const auto match = link.match_on(blocklists)) {
     // Owners read the reason, so it leaves out the file's folder.
     const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
     return Offence{"blocklisted", {kBlocklistActor, fmt::format("listed in {}", name)}};
@@ -184,13 +181,9 @@ void Enforcement::restore_under(const BlocklistEntry& entry, const std::string& 
   Blocklist::Builder builder;
   builder.add(entry);
   const Blocklist list = std::move(builder).finish();
-  const auto is_covered = [&](std::string_view url) {
-    return list.match(split_target(url)).has_value();
-  };
   restore_links(*this, result, {.kind = "host", .subject = std::string(entry.host)},
-                kBlocklistActor, {actor, "no longer on a blocklist"}, [&](const StoredLink& link) {
-                  return std::ranges::any_of(link.targets(), is_covered);
-                });
+                kBlocklistActor, {actor, "no longer on a blocklist"},
+                [&](const StoredLink& link) { return link.match_on(list).has_value(); });
 }
 
 }  // namespace edgelink

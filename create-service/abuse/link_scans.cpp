@@ -9,13 +9,13 @@ constexpr std::size_t kLinksPerPage = 1000;
 
 const std::string kStoredLinkColumns =
     "domain, code, url, owner, disabled_at IS NOT NULL, disabled_by, "
-    "other_targets(rules, expired_url)";
+    "other_targets(rules, expired_url), expired_url IS NOT NULL, forward_path, forward_query";
 
 // `sql` selects the page after the position in $2..., and ends each row with its own position.
 // Returns whether it reached the end.
 bool for_each_link_page(Database& database, const std::string& sql, Params params,
                         const OnLinkPage& on_page) {
-  constexpr int kFirstPositionColumn = 7;
+  constexpr int kFirstPositionColumn = 10;
   while (true) {
     const Result page = database.query(sql + " LIMIT " + std::to_string(kLinksPerPage), params);
     if (!on_page(ScannedLinks(page).links)) return false;
@@ -63,7 +63,9 @@ ScannedLinks::ScannedLinks(Result result) : rows(std::move(result)) {
                      row.text(3),
                      row.boolean(4),
                      row.text(5),
-                     row.text_list(6)});
+                     row.text_list(6),
+                     row.boolean(7),
+                     {.path = row.boolean(8), .query = row.boolean(9)}});
   }
 }
 
@@ -120,7 +122,7 @@ ScannedLinks links_logged_after(Database& database, std::int64_t seq, Duration a
                ORDER BY seq LIMIT 1)
         ORDER BY seq LIMIT $3),
       found AS MATERIALIZED (
-        SELECT seq, url, owner, disabled_at, disabled_by, rules, expired_url
+        SELECT seq, url, owner, disabled_at, disabled_by, rules, expired_url, forward_path, forward_query
         FROM changes JOIN links USING (domain, code) WHERE is_old)
       SELECT )" + kStoredLinkColumns +
                          ", seq FROM changes LEFT JOIN found USING (seq) WHERE is_old ORDER BY seq",

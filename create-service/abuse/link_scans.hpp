@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/link_key.hpp"
+#include "create-service/abuse/blocklist.hpp"
 #include "create-service/postgres/sql_value.hpp"
 
 namespace edgelink {
@@ -14,12 +15,25 @@ struct StoredLink {
   std::string_view owner;
   bool disabled = false;
   std::string_view disabled_by;
-  std::vector<std::string> other_targets;
+  std::vector<std::string> other_targets;  // its rules', and then any `expired_url`
+  bool has_expired_url = false;
+  Forwarding forwarding;
 
   std::vector<std::string_view> targets() const {
     std::vector<std::string_view> all(other_targets.begin(), other_targets.end());
     if (!url.empty()) all.insert(all.begin(), url);
     return all;
+  }
+
+  // The first match that any target has on a Blocklist, or on Blocklists.
+  auto match_on(const auto& list) const -> decltype(list.match({})) {
+    const std::vector<std::string_view> all = targets();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const bool is_fallback = has_expired_url && i + 1 == all.size();
+      const auto match = list.match(split_target(all[i]), is_fallback ? Forwarding() : forwarding);
+      if (match) return match;
+    }
+    return std::nullopt;
   }
 };
 

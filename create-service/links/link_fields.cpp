@@ -210,6 +210,7 @@ void check_targets(Link& link, const LinkPolicy& policy) {
   const std::string typed = std::move(link.url);
   throw_if_refused(policy.check_target(typed, link.url));
   check_other_targets(link, policy);
+  throw_if_refused(policy.check_forwarding(link));
 }
 
 void check_other_targets(Link& link, const LinkPolicy& policy) {

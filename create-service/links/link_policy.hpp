@@ -6,10 +6,12 @@
 
 namespace edgelink {
 
+struct Link;
+
 // Why a link may not be made.
 struct Refusal {
   int status = 400;         // 403 for a blocked owner, 503 if a lookup failed and may be retried
-  std::string_view field;   // "url", "alias" or "owner"; static storage
+  std::string_view field;   // such as "url" or "alias"; static storage
   std::string_view reason;  // a stable word such as "blocklisted"; static storage
   std::string detail;       // follows the field's name: "must not contain a user name or password"
 
@@ -39,6 +41,9 @@ class LinkPolicy {
   // Normalises `input` into `target`, whose capacity is reused, and checks it in memory.
   virtual std::optional<Refusal> check_target(std::string_view input,
                                               std::string& target) const = 0;
+  // For a link whose targets have passed that: whether a forwarded path could lead where they may
+  // not.
+  virtual std::optional<Refusal> check_forwarding(const Link& link) const = 0;
   virtual std::optional<Refusal> check_code(std::string_view code, CodeOrigin origin) const = 0;
   virtual std::optional<Refusal> check_owner(std::string_view owner) const = 0;
 

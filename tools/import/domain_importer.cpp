@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "create-service/links/domains/domain_changes.hpp"
 #include "tools/import/text/cells.hpp"
 
 namespace edgelink {
@@ -25,8 +26,8 @@ void DomainImporter::take_fallbacks(const SourceRow& row, Domain& domain) {
     const auto& [name, member] = kDomainFallbacks[i];
     const std::string& typed = row[kFallbackFields[i]];
     if (typed.empty()) continue;
-    std::string url;
-    const std::optional<Refusal> refusal = policy_.check_target(typed, url);
+    std::string url = typed;
+    const std::optional<Refusal> refusal = check_fallback(policy_, domain, url);
     const std::string fault = mentions(typed, "{DOMAIN} {ORIGINAL_PATH}") ? "has a placeholder"
                               : refusal                                   ? refusal->detail
                               : (domain.*member).value_or(url) != url

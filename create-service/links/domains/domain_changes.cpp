@@ -4,6 +4,7 @@
 
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
+#include "create-service/links/domains/own_domains.hpp"
 
 namespace edgelink {
 namespace {
@@ -34,7 +35,29 @@ void copy_edited(const Domain& before, const Domain& after, Domain& stored) {
   }
 }
 
+// Edges serve a domain's links under `www.` plus its names too, unless that name is listed. So
+// giving it to the domain `key` would break those links, and let others claim their codes.
+void check_www_is_free(const DomainsByKey& stored, Connection& connection, const std::string& host,
+                       const std::string& key) {
+  if (!host.starts_with("www.")) return;
+  const std::string bare = host.substr(4);
+  for (const auto& [its_key, domain] : stored) {
+    if (its_key == key || (domain.host != bare && !domain.aliases.contains(bare))) continue;
+    if (!domain_has_links(connection, its_key)) return;
+    throw conflict(host + " serves the links of " + bare + ", so it can only be an alias of that",
+                   "base_url")
+        .coded("domain_has_links");
+  }
+}
+
 }  // namespace
+
+std::optional<Refusal> check_fallback(const LinkPolicy& policy, const Domain& domain,
+                                      std::string& url) {
+  if (auto refusal = policy.check_target(std::string(url), url)) return refusal;
+  if (!is_web_target(url) || !leads_under(domain.base_url, split_target(url))) return std::nullopt;
+  return Refusal{400, "url", "own_domain", "must not lead to the domain itself"};
+}
 
 void DomainChanges::prepare(const Caller& caller) const {
   caller.require_every_right();
@@ -66,10 +89,7 @@ Domain DomainChanges::checked_edit(const Domain& before, const Edit& edit) const
   for (const auto& [name, field] : kDomainFallbacks) {
     std::optional<std::string>& url = domain.*field;
     if (!url || url == before.*field) continue;
-    auto refusal = policy.check_target(std::string(*url), *url);
-    // The policy does not know a domain that is only being added.
-    if (!refusal && (*url + '/').starts_with(domain.base_url + '/'))
-      throw bad_field(name, "must not lead to the domain itself").coded("own_domain");
+    auto refusal = check_fallback(policy, domain, *url);
     if (!refusal) refusal = policy.check_reputation({*url}).front();
     if (refusal) throw refusal->problem(name);
   }
@@ -90,8 +110,10 @@ std::vector<Domain> DomainChanges::add(const std::vector<std::string>& base_urls
   std::ranges::transform(base_urls, added.begin(), [&](const std::string& base_url) {
     return checked_edit(domain_at("base_url", base_url), edit);
   });
-  store([&](DomainsByKey& stored, Connection& /*connection*/) {
+  store([&](DomainsByKey& stored, Connection& connection) {
     for (Domain& domain : added) {
+      if (!stored.contains(domain.key))
+        check_www_is_free(stored, connection, domain.host, domain.key);
       const auto [row, is_new] = stored.emplace(domain.key, domain);
       if (is_new) continue;
       if (!domains.is_retired(row->second))
@@ -116,7 +138,16 @@ Domain DomainChanges::add_aliases(std::string_view host, const std::vector<std::
       if (domain_has_links(connection, alias.host)) {
         throw conflict(alias.host + " has links of its own", "base_url").coded("domain_has_links");
       }
-      stored_domain(stored, key).aliases[alias.host] = alias.base_url;
+      check_www_is_free(stored, connection, alias.host, key);
+      Domain& domain = stored_domain(stored, key);
+      for (const auto& [name, url] : kDomainFallbacks) {
+        if (!(domain.*url) || !leads_under(alias.base_url, split_target(*(domain.*url)))) continue;
+        throw conflict(std::string("the domain's ") + name + " leads to " + alias.host +
+                           ", and would loop; change it first",
+                       "base_url")
+            .coded("own_domain");
+      }
+      domain.aliases[alias.host] = alias.base_url;
     }
   });
   return named(host);

@@ -8,6 +8,11 @@
 
 namespace edgelink {
 
+// Normalises one of the domain's fallbacks, and checks it in memory. The domain need not be listed
+// yet.
+std::optional<Refusal> check_fallback(const LinkPolicy& policy, const Domain& domain,
+                                      std::string& url);
+
 // Adds and changes short domains, for a caller with every right. Each operation blocks until the
 // running instances have had time to hear of it. A refusal is a Problem.
 struct DomainChanges {

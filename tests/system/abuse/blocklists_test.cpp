@@ -67,6 +67,31 @@ TEST_F(Blocklisting, OneCommandRestoresWhatAnEntryDisabled) {
             "a3 a4 b1");
 }
 
+TEST_F(Blocklisting, NoPathIsForwardedToAListedPage) {
+  const Json forwards{{"forward_path", true}};
+  const std::string site = "https://sites.example/";
+  const std::string open = api().create(site, forwards);
+  const std::string plain = api().create(site);
+  const std::string beside =
+      api().create(site + "u/ann", {{"forward_path", true}, {"expired_url", site}});
+  write_list(site + "u/phish\n");
+  ASSERT_TRUE(eventually([&] { return disabled_by(open) == "blocklist"; }));
+  EXPECT_EQ(disabled_count(), 1);
+
+  EXPECT_EQ(api().post("/api/links", {{"url", site + "u"}, {"forward_path", true}}).json()["code"],
+            "blocklisted");
+  EXPECT_EQ(api().patch("/api/links/" + plain, forwards).json()["field"], "forward_path");
+  const Json rule{{"when", {{"percent", 5}}}, {"url", site}};
+  EXPECT_EQ(api().patch("/api/links/" + beside, {{"rules", Json::array({rule})}}).json()["field"],
+            "forward_path");
+  EXPECT_EQ(api().patch("/api/links/" + beside, {{"status", 307}}).status, 200);
+  cli({"import", files.write("in.csv", "code,url,forward_path\nin," + site + ",true\n")});
+  EXPECT_THAT(read_file(files.path("in.csv.rejects.csv")), HasSubstr("forward_path would lead to"));
+
+  write_list("old.example\n");
+  EXPECT_EQ(cli({"blocklist", "restore", site + "u/phish"}).out, "Restored 1 link.\n");
+}
+
 TEST_F(Blocklisting, FallbacksAreHeldAgainstListsAndBlocksToo) {
   const std::string code =
       api().create("https://example.com/", {{"expired_url", "https://listed.example/"}});

@@ -131,9 +131,11 @@ TEST_F(Doctor, ReportsBadSettingsAndExposedSecrets) {
 TEST_F(Doctor, ShowsWhatABlocklistLoses) {
   const TempDir directory;
   service_options.settings =
-      "abuse.blocklists = ['" + directory.write("list", "bad.example\nhttp://[\n") + "']";
-  EXPECT_EQ(service().metric("edgelink_blocklist_skipped_lines"), 1);
+      "abuse.blocklists = ['" +
+      directory.write("list", "bad.example\n||ads.example^$script\nhttp://[\n") + "']";
+  EXPECT_EQ(service().metric("edgelink_blocklist_skipped_lines"), 2);
   EXPECT_THAT(report(), HasSubstr("has lines that block nothing: 1 in all"));
+  EXPECT_THAT(cli({"blocklist", "show", directory.path("list")}).err, HasSubstr("first: line 3"));
 }
 
 TEST_F(Doctor, SaysWhenItWasGivenNoSettings) {

@@ -94,6 +94,27 @@ TEST_F(ShortDomains, HaveOwnersAndFallbacksThatPassThePolicy) {
                            "expired_url"))
         << url;
   }
+  EXPECT_TRUE(is_refusal(api().post("/api/domains", {{"base_url", "https://new.example"},
+                                                     {"root_url", "http://new.example:81"}}),
+                         400, "root_url"));
+  EXPECT_EQ(api().post("/api/domains", {{"base_url", "https://www.go.example"}}).json()["code"],
+            "domain_has_links");
+  EXPECT_THAT(
+      service().cli({"domains", "add", "https://www.go.example", "--alias-of", "s.example"}).err,
+      ::testing::HasSubstr("serves the links of go.example"));
+  EXPECT_THAT(service()
+                  .cli({"import", "-"},
+                       "code,url,domain,domain_root_url\na,https://example.com/,new.example,http://"
+                       "new.example/\n")
+                  .err,
+              ::testing::HasSubstr("must not lead to the domain itself"));
+  // A site at `www` is another server's, unless that name is an alias.
+  EXPECT_EQ(
+      api().patch("/api/domains/go.example", {{"root_url", "https://www.go.example/"}}).status,
+      200);
+  EXPECT_THAT(
+      service().cli({"domains", "add", "https://www.go.example", "--alias-of", "go.example"}).err,
+      ::testing::HasSubstr("root_url leads to www.go.example, and would loop"));
   const auto changes = [&] {
     return postgres().number("SELECT count(*) FROM link_changes WHERE kind = 'domains'");
   };

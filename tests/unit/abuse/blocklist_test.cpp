@@ -185,6 +185,25 @@ TEST_F(BlocklistsTest, ReadsAnAdBlockersListWithItsExceptions) {
   EXPECT_FALSE(lists.take_gains().empty());
 }
 
+TEST_F(BlocklistsTest, AForwardedPathReachesOnlyWhatLiesBeneathItsTarget) {
+  const Blocklists& lists = lists_of(
+      "https://a.example/u/phish\nhttps://b.example/get?id=1\n||c.example/u/x^\n@@||c.example/u/\n"
+      "||d.example^\n@@||d.example/page^\n");
+  const auto reaches = [&](std::string_view url, bool query = false) {
+    EXPECT_FALSE(listed(url)) << url;
+    return lists.match(split_target(url), {.path = true, .query = query}).has_value();
+  };
+  for (const char* url : {"https://a.example/", "https://www.a.example/%75/",
+                          "https://b.example/?id=1", "https://d.example/page"}) {
+    EXPECT_TRUE(reaches(url)) << url;
+  }
+  for (const char* url : {"https://a.example/u/ann", "https://a.example/v", "https://b.example/",
+                          "https://c.example/u"}) {
+    EXPECT_FALSE(reaches(url)) << url;
+  }
+  EXPECT_TRUE(reaches("https://b.example/", true));
+}
+
 TEST_F(BlocklistsTest, AUrlCoversItsEquivalentSpellings) {
   lists_of(
       "http://f.example/x/a.exe\nhttp://f.example/dir/\nhttp://f.example//y//%62.exe?\n"

@@ -1,4 +1,4 @@
-#include "create-service/abuse/own_domains.hpp"
+#include "create-service/links/domains/own_domains.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -21,9 +21,13 @@ std::string location_path(std::string_view path_and_query) {
   return std::filesystem::path("/./" + decoded + "/").lexically_normal();
 }
 
-bool is_under(const Domain& domain, const TargetParts& target) {
-  const TargetParts own = split_target(domain.base_url);
-  if (is_ip_host(domain.host) || is_loopback_host(domain.host)) {
+}  // namespace
+
+bool leads_under(std::string_view base_url, const TargetParts& target) {
+  const TargetParts own = split_target(base_url);
+  const bool is_loopback = is_loopback_host(own.host);
+  if (is_loopback ? !is_loopback_host(target.host) : own.host != target.host) return false;
+  if (is_loopback || is_ip_host(own.host)) {
     // Port 80 commonly redirects to 443.
     const bool same_port =
         target.port == own.port || (target.default_port && (own.port == 80 || own.port == 443));
@@ -32,16 +36,13 @@ bool is_under(const Domain& domain, const TargetParts& target) {
   return location_path(target.path_and_query).starts_with(location_path(own.path_and_query));
 }
 
-}  // namespace
-
 bool leads_to_own_domain(const Domains& domains, const TargetParts& target) {
   if (is_loopback_host(target.host)) {
-    return std::ranges::any_of(domains.all(), [&](const Domain& domain) {
-      return is_loopback_host(domain.host) && is_under(domain, target);
-    });
+    return std::ranges::any_of(
+        domains.all(), [&](const Domain& domain) { return leads_under(domain.base_url, target); });
   }
   const Domain* domain = domains.find_host(target.host);
-  return domain != nullptr && is_under(*domain, target);
+  return domain != nullptr && leads_under(domain->base_url, target);
 }
 
 }  // namespace edgelink
