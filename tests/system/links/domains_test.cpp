@@ -104,7 +104,8 @@ TEST_F(ShortDomains, HaveOwnersAndFallbacksThatPassThePolicy) {
       ::testing::HasSubstr("serves the links of go.example"));
   EXPECT_THAT(service()
                   .cli({"import", "-"},
-                       "code,url,domain,domain_root_url\na,https://example.com/,new.example,http://"
+                       "edgelink_export,code,url,domain,domain_root_url\n3,a,https://example.com/"
+                       ",new.example,http://"
                        "new.example/\n")
                   .err,
               ::testing::HasSubstr("must not lead to the domain itself"));
