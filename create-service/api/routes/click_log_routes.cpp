@@ -70,6 +70,7 @@ std::vector<Route> click_log_routes(const ClickStats& clicks) {
   return {{.method = "POST",
            .path = "/api/clicks/logs",
            .handler = on_worker(post_click_logs, clicks),
+           .lane = Lane::kBulk,  // even a small body may unpack to the limit
            .scope = Scope::kLogs,
            .max_body_bytes = kMaxPushedLogBytes},
           {"GET", "/.well-known/fastly/logging/challenge", on_worker(answer_fastly_challenge),
