@@ -58,9 +58,10 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
   for (const std::string& list : settings.text_list("abuse.blocklists")) {
     InputStream file(list);
     const SkippedLines skipped = read_blocklist(file, [](const BlocklistEntry&) {});
-    if (skipped.count == 0) continue;
-    findings.advise(fmt::format("{} has lines that block nothing: {} in all.", list, skipped.count),
-                    "Correct them; `edgelink blocklist show " + list + "` names the first.");
+    if (skipped.mistakes == 0) continue;
+    findings.advise(
+        fmt::format("{} has lines that block nothing: {} in all.", list, skipped.mistakes),
+        "Correct them; `edgelink blocklist show " + list + "` names the first.");
   }
   if (!settings.text("base_url").starts_with("https://")) {
     findings.advise("Short links start with " + settings.text("base_url") + ", which is not https.",

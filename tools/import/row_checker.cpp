@@ -208,8 +208,10 @@ std::string RowChecker::read_row(const SourceRow& row, ImportedLink& imported) {
   choose_status(link);
   read_details(row, format_, dates_, imported, warnings_);
   if (choices_.owner) link.owner = *choices_.owner;
-  const auto refusal = is_gone(link, now_) ? std::nullopt : policy_.check_owner(link.owner);
-  return refusal ? "owner " + refusal->detail : "";
+  if (is_gone(link, now_)) return {};
+  std::optional<Refusal> refusal = policy_.check_owner(link.owner);
+  if (!refusal) refusal = policy_.check_forwarding(link);
+  return refusal ? fmt::format("{} {}", refusal->field, refusal->detail) : "";
 }
 
 std::string RowChecker::read_lifetime(const SourceRow& row, Link& link) {

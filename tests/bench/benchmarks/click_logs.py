@@ -25,6 +25,7 @@ def log_lines(count: int, links: int) -> list[str]:
 
 def database(bench: Bench, links: int) -> Postgres:
     postgres = bench.postgres()
+    postgres.sql("ALTER TABLE links ALTER created_at SET DEFAULT '2020-01-01Z'")  # before any hit
     postgres.add_links(map(code_of, range(links)))
     postgres.sql("VACUUM ANALYZE")
     return postgres

@@ -35,8 +35,8 @@ SELECT domain, code, owner, 1000000 / row_number() OVER () FROM links;
 def time_a_tag(bench: Bench, postgres: Postgres, service: HttpServer,
                headers: dict[str, str]) -> None:
     links, days, now = bench.size(20_000, 20), 30, int(time.time())
-    postgres.sql(f"""INSERT INTO links (code, url, owner, tags)
-                     SELECT 'sms' || n, 'https://example.com/', 'bench', '{{sms}}'
+    postgres.sql(f"""INSERT INTO links (code, url, owner, tags, created_at)
+                     SELECT 'sms' || n, 'https://example.com/', 'bench', '{{sms}}', '2020-01-01Z'
                      FROM generate_series(0, {links - 1}) AS n""")
     bench.cli(postgres, "clicks", "import", "-", stdin="".join(
         json.dumps({"time": now - day * 86400 - n * 4, "cache": "hit", "method": "GET",

@@ -69,6 +69,8 @@ class Console : public StackTest {
     std::string lines;
     for (const auto& row : log)
       lines += row[0] + "\n";
+    // A link gets no hit from before it was made.
+    postgres().sql("UPDATE links SET created_at = created_at - interval '2 years'");
     const Outcome imported = cli({"clicks", "import", "-"}, lines);
     ASSERT_EQ(imported.status, 0) << imported.err;
   }
