@@ -30,6 +30,34 @@ constexpr const char* kClaimHits = R"(
     )
     SELECT fingerprint FROM claimed)";
 
+// Both give a link's key, and then the columns below.
+constexpr const char* kLinksOfHits = R"(
+    SELECT domain, code, floor(extract(epoch FROM created_at))::bigint, forward_path,
+           ceil(extract(epoch FROM expires_at))::bigint
+    FROM links JOIN unnest($1::text[], $2::text[]) AS wanted (domain, code) USING (domain, code))";
+constexpr const char* kEditsOfHitLinks = R"(
+    SELECT domain, code, floor(extract(epoch FROM done_at))::bigint,
+           (changes #>> '{forward_path,old}')::boolean,
+           ceil(extract(epoch FROM (changes #>> '{expires_at,old}')::timestamptz))::bigint,
+           changes ? 'forward_path' AS forward_path, changes ? 'expires_at' AS expires_at
+    FROM link_history JOIN unnest($1::text[], $2::text[]) AS wanted (domain, code) USING (domain, code)
+    WHERE changes ?| '{forward_path, expires_at}' ORDER BY id)";
+enum LinkPastColumn { kSince = 2, kForwards, kExpires };
+
+// A log may arrive long after its hits, so a link's earlier values count too.
+struct LinkPast {
+  // The row that has this field as it was then.
+  Row at(std::int64_t unix_time, const char* field) const {
+    for (const Row& edit : edits) {
+      if (unix_time < edit.integer(kSince) && edit.boolean(field)) return edit;
+    }
+    return now;
+  }
+
+  Row now;
+  std::vector<Row> edits;  // oldest first, each with the values that it replaced
+};
+
 // Records the hits, and returns the fingerprints that had not been recorded.
 std::unordered_set<std::int64_t> claim_hits(Connection& connection,
                                             const std::vector<std::int64_t>& unix_times,
@@ -73,25 +101,24 @@ void LogHits::choose_codes() {
       wanted.emplace(hit.domain, code.text);
     }
   }
-  const Result found =
-      database_.connection()
-          .batch(
-              {steer_planner(Plan::kIndexProbes),
-               {"SELECT domain, code, forward_path, ceil(extract(epoch FROM expires_at))::bigint, "
-                "floor(extract(epoch FROM created_at))::bigint FROM links "
-                "JOIN unnest($1::text[], $2::text[]) AS wanted (domain, code) USING (domain, code)",
-                {array_of(wanted, &Key::first), array_of(wanted, &Key::second)}}})
-          .back();
-  std::map<Key, Row> links;
-  for (const Row link : found) {
-    links.emplace(Key(link.text(0), link.text(1)), link);
+  const Params keys{array_of(wanted, &Key::first), array_of(wanted, &Key::second)};
+  const std::vector<Result> found = database_.connection().batch(
+      {steer_planner(Plan::kIndexProbes), {kLinksOfHits, keys}, {kEditsOfHitLinks, keys}});
+  std::map<Key, LinkPast> links;
+  for (const Row link : found[1]) {
+    links.emplace(Key(link.text(0), link.text(1)), LinkPast{link});
+  }
+  for (const Row edit : found[2]) {
+    const auto link = links.find({edit.text(0), edit.text(1)});
+    if (link != links.end()) link->second.edits.push_back(edit);
   }
   for (Hit& hit : waiting_) {
     for (Code& code : std::exchange(hit.codes, {})) {
       const auto link = links.find({hit.domain, code.text});
-      if (link == links.end() || (code.must_forward && !link->second.boolean(2))) continue;
-      if (hit.unix_time < link->second.integer(4)) continue;
-      const auto expires = link->second.optional_integer(3);
+      if (link == links.end() || hit.unix_time < link->second.now.integer(kSince)) continue;
+      if (code.must_forward && !link->second.at(hit.unix_time, "forward_path").boolean(kForwards))
+        continue;
+      const auto expires = link->second.at(hit.unix_time, "expires_at").optional_integer(kExpires);
       if (!expires || hit.unix_time < *expires) hit.codes.push_back(std::move(code));
       break;
     }

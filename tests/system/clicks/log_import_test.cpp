@@ -311,6 +311,24 @@ TEST_F(LogImport, CountsForwardedPathsButNoFallbacks) {
             (Rows{{"docs", "1"}, {"over", "1"}}));
 }
 
+TEST_F(LogImport, JudgesALateHitByTheLinkAsItWasThen) {
+  postgres().sql(R"(
+      INSERT INTO links (code, url, forward_path, expires_at) VALUES
+          ('docs', 'https://example.com/', true, NULL),
+          ('over', 'https://example.com/', false, now() - interval '1h'))");
+  ASSERT_EQ(cli({"edit", "docs", "--clear", "forward-path"}).status, 0);
+  ASSERT_EQ(cli({"edit", "over", "--clear", "expires"}).status, 0);
+  std::string log;
+  for (const char* path : {"/docs/a", "/docs/b", "/over"}) {
+    for (const std::int64_t time : {wall_ms() - 60'000, wall_ms()}) {
+      log += line({{"ClientRequestURI", path}, {"EdgeStartTimestamp", time}});
+    }
+  }
+  import(log);
+  EXPECT_EQ(postgres().sql("SELECT code, clicks FROM click_totals ORDER BY code"),
+            (Rows{{"docs", "2"}, {"over", "1"}}));
+}
+
 TEST_F(LogImport, ALinkGetsNoHitFromBeforeItWasMade) {
   postgres().sql(R"(
       INSERT INTO links (code, url, forward_path, created_at) VALUES
