@@ -1,5 +1,7 @@
 #include "create-service/links/domains/domain_changes.hpp"
 
+#include <fmt/format.h>
+
 #include <thread>
 
 #include "create-service/base/json.hpp"
@@ -44,8 +46,9 @@ void check_www_is_free(const DomainsByKey& stored, Connection& connection, const
   for (const auto& [its_key, domain] : stored) {
     if (its_key == key || (domain.host != bare && !domain.aliases.contains(bare))) continue;
     if (!domain_has_links(connection, its_key)) return;
-    throw conflict(host + " serves the links of " + bare + ", so it can only be an alias of that",
-                   "base_url")
+    throw conflict(
+        fmt::format("{} serves the links of {}, so it can only be an alias of that", host, bare),
+        "base_url")
         .coded("domain_has_links");
   }
 }

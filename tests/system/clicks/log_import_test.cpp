@@ -163,8 +163,11 @@ TEST_F(LogImport, VarnishsUnitLosesNothingInAnOutageOrARestart) {
   const Arguments unit{source_path("config/systemd/edgelink-varnish-logs"), "-n",
                        varnish.work_directory()};
   std::optional<Process> sender(std::in_place, unit, options);
-  // It reports to the service once varnishncsa runs.
-  wait_until("the unit", [&] { return !postgres().sql("SELECT FROM click_log_senders").empty(); });
+  // varnishncsa misses what comes before it has attached to Varnish's log.
+  wait_until("the unit's first lines", [&] {
+    varnish.get("/none", {{"Host", "s.example"}});
+    return service().metric("edgelink_cdn_log_lines_total") > 0;
+  });
   const auto visit = [&](int times) {
     for (int i = 0; i < times; ++i) {
       ASSERT_EQ(varnish
