@@ -8,7 +8,7 @@ ALTER TABLE link_log_state ADD ancestors bigint[] NOT NULL DEFAULT '{}';
 -- The id follows from current_log_server(), so a timeline has one before anything is written in it.
 -- JavaScript's numbers hold 52 bits.
 CREATE FUNCTION timeline_of(database_id bigint, server text) RETURNS bigint LANGUAGE sql IMMUTABLE
-RETURN 1 + ('x' || left(md5(database_id::text || server), 13))::bit(52)::bigint;
+RETURN 1 + (hashtextextended(server, database_id) & ((1::bigint << 52) - 1));
 GRANT EXECUTE ON FUNCTION timeline_of TO PUBLIC;
 
 -- `gap_is_open`: this server has logged nothing yet. A replica never does, and is on the timeline of
