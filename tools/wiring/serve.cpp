@@ -135,6 +135,8 @@ void return_large_blocks_to_the_system() {
   constexpr int kLargeBytes = 1 << 20;
   mallopt(M_MMAP_THRESHOLD, kLargeBytes);
   mallopt(M_TRIM_THRESHOLD, 2 * kLargeBytes);
+  // A large request also leaves many small blocks, and any worker may get one. So they share heaps.
+  mallopt(M_ARENA_MAX, 2);
 }
 
 // The service starts while PostgreSQL is down, but not if it answers and is not what it should be.
