@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "common/text.hpp"
 #include "create-service/abuse/enforcement.hpp"
@@ -136,7 +137,7 @@ void return_large_blocks_to_the_system() {
   mallopt(M_MMAP_THRESHOLD, kLargeBytes);
   mallopt(M_TRIM_THRESHOLD, 2 * kLargeBytes);
   // A large request also leaves many small blocks, and any worker may get one. So they share heaps.
-  mallopt(M_ARENA_MAX, 2);
+  if (std::getenv("MALLOC_ARENA_MAX") == nullptr) mallopt(M_ARENA_MAX, 2);
 }
 
 // The service starts while PostgreSQL is down, but not if it answers and is not what it should be.
