@@ -103,7 +103,8 @@ GRANT EXECUTE ON FUNCTION read_edge_shards TO PUBLIC;
 CREATE OR REPLACE FUNCTION find_edge_links(domains text[], codes text[])
 RETURNS SETOF found_edge_link LANGUAGE sql STABLE AS $$
     SELECT place, link.domain IS NULL, target, expires_at_ms, cdn_ttl, status, forward_query,
-           replace_query, starts_at_ms, rules, expired_url, forward_path, revision, is_edited
+           replace_query, starts_at_ms, rules, expired_url, forward_path, revision, is_edited,
+           asked.domain || '/' || asked.code
     FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place)
     JOIN read_edge_shards(domains, codes) AS link
       ON link.code = asked.code AND (link.domain = asked.domain) IS NOT FALSE
@@ -152,4 +153,9 @@ BEGIN
     next := CASE WHEN cardinality(page) = most THEN page[most] || ' ' || hash
                  WHEN shard.last_hash < 2147483647 THEN ' ' || shard.last_hash + 1 END;
 END
+$$;
+
+CREATE OR REPLACE FUNCTION edge_link_page(after text, most integer)
+RETURNS SETOF paged_edge_link LANGUAGE sql STABLE AS $$
+    SELECT link.* FROM link_code_page(after, most) AS page, listed_link_page(page.keys, page.next) AS link
 $$;

@@ -44,11 +44,11 @@ SELECT domain, code,
 FROM links;
 
 -- `place` counts the keys that were asked for, from 1. If the key is on a Citus worker that cannot
--- be reached, all that follows `is_unreachable` is NULL.
+-- be reached, the link's own columns are NULL.
 CREATE TYPE found_edge_link AS (
     place bigint, is_unreachable boolean, target text, expires_at_ms bigint, cdn_ttl integer,
     status integer, forward_query boolean, replace_query boolean, starts_at_ms bigint, rules text,
-    expired_url text, forward_path boolean, revision integer, is_edited boolean
+    expired_url text, forward_path boolean, revision integer, is_edited boolean, link_key text
 );
 
 -- A row for each key that has a link. config/citus/functions.sql has the body for Citus.
@@ -57,7 +57,8 @@ CREATE FUNCTION find_edge_links(domains text[], codes text[])
 RETURNS SETOF found_edge_link LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT place, false, target, expires_at_ms, cdn_ttl, status, forward_query, replace_query,
-           starts_at_ms, rules, expired_url, forward_path, revision, is_edited
+           starts_at_ms, rules, expired_url, forward_path, revision, is_edited,
+           asked.domain || '/' || asked.code
     FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place),
          LATERAL (SELECT * FROM edge_links
                   WHERE domain = asked.domain AND code = asked.code OFFSET 0) AS found;

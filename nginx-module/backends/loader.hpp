@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 
 #include "nginx-module/backends/adaptive_limit.hpp"
@@ -11,7 +10,7 @@
 
 namespace edgelink {
 
-// Reads pages of keys for the filter of known codes, and with preload looks up their links. Pages
+// Reads pages of keys for the filter of known codes, and with preload pages of whole links. Pages
 // of the table would delay a poll or a lookup that came behind them, so they have connections of
 // their own while a load lasts. Pages of the log are small as a rule, and use the lookups'.
 class Loader {
@@ -19,21 +18,18 @@ class Loader {
   // Only the worker for which `holds_lease` is true loads.
   Loader(EventLoop& loop, const BackendConfig& config, Zone& zone, PostgresPool& lookups,
          std::function<bool()> holds_lease);
-  ~Loader();
 
   // For when the zone's cursor has moved.
   void wake() noexcept { step_.post(); }
 
  private:
-  struct Page;
-
   void tick();
   void step();
-  PostgresConnection* idle_connection();
-  void read_keys(PostgresConnection& connection);
-  void on_keys(const PostgresRows& rows);
-  void read_links(PostgresConnection& connection);
-  void on_reply(bool is_of_use, bool from_primary);
+  PostgresConnection* connection_for_log();
+  PostgresConnection* connection_for_table();
+  void read_page(PostgresConnection& connection, const CodePageRequest& request);
+  bool take_page(const CodePageRequest& request, const PostgresRows& rows, bool has_links,
+                 std::int64_t epoch_when_asked);
 
   EventLoop& loop_;
   const BackendConfig& config_;
@@ -43,8 +39,8 @@ class Loader {
   const std::function<bool()> holds_lease_;
   // The largest page keeps a worker from its visitors for a millisecond or two.
   AdaptiveLimit page_size_;
-  std::unique_ptr<Page> page_;
   bool is_reading_ = false;
+  bool needs_primary_ = false;
   std::int64_t await_replica_until_ms_ = 0;
   bool has_warned_of_filter_ = false;
   bool has_warned_of_zone_ = false;

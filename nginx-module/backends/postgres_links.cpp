@@ -16,8 +16,9 @@ LEFT JOIN find_edge_links($1::text[], $2::text[]) ON true)";
 constexpr std::array kLookupProbe{"{}", "{}"};
 constexpr PostgresStatement kLookupStatement{"lookups", kLookupSql, kLookupProbe};
 
-enum LookupColumn {
-  kPosition = PostgresRows::kFirstOwnColumn,
+constexpr int kPlaceColumn = PostgresRows::kFirstOwnColumn;
+
+enum LinkColumn {
   kIsUnreachable,
   kTarget,
   kExpiresAt,
@@ -46,40 +47,19 @@ std::string array_literal(const std::vector<Question*>& batch, std::string_view 
   return literal;
 }
 
-LinkRecord link_in(const PostgresRows& rows, int row) {
-  LinkRecord link{.target = rows.text(row, kTarget),
-                  .expires_at_ms = rows.number(row, kExpiresAt),
-                  .status = static_cast<std::uint16_t>(rows.number(row, kStatus).value_or(0)),
-                  .forward_query = rows.number(row, kForwardQuery) == 1,
-                  .replace_query = rows.number(row, kReplaceQuery) == 1,
-                  .starts_at_ms = rows.number(row, kStartsAt).value_or(0),
-                  .rules = rows.text(row, kRules),
-                  .expired_url = rows.text(row, kExpiredUrl),
-                  .forward_path = rows.number(row, kForwardPath) == 1};
-  if (const auto cdn_ttl = rows.number(row, kCdnTtl)) {
-    link.cdn_ttl = static_cast<std::uint32_t>(*cdn_ttl);
-  }
-  return link;
+Answer absence_in(const PostgresRows& rows) noexcept {
+  return {Answer::Kind::kAbsent,
+          rows.from_primary() ? Tier::kPrimary : Tier::kReplica,
+          {.timeline = rows.timeline(), .read_seq = rows.head_seq()}};
 }
 
 void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRows* rows) noexcept {
-  Answer rest{Answer::Kind::kFailed, asked_as};
-  if (rows != nullptr) {
-    rest = {Answer::Kind::kAbsent,
-            rows->from_primary() ? Tier::kPrimary : Tier::kReplica,
-            {.timeline = rows->timeline(), .read_seq = rows->head_seq()}};
-    for (int row = 0; row < rows->count(); ++row) {
-      const auto index = static_cast<std::size_t>(rows->number(row, kPosition).value_or(0) - 1);
-      if (index >= batch.size() || batch[index] == nullptr) continue;
-      Answer found = rest;
-      found.record.link = link_in(*rows, row);
-      found.kind =
-          is_well_formed(found.record.link) ? Answer::Kind::kRecord : Answer::Kind::kCorrupt;
-      // The key's Citus worker is down, so nobody knows whether it has a link.
-      if (rows->number(row, kIsUnreachable) == 1) found.kind = Answer::Kind::kFailed;
-      std::exchange(batch[index], nullptr)->answer(found);
-    }
+  for (int row = 0; rows != nullptr && row < rows->count(); ++row) {
+    const auto index = static_cast<std::size_t>(rows->number(row, kPlaceColumn).value_or(0) - 1);
+    if (index >= batch.size() || batch[index] == nullptr) continue;
+    std::exchange(batch[index], nullptr)->answer(answer_in(*rows, row, kPlaceColumn + 1));
   }
+  const Answer rest = rows != nullptr ? absence_in(*rows) : Answer{Answer::Kind::kFailed, asked_as};
   for (Question* question : batch) {
     if (question != nullptr) question->answer(rest);
   }
@@ -87,16 +67,25 @@ void answer_batch(std::vector<Question*>& batch, Tier asked_as, const PostgresRo
 
 }  // namespace
 
-void look_up_batch(PostgresConnection& connection, Tier tier, std::vector<Question*> batch,
-                   std::function<void(bool)> done) {
-  const std::string domains = array_literal(batch, &LinkKey::domain);
-  const std::string codes = array_literal(batch, &LinkKey::code);
-  connection.run(
-      kLookupStatement, std::array{domains.c_str(), codes.c_str()},
-      [tier, batch = std::move(batch), done = std::move(done)](const PostgresRows* rows) mutable {
-        answer_batch(batch, tier, rows);
-        done(rows != nullptr);
-      });
+Answer answer_in(const PostgresRows& rows, int row, int first_column) noexcept {
+  const auto text = [&](LinkColumn column) { return rows.text(row, first_column + column); };
+  const auto number = [&](LinkColumn column) { return rows.number(row, first_column + column); };
+  Answer answer = absence_in(rows);
+  LinkRecord& link = answer.record.link;
+  link = {.target = text(kTarget),
+          .expires_at_ms = number(kExpiresAt),
+          .status = static_cast<std::uint16_t>(number(kStatus).value_or(0)),
+          .forward_query = number(kForwardQuery) == 1,
+          .replace_query = number(kReplaceQuery) == 1,
+          .starts_at_ms = number(kStartsAt).value_or(0),
+          .rules = text(kRules),
+          .expired_url = text(kExpiredUrl),
+          .forward_path = number(kForwardPath) == 1};
+  if (const auto cdn_ttl = number(kCdnTtl)) link.cdn_ttl = static_cast<std::uint32_t>(*cdn_ttl);
+  answer.kind = is_well_formed(link) ? Answer::Kind::kRecord : Answer::Kind::kCorrupt;
+  // The key's Citus worker is down, so nobody knows whether it has a link.
+  if (number(kIsUnreachable) == 1) answer.kind = Answer::Kind::kFailed;
+  return answer;
 }
 
 PostgresLinks::PostgresLinks(EventLoop& loop, const BackendConfig& config, LogPosition& log)
@@ -136,12 +125,16 @@ void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
   std::transform(queue.questions.begin(), end, batch.begin(),
                  [](const Queued& queued) { return queued.question; });
   queue.questions.erase(queue.questions.begin(), end);
-  const auto adapt = [this, &limit = queue.batch_limit, asked = batch.size(),
-                      timeout_ms = connection.timeout_ms(),
-                      sent_at = clock_.steady_ms()](bool has_replied) {
-    has_replied ? limit.succeeded(asked, clock_.steady_ms() - sent_at, timeout_ms) : limit.failed();
-  };
-  look_up_batch(connection, tier, std::move(batch), adapt);
+  const std::string domains = array_literal(batch, &LinkKey::domain);
+  const std::string codes = array_literal(batch, &LinkKey::code);
+  connection.run(kLookupStatement, std::array{domains.c_str(), codes.c_str()},
+                 [this, tier, batch = std::move(batch), timeout_ms = connection.timeout_ms(),
+                  sent_at = clock_.steady_ms()](const PostgresRows* rows) mutable {
+                   answer_batch(batch, tier, rows);
+                   AdaptiveLimit& limit = queue_of(tier).batch_limit;
+                   if (rows == nullptr) return limit.failed();
+                   limit.succeeded(batch.size(), clock_.steady_ms() - sent_at, timeout_ms);
+                 });
 }
 
 }  // namespace edgelink

@@ -12,9 +12,8 @@
 
 namespace edgelink {
 
-// Answers each question from one statement on an idle connection, and then calls `done`.
-void look_up_batch(PostgresConnection& connection, Tier tier, std::vector<Question*> batch,
-                   std::function<void(bool has_replied)> done);
+// What a row says of its link, whose columns begin with `is_unreachable` at `first_column`.
+Answer answer_in(const PostgresRows& rows, int row, int first_column) noexcept;
 
 // Looks links up in PostgreSQL. Questions that gather while a connection is busy, or within one
 // turn of the event loop, go out as one statement.

@@ -84,8 +84,6 @@ bool Preload::store(const HashedKey& key, const Answer& answer, std::int64_t epo
   if (answer.kind == Answer::Kind::kFailed) return false;
   const AnswerCheck check(zone_, key.hash, answer, epoch_when_asked);
   if (!check.may_use()) return false;
-  // A replica may lag, so only the primary can say that there is no such link.
-  if (answer.kind == Answer::Kind::kAbsent) return answer.tier == Tier::kPrimary;
   check.note_use();
   const LinkCache::Stored stored =
       zone_.cache().preload(key, answer.record.link, fresh_until_ms, check);

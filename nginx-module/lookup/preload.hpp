@@ -10,8 +10,8 @@
 
 namespace edgelink {
 
-// Keeps every link in the zone. It fetches the links of each page that the load of known codes
-// reads, and then those of each change that the zone has applied. All progress is in the zone, so
+// Keeps every link in the zone. The load of known codes reads pages of whole links for it, and
+// then come those of each change that the zone has applied. All progress is in the zone, so
 // any worker may take any step, even twice.
 class Preload {
  public:
@@ -33,10 +33,10 @@ class Preload {
 
   // What the filter or the preload needs next, if anything.
   std::optional<CodePageRequest> next_page() const;
-  // Takes the answer for a page's key. False if the key must be asked for again.
+  // Takes one of a page's links. False if the page must be read again.
   bool store(const HashedKey& key, const Answer& answer, std::int64_t epoch_when_asked,
              std::int64_t fresh_until_ms) const noexcept;
-  // Once each key has been stored, or if no links are wanted.
+  // Once each link has been stored, or if no links are wanted.
   void finish_page(const CodePageRequest& request, const CodePage& page) const noexcept;
 
   // For a new zone that has been given every link up to its cursor.

@@ -107,11 +107,25 @@ TEST_F(EdgeState, HoldsEveryLinkWithoutAVisitThroughAnOutageACrashAndAResize) {
   expect_every_answer();
 
   // It catches up from the log, and does not read the table again.
-  postgres().sql("DROP FUNCTION link_code_page");
+  postgres().sql("DROP FUNCTION link_code_page, edge_link_page");
   add_link("meanwhile");
   reconnect();
   EXPECT_TRUE(comes_to_hold(3305));
   EXPECT_TRUE(eventually([&] { return !contains(read_file(file()), target_of("phish")); }));
+}
+
+TEST_F(EdgeState, CodesThatNoVisitorCanAskForEndNoPageAndSpoilNoState) {
+  postgres().sql(R"(INSERT INTO links (code, url, created_at)
+                    SELECT 'a "b\' || n, 'https://example.com/',
+                           CASE WHEN n < 1500 THEN now() ELSE '-infinity' END
+                    FROM generate_series(1, 4000) n)");
+  add_link("plain");
+  add_link("phish");
+  ASSERT_TRUE(comes_to_hold(4002));
+  take_down("phish");
+  cut_off();
+  crash();
+  EXPECT_EQ(edge().get("/plain").status, 302);
 }
 
 TEST_F(EdgeState, ASmallZoneHoldsTheNewestAndSaysWhatWouldHoldAll) {

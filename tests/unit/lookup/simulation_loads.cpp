@@ -26,7 +26,8 @@ void Simulation::move_a_page() {
               zone_->log().epoch};
     for (std::string_view keys = page.read.keys; !keys.empty();) {
       const ModelLink& link = link_named(split_key(take_until(keys, ' ')).code);
-      page.answers[link.code] = database_.read(link, length, tier);
+      const Answer answer = database_.read(link, length, tier);
+      if (answer.kind != Answer::Kind::kAbsent) page.answers[link.code] = answer;
     }
     return pages_.push_back(page);
   }
