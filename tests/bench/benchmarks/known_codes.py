@@ -15,21 +15,6 @@ BITS_PER_LINK = 12
 SCANNER_CONNECTIONS = (1, 64, 512)
 VISITS_PER_SECOND = 2000
 
-# Edges read only two indexes. Without the others, filling takes seconds, not minutes.
-FILL = """
-DO $$
-DECLARE index regclass;
-BEGIN
-    ALTER TABLE links DROP CONSTRAINT links_pkey, DISABLE TRIGGER USER;
-    FOR index IN SELECT indexrelid FROM pg_index WHERE indrelid = 'links'::regclass LOOP
-        EXECUTE 'DROP INDEX ' || index;
-    END LOOP;
-END $$;
-INSERT INTO links (code, url) SELECT to_hex(n * 2654435761 % 4294967296), 'https://example.com/'
-FROM generate_series(1::bigint, {count}) n;
-ALTER TABLE links ADD PRIMARY KEY (domain, code);
-CREATE INDEX links_by_age ON links (created_at, code, domain)"""
-
 
 @dataclass
 class Scan:
@@ -93,9 +78,7 @@ def load_while_serving(bench: Bench, links: Links, count: int) -> Nginx:
 def run(bench: Bench) -> None:
     count = bench.size(10_000_000, 100_000)
     links = Links(bench, VISITS_PER_SECOND)
-    links.postgres.sql(FILL.format(count=count - links.count))
-    links.postgres.sql("VACUUM ANALYZE links")
-    links.postgres.sql("CHECKPOINT")
+    links.grow_to(count)
 
     edge = load_while_serving(bench, links, count)
     filtered = scan_at_each_width(bench, links.postgres, edge)

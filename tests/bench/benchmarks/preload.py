@@ -19,25 +19,6 @@ from rig.workload import code_of, target_of, zipf
 ZONE_BYTES_PER_LINK = 185
 VISITS_PER_SECOND = 12_000
 
-# Edges read only two indexes. Without the others, filling takes a minute, not a quarter of an hour.
-# The new links are older, so the visited ones are loaded first.
-GROW = """
-DO $$
-DECLARE index regclass;
-BEGIN
-    ALTER TABLE links DROP CONSTRAINT links_pkey, DISABLE TRIGGER USER;
-    FOR index IN SELECT indexrelid FROM pg_index WHERE indrelid = 'links'::regclass LOOP
-        EXECUTE 'DROP INDEX ' || index;
-    END LOOP;
-END $$;
-INSERT INTO links (code, url, created_at)
-SELECT '-' || translate(left(encode(int8send(n * 2654435761 % 68719476736 << 28), 'base64'), 6),
-                        '+/', '-_'),
-       rpad('https://example.com/', 100, 'x'), '2020-01-01'::timestamptz + n * interval '1s'
-FROM generate_series(1::bigint, {count}) n;
-ALTER TABLE links ADD PRIMARY KEY (domain, code);
-CREATE INDEX links_by_age ON links (created_at, code, domain)"""
-
 
 def start_edge(bench: Bench, links: Links, count: int, state: Path) -> Nginx:
     return bench.edge(links.postgres, links.redis, zone=str(count * ZONE_BYTES_PER_LINK),
@@ -122,11 +103,9 @@ def compare_with_map(bench: Bench, links: Links, state: Path) -> None:
 
 def measure_large(bench: Bench, links: Links) -> None:
     count = bench.size(10_000_000, 100_000)
-    links.postgres.sql(GROW.format(count=count - links.count))
     links.postgres.sql("UPDATE links SET created_at = now() WHERE code = ANY (string_to_array("
                        f"'{' '.join(map(code_of, range(1000)))}', ' '))")
-    links.postgres.sql("VACUUM ANALYZE links")
-    links.postgres.sql("CHECKPOINT")
+    links.grow_to(count)
 
     # The visitors would take most of two cores, so the load is timed without them.
     started = time.monotonic()

@@ -9,6 +9,25 @@ from rig.load import visit, write_paths
 from rig.servers import Nginx, Postgres, Redis
 from rig.workload import code_of, zipf
 
+# Edges read only two indexes. Without the others, filling takes a minute, not a quarter of an hour.
+# The new links are older, so the visited ones are loaded first.
+GROW = """
+DO $$
+DECLARE index regclass;
+BEGIN
+    ALTER TABLE links DROP CONSTRAINT links_pkey, DISABLE TRIGGER USER;
+    FOR index IN SELECT indexrelid FROM pg_index WHERE indrelid = 'links'::regclass LOOP
+        EXECUTE 'DROP INDEX ' || index;
+    END LOOP;
+END $$;
+INSERT INTO links (code, url, created_at)
+SELECT '-' || translate(left(encode(int8send(n * 2654435761 % 68719476736 << 28), 'base64'), 6),
+                        '+/', '-_'),
+       rpad('https://example.com/', 100, 'x'), '2020-01-01'::timestamptz + n * interval '1s'
+FROM generate_series(1::bigint, {count}) n;
+ALTER TABLE links ADD PRIMARY KEY (domain, code);
+CREATE INDEX links_by_age ON links (created_at, code, domain)"""
+
 
 class Links:
     """The first `count` synthetic links, in PostgreSQL, beside an empty Redis."""
@@ -25,6 +44,12 @@ class Links:
         edge = self._bench.edge(self.postgres, self.redis, location=location, http=http)
         visit(self._bench, edge, range(self.count))
         return edge
+
+    def grow_to(self, count: int) -> None:
+        """Adds links that nobody visits. Only an edge can use the table afterwards."""
+        self.postgres.sql(GROW.format(count=count - self.count))
+        self.postgres.sql("VACUUM ANALYZE links")
+        self.postgres.sql("CHECKPOINT")
 
     def hot_paths(self) -> Path:
         return write_paths(self._bench, zipf(self.count, 3 * self.count))
