@@ -4,6 +4,7 @@
 
 namespace edgelink {
 
+// The settings of the HTTP server, and of the log.
 inline std::vector<Setting> api_settings() {
   return {
       {.name = "listen",
@@ -52,6 +53,15 @@ inline std::vector<Setting> api_settings() {
        .type = SettingType::kBoolean,
        .fallback = "false",
        .help = "Log a line for every request, and not only for refusals and failures."},
+      {.name = "log_level",
+       .fallback = "info",
+       .help = "The least severe lines that are written.",
+       .choices = {"debug", "info", "warning", "error"}},
+      {.name = "log_format",
+       .fallback = "auto",
+       .help = "`auto` is `json` for `serve` when standard error is not a terminal, and "
+               "`text` otherwise.",
+       .choices = {"auto", "json", "text"}},
   };
 }
 

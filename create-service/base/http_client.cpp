@@ -4,7 +4,6 @@
 
 #include <array>
 #include <boost/url/parse.hpp>
-#include <mutex>
 #include <new>
 
 #include "common/text.hpp"
@@ -12,7 +11,6 @@
 namespace edgelink {
 namespace {
 
-using CurlHandle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using CurlHeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 constexpr std::size_t kMaxIdleCurlHandles = 32;
@@ -69,7 +67,7 @@ CurlHeaderList make_header_list(const HttpHeaders& headers) {
 }
 
 bool is_loopback_url(const std::string& text) {
-  // Only the host matters, and a path that is sent as it is need not be a valid one.
+  // Paths are sent as they are, and Boost.URL would refuse some. So only the origin is parsed.
   const auto url =
       boost::urls::parse_uri(std::string_view(text).substr(0, text.find('/', sizeof("https://"))));
   return url && (url->encoded_host() == "localhost" || url->host_ipv4_address().is_loopback() ||
@@ -149,32 +147,19 @@ std::string_view HttpReply::header(std::string_view name) const {
   return {};
 }
 
-struct HttpClient::Handles {
-  std::mutex mutex;
-  std::vector<CurlHandle> idle;
-};
-
-HttpClient::HttpClient() : handles_(std::make_unique<Handles>()) {
+HttpReply HttpClient::send(const OutgoingRequest& request) {
   static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (kStarted != CURLE_OK) throw HttpError(curl_easy_strerror(kStarted));
-}
-
-HttpClient::~HttpClient() = default;
-
-HttpReply HttpClient::send(const OutgoingRequest& request) {
-  CurlHandle handle(nullptr, curl_easy_cleanup);
-  std::unique_lock lock(handles_->mutex);
-  if (!handles_->idle.empty()) {
-    handle = std::move(handles_->idle.back());
-    handles_->idle.pop_back();
-  }
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) idle_.emplace_back(curl_easy_init(), curl_easy_cleanup);
+  const std::shared_ptr<void> handle = std::move(idle_.back());
+  idle_.pop_back();
   lock.unlock();
-  if (!handle) handle.reset(curl_easy_init());
   if (!handle) throw std::bad_alloc();
 
   HttpReply reply = perform_request(handle.get(), request);
   lock.lock();
-  if (handles_->idle.size() < kMaxIdleCurlHandles) handles_->idle.push_back(std::move(handle));
+  if (idle_.size() < kMaxIdleCurlHandles) idle_.push_back(handle);
   return reply;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -54,15 +55,12 @@ struct HttpError : std::runtime_error {
 // http_proxy, https_proxy and no_proxy, but never uses a proxy for loopback.
 class HttpClient {
  public:
-  HttpClient();
-  ~HttpClient();
-
   // Any status is a reply: no redirect is followed. Throws HttpError.
   HttpReply send(const OutgoingRequest& request);
 
  private:
-  struct Handles;
-  std::unique_ptr<Handles> handles_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<void>> idle_;  // libcurl's handles, each with its connections
 };
 
 }  // namespace edgelink

@@ -4,7 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <limits>
+#include <functional>
+#include <utility>
 
 #include "create-service/base/json.hpp"
 #include "create-service/base/problem.hpp"
@@ -12,11 +13,21 @@
 namespace edgelink {
 namespace {
 
-std::optional<std::int64_t> whole_number_in(const Json& value) {
-  constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
-  const bool fits = value.is_number_unsigned() ? value.get<std::uint64_t>() <= kLargest
-                                               : value.is_number_integer();
-  return fits ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+bool is_whole_number(const Json& value) {
+  return value.is_number_unsigned() ? std::in_range<std::int64_t>(value.get<std::uint64_t>())
+                                    : value.is_number_integer();
+}
+
+bool is_text_list(const Json& value) {
+  return value.is_array() && std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_string));
+}
+
+// Empty if the field is absent. `cause` is for one that `fits` refuses.
+template <typename T, typename Fits>
+std::optional<T> value_as(const Json& value, std::string_view name, Fits fits, const char* cause) {
+  if (value.is_null()) return std::nullopt;
+  if (!std::invoke(fits, value)) throw bad_field(name, cause);
+  return value.get<T>();
 }
 
 }  // namespace
@@ -32,11 +43,6 @@ JsonFields::JsonFields(const Json& object, std::initializer_list<std::string_vie
   }
 }
 
-const Json* JsonFields::find(std::string_view name) const {
-  const auto member = object_.find(name);
-  return member == object_.end() || member->is_null() ? nullptr : &*member;
-}
-
 std::string JsonFields::required_text(std::string_view name) const {
   std::optional<std::string> value = text(name);
   if (!value) throw bad_field(name, "is required");
@@ -44,55 +50,39 @@ std::string JsonFields::required_text(std::string_view name) const {
 }
 
 std::optional<std::string> JsonFields::text(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  if (!value->is_string()) throw bad_field(name, "must be a string");
-  return value->get<std::string>();
+  return value_as<std::string>(json(name), name, &Json::is_string, "must be a string");
 }
 
 std::optional<std::int64_t> JsonFields::integer(std::string_view name, std::int64_t min,
                                                 std::int64_t max) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  return integer_field(name, whole_number_in(*value), min, max);
+  if (json(name).is_null()) return std::nullopt;
+  return integer_field(name, is_whole_number(json(name)) ? integer(name) : std::nullopt, min, max);
 }
 
 std::optional<std::int64_t> JsonFields::integer(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  const auto number = whole_number_in(*value);
-  if (!number) throw bad_field(name, "must be a whole number");
-  return number;
+  return value_as<std::int64_t>(json(name), name, is_whole_number, "must be a whole number");
 }
 
 std::optional<bool> JsonFields::boolean(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  if (!value->is_boolean()) throw bad_field(name, "must be true or false");
-  return value->get<bool>();
+  return value_as<bool>(json(name), name, &Json::is_boolean, "must be true or false");
 }
 
 std::optional<Time> JsonFields::time(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  return time_field(name, value->is_string() ? value->get<std::string>() : "");
+  const Json& value = json(name);
+  if (value.is_null()) return std::nullopt;
+  return time_field(name, value.is_string() ? value.get<std::string>() : "");
 }
 
 std::optional<std::vector<std::string>> JsonFields::text_list(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  const auto is_string = [](const Json& item) { return item.is_string(); };
-  if (!value->is_array() || !std::all_of(value->begin(), value->end(), is_string)) {
-    throw bad_field(name, "must be an array of strings");
-  }
-  return value->get<std::vector<std::string>>();
+  return value_as<std::vector<std::string>>(json(name), name, is_text_list,
+                                            "must be an array of strings");
 }
 
 const Json& JsonFields::required_array(std::string_view name) const {
-  const Json* value = find(name);
-  if (value == nullptr) throw bad_field(name, "is required");
-  if (!value->is_array()) throw bad_field(name, "must be an array");
-  return *value;
+  const Json& value = json(name);
+  if (!value.is_array())
+    throw bad_field(name, value.is_null() ? "is required" : "must be an array");
+  return value;
 }
 
 std::int64_t integer_field(std::string_view name, std::optional<std::int64_t> number,
@@ -117,8 +107,8 @@ bool JsonFields::has(std::string_view name) const {
 
 const Json& JsonFields::json(std::string_view name) const {
   static const Json kNull;
-  const Json* value = find(name);
-  return value == nullptr ? kNull : *value;
+  const auto member = object_.find(name);
+  return member == object_.end() ? kNull : *member;
 }
 
 }  // namespace edgelink

@@ -34,8 +34,6 @@ class JsonFields {
   const Json& json(std::string_view name) const;
 
  private:
-  const Json* find(std::string_view name) const;
-
   const Json& object_;
 };
 

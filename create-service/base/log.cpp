@@ -54,7 +54,7 @@ class Log {
     int left_out = 0;
   };
 
-  // Empty if the line is to be left out; otherwise how many like it were.
+  // Empty if this line is to be left out. Otherwise, how many like it were left out before it.
   std::optional<int> admit(const char* message) {
     const auto now = std::chrono::steady_clock::now();
     const std::lock_guard lock(mutex_);

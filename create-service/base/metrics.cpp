@@ -17,29 +17,25 @@ void append_escaped_text(std::string& out, std::string_view text, bool in_quotes
   }
 }
 
-std::map<std::string_view, const Metric*>& registry() {
-  static std::map<std::string_view, const Metric*> metrics;
-  return metrics;
-}
-
 }  // namespace
 
-const std::map<std::string_view, const Metric*>& all_metrics() {
-  return registry();
+std::map<std::string_view, const Metric*>& all_metrics() {
+  static std::map<std::string_view, const Metric*> metrics;
+  return metrics;
 }
 
 Metric::Metric(std::string_view type, std::string_view name, std::string_view help,
                Labels label_names, std::vector<double> bounds)
     : type(type), name(name), help(help), label_names(label_names), bounds_(std::move(bounds)) {
-  if (label_names.size() == 0) series_[""].buckets.resize(bounds_.size() + 1);
-  if (!registry().emplace(name, this).second) std::abort();  // two metrics have one name
+  if (label_names.size() == 0) series_of({});
+  if (!all_metrics().emplace(name, this).second) std::abort();  // two metrics have one name
 }
 
 Metric::~Metric() {
-  registry().erase(name);
+  all_metrics().erase(name);
 }
 
-std::string Metric::label_text(Labels labels) const {
+Metric::Series& Metric::series_of(Labels labels) {
   if (labels.size() != label_names.size()) {
     throw std::logic_error(std::string(name) + " is given the wrong number of labels");
   }
@@ -50,7 +46,9 @@ std::string Metric::label_text(Labels labels) const {
     append_escaped_text(text, label, true);
     text += '"';
   }
-  return text;
+  Series& series = series_[text];
+  series.buckets.resize(bounds_.size() + 1);
+  return series;
 }
 
 void Metric::write(std::string& out) const {
@@ -61,7 +59,7 @@ void Metric::write(std::string& out) const {
   for (const auto& [labels, series] : series_) {
     const std::string braced = labels.empty() ? "" : "{" + labels + "}";
     if (bounds_.empty()) {
-      out += fmt::format("{}{} {}\n", name, braced, series.value);
+      out += fmt::format("{}{} {}\n", name, braced, series.sum);
       continue;
     }
     std::uint64_t count = 0;
@@ -70,36 +68,20 @@ void Metric::write(std::string& out) const {
       out += fmt::format("{}_bucket{{{}{}le=\"{}\"}} {}\n", name, labels, labels.empty() ? "" : ",",
                          i < bounds_.size() ? fmt::to_string(bounds_[i]) : "+Inf", count);
     }
-    out += fmt::format("{0}_sum{1} {2}\n{0}_count{1} {3}\n", name, braced, series.value, count);
+    out += fmt::format("{0}_sum{1} {2}\n{0}_count{1} {3}\n", name, braced, series.sum, count);
   }
 }
 
-void Counter::add(Labels labels, std::uint64_t amount) {
-  const std::string key = label_text(labels);
+void Metric::add_value(Labels labels, double value) {
   const std::lock_guard lock(mutex_);
-  series_[key].value += static_cast<double>(amount);
+  Series& series = series_of(labels);
+  series.sum += value;
+  ++series.buckets[std::ranges::lower_bound(bounds_, value) - bounds_.begin()];
 }
 
-void Counter::set_total(Labels labels, std::int64_t total) {
-  const std::string key = label_text(labels);
+void Metric::set_value(Labels labels, double value) {
   const std::lock_guard lock(mutex_);
-  series_[key].value = static_cast<double>(total);
-}
-
-void Gauge::set(Labels labels, double value) {
-  const std::string key = label_text(labels);
-  const std::lock_guard lock(mutex_);
-  series_[key].value = value;
-}
-
-void Histogram::observe(Labels labels, double value) {
-  const std::string key = label_text(labels);
-  const auto bucket = std::lower_bound(bounds_.begin(), bounds_.end(), value) - bounds_.begin();
-  const std::lock_guard lock(mutex_);
-  Series& series = series_[key];
-  series.buckets.resize(bounds_.size() + 1);
-  ++series.buckets[static_cast<std::size_t>(bucket)];
-  series.value += value;
+  series_of(labels).sum = value;
 }
 
 }  // namespace edgelink

@@ -34,16 +34,21 @@ class Metric {
          std::vector<double> bounds = {});
   ~Metric();
 
+  void add_value(Labels labels, double value);
+  void set_value(Labels labels, double value);
+
+ private:
+  // Every metric is kept as a histogram. One without bounds shows only its sum.
   struct Series {
-    double value = 0;
+    double sum = 0;
     std::vector<std::uint64_t> buckets;
   };
 
-  std::string label_text(Labels labels) const;
+  Series& series_of(Labels labels);  // with the lock held
 
   const std::vector<double> bounds_;
   mutable std::mutex mutex_;
-  std::map<std::string, Series> series_;
+  std::map<std::string, Series> series_;  // by their labels, as a scrape shows them
 };
 
 class Counter : public Metric {
@@ -51,11 +56,11 @@ class Counter : public Metric {
   Counter(std::string_view name, std::string_view help, Labels label_names = {})
       : Metric("counter", name, help, label_names) {}
 
-  void add(Labels labels, std::uint64_t amount = 1);
+  void add(Labels labels, std::uint64_t amount = 1) { add_value(labels, double(amount)); }
   void add(std::uint64_t amount = 1) { add({}, amount); }
 
   // For a total that is kept elsewhere, and so outlasts a restart.
-  void set_total(Labels labels, std::int64_t total);
+  void set_total(Labels labels, std::int64_t total) { set_value(labels, double(total)); }
 };
 
 // A scrape does no I/O, so a gauge about a backend is set by a job.
@@ -64,7 +69,7 @@ class Gauge : public Metric {
   Gauge(std::string_view name, std::string_view help, Labels label_names = {})
       : Metric("gauge", name, help, label_names) {}
 
-  void set(Labels labels, double value);
+  void set(Labels labels, double value) { set_value(labels, value); }
   void set(double value) { set({}, value); }
 };
 
@@ -76,11 +81,11 @@ class Histogram : public Metric {
                                                     1, 2.5, 5})
       : Metric("histogram", name, help, label_names, bounds) {}
 
-  void observe(Labels labels, double value);
+  void observe(Labels labels, double value) { add_value(labels, value); }
   void observe(double value) { observe({}, value); }
 };
 
 // Every metric that exists, by name.
-const std::map<std::string_view, const Metric*>& all_metrics();
+std::map<std::string_view, const Metric*>& all_metrics();
 
 }  // namespace edgelink

@@ -1,9 +1,11 @@
 #include "create-service/base/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -13,7 +15,6 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/setting_values.hpp"
 
 namespace edgelink {
 namespace {
@@ -35,7 +36,59 @@ std::size_t dots_outside_strings(std::string_view text) {
   return dots;
 }
 
+template <typename Spell>
+std::string accepted_range(const Setting& setting, Spell spell) {
+  if (setting.max != Setting{}.max) {
+    return fmt::format(" from {} to {}", spell(setting.min), spell(setting.max));
+  }
+  return setting.min == 0 ? "" : fmt::format(" of at least {}", spell(setting.min));
+}
+
 }  // namespace
+
+bool accepts(const Setting& setting, std::string_view text) {
+  const auto in_range = [&](std::int64_t n) { return n >= setting.min && n <= setting.max; };
+  const auto& choices = setting.choices;
+  switch (setting.type) {
+    case SettingType::kInteger: {
+      const auto number = parse_number<std::int64_t>(text);
+      return number && in_range(*number);
+    }
+    case SettingType::kDuration: {
+      const auto duration = parse_duration(text);
+      return duration && in_range(duration->count());
+    }
+    case SettingType::kBoolean:
+      return text == "true" || text == "false";
+    case SettingType::kRate:
+      return parse_rate(text).has_value();
+    default:
+      return text.find('\0') == std::string_view::npos &&
+             (choices.empty() || std::find(choices.begin(), choices.end(), text) != choices.end());
+  }
+}
+
+std::string accepted_values(const Setting& setting) {
+  const std::string choices = fmt::format("\"{}\"", fmt::join(setting.choices, "\", \""));
+  switch (setting.type) {
+    case SettingType::kText:
+      return setting.choices.empty() ? "a string" : "one of " + choices;
+    case SettingType::kTextList:
+      return setting.choices.empty() ? "a list of strings" : "a list drawn from " + choices;
+    case SettingType::kInteger:
+      return "a whole number" + accepted_range(setting, [](std::int64_t n) { return n; });
+    case SettingType::kDuration:
+      return "a duration" +
+             accepted_range(setting, [](std::int64_t ms) { return format_duration(Duration(ms)); });
+    case SettingType::kBoolean:
+      return "true or false";
+    case SettingType::kRate:
+      return "a rate";
+    case SettingType::kTables:
+      return fmt::format("tables, each headed [[{}]]", setting.name);
+  }
+  return {};
+}
 
 const Settings::Value& Settings::find(std::string_view name) const {
   const auto found = values_.find(name);
@@ -43,20 +96,8 @@ const Settings::Value& Settings::find(std::string_view name) const {
   return found->second;
 }
 
-bool Settings::is_set(std::string_view name) const {
-  return find(name).is_set;
-}
-
-const std::string& Settings::text(std::string_view name) const {
-  return find(name).text;
-}
-
 std::int64_t Settings::integer(std::string_view name) const {
   return parse_number<std::int64_t>(text(name)).value_or(0);
-}
-
-bool Settings::boolean(std::string_view name) const {
-  return text(name) == "true";
 }
 
 Duration Settings::duration(std::string_view name) const {
@@ -67,14 +108,6 @@ Rate Settings::rate(std::string_view name) const {
   return parse_rate(text(name)).value_or(Rate{});
 }
 
-const std::vector<std::string>& Settings::text_list(std::string_view name) const {
-  return find(name).list;
-}
-
-const std::vector<Settings>& Settings::tables(std::string_view name) const {
-  return find(name).tables;
-}
-
 void Settings::refuse(std::string_view name, std::string_view cause) const {
   throw BadSetting(find(name).origin + " " + std::string(cause));
 }
@@ -82,8 +115,7 @@ void Settings::refuse(std::string_view name, std::string_view cause) const {
 std::string variable_name(std::string_view setting_name) {
   std::string name = "EDGELINK_";
   for (const char c : setting_name) {
-    const bool is_letter = c >= 'a' && c <= 'z';
-    name += is_letter ? static_cast<char>(c - 'a' + 'A') : c == '.' || c == '-' ? '_' : c;
+    name += c == '.' || c == '-' ? '_' : static_cast<char>(std::toupper(c));
   }
   return name;
 }
@@ -100,7 +132,7 @@ class SettingsReader {
     try {
       return read_table(toml::parse(text), declared, "");
     } catch (const toml::parse_error& error) {
-      // What it quotes may be part of a secret.
+      // The parser's message ends by quoting the file, which may hold a secret there.
       const std::string_view cause = error.description();
       throw BadSetting(fmt::format("{}:{}: not valid TOML: {}", file_, error.source().begin.line,
                                    cause.substr(0, cause.find(", saw '"))));
@@ -116,10 +148,7 @@ class SettingsReader {
     refuse_unknown_keys(table, declared, "");
     Settings settings;
     for (const Setting& setting : declared) {
-      std::optional<Value> value;
-      if (array.empty()) {
-        value = given_or_filed(setting, [](const Setting& s) { return from_environment(s); });
-      }
+      auto value = array.empty() ? given_or_filed(setting, from_environment) : std::nullopt;
       if (!value) {
         value = given_or_filed(setting, [&](const Setting& s) { return from_table(s, table); });
       }
@@ -139,7 +168,8 @@ class SettingsReader {
     for (const auto& [key, node] : table) {
       const std::string name = prefix + std::string(key.str());
       const auto is_named = [&](const Setting& setting) {
-        return setting.name == name || (setting.secret && file_key(setting) == name);
+        return setting.name == name ||
+               (setting.secret && name == std::string(setting.name) + "_file");
       };
       const auto is_inside = [&](const Setting& s) { return s.name.starts_with(name + "."); };
       const bool is_plain = key.str().find('.') == std::string_view::npos;
@@ -152,15 +182,11 @@ class SettingsReader {
     }
   }
 
-  static std::string file_key(const Setting& setting) {
-    return std::string(setting.name) + "_file";
-  }
-
   // What `find` gives for the setting or, for a secret, the contents of the file that it names.
   template <typename Find>
   static std::optional<Value> given_or_filed(const Setting& setting, Find find) {
     std::optional<Value> given = find(setting);
-    const std::string key = file_key(setting);
+    const std::string key = std::string(setting.name) + "_file";
     std::optional<Value> filed = setting.secret ? find(Setting{.name = key}) : std::nullopt;
     if (!filed) return given;
     if (given) throw BadSetting(given->origin + " is given both as a value and as a file");

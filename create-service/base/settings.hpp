@@ -31,6 +31,12 @@ struct Setting {
   std::vector<Setting> fields;            // of each table in an array of tables, [[name]]
 };
 
+// Whether `text` is a value of the setting, or an item if the setting is a list.
+bool accepts(const Setting& setting, std::string_view text);
+
+// What it accepts, for messages and the reference: "a whole number from 1 to 64".
+std::string accepted_values(const Setting& setting);
+
 class BadSetting : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -40,15 +46,15 @@ class BadSetting : public std::runtime_error {
 class Settings {
  public:
   // Whether the file or the environment gave it.
-  bool is_set(std::string_view name) const;
+  bool is_set(std::string_view name) const { return find(name).is_set; }
 
-  const std::string& text(std::string_view name) const;
+  const std::string& text(std::string_view name) const { return find(name).text; }
   std::int64_t integer(std::string_view name) const;
-  bool boolean(std::string_view name) const;
+  bool boolean(std::string_view name) const { return text(name) == "true"; }
   Duration duration(std::string_view name) const;
   Rate rate(std::string_view name) const;
-  const std::vector<std::string>& text_list(std::string_view name) const;
-  const std::vector<Settings>& tables(std::string_view name) const;
+  const std::vector<std::string>& text_list(std::string_view name) const { return find(name).list; }
+  const std::vector<Settings>& tables(std::string_view name) const { return find(name).tables; }
 
   // For checks beyond the declaration's. Throws a BadSetting that says where the value came from;
   // `cause` continues the sentence: refuse("base_url", "must start with http:// or https://").

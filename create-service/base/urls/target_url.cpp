@@ -5,19 +5,18 @@
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "common/utf8.hpp"
-#include "create-service/base/urls/printable_except.hpp"
 #include "create-service/base/urls/url_host.hpp"
 
 namespace edgelink {
 namespace {
 
-// What each part keeps as it is. The standard lately added '^' to what a path escapes; browsers
-// differ, so it stays as typed and each browser sends what it would have sent for the original.
-constexpr PrintableExcept kSegmentBytes("\"#<>?`{}/\\");
-constexpr PrintableExcept kQueryBytes("\"#<>'");
-constexpr PrintableExcept kFragmentBytes("\"<>`");
+// The bytes that each part keeps unescaped. Browsers disagree on '^' in a path, so it is kept, and
+// each browser treats it as it would have in the original URL.
+constexpr auto kSegmentBytes = printable_except("\"#<>?`{}/\\");
+constexpr auto kQueryBytes = printable_except("\"#<>'");
+constexpr auto kFragmentBytes = printable_except("\"<>`");
 
-// Dot segments and ignored characters can make a target shorter than its input, within reason.
+// Dot segments and line breaks are dropped, so an input may be longer than the longest target.
 constexpr std::size_t kMaxTypedBytes = 4 * kMaxTargetBytes;
 
 constexpr const char* kTargetTooLong = "is longer than 8000 bytes once encoded";
@@ -38,10 +37,10 @@ bool consume_ignoring_case(std::string_view& text, std::string_view lower) {
 }
 
 // Copies `rest` up to the first byte in `stops`, escaping what `kept` lacks.
-void append_escaped_until(std::string_view& rest, const PrintableExcept& kept,
+void append_escaped_until(std::string_view& rest, const boost::urls::grammar::lut_chars& kept,
                           std::string_view stops, std::string& out) {
   while (true) {
-    const std::size_t run = kept.span(rest);
+    const std::size_t run = std::ranges::find_if_not(rest, kept) - rest.begin();
     out += rest.substr(0, run);
     rest.remove_prefix(run);
     if (rest.empty() || std::find(stops.begin(), stops.end(), rest[0]) != stops.end()) return;
@@ -168,7 +167,7 @@ const char* normalise_app_link(std::string_view input, std::string& target) {
       rest.substr(0, rest.find_first_of("/?#", 2)).find('@') != rest.npos) {
     return "must not contain a user name or password";
   }
-  return target.size() > kMaxTargetBytes ? "is longer than 8000 bytes once encoded" : nullptr;
+  return target.size() > kMaxTargetBytes ? kTargetTooLong : nullptr;
 }
 
 const char* normalise_host_name(std::string_view input, std::string& host) {

@@ -7,19 +7,17 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <stdexcept>
 
 #include "common/link_key.hpp"
 #include "common/text.hpp"
-#include "create-service/base/urls/printable_except.hpp"
 #include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr PrintableExcept kDomainBytes("#%/:<>?@[\\]^|");
+constexpr auto kDomainBytes = printable_except("#%/:<>?@[\\]^|");
 constexpr const char* kHostTooLong = "has a host name longer than 253 bytes";
 
 bool is_decimal(std::string_view text) {
@@ -55,52 +53,24 @@ std::optional<std::string> ipv4_text(std::string_view host) {
                      address & 0xFF);
 }
 
-// Not inet_ntop(), which writes some addresses with a dotted tail where browsers do not.
 const char* append_ipv6(std::string_view input, std::string& out) {
-  std::array<std::uint16_t, 8> pieces{};
+  std::array<std::uint16_t, 8> groups{};
   const std::string address(input.substr(1, input.size() - 2));
   if (!input.ends_with(']') || input.find('\0') != input.npos ||
-      inet_pton(AF_INET6, address.c_str(), pieces.data()) != 1) {
+      inet_pton(AF_INET6, address.c_str(), groups.data()) != 1) {
     return "has an invalid IPv6 address";
   }
-  // A second spelling of an IPv4 host would get round whatever names the first.
-  if (pieces == std::array<std::uint16_t, 8>{0, 0, 0, 0, 0, 0xFFFF, pieces[6], pieces[7]}) {
+  // Such an address reaches an IPv4 host, but would not match a block on that host.
+  if (groups == std::array<std::uint16_t, 8>{0, 0, 0, 0, 0, 0xFFFF, groups[6], groups[7]}) {
     return "has an IPv4 address in IPv6 form (write the IPv4 address)";
   }
-  std::size_t gap_start = pieces.size();
-  std::size_t gap_length = 1;
-  for (std::size_t i = 0, zeros = 0; i < pieces.size(); ++i) {
-    zeros = pieces[i] == 0 ? zeros + 1 : 0;
-    if (zeros > gap_length) {
-      gap_length = zeros;
-      gap_start = i + 1 - zeros;
-    }
-  }
-  out += '[';
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (i == gap_start) {
-      out += i == 0 ? "::" : ":";
-      i += gap_length - 1;
-      continue;
-    }
-    out += fmt::format("{:x}", ntohs(pieces[i]));
-    if (i + 1 < pieces.size()) out += ':';
-  }
-  out += ']';
+  std::array<char, INET6_ADDRSTRLEN> buffer{};
+  const std::string_view text = inet_ntop(AF_INET6, groups.data(), buffer.data(), buffer.size());
+  // inet_ntop() writes ::c000:201 as ::192.0.2.1, which browsers do not.
+  out += text.find('.') == text.npos
+             ? fmt::format("[{}]", text)
+             : fmt::format("[::{:x}:{:x}]", ntohs(groups[6]), ntohs(groups[7]));
   return nullptr;
-}
-
-const UIDNA* browser_idna() {
-  static const std::unique_ptr<UIDNA, decltype(&uidna_close)> idna = [] {
-    UErrorCode status = U_ZERO_ERROR;
-    UIDNA* opened = uidna_openUTS46(
-        UIDNA_CHECK_BIDI | UIDNA_CHECK_CONTEXTJ | UIDNA_NONTRANSITIONAL_TO_ASCII, &status);
-    if (U_FAILURE(status)) {
-      throw std::runtime_error(std::string("cannot load ICU's data: ") + u_errorName(status));
-    }
-    return std::unique_ptr<UIDNA, decltype(&uidna_close)>(opened, uidna_close);
-  }();
-  return idna.get();
 }
 
 const char* append_international_name(std::string name, std::string& out) {
@@ -113,11 +83,14 @@ const char* append_international_name(std::string name, std::string& out) {
   for (std::size_t at = 0; (at = name.find(kCapitalSharpS, at)) != name.npos;) {
     name.replace(at, kCapitalSharpS.size(), "\u00DF");
   }
+  UErrorCode status = U_ZERO_ERROR;
+  static const icu::LocalUIDNAPointer idna(uidna_openUTS46(
+      UIDNA_CHECK_BIDI | UIDNA_CHECK_CONTEXTJ | UIDNA_NONTRANSITIONAL_TO_ASCII, &status));
+  if (idna.isNull()) throw std::runtime_error("cannot load ICU's data for domain names");
   std::array<char, kMaxDomainBytes + 2> ascii{};
   UIDNAInfo info = UIDNA_INFO_INITIALIZER;
-  UErrorCode status = U_ZERO_ERROR;
   const int length =
-      uidna_nameToASCII_UTF8(browser_idna(), name.data(), static_cast<int>(name.size()),
+      uidna_nameToASCII_UTF8(idna.getAlias(), name.data(), static_cast<int>(name.size()),
                              ascii.data(), ascii.size(), &info, &status);
   if (status == U_BUFFER_OVERFLOW_ERROR) return kHostTooLong;
   if (U_FAILURE(status) || (info.errors & ~kIgnored) != 0) {
@@ -129,7 +102,7 @@ const char* append_international_name(std::string name, std::string& out) {
 
 const char* append_domain(std::string_view input, std::string& out) {
   const std::size_t start = out.size();
-  if (kDomainBytes.span(input) == input.size()) {
+  if (std::ranges::all_of(input, kDomainBytes)) {
     out += input;
   } else {
     const std::string name = percent_decoded(input);
@@ -138,7 +111,7 @@ const char* append_domain(std::string_view input, std::string& out) {
     } else if (const char* fault = append_international_name(name, out)) {
       return fault;
     }
-    if (start + kDomainBytes.span(std::string_view(out).substr(start)) != out.size()) {
+    if (!std::ranges::all_of(std::string_view(out).substr(start), kDomainBytes)) {
       return "has a character that a host name cannot have";
     }
   }

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <boost/url/grammar/lut_chars.hpp>
 #include <string>
 #include <string_view>
 
 namespace edgelink {
+
+// The printable ASCII bytes, less those in `excluded`.
+constexpr boost::urls::grammar::lut_chars printable_except(const char* excluded) {
+  return boost::urls::grammar::lut_chars([](char c) { return c > ' ' && c <= '~'; }) - excluded;
+}
 
 // The URL Standard's host parser and serialiser. Appends the host's ASCII form to `out`, and
 // returns nullptr, or returns why `input` is not a host.

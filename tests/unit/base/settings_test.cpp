@@ -4,7 +4,6 @@
 #include <set>
 
 #include "create-service/base/metrics.hpp"
-#include "create-service/base/setting_values.hpp"
 #include "create-service/base/settings.hpp"
 #include "tests/harness/files.hpp"
 #include "tests/unit/settings.hpp"
