@@ -24,13 +24,6 @@ export function setKey(key) {
 }
 
 /**
- * Only such a key may manage keys and domains, since it could otherwise widen its own rights.
- * @param {Caller} caller
- */
-export const hasEveryRight = ({admin, scopes, domains}) =>
-  admin && !domains && USUAL_SCOPES.every((scope) => scopes.includes(scope));
-
-/**
  * A query string without the empty values.
  * @param {Record<string, string>} values
  */
@@ -48,12 +41,6 @@ export function addressWith(changes) {
   return path + queryOf({...Object.fromEntries(new URLSearchParams(query)), ...changes});
 }
 
-/**
- * The address of a link's page in the console.
- * @param {LinkKey} link
- */
-export const linkPage = ({code, domain}) => `#/link${queryOf({code, domain})}`;
-
 /** @param {LinkKey} link @param {string} [part] @param {Record<string, string>} [query] */
 export function linkPath({code, domain}, part = "", query = {}) {
   return `links/${encodeURIComponent(code)}${part}${queryOf({...query, domain})}`;
@@ -68,35 +55,25 @@ export function linkPath({code, domain}, part = "", query = {}) {
  */
 export async function api(path, {method = "GET", body, headers = {}} = {}) {
   const key = sessionStorage.getItem(KEY_ITEM);
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
   const unanswered = () => {
     throw new ApiError("The service did not answer. Try again in a moment.");
   };
-  try {
-    const response = await fetch(`api/${path}`, {
-      method,
-      body: body && JSON.stringify(body),
-      headers: {
-        ...headers,
-        ...(body && {"Content-Type": "application/json"}),
-        Authorization: `Bearer ${key}`,
-      },
-      signal: timeout.signal,
-    }).catch(unanswered);
-    if (response.status === 204) return null;
-    const isCsv = String(response.headers.get("Content-Type")).startsWith("text/csv");
-    if (response.ok) return await (isCsv ? response.blob() : response.json()).catch(unanswered);
-    // A proxy's error page is not a problem document.
-    const problem = await response.json().catch(() => ({}));
-    const detail = problem.detail || `The service answered ${response.status}.`;
-    if (response.status === 401 && key === sessionStorage.getItem(KEY_ITEM)) {
-      dispatchEvent(new CustomEvent("key-refused", {detail}));
-    }
-    throw new ApiError(detail, response.status, problem.field);
-  } finally {
-    clearTimeout(timer);
+  const response = await fetch(`api/${path}`, {
+    method,
+    body: body && JSON.stringify(body),
+    headers: {...headers, "Content-Type": "application/json", Authorization: `Bearer ${key}`},
+    signal: /** @type {any} */ (AbortSignal).timeout(TIMEOUT_MS),
+  }).catch(unanswered);
+  if (response.status === 204) return null;
+  const isCsv = String(response.headers.get("Content-Type")).startsWith("text/csv");
+  if (response.ok) return (isCsv ? response.blob() : response.json()).catch(unanswered);
+  // A proxy's error page is not a problem document.
+  const problem = await response.json().catch(() => ({}));
+  const detail = problem.detail || `The service answered ${response.status}.`;
+  if (response.status === 401 && key === sessionStorage.getItem(KEY_ITEM)) {
+    dispatchEvent(new CustomEvent("key-refused", {detail}));
   }
+  throw new ApiError(detail, response.status, problem.field);
 }
 
 /** @param {string} list a route, and the member of its pages that has the items */

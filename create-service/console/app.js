@@ -1,11 +1,11 @@
 // Signing in, and choosing the view that the address names.
 
-import {api, hasEveryRight, hasKey, setKey} from "./api.js";
+import {api, hasKey, setKey, USUAL_SCOPES} from "./api.js";
 import {setUpCreating} from "./create.js";
 import {showDomains} from "./domains.js";
 import {byId, showError, showView, typed} from "./dom.js";
 import {setUpFinding} from "./find.js";
-import {onSubmit, textOf} from "./forms.js";
+import {onSubmit} from "./forms.js";
 import {showKeys} from "./keys.js";
 import {showLink} from "./link.js";
 import {showReport} from "./report.js";
@@ -25,6 +25,9 @@ function showLinks(visit) {
 
 const mayRead = (/** @type {Caller} */ caller) => caller.scopes.includes("read");
 const isAdmin = (/** @type {Caller} */ caller) => caller.admin && mayRead(caller);
+// Only such a key may manage keys and domains, since another could widen its own rights.
+const hasEveryRight = (/** @type {Caller} */ {admin, scopes, domains}) =>
+  admin && !domains && USUAL_SCOPES.every((scope) => scopes.includes(scope));
 
 /**
  * Each path's view, its entry in the menu, and who is offered it.
@@ -52,10 +55,9 @@ function showSignIn() {
   setKey(null);
   byId("menu").hidden = byId("account").hidden = true;
   showView("sign-in-view", "Sign in");
-  const form = typed("sign-in", HTMLFormElement);
-  onSubmit(form, byId("sign-in-error"), async () => {
-    // A header cannot hold whatever may be pasted, and no key has such characters.
-    setKey(textOf(form, "key").replace(/[^ -~]/g, "?"));
+  onSubmit(typed("sign-in", HTMLFormElement), byId("sign-in-error"), async ({key}) => {
+    // A header takes only ASCII. No key has anything else, so such text just fails to sign in.
+    setKey(String(key).replace(/[^ -~]/g, "?"));
     await api("me");
     await route();
   });
@@ -67,8 +69,7 @@ function showMenu(caller, current) {
   byId("owner").textContent = caller.owner;
   for (const [, entry, offered] of VIEWS.values()) {
     byId(entry).hidden = !offered(caller);
-    if (entry === current) byId(entry).setAttribute("aria-current", "page");
-    else byId(entry).removeAttribute("aria-current");
+    byId(entry).setAttribute("aria-current", entry === current ? "page" : "false");
   }
 }
 
@@ -78,7 +79,7 @@ async function route() {
   const [, path, query] = /^#?([^?]*)(.*)/.exec(location.hash) || [];
   byId("account").hidden = false;
   try {
-    // An admin can change a key's powers and the domains at any time, so each view asks.
+    // An admin can change a key's rights and the domains at any time, so each view asks.
     const [caller, {domains}] = await Promise.all([api("me"), api("domains")]);
     if (signal.aborted) return;
     const view = VIEWS.get(path);
@@ -104,7 +105,7 @@ byId("sign-out").addEventListener("click", () => {
   history.replaceState(null, "", "#/");
   showSignIn();
 });
-// A view is drawn after the browser would restore its scroll position, so the list does that.
+// The browser would restore the scroll position before a view is drawn, so the list does it itself.
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 route();

@@ -1,10 +1,9 @@
 // The dialogs that change a link. Each calls `then` once the change is committed.
 
-import {api, ApiError, linkPath} from "./api.js";
+import {api, linkPath} from "./api.js";
 import {copyOf} from "./dom.js";
-import {ask, difference, input, same, textOf, urlInput} from "./forms.js";
-import {inWords} from "./history.js";
-import {fillLinkFields, readLinkFields} from "./link_fields.js";
+import {ask, difference, input, OWNER_FIELD, same, URL_FIELD, valuesOf} from "./forms.js";
+import {fillLinkFields, inWords, readLinkFields} from "./link_fields.js";
 
 /** @typedef {(link: Link, then: () => void) => void} Change */
 
@@ -33,28 +32,29 @@ function merged(field, base, mine, theirs) {
 export function edit(link, then) {
   const form = ask({title: "Edit this link", verb: "Save", action: save, then,
     about: "The short link and its QR code stay the same.",
-    fields: [urlInput("Destination", {name: "url", required: ""}), copyOf("link-fields-part")]});
+    fields: [input("Destination", "url", {...URL_FIELD, required: ""}),
+      copyOf("link-fields-part")]});
 
-  /** @type {{stored: Link, asRead: Record<string, any>}} */
-  let start;
-  const startFrom = (/** @type {Link} */ stored) => {
+  /** @param {Link} stored */
+  function show(stored) {
     fillLinkFields(form, stored);
-    start = {stored, asRead: readLinkFields(form)};
-  };
-  startFrom(link);
+    return {revision: stored.revision, values: readLinkFields(valuesOf(form))};
+  }
+  // What the form held before the user changed it.
+  let start = show(link);
 
   /**
    * Puts both people's changes into the form, and says where they conflict.
-   * @param {Record<string, any>} changes @param {Link} latest
+   * @param {Values} changes @param {Link} latest
    */
   function catchUp(changes, latest) {
     if (latest.state === "erased") return "This link was erased while you were editing it.";
-    const base = start.asRead;
-    startFrom(latest);
+    const base = start.values;
+    start = show(latest);
     const conflicts = Object.entries(changes).flatMap(([field, mine]) => {
-      const both = merged(field, base[field], mine, start.asRead[field]);
+      const both = merged(field, base[field], mine, start.values[field]);
       if (both !== undefined) changes[field] = both;
-      const [name, theirs, yours] = inWords(field, start.asRead[field], mine);
+      const [name, theirs, yours] = inWords(field, start.values[field], mine);
       return both === undefined ? [`${name}: theirs is “${theirs}”, and yours “${yours}”.`] : [];
     });
     fillLinkFields(form, {...latest, ...changes});
@@ -64,38 +64,31 @@ export function edit(link, then) {
     return ["Someone changed this link while you were editing.", ...conflicts, advice].join("\n");
   }
 
-  async function save() {
-    const body = difference(start.asRead, readLinkFields(form));
+  /** @param {Values} values */
+  async function save(values) {
+    const body = difference(start.values, readLinkFields(values));
     if (Object.keys(body).length === 0) return;
-    try {
-      await api(linkPath(link),
-        {method: "PATCH", body, headers: {"If-Match": `"${start.stored.revision}"`}});
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== 412) throw error;
-      throw new Error(catchUp(body, await api(linkPath(link))));
-    }
+    const headers = {"If-Match": `"${start.revision}"`};
+    await api(linkPath(link), {method: "PATCH", body, headers}).catch(async (error) => {
+      throw error.status === 412 ? new Error(catchUp(body, await api(linkPath(link)))) : error;
+    });
   }
 }
 
 /** @type {Change} */
 export function handOver(link, then) {
-  ask({title: "Hand this link over?", verb: "Hand over", then,
-    about: CLICKS_AFTER_HANDOVER,
-    fields: [input("New owner", {name: "owner", required: "", autocapitalize: "off"})],
-    action: (form) =>
-      api(linkPath(link), {method: "PATCH", body: {owner: textOf(form, "owner")}})});
+  ask({title: "Hand this link over?", verb: "Hand over", about: CLICKS_AFTER_HANDOVER, then,
+    fields: [input("New owner", "owner", OWNER_FIELD)],
+    action: (body) => api(linkPath(link), {method: "PATCH", body})});
 }
 
 /**
  * @param {string} verb @param {string} method @param {string} part @param {string} about
  * @returns {Change}
  */
-const withReason = (verb, method, part, about) => (link, then) => {
-  ask({title: `${verb} this link?`, verb, about, danger: verb !== "Restore", then,
-    fields: [input("Reason (optional)", {id: "reason", name: "reason"})],
-    action: (form) =>
-      api(linkPath(link, part), {method, body: {reason: textOf(form, "reason") || null}})});
-};
+const withReason = (verb, method, part, about) => (link, then) => ask({verb, about, then,
+  title: `${verb} this link?`, fields: [input("Reason (optional)", "reason", {id: "reason"})],
+  action: (body) => api(linkPath(link, part), {method, body})});
 
 export const disable = withReason("Disable", "DELETE", "",
   "Visitors will be told that it is gone. Only an admin can restore it.");

@@ -1,13 +1,78 @@
 // The clicks of a link or of many, in the browser's time zone: over time, and by referrer, country
 // and device.
 
+/* global Chart */
+
 import {addressWith, api} from "./api.js";
-import {drawSeries, newChart} from "./chart.js";
-import {byId, copyOf, element, notify, saveFile, showFacts, typed} from "./dom.js";
+import {byId, copyOf, element, notify, poll, saveFile, showFacts, typed} from "./dom.js";
 import {count, localTime, moment, prose} from "./format.js";
-import {controllerWithin, poll} from "./poll.js";
 
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+// With more days than this, a phone would draw them as hairlines, so they are summed by month.
+const MAX_DAYS = 62;
+
+/** @type {Record<string, Intl.DateTimeFormatOptions>} */
+const LABELS = {
+  minute: {hour: "numeric", minute: "2-digit"},
+  hour: {hour: "numeric", minute: "2-digit"},
+  day: {month: "short", day: "numeric"},
+  month: {month: "short", year: "numeric"},
+};
+
+/** @param {string} name */
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+
+/** @param {HTMLCanvasElement} canvas */
+function newChart(canvas) {
+  // Colours are functions, so that an update follows a change of theme.
+  const muted = () => colour("muted");
+  const bars = (/** @type {string} */ label, /** @type {string} */ name) =>
+    ({label, data: [], backgroundColor: () => colour(name), borderRadius: 2});
+  return new Chart(canvas, {
+    type: "bar",
+    data: {labels: [], datasets: [bars("Clicks", "accent"), bars("Bots", "edge")]},
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      interaction: {mode: "index", intersect: false},
+      plugins: {legend: {align: "end", labels: {color: muted, boxWidth: 12}}},
+      scales: {
+        x: {stacked: true, grid: {display: false, drawBorder: false},
+          ticks: {color: muted, maxRotation: 0, autoSkipPadding: 24}},
+        y: {stacked: true, suggestedMax: 4, grid: {color: () => colour("line"), drawBorder: false},
+          ticks: {color: muted, precision: 0, maxTicksLimit: 6}},
+      },
+    },
+  });
+}
+
+/**
+ * @param {Chart} chart @param {Stats["series"]} series @param {string} interval
+ * @returns {string} the same in words, for a screen reader
+ */
+function drawSeries(chart, series, interval) {
+  const unit = interval === "day" && series.length > MAX_DAYS ? "month" : interval;
+  const format = new Intl.DateTimeFormat(undefined, LABELS[unit]);
+  /** @type {{label: string, clicks: number, bots: number}[]} */
+  const bars = [];
+  for (const {start, clicks, bots} of series) {
+    const label = format.format(new Date(start));
+    const last = bars[bars.length - 1];
+    if (unit === "month" && last && last.label === label) {
+      last.clicks += clicks;
+      last.bots += bots;
+    } else {
+      bars.push({label, clicks, bots});
+    }
+  }
+  chart.data.labels = bars.map(({label}) => label);
+  chart.data.datasets[0].data = bars.map(({clicks}) => clicks);
+  chart.data.datasets[1].data = bars.map(({bots}) => bots);
+  chart.update();
+  const spoken = bars.flatMap(({label, clicks}) => clicks > 0 ? [`${label}: ${clicks}`] : []);
+  return `Clicks by ${unit}. ${spoken.join("; ") || "None"}.`;
+}
 
 /**
  * The local date `days` after that of `time`.
@@ -70,22 +135,14 @@ function showStats(chart, stats, lifetime) {
     stats.as_of && `As of ${stats.as_of}.`, ...stats.warnings, stats.note]);
 }
 
-/** @param {Chart} chart */
-function clearStats(chart) {
-  for (const id of ["totals", "breakdowns", "clicks-note"]) byId(id).replaceChildren();
-  drawSeries(chart, [], "day");
-  byId("chart").removeAttribute("aria-label");
-}
-
 /**
- * Fills the view's #clicks, and returns what loads it afresh. The address keeps the period.
- * `onRange` is called at each such load, with a signal that ends it.
+ * Fills the view's #clicks. The address keeps the period. Returns a function that gives the chosen
+ * range, and one that loads the clicks afresh.
  * @param {Visit} visit
  * @param {{everyMs: number, name: string, lifetime?: boolean,
- *          path: (range: Record<string, string>) => string,
- *          onRange?: (range: () => Record<string, string>, signal: AbortSignal) => void}} source
+ *          path: (range: Record<string, string>) => string}} source
  */
-export function showClicks({query, signal}, {everyMs, name, lifetime = false, path, onRange}) {
+export function showClicks({query, signal}, {everyMs, name, lifetime = false, path}) {
   byId("clicks").replaceChildren(copyOf("clicks-part"));
   const chart = newChart(typed("chart", HTMLCanvasElement));
   const period = typed("period", HTMLSelectElement);
@@ -95,28 +152,27 @@ export function showClicks({query, signal}, {everyMs, name, lifetime = false, pa
   first.value = query.get("from") || dateAfter(new Date(), -29);
   last.value = query.get("to") || dateAfter(new Date(), 0);
   const range = () => ({...rangeOf(period.value, first.value, last.value), tz: TIME_ZONE});
+  first.hidden = last.hidden = period.value !== "dates";
+  const refresh = poll({signal, everyMs: () => everyMs, errorPlace: byId("clicks-error"),
+    load: async () => api(path({...range(), limit: "6"})),
+    show: (stats) => showStats(chart, stats, lifetime)});
 
-  let following = controllerWithin(signal);
-  function follow() {
-    following.abort();
-    following = controllerWithin(signal);
+  function reload() {
     first.hidden = last.hidden = period.value !== "dates";
     history.replaceState(null, "", addressWith({period: period.value === "day" ? "" : period.value,
       from: first.hidden ? "" : first.value, to: last.hidden ? "" : last.value}));
-    clearStats(chart);
-    poll({signal: following.signal, everyMs: () => everyMs, errorPlace: byId("clicks-error"),
-      load: async () => api(path({...range(), limit: "6"})),
-      show: (stats) => showStats(chart, stats, lifetime)});
-    if (onRange) onRange(range, following.signal);
+    for (const id of ["totals", "breakdowns", "clicks-note"]) byId(id).replaceChildren();
+    drawSeries(chart, [], "day");
+    byId("chart").removeAttribute("aria-label");
+    refresh(true);
   }
 
   const download = async () =>
     saveFile(`${name}-clicks.csv`, await api(path({...range(), limit: "1000", format: "csv"})));
   byId("csv").onclick = () => download().catch((error) => notify(error.message));
-  byId("range").onchange = follow;
+  byId("range").onchange = reload;
   const theme = matchMedia("(prefers-color-scheme: dark)");
   theme.addEventListener("change", () => chart.update(), {signal});
   signal.addEventListener("abort", () => chart.destroy());
-  follow();
-  return follow;
+  return {range, reload};
 }

@@ -21,7 +21,10 @@ std::string console_content_type(std::string_view name) {
   return {};
 }
 
-Response console_file(const Request& request, const std::string& name, std::string content_type) {
+Response console_file(const Request& request) {
+  const std::string name = request.path == "/" ? "index.html" : request.parameter("file");
+  std::string content_type =
+      request.path == "/" ? "text/html; charset=utf-8" : console_content_type(name);
   const auto contents = embedded_file("create-service/console/" + name);
   if (!contents || content_type.empty()) throw Problem(404, "the console has no such file");
   const std::string tag = '"' + to_hex(sha256(*contents).substr(0, 12)) + '"';
@@ -36,20 +39,11 @@ Response console_file(const Request& request, const std::string& name, std::stri
   return {200, std::move(content_type), std::string(*contents), std::move(headers)};
 }
 
-Response get_console_page(const Request& request) {
-  return console_file(request, "index.html", "text/html; charset=utf-8");
-}
-
-Response get_console_file(const Request& request) {
-  const std::string& name = request.parameter("file");
-  return console_file(request, name, console_content_type(name));
-}
-
 }  // namespace
 
 std::vector<Route> console_routes() {
-  return {{"GET", "/", on_worker(get_console_page), Access::kPublic},
-          {"GET", "/console/{file}", on_worker(get_console_file), Access::kPublic}};
+  return {{"GET", "/", on_worker(console_file), Access::kPublic},
+          {"GET", "/console/{file}", on_worker(console_file), Access::kPublic}};
 }
 
 }  // namespace edgelink

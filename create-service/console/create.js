@@ -2,9 +2,8 @@
 
 import {api} from "./api.js";
 import {byId, copyOf, element, typed} from "./dom.js";
-import {checkFields, errorsOf, textOf} from "./forms.js";
-import {readLinkFields} from "./link_fields.js";
-import {fillRules} from "./rules.js";
+import {checkFields, errorsOf, valuesOf} from "./forms.js";
+import {fillRules, readLinkFields} from "./link_fields.js";
 import {showSharing} from "./share.js";
 
 const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -25,7 +24,7 @@ export function setUpCreating({domains, signal}, onCreated) {
 
   /**
    * By the time of the answer the form may hold the next link, which must be left alone.
-   * @param {LinkFields} body @param {string} key
+   * @param {Values} body @param {string} key
    */
   async function save(body, key) {
     const [outcome] = await Promise.allSettled(
@@ -51,14 +50,13 @@ export function setUpCreating({domains, signal}, onCreated) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const key = formKey;
-    // The second click of a double-click finds the link on its way, or made and the form emptied.
-    if (waiting.has(key) || (!textOf(form, "url") && byId("created").hasChildNodes())) return;
+    // At the second click of a double-click, the link is being saved or the form has been emptied.
+    if (waiting.has(key) || (!form.url.value.trim() && byId("created").hasChildNodes())) return;
     report(null);
     byId("created").replaceChildren();
     try {
       checkFields(form);
-      const body = {...readLinkFields(form), domain: textOf(form, "domain") || null,
-        alias: textOf(form, "alias") || null};
+      const body = readLinkFields(valuesOf(form));
       waiting.add(key);
       form.setAttribute("aria-busy", "true");
       queue = queue.then(() => save(body, key)).finally(() => {

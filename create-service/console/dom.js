@@ -1,4 +1,4 @@
-// Building the page. Text only ever enters it as text.
+// Building the page, and keeping it current. Text only ever enters it as text.
 
 /**
  * @template {HTMLElement} T
@@ -40,14 +40,15 @@ export function showView(templateId, title) {
   byId("view").replaceChildren(copyOf(templateId));
   scrollTo(0, 0);
   document.title = `${title} · edgelink`;
+  for (const heading of document.querySelectorAll("#title")) heading.textContent = title;
   const first = byId("view").querySelector("[autofocus], h1[tabindex]");
   if (first instanceof HTMLElement) first.focus();
 }
 
-/** @param {HTMLElement} list a <dl> @param {[string, Node | string | null][]} facts */
+/** @param {HTMLElement} list a <dl> @param {(Node | string | null)[][]} facts names, values */
 export function showFacts(list, facts) {
   list.replaceChildren(...facts.flatMap(([name, value]) =>
-    value ? [element("div", {}, element("dt", {}, name), element("dd", {}, value))] : []));
+    value ? [element("div", {}, element("dt", {}, `${name}`), element("dd", {}, value))] : []));
 }
 
 /** @param {string[]} headings @param {(Node | string)[][]} rows @param {string} ifEmpty */
@@ -74,8 +75,8 @@ export function badge(state) {
 }
 
 /**
- * Leaves the same text alone, or a screen reader would read it again.
- * @param {HTMLElement} place @param {unknown} error nothing clears it
+ * A screen reader reads an alert each time that it is written, so the same text is left alone.
+ * @param {HTMLElement} place @param {unknown} error null clears the place
  */
 export function showError(place, error) {
   const text = error instanceof Error ? error.message : "";
@@ -94,7 +95,7 @@ export function notify(text) {
 /** @param {string} text */
 export async function copyText(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // Browsers keep that interface from pages served over plain HTTP.
+  // A page that is served over plain HTTP has no navigator.clipboard.
   document.addEventListener("copy", (event) => {
     event.preventDefault();
     if (event.clipboardData) event.clipboardData.setData("text/plain", text);
@@ -114,4 +115,62 @@ export function saveFile(name, contents) {
   element("a", {href, download: name}).click();
   // The browser reads the address some time after the click.
   setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+/** @param {HTMLElement} within @param {string} href @returns {HTMLElement | null} */
+export const linkTo = (within, href) => within.querySelector(`a[href="${CSS.escape(href)}"]`);
+
+/**
+ * Redrawing replaces a section's links, so the focus moves to the new link with the same address.
+ * @param {HTMLElement} section @param {() => void} redraw
+ */
+function keepingFocus(section, redraw) {
+  const focused = document.activeElement;
+  redraw();
+  if (!focused || focused.isConnected) return;
+  const link = linkTo(section, focused.getAttribute("href") || "");
+  if (link) link.focus({preventScroll: true});
+}
+
+/**
+ * Loads and shows again and again while the tab is visible, until `signal` fires. When a load
+ * fails, what the section still shows is marked as old. Returns a function that loads again at
+ * once. Pass it true after emptying the section, which then has nothing old to mark.
+ * @template T
+ * @param {{signal: AbortSignal, everyMs: () => number, errorPlace: HTMLElement,
+ *          load: () => Promise<T>, show: (data: T) => void}} task
+ */
+export function poll({signal, everyMs, errorPlace, load, show}) {
+  const section = /** @type {HTMLElement} */ (errorPlace.closest("section"));
+  let shownAt = "";
+  // Replies can overtake each other, so only the latest load may show what it got.
+  let latest = 0;
+
+  /** @param {Error | null} error */
+  function report(error) {
+    const age = shownAt && ` What you see is from ${shownAt}.`;
+    showError(errorPlace, error && new Error(error.message.replace(/\.?$/, ".") + age));
+    section.classList.toggle("stale", error !== null);
+  }
+
+  async function refresh(isEmptied = false) {
+    const mine = ++latest;
+    if (isEmptied) {
+      shownAt = "";
+      report(null);
+    }
+    if (signal.aborted) return;
+    const [outcome] = await Promise.allSettled([load()]);
+    if (signal.aborted || mine !== latest) return;
+    if (outcome.status === "fulfilled") {
+      keepingFocus(section, () => show(outcome.value));
+      shownAt = new Date().toLocaleTimeString();
+    }
+    report(outcome.status === "rejected" ? outcome.reason : null);
+    setTimeout(() => mine === latest && !document.hidden && refresh(), everyMs());
+  }
+
+  document.addEventListener("visibilitychange", () => document.hidden || refresh(), {signal});
+  refresh();
+  return refresh;
 }

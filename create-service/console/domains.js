@@ -1,9 +1,8 @@
 // For admins: the short domains, their other names, and where their dead ends lead.
 
 import {api, queryOf} from "./api.js";
-import {destinationOf} from "./destination.js";
 import {button, byId, element, showView} from "./dom.js";
-import {ask, askToEdit, checkbox, fieldOf, input, textOf, urlInput} from "./forms.js";
+import {ask, askToEdit, checkbox, input, URL_FIELD} from "./forms.js";
 
 /** @type {["root_url" | "not_found_url" | "expired_url", string][]} */
 const FALLBACKS = [["root_url", "The bare domain"], ["not_found_url", "An unknown code"],
@@ -11,44 +10,36 @@ const FALLBACKS = [["root_url", "The bare domain"], ["not_found_url", "An unknow
 
 const domainPath = (/** @type {string} */ host) => `domains/${encodeURIComponent(host)}`;
 
-/** @param {Partial<Domain>} domain */
-const settingFields = (domain) => [
+/** @param {string[] | null} owners */
+const settingFields = (owners) => [
   checkbox("Ignore letter case: /Sale and /sale are one link, and QR codes are smaller",
-    "ignore_case", domain.ignore_case === true),
-  ...FALLBACKS.map(([name, what]) => urlInput(`${what} leads to`,
-    {name, value: domain[name] || "", placeholder: "An error page"})),
-  input("Owners who may make links, with commas between", {name: "owners", autocapitalize: "off",
-    value: (domain.owners || []).join(", "),
-    placeholder: domain.owners ? "Only admins" : "Everyone"}),
+    "ignore_case"),
+  ...FALLBACKS.map(([name, what]) =>
+    input(`${what} leads to`, name, {...URL_FIELD, placeholder: "An error page"})),
+  input("Owners who may make links, with commas between", "owners",
+    {autocapitalize: "off", placeholder: owners ? "Only admins" : "Everyone"}),
 ];
 
-/** @param {HTMLFormElement} form */
-function readSettings(form) {
-  const owners = textOf(form, "owners").split(/\s*,\s*/).filter(Boolean);
-  return {ignore_case: fieldOf(form, "ignore_case").checked,
-    owners: owners.length > 0 ? owners : null,
-    ...Object.fromEntries(FALLBACKS.map(([name]) =>
-      [name, destinationOf(fieldOf(form, name)) || null]))};
+/** @param {Values} values */
+function readSettings(values) {
+  const owners = (values.owners || "").split(/\s*,\s*/).filter(Boolean);
+  return {...values, owners: owners.length > 0 ? owners : null};
 }
 
 /**
- * @param {string} title @param {Node[]} fields @param {(form: HTMLFormElement) => object} read
+ * @param {string} title @param {Node[]} fields @param {(values: Values) => Values} read
  * @param {() => void} then
  */
-function addName(title, fields, read, then) {
-  ask({title, verb: "Add", then,
-    about: "It works at once, if its name leads to the edges and they have its certificate.",
-    fields: [
-      urlInput("Address", {name: "base_url", required: "", placeholder: "https://go.example"}),
-      ...fields],
-    action: async (form) => api("domains", {method: "POST", body: {
-      base_url: textOf(form, "base_url").replace(/^(?!\w+:\/\/)/, "https://"), ...read(form)}})});
-}
+const addName = (title, fields, read, then) => ask({title, verb: "Add", then,
+  about: "It works at once, if its name leads to the edges and they have its certificate.",
+  fields: [input("Address", "base_url",
+    {...URL_FIELD, required: "", placeholder: "https://go.example"}), ...fields],
+  action: (values) => api("domains", {method: "POST", body: read(values)})});
 
 /** @param {string} label @param {string} host @param {string} about @param {() => void} then */
-const removal = (label, host, about, then) => button(label, () => ask({title: `Remove ${host}?`,
-  verb: "Remove", danger: true, about, then,
-  action: () => api(domainPath(host), {method: "DELETE"})}), "small danger");
+const removal = (label, host, about, then) => button(label,
+  () => ask({title: `Remove ${host}?`, verb: "Remove", about, then,
+    action: () => api(domainPath(host), {method: "DELETE"})}), "small danger");
 
 /** @param {Domain} domain @param {() => void} then */
 function domainRow(domain, then) {
@@ -68,9 +59,9 @@ function domainRow(domain, then) {
         removal("Remove this name…", alias, "Links printed with it will stop working.", then)))),
     element("div", {class: "row"},
       button("Edit…", () => askToEdit({title: host, path: domainPath(host), then,
-        fields: settingFields(domain), read: readSettings}), "small"),
-      button("Add a name…", () =>
-        addName(`Add another name for ${host}`, [], () => ({alias_of: host}), then), "small"),
+        fields: settingFields(owners), values: domain, read: readSettings}), "small"),
+      button("Add a name…", () => addName(`Add another name for ${host}`, [],
+        (values) => ({...values, alias_of: host}), then), "small"),
       domain.domain ?
         removal("Remove…", host, "Only a domain without links can be removed.", then) : ""));
 }
@@ -78,9 +69,8 @@ function domainRow(domain, then) {
 /** @param {Visit} visit */
 export function showDomains({domains, reload}) {
   showView("table-view", "Domains");
-  byId("title").textContent = "Domains";
   byId("actions").append(button("Add a domain…",
-    () => addName("Add a domain", settingFields({}), readSettings, reload), "primary"));
+    () => addName("Add a domain", settingFields(null), readSettings, reload), "primary"));
   byId("table").append(
     element("ul", {class: "list"}, ...domains.map((domain) => domainRow(domain, reload))));
 }

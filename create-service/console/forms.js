@@ -36,56 +36,112 @@ export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other
 
 /**
  * A form may be out of date, and rounds some values, such as times to the minute. So only the
- * fields that differ from how it first read are sent.
- * @param {Record<string, any>} before @param {Record<string, any>} after
+ * fields that the user has changed are sent.
+ * @param {Values} before @param {Values} after
  */
 export const difference = (before, after) =>
   Object.fromEntries(Object.entries(after).filter(([name, value]) => !same(value, before[name])));
 
-/** @param {HTMLFormElement} form @param {string} name */
-export const fieldOf = (form, name) =>
-  /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+const LABEL = "[\\p{L}\\p{M}\\p{N}_-]+";
+const DOTTED_NAME = new RegExp(`^(${LABEL}[.。])+\\p{L}${LABEL}\\.?$`, "u");
+const ONE_WORD = new RegExp(`^(?!https?$|\\d+$)${LABEL}$`, "iu");
+const ADDRESS = /^(localhost|\d+(\.\d+){3}|\[[\da-f:.]+\])$/i;
 
-/** @param {HTMLFormElement} form @param {string} name */
-export const textOf = (form, name) => fieldOf(form, name).value.trim();
-
-/** @param {HTMLFormElement} form @param {string} name a datetime-local field's */
-export const timeOf = (form, name) =>
-  textOf(form, name) ? new Date(textOf(form, name)).toISOString() : null;
-
-/** @param {string | null} time */
-export const timeValue = (time) => time ? localTime(new Date(time)) : "";
-
-/** @param {HTMLFormElement} form @param {string} name a group of checkboxes' */
-export const tickedIn = (form, name) => new FormData(form).getAll(name).map(String);
-
-/** @param {string} label @param {Record<string, string>} attributes */
-export const input = (label, attributes) =>
-  element("label", {}, label, element("input", {autocomplete: "off", ...attributes}));
-
-/** @param {string} label @param {Record<string, string>} attributes */
-export function urlInput(label, attributes) {
-  const field = input(label,
-    {inputmode: "url", autocapitalize: "off", spellcheck: "false", ...attributes});
-  field.className = "whole";
-  return field;
-}
-
-/** @param {string} label @param {string} name @param {boolean} ticked @param {string} [value] */
-export function checkbox(label, name, ticked, value = "on") {
-  const box = element("input", {type: "checkbox", name, value});
-  box.toggleAttribute("checked", ticked);
-  return element("label", {class: "check"}, box, label);
+/** @param {string} text @returns {string | null} null if it cannot be what was meant */
+function urlOf(text) {
+  const [, scheme, authority] = /^(https?:\/\/)?([^/?#]*)/i.exec(text) || [];
+  const host = authority.replace(/^.*@/, "").replace(/:\d+$/, "");
+  const isHost = DOTTED_NAME.test(host) || ADDRESS.test(host);
+  // A name without a dot can be a host on a company's network, but only a scheme shows that it is.
+  if (scheme) return isHost || ONE_WORD.test(host) ? text : null;
+  if (isHost && !authority.includes("@")) return `https://${text}`;
+  // The service decides which other schemes are allowed.
+  return /^(?!https?:)[a-z][a-z0-9+.-]*:/i.test(text) ? text : null;
 }
 
 /**
- * @param {string} legend @param {string} name
- * @param {[string, string][]} choices values and their labels @param {string[]} ticked
+ * The URL that was probably meant, if `text` is one with a usual slip.
+ * @param {string} text
  */
-export function checkboxes(legend, name, choices, ticked) {
-  return element("fieldset", {class: "whole choices"}, element("legend", {}, legend),
-    ...choices.map(([value, label]) => checkbox(label, name, ticked.includes(value), value)));
+function suggestion(text) {
+  const bare = text.replace(/^["'“‘<(]+|["'”’>)]+$/g, "");
+  const scheme = /^http[:;/]/i.test(bare) ? "http://" : "https://";
+  const rest = bare.replace(/^(https?[:;/]+\s*)+/i, "")
+    .replace(/^[^/]*/, (host) => host.replace(/,/g, "."));
+  return urlOf(rest) === `https://${rest}` ? scheme + rest : null;
 }
+
+/**
+ * The field's URL, with "https://" in front if it has no scheme. Browsers and the API take
+ * "https//example.com" and "123" for hosts, but these would make dead links, so they throw here.
+ * @param {HTMLInputElement} field
+ */
+function destinationOf(field) {
+  const text = field.value.trim();
+  // The field starts with the link's present destination, which the service has accepted.
+  const url = text === field.defaultValue ? text : urlOf(text);
+  if (url !== null) return url;
+  const meant = suggestion(text);
+  throw new ApiError(`This is not a web address. ${meant ? `Did you mean ${meant}?` :
+    "Write it like example.com/page, or in full with https://."}`, 400, field.name);
+}
+
+/**
+ * The form's fields by name, as the API takes them. An empty field is null, and a group of
+ * checkboxes is the list of those ticked.
+ * @param {HTMLFormElement} form
+ */
+export function valuesOf(form) {
+  /** @type {Values} */
+  const values = {};
+  for (const field of fieldsOf(form)) {
+    const {name, type, checked} = field;
+    const text = field.value.trim();
+    if (field.closest(".choices")) values[name] = new FormData(form).getAll(name);
+    else if (type === "checkbox") values[name] = checked;
+    else if (!text) values[name] = null;
+    else if (type === "number") values[name] = Number(text);
+    else if (type === "datetime-local") values[name] = new Date(text).toISOString();
+    else values[name] = field.inputMode === "url" ? destinationOf(field) : text;
+  }
+  return values;
+}
+
+/**
+ * The inverse, for the fields that `values` names.
+ * @param {HTMLElement} form or a part of one @param {Values} values
+ */
+export function fill(form, values) {
+  for (const field of fieldsOf(form).filter(({name}) => name in values)) {
+    const value = values[field.name];
+    if (field.closest(".choices")) field.checked = value.includes(field.value);
+    else if (field.type === "checkbox") field.checked = value;
+    else if (value && field.type === "datetime-local") field.value = localTime(new Date(value));
+    else field.value = field.defaultValue = [value].flat().join(", ");
+  }
+}
+
+/** @param {HTMLElement} form */
+const fieldsOf = (form) =>
+  /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("input, select")]);
+
+/** @param {string} label @param {string} name @param {Record<string, string>} attributes */
+export const input = (label, name, attributes = {}) =>
+  element("label", attributes.inputmode === "url" ? {class: "whole"} : {}, label,
+    element("input", {name, autocomplete: "off", ...attributes}));
+
+// Attributes for input().
+export const URL_FIELD = {inputmode: "url", autocapitalize: "off", spellcheck: "false"};
+export const OWNER_FIELD = {required: "", autocapitalize: "off"};
+
+/** @param {string} label @param {string} name @param {string} [value] */
+export const checkbox = (label, name, value = "on") =>
+  element("label", {class: "check"}, element("input", {type: "checkbox", name, value}), label);
+
+/** @param {string} legend @param {string} name @param {string[][]} choices values and labels */
+export const checkboxes = (legend, name, choices) =>
+  element("fieldset", {class: "whole choices"}, element("legend", {}, legend),
+    ...choices.map(([value, label]) => checkbox(label, name, value)));
 
 /**
  * Throws for the first field that the browser finds invalid. The browser's own report would be
@@ -102,7 +158,7 @@ export function checkFields(form) {
 }
 
 /**
- * Returns what shows an error, beside its field if it has one. Null clears it.
+ * Returns a function that shows an error, beside its field if it has one. Null clears the error.
  * @param {HTMLFormElement} form @param {HTMLElement} place
  */
 export function errorsOf(form, place) {
@@ -141,7 +197,8 @@ export function errorsOf(form, place) {
 
 /**
  * Runs `action` on a submit, unless it is running already.
- * @param {HTMLFormElement} form @param {HTMLElement} errorPlace @param {() => Promise<void>} action
+ * @param {HTMLFormElement} form @param {HTMLElement} errorPlace
+ * @param {(values: Values) => Promise<void>} action
  */
 export function onSubmit(form, errorPlace, action) {
   const report = errorsOf(form, errorPlace);
@@ -152,7 +209,7 @@ export function onSubmit(form, errorPlace, action) {
     report(null);
     try {
       checkFields(form);
-      await action();
+      await action(valuesOf(form));
     } catch (error) {
       report(/** @type {Error} */ (error));
     }
@@ -160,14 +217,14 @@ export function onSubmit(form, errorPlace, action) {
   });
 }
 
+const DANGEROUS_VERBS = ["Disable", "Erase", "Remove", "Revoke"];
+
 /**
  * Asks in a dialog, which is built afresh so that it holds nothing from an earlier time. It closes
  * once `action` has succeeded, and `then` follows.
- * @template T
- * @param {{title: string, about?: string, fields?: Node[], verb: string, danger?: boolean,
- *          action: (form: HTMLFormElement) => Promise<T>, then: (result: T) => void}} question
+ * @param {Question & {verb: string, action: (values: Values) => Promise<any>}} question
  */
-export function ask({title, about = "", fields = [], verb, danger = false, action, then}) {
+export function ask({title, about = "", fields = [], values = {}, verb, action, then}) {
   for (const earlier of document.querySelectorAll("dialog")) earlier.remove();
   byId("view").append(copyOf("dialog-part"));
   const dialog = typed("dialog", HTMLDialogElement);
@@ -175,11 +232,12 @@ export function ask({title, about = "", fields = [], verb, danger = false, actio
   byId("dialog-title").textContent = title;
   byId("dialog-about").textContent = about;
   byId("dialog-fields").append(...fields);
+  fill(form, values);
   byId("confirm").textContent = verb;
-  byId("confirm").className = danger ? "danger" : "primary";
+  byId("confirm").className = DANGEROUS_VERBS.includes(verb) ? "danger" : "primary";
   byId("cancel").onclick = () => dialog.close();
-  onSubmit(form, byId("dialog-error"), async () => {
-    const result = await action(form).catch((error) => {
+  onSubmit(form, byId("dialog-error"), async (given) => {
+    const result = await action(given).catch((error) => {
       // It may have been closed while it saved, and its view may have been left.
       if (!dialog.isConnected) notify(`Not done: ${error.message}`);
       else if (!dialog.open) dialog.showModal();
@@ -194,12 +252,12 @@ export function ask({title, about = "", fields = [], verb, danger = false, actio
 
 /**
  * Asks for changes to what `path` names, and sends only those.
- * @param {{title: string, about?: string, fields: Node[], then: () => void, path: string,
- *          read: (form: HTMLFormElement) => object}} question
+ * @param {Question & {path: string, read: (values: Values) => Values}} question
  */
 export function askToEdit({path, read, ...question}) {
-  const before = read(ask({...question, verb: "Save", action: async (form) => {
-    const body = difference(before, read(form));
+  const form = ask({...question, verb: "Save", action: async (values) => {
+    const body = difference(before, read(values));
     if (Object.keys(body).length > 0) await api(path, {method: "PATCH", body});
-  }}));
+  }});
+  const before = read(valuesOf(form));
 }

@@ -5,8 +5,7 @@ import {CLICKS_AFTER_HANDOVER} from "./changes.js";
 import {badge, button, byId, copyOnClick, copyText, element, notify, showError, showView, table}
   from "./dom.js";
 import {counted, moment} from "./format.js";
-import {ask, askToEdit, checkbox, checkboxes, fieldOf, input, textOf, tickedIn, timeOf, timeValue}
-  from "./forms.js";
+import {ask, askToEdit, checkbox, checkboxes, input, OWNER_FIELD} from "./forms.js";
 
 /** @type {[Scope, string][]} */
 const SCOPES = [["read", "Read"], ["create", "Create"], ["edit", "Edit"], ["disable", "Disable"],
@@ -33,35 +32,26 @@ async function changeAll(path, body) {
   return counted(links, "link");
 }
 
-/** @param {Pick<ApiKey, "scopes" | "domains" | "expires_at">} key @param {Domain[]} domains */
-function powerFields(key, domains) {
-  const ticked = hostsOf(key.domains || [], domains);
-  const hosts = new Set([...domains.map(({host}) => host), ...ticked]);
-  return [
-    checkboxes("May", "scopes", SCOPES, key.scopes),
-    checkboxes("Only on these domains (none ticked means all)", "domains",
-      [...hosts].map((host) => [host, host]), ticked),
-    input("Expires", {name: "expires_at", type: "datetime-local", max: "9999-12-30T00:00",
-      value: timeValue(key.expires_at)}),
-  ];
-}
+/** @param {Domain[]} domains @param {string[]} ticked hosts, which may have been removed */
+const rightFields = (domains, ticked = []) => [
+  checkboxes("May", "scopes", SCOPES),
+  checkboxes("Only on these domains (none ticked means all)", "domains",
+    [...new Set([...domains.map(({host}) => host), ...ticked])].map((host) => [host, host])),
+  input("Expires", "expires_at", {type: "datetime-local", max: "9999-12-30T00:00"}),
+];
 
-/** @param {HTMLFormElement} form */
-function readPowers(form) {
-  const [scopes, domains] = ["scopes", "domains"].map((name) => tickedIn(form, name));
-  if (scopes.length === 0) throw new ApiError("Tick at least one.", 400, "scopes");
-  return {scopes, domains: domains.length > 0 ? domains : null,
-    expires_at: timeOf(form, "expires_at")};
+/** @param {Values} values */
+function readRights(values) {
+  if (values.scopes.length === 0) throw new ApiError("Tick at least one.", 400, "scopes");
+  return {...values, domains: values.domains.length > 0 ? values.domains : null};
 }
 
 /** @param {Visit} visit */
 function addKey(visit) {
-  ask({title: "Add a key", verb: "Add",
-    fields: [input("Owner", {name: "owner", required: "", autocapitalize: "off"}),
-      ...powerFields({scopes: USUAL_SCOPES, domains: null, expires_at: null}, visit.domains),
-      checkbox("Admin: reaches every owner’s links", "admin", false)],
-    action: (form) => api("keys", {method: "POST", body: {
-      owner: textOf(form, "owner"), admin: fieldOf(form, "admin").checked, ...readPowers(form)}}),
+  ask({title: "Add a key", verb: "Add", values: {scopes: USUAL_SCOPES},
+    fields: [input("Owner", "owner", OWNER_FIELD), ...rightFields(visit.domains),
+      checkbox("Admin: reaches every owner’s links", "admin")],
+    action: async (values) => api("keys", {method: "POST", body: readRights(values)}),
     then: ({key}) => {
       byId("new-key").replaceChildren(
         element("p", {role: "status"}, "Copy the new key now. It is not shown again."),
@@ -79,30 +69,30 @@ function keyActions(key, {caller, domains, reload}) {
   const path = `keys/${encodeURIComponent(key.id)}`;
   const name = `${key.owner}’s key ${key.id}`;
   const disableLinks = button("Disable its links…", () => ask({
-    title: `Disable every link made with ${name}?`, verb: "Disable", danger: true,
+    title: `Disable every link made with ${name}?`, verb: "Disable",
     about: "Visitors will be told that they are gone. They can only be restored one by one.",
-    fields: [input("Reason (optional)", {name: "reason"})],
-    action: (form) => changeAll(`${path}/disable-links`, {reason: textOf(form, "reason") || null}),
+    fields: [input("Reason (optional)", "reason")],
+    action: (body) => changeAll(`${path}/disable-links`, body),
     then: (links) => notify(`${links} disabled`)}), "small danger");
   // While a leaked key works it can make more links, so revoking it comes first.
   if (key.revoked_at) return disableLinks;
   const warning = key.id === caller.id ?
     "You are signed in with this key. Limiting or revoking it can lock you out." : "";
+  const hosts = hostsOf(key.domains || [], domains);
   return element("div", {class: "row"},
     button("Edit…", () => askToEdit({title: name, about: warning, path, then: reload,
-      fields: powerFields(key, domains), read: readPowers}), "small"),
-    button("Revoke…", () => ask({title: `Revoke ${name}?`, verb: "Revoke", danger: true,
+      fields: rightFields(domains, hosts), values: {...key, domains: hosts}, read: readRights}),
+    "small"),
+    button("Revoke…", () => ask({title: `Revoke ${name}?`, verb: "Revoke", then: reload,
       about: `${warning} It stops working for good. Its links work until you disable them.`,
-      then: reload,
       action: () => api(path, {method: "DELETE"})}), "small danger"));
 }
 
 function handOverAll() {
   ask({title: "Hand over all of an owner’s links", verb: "Hand over",
     about: `${CLICKS_AFTER_HANDOVER} Keys stay with their owners.`,
-    fields: [input("Present owner", {name: "from", required: "", autocapitalize: "off"}),
-      input("New owner", {name: "to", required: "", autocapitalize: "off"})],
-    action: (form) => changeAll("transfers", {from: textOf(form, "from"), to: textOf(form, "to")}),
+    fields: [input("Present owner", "from", OWNER_FIELD), input("New owner", "to", OWNER_FIELD)],
+    action: (body) => changeAll("transfers", body),
     then: (links) => notify(`${links} handed over`)});
 }
 
@@ -135,7 +125,6 @@ export async function showKeys(visit) {
   const keys = await allOf("keys");
   if (visit.signal.aborted) return;
   showView("table-view", "Keys");
-  byId("title").textContent = "Keys";
   byId("actions").append(button("Add a key…", () => addKey(visit), "primary"),
     button("Hand over links…", handOverAll));
   listKeys(keys, visit);

@@ -1,18 +1,80 @@
-// One link's page, kept current: anyone may change the link, and time starts and expires it.
+// One link's page, with its history and the proof of its latest change. It is kept current, since
+// anyone may change the link, and time starts and expires it.
 
 import {api, linkPath} from "./api.js";
 import {disable, edit, erase, handOver, restore} from "./changes.js";
 import {showClicks} from "./clicks.js";
-import {badge, byId, element, notify, showFacts, showView} from "./dom.js";
-import {counted, moment} from "./format.js";
-import {showHistory} from "./history.js";
+import {badge, byId, element, notify, poll, showFacts, showView} from "./dom.js";
+import {moment} from "./format.js";
+import {same} from "./forms.js";
+import {conditionsOf, inWords} from "./link_fields.js";
 import {tagLinks} from "./list.js";
-import {poll} from "./poll.js";
-import {changeToProve, showProof} from "./proof.js";
-import {conditionsOf} from "./rules.js";
 import {showDestination, showSharing} from "./share.js";
 
 /** @typedef {{link: Link, history: HistoryItem[], proof: Proof | null}} LinkState */
+
+// Each action's name in the history, and as the title of its proof.
+const ACTIONS = {edit: ["Edited", "Edit"], transfer: ["Handed over"], erase: ["Erased", "Erasure"],
+  disable: ["Disabled", "Takedown"], restore: ["Restored", "Restore"]};
+const SETTINGS = ["starts_at", "expires_at", "expired_url", "forward_path", "forward_query",
+  "status", "cdn_ttl"];
+const UNSEEN_BY_VISITORS = ["title", "tags", "owner"];
+
+/**
+ * The latest change that caches had to learn of.
+ * @param {HistoryItem[]} history
+ */
+function changeToProve(history) {
+  return history.find(({action, changes}) => action === "edit" ?
+    Object.keys(changes || {}).some((field) => !UNSEEN_BY_VISITORS.includes(field)) :
+    action !== "transfer");
+}
+
+/** @param {string} kind @param {{name?: string, state: string, error?: string | null}} layer */
+function layerItem(kind, {name, state, error}) {
+  return element("li", {},
+    element("div", {class: "grow"},
+      `${kind} `, element("b", {}, name || ""), element("p", {class: "muted"}, error || "")),
+    badge(state));
+}
+
+/** @param {HistoryItem} change @param {Proof} proof */
+function showProof(change, {complete, reason, redis, edges, cdns}) {
+  byId("proof").hidden = false;
+  byId("proof-title").textContent = ACTIONS[change.action][1];
+  byId("why-incomplete").textContent = reason;
+  byId("layers").replaceChildren(
+    layerItem("Database", {state: "done"}),
+    layerItem("Redis", redis),
+    ...edges.map((edge) => layerItem("Edge", edge)),
+    ...cdns.map((cdn) => layerItem("CDN", cdn)));
+  const progress = badge(complete ? "complete" : "under_way");
+  if (byId("progress").textContent !== progress.textContent) {
+    byId("progress").replaceChildren(progress);
+  }
+}
+
+/** @param {string} field @param {{old: unknown, new: unknown}} change */
+function changeLine(field, change) {
+  const [name, before, after] = inWords(field, change.old, change.new);
+  return element("p", {}, element("span", {class: "muted"}, `${name}: `),
+    element("del", {}, before), " → ", element("ins", {}, after));
+}
+
+/** @param {string} what @param {string} how @param {string} at @param {(Node | string)[]} more */
+const entry = (what, how, at, ...more) => element("li", {},
+  element("p", {}, element("b", {}, what), how,
+    element("span", {class: "muted"}, ` ${moment(at)}`)),
+  ...more);
+
+/** @param {Link} link @param {HistoryItem[]} history */
+function showHistory(link, history) {
+  byId("history").replaceChildren(
+    ...history.map(({action, by, at, reason, changes}) => entry(ACTIONS[action][0], ` by ${by}`,
+      at, element("p", {}, reason || ""),
+      ...Object.entries(changes || {}).map(([field, change]) => changeLine(field, change)))),
+    entry("Created", link.key_id ? ` with the key ${link.key_id}` : "", link.created_at));
+}
 
 /** @param {Link} link @param {Caller} caller */
 function showDetails(link, caller) {
@@ -22,16 +84,10 @@ function showDetails(link, caller) {
   byId("rules").replaceChildren(...link.rules.map((rule) =>
     element("li", {}, conditionsOf(rule), element("p", {class: "muted"}, rule.url))));
   const owner = link.owner === caller.owner ? "" : "*";
-  /** @type {[string, string | null][]} */
-  const settings = [
-    ["Starts", link.starts_at && moment(link.starts_at)],
-    ["Expires", link.expires_at ? moment(link.expires_at) : "Never"],
-    ["Once expired, goes to", link.expired_url],
-    ["Paths", link.forward_path ? "Forwarded" : null],
-    ["Query string", link.forward_query ? "Forwarded" : null],
-    ["Redirect", link.status ? `${link.status}` : null],
-    ["CDN lifetime", link.cdn_ttl === null ? null : counted(link.cdn_ttl, "second")],
-  ];
+  const values = /** @type {Values} */ (link);
+  const settings = SETTINGS.filter((field) => values[field] !== null && values[field] !== false)
+    .map((field) => inWords(field, values[field]));
+  if (!link.expires_at) settings.push(["Expires", "Never"]);
   showFacts(byId("facts"), [
     ["Owner", link.owner],
     ["Created", moment(link.created_at)],
@@ -67,14 +123,14 @@ function offerChanges(link, {admin, scopes}, onChanged) {
 async function loadLink(key, known) {
   /** @type {Link} */
   const link = await api(linkPath(key));
-  const same = known && JSON.stringify(known.link) === JSON.stringify(link) ? known : null;
-  if (same && (!same.proof || same.proof.complete)) return same;
-  const history = same ? same.history : (await api(linkPath(key, "/history"))).history;
+  const kept = known && same(known.link, link) ? known : null;
+  if (kept && (!kept.proof || kept.proof.complete)) return kept;
+  const history = kept ? kept.history : (await api(linkPath(key, "/history"))).history;
   /** @type {Proof | null} */
   const proof = changeToProve(history) ? await api(linkPath(key, "/takedown")) : null;
-  // A proof is of the latest change. If that came between the requests, it is not of this one.
+  // The link may have changed between the requests. The proof is then of that later change.
   if (proof && proof.database.state !== link.state) proof.complete = false;
-  return {link: same ? same.link : link, history, proof};
+  return {link: kept ? kept.link : link, history, proof};
 }
 
 /** @param {Visit} visit */

@@ -1,6 +1,6 @@
 // Links as rows, and the menus that choose whose links and on which domain.
 
-import {allOf, linkPage, queryOf} from "./api.js";
+import {allOf, queryOf} from "./api.js";
 import {badge, element, typed} from "./dom.js";
 import {counted, day, shortName} from "./format.js";
 
@@ -13,10 +13,11 @@ export const tagLinks = (tags, owner) =>
  * @param {(Node | string)[]} labels @param {(Node | string)[]} more
  */
 export function linkRow(link, labels = [], ...more) {
+  const href = `#/link${queryOf({code: link.code, domain: link.domain})}`;
   return element("li", {},
     element("div", {class: "grow"},
       element("div", {class: "row"},
-        element("a", {class: "name", href: linkPage(link)}, shortName(link)), ...labels),
+        element("a", {class: "name", href}, shortName(link)), ...labels),
       element("p", {class: "muted"}, [link.title, link.url].filter(Boolean).join(" · "))),
     link.clicks ? element("span", {class: "total"}, counted(link.clicks, "click")) : "",
     ...more);

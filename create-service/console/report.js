@@ -2,11 +2,10 @@
 
 import {addressWith, api, queryOf} from "./api.js";
 import {showClicks} from "./clicks.js";
-import {byId, element, showError, showView, table, typed} from "./dom.js";
+import {byId, element, poll, showError, showView, table, typed} from "./dom.js";
 import {count, prose} from "./format.js";
-import {textOf} from "./forms.js";
+import {same} from "./forms.js";
 import {linkRow, setUpMenus} from "./list.js";
-import {poll} from "./poll.js";
 
 // A report reads many links' counts, so it is refreshed less often than one link's.
 const REFRESH_MS = 30000;
@@ -19,24 +18,14 @@ function showTop({links, warnings}) {
 }
 
 /**
- * @param {Record<string, string>} selection @param {() => Record<string, string>} range
- * @param {AbortSignal} signal
- */
-function followTop(selection, range, signal) {
-  for (const id of ["top", "top-note"]) byId(id).replaceChildren();
-  poll({signal, everyMs: () => REFRESH_MS, errorPlace: byId("top-error"), show: showTop,
-    load: async () => api(`stats/top${queryOf({...selection, ...range(), interval: ""})}`)});
-}
-
-/**
- * @param {Record<string, string>} selection @param {AbortSignal} signal
+ * @param {() => Record<string, string>} chosen @param {AbortSignal} signal
  * @param {TagTotals[]} earlier @param {string} cursor
  */
-async function showTags(selection, signal, earlier = [], cursor = "") {
-  const errorPlace = byId("tags-error");
+async function showTags(chosen, signal, earlier = [], cursor = "") {
+  const [selection, errorPlace] = [chosen(), byId("tags-error")];
   const page = await api(`tags${queryOf({...selection, cursor})}`)
     .catch((error) => showError(errorPlace, error));
-  if (!page || signal.aborted) return;
+  if (!page || signal.aborted || !same(selection, chosen())) return;
   /** @type {TagTotals[]} */
   const tags = [...earlier, ...page.tags];
   showError(errorPlace, null);
@@ -46,29 +35,36 @@ async function showTags(selection, signal, earlier = [], cursor = "") {
       count(links), count(clicks)]),
     "No link has a tag yet."));
   byId("more").hidden = !page.next_cursor;
-  byId("more").onclick = () => showTags(selection, signal, tags, page.next_cursor);
+  byId("more").onclick = () => showTags(chosen, signal, tags, page.next_cursor);
 }
 
 /** @param {Visit} visit */
 export function showReport(visit) {
-  const tag = visit.query.get("tag") || "";
-  const title = tag ? `Tag “${tag}”` : "Overview";
-  showView("report-view", title);
-  byId("title").textContent = title;
+  const {query, signal} = visit;
+  const tag = query.get("tag") || "";
+  showView("report-view", tag ? `Tag “${tag}”` : "Overview");
   setUpMenus(visit);
   const form = typed("selection", HTMLFormElement);
-  const chosen = () => ({tag, owner: textOf(form, "owner"), domain: textOf(form, "domain")});
+  const chosen = () => ({tag, owner: form.owner.value, domain: form.domain.value});
   byId(tag ? "tag-totals" : "all-links").hidden = true;
-  const follow = showClicks(visit, {everyMs: REFRESH_MS, name: tag || "all",
-    path: (range) => `stats${queryOf({...chosen(), ...range})}`,
-    onRange: (range, signal) => {
-      byId("all-links").setAttribute("href", `#/${queryOf(chosen())}`);
-      followTop(chosen(), range, signal);
-      if (!tag) showTags(chosen(), signal);
-    }});
+  const clicks = showClicks(visit, {everyMs: REFRESH_MS, name: tag || "all",
+    path: (range) => `stats${queryOf({...chosen(), ...range})}`});
+  const refreshTop = poll({signal, everyMs: () => REFRESH_MS, errorPlace: byId("top-error"),
+    load: async () => api(`stats/top${queryOf({...chosen(), ...clicks.range(), interval: ""})}`),
+    show: showTop});
+
+  function offerLinksAndTags() {
+    byId("all-links").setAttribute("href", `#/${queryOf(chosen())}`);
+    if (!tag) showTags(chosen, signal);
+  }
+  offerLinksAndTags();
+
   // Drawing the whole view again would take the focus from the menu that is being used.
-  form.onchange = () => {
+  byId("range").onchange = form.onchange = () => {
     history.replaceState(null, "", addressWith(chosen()));
-    follow();
+    clicks.reload();
+    for (const id of ["top", "top-note"]) byId(id).replaceChildren();
+    refreshTop(true);
+    offerLinksAndTags();
   };
 }

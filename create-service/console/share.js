@@ -9,10 +9,11 @@ const QUIET_ZONE = 4;
 const PIXELS_PER_MODULE = 16;
 
 /**
- * The code's side in modules, with its margin, and its dark modules as an SVG path.
- * @param {Link} link @param {Domain[]} domains
+ * Draws the link's QR code, and returns it as SVG too. It is black on white in every theme, which
+ * is what scanners expect.
+ * @param {HTMLCanvasElement} canvas @param {Link} link @param {Domain[]} domains
  */
-function qrCodeOf(link, domains) {
+function drawQrCode(canvas, link, domains) {
   // QR codes pack capitals more densely, which gives larger modules in the same space. That is safe
   // where the code's case is ignored, and no path comes before it.
   const capitals = link.short_url.toUpperCase();
@@ -22,45 +23,26 @@ function qrCodeOf(link, domains) {
   code.addData(dense ? capitals : link.short_url, dense ? "Alphanumeric" : "Byte");
   code.make();
   const modules = code.getModuleCount();
-  let path = "";
-  for (let row = 0; row < modules; row++) {
-    for (let column = 0; column < modules; column++) {
-      if (code.isDark(row, column)) path += `M${QUIET_ZONE + column} ${QUIET_ZONE + row}h1v1h-1z`;
-    }
-  }
-  return {side: modules + 2 * QUIET_ZONE, path};
-}
-
-/**
- * Black on white in every theme, which is what scanners expect.
- * @param {HTMLCanvasElement} canvas @param {{side: number, path: string}} code
- */
-function drawQrCode(canvas, {side, path}) {
+  const side = modules + 2 * QUIET_ZONE;
   canvas.width = canvas.height = side * PIXELS_PER_MODULE;
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.fillStyle = "white";
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  pen.fillStyle = "black";
   pen.scale(PIXELS_PER_MODULE, PIXELS_PER_MODULE);
-  pen.fillStyle = "#fff";
-  pen.fillRect(0, 0, side, side);
-  pen.fillStyle = "#000";
-  pen.fill(new Path2D(path));
-}
-
-/** @param {{side: number, path: string}} code */
-function svgOf({side, path}) {
-  return new Blob([
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${side} ${side}" `,
-    `width="${side}mm" height="${side}mm" shape-rendering="crispEdges">`,
-    `<rect width="${side}" height="${side}" fill="#fff"/><path d="${path}"/></svg>\n`,
-  ], {type: "image/svg+xml"});
+  // The library's own renderTo2dContext() would draw the code mirrored.
+  for (let row = 0; row < modules; row++) {
+    for (let column = 0; column < modules; column++) {
+      if (code.isDark(row, column)) pen.fillRect(QUIET_ZONE + column, QUIET_ZONE + row, 1, 1);
+    }
+  }
+  const svg = code.createSvgTag({cellSize: 1, margin: QUIET_ZONE, scalable: true})
+    .replace("<svg", `<svg width="${side}mm" height="${side}mm" shape-rendering="crispEdges"`);
+  return new Blob([svg], {type: "image/svg+xml"});
 }
 
 /** @param {HTMLCanvasElement} canvas @returns {Promise<Blob>} */
 const pngOf = (canvas) => new Promise((resolve) => canvas.toBlob((png) => png && resolve(png)));
-
-/** @param {HTMLCanvasElement} canvas */
-async function copyImage(canvas) {
-  await navigator.clipboard.write([new ClipboardItem({"image/png": pngOf(canvas)})]);
-}
 
 /**
  * The parts of a link's card that follow its state.
@@ -80,11 +62,11 @@ export function showSharing(place, link, domains) {
   byId("short-url").setAttribute("href", link.short_url);
   showDestination(link);
   const canvas = typed("qr", HTMLCanvasElement);
-  const code = qrCodeOf(link, domains);
-  drawQrCode(canvas, code);
+  const svg = drawQrCode(canvas, link, domains);
   copyOnClick("copy", "Link", () => copyText(link.short_url));
-  copyOnClick("copy-qr", "QR code", () => copyImage(canvas));
+  copyOnClick("copy-qr", "QR code", () =>
+    navigator.clipboard.write([new ClipboardItem({"image/png": pngOf(canvas)})]));
   byId("copy-qr").hidden = !navigator.clipboard || !("ClipboardItem" in window);
   byId("save-qr").onclick = async () => saveFile(`${link.code}.png`, await pngOf(canvas));
-  byId("save-svg").onclick = () => saveFile(`${link.code}.svg`, svgOf(code));
+  byId("save-svg").onclick = () => saveFile(`${link.code}.svg`, svg);
 }

@@ -34,27 +34,28 @@ interface Visit {
   reload: () => Promise<void>;
 }
 
+// A form's fields, by name.
+type Values = Record<string, any>;
+// What a dialog shows. `values` fills its fields, and `then` follows its success.
+interface Question {
+  title: string;
+  about?: string;
+  fields?: Node[];
+  values?: Values;
+  then: (result: any) => void;
+}
+
 interface Rule { when: Record<string, string[]> & { percent?: number }; url: string }
 
-// What a create may set, and an edit change.
-interface LinkFields {
+interface LinkKey { code: string; domain: string }
+interface Link extends LinkKey {
+  short_url: string;
   url: string | null;
   title: string | null;
   tags: string[];
   starts_at: string | null;
   expires_at: string | null;
-  expired_url: string | null;
-  forward_path: boolean;
-  forward_query: boolean;
-  query_merge: string;
-  status: number | null;
-  cdn_ttl: number | null;
   rules: Rule[];
-}
-
-interface LinkKey { code: string; domain: string }
-interface Link extends LinkKey, LinkFields {
-  short_url: string;
   owner: string | null;
   key_id: string | null;
   state: "active" | "scheduled" | "disabled" | "expired" | "erased";
@@ -133,4 +134,5 @@ declare function qrcode(version: 0, correction: "M"): {
   make(): void;
   getModuleCount(): number;
   isDark(row: number, column: number): boolean;
+  createSvgTag(options: { cellSize: number; margin: number; scalable: true }): string;
 };
