@@ -11,7 +11,6 @@
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/metrics.hpp"
-#include "create-service/base/setting_values.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 

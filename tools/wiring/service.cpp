@@ -4,7 +4,6 @@
 #include "create-service/api/client_address.hpp"
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/settings.hpp"
-#include "create-service/base/log_settings.hpp"
 #include "create-service/cdn/settings.hpp"
 #include "create-service/clicks/settings.hpp"
 #include "create-service/links/settings.hpp"
@@ -14,8 +13,8 @@ namespace edgelink {
 
 std::vector<Setting> all_settings() {
   std::vector<Setting> all;
-  for (const auto& some : {store_settings(), api_settings(), log_settings(), link_settings(),
-                           abuse_settings(), purge_settings(), click_settings()}) {
+  for (const auto& some : {store_settings(), api_settings(), link_settings(), abuse_settings(),
+                           purge_settings(), click_settings()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;
