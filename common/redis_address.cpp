@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "common/redis_keys.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {

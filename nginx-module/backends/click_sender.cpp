@@ -14,11 +14,11 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 }  // namespace
 
 ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-                         ClickLedger& ledger, const ClaimReader& claim)
+                         ClickLedger& ledger, const Backends& backends)
     : loop_(loop),
       ledger_(ledger),
-      claim_(claim),
-      redis_(make_redis_client({loop, server, kBatchTimeoutMs})),
+      backends_(backends),
+      redis_({loop, server, kBatchTimeoutMs}),
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
   const ClickBalance killed = ledger_.take();
@@ -47,7 +47,7 @@ void ClickSender::send(RedisCommand command, std::function<void(Reply)> done) {
     done(is_success(reply) ? Reply(reply->integer) : std::nullopt);
     ledger_.write(counter_.balance());
   };
-  if (!claim_.is_ours() || !redis_->send(command, on_reply)) done(std::nullopt);
+  if (!backends_.is_redis_ours() || !redis_.send(command, on_reply)) done(std::nullopt);
 }
 
 void ClickSender::tick() {

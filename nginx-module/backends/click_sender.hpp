@@ -2,12 +2,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 
-#include "nginx-module/backends/claim_reader.hpp"
-#include "nginx-module/backends/event_loop.hpp"
-#include "nginx-module/backends/fault_log.hpp"
-#include "nginx-module/backends/redis_client.hpp"
+#include "nginx-module/backends/backends.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 
 namespace edgelink {
@@ -17,7 +13,7 @@ namespace edgelink {
 class ClickSender final : ClickTransport {
  public:
   ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-              ClickLedger& ledger, const ClaimReader& claim);
+              ClickLedger& ledger, const Backends& backends);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -32,9 +28,9 @@ class ClickSender final : ClickTransport {
 
   EventLoop& loop_;
   ClickLedger& ledger_;
-  const ClaimReader& claim_;
+  const Backends& backends_;
   // Not the lookups' connection, where a large batch would hold up their replies.
-  const std::unique_ptr<RedisClient> redis_;
+  RedisClient redis_;
   FaultLog drops_{"clicks"};
   std::uint64_t dropped_ = 0;
   ClickCounter counter_;

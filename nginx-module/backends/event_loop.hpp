@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "nginx-module/backends/nginx.hpp"
-#include "nginx-module/lookup/clock.hpp"
 #include "nginx-module/lookup/counters.hpp"
-#include "nginx-module/lookup/jitter.hpp"
+#include "nginx-module/lookup/timing.hpp"
 
 namespace edgelink {
 
@@ -23,23 +25,6 @@ class NginxClock final : public Clock {
   }
 };
 
-// The round trip to a server, as its quickest reply. A timeout is meant for the server's own delay,
-// so it is extended by two of them, which also allows for one lost packet.
-class RoundTrip {
- public:
-  void measured(std::int64_t reply_ms) noexcept {
-    ms_ = std::min(ms_.value_or(kLongestMs), reply_ms);
-  }
-  void forget() noexcept { ms_.reset(); }
-  std::int64_t ms() const noexcept { return ms_.value_or(0); }
-  std::int64_t extend(std::int64_t timeout_ms) const noexcept { return timeout_ms + 2 * ms(); }
-
- private:
-  static constexpr std::int64_t kLongestMs = 500;
-
-  std::optional<std::int64_t> ms_;
-};
-
 // What all of one worker's backend connections share.
 struct EventLoop {
   NginxClock clock;
@@ -47,6 +32,99 @@ struct EventLoop {
   WorkerCounters& counters;
   ngx_resolver_t* resolver;  // null without a `resolver` directive
   ngx_msec_t resolver_timeout;
+};
+
+// Calls an action later, from the event loop. The action may destroy the timer only if it touches
+// none of its own captures afterwards.
+class Timer {
+ public:
+  explicit Timer(std::function<void()> action) : action_(std::move(action)) {
+    event_.data = this;
+    event_.log = ngx_cycle->log;
+    event_.cancelable = 1;
+    event_.handler = [](ngx_event_t* event) {
+      guarded(event->log, static_cast<Timer*>(event->data)->action_);
+    };
+  }
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  bool is_set() const noexcept { return event_.timer_set != 0; }
+
+  void set(std::int64_t delay_ms) noexcept {
+    // NGINX ignores a change of under 300 ms to a timer that is set, so it is deleted first.
+    if (is_set()) ngx_del_timer(&event_);
+    ngx_add_timer(&event_, static_cast<ngx_msec_t>(std::max<std::int64_t>(delay_ms, 0)));
+  }
+
+  // Like set(), but keeps a deadline that is sooner.
+  void set_within(std::int64_t delay_ms) noexcept {
+    if (!is_set() || static_cast<ngx_msec_int_t>(event_.timer.key - ngx_current_msec) > delay_ms) {
+      set(delay_ms);
+    }
+  }
+
+  // Runs once this turn of the loop has handled its sockets, so that their work can be batched.
+  void post() noexcept {
+    ngx_event_t* event = &event_;
+    ngx_post_event(event, &ngx_posted_events);
+  }
+
+  void cancel() noexcept {
+    ngx_event_t* event = &event_;
+    if (is_set()) ngx_del_timer(event);
+    if (event->posted != 0) {
+      ngx_delete_posted_event(event);
+    }
+  }
+
+  // Whether a graceful exit waits for it.
+  void delay_exit(bool delay) noexcept { event_.cancelable = delay ? 0 : 1; }
+
+ private:
+  ngx_event_t event_{};
+  std::function<void()> action_;
+};
+
+// Logs one subject's faults, at most once in ten seconds.
+class FaultLog {
+ public:
+  explicit FaultLog(std::string subject) : subject_(std::move(subject)) {}
+
+  void fault(std::string_view cause) {
+    if (logged_at_ != 0 && ngx_current_msec - logged_at_ < kQuietMs) {
+      ++unlogged_;
+      return;
+    }
+    // Servers' messages can span lines.
+    std::string line = subject_ + ": ";
+    for (const char c : cause.substr(0, kMaxCauseBytes)) {
+      const bool blank = static_cast<unsigned char>(c) <= ' ';
+      if (!blank || line.back() != ' ') line += blank ? ' ' : c;
+    }
+    if (line.back() == ' ') line.pop_back();
+    if (unlogged_ > 0) line += " (and " + std::to_string(unlogged_) + " earlier faults)";
+    log_line(NGX_LOG_ERR, ngx_cycle->log, line);
+    logged_at_ = ngx_current_msec;
+    unlogged_ = 0;
+    has_logged_fault_ = true;
+  }
+
+  void recovered() {
+    if (std::exchange(has_logged_fault_, false)) {
+      log_line(NGX_LOG_WARN, ngx_cycle->log, subject_ + " answers again");
+    }
+  }
+
+ private:
+  static constexpr ngx_msec_t kQuietMs = 10'000;
+  static constexpr std::size_t kMaxCauseBytes = 500;
+
+  std::string subject_;
+  ngx_msec_t logged_at_ = 0;
+  std::uint64_t unlogged_ = 0;
+  bool has_logged_fault_ = false;
 };
 
 }  // namespace edgelink

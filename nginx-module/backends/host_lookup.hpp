@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <future>
+#include <set>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "nginx-module/backends/event_loop.hpp"
-#include "nginx-module/backends/timer.hpp"
 
 namespace edgelink {
 
@@ -17,7 +17,8 @@ class HostLookup {
   // Exactly one of the two arguments is empty.
   using Done = std::function<void(const std::string& address, const std::string& error)>;
 
-  HostLookup(const EventLoop& loop, std::string host, Done done);
+  HostLookup(const EventLoop& loop, std::string host, Done done)
+      : loop_(loop), host_(std::move(host)), done_(std::move(done)) {}
   HostLookup(const HostLookup&) = delete;
   HostLookup& operator=(const HostLookup&) = delete;
   ~HostLookup() { cancel(); }
@@ -25,22 +26,29 @@ class HostLookup {
   // Resolves afresh. `done` is never called from here.
   void start();
   void cancel() noexcept;
-  // For a name with several addresses, after the one in use has disappointed.
+  // For a name with several addresses, after the one in use has failed.
   void prefer_next_address() noexcept { ++preferred_; }
 
  private:
-  struct Result;
+  struct Result {
+    static Result from_system(const std::string& host, int flags);
+    void add(const sockaddr* address, socklen_t length);
+
+    // Sorted by family, IPv4 first, so that successive attempts reach every address.
+    std::set<std::pair<sa_family_t, std::string>> addresses;
+    std::string error;
+  };
 
   void ask_nginx();
   void ask_system();
-  void on_nginx_reply(ngx_resolver_ctx_t* reply);
   void deliver();
 
   const EventLoop& loop_;
   std::string host_;
   const Done done_;
-  std::shared_ptr<Result> result_;
+  Result result_;
   ngx_resolver_ctx_t* query_ = nullptr;
+  std::future<Result> from_thread_;
   Timer timer_{[this] { deliver(); }};
   std::size_t preferred_ = 0;
 };

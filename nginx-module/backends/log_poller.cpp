@@ -14,9 +14,9 @@ namespace {
 // The first row has the head, and each further row a change. Every edge reads every change, so
 // repeating the head's columns beside each would double what a fleet costs the primary.
 //
-// The changes have two branches, so that one plan can use the index of revocations or the primary
-// key. Their fixed limits have the planner read in index order, which lets the outer one stop
-// early.
+// One plan must serve both for all changes and for revocations only ($2), which have an index each.
+// So there are two branches. Their fixed limits make the planner read in index order, so that the
+// outer limit ends the reading early.
 constexpr const char* kPollSql = R"(
 SELECT database_id, seq, NOT pg_is_in_recovery(), timeline, pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint), lineage::text,
@@ -80,14 +80,6 @@ PollReply reply_in(const PostgresRows& rows) {
                              {rows.text(row, kChangeDomain), rows.text(row, kChangeCode)}});
   }
   return reply;
-}
-
-std::size_t code_bytes_in(const PollReply& reply) {
-  std::size_t bytes = 0;
-  for (const LoggedChange& change : reply.changes) {
-    bytes += change.key.code.size();
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -192,8 +184,8 @@ void LogPoller::poll_if_due() {
 
 void LogPoller::on_rows(const PollRequest& request, bool with_domains, const PostgresRows& rows) {
   const PollReply reply = reply_in(rows);
-  // A heartbeat may report a change of domains as soon as the cursor has passed it. So that waits
-  // for a poll that brings the list, and the list is published first.
+  // Once the cursor has passed a change of domains, a heartbeat says that the edge has applied it.
+  // So such a change is applied only from a poll that brings the list, which is published first.
   if (!with_domains && std::ranges::count(reply.changes, LoggedChange::Effect::kDomainsChanged,
                                           &LoggedChange::effect) > 0) {
     domains_due_at_ms_ = 0;
@@ -210,7 +202,11 @@ void LogPoller::on_rows(const PollRequest& request, bool with_domains, const Pos
   const bool has_domains = !with_domains || publish_domains();
   const LogFollower::Applied applied = follower_.apply(request, reply);
   if (!has_domains) publish_domains();  // the zone may have just moved to the reply's timeline
-  if (code_bytes_in(reply) > kCodeBytesInAPoll) {
+  std::size_t code_bytes = 0;
+  for (const LoggedChange& change : reply.changes) {
+    code_bytes += change.key.code.size();
+  }
+  if (code_bytes > kCodeBytesInAPoll) {
     page_.failed();
   } else {
     page_.succeeded(rows.count(), loop_.clock.steady_ms() - request.sent_at_ms,

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string_view>
 
-#include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_links.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 

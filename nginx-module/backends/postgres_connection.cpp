@@ -1,7 +1,9 @@
 #include "nginx-module/backends/postgres_connection.hpp"
 
+#include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -19,14 +21,26 @@ constexpr std::int64_t kProbeReplicaMs = 500;
 constexpr std::int64_t kProbePrimaryMs = 5000;
 constexpr int kBinaryResults = 1;
 
-// A pooler hands out a process id of its own, and gets no row here: its sessions are shared, so
-// they can hold neither settings nor prepared statements. The planner settings keep a plan that was
-// made on an empty table right when it has grown, and the timeout ends what an edge has abandoned.
+// A pooler's sessions are shared, so they can hold neither settings nor prepared statements. It
+// gives its clients a process id of its own, so through a pooler this sets nothing and has no row.
+// The planner settings keep a plan that was made on an empty table right when the table has grown.
+// The timeout ends a statement that the edge has given up on.
 constexpr const char* kConfigureSql = R"(
 SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
        set_config('enable_seqscan', 'off', false), set_config('enable_bitmapscan', 'off', false),
        set_config('jit', 'off', false), set_config('statement_timeout', $2, false)
 WHERE pg_backend_pid() = $1::bigint)";
+
+// Level-triggered, since libpq need not drain its socket.
+bool want_events(const ngx_connection_t& connection, bool readable, bool writable) {
+  const auto want = [](ngx_event_t* event, ngx_int_t kind, bool wanted) {
+    if (wanted == (event->active != 0)) return true;
+    return (wanted ? ngx_add_event(event, kind, NGX_LEVEL_EVENT) : ngx_del_event(event, kind, 0)) ==
+           NGX_OK;
+  };
+  return want(connection.read, NGX_READ_EVENT, readable) &&
+         want(connection.write, NGX_WRITE_EVENT, writable);
+}
 
 // Before 15.19, libpq could leave decrypted bytes behind, for which no event would ever come.
 bool has_buffered_input(PGconn* connection) {
@@ -76,14 +90,14 @@ void PostgresConnection::look_for_primary() {
 }
 
 // A blue/green switch makes the old primary read-only, and then moves its name. The server goes on
-// answering, and does not say that it is in recovery. A role may be read-only anyway, so that
-// counts only as a change.
+// answering, and does not say that it is in recovery. The edge's role may always be read-only,
+// so only a server that was once writable counts.
 void PostgresConnection::follow_name(std::int64_t zone_cursor) {
   const std::int64_t now = context_.loop.clock.steady_ms();
   if (!is_idle() || !is_primary_ || !breaker_.has_settled(now)) return;
   const bool has_turned_read_only = has_been_writable_ && is_read_only(connection_.get());
-  // The head also stands still while the service is down. So the poller tries first, and lookups
-  // keep their connection until it has found a server that is further on.
+  // A replaced primary's head stands still, but so does any head while the service is down. So only
+  // the poller's connection reconnects for that, and the others once the zone has passed this head.
   const bool is_still = now - head_moved_at_ms_ >= kLongestStillHeadMs &&
                         (context_.on_notice || zone_cursor > head_seq_);
   if (!has_turned_read_only && !is_still) return;
@@ -93,12 +107,8 @@ void PostgresConnection::follow_name(std::int64_t zone_cursor) {
 }
 
 void PostgresConnection::on_timer() {
-  if (step_ == Step::kBackingOff) return begin_connecting();
   if (step_ == Step::kIdle) return run(context_.statement, context_.statement.probe, {});
-  fail("timed out");
-}
-
-void PostgresConnection::begin_connecting() {
+  if (step_ != Step::kBackingOff) return fail("timed out");
   step_ = Step::kConnecting;
   round_trip_.forget();
   timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
@@ -117,21 +127,15 @@ void PostgresConnection::connect(const std::string& address) {
   connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
   if (PQstatus(connection_.get()) == CONNECTION_BAD) return fail(PQerrorMessage(connection_.get()));
   PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
-  if (!socket_.watch(PQsocket(connection_.get()), false, true)) fail("no free connection slot");
+  watch(false, true);
 }
 
 void PostgresConnection::continue_connecting() {
-  socket_.stop();  // libpq may replace its socket
+  watched_.reset();  // libpq may replace its socket
   const PostgresPollingStatusType status = PQconnectPoll(connection_.get());
   if (status == PGRES_POLLING_FAILED) return fail(PQerrorMessage(connection_.get()));
-  if (status == PGRES_POLLING_OK) return configure_session();
-  const bool reading = status == PGRES_POLLING_READING;
-  if (!socket_.watch(PQsocket(connection_.get()), reading, !reading)) {
-    fail("no free connection slot");
-  }
-}
-
-void PostgresConnection::configure_session() {
+  if (status == PGRES_POLLING_READING) return watch(true, false);
+  if (status != PGRES_POLLING_OK) return watch(false, true);
   PQsetnonblocking(connection_.get(), 1);
   const std::string process_id = std::to_string(PQbackendPID(connection_.get()));
   const std::string timeout_ms = std::to_string(kPostgresConnectMs + context_.timeout_ms);
@@ -159,9 +163,29 @@ void PostgresConnection::await(Step step, int sent) {
   step_ = step;
   const int unflushed = sent == 1 ? PQflush(connection_.get()) : -1;
   if (unflushed < 0) return fail(PQerrorMessage(connection_.get()));
-  if (!socket_.watch(PQsocket(connection_.get()), true, unflushed == 1)) {
-    fail("no free connection slot");
+  watch(true, unflushed == 1);
+}
+
+// libpq may close its socket at any time, so the event loop watches a duplicate.
+void PostgresConnection::watch(bool readable, bool writable) {
+  if (!watched_) {
+    const int duplicate = fcntl(PQsocket(connection_.get()), F_DUPFD_CLOEXEC, 0);
+    if (duplicate >= 0) watched_.reset(ngx_get_connection(duplicate, ngx_cycle->log));
+    if (duplicate >= 0 && !watched_) ::close(duplicate);
+    if (!watched_) return fail("no free connection slot");
+    watched_->data = this;
+    watched_->read->log = watched_->write->log = ngx_cycle->log;
+    watched_->read->handler = watched_->write->handler = [](ngx_event_t* event) {
+      void* self = static_cast<ngx_connection_t*>(event->data)->data;
+      guarded(event->log, [&] { static_cast<PostgresConnection*>(self)->on_socket(); });
+    };
   }
+  if (!want_events(*watched_, readable, writable)) fail("no free connection slot");
+}
+
+void PostgresConnection::stop_watching(ngx_connection_t* watched) noexcept {
+  want_events(*watched, false, false);  // closing a duplicate does not take it out of epoll
+  ngx_close_connection(watched);
 }
 
 void PostgresConnection::on_socket() {
@@ -182,10 +206,6 @@ void PostgresConnection::on_socket() {
     }
     result_ = std::move(next);
   }
-  take_notices();
-}
-
-void PostgresConnection::take_notices() {
   while (is_listening_) {
     const std::unique_ptr<PGnotify, decltype(&PQfreemem)> notice(PQnotifies(connection_.get()),
                                                                  &PQfreemem);
@@ -231,8 +251,8 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   }
   context_.on_change();
   if (const Done done = std::exchange(done_, {})) done(&rows);
-  // A replica refuses LISTEN, and a pooler would leave it on a session that others use. A
-  // connection has prepared its statement exactly if it has a session of its own.
+  // A replica refuses LISTEN, and a pooler would leave it on a session that others use. Through a
+  // pooler nothing is prepared, so `is_prepared_` shows that there is none.
   if (context_.on_notice && is_idle() && is_primary_ && is_prepared_ && !is_listening_) {
     timer_.set(timeout_ms());
     await(Step::kSubscribing, PQsendQuery(connection_.get(), "LISTEN edgelink_revocations"));
@@ -251,7 +271,7 @@ void PostgresConnection::close() {
   EventLoop& loop = context_.loop;
   lookup_.cancel();
   if (!is_ready()) lookup_.prefer_next_address();
-  socket_.stop();
+  watched_.reset();
   result_.reset();
   connection_.reset();
   is_listening_ = false;

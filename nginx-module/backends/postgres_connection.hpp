@@ -1,21 +1,55 @@
 #pragma once
 
+#include <libpq-fe.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "nginx-module/backends/backend_config.hpp"
-#include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/host_lookup.hpp"
-#include "nginx-module/backends/postgres_rows.hpp"
-#include "nginx-module/backends/socket_watch.hpp"
-#include "nginx-module/lookup/breaker.hpp"
 
 namespace edgelink {
 
 using PostgresParameters = std::span<const char* const>;
+using PostgresResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+// A result in binary form. Every statement of the edge returns at least one row, and begins with
+// the same four columns.
+class PostgresRows {
+ public:
+  static constexpr int kFirstOwnColumn = 4;
+
+  explicit PostgresRows(const PGresult* result) noexcept : result_(result) {}
+
+  int count() const noexcept { return PQntuples(result_); }
+  std::int64_t database_id() const noexcept { return number(0, 0).value_or(0); }
+  std::int64_t head_seq() const noexcept { return number(0, 1).value_or(0); }
+  bool from_primary() const noexcept { return number(0, 2) == 1; }
+  std::int64_t timeline() const noexcept { return number(0, 3).value_or(0); }
+
+  std::string_view text(int row, int column) const noexcept {
+    return {PQgetvalue(result_, row, column),
+            static_cast<std::size_t>(PQgetlength(result_, row, column))};
+  }
+
+  // Any integer type, or a boolean.
+  std::optional<std::int64_t> number(int row, int column) const noexcept {
+    const std::string_view bytes = text(row, column);
+    if (bytes.empty()) return std::nullopt;
+    std::uint64_t value = (bytes[0] & 0x80) != 0 ? ~std::uint64_t{0} : 0;
+    for (const char byte : bytes) {
+      value = value << 8 | static_cast<unsigned char>(byte);
+    }
+    return static_cast<std::int64_t>(value);
+  }
+
+ private:
+  const PGresult* result_;
+};
 
 struct PostgresStatement {
   const char* purpose;  // for logs
@@ -77,14 +111,14 @@ class PostgresConnection {
     kIdle
   };
 
+  static void stop_watching(ngx_connection_t* watched) noexcept;
+
   void on_timer();
-  void begin_connecting();
   void connect(const std::string& address);
   void continue_connecting();
-  void configure_session();
+  void watch(bool readable, bool writable);
   void await(Step step, int sent);
   void on_socket();
-  void take_notices();
   void on_result(const PostgresResult& result);
   void fail(std::string_view cause);
   void close();
@@ -96,7 +130,7 @@ class PostgresConnection {
   FaultLog faults_;
   HostLookup lookup_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, &PQfinish};
-  SocketWatch socket_{[this] { on_socket(); }};
+  std::unique_ptr<ngx_connection_t, decltype(&stop_watching)> watched_{nullptr, &stop_watching};
   Timer timer_{[this] { on_timer(); }};
   Step step_ = Step::kBackingOff;
   PostgresResult result_{nullptr, &PQclear};

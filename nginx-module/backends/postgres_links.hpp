@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_pool.hpp"
 #include "nginx-module/lookup/transport.hpp"
 

@@ -9,8 +9,7 @@ namespace {
 
 constexpr std::int64_t kLookForPrimaryMs = 1000;
 
-// Nobody writes to a replaced primary, so its head stands still, and with its address identifies
-// it.
+// Nobody writes to a replaced primary, so its address and its head together identify it.
 std::int64_t fingerprint_of(const PostgresConnection& connection) {
   return static_cast<std::int64_t>(hash_bytes(connection.server().label, connection.head_seq()));
 }
@@ -41,7 +40,7 @@ bool PostgresPool::belongs_to(const PostgresConnection& connection, Tier tier) c
 bool PostgresPool::is_our_database(std::int64_t database_id) const noexcept {
   if (const std::int64_t known = log_.lineage.database_id(); known != 0)
     return database_id == known;
-  return std::none_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+  return std::ranges::none_of(connections_, [&](const auto& connection) {
     return !connection.server().listed_as_replica &&
            (connection.is_ready() ? connection.database_id() != database_id
                                   : connection.is_connecting());
@@ -49,30 +48,28 @@ bool PostgresPool::is_our_database(std::int64_t database_id) const noexcept {
 }
 
 bool PostgresPool::has(Tier tier) const noexcept {
-  return tier == Tier::kPrimary ||
-         std::any_of(connections_.begin(), connections_.end(), [](const auto& connection) {
+  return tier == Tier::kPrimary || std::ranges::any_of(connections_, [](const auto& connection) {
            return connection.server().listed_as_replica || !connection.is_primary();
          });
 }
 
 bool PostgresPool::has_primary() const noexcept {
-  return std::any_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+  return std::ranges::any_of(connections_, [&](const auto& connection) {
     return connection.is_ready() && belongs_to(connection, Tier::kPrimary);
   });
 }
 
 bool PostgresPool::accepts(Tier tier) const noexcept {
-  return std::any_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+  return std::ranges::any_of(connections_, [&](const auto& connection) {
     // The primary can answer whatever a replica can, so while it is up nobody waits for a connect.
     return belongs_to(connection, tier) &&
            (connection.is_ready() || (connection.is_connecting() && !has_primary()));
   });
 }
 
-// After a failover the old primary may come back still claiming the role. Writes go to the new one,
-// so its head is the further along. The old one lacks changes that the zone has applied, and
-// polling it would empty the zone, so the zone remembers to avoid it even while the new one is
-// silent.
+// After a failover the old primary may come back still calling itself one. Writes go to the new
+// one, so that has the higher head. Polling the old one would empty the zone, as it lacks changes
+// that were applied. So the zone remembers it, and avoids it even while the new one is silent.
 PostgresConnection* PostgresPool::primary() noexcept {
   PostgresConnection* best = nullptr;
   for (PostgresConnection& connection : connections_) {

@@ -1,13 +1,9 @@
 #include "nginx-module/backends/redis_connection.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <string>
-#include <vector>
 
-#include "common/cluster_slots.hpp"
 #include "common/redis_keys.hpp"
+#include "common/redis_reply.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {
@@ -16,28 +12,13 @@ namespace {
 // Nobody waits for a connection being made, so it may take longer than a lookup.
 constexpr std::int64_t kRedisConnectMs = 3000;
 
-// hiredis's formatter costs an allocation and several printf calls for each command.
-void format_command(RedisCommand command, std::string& out) {
-  constexpr std::size_t kMostFraming = 32;
-  std::size_t most_bytes = kMostFraming;
+// hiredis's formatter costs several printf calls for each command.
+std::string format_command(RedisCommand command) {
+  std::string text = '*' + std::to_string(command.size()) + "\r\n";
   for (const std::string_view word : command) {
-    most_bytes += word.size() + kMostFraming;
+    text.append("$").append(std::to_string(word.size())).append("\r\n").append(word).append("\r\n");
   }
-  out.resize(most_bytes);
-  char* end = out.data();
-  const auto put = [&](std::string_view text) { end += text.copy(end, text.size()); };
-  const auto put_count = [&](std::string_view kind, std::size_t count) {
-    put(kind);
-    end = std::to_chars(end, out.data() + out.size(), count).ptr;
-    put("\r\n");
-  };
-  put_count("*", command.size());
-  for (const std::string_view word : command) {
-    put_count("$", word.size());
-    put(word);
-    put("\r\n");
-  }
-  out.resize(end - out.data());
+  return text;
 }
 
 std::string error_text(const redisReply& reply) {
@@ -64,61 +45,55 @@ std::string probe_fault(const redisReply& reply) {
 }  // namespace
 
 RedisConnection::RedisConnection(const RedisContext& context, RedisEndpoint endpoint, Role role)
-    : context_(context),
+    : Stream(context.loop, std::move(endpoint), context.server.tls),
+      context_(context),
       role_(role),
-      stream_(context.loop, std::move(endpoint), context.server.tls, *this),
       faults_((role == Role::kSentinel ? "Sentinel at " : "Redis at ") +
-              stream_.endpoint().text()) {
+              Stream::endpoint().text()) {
   reconnect_.set(0);
 }
 
 RedisConnection::~RedisConnection() {
   // A worker that is told to stop at once still gets its last clicks out.
   pending_.clear();
-  guarded(ngx_cycle->log, [this] { stream_.flush(); });
+  guarded(ngx_cycle->log, [this] { flush(); });
 }
 
-void RedisConnection::connect() {
+void RedisConnection::begin_connecting() {
   round_trip_.forget();
   reader_.reset(redisReaderCreate());
-  if (!reader_) return on_broken("out of memory");
+  if (!reader_) return fail("out of memory");
   const RedisAddress& address = context_.server.address;
   const bool sentinel = role_ == Role::kSentinel;
   const std::vector<std::string> auth =
       (sentinel ? address.sentinel_credentials : address.credentials).auth_command();
-  if (!auth.empty()) {
-    send_handshake(std::vector<std::string_view>(auth.begin(), auth.end()), authentication_fault);
-  }
+  if (!auth.empty()) send_handshake(auth, authentication_fault);
   if (!sentinel && address.database != 0) {
-    const std::string database = std::to_string(address.database);
-    send_handshake(std::array<std::string_view, 2>{"SELECT", database}, error_text);
+    send_handshake({"SELECT", std::to_string(address.database)}, error_text);
   }
-  if (role_ == Role::kPrimary) send_handshake(std::array<std::string_view, 1>{"ROLE"}, role_fault);
-  if (sentinel) {
-    send_handshake(std::array<std::string_view, 1>{"PING"}, error_text);
-  } else {
-    send_handshake(std::array<std::string_view, 2>{"GET", kLinkKeyPrefix}, probe_fault);
-  }
-  stream_.open();
+  if (role_ == Role::kPrimary) send_handshake({"ROLE"}, role_fault);
+  sentinel ? send_handshake({"PING"}, error_text)
+           : send_handshake({"GET", std::string(kLinkKeyPrefix)}, probe_fault);
+  open();
 }
 
 // The connection is ready when the last of these commands has been answered without a fault.
-void RedisConnection::send_handshake(RedisCommand command,
-                                     std::function<std::string(const redisReply&)> find_fault) {
-  const auto check = [this, find_fault = std::move(find_fault)](const redisReply* reply) {
+void RedisConnection::send_handshake(const std::vector<std::string>& command,
+                                     std::string (*find_fault)(const redisReply&)) {
+  const auto check = [this, find_fault](const redisReply* reply) {
     if (reply == nullptr) return;
-    if (const std::string fault = find_fault(*reply); !fault.empty()) return on_broken(fault);
+    if (const std::string fault = find_fault(*reply); !fault.empty()) return fail(fault);
     if (!pending_.empty()) return;
     breaker_.close(context_.loop.clock.steady_ms());
-    read_only_back_off_.connected(context_.loop.clock.steady_ms());
     deadline_.cancel();
     faults_.recovered();
   };
-  enqueue(command, check, std::max(kRedisConnectMs, context_.timeout_ms));
+  enqueue(std::vector<std::string_view>(command.begin(), command.end()), check,
+          std::max(kRedisConnectMs, context_.timeout_ms));
 }
 
 bool RedisConnection::send(RedisCommand command, RedisCallback done) {
-  if (!is_ready() || pending_.size() >= kMaxPending || stream_.unsent_bytes() > kMaxBufferedBytes) {
+  if (!is_ready() || pending_.size() >= kMaxPending || unsent_bytes() > kMaxBufferedBytes) {
     return false;
   }
   enqueue(command, std::move(done), round_trip_.extend(context_.timeout_ms));
@@ -126,11 +101,10 @@ bool RedisConnection::send(RedisCommand command, RedisCallback done) {
 }
 
 void RedisConnection::enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms) {
-  format_command(command, formatted_);
   const std::int64_t now = context_.loop.clock.steady_ms();
   pending_.push_back({std::move(done), now, now + timeout_ms});
   try {
-    stream_.write(formatted_);
+    write(format_command(command));
   } catch (...) {
     pending_.pop_back();  // or every later reply would go to the wrong caller
     throw;
@@ -140,17 +114,17 @@ void RedisConnection::enqueue(RedisCommand command, RedisCallback done, std::int
 
 void RedisConnection::on_bytes(std::string_view bytes) {
   partial_reply_bytes_ += bytes.size();
-  if (partial_reply_bytes_ > kMaxBufferedBytes) return on_broken("a reply is larger than 8 MiB");
+  if (partial_reply_bytes_ > kMaxBufferedBytes) return fail("a reply is larger than 8 MiB");
   redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
   while (reader_) {
     void* parsed = nullptr;
     if (redisReaderGetReply(reader_.get(), &parsed) != REDIS_OK) {
-      return on_broken("its replies are not in the Redis protocol");
+      return fail("its replies are not in the Redis protocol");
     }
     if (parsed == nullptr) return;
     const std::unique_ptr<redisReply, decltype(&freeReplyObject)> reply(
         static_cast<redisReply*>(parsed), &freeReplyObject);
-    if (pending_.empty()) return on_broken("it sent a reply that nobody asked for");
+    if (pending_.empty()) return fail("it sent a reply that nobody asked for");
     partial_reply_bytes_ = 0;
     round_trip_.measured(context_.loop.clock.steady_ms() - pending_.front().sent_at_ms);
     const RedisCallback done = std::move(pending_.front().done);
@@ -162,9 +136,9 @@ void RedisConnection::on_bytes(std::string_view bytes) {
     }
     if (done) done(reply.get());
     if (is_read_only_ && pending_.empty() &&
-        read_only_back_off_.should_reconnect(context_.loop.clock.steady_ms())) {
-      stream_.prefer_next_address();
-      on_broken("it is a read-only replica");
+        breaker_.should_leave_replica(context_.loop.clock.steady_ms())) {
+      prefer_next_address();
+      fail("it is a read-only replica");
     }
   }
 }
@@ -174,13 +148,13 @@ void RedisConnection::check_deadline() {
   if (pending_.empty()) return;
   const std::int64_t left = pending_.front().deadline_ms - context_.loop.clock.steady_ms();
   if (left > 0) return deadline_.set(left);
-  on_broken("timed out");
+  fail("timed out");
 }
 
-void RedisConnection::on_broken(std::string_view cause) {
+void RedisConnection::fail(std::string_view cause) {
   EventLoop& loop = context_.loop;
   loop.counters.backends[index_of(Tier::kRedis)].errors.add();
-  if (!is_ready()) stream_.prefer_next_address();
+  if (!is_ready()) prefer_next_address();
   reconnect_.set(breaker_.open(loop.clock.steady_ms(), loop.jitter));
   faults_.fault(cause);
   disconnect();
@@ -193,7 +167,7 @@ void RedisConnection::retire() {
 }
 
 void RedisConnection::disconnect() {
-  stream_.close();
+  close();
   reader_.reset();
   partial_reply_bytes_ = 0;
   is_read_only_ = false;

@@ -9,12 +9,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "nginx-module/backends/backend_config.hpp"
-#include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/backends/stream.hpp"
-#include "nginx-module/lookup/breaker.hpp"
-#include "nginx-module/lookup/read_only_back_off.hpp"
 
 namespace edgelink {
 
@@ -38,7 +36,7 @@ struct RedisContext {
 
 // One pipelined connection, which keeps itself connected. When a reply is late it is closed, so
 // that no reply can be taken for another command's.
-class RedisConnection final : Stream::Listener {
+class RedisConnection final : public Stream {
  public:
   enum class Role { kAnyServer, kPrimary, kSentinel };
 
@@ -46,11 +44,8 @@ class RedisConnection final : Stream::Listener {
   static constexpr std::size_t kMaxBufferedBytes = 8 << 20;
 
   RedisConnection(const RedisContext& context, RedisEndpoint endpoint, Role role);
-  RedisConnection(const RedisConnection&) = delete;
-  RedisConnection& operator=(const RedisConnection&) = delete;
-  ~RedisConnection();
+  virtual ~RedisConnection();
 
-  const RedisEndpoint& endpoint() const noexcept { return stream_.endpoint(); }
   bool is_ready() const noexcept { return breaker_.is_closed(); }
   bool is_on_first_attempt() const noexcept { return !is_ready() && breaker_.failures() == 0; }
 
@@ -68,28 +63,25 @@ class RedisConnection final : Stream::Listener {
     std::int64_t deadline_ms;
   };
 
-  void connect();
-  void send_handshake(RedisCommand command,
-                      std::function<std::string(const redisReply&)> find_fault);
+  void begin_connecting();
+  void send_handshake(const std::vector<std::string>& command,
+                      std::string (*find_fault)(const redisReply&));
   void enqueue(RedisCommand command, RedisCallback done, std::int64_t timeout_ms);
   void on_bytes(std::string_view bytes) override;
-  void on_broken(std::string_view cause) override;
+  void fail(std::string_view cause) override;
   void check_deadline();
   void disconnect();
 
   const RedisContext context_;
   const Role role_;
-  Stream stream_;
   Breaker breaker_;
   RoundTrip round_trip_;
-  ReadOnlyBackOff read_only_back_off_;
   FaultLog faults_;
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{nullptr, &redisReaderFree};
   std::size_t partial_reply_bytes_ = 0;
   bool is_read_only_ = false;
-  std::string formatted_;  // kept for its capacity
   std::deque<Pending> pending_;
-  Timer reconnect_{[this] { connect(); }};
+  Timer reconnect_{[this] { begin_connecting(); }};
   Timer deadline_{[this] { check_deadline(); }};
 };
 

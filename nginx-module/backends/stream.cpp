@@ -15,26 +15,13 @@ constexpr std::int64_t kLongestHoldMs = 1;
 
 }  // namespace
 
-Stream::Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls, Listener& listener)
+Stream::Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls)
     : endpoint_(std::move(endpoint)),
       tls_(tls),
-      listener_(listener),
       lookup_(loop, endpoint_.host, [this](const std::string& address, const std::string& error) {
-        if (error.empty()) {
-          connect(RedisEndpoint{address, endpoint_.port}.text());
-        } else {
-          fail(error);
-        }
+        error.empty() ? connect(RedisEndpoint{address, endpoint_.port}.text()) : fail(error);
       }) {
   log_.file = ngx_cycle->log->file;
-}
-
-void Stream::open() {
-  if (endpoint_.is_unix_socket()) {
-    connect("unix:" + endpoint_.host);
-  } else {
-    lookup_.start();
-  }
 }
 
 void Stream::connect(const std::string& address) {
@@ -111,8 +98,8 @@ void Stream::begin_traffic() {
   if (connection_ != nullptr && connection_->read->ready != 0) read();
 }
 
-// A packet and its answer cost both ends more than the commands in them do. So, as in Nagle's
-// algorithm, what is written while one is on its way is gathered into the next.
+// A packet costs both ends more than the commands in it do. So, as in Nagle's algorithm, what is
+// written while a packet awaits its answer is gathered into the next one.
 void Stream::write(std::string_view bytes) {
   output_.append(bytes);
   if (!established_) return;
@@ -145,7 +132,7 @@ void Stream::read() {
     if (count <= 0) return fail_io("the server closed the connection");
     awaits_answer_ = false;
     if (!output_.empty()) flush_soon_.post();
-    listener_.on_bytes(view({static_cast<std::size_t>(count), buffer.data()}));
+    on_bytes(view({static_cast<std::size_t>(count), buffer.data()}));
     if (connection_ == nullptr) return;
   } while (connection_->read->ready != 0);
   if (ngx_handle_read_event(connection_->read, 0) != NGX_OK) fail("cannot wait to read");
@@ -155,11 +142,6 @@ void Stream::fail_io(std::string_view what) {
   const char* reason = tls_alert_;
   if (reason == nullptr && errno != 0 && errno != EAGAIN) reason = std::strerror(errno);
   fail(reason == nullptr ? std::string(what) : std::string(what) + ": " + reason);
-}
-
-void Stream::fail(const std::string& cause) {
-  close();
-  listener_.on_broken(cause);
 }
 
 void Stream::close() noexcept {

@@ -8,28 +8,24 @@
 
 namespace edgelink {
 
-// A buffered client connection over NGINX's sockets and TLS layer.
+// A buffered client connection over NGINX's sockets and TLS layer. A subclass speaks the protocol.
 class Stream {
  public:
-  // Any of these may close the stream, but not destroy it.
-  class Listener {
-   public:
-    virtual void on_bytes(std::string_view bytes) = 0;
-    virtual void on_broken(std::string_view cause) = 0;
-
-   protected:
-    ~Listener() = default;
-  };
-
-  // With `tls`, the server's certificate must name the host set there, or else the endpoint's.
-  Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls, Listener& listener);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() { close(); }
 
   const RedisEndpoint& endpoint() const noexcept { return endpoint_; }
 
-  void open();
+ protected:
+  // With `tls`, the server's certificate must name the host set there, or else the endpoint's.
+  Stream(const EventLoop& loop, RedisEndpoint endpoint, ngx_ssl_t* tls);
+  ~Stream() { close(); }
+
+  // Neither may destroy the stream. The first may close it, and the second must.
+  virtual void on_bytes(std::string_view bytes) = 0;
+  virtual void fail(std::string_view cause) = 0;
+
+  void open() { endpoint_.is_unix_socket() ? connect("unix:" + endpoint_.host) : lookup_.start(); }
   void prefer_next_address() noexcept { lookup_.prefer_next_address(); }
   void close() noexcept;
 
@@ -47,14 +43,12 @@ class Stream {
   void begin_traffic();
   void read();
   void fail_io(std::string_view what);
-  void fail(const std::string& cause);
 
   const RedisEndpoint endpoint_;
   ngx_ssl_t* const tls_;
-  Listener& listener_;
   HostLookup lookup_;
   Timer flush_soon_{[this] { flush(); }};
-  // NGINX would log every failed attempt. The listener throttles them, so this log is silent.
+  // NGINX would log every failed attempt. The subclass logs fewer, so this log is silent.
   ngx_log_t log_{};
   const char* tls_alert_ = nullptr;
   ngx_pool_t* pool_ = nullptr;

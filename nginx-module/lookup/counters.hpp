@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "nginx-module/lookup/outcome.hpp"
+#include "nginx-module/lookup/transport.hpp"
 
 namespace edgelink {
 

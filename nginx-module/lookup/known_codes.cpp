@@ -1,8 +1,5 @@
 #include "nginx-module/lookup/known_codes.hpp"
 
-#include <algorithm>
-
-#include "common/hash.hpp"
 #include "common/imported_codes.hpp"
 #include "common/text.hpp"
 
@@ -29,27 +26,22 @@ bool KnownCodes::expects_polls(std::int64_t steady_ms) const noexcept {
 
 bool KnownCodes::take_allowance(std::int64_t steady_ms) const noexcept {
   constexpr std::int64_t kEachMs = 1000 / kAllowedPerSecond;
-  std::int64_t whole_at_ms = state_.allowance_whole_at_ms;
-  const std::int64_t later = std::max(whole_at_ms, steady_ms) + kEachMs;
+  std::int64_t full_at_ms = state_.allowance_full_at_ms;
+  const std::int64_t later = std::max(full_at_ms, steady_ms) + kEachMs;
   return later - steady_ms <= kAllowedBurst * kEachMs &&
-         state_.allowance_whole_at_ms.compare_exchange_strong(whole_at_ms, later);
+         state_.allowance_full_at_ms.compare_exchange_strong(full_at_ms, later);
 }
 
 void KnownCodes::add(std::uint64_t key_hash) const noexcept {
   if (capacity() > 0 && filter_.add(key_hash)) ++state_.codes;
 }
 
-template <typename KeyOf>
-void KnownCodes::add_list(std::string_view list, KeyOf key_of) const noexcept {
-  while (capacity() > 0 && !list.empty()) {
-    const std::string_view item = take_until(list, kCodeSeparator);
-    if (!item.empty()) add(hash_key(key_of(item), hash_seed_));
-  }
-}
-
 void KnownCodes::add_import(std::int64_t seq, LinkKey import) const noexcept {
   if (!lists_its_codes(import.code)) return load_again(seq);
-  add_list(import.code, [&](std::string_view code) { return LinkKey{import.domain, code}; });
+  for (std::string_view codes = import.code; capacity() > 0 && !codes.empty();) {
+    const std::string_view code = take_until(codes, kCodeSeparator);
+    if (!code.empty()) add(hash_key({import.domain, code}, hash_seed_));
+  }
 }
 
 // next_page() reads these two in the opposite order. So a load that has the new number also waits
@@ -75,7 +67,10 @@ bool KnownCodes::can_use(const CodePageRequest& request, const CodePage& page) c
 }
 
 void KnownCodes::add_page(const CodePageRequest& request, const CodePage& page) const noexcept {
-  add_list(page.keys, split_key);
+  for (std::string_view keys = page.keys; capacity() > 0 && !keys.empty();) {
+    const std::string_view key = take_until(keys, kCodeSeparator);
+    if (!key.empty()) add(hash_key(split_key(key), hash_seed_));
+  }
   if (page.next.empty()) {
     raise_to(state_.finished_load, request.load);
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -8,26 +9,102 @@
 #include <string>
 #include <string_view>
 
-#include "nginx-module/lookup/bloom_filter.hpp"
-#include "nginx-module/lookup/load_checkpoint.hpp"
+#include "common/hash.hpp"
 #include "nginx-module/lookup/log_position.hpp"
 
 namespace edgelink {
 
+// A split-block Bloom filter in shared memory. A key sets one bit in each word of one cache line,
+// so it costs one cache miss. Bits are only ever set, so any number of workers may use it without
+// a lock, and one may die at any point.
+class BloomFilter {
+ public:
+  // With this many bits for each key, 0.65% of other keys seem to be present.
+  static constexpr std::size_t kBitsPerKey = 11;
+
+  // `memory` is 64-byte aligned, and all zero for an empty filter.
+  explicit BloomFilter(std::span<std::byte> memory) noexcept
+      : words_(reinterpret_cast<SharedNumber*>(memory.data()),
+               memory.size() / sizeof(SharedNumber)) {}
+
+  std::size_t capacity() const noexcept { return words_.size() * 64 / kBitsPerKey; }
+
+  bool may_contain(std::uint64_t hash) const noexcept {
+    std::uint64_t places = bit_places(hash);
+    for (const SharedNumber& word : block_of(hash)) {
+      if ((word & take_bit(places)) == 0) return false;
+    }
+    return true;
+  }
+
+  // False if the key seemed to be present already.
+  bool add(std::uint64_t hash) const noexcept {
+    if (may_contain(hash)) return false;
+    std::uint64_t places = bit_places(hash);
+    for (SharedNumber& word : block_of(hash)) {
+      word |= take_bit(places);
+    }
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kBlockWords = 8;
+
+  // The hash's remainder picks the block, so it is mixed again for the bits.
+  static std::uint64_t bit_places(std::uint64_t hash) noexcept { return hash * 0x9E3779B97F4A7C15; }
+
+  static std::int64_t take_bit(std::uint64_t& places) noexcept {
+    const std::int64_t bit = std::int64_t{1} << (places >> 58);
+    places <<= 6;
+    return bit;
+  }
+
+  std::span<SharedNumber> block_of(std::uint64_t hash) const noexcept {
+    return words_.subspan(hash % (words_.size() / kBlockWords) * kBlockWords, kBlockWords);
+  }
+
+  std::span<SharedNumber> words_;
+};
+
+// How far a load of the known codes has come, kept in the zone so that any worker can go on with
+// it. A writer may die midway, or meet another. So the text has a checksum, and a load whose
+// checkpoint fails it starts from the beginning, which is always safe.
+class LoadCheckpoint {
+ public:
+  static constexpr std::size_t kMaxBytes = 1000;
+
+  void write(std::int64_t load, std::string_view page_cursor) noexcept {
+    length_ =
+        std::ranges::copy(page_cursor.substr(0, kMaxBytes), text_.begin()).out - text_.begin();
+    checksum_ = hash_bytes(page_cursor, load);
+  }
+
+  // Empty, for the beginning, unless that load wrote it.
+  std::string read(std::int64_t load) const {
+    const std::string page_cursor(text_.begin(), text_.begin() + length_);
+    return hash_bytes(page_cursor, load) == checksum_ ? page_cursor : "";
+  }
+
+ private:
+  std::atomic<std::size_t> length_{0};
+  std::atomic<std::uint64_t> checksum_{0};
+  std::array<std::atomic<char>, kMaxBytes> text_{};
+};
+
 // What the workers of a zone share about its known codes, apart from the filter's bits.
 struct KnownCodesState {
-  // Loads are numbered. The filter is whole while the one that is wanted has been finished.
+  // Loads are numbered. The filter has every key once the wanted load is the finished one.
   SharedNumber wanted_load{1};
   SharedNumber finished_load{0};
-  // The newest change that may have made links without the filter hearing their codes.
+  // The newest change that may have made links whose codes the log did not list.
   SharedNumber missed_through{0};
   SharedNumber codes{0};
   // Each request that waits for a poll takes the next ticket. A poll answers those that were taken
   // before it was sent.
   alignas(64) SharedNumber tickets_taken{0};
   SharedNumber tickets_answered{0};
-  // When the allowance will be whole again, by the steady clock.
-  SharedNumber allowance_whole_at_ms{0};
+  // When the allowance will be back at its full burst, by the steady clock.
+  SharedNumber allowance_full_at_ms{0};
   alignas(64) LoadCheckpoint checkpoint;
 };
 
@@ -55,7 +132,7 @@ class KnownCodes {
   enum class Status { kOff, kLoading, kOverfull, kReady };
   static constexpr std::array<std::string_view, 4> kStatusNames{"off", "loading", "overfull",
                                                                 "ready"};
-  // The allowance: unknown codes that a zone looks up all the same.
+  // The allowance: so many unknown codes are looked up at once, without waiting for a poll.
   static constexpr std::int64_t kAllowedPerSecond = 10;
   static constexpr std::int64_t kAllowedBurst = 50;
 
@@ -108,9 +185,6 @@ class KnownCodes {
   void add_page(const CodePageRequest& request, const CodePage& page) const noexcept;
 
  private:
-  template <typename KeyOf>
-  void add_list(std::string_view list, KeyOf key_of) const noexcept;
-
   KnownCodesState& state_;
   const LogPosition& log_;
   BloomFilter filter_;

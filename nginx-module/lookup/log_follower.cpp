@@ -7,7 +7,7 @@ namespace {
 
 using Phase = LogPosition::Phase;
 
-// A lease is its end time above the holder's process id, which Linux keeps within 22 bits.
+// A lease is one number: its end time, and in the low bits the holder's process id.
 constexpr int kProcessIdBits = 22;
 constexpr std::int64_t kProcessIdMask = (1 << kProcessIdBits) - 1;
 
@@ -101,7 +101,7 @@ const char* LogFollower::find_broken_history(const PollRequest& request,
   if (reply.lineage.timeline == own.timeline) {
     return reply.from_primary && !continues_from(request, reply) ? kLacksChanges : nullptr;
   }
-  // A replica may lag, or follow a copy. So it counts only if it has gone on from the zone's place.
+  // A replica may lag, or follow a copy. So it counts only if its history goes on from the cursor.
   const std::int64_t shared = own.shared_through(reply.lineage);
   const bool has_gone_on = request.after_seq <= shared && shared < reply.head_seq;
   if (!reply.from_primary && !has_gone_on) return nullptr;
@@ -150,8 +150,7 @@ bool LogFollower::apply_changes(const std::vector<LoggedChange>& changes) noexce
     const HashedKey key = zone_.hashed(change.key);
     zone_.known_codes().add(key.hash);
     if (change.effect == Effect::kRevoked) {
-      // Added before the drop: an outdated answer stored earlier is dropped, and a later one
-      // refused.
+      // This comes first, so an outdated answer is either dropped below or refused later.
       zone_.revocations().add(key.hash, change.seq);
       revoked = true;
     }

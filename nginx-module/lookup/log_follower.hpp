@@ -2,10 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "nginx-module/lookup/clock.hpp"
 #include "nginx-module/lookup/zone.hpp"
 
 namespace edgelink {

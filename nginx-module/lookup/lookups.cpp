@@ -3,6 +3,7 @@
 #include <array>
 #include <new>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "nginx-module/lookup/answer_check.hpp"
@@ -19,7 +20,6 @@ constexpr std::int64_t kPollCheckMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
 // More than the longest edgelink_poll_interval.
 constexpr std::int64_t kFollowingLogMs = 3000;
-constexpr std::size_t kSpareFlights = 512;
 
 constexpr std::array kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
 // A zone that has not loaded the revocations cannot tell whether a copy is outdated.
@@ -28,7 +28,97 @@ constexpr std::array kPrimaryFirst{Tier::kPrimary, Tier::kReplica, Tier::kRedis}
 }  // namespace
 
 // The lookup of one key. It always has a question out, or is paused.
-struct Lookups::Flight final : Question {
+class Lookups::Flight final : public Question {
+ public:
+  Flight(Lookups& owner, const HashedKey& key, const LookupPolicy& policy, bool awaits_poll)
+      : owner_(owner),
+        zone_(owner.zone_),
+        name_(joined(key.key)),
+        key_{split_key(name_), key.hash},
+        policy_(policy),
+        state_(awaits_poll ? State::kAwaitingPoll : State::kStarting),
+        await_poll_until_ms_(owner.clock_.steady_ms() + policy.poll_wait_ms) {}
+  virtual ~Flight() = default;
+
+  LinkKey key() const noexcept override { return key_.key; }
+  const HashedKey& hashed_key() const noexcept { return key_; }
+
+  void add(Waiter& waiter) noexcept {
+    waiter.log_cursor_ = zone_.log().is_ready() ? zone_.log().cursor.load() : 0;
+    waiter.poll_ticket_ = state_ == State::kAwaitingPoll ? zone_.known_codes().take_ticket() : 0;
+    waiter.previous_ = waiters_.previous_;
+    waiter.next_ = &waiters_;
+    waiters_.previous_->next_ = &waiter;
+    waiters_.previous_ = &waiter;
+  }
+
+  // Takes the first step. False if there is none.
+  bool begin() noexcept { return state_ == State::kAwaitingPoll ? pause(kPollCheckMs) : advance(); }
+
+  // Takes the next step. False if there is none left.
+  bool advance() noexcept {
+    using enum State;
+    switch (state_) {
+      case kAwaitingPoll:
+        deny_answered_waiters();
+        if (!has_waiters()) return false;
+        if (zone_.known_codes().lacks(key_.hash) &&
+            owner_.clock_.steady_ms() < await_poll_until_ms_) {
+          return pause(kPollCheckMs);
+        }
+        state_ = kStarting;
+        [[fallthrough]];
+      case kStarting:
+        if (owner_.transport_.is_starting()) {
+          has_waited_to_start_ = true;
+          return pause(kStartingPauseMs);
+        }
+        // A link from the state waited only for the first poll. If it is still there, it is served.
+        if (owner_.goes_by_log_ && has_waited_to_start_ && has_fallback()) return false;
+        state_ = kAskingTiers;
+        untried_ = zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst;
+        owner_.counters_.lookups.add();
+        [[fallthrough]];
+      case kAskingTiers:
+        while (!untried_.empty()) {
+          if (ask(std::exchange(untried_, untried_.subspan(1))[0])) return true;
+        }
+        // An answer that raced a disable is right at the next try, so the first retry does not
+        // wait.
+        [[fallthrough]];
+      case kBackingOff:
+        state_ = kRetryingPrimary;
+        return is_worth_retrying() && ask(Tier::kPrimary);
+      case kRetryingPrimary:
+        state_ = kBackingOff;
+        return is_worth_retrying() && pause(kRetryPauseMs);
+    }
+    return false;
+  }
+
+  void answer(const Answer& answer) noexcept override {
+    if (const std::optional<Outcome> outcome = accept(answer)) {
+      if (outcome->kind == Outcome::Kind::kLink) return finish(*outcome);
+      // A request that arrived after the zone had applied a later change may be for a link that
+      // this change made. It goes on waiting, for a newer answer.
+      finish_waiters(*outcome, &Waiter::log_cursor_, answer.record.read_seq);
+      if (!has_waiters()) return finish(*outcome);
+    } else if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
+      owner_.counters_.backends[index_of(answer.tier)].refused_answers.add();
+      redis_is_wrong_ |= answer.tier == Tier::kRedis;
+    }
+    if (asked_ == Tier::kPrimary) primary_said_ = answer.kind;
+    if (!advance()) finish({});
+  }
+
+  // Destroys the flight. Finishing a request can start another lookup of the same key, so this one
+  // leaves the table first.
+  void finish(const Outcome& outcome) noexcept {
+    const auto self = owner_.flights_.extract(key_);
+    finish_waiters(outcome, &Waiter::log_cursor_, INT64_MAX);
+  }
+
+ private:
   enum class State {
     kAwaitingPoll,     // paused, as the known codes lack the key
     kStarting,         // paused until a new worker has its connections
@@ -36,37 +126,101 @@ struct Lookups::Flight final : Question {
     kRetryingPrimary,  // no tier had a usable answer, and the primary has been asked again
     kBackingOff,       // paused between two such retries
   };
-  struct Progress {
-    State state = State::kStarting;
-    std::span<const Tier> untried;
-    Tier asked = Tier::kRedis;
-    std::int64_t epoch_when_asked = 0;
-    std::optional<Answer::Kind> primary_said;
-    bool redis_is_wrong = false;
-    bool has_waited = false;
-    std::int64_t await_poll_until_ms = 0;
-  };
 
-  explicit Flight(Lookups& lookups) : owner(lookups) {}
-  virtual ~Flight() = default;
+  bool has_waiters() const noexcept { return waiters_.next_ != &waiters_; }
 
-  void begin(const HashedKey& asked, const LookupPolicy& asked_policy) {
-    name.clear();
-    append_joined(name, asked.key);
-    hashed = {split_key(name), asked.hash};
-    policy = asked_policy;
-    progress = {};
+  // Those whose `arrival` is at most `latest`: one at a time, as finishing one may destroy others.
+  void finish_waiters(const Outcome& outcome, std::int64_t Waiter::* arrival,
+                      std::int64_t latest) noexcept {
+    while (has_waiters()) {
+      auto* waiter = static_cast<Waiter*>(waiters_.next_);
+      if (waiter->*arrival > latest) return;
+      waiter->leave();
+      waiter->finish(outcome);
+    }
   }
 
-  LinkKey key() const noexcept override { return hashed.key; }
-  void answer(const Answer& answer) noexcept override { owner.on_answer(*this, answer); }
+  // A poll that was sent after a waiter came has brought every link that the waiter can know of. It
+  // adds their keys before it answers the ticket, so the ticket is read first.
+  void deny_answered_waiters() noexcept {
+    const std::int64_t answered = zone_.known_codes().last_answered_ticket();
+    if (!zone_.known_codes().lacks(key_.hash)) return;
+    finish_waiters({Outcome::Kind::kNotFound, Source::kFilter}, &Waiter::poll_ticket_, answered);
+  }
 
-  Lookups& owner;
-  std::string name;
-  HashedKey hashed;
-  LookupPolicy policy;
-  Progress progress;
-  WaiterQueue waiters;
+  bool ask(Tier tier) noexcept {
+    asked_ = tier;
+    epoch_when_asked_ = zone_.log().epoch;
+    const Transport::Asked asked = owner_.transport_.ask(tier, *this);
+    WorkerCounters::Backend& counts = owner_.counters_.backends[index_of(tier)];
+    if (asked == Transport::Asked::kYes) counts.questions.add();
+    if (asked == Transport::Asked::kUnavailable) counts.skipped.add();
+    return asked == Transport::Asked::kYes;
+  }
+
+  bool pause(std::int64_t delay_ms) noexcept try {
+    owner_.paused_.push_back(this);
+    owner_.transport_.resume_after(delay_ms);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+
+  // Each waiter leaves at its deadline, so the retries need no limit of their own.
+  bool is_worth_retrying() const noexcept {
+    if (!has_waiters() || !primary_said_ || primary_said_ == Answer::Kind::kCorrupt) return false;
+    return primary_said_ != Answer::Kind::kFailed || !has_fallback();
+  }
+
+  bool has_fallback() const noexcept {
+    CachedLink buffer;
+    return owner_.fallback(key_, policy_, buffer).kind == Outcome::Kind::kLink;
+  }
+
+  // Stores the answer in the zone. Empty if it settles nothing, or fails the read_seq rule.
+  std::optional<Outcome> accept(const Answer& answer) noexcept {
+    const bool from_primary = answer.tier == Tier::kPrimary;
+    const bool found = answer.kind == Answer::Kind::kRecord;
+    if (!found && !(from_primary && answer.kind == Answer::Kind::kAbsent)) return std::nullopt;
+
+    const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
+                          static_cast<Source>(answer.tier), answer.record.link};
+    const AnswerCheck check(zone_, key_.hash, answer, epoch_when_asked_);
+    if (!zone_.log().is_ready()) {
+      if (zone_.log().lineage.database_id() != 0 && !check.may_use()) return std::nullopt;
+      return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
+    }
+
+    if (!check.may_use()) return std::nullopt;
+    check.note_use();
+    const std::int64_t ttl_ms = found ? policy_.link_ttl_ms : policy_.not_found_ttl_ms;
+    const std::int64_t fresh_until =
+        owner_.clock_.unix_ms() + owner_.jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
+    if (!found) {
+      if (ttl_ms > 0) zone_.cache().store_missing(key_, fresh_until, check);
+      return outcome;
+    }
+    const LinkCache::Stored stored = zone_.cache().store(key_, outcome.link, fresh_until, check);
+    if (stored == LinkCache::Stored::kRefusedByGuard) return std::nullopt;
+    if (answer.tier != Tier::kRedis)
+      owner_.transport_.refill(key(), answer.record, redis_is_wrong_);
+    return outcome;
+  }
+
+  Lookups& owner_;
+  Zone& zone_;
+  const std::string name_;
+  const HashedKey key_;
+  const LookupPolicy policy_;
+  WaiterNode waiters_;  // both ends of their list
+  State state_;
+  const std::int64_t await_poll_until_ms_;
+  bool has_waited_to_start_ = false;
+  std::span<const Tier> untried_;
+  Tier asked_ = Tier::kRedis;
+  std::int64_t epoch_when_asked_ = 0;
+  std::optional<Answer::Kind> primary_said_;
+  bool redis_is_wrong_ = false;
 };
 
 Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Transport& transport,
@@ -76,9 +230,7 @@ Lookups::Lookups(Zone& zone, WorkerCounters& counters, const Clock& clock, Trans
       clock_(clock),
       transport_(transport),
       jitter_(seed),
-      goes_by_log_(zone.options().preload || zone.options().journal) {
-  spare_.reserve(kSpareFlights);
-}
+      goes_by_log_(zone.options().preload || zone.options().journal) {}
 
 Lookups::~Lookups() = default;
 
@@ -90,7 +242,7 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   if (found == LinkCache::Found::kNothing) return std::nullopt;
   const Source source = source_of(buffer, policy, now);
   if (source == Source::kNone || (source == Source::kStale && !goes_by_log_)) return std::nullopt;
-  // A state on disk may be of any age, so it waits a moment for a primary that can be reached.
+  // A link from the state may be of any age. So while a first poll is in sight, it is not served.
   if (goes_by_log_ && zone_.is_unchecked() && transport_.is_starting()) return std::nullopt;
   if (buffer.fresh_until_ms - now < policy.link_ttl_ms / kRefreshShare && !flights_.contains(key) &&
       launch(key, policy, false) != nullptr) {
@@ -114,17 +266,17 @@ Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
 }
 
 bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& waiter) noexcept {
-  const auto running = flights_.find(key);
-  Flight* flight = running == flights_.end() ? launch(key, policy, should_await_poll(key))
-                                             : running->second.get();
-  if (flight == nullptr) return false;
-  if (running != flights_.end()) counters_.coalesced.add();
-  const bool awaits_poll = flight->progress.state == Flight::State::kAwaitingPoll;
-  const LogPosition& log = zone_.log();
-  flight->waiters.push(waiter,
-                       {.log_cursor = log.is_ready() ? log.cursor.load() : 0,
-                        .poll_ticket = awaits_poll ? zone_.known_codes().take_ticket() : 0});
-  return true;
+  if (const auto running = flights_.find(key); running != flights_.end()) {
+    counters_.coalesced.add();
+    running->second->add(waiter);
+    return true;
+  }
+  const KnownCodes& known = zone_.known_codes();
+  const bool awaits_poll = known.lacks(key.hash) && known.expects_polls(clock_.steady_ms()) &&
+                           !known.take_allowance(clock_.steady_ms());
+  Flight* flight = launch(key, policy, awaits_poll);
+  if (flight != nullptr) flight->add(waiter);
+  return flight != nullptr;
 }
 
 Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
@@ -138,184 +290,21 @@ Outcome Lookups::fallback(const HashedKey& key, const LookupPolicy& policy,
 
 void Lookups::resume() noexcept {
   for (Flight* flight : std::exchange(paused_, {})) {
-    if (!advance(*flight)) finish(*flight, {});
+    if (!flight->advance()) flight->finish({});
   }
-}
-
-Lookups::Flight& Lookups::add_flight(const HashedKey& key, const LookupPolicy& policy) {
-  if (spare_.empty()) {
-    auto flight = std::make_unique<Flight>(*this);
-    flight->begin(key, policy);
-    return *flights_.emplace(flight->hashed, std::move(flight)).first->second;
-  }
-  Flights::node_type node = std::move(spare_.back());
-  spare_.pop_back();
-  node.mapped()->begin(key, policy);
-  node.key() = node.mapped()->hashed;
-  return *flights_.insert(std::move(node)).position->second;
-}
-
-bool Lookups::should_await_poll(const HashedKey& key) noexcept {
-  const KnownCodes& known = zone_.known_codes();
-  return known.lacks(key.hash) && known.expects_polls(clock_.steady_ms()) &&
-         !known.take_allowance(clock_.steady_ms());
 }
 
 Lookups::Flight* Lookups::launch(const HashedKey& key, const LookupPolicy& policy,
-                                 bool awaits_poll) noexcept {
+                                 bool awaits_poll) noexcept try {
   if (flights_.size() >= (awaits_poll ? kMaxInFlightForGuesses : kMaxInFlight)) return nullptr;
-  try {
-    Flight& flight = add_flight(key, policy);
-    if (awaits_poll ? await_poll(flight) : advance(flight)) return &flight;
-    finish(flight, {});
-    return nullptr;
-  } catch (const std::bad_alloc&) {
-    return nullptr;
-  }
-}
-
-bool Lookups::await_poll(Flight& flight) noexcept {
-  flight.progress.state = Flight::State::kAwaitingPoll;
-  flight.progress.await_poll_until_ms = clock_.steady_ms() + flight.policy.poll_wait_ms;
-  return pause(flight, kPollCheckMs);
-}
-
-// A poll that was sent after a waiter came has brought every link that the waiter can know of. It
-// adds their keys before it answers the ticket, so the ticket is read first.
-void Lookups::deny_answered_waiters(Flight& flight) noexcept {
-  const std::int64_t answered = zone_.known_codes().last_answered_ticket();
-  if (!zone_.known_codes().lacks(flight.hashed.hash)) return;
-  flight.waiters.finish({Outcome::Kind::kNotFound, Source::kFilter}, &Arrival::poll_ticket,
-                        answered);
-}
-
-// Takes the flight's next step. False if it has none left.
-bool Lookups::advance(Flight& flight) noexcept {
-  using enum Flight::State;
-  Flight::Progress& progress = flight.progress;
-  switch (progress.state) {
-    case kAwaitingPoll:
-      deny_answered_waiters(flight);
-      if (flight.waiters.empty()) return false;
-      if (zone_.known_codes().lacks(flight.hashed.hash) &&
-          clock_.steady_ms() < progress.await_poll_until_ms) {
-        return pause(flight, kPollCheckMs);
-      }
-      progress.state = kStarting;
-      [[fallthrough]];
-    case kStarting:
-      if (transport_.is_starting()) {
-        progress.has_waited = true;
-        return pause(flight, kStartingPauseMs);
-      }
-      // The waiters fall back on the zone's link.
-      if (goes_by_log_ && progress.has_waited && has_fallback(flight)) return false;
-      progress = {kAskingTiers, zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst};
-      counters_.lookups.add();
-      [[fallthrough]];
-    case kAskingTiers:
-      while (!progress.untried.empty()) {
-        if (ask(flight, std::exchange(progress.untried, progress.untried.subspan(1))[0]))
-          return true;
-      }
-      // An answer that raced a disable is right at the next try, so the first retry does not wait.
-      [[fallthrough]];
-    case kBackingOff:
-      progress.state = kRetryingPrimary;
-      return is_worth_retrying(flight) && ask(flight, Tier::kPrimary);
-    case kRetryingPrimary:
-      progress.state = kBackingOff;
-      return is_worth_retrying(flight) && pause(flight, kRetryPauseMs);
-  }
-  return false;
-}
-
-bool Lookups::ask(Flight& flight, Tier tier) noexcept {
-  flight.progress.asked = tier;
-  flight.progress.epoch_when_asked = zone_.log().epoch;
-  const Transport::Asked asked = transport_.ask(tier, flight);
-  WorkerCounters::Backend& counts = counters_.backends[index_of(tier)];
-  if (asked == Transport::Asked::kYes) counts.questions.add();
-  if (asked == Transport::Asked::kUnavailable) counts.skipped.add();
-  return asked == Transport::Asked::kYes;
-}
-
-bool Lookups::pause(Flight& flight, std::int64_t delay_ms) noexcept {
-  try {
-    paused_.push_back(&flight);
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-  transport_.resume_after(delay_ms);
-  return true;
-}
-
-// Each waiter leaves at its deadline, so the retries need no limit of their own.
-bool Lookups::is_worth_retrying(const Flight& flight) noexcept {
-  const std::optional<Answer::Kind> said = flight.progress.primary_said;
-  if (flight.waiters.empty() || !said || said == Answer::Kind::kCorrupt) return false;
-  return said != Answer::Kind::kFailed || !has_fallback(flight);
-}
-
-bool Lookups::has_fallback(const Flight& flight) noexcept {
-  CachedLink buffer;
-  return fallback(flight.hashed, flight.policy, buffer).kind == Outcome::Kind::kLink;
-}
-
-void Lookups::on_answer(Flight& flight, const Answer& answer) noexcept {
-  if (const std::optional<Outcome> outcome = accept(flight, answer)) {
-    if (outcome->kind == Outcome::Kind::kLink) return finish(flight, *outcome);
-    // A request that arrived after the zone had applied a later change may be for a link that this
-    // change made. It goes on waiting, for a newer answer.
-    flight.waiters.finish(*outcome, &Arrival::log_cursor, answer.record.read_seq);
-    if (flight.waiters.empty()) return finish(flight, *outcome);
-  } else if (answer.kind == Answer::Kind::kRecord || answer.kind == Answer::Kind::kCorrupt) {
-    counters_.backends[index_of(answer.tier)].refused_answers.add();
-    flight.progress.redis_is_wrong |= answer.tier == Tier::kRedis;
-  }
-  if (flight.progress.asked == Tier::kPrimary) flight.progress.primary_said = answer.kind;
-  if (!advance(flight)) finish(flight, {});
-}
-
-// Stores the answer in the zone. Empty if it settles nothing, or fails the read_seq rule.
-std::optional<Outcome> Lookups::accept(Flight& flight, const Answer& answer) noexcept {
-  const bool from_primary = answer.tier == Tier::kPrimary;
-  const bool found = answer.kind == Answer::Kind::kRecord;
-  if (!found && !(from_primary && answer.kind == Answer::Kind::kAbsent)) return std::nullopt;
-
-  const Outcome outcome{found ? Outcome::Kind::kLink : Outcome::Kind::kNotFound,
-                        static_cast<Source>(answer.tier), answer.record.link};
-  const AnswerCheck check(zone_, flight.hashed.hash, answer, flight.progress.epoch_when_asked);
-  if (!zone_.log().is_ready()) {
-    if (zone_.log().lineage.database_id() != 0 && !check.may_use()) return std::nullopt;
-    return from_primary ? outcome : Outcome{outcome.kind, Source::kStale, outcome.link, true};
-  }
-
-  if (!check.may_use()) return std::nullopt;
-  check.note_use();
-  const std::int64_t ttl_ms = found ? flight.policy.link_ttl_ms : flight.policy.not_found_ttl_ms;
-  const std::int64_t fresh_until =
-      clock_.unix_ms() + jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
-  if (!found) {
-    if (ttl_ms > 0) zone_.cache().store_missing(flight.hashed, fresh_until, check);
-    return outcome;
-  }
-  if (zone_.cache().store(flight.hashed, outcome.link, fresh_until, check) ==
-      LinkCache::Stored::kRefusedByGuard) {
-    return std::nullopt;
-  }
-  if (answer.tier != Tier::kRedis) {
-    transport_.refill(flight.hashed.key, answer.record, flight.progress.redis_is_wrong);
-  }
-  return outcome;
-}
-
-void Lookups::finish(Flight& flight, const Outcome& outcome) noexcept {
-  // Finishing a request can start another lookup of the same key, so this one leaves the table
-  // first.
-  Flights::node_type node = flights_.extract(flight.hashed);
-  flight.waiters.finish(outcome);
-  if (spare_.size() < spare_.capacity()) spare_.push_back(std::move(node));
+  auto owned = std::make_unique<Flight>(*this, key, policy, awaits_poll);
+  Flight* flight = owned.get();
+  flights_.emplace(flight->hashed_key(), std::move(owned));
+  if (flight->begin()) return flight;
+  flight->finish({});
+  return nullptr;
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
 }  // namespace edgelink

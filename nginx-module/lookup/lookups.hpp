@@ -4,14 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "nginx-module/lookup/clock.hpp"
-#include "nginx-module/lookup/jitter.hpp"
-#include "nginx-module/lookup/transport.hpp"
-#include "nginx-module/lookup/waiter.hpp"
 #include "nginx-module/lookup/zone.hpp"
 
 namespace edgelink {
@@ -21,6 +16,43 @@ struct LookupPolicy {
   std::int64_t not_found_ttl_ms = 0;
   std::int64_t stale_ms = 0;      // how long after lapsing a link is still served in an outage
   std::int64_t poll_wait_ms = 0;  // how long an unknown code waits for a poll, at most
+};
+
+// A node of a circular list, which leaves the list when it is destroyed.
+class WaiterNode {
+ public:
+  WaiterNode() = default;
+  WaiterNode(const WaiterNode&) = delete;
+  WaiterNode& operator=(const WaiterNode&) = delete;
+  ~WaiterNode() { leave(); }
+
+  void leave() noexcept {
+    previous_->next_ = next_;
+    next_->previous_ = previous_;
+    previous_ = next_ = this;
+  }
+
+ private:
+  friend class Lookups;
+
+  WaiterNode* previous_ = this;
+  WaiterNode* next_ = this;
+};
+
+// A request that waits for a lookup. It may leave at any time, and keeps its own deadline.
+class Waiter : public WaiterNode {
+ public:
+  virtual void finish(const Outcome& outcome) noexcept = 0;
+
+ protected:
+  ~Waiter() = default;
+
+ private:
+  friend class Lookups;
+
+  // When it arrived, by two measures. Both only rise along a list.
+  std::int64_t log_cursor_ = 0;
+  std::int64_t poll_ticket_ = 0;  // see KnownCodes
 };
 
 // Finds a key in the zone, or else in each tier in turn. Requests for one key share one lookup.
@@ -51,31 +83,17 @@ class Lookups {
   void resume() noexcept;
 
  private:
-  struct Flight;
+  class Flight;
   struct ByHash {
     std::size_t operator()(const HashedKey& key) const noexcept { return key.hash; }
     bool operator()(const HashedKey& a, const HashedKey& b) const noexcept {
       return a.key == b.key;
     }
   };
-  // A key points into its flight.
-  using Flights = std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash>;
 
   Source source_of(const CachedLink& link, const LookupPolicy& policy,
                    std::int64_t now_ms) const noexcept;
-  Flight& add_flight(const HashedKey& key, const LookupPolicy& policy);
-  bool should_await_poll(const HashedKey& key) noexcept;
   Flight* launch(const HashedKey& key, const LookupPolicy& policy, bool awaits_poll) noexcept;
-  bool await_poll(Flight& flight) noexcept;
-  void deny_answered_waiters(Flight& flight) noexcept;
-  bool advance(Flight& flight) noexcept;
-  bool ask(Flight& flight, Tier tier) noexcept;
-  bool pause(Flight& flight, std::int64_t delay_ms) noexcept;
-  bool is_worth_retrying(const Flight& flight) noexcept;
-  bool has_fallback(const Flight& flight) noexcept;
-  void on_answer(Flight& flight, const Answer& answer) noexcept;
-  std::optional<Outcome> accept(Flight& flight, const Answer& answer) noexcept;
-  void finish(Flight& flight, const Outcome& outcome) noexcept;
 
   Zone& zone_;
   WorkerCounters& counters_;
@@ -85,9 +103,8 @@ class Lookups {
   // With preload or a state, a link is as old as the zone's last reading of the log, however long
   // ago it was stored. Its own lifetime only says when a visit refreshes it.
   const bool goes_by_log_;
-  Flights flights_;
-  // Finished flights, still in their nodes, so that a miss seldom allocates.
-  std::vector<Flights::node_type> spare_;
+  // A key points into its flight.
+  std::unordered_map<HashedKey, std::unique_ptr<Flight>, ByHash, ByHash> flights_;
   std::vector<Flight*> paused_;
 };
 

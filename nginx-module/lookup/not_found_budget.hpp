@@ -37,8 +37,10 @@ class NotFoundBudget {
   }
 
  private:
-  NotFoundBudget(const SharedTable& debts, BudgetRate rate, std::uint64_t hash) noexcept
-      : rate_(rate), first_(debts[hash]), second_(debts[std::rotl(hash, 32)]) {}
+  NotFoundBudget(std::span<SharedNumber> debts, BudgetRate rate, std::uint64_t hash) noexcept
+      : rate_(rate),
+        first_(debts[hash % debts.size()]),
+        second_(debts[std::rotl(hash, 32) % debts.size()]) {}
 
   static std::string_view client_part(std::string_view address) noexcept {
     constexpr std::string_view kMappedIpv4("\0\0\0\0\0\0\0\0\0\0\xff\xff", 12);

@@ -32,10 +32,9 @@ std::array<FilterBit, 4> filter_bits(std::uint64_t key_hash) {
   return bits;
 }
 
-// Emptying a filter holds all of the bucket's keys to its latest seq, so each of their older
-// records is refused once. In the middle of a mass disable that would be all of Redis. So a filter
-// that is half full waits for a quiet hour, and only one that has become useless is emptied at any
-// time.
+// Once a filter is emptied, its seq applies to every key of the bucket, so their older records are
+// refused once. During a mass disable that would be all of Redis. So a filter that is half full is
+// emptied only after a quiet hour, unless it is so full as to be useless.
 bool should_empty(std::span<SharedNumber> bucket, std::int64_t seq) {
   std::size_t set = 0;
   for (const SharedNumber& word : bucket.subspan(kFilter)) {
@@ -71,11 +70,11 @@ std::span<SharedNumber> Revocations::bucket_of(std::uint64_t key_hash) const noe
   return buckets_.subspan(key_hash % (buckets_.size() / kBucketWords) * kBucketWords, kBucketWords);
 }
 
-// Knowledge moves from the unpolled table to the filter, and from there to the seq of all keys.
-// They are read in that order, so that it cannot slip past.
+// A revocation moves from the unpolled table to the filter, and from there to the seq of all keys.
+// They are read in the same order, so one that moves meanwhile is still seen.
 std::int64_t Revocations::revoked_seq(std::uint64_t key_hash,
                                       const SharedNumber& cursor) const noexcept {
-  std::int64_t unpolled = unpolled_[key_hash];
+  std::int64_t unpolled = unpolled_[key_hash % unpolled_.size()];
   if (unpolled <= cursor) unpolled = 0;
   const std::span<SharedNumber> bucket = bucket_of(key_hash);
   const bool is_in_filter = std::ranges::all_of(filter_bits(key_hash), [&](const FilterBit& bit) {

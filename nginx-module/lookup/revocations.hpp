@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "nginx-module/lookup/shared_table.hpp"
+#include "nginx-module/lookup/log_position.hpp"
 
 namespace edgelink {
 
@@ -25,19 +25,19 @@ class Revocations {
   // For a link that a lookup has found disabled. That may be news, or may have happened years ago.
   // The log will tell, so this holds only until the cursor has reached `read_seq`.
   void add_until_polled(std::uint64_t key_hash, std::int64_t read_seq) const noexcept {
-    raise_to(unpolled_[key_hash], read_seq);
+    raise_to(unpolled_[key_hash % unpolled_.size()], read_seq);
   }
 
-  void clear() const noexcept { SharedTable(memory_).clear(); }
-  // For the state on disk. Whoever copies it while it is in use must read it from the end, so that
-  // a filter is read before the seqs that take over from it.
+  void clear() const noexcept { std::fill(memory_.begin(), memory_.end(), 0); }
+  // For the state on disk. A filter may be emptied into its bucket's seq during a copy, so the
+  // words must be read from the last to the first, as revoked_seq() reads them.
   std::span<SharedNumber> words() const noexcept { return memory_; }
 
  private:
   std::span<SharedNumber> bucket_of(std::uint64_t key_hash) const noexcept;
 
   std::span<SharedNumber> memory_;
-  SharedTable unpolled_;
+  std::span<SharedNumber> unpolled_;
   std::span<SharedNumber> buckets_;
 };
 

@@ -5,13 +5,11 @@
 #include <cstdint>
 #include <span>
 
-#include "common/hash.hpp"
 #include "nginx-module/cache/link_cache.hpp"
 #include "nginx-module/lookup/counters.hpp"
 #include "nginx-module/lookup/known_codes.hpp"
-#include "nginx-module/lookup/log_position.hpp"
 #include "nginx-module/lookup/revocations.hpp"
-#include "nginx-module/lookup/shared_table.hpp"
+#include "nginx-module/lookup/timing.hpp"
 
 namespace edgelink {
 
@@ -35,11 +33,11 @@ struct SavedState {
   std::atomic<bool> is_new{true};  // nobody has looked for a state yet
   // No revocation up to here can come back from the disk.
   SharedNumber seq{0};
-  // The disk has failed to remove the file. Whatever it shows now, a reboot may bring that back.
+  // Removing an outdated file has failed. Even if it seems to be gone, a reboot may bring it back.
   std::atomic<bool> is_in_doubt{false};
   // By the steady clock; 0 unless the zone began from the state.
   SharedNumber restored_at_ms{0};
-  // The checksum of the file's header, while that file and the cache's journal add up to the zone.
+  // The checksum of the header of the file that a new writer may go on appending to, or 0.
   SharedNumber header_checksum{0};
   SharedNumber bytes{0};
 };
@@ -67,7 +65,7 @@ class Zone {
                      std::uint64_t hash_seed, std::int64_t steady_ms) noexcept;
   static bool has_current_layout(std::span<std::byte> memory) noexcept;
 
-  // The filter of known codes has memory of its own, or none. It is as old as the zone's.
+  // The filter of known codes has memory of its own, or none, which was made along with `memory`.
   Zone(std::span<std::byte> memory, std::span<std::byte> filter_memory) noexcept;
 
   HashedKey hashed(LinkKey key) const noexcept { return {key, hash_key(key, hash_seed_)}; }
@@ -95,14 +93,14 @@ class Zone {
   // Shard resets leave it alone.
   const Revocations& revocations() const noexcept { return revocations_; }
   const KnownCodes& known_codes() const noexcept { return known_codes_; }
-  const SharedTable& not_found_debts() const noexcept { return not_found_debts_; }
+  std::span<SharedNumber> not_found_debts() const noexcept { return not_found_debts_; }
 
  private:
   ZoneHeader* header_;
   std::uint64_t hash_seed_;
   Revocations revocations_;
   KnownCodes known_codes_;
-  SharedTable not_found_debts_;
+  std::span<SharedNumber> not_found_debts_;
   LinkCache cache_;
 };
 

@@ -1,4 +1,4 @@
-#include "nginx-module/state/state_reader.hpp"
+#include "nginx-module/state/state.hpp"
 
 #include <fcntl.h>
 
@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "nginx-module/lookup/preload.hpp"
-#include "nginx-module/state/state_file.hpp"
 
 namespace edgelink {
 namespace {

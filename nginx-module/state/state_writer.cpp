@@ -1,4 +1,4 @@
-#include "nginx-module/state/state_writer.hpp"
+#include "nginx-module/state/state.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::size_t kFrameBytes = 256 << 10;
 constexpr std::uint64_t kRewriteBytesInAStep = 4 << 20;
-// For links that were only visited, and for the time of the last poll.
+// No proof waits for these two, so they are committed less often: new links, and the last poll's
+// time.
 constexpr std::int64_t kCommitLinksMs = 100;
 constexpr std::int64_t kCommitTimeMs = 500;
 constexpr std::int64_t kCheckFileMs = 1000;
@@ -108,13 +109,14 @@ bool StateWriter::save() {
   position.floor = log.floor;
   if (Preload(zone_).has_every_key()) position.complete_through = fetched;
 
-  // If this process is killed with keys in hand, the next must not go on with the file.
+  // Keys that are taken from the journal die with this process, so no other may go on with the
+  // file.
   zone_.saved().header_checksum = 0;
   std::string keys;
   if (!zone_.cache().take_journal(keys) || epoch != log.epoch) {
-    // Changes are missing, so the file must be written anew, and proofs wait for that. If it
-    // happens during a rewrite, the disk may never keep up. Then the old file goes, so that they
-    // need not.
+    // Changes are missing, so the file must be written anew, and proofs wait for that. If a rewrite
+    // is under way already, the disk may never keep up. Then the old file is removed, which frees
+    // the proofs.
     if (new_file_) discard();
     file_.reset();
     if (epoch != log.epoch) return false;
@@ -256,7 +258,7 @@ bool StateWriter::commit(StateFile& file, const StateHeader& position) {
   return true;
 }
 
-// Removing a file needs no room on the disk.
+// An outdated file must not be believed. Removing it works even when the disk is full.
 void StateWriter::discard() noexcept {
   file_.reset();
   new_file_.reset();

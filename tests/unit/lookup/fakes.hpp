@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 
-#include "nginx-module/lookup/clock.hpp"
 #include "nginx-module/lookup/zone.hpp"
 
 namespace edgelink::test {

@@ -6,10 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "nginx-module/lookup/breaker.hpp"
 #include "nginx-module/lookup/log_follower.hpp"
 #include "nginx-module/lookup/not_found_budget.hpp"
-#include "nginx-module/lookup/read_only_back_off.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 
 namespace edgelink::test {
@@ -154,21 +152,21 @@ TEST(Breaker, BacksOffFurtherUntilAConnectionHasLasted) {
   EXPECT_EQ(breaker.open(Breaker::kSettledAfterMs, jitter), 0);
 }
 
-TEST(ReadOnlyBackOff, GrowsWithEachReplicaAndStartsOverAfterAPrimary) {
-  ReadOnlyBackOff back_off;
+TEST(Breaker, StaysLongerWithEachReplicaAndStartsOverAfterAPrimary) {
+  Breaker breaker;
   std::int64_t now = 5000;
   const auto expect_delay = [&](std::int64_t delay_ms) {
-    back_off.connected(now);
+    breaker.close(now);
     now += delay_ms;
-    EXPECT_FALSE(back_off.should_reconnect(now - 1)) << delay_ms;
-    EXPECT_TRUE(back_off.should_reconnect(now)) << delay_ms;
+    EXPECT_FALSE(breaker.should_leave_replica(now - 1)) << delay_ms;
+    EXPECT_TRUE(breaker.should_leave_replica(now)) << delay_ms;
   };
   for (const std::int64_t delay_ms : {1000, 4000, 16'000, 60'000, 60'000}) {
     expect_delay(delay_ms);
   }
-  back_off.connected(now);
+  breaker.close(now);
   now += 3'600'000;
-  EXPECT_TRUE(back_off.should_reconnect(now));
+  EXPECT_TRUE(breaker.should_leave_replica(now));
   expect_delay(1000);
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "nginx-module/lookup/lookups.hpp"
-#include "nginx-module/state/state_writer.hpp"
+#include "nginx-module/state/state.hpp"
 #include "tests/harness/files.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 #include "tests/unit/lookup/model_database.hpp"

@@ -1,7 +1,7 @@
 // The simulation's steps and checks for the filter of known codes, preload and the state.
 #include "common/text.hpp"
 #include "nginx-module/lookup/preload.hpp"
-#include "nginx-module/state/state_reader.hpp"
+#include "nginx-module/state/state.hpp"
 #include "tests/unit/lookup/simulation.hpp"
 
 namespace edgelink::test {

@@ -9,8 +9,7 @@
 
 #include "nginx-module/lookup/log_follower.hpp"
 #include "nginx-module/lookup/preload.hpp"
-#include "nginx-module/state/state_reader.hpp"
-#include "nginx-module/state/state_writer.hpp"
+#include "nginx-module/state/state.hpp"
 #include "tests/harness/files.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 

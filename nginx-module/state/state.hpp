@@ -6,13 +6,17 @@
 #include <optional>
 #include <string>
 
-#include "nginx-module/lookup/clock.hpp"
 #include "nginx-module/lookup/zone.hpp"
 #include "nginx-module/state/state_file.hpp"
 
 namespace edgelink {
 
-// Keeps a zone's state on disk, from a process that may wait for it and may be killed anywhere.
+// Fills a new zone, which no other process uses yet, from the state in `folder`. Returns the list
+// of domains, or nothing if there is no state. If the state is of no use, it leaves the zone empty
+// and throws the reason.
+std::optional<std::string> read_state(const std::string& folder, Zone& zone, const Clock& clock);
+
+// Keeps a zone's state on disk. Its process may wait for the disk, and may be killed at any point.
 //
 // It appends what the cache's journal names, and only then raises SavedState::seq. Now and then it
 // writes a new file from the whole zone, a part at each step so that revocations do not wait.
