@@ -4,7 +4,6 @@
 #include <functional>
 #include <optional>
 
-#include "nginx-module/backends/adaptive_limit.hpp"
 #include "nginx-module/backends/postgres_pool.hpp"
 #include "nginx-module/lookup/preload.hpp"
 

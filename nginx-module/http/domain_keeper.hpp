@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "nginx-module/backends/backends.hpp"
-#include "nginx-module/backends/fault_log.hpp"
+#include "nginx-module/backends/event_loop.hpp"
 #include "nginx-module/cache/domain_table.hpp"
 #include "nginx-module/http/config.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "common/purge_tag.hpp"
-#include "nginx-module/backends/shutdown.hpp"
+#include "nginx-module/backends/heartbeat.hpp"
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/directives.hpp"
 #include "nginx-module/http/error_page_headers.hpp"

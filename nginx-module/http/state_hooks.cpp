@@ -6,11 +6,9 @@
 #include <stdexcept>
 
 #include "nginx-module/backends/event_loop.hpp"
-#include "nginx-module/backends/fault_log.hpp"
 #include "nginx-module/cache/domain_table.hpp"
 #include "nginx-module/http/shared_zone.hpp"
-#include "nginx-module/state/state_reader.hpp"
-#include "nginx-module/state/state_writer.hpp"
+#include "nginx-module/state/state.hpp"
 
 namespace edgelink {
 namespace {

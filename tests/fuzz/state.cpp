@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <string>
 
+#include "nginx-module/state/state.hpp"
 #include "nginx-module/state/state_file.hpp"
-#include "nginx-module/state/state_reader.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/unit/lookup/fakes.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "common/cluster_slots.hpp"
+#include "common/redis_reply.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
 

@@ -1,4 +1,4 @@
-#include "common/cluster_slots.hpp"
+#include "common/redis_reply.hpp"
 
 #include <gtest/gtest.h>
 
