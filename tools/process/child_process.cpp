@@ -80,9 +80,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
     _exit(write(report[1], &error, sizeof error) > 0 ? 127 : 126);
   }
   close(report[1]);
-  while (read(report[0], &error, sizeof error) < 0 && errno == EINTR) {
-    continue;
-  }
+  TEMP_FAILURE_RETRY(read(report[0], &error, sizeof error));
   close(report[0]);
   if (error == 0) return;
   if (pid_ > 0) reap(0);
@@ -91,9 +89,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
 
 void ChildProcess::reap(int flags) {
   siginfo_t ended{};
-  while (waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR) {
-    continue;
-  }
+  TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT | flags));
   if (ended.si_pid == 0) return;
   // Until it is reaped its id cannot be reused, so the group is surely still its own.
   ::kill(-pid_, SIGKILL);
@@ -123,9 +119,7 @@ std::vector<pid_t> children_of(const std::vector<pid_t>& parents) {
        entry.increment(gone)) {
     const auto pid = parse_number<pid_t>(entry->path().filename().native());
     const std::optional<pid_t> parent = pid ? parent_of(*pid) : std::nullopt;
-    if (parent && std::find(parents.begin(), parents.end(), *parent) != parents.end()) {
-      children.push_back(*pid);
-    }
+    if (parent && std::ranges::count(parents, *parent) > 0) children.push_back(*pid);
   }
   return children;
 }
@@ -155,10 +149,11 @@ std::vector<pid_t> signal_tree(pid_t root, int number) {
   return tree;
 }
 
-std::vector<std::string> inherited_environment() {
+std::vector<std::string> inherited_environment(bool with_settings) {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with("EDGELINK_")) variables.emplace_back(*entry);
+    const bool is_setting = std::string_view(*entry).starts_with("EDGELINK_");
+    if (with_settings || !is_setting) variables.emplace_back(*entry);
   }
   return variables;
 }

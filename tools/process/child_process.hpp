@@ -50,7 +50,7 @@ std::vector<pid_t> children_of(const std::vector<pid_t>& parents);
 // Signals a process and all its descendants, whatever groups they are in, and returns their ids.
 std::vector<pid_t> signal_tree(pid_t root, int number);
 
-// This process's environment, less the EDGELINK_* settings.
-std::vector<std::string> inherited_environment();
+// This process's environment. The EDGELINK_* settings may hold secrets, so only edgelink gets them.
+std::vector<std::string> inherited_environment(bool with_settings = false);
 
 }  // namespace edgelink

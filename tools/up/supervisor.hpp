@@ -1,52 +1,25 @@
 #pragma once
 
-#include <chrono>
+#include <fmt/format.h>
+
 #include <csignal>
-#include <cstdio>
-#include <filesystem>
 #include <functional>
 #include <list>
-#include <memory>
-#include <stop_token>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <thread>
 
+#include "create-service/base/stop.hpp"
 #include "tools/process/child_process.hpp"
+#include "tools/up/workspace.hpp"
 
 namespace edgelink {
-
-using OpenFile = std::shared_ptr<std::FILE>;
-
-// The directory in which `edgelink up` keeps everything. One process at a time may have it. Names
-// are relative to it, and what it writes only the owner can read.
-class Workspace {
- public:
-  explicit Workspace(const std::string& directory);
-
-  std::string path(std::string_view name) const { return directory_ + "/" + std::string(name); }
-  bool has(std::string_view name) const { return std::filesystem::exists(path(name)); }
-  // Empty if there is no such file.
-  std::string read(std::string_view name) const;
-  // Replaces the file in one step. Returns its path.
-  std::string write(std::string_view name, std::string_view contents) const;
-  // `mode` is fopen's.
-  OpenFile open(std::string_view name, const std::string& mode) const;
-  std::string make_folder(std::string_view name) const;
-
-  // A random password, the same on every run.
-  std::string password(std::string_view name) const;
-
- private:
-  std::string directory_;
-  OpenFile lock_;
-};
 
 struct Program {
   std::string name;  // its output is added to <name>.log
   std::vector<std::string> command;
-  ChildOptions options{.environment = inherited_environment()};
   int stop_signal = SIGTERM;
+  OpenFile input;
+  OpenFile extra;  // becomes descriptor 3
+  ChildOptions options{.environment = inherited_environment()};
 };
 
 // Thrown by whatever was waiting when SIGINT or SIGTERM came.
@@ -56,29 +29,79 @@ struct Interrupted : std::exception {};
 // waiting throws std::runtime_error with the end of that one's log.
 class Supervisor {
  public:
-  Supervisor(const Workspace& workspace, std::stop_token stop)
-      : workspace_(workspace), stop_(std::move(stop)) {}
-  ~Supervisor();
+  explicit Supervisor(const Workspace& workspace) : workspace_(workspace) {}
 
-  // Returns standard output, and throws unless the status is 0.
-  std::string run(Program program);
-  void start(Program program, const std::function<bool(pid_t)>& ready);
-  // Calls `meanwhile` a few times a second.
-  [[noreturn]] void watch(const std::function<void()>& meanwhile);
+  ~Supervisor() {
+    for (; !running_.empty(); running_.pop_back()) {
+      Running& newest = running_.back();
+      newest.process.signal(newest.program.stop_signal);
+      for (Duration waited{}; !newest.process.status() && waited < kStopLimit; waited += kPoll) {
+        std::this_thread::sleep_for(kPoll);
+      }
+    }
+  }
+
+  // Waits for it to end, and throws unless the status is 0.
+  void run(Program program) {
+    Running& task = launch(std::move(program));
+    while (!task.process.status()) {
+      pause(kPoll, &task.process);
+    }
+    if (task.process.status() != 0) fail(task, "failed");
+    running_.pop_back();
+  }
+
+  void start(Program program, const std::function<bool(pid_t)>& is_ready) {
+    const Running& server = launch(std::move(program));
+    for (Duration waited{}; waited < kStartLimit; waited += kPoll) {
+      pause(kPoll);
+      if (is_ready(server.process.pid())) return;
+    }
+    fail(server, "did not become ready");
+  }
+
+  void pause(Duration duration, const ChildProcess* may_end = nullptr) {
+    if (!pause_for(duration, stop_on_signals())) throw Interrupted();
+    for (Running& running : running_) {
+      const std::optional<int> status = running.process.status();
+      if (status && &running.process != may_end) {
+        fail(running, fmt::format("ended with status {}", *status));
+      }
+    }
+  }
 
  private:
+  static constexpr Duration kPoll{20};
+  static constexpr std::chrono::minutes kStartLimit{10};  // PostgreSQL may have much to replay
+  static constexpr std::chrono::seconds kStopLimit{15};
+  static constexpr std::uintmax_t kShownLogBytes = 2000;
+
   struct Running {
     Program program;
-    std::size_t log_start;
+    std::uintmax_t log_start;
     ChildProcess process{program.command, program.options};
   };
 
-  Running& launch(Program& program);
-  void pause_and_check(std::chrono::milliseconds duration, const Running* may_end = nullptr);
-  [[noreturn]] void fail(const Running& running, const std::string& what) const;
+  Running& launch(Program program) {
+    const std::string log_name = program.name + ".log";
+    const OpenFile log = workspace_.open(log_name, "a");
+    program.options.output = program.options.errors = fileno(log.get());
+    if (program.input) program.options.input = fileno(program.input.get());
+    if (program.extra) program.options.extra = fileno(program.extra.get());
+    program.options.signal_when_orphaned = program.stop_signal;
+    return running_.emplace_back(program, std::filesystem::file_size(workspace_.path(log_name)));
+  }
+
+  [[noreturn]] void fail(const Running& running, const std::string& what) const {
+    const std::string log = running.program.name + ".log";
+    const std::uintmax_t size = std::filesystem::file_size(workspace_.path(log));
+    const std::uintmax_t start = std::max(running.log_start, size - std::min(size, kShownLogBytes));
+    throw std::runtime_error(fmt::format("{} {}. The end of {}:\n{}", running.program.name, what,
+                                         workspace_.path(log),
+                                         trimmed(workspace_.read(log, start))));
+  }
 
   const Workspace& workspace_;
-  std::stop_token stop_;
   std::list<Running> running_;
 };
 
