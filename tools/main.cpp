@@ -1,6 +1,5 @@
-#include "tools/cli/command.hpp"
 #include "tools/commands/commands.hpp"
 
 int main(int argc, char** argv) {
-  return edgelink::run_command_line(edgelink::all_commands, argc, argv);
+  return edgelink::run_command_line(edgelink::all_commands(), argc, argv);
 }

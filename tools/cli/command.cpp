@@ -50,100 +50,49 @@ void declare_option(CLI::App& app, const Option& option) {
   }
 }
 
-// A parser for the whole tree of commands.
-class CommandLine {
- public:
-  explicit CommandLine(std::vector<Command> commands) : commands_(std::move(commands)) {
-    root_.set_version_flag("--version", "edgelink " + std::string(program_version()));
-    root_.require_subcommand(0, 1);
-    root_.get_formatter()->label("SUBCOMMAND", "COMMAND");
-    declare_option(root_, config_option());
-    for (const Command& command : commands_) {
-      declare(command);
+// The parser for "keys add" is beneath the one for "keys", which is added if it is new.
+CLI::App& declare_command(CLI::App& root, const Command& command) {
+  CLI::App* app = &root;
+  for (std::string_view words = command.name; !words.empty();) {
+    const std::string word(take_until(words, ' '));
+    const bool is_only_a_group = app->get_option_no_throw("--config") == nullptr;
+    if (is_only_a_group) {
+      std::string listed = app->get_description();
+      app->description(listed.append(listed.empty() ? "Commands: " : ", ").append(word));
     }
+    const auto known = app->get_subcommands([&](CLI::App* one) { return one->check_name(word); });
+    app = known.empty() ? app->add_subcommand(word)->group("Commands") : known.front();
   }
-
-  int run(int argc, const char* const* argv) {
-    try {
-      root_.parse(argc, argv);
-    } catch (const CLI::Success& done) {
-      return root_.exit(done);
-    } catch (const CLI::ParseError& error) {
-      throw UsageError(error.what());
-    }
-    CLI::App* chosen = &root_;
-    while (!chosen->get_subcommands().empty()) {
-      chosen = chosen->get_subcommands().front();
-    }
-    const auto found = by_app_.find(chosen);
-    if (found == by_app_.end()) {
-      std::cerr << root_.help();
-      return kUsageStatus;
-    }
-    run(*found->second, arguments_of(*found->second, *chosen));
-    return 0;
+  app->description(std::string(command.summary))->footer(std::string(command.details));
+  for (const Option& option : options_of({command.options, {config_option()}})) {
+    declare_option(*app, option);
   }
+  return *app;
+}
 
- private:
-  void declare(const Command& command) {
-    CLI::App* app = &root_;
-    std::string path;
-    for (std::string_view words = command.name; !words.empty();) {
-      const std::string word(take_until(words, ' '));
-      if (app != &root_ && !by_app_.contains(app)) {
-        std::string listed = app->get_description();
-        app->description(listed.append(listed.empty() ? "Commands: " : ", ").append(word));
-      }
-      CLI::App*& child = apps_[path += " " + word];
-      if (child == nullptr) child = app->add_subcommand(word)->group("Commands");
-      app = child;
-    }
-    app->description(std::string(command.summary))->footer(std::string(command.details));
-    for (const Option& option : command.options) {
-      declare_option(*app, option);
-    }
-    declare_option(*app, config_option());
-    by_app_[app] = &command;
+void run_command(const Command& command, const CLI::App& app, const CLI::App& root) {
+  Arguments arguments;
+  for (const Option& option : command.options) {
+    arguments.values[option.name] = {app.get_option(std::string(option.name))->results(),
+                                     std::string(option.fallback)};
   }
+  const char* variable = std::getenv("EDGELINK_CONFIG");
+  const CLI::App& with_config = app.count("--config") > 0 ? app : root;
+  arguments.values["--config"] = {with_config.get_option("--config")->results(),
+                                  variable == nullptr ? "" : variable};
 
-  Arguments arguments_of(const Command& command, const CLI::App& app) const {
-    Arguments::Values values;
-    for (const Option& option : command.options) {
-      const std::string name(option.name);
-      values[name] = {app.get_option(name)->results(), std::string(option.fallback)};
-    }
-    const char* variable = std::getenv("EDGELINK_CONFIG");
-    const CLI::App& with_config = app.count("--config") > 0 ? app : root_;
-    values["--config"] = {with_config.get_option("--config")->results(),
-                          variable == nullptr ? "" : variable};
-    return Arguments(std::move(values));
-  }
-
-  static void run(const Command& command, const Arguments& arguments) {
-    Service service(load_settings(all_settings(), arguments.text("--config")));
-    std::string format = service.settings().text("log_format");
-    if (format == "auto" && command.name == "serve" && isatty(STDERR_FILENO) == 0) format = "json";
-    configure_log(service.settings().text("log_level"), format);
-    command.run(service, arguments);
-    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-  }
-
-  const std::vector<Command> commands_;
-  CLI::App root_{std::string(kProgramSummary), "edgelink"};
-  std::map<std::string, CLI::App*> apps_;
-  std::map<const CLI::App*, const Command*> by_app_;
-};
+  Service service(load_settings(all_settings(), arguments.text("--config")));
+  std::string format = service.settings().text("log_format");
+  if (format == "auto" && command.name == "serve" && isatty(STDERR_FILENO) == 0) format = "json";
+  configure_log(service.settings().text("log_level"), format);
+  command.run(service, arguments);
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+}
 
 }  // namespace
 
-const Arguments::Value& Arguments::find(std::string_view name) const {
-  const auto found = values_.find(name);
-  if (found == values_.end()) throw std::logic_error("undeclared option " + std::string(name));
-  return found->second;
-}
-
 const std::string& Arguments::text(std::string_view name) const {
-  const Value& value = find(name);
+  const Value& value = values.at(name);
   return value.given.empty() ? value.fallback : value.given.back();
 }
 
@@ -210,19 +159,41 @@ std::string command_line_actor() {
   return "cli:" + (user != nullptr ? printable(user->pw_name) : std::to_string(getuid()));
 }
 
-int run_command_line(std::vector<Command> (*all_commands)(), int argc,
-                     const char* const* argv) noexcept {
-  try {
-    return CommandLine(all_commands()).run(argc, argv);
-  } catch (const ExitStatus& exit) {
-    return exit.status;
-  } catch (const UsageError& error) {
-    std::cerr << "edgelink: " << error.what() << "\nRun it with --help for more.\n";
-    return kUsageStatus;
-  } catch (const std::exception& error) {
-    std::cerr << "edgelink: " << error.what() << '\n';
-    return 1;
+int run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv) try {
+  CLI::App root(std::string(kProgramSummary), "edgelink");
+  root.set_version_flag("--version", "edgelink " + std::string(program_version()));
+  root.require_subcommand(0, 1);
+  root.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  declare_option(root, config_option());
+  std::map<const CLI::App*, const Command*> by_parser;
+  for (const Command& command : commands) {
+    by_parser[&declare_command(root, command)] = &command;
   }
+  try {
+    root.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return root.exit(done);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  const CLI::App* chosen = &root;
+  while (!chosen->get_subcommands().empty()) {
+    chosen = chosen->get_subcommands().front();
+  }
+  if (!by_parser.contains(chosen)) {
+    std::cerr << root.help();
+    return kUsageStatus;
+  }
+  run_command(*by_parser[chosen], *chosen, root);
+  return 0;
+} catch (const ExitStatus& exit) {
+  return exit.status;
+} catch (const UsageError& error) {
+  std::cerr << "edgelink: " << error.what() << "\nRun it with --help for more.\n";
+  return kUsageStatus;
+} catch (const std::exception& error) {
+  std::cerr << "edgelink: " << error.what() << '\n';
+  return 1;
 }
 
 }  // namespace edgelink

@@ -43,8 +43,7 @@ inline Option domain_option() {
 }
 
 // Ends the program with status 2.
-class UsageError : public std::runtime_error {
- public:
+struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -54,19 +53,18 @@ struct ExitStatus {
 };
 
 // What was typed, by Option::name. Every command also has "--config".
-class Arguments {
- public:
+struct Arguments {
   struct Value {
     std::vector<std::string> given;
     std::string fallback;
   };
-  using Values = std::map<std::string, Value, std::less<>>;
-
-  explicit Arguments(Values values) : values_(std::move(values)) {}
+  std::map<std::string_view, Value> values;
 
   // Whether the flag, option or argument was typed.
   bool has(std::string_view name) const { return !list(name).empty(); }
-  const std::vector<std::string>& list(std::string_view name) const { return find(name).given; }
+  const std::vector<std::string>& list(std::string_view name) const {
+    return values.at(name).given;
+  }
 
   // What was typed, or else the fallback. A bad value is a UsageError.
   const std::string& text(std::string_view name) const;
@@ -81,11 +79,6 @@ class Arguments {
 
   // A time, or a duration from now.
   std::optional<Time> optional_time_from_now(std::string_view name) const;
-
- private:
-  const Value& find(std::string_view name) const;
-
-  Values values_;
 };
 
 // If `run` throws anything but a UsageError or an ExitStatus, it is printed and the status is 1.
@@ -125,8 +118,7 @@ inline bool is_positional(const Option& option) {
 }
 
 // Runs the command that the arguments name, and returns the program's exit status.
-int run_command_line(std::vector<Command> (*all_commands)(), int argc,
-                     const char* const* argv) noexcept;
+int run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv);
 
 // The commands that have a folder of their own.
 Command doctor_command();

@@ -5,48 +5,39 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/json_fwd.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 
-// What `doctor` has found. A fault is wrong now; advice is about what could go wrong, or did.
-class Findings {
- public:
-  // What the findings from here on are about: "schema".
-  void begin(std::string_view check) { check_ = check; }
+struct Finding {
+  std::string_view level;
+  std::string_view check;
+  std::string finding;
+  std::string fix;
+};
 
-  void ok(const std::string& finding) { all_.push_back({"ok", check_, finding, {}}); }
+// What `doctor` has found. A fault is wrong now; advice is about what could go wrong, or did.
+struct Findings {
+  std::string_view check;  // the one that is running: "schema"
+  std::vector<Finding> all;
+
+  void ok(const std::string& finding) { all.push_back({"ok", check, finding, {}}); }
   void advise(const std::string& finding, const std::string& fix) {
-    all_.push_back({"advice", check_, finding, fix});
+    all.push_back({"advice", check, finding, fix});
   }
   void fault(const std::string& finding, const std::string& fix) {
-    all_.push_back({"fault", check_, finding, fix});
+    all.push_back({"fault", check, finding, fix});
   }
 
   // The same as ok(), unless the check has already found something.
   void otherwise_ok(const std::string& finding) {
-    if (all_.empty() || all_.back().check != check_) ok(finding);
+    if (all.empty() || all.back().check != check) ok(finding);
   }
 
-  int count(std::string_view level) const {
-    return static_cast<int>(std::ranges::count(all_, level, &Finding::level));
+  auto count(std::string_view level) const {
+    return std::ranges::count(all, level, &Finding::level);
   }
-
-  std::string text() const;
-  Json json() const;
-
- private:
-  struct Finding {
-    std::string_view level;
-    std::string_view check;
-    std::string finding;
-    std::string fix;
-  };
-
-  std::string_view check_;
-  std::vector<Finding> all_;
 };
 
 // Each adds its findings, or throws. Only examine_writes() and examine_canary() write anything.

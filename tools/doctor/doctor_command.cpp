@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <boost/url/parse.hpp>
-#include <functional>
 #include <iostream>
 
 #include "create-service/base/json.hpp"
@@ -26,12 +25,11 @@ CanaryPlan canary_plan(const Arguments& arguments) {
 // A check is left out if one that it rests on could not be made.
 void examine_deployment(Service& service, const Arguments& arguments, Findings& findings) {
   const CanaryPlan plan = canary_plan(arguments);
-  const auto examine = [&](std::string_view name,
-                           const std::function<void(Service&, Findings&)>& check,
-                           const char* fix_if_it_throws) {
-    findings.begin(name);
+  const auto examine = [&](std::string_view name, const char* fix_if_it_throws, auto check,
+                           const auto&... more) {
+    findings.check = name;
     try {
-      check(service, findings);
+      check(service, findings, more...);
       return true;
     } catch (const std::exception& error) {
       findings.fault(error.what(), fix_if_it_throws);
@@ -42,76 +40,57 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
       "Start PostgreSQL, or correct the postgres setting and its role's rights.";
   constexpr const char* kRedisFix =
       "Start Redis, or correct the redis setting and its user's rights.";
+  constexpr const char* kSettingsFix = "Correct it; `edgelink reference settings` describes each.";
+  constexpr const char* kWritesFix =
+      "Look in PostgreSQL's log, and check its disk, replicas and triggers.";
+  constexpr const char* kCanaryFix =
+      "Check the URL's DNS and certificate, that NGINX runs, and that links can be created.";
 
-  const auto settings = [&](Service&, Findings&) {
-    examine_settings(service, findings, arguments.text("--config"));
-  };
-  if (!examine("settings", settings, "Correct it; `edgelink reference settings` describes each."))
-    return;
-
+  if (!examine("settings", kSettingsFix, examine_settings, arguments.text("--config"))) return;
   bool has_schema = false;
-  if (examine("postgres", examine_postgres, kPostgresFix)) {
-    const int faults = findings.count("fault");
-    examine("schema", examine_schema, kPostgresFix);
+  if (examine("postgres", kPostgresFix, examine_postgres)) {
+    const auto faults = findings.count("fault");
+    examine("schema", kPostgresFix, examine_schema);
     has_schema = findings.count("fault") == faults;
-    if (has_schema) examine("roles", examine_roles, kPostgresFix);
-    if (has_schema) examine("citus", examine_citus, kPostgresFix);
-    examine("replication", examine_replication, kPostgresFix);
+    if (has_schema) examine("roles", kPostgresFix, examine_roles);
+    if (has_schema) examine("citus", kPostgresFix, examine_citus);
+    examine("replication", kPostgresFix, examine_replication);
     // A commit that waits for a missing replica would keep the log's lock after we had gone.
-    if (findings.count("fault") == faults) {
-      examine("writes", examine_writes,
-              "Look in PostgreSQL's log, and check its disk, replicas and triggers.");
-    }
+    if (findings.count("fault") == faults) examine("writes", kWritesFix, examine_writes);
   }
-  const bool has_redis =
-      examine("redis", examine_redis, kRedisFix) && !service.settings().text("redis").empty();
+  const bool has_redis = examine("redis", kRedisFix, examine_redis) && service.redis() != nullptr;
   if (!has_schema) return;
-  examine("service", examine_parts, kPostgresFix);
-  if (has_redis) examine("edges", examine_edges, kRedisFix);
-  if (has_redis) examine("clicks", examine_clicks, kRedisFix);
-  examine("logs", examine_cdn_logs, kPostgresFix);
-  examine("kafka", examine_kafka, "Correct the [kafka] settings.");
-  examine("purges", examine_purges, kPostgresFix);
-  examine("losses", examine_losses, kPostgresFix);
-  if (plan.url.empty()) return;
-  examine(
-      "canary", [&](Service&, Findings&) { examine_canary(service, findings, plan); },
-      "Check the URL's DNS and certificate, that NGINX runs, and that links can be created.");
+  examine("service", kPostgresFix, examine_parts);
+  if (has_redis) examine("edges", kRedisFix, examine_edges);
+  if (has_redis) examine("clicks", kRedisFix, examine_clicks);
+  examine("logs", kPostgresFix, examine_cdn_logs);
+  examine("kafka", "Correct the [kafka] settings.", examine_kafka);
+  examine("purges", kPostgresFix, examine_purges);
+  examine("losses", kPostgresFix, examine_losses);
+  if (!plan.url.empty()) examine("canary", kCanaryFix, examine_canary, plan);
 }
 
 void run_doctor(Service& service, const Arguments& arguments) {
   Findings findings;
   examine_deployment(service, arguments, findings);
-  if (arguments.has("--json")) {
-    print_json(findings.json());
-  } else {
-    std::cout << findings.text();
+  Json json = {{"faults", findings.count("fault")}, {"findings", Json::array()}};
+  std::string text;
+  for (const auto& [level, check, finding, fix] : findings.all) {
+    json["findings"].push_back({{"level", level},
+                                {"check", check},
+                                {"finding", finding},
+                                {"fix", fix.empty() ? Json() : Json(fix)}});
+    text += fmt::format("{:<7} {:<12} {}\n", level == "fault" ? "FAULT" : level, check,
+                        printable(finding));
+    if (!fix.empty()) text += fmt::format("{:<20} Fix: {}\n", "", printable(fix));
   }
+  text +=
+      fmt::format("\nFaults: {}. Advice: {}.\n", findings.count("fault"), findings.count("advice"));
+  std::cout << (arguments.has("--json") ? json_text(json, 2) + '\n' : text);
   if (findings.count("fault") > 0) throw ExitStatus{1};
 }
 
 }  // namespace
-
-std::string Findings::text() const {
-  std::string text;
-  for (const Finding& one : all_) {
-    text += fmt::format("{:<7} {:<12} {}\n", one.level == "fault" ? "FAULT" : one.level, one.check,
-                        printable(one.finding));
-    if (!one.fix.empty()) text += fmt::format("{:<20} Fix: {}\n", "", printable(one.fix));
-  }
-  return text + fmt::format("\nFaults: {}. Advice: {}.\n", count("fault"), count("advice"));
-}
-
-Json Findings::json() const {
-  Json findings = Json::array();
-  for (const Finding& one : all_) {
-    findings.push_back({{"level", one.level},
-                        {"check", one.check},
-                        {"finding", one.finding},
-                        {"fix", one.fix.empty() ? Json() : Json(one.fix)}});
-  }
-  return {{"faults", count("fault")}, {"findings", findings}};
-}
 
 Command doctor_command() {
   return {

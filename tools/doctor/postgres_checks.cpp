@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
-#include <chrono>
-
+#include "create-service/base/embedded.hpp"
+#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/write_probe.hpp"
+#include "create-service/postgres/distribution.hpp"
 #include "create-service/postgres/schema.hpp"
+#include "create-service/postgres/schema_damage.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {
@@ -59,6 +62,39 @@ constexpr const char* kReplicationFacts = R"(
                             FROM '(\d+)\s*\(')::bigint, 1) AS wanted
   FROM pg_stat_replication)";
 
+void examine_schema_parts(Connection& connection, Findings& findings) try {
+  for (const MissingPart& part : find_schema_damage(connection)) {
+    findings.fault(
+        fmt::format("The {} is missing or unusable.", part.name),
+        part.repair.empty()
+            ? "Stop the service and restore a backup into an empty database. Or copy the "
+              "definition from `pg_dump` of a newly migrated one."
+            : fmt::format("Delete any rows that stand in its way, and run in psql: {};",
+                          part.repair));
+  }
+} catch (const SqlError& error) {
+  findings.advise(std::string("It is up to date, but its parts cannot be checked: ") + error.what(),
+                  "Run doctor as the role that runs `edgelink migrate`.");
+}
+
+// The migrations turn sampling off for every column that an erasure empties, but only a superuser
+// can delete all the samples that were taken before.
+void examine_samples(Connection& connection, Findings& findings) {
+  const Result sampled = connection.query(R"(
+      SELECT string_agg(tablename || '.' || attname, ', ' ORDER BY tablename, attname)
+      FROM pg_stats JOIN pg_attribute USING (attname)
+      WHERE schemaname = current_schema() AND tablename = ANY ($1::name[]) AND attstattarget = 0
+        AND attrelid = to_regclass(format('%I.%I', schemaname, tablename))
+        AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0)",
+                                          {schema_relations()});
+  if (sampled[0].is_null(0)) return;
+  findings.fault(
+      fmt::format("PostgreSQL keeps old samples of {}, which no erasure removes.",
+                  sampled[0].text(0)),
+      "A dump and restore drops them. Or run as a superuser, in psql: DELETE FROM pg_statistic "
+      "USING pg_attribute WHERE starelid = attrelid AND staattnum = attnum AND attstattarget = 0;");
+}
+
 }  // namespace
 
 void examine_postgres(Service& service, Findings& findings) {
@@ -93,6 +129,22 @@ void examine_postgres(Service& service, Findings& findings) {
     findings.advise("The primary's clock is more than 2 s from this machine's.",
                     "Run NTP on both: `timedatectl set-ntp true`.");
   }
+}
+
+void examine_schema(Service& service, Findings& findings) {
+  Connection connection = service.database().connection();
+  const SchemaState state = read_schema_state(connection);
+  if (!state.pending.empty()) {
+    findings.fault(fmt::format("Migration {} has not been applied.", state.pending[0].name),
+                   "Run `edgelink migrate`.");
+  } else if (state.is_newer) {
+    findings.fault(fmt::format("It is newer than edgelink {} knows.", program_version()),
+                   "Upgrade edgelink on this machine.");
+  } else {
+    examine_schema_parts(connection, findings);
+    examine_samples(connection, findings);
+  }
+  findings.otherwise_ok("It is up to date, and has every table, column, key, index and function.");
 }
 
 void examine_roles(Service& service, Findings& findings) {
@@ -158,6 +210,64 @@ void examine_replication(Service& service, Findings& findings) {
                     "Grant it pg_read_all_stats.");
   }
   findings.otherwise_ok("It is synchronous, so a failover keeps every acknowledged write.");
+}
+
+void examine_writes(Service& service, Findings& findings) {
+  // PostgreSQL ends any of our own sessions that idles for 2 s with the log's lock, so a longer
+  // wait is for someone else.
+  constexpr Duration kPatience(2500);
+  if (try_a_write(service.database(), kPatience)) return findings.ok("A write commits.");
+
+  const std::vector<LockHolder> holders = holders_of_write_locks(service.database());
+  for (const LockHolder& holder : holders) {
+    const std::string lock =
+        holder.table == "link_log_state" ? "the change log's lock" : "a lock on " + holder.table;
+    if (holder.pid) {
+      findings.fault(fmt::format("No create or takedown can commit: session {} ({}) holds {}.",
+                                 *holder.pid, holder.description, lock),
+                     fmt::format("Let it finish, or run in psql: SELECT pg_terminate_backend({});",
+                                 *holder.pid));
+    } else {
+      findings.fault("No create or takedown can commit: a prepared transaction holds " + lock + ".",
+                     "Find it in pg_prepared_xacts, and run COMMIT or ROLLBACK PREPARED.");
+    }
+  }
+  if (holders.empty()) {
+    findings.fault("A write waited over 2 s for a lock, which has been given up since.",
+                   "Run doctor again. If it recurs, turn log_lock_waits on in postgresql.conf.");
+  }
+}
+
+void examine_citus(Service& service, Findings& findings) {
+  Connection connection = service.database().connection();
+  if (!is_distributed(connection)) return;
+  const std::vector<std::string> tables = undistributed_tables(connection);
+  for (const CitusWorker& worker : citus_workers(connection)) {
+    if (!worker.answers) {
+      findings.fault(fmt::format("Worker {} does not answer, so the links of its {} shards get 503 "
+                                 "unless they are cached.",
+                                 worker.address, worker.shards),
+                     "Start it, or promote its replica and call citus_update_node().");
+    } else if (worker.shards == 0 && tables.empty()) {
+      findings.advise("Worker " + worker.address + " holds no links.",
+                      "Run `SELECT citus_rebalance_start()` on the coordinator.");
+    } else {
+      findings.ok(
+          fmt::format("Worker {} answers, and has {} shards.", worker.address, worker.shards));
+    }
+  }
+  if (!tables.empty()) {
+    findings.fault(fmt::format("Not yet distributed: {}.", fmt::join(tables, ", ")),
+                   "Run `edgelink migrate --distribute` again.");
+  }
+  if (const std::int64_t changes = overdue_changes(connection); changes > 0) {
+    findings.fault(
+        fmt::format("{} changes have waited in the outbox for over a minute, so edges have not "
+                    "heard of them.",
+                    changes),
+        "Start `edgelink serve` and every worker. A superuser can finish interrupted commits at "
+        "once, with `SELECT recover_prepared_transactions()`.");
+  }
 }
 
 }  // namespace edgelink
