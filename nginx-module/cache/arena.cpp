@@ -64,6 +64,14 @@ void Arena::release(Cell first) noexcept {
   }
 }
 
+std::size_t Arena::usable_bytes(Cell first) const noexcept {
+  std::size_t bytes = 0;
+  for (Cell cell = first; cell != kNoCell; cell = extent(cell).next) {
+    bytes += extent(cell).cells * kCellBytes - sizeof(Extent);
+  }
+  return bytes;
+}
+
 Arena::Extent& Arena::extent(Cell cell) const noexcept {
   return *reinterpret_cast<Extent*>(&cells_[cell]);
 }

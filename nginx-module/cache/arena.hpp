@@ -38,7 +38,7 @@ class Arena {
     Cell next;  // in its allocation, or in its free list
   };
 
-  // An allocation's first bytes are always in one piece.
+  // An allocation's first bytes are always in one extent.
   static constexpr std::size_t kHeadBytes = 3 * kCellBytes - sizeof(Extent);
 
   // Walks an allocation's bytes. It stays inside the arena whatever it finds there.
@@ -46,7 +46,7 @@ class Arena {
    public:
     Cursor(const Arena& arena, Cell first) noexcept : arena_(arena), next_(first) {}
 
-    // Calls `visit(piece, size, offset)` over the next `bytes`. False if they end early or `visit`
+    // Calls `visit(part, size, offset)` over the next `bytes`. False if they end early or `visit`
     // returns false.
     template <typename Visit>
     bool advance(std::size_t bytes, Visit visit) noexcept {
@@ -81,11 +81,12 @@ class Arena {
   void reset() noexcept;
 
   bool can_hold(std::size_t bytes) const noexcept;
-  // Whether an allocation would be in one piece, or in pieces of a kilobyte or so.
+  // Whether an allocation would be one extent, or extents of a kilobyte or more.
   bool can_hold_whole(std::size_t bytes) const noexcept;
   // Needs can_hold(bytes).
   Cell allocate(std::size_t bytes) noexcept;
   void release(Cell first) noexcept;
+  std::size_t usable_bytes(Cell first) const noexcept;
 
   // Whether head(cell) may be read.
   bool contains(Cell cell) const noexcept {

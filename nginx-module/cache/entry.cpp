@@ -13,20 +13,34 @@ namespace {
 
 constexpr std::int64_t kLatestFreshUntilMs = (std::int64_t{1} << 43) - 1;  // the year 2248
 static_assert(kMaxTargetBytes < (1 << 13) && kMaxCodeBytes < 256 && kMaxDomainBytes < 256);
-// Any three bits are an index, since a reader may see an entry that is half written.
+// A reader may see an entry that is half written, so every value of three bits has a status here.
 constexpr std::array<std::uint16_t, 8> kStatuses{0, 301, 302, 307, 308};
 
+#pragma pack(push, 4)
+struct EntryExtras {
+  std::int64_t starts_at_ms;
+  std::uint16_t rules_bytes;
+  std::uint16_t expired_url_bytes : 14;
+  std::uint16_t replace_query : 1;
+  std::uint16_t forward_path : 1;
+};
+#pragma pack(pop)
+
+bool skip_head(Arena::Cursor& cursor) {
+  return cursor.advance(sizeof(Entry), [](auto...) { return true; });
+}
+
 void put(Arena::Cursor& cursor, const void* source, std::size_t bytes) {
-  cursor.advance(bytes, [source](std::byte* piece, std::size_t size, std::size_t offset) {
-    std::memcpy(piece, static_cast<const char*>(source) + offset, size);
+  cursor.advance(bytes, [source](std::byte* part, std::size_t size, std::size_t offset) {
+    std::memcpy(part, static_cast<const char*>(source) + offset, size);
     return true;
   });
 }
 
 bool get(Arena::Cursor& cursor, void* destination, std::size_t bytes) {
-  return cursor.advance(bytes, [=](const std::byte* piece, std::size_t size, std::size_t offset) {
+  return cursor.advance(bytes, [=](const std::byte* part, std::size_t size, std::size_t offset) {
     // Not memcpy, which GCC turns into a slow `rep movs` when it knows a bound on the size.
-    std::memmove(static_cast<char*>(destination) + offset, piece, size);
+    std::memmove(static_cast<char*>(destination) + offset, part, size);
     return true;
   });
 }
@@ -38,8 +52,8 @@ bool get_optional(Arena::Cursor& cursor, bool present, std::optional<T>& value) 
 }
 
 bool matches(Arena::Cursor& cursor, std::string_view text) {
-  return cursor.advance(text.size(), [=](const std::byte* piece, std::size_t size, std::size_t at) {
-    return std::memcmp(piece, text.data() + at, size) == 0;
+  return cursor.advance(text.size(), [=](const std::byte* part, std::size_t size, std::size_t at) {
+    return std::memcmp(part, text.data() + at, size) == 0;
   });
 }
 
@@ -57,28 +71,13 @@ bool get_extras(Arena::Cursor& cursor, bool present, CachedLink& out) {
   return get(cursor, out.extras_buffer.data(), rules_bytes + url_bytes);
 }
 
-std::size_t extras_offset(const Entry& entry) {
-  return sizeof(Entry) + entry.domain_bytes + entry.code_bytes +
-         (entry.has_expiry ? sizeof(std::int64_t) : 0) +
-         (entry.has_cdn_ttl ? sizeof(std::uint32_t) : 0);
-}
-
 }  // namespace
 
-std::size_t stored_bytes(const Entry& entry, const LinkRecord& link) noexcept {
-  return extras_offset(entry) + (entry.has_extras ? sizeof(EntryExtras) : 0) + link.rules.size() +
-         link.expired_url.size() + entry.target_bytes;
-}
-
-std::size_t stored_bytes(const Arena& arena, Cell cell) noexcept {
-  const Entry& entry = entry_at(arena, cell);
-  EntryExtras extras{};
-  if (entry.has_extras) {
-    Arena::Cursor cursor(arena, cell);
-    cursor.advance(extras_offset(entry), [](auto...) { return true; });
-    get(cursor, &extras, sizeof extras);
-  }
-  return stored_bytes(entry, {}) + extras.rules_bytes + extras.expired_url_bytes;
+std::size_t stored_bytes(LinkKey key, const LinkRecord& link) noexcept {
+  return sizeof(Entry) + key.domain.size() + key.code.size() +
+         (link.expires_at_ms ? sizeof *link.expires_at_ms : 0) +
+         (link.cdn_ttl ? sizeof *link.cdn_ttl : 0) + (link.has_extras() ? sizeof(EntryExtras) : 0) +
+         link.rules.size() + link.expired_url.size() + link.target.size();
 }
 
 bool is_storable(LinkKey key, const LinkRecord& link) noexcept {
@@ -88,24 +87,22 @@ bool is_storable(LinkKey key, const LinkRecord& link) noexcept {
          (link.status == 0 || is_redirect_status(link.status));
 }
 
-Entry make_entry(const HashedKey& key, const LinkRecord& link,
+Cell write_entry(Arena& arena, const HashedKey& hashed, const LinkRecord& link,
                  std::int64_t fresh_until_ms) noexcept {
+  const LinkKey key = hashed.key;
   Entry entry{};
-  entry.hash = static_cast<std::uint32_t>(key.hash);
+  entry.hash = static_cast<std::uint32_t>(hashed.hash);
   entry.fresh_until_ms = std::clamp<std::int64_t>(fresh_until_ms, 0, kLatestFreshUntilMs);
   entry.target_bytes = link.target.size();
-  entry.code_bytes = key.key.code.size();
-  entry.domain_bytes = static_cast<std::uint8_t>(key.key.domain.size());
+  entry.code_bytes = key.code.size();
+  entry.domain_bytes = static_cast<std::uint8_t>(key.domain.size());
   entry.status_index = std::ranges::find(kStatuses, link.status) - kStatuses.begin();
   entry.has_extras = link.has_extras();
   entry.forward_query = link.forward_query;
   entry.has_expiry = link.expires_at_ms.has_value();
   entry.has_cdn_ttl = link.cdn_ttl.has_value();
-  return entry;
-}
 
-void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
-                 const LinkRecord& link) noexcept {
+  const Cell cell = arena.allocate(stored_bytes(key, link));
   Arena::Cursor cursor(arena, cell);
   put(cursor, &entry, sizeof entry);
   put(cursor, key.domain.data(), key.domain.size());
@@ -121,14 +118,23 @@ void write_entry(Arena& arena, Cell cell, const Entry& entry, LinkKey key,
     put(cursor, link.expired_url.data(), link.expired_url.size());
   }
   put(cursor, link.target.data(), link.target.size());
+  return cell;
+}
+
+std::string joined_key(const Arena& arena, Cell cell, const Entry& entry) {
+  std::string key(entry.domain_bytes + entry.code_bytes, '\0');
+  Arena::Cursor cursor(arena, cell);
+  skip_head(cursor);
+  get(cursor, key.data(), key.size());
+  return key.insert(entry.domain_bytes, "/");
 }
 
 [[gnu::flatten]] bool read_entry(const Arena& arena, Cell cell, const Entry& entry, LinkKey key,
                                  CachedLink* out) noexcept {
   if (entry.domain_bytes != key.domain.size() || entry.code_bytes != key.code.size()) return false;
   Arena::Cursor cursor(arena, cell);
-  if (!cursor.advance(sizeof entry, [](auto...) { return true; })) return false;
-  if (!matches(cursor, key.domain) || !matches(cursor, key.code)) return false;
+  if (!skip_head(cursor) || !matches(cursor, key.domain) || !matches(cursor, key.code))
+    return false;
   if (out == nullptr) return true;
 
   const std::size_t target_bytes = std::min<std::size_t>(entry.target_bytes, kMaxTargetBytes);

@@ -13,7 +13,7 @@
 namespace edgelink {
 
 // Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
-inline constexpr std::uint32_t kCacheLayoutVersion = 4;
+inline constexpr std::uint32_t kCacheLayoutVersion = 5;
 
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others
@@ -43,6 +43,10 @@ class StoreGuard {
 
  protected:
   ~StoreGuard() = default;
+};
+
+struct OpenGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
+  bool allows() const noexcept override { return true; }
 };
 
 struct CacheStats {
@@ -75,13 +79,16 @@ class LinkCache {
   static void format(std::span<std::byte> memory, const CacheOptions& options) noexcept;
 
   // `memory` has been formatted, perhaps by another process at another address.
-  explicit LinkCache(std::span<std::byte> memory) noexcept;
+  explicit LinkCache(std::span<std::byte> memory) noexcept : memory_(memory) {}
 
   // A link is found even when it has lapsed, to serve during an outage. A lapsed "not found" is
   // not.
-  Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out) noexcept;
+  Found find(const HashedKey& key, std::int64_t now_ms, CachedLink& out,
+             bool is_visit = true) noexcept;
   // Finds a link without counting that as a visit.
-  bool peek(const HashedKey& key, CachedLink& out) noexcept;
+  bool peek(const HashedKey& key, CachedLink& out) noexcept {
+    return find(key, 0, out, false) == Found::kLink;
+  }
 
   // Replaces any entry for the key, of either sort. If the guard refuses, nothing changes.
   Stored store(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
@@ -94,9 +101,9 @@ class LinkCache {
   Stored preload(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
                  const StoreGuard& guard) noexcept;
 
-  // Always takes the shard's lock, so that it orders after any guard that has already said yes.
-  // The journal notes a dropped link. It notes a revocation even if there was no entry, as the disk
-  // may have one.
+  // A store whose guard has said yes may still be under way, so this takes the shard's lock even
+  // if there is no entry. The journal notes a dropped link. It notes a revocation in any case, as
+  // the disk may have the link.
   void drop(const HashedKey& key, bool is_revocation = false) noexcept;
 
   // These take each shard's lock in turn, briefly however large the cache is.

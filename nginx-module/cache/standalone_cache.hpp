@@ -10,10 +10,6 @@
 
 namespace edgelink {
 
-struct OpenGuard final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
-  bool allows() const noexcept override { return true; }
-};
-
 // About how much of an edgelink_zone is left for the cache by the module's other tables and by
 // NGINX's own.
 constexpr std::size_t cache_bytes_in_zone(std::size_t zone_bytes) {
@@ -25,22 +21,16 @@ constexpr std::size_t cache_bytes_in_zone(std::size_t zone_bytes) {
 class StandaloneCache : public LinkCache {
  public:
   explicit StandaloneCache(std::size_t bytes, const CacheOptions& options = {})
-      : StandaloneCache(formatted_mapping(bytes, options)) {}
-  StandaloneCache(const StandaloneCache&) = delete;
-  StandaloneCache& operator=(const StandaloneCache&) = delete;
-  ~StandaloneCache() { munmap(memory_.data(), memory_.size()); }
-
- private:
-  explicit StandaloneCache(std::span<std::byte> mapping) : LinkCache(mapping) {}
-
-  static std::span<std::byte> formatted_mapping(std::size_t bytes, const CacheOptions& options) {
+      : LinkCache(std::span<std::byte>()) {
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
-    const std::span mapping(static_cast<std::byte*>(start), bytes);
-    format(mapping, options);
-    return mapping;
+    memory_ = {static_cast<std::byte*>(start), bytes};
+    format(memory_, options);
   }
+  StandaloneCache(const StandaloneCache&) = delete;
+  StandaloneCache& operator=(const StandaloneCache&) = delete;
+  ~StandaloneCache() { munmap(memory_.data(), memory_.size()); }
 };
 
 }  // namespace edgelink

@@ -1,47 +1,57 @@
 #include "nginx-module/cache/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace edgelink::cache {
 namespace {
 
-// The index and the ghosts are sized for entries of this length. Shorter ones make longer chains.
+// The buckets and the ghosts are sized for entries of this length. Shorter ones make longer chains.
 constexpr std::size_t kTypicalEntryBytes = 160;
 constexpr std::size_t kBucketsPerEntry = 2;
 
-// An entry in one piece is quicker to read, and worth a few more evictions while less than this
-// share of the arena is free.
-constexpr unsigned kDefragmentingEvictions = 4;
+constexpr std::uint32_t kEpochsPerCapacity = 16;
+constexpr std::uint8_t kYoungEpochs = kEpochsPerCapacity / 4;
+// A table capped at fewer entries than this is an exact LRU.
+constexpr std::uint32_t kFewEntries = 256;
+constexpr std::uint32_t kEntriesPerProbationer = 10;
+// How many used entries one insertion may pass over in search of a victim.
+constexpr unsigned kSecondChancesPerInsert = 64;
+
+// An entry in one extent is quicker to read. So while less than this share of the arena is free, a
+// few more entries may be evicted to make such an extent.
 constexpr std::size_t kArenaPerSpareByte = 32;
+constexpr unsigned kDefragmentingEvictions = 4;
 
 // A listing holds the shard's lock, so it takes few at a time.
 constexpr std::uint32_t kBucketsListedAtOnce = 512;
 
-}  // namespace
-
-Table::Parts Table::divide(std::span<std::byte> memory, bool admission,
-                           std::uint32_t max_entries) noexcept {
-  const auto entries = std::min<std::size_t>(memory.size() / kTypicalEntryBytes, max_entries);
-  const auto buckets = carve(memory, entries * kBucketsPerEntry * sizeof(Cell));
-  const auto ghosts = carve(memory, admission ? entries * sizeof(std::uint16_t) : 0);
-  return {buckets, ghosts, memory};
+std::size_t bucket_bytes(std::size_t table_bytes, std::size_t max_entries) {
+  return std::min(table_bytes / kTypicalEntryBytes, max_entries) * kBucketsPerEntry * sizeof(Cell);
 }
 
-Table::Table(std::span<std::byte> memory, bool admission, std::uint32_t max_entries) noexcept
-    : Table(divide(memory, admission, max_entries), max_entries) {}
+// Never 0, which marks an empty slot.
+std::uint16_t ghost_of(const Entry& entry) {
+  return static_cast<std::uint16_t>(entry.hash | 0x8000);
+}
 
-Table::Table(const Parts& parts, std::uint32_t max_entries) noexcept
-    : buckets_(parts.buckets),
-      arena_(parts.arena),
+}  // namespace
+
+Table::Table(std::span<std::byte> memory, bool admission, std::uint32_t max_entries) noexcept
+    : buckets_(carve(memory, bucket_bytes(memory.size(), max_entries))),
+      ghosts_(carve(memory,
+                    admission ? buckets_.size() / kBucketsPerEntry * sizeof(std::uint16_t) : 0)),
+      young_epochs_(max_entries < kFewEntries ? 0 : kYoungEpochs),
       max_entries_(max_entries),
-      order_(parts.ghosts, parts.arena.size(), max_entries) {
+      arena_(memory) {
   reset();
 }
 
 void Table::reset() noexcept {
-  std::fill(buckets_.begin(), buckets_.end(), kNoCell);
+  std::ranges::fill(buckets_, kNoCell);
+  std::ranges::fill(ghosts_, 0);
   arena_.reset();
-  order_.reset();
+  main_ = probation_ = {};
 }
 
 Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
@@ -60,24 +70,45 @@ Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
   return {};
 }
 
+void Table::touch(Cell cell) noexcept {
+  Entry& entry = at(cell);
+  if (admission() && !entry.on_probation) {
+    if (entry.use < kMaxUses) ++entry.use;
+    return;
+  }
+  dequeue(cell);
+  entry.on_probation = 0;
+  if (!admission()) stamp(cell);
+  enqueue(cell);
+}
+
 bool Table::has_room(std::size_t bytes) const noexcept {
   return size() < max_entries_ && arena_.can_hold(bytes) &&
          arena_.free_bytes() >= arena_.capacity_bytes() / kArenaPerSpareByte;
 }
 
-void Table::put(const HashedKey& key, const Entry& entry, const LinkRecord& link,
+void Table::put(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
                 bool is_visit) noexcept {
   const Match replaced = find(key, nullptr);
   if (replaced.cell != kNoCell) remove(replaced.cell);
-  const std::size_t bytes = stored_bytes(entry, link);
-  make_room(bytes);
-  const Cell cell = arena_.allocate(bytes);
-  write_entry(arena_, cell, entry, key.key, link);
-  Cell& bucket = buckets_.pick(entry.hash);
-  entry_at(arena_, cell).next_in_bucket = bucket;
-  bucket = cell;
-  if (!is_visit) return order_.add_unvisited(arena_, cell);
-  order_.add(arena_, cell, replaced.cell != kNoCell ? &replaced.entry : nullptr);
+  make_room(stored_bytes(key.key, link));
+  const Cell cell = write_entry(arena_, key, link, fresh_until_ms);
+  Entry& entry = at(cell);
+  entry.next_in_bucket = std::exchange(buckets_.pick(entry.hash), cell);
+  if (!is_visit) {
+    entry.on_probation = admission();
+    entry.use = admission() ? 0 : epoch_ - kYoungEpochs;
+  } else if (!admission()) {
+    stamp(cell);
+  } else if (replaced.cell != kNoCell) {
+    entry.on_probation = replaced.entry.on_probation;
+    entry.use = replaced.entry.use;
+  } else if (std::uint16_t& ghost = ghosts_.pick(entry.hash); ghost == ghost_of(entry)) {
+    ghost = 0;
+  } else {
+    entry.on_probation = 1;
+  }
+  enqueue(cell, is_visit);
 }
 
 bool Table::erase(const HashedKey& key) noexcept {
@@ -88,29 +119,17 @@ bool Table::erase(const HashedKey& key) noexcept {
 
 bool Table::list(std::uint32_t& bucket, std::string& keys) const {
   for (const auto end = std::min(bucket + kBucketsListedAtOnce, buckets_.size()); bucket < end;) {
-    for (Cell cell = buckets_[bucket++]; cell != kNoCell;) {
-      const Entry& entry = entry_at(arena_, cell);
-      Arena::Cursor cursor(arena_, cell);
-      const auto append = [&](const std::byte* part, std::size_t size, std::size_t /*offset*/) {
-        keys.append(reinterpret_cast<const char*>(part), size);
-        return true;
-      };
-      cursor.advance(sizeof entry, [](auto...) { return true; });
-      keys += kStoredMark;
-      cursor.advance(entry.domain_bytes, append);
-      keys += '/';
-      cursor.advance(entry.code_bytes, append);
-      keys += '\0';
-      cell = entry.next_in_bucket;
+    for (Cell cell = buckets_[bucket++]; cell != kNoCell; cell = at(cell).next_in_bucket) {
+      keys += kStoredMark + joined_key(arena_, cell, at(cell)) + '\0';
     }
   }
   return bucket < buckets_.size();
 }
 
 void Table::make_room(std::size_t bytes) noexcept {
-  unsigned second_chances = EvictionOrder::kSecondChancesPerInsert;
+  unsigned second_chances = kSecondChancesPerInsert;
   const auto evict = [&] {
-    remove(order_.choose_victim(arena_, second_chances));
+    remove(choose_victim(second_chances));
     ++evictions_;
   };
   while (size() >= max_entries_ || !arena_.can_hold(bytes)) {
@@ -123,15 +142,62 @@ void Table::make_room(std::size_t bytes) noexcept {
   }
 }
 
-void Table::remove(Cell cell) noexcept {
-  const Entry& entry = entry_at(arena_, cell);
-  Cell* link = &buckets_.pick(entry.hash);
-  while (*link != cell) {
-    link = &entry_at(arena_, *link).next_in_bucket;
+// The table must not be empty. Spends from `second_chances`.
+Cell Table::choose_victim(unsigned& second_chances) noexcept {
+  if (!admission()) return main_.oldest;
+  if (probation_.size <= size() / kEntriesPerProbationer) {
+    for (; second_chances > 0; --second_chances) {
+      const Cell oldest = main_.oldest;
+      if (at(oldest).use == 0) return oldest;
+      --at(oldest).use;
+      dequeue(oldest);
+      enqueue(oldest);
+    }
+    if (probation_.size == 0) return main_.oldest;
   }
-  *link = entry.next_in_bucket;
-  order_.remove(arena_, cell);
+  const Entry& victim = at(probation_.oldest);
+  ghosts_.pick(victim.hash) = ghost_of(victim);
+  return probation_.oldest;
+}
+
+void Table::remove(Cell cell) noexcept {
+  Cell* link = &buckets_.pick(at(cell).hash);
+  while (*link != cell) {
+    link = &at(*link).next_in_bucket;
+  }
+  *link = at(cell).next_in_bucket;
+  dequeue(cell);
   arena_.release(cell);
+}
+
+void Table::enqueue(Cell cell, bool as_newest) noexcept {
+  Entry& entry = at(cell);
+  Queue& queue = entry.on_probation ? probation_ : main_;
+  entry.newer = as_newest ? kNoCell : queue.oldest;
+  entry.older = as_newest ? queue.newest : kNoCell;
+  (entry.newer == kNoCell ? queue.newest : at(entry.newer).older) = cell;
+  (entry.older == kNoCell ? queue.oldest : at(entry.older).newer) = cell;
+  ++queue.size;
+}
+
+void Table::dequeue(Cell cell) noexcept {
+  const Entry& entry = at(cell);
+  Queue& queue = entry.on_probation ? probation_ : main_;
+  (entry.newer == kNoCell ? queue.newest : at(entry.newer).older) = entry.older;
+  (entry.older == kNoCell ? queue.oldest : at(entry.older).newer) = entry.newer;
+  --queue.size;
+}
+
+// Notes that the LRU is moving an entry to the front.
+void Table::stamp(Cell cell) noexcept {
+  at(cell).use = epoch_;
+  moved_bytes_ += arena_.usable_bytes(cell);
+  if (++moved_entries_ >= max_entries_ / kEpochsPerCapacity ||
+      moved_bytes_ >= arena_.capacity_bytes() / kEpochsPerCapacity) {
+    ++epoch_;
+    moved_entries_ = 0;
+    moved_bytes_ = 0;
+  }
 }
 
 }  // namespace edgelink::cache
