@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "common/link_key.hpp"
+#include "common/hash.hpp"
 
 namespace edgelink {
 
@@ -15,7 +15,14 @@ using PurgeTag = std::array<char, 16>;
 // alter.
 inline constexpr LinkKey kDomainsKey{};
 
-PurgeTag purge_tag(LinkKey key) noexcept;
+inline PurgeTag purge_tag(LinkKey key) noexcept {
+  std::uint64_t hash = hash_key(key, 0);
+  PurgeTag tag{};
+  for (auto digit = tag.rbegin(); digit != tag.rend(); ++digit, hash >>= 4) {
+    *digit = "0123456789abcdef"[hash & 0xF];
+  }
+  return tag;
+}
 
 inline std::string purge_tag_text(LinkKey key) {
   const PurgeTag tag = purge_tag(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -12,7 +13,6 @@
 #include <vector>
 
 #include "common/click_batch.hpp"
-#include "nginx-module/clicks/click_ledger.hpp"
 
 namespace edgelink {
 
@@ -43,6 +43,35 @@ struct ClickOptions {
 struct ClickLosses {
   std::uint64_t dropped = 0;
   std::uint64_t without_breakdown = 0;
+};
+
+// Where one worker's clicks stand.
+struct ClickBalance {
+  std::int64_t writer = 0;
+  std::uint64_t accepted = 0;     // in the batches that Redis has confirmed
+  std::uint64_t unconfirmed = 0;  // held by the worker alone
+};
+
+// A worker's balance in shared memory. A worker that is killed cannot say what it held, and that is
+// minutes of clicks if Redis was down. So its replacement reports that from here.
+class ClickLedger {
+ public:
+  // Clicks move from unconfirmed to accepted. Written in this order, a kill between the two
+  // writes leaves them in both counts, and never in neither.
+  void write(const ClickBalance& balance) noexcept {
+    writer_ = balance.writer;
+    accepted_ = balance.accepted;
+    unconfirmed_ = balance.unconfirmed;
+  }
+
+  ClickBalance take() noexcept {
+    return {writer_.load(), accepted_.exchange(0), unconfirmed_.exchange(0)};
+  }
+
+ private:
+  std::atomic<std::int64_t> writer_{0};
+  std::atomic<std::uint64_t> accepted_{0};
+  std::atomic<std::uint64_t> unconfirmed_{0};
 };
 
 // Sums one worker's clicks and sends them to the click stream. Construct it after the fork: it

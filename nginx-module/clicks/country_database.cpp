@@ -1,47 +1,35 @@
 #include "nginx-module/clicks/country_database.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <maxminddb.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <stdexcept>
 #include <system_error>
 
 namespace edgelink {
 namespace {
 
-constexpr off_t kMaxCountryDatabaseBytes = off_t{1} << 30;
+constexpr std::uintmax_t kMaxCountryDatabaseBytes = 1 << 30;
 
 // MaxMind and DB-IP; IPinfo's two layouts; the registry's country where none is measured.
 constexpr const char* kCountryPaths[][3] = {
     {"country", "iso_code"}, {"country_code"}, {"country"}, {"registered_country", "iso_code"}};
 
-struct OpenFile {
-  const int descriptor;
+// The library can only map a file, so it is given a copy that lives in memory.
+struct MemoryFile {
+  const int descriptor = memfd_create("edgelink-countries", MFD_CLOEXEC);
+  const std::string path = "/proc/self/fd/" + std::to_string(descriptor);
 
-  OpenFile(int opened, const std::string& path) : descriptor(opened) {
-    if (opened < 0) throw std::system_error(errno, std::generic_category(), "cannot load " + path);
+  MemoryFile() {
+    if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
   }
-  OpenFile(const OpenFile&) = delete;
-  ~OpenFile() { close(descriptor); }
+  MemoryFile(const MemoryFile&) = delete;
+  ~MemoryFile() { close(descriptor); }
 };
-
-void copy_database(const std::string& path, const OpenFile& copy) {
-  const OpenFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
-  struct stat status{};
-  if (fstat(file.descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-      status.st_size > kMaxCountryDatabaseBytes) {
-    throw std::runtime_error(path + " is not a file of 1 byte to 1 GiB");
-  }
-  while (const ssize_t copied = sendfile(copy.descriptor, file.descriptor, nullptr, 1 << 24)) {
-    if (copied < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-  }
-}
 
 template <typename Function>
 Function* maxmind_function(const char* name) {
@@ -68,12 +56,18 @@ struct CountryDatabase::Reader {
 };
 
 CountryDatabase::CountryDatabase(const std::string& path) : reader_(std::make_unique<Reader>()) {
-  // The library can only map a file, so it is given one that lives in memory.
-  const OpenFile copy(memfd_create("edgelink-countries", MFD_CLOEXEC), path);
-  copy_database(path, copy);
-  const std::string copy_path = "/proc/self/fd/" + std::to_string(copy.descriptor);
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const bool is_file = fs::is_regular_file(path, error);
+  const std::uintmax_t bytes = is_file ? fs::file_size(path, error) : 0;
+  if (!error && (bytes == 0 || bytes > kMaxCountryDatabaseBytes)) {
+    throw std::runtime_error(path + " is not a file of 1 byte to 1 GiB");
+  }
+  const MemoryFile copy;
+  if (!error) fs::copy_file(path, copy.path, fs::copy_options::overwrite_existing, error);
+  if (error) throw std::system_error(error, "cannot load " + path);
   const int status = maxmind_function<decltype(MMDB_open)>("MMDB_open")(
-      copy_path.c_str(), MMDB_MODE_MMAP, &reader_->database);
+      copy.path.c_str(), MMDB_MODE_MMAP, &reader_->database);
   if (status != MMDB_SUCCESS) {
     throw std::runtime_error("cannot load " + path + " as a MaxMind-format database: " +
                              maxmind_function<decltype(MMDB_strerror)>("MMDB_strerror")(status));
