@@ -1,6 +1,7 @@
 #include "common/click_agent.hpp"
 
 #include <algorithm>
+#include <random>
 #include <utility>
 
 #include "common/hash.hpp"
@@ -10,7 +11,6 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kAgentCacheSets = 4096;
-constexpr std::uint32_t kDeviceBits = 7;
 constexpr std::size_t kKeywordLists = 1024;
 
 // What a keyword says about the User-Agent that contains it.
@@ -93,6 +93,22 @@ constexpr std::pair<unsigned, std::string_view> kAgentKeywords[] = {
     {kHidesKeywords | kIsLibrary, "node-fetch,superagent,got (https:"},
 };
 
+// Android's browsers also say "Linux", iOS's "Mac OS X", and ChromeOS's "X11", so the order
+// matters. The last mark is in every agent.
+constexpr auto kSystemMarks =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"Android", "android"},
+                                                                  {"FBAN/FB4A", "android"},
+                                                                  {"iPhone", "ios"},
+                                                                  {"iPad", "ios"},
+                                                                  {"iPod", "ios"},
+                                                                  {"iOS", "ios"},
+                                                                  {"Windows", "windows"},
+                                                                  {"Mac OS X", "macos"},
+                                                                  {"Macintosh", "macos"},
+                                                                  {"CrOS", "chromeos"},
+                                                                  {"Linux", "linux"},
+                                                                  {"", ""}});
+
 std::size_t keyword_list(char first, char second) {
   const std::size_t high = static_cast<unsigned char>(first);
   return (high * 37 + static_cast<unsigned char>(second)) % kKeywordLists;
@@ -144,7 +160,9 @@ std::string_view device_name(Device device) noexcept {
 }
 
 AgentClassifier::AgentClassifier(const std::vector<std::string>& extra_bots)
-    : keywords_(kKeywordLists), cache_(kAgentCacheSets) {
+    : seed_(std::random_device()() | std::uint64_t{std::random_device()()} << 32),
+      keywords_(kKeywordLists),
+      cache_(kAgentCacheSets) {
   for (auto [traits, texts] : kAgentKeywords) {
     while (!texts.empty()) {
       add_keyword(take_until(texts, ','), traits);
@@ -163,19 +181,20 @@ void AgentClassifier::add_keyword(std::string_view text, unsigned traits) {
   }
 }
 
-Device AgentClassifier::classify(std::string_view user_agent) noexcept {
+Agent AgentClassifier::describe(std::string_view user_agent) noexcept {
   user_agent = user_agent.substr(0, kMaxAgentBytes);
-  const std::uint64_t hash = hash_bytes(user_agent, 0);
-  const std::uint32_t tag = static_cast<std::uint32_t>(hash >> 32) & ~kDeviceBits;
+  const std::uint64_t hash = hash_bytes(user_agent, seed_);
   auto& entries = cache_[hash % kAgentCacheSets].entries;
-  for (const std::uint32_t entry : entries) {
-    if ((entry & ~kDeviceBits) == tag && entry != 0)
-      return static_cast<Device>(entry & kDeviceBits);
+  for (const Remembered entry : entries) {
+    if (entry.hash == hash >> 16) return {entry.device, kSystemMarks[entry.system_mark].second};
   }
   const Device device = classify_uncached(user_agent);
+  const auto* mark = std::ranges::find_if(kSystemMarks, [&](const auto& each) {
+    return user_agent.find(each.first) != user_agent.npos;
+  });
   std::shift_right(entries.begin(), entries.end(), 1);
-  entries[0] = tag | static_cast<std::uint32_t>(device);
-  return device;
+  entries[0] = {hash >> 16, device, static_cast<std::uint8_t>(mark - kSystemMarks.begin())};
+  return {device, mark->second};
 }
 
 Device AgentClassifier::classify_uncached(std::string_view user_agent) const noexcept {

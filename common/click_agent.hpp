@@ -14,7 +14,13 @@ enum class Device : std::uint8_t { kUnknown, kDesktop, kMobile, kTablet, kOther,
 
 std::string_view device_name(Device device) noexcept;
 
-// Tells bots from people, and people's devices apart, by User-Agent. Not thread-safe.
+struct Agent {
+  Device device;
+  std::string_view os;  // one of kOperatingSystems, or empty
+};
+
+// Tells bots from people, and people's devices apart, by User-Agent. Searching one is slow, and a
+// few agents send most requests, so recent answers are remembered by hash. Not thread-safe.
 class AgentClassifier {
  public:
   static constexpr std::size_t kMaxAgentBytes = 512;  // the rest is ignored
@@ -22,22 +28,28 @@ class AgentClassifier {
   // A User-Agent that contains one of `extra_bots`, in any case, is a bot's too.
   explicit AgentClassifier(const std::vector<std::string>& extra_bots = {});
 
-  Device classify(std::string_view user_agent) noexcept;
+  Agent describe(std::string_view user_agent) noexcept;
+  Device classify(std::string_view user_agent) noexcept { return describe(user_agent).device; }
 
  private:
   struct Keyword {
     std::string text;  // in lower case
     unsigned traits;
   };
-  // Each entry has 29 bits of an agent's hash above its Device. The newest comes first.
-  struct alignas(32) CacheSet {
-    std::array<std::uint32_t, 8> entries{};
+  struct Remembered {
+    std::uint64_t hash : 48;
+    Device device;
+    std::uint8_t system_mark;
+  };
+  struct alignas(64) CacheSet {
+    std::array<Remembered, 8> entries{};  // the newest first
   };
 
   void add_keyword(std::string_view text, unsigned traits);
   unsigned traits_of(std::string_view lower_agent) const noexcept;
   Device classify_uncached(std::string_view user_agent) const noexcept;
 
+  std::uint64_t seed_;  // secret, so that nobody can make up an agent that passes for another
   std::vector<std::vector<Keyword>> keywords_;  // by a hash of their first two bytes
   std::vector<CacheSet> cache_;
 };

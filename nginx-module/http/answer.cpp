@@ -1,12 +1,11 @@
-#include "nginx-module/http/answer.hpp"
-
 #include <algorithm>
 #include <string>
 
 #include "common/forwarded_query.hpp"
 #include "common/text.hpp"
 #include "nginx-module/http/pages.hpp"
-#include "nginx-module/http/visit.hpp"
+#include "nginx-module/http/reply.hpp"
+#include "nginx-module/http/worker.hpp"
 
 namespace edgelink {
 namespace {
@@ -16,8 +15,8 @@ constexpr std::int64_t kLogBehindMs = 5000;
 constexpr std::int64_t kLifetimeWhenBehind = 5;
 constexpr std::string_view kRetryOutageAfter = "1";
 
-// `rest` ends the request's path, which NGINX has decoded and tidied. This is the same part in the
-// visitor's spelling. A rewrite or a "." segment leaves no such part, and `rest` is encoded anew.
+// NGINX has decoded and tidied the path, but a target should get `rest`, its end, as the visitor
+// spelled it. After a rewrite or a "." segment that spelling is lost, and `rest` is encoded anew.
 std::string_view as_sent(const ngx_http_request_t* r, std::string_view rest) {
   std::string_view sent = view(r->unparsed_uri);
   sent = take_until(sent, '?');
@@ -54,7 +53,7 @@ Freshness freshness_of(const LinkRecord& link, const LocationConfig& location,
                        std::int64_t now_ms) {
   Freshness freshness = location.usual_freshness();
   if (link.cdn_ttl && freshness.s_maxage > 0) {
-    const std::int64_t limit = std::max(*location.s_maxage_limit, freshness.s_maxage);
+    const std::int64_t limit = std::max(location.s_maxage_limit, freshness.s_maxage);
     freshness.s_maxage = std::min<std::int64_t>(*link.cdn_ttl, limit);
   }
   if (link.cdn_ttl == 0) freshness.max_age = 0;
@@ -62,21 +61,13 @@ Freshness freshness_of(const LinkRecord& link, const LocationConfig& location,
   return freshness;
 }
 
-Reply active_reply(const LinkRequest& request, const LinkRecord& link, Worker& worker,
-                   std::int64_t now_ms) {
-  const unsigned redirect_status = link.status != 0 ? link.status : *request.location.status;
+Reply active_reply(const LinkRequest& request, const LinkRecord& link, std::int64_t now_ms) {
+  const unsigned redirect_status = link.status != 0 ? link.status : request.location.status;
   Reply reply{.status = request.preview ? NGX_HTTP_OK : redirect_status,
               .state = LinkState::kActive,
               .freshness = freshness_of(link, request.location, now_ms),
               .target = link.target};
-  if (!link.rules.empty()) {
-    const Inputs& inputs = reply.inputs = inputs_of(link.rules);
-    const Visitor visitor = visitor_of(request, inputs, worker);
-    reply.target = chosen_target(link, visitor);
-    if (inputs.address || (inputs.country && !visitor.is_country_keyed)) {
-      reply.freshness->s_maxage = 0;
-    }
-  }
+  if (!link.rules.empty()) apply_rules(request, link.rules, reply);
   reply.inputs.query = link.forward_query;
   reply.target = forwarded(request, link, reply.target);
   if (!reply.target.empty()) return reply;
@@ -89,8 +80,8 @@ Reply dead_reply(const LinkRequest& request, LinkState state, std::string_view f
   const LocationConfig& location = request.location;
   Reply reply{.status = is_gone ? 410U : NGX_HTTP_NOT_FOUND,
               .state = state,
-              .freshness = Freshness{.s_maxage = is_gone ? *location.gone_s_maxage
-                                                         : *location.negative_s_maxage}};
+              .freshness = Freshness{.s_maxage = is_gone ? location.gone_s_maxage
+                                                         : location.negative_s_maxage}};
   if (!fallback.empty() && !request.preview) {
     reply.status = NGX_HTTP_MOVED_TEMPORARILY;
     reply.target = copy_to_pool(request.r->pool, fallback);
@@ -113,19 +104,20 @@ Reply link_reply(const LinkRequest& request, const LinkRecord& link, Worker& wor
     return dead_reply(request, LinkState::kExpired,
                       link.expired_url.empty() ? domain.expired_url : link.expired_url);
   }
-  if (now_ms >= link.starts_at_ms) return active_reply(request, link, worker, now_ms);
+  if (now_ms >= link.starts_at_ms) return active_reply(request, link, now_ms);
   Reply reply = dead_reply(request, LinkState::kScheduled);
   reply.freshness->end_within((link.starts_at_ms - now_ms) / 1000);
   return reply;
 }
 
-}  // namespace
-
-bool is_behind_the_log(const Worker& worker) noexcept {
+bool is_behind_the_log(const Worker& worker) {
   return worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs;
 }
 
-Reply reply_for(const LinkRequest& request, const Outcome& outcome, Worker& worker) {
+}  // namespace
+
+Reply reply_for(const LinkRequest& request, const Outcome& outcome) {
+  Worker& worker = Worker::current();
   if (outcome.kind == Outcome::Kind::kUnavailable) {
     return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
   }
@@ -142,6 +134,15 @@ Reply reply_for(const LinkRequest& request, const Outcome& outcome, Worker& work
     reply.freshness->end_within(kLifetimeWhenBehind);
   }
   return reply;
+}
+
+Reply reply_for_unknown_host(const LinkRequest& request) {
+  Worker& worker = Worker::current();
+  worker.loop.counters.unknown_hosts.add();
+  worker.domains.log_unknown(view(request.r->headers_in.server));
+  // The host may be a domain that this edge has yet to hear of.
+  if (!worker.zone.log().is_ready() || is_behind_the_log(worker)) return reply_for(request, {});
+  return {.status = NGX_HTTP_NOT_FOUND, .state = LinkState::kUnknown};
 }
 
 }  // namespace edgelink

@@ -48,14 +48,6 @@ HeaderText names_of(const Inputs& inputs) noexcept {
   return names;
 }
 
-HeaderText keyed_cache_control(const Freshness& freshness, std::string_view input_names) noexcept {
-  HeaderText text;
-  text << "s-maxage=" << freshness.s_maxage
-       << ", stale-while-revalidate=" << freshness.stale_while_revalidate
-       << ", stale-if-error=" << freshness.stale_if_error << ", key=\"" << input_names << "\"";
-  return text;
-}
-
 CacheHeaders::CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) noexcept {
   if (freshness.s_maxage == 0) {
     cache_control << "private, max-age=" << freshness.max_age;

@@ -24,7 +24,7 @@ struct CdnProfile {
   std::string_view own_header;
   bool always_sends_own_header = false;
   std::string_view country_header;  // lower case
-  // Told nothing, this CDN serves an expired answer for as long as the edge fails.
+  // Without stale-if-error, this CDN serves an expired answer for as long as the edge fails.
   bool always_sends_stale_if_error = false;
   std::string_view no_store = "no-store";
 
@@ -54,7 +54,7 @@ struct Freshness {
 
   bool operator==(const Freshness&) const = default;
 
-  // Has every cache let go within `seconds`, stale serving included.
+  // Shortens the lifetimes so that no cache serves the answer after `seconds`, even as stale.
   void end_within(std::int64_t seconds) noexcept;
 };
 
@@ -82,10 +82,6 @@ struct Inputs {
 
 // Such as "query,agent".
 HeaderText names_of(const Inputs& inputs) noexcept;
-
-// For the header Edgelink-Cache-Control, which lets the shipped VCL keep an answer that is private
-// to every other cache.
-HeaderText keyed_cache_control(const Freshness& freshness, std::string_view input_names) noexcept;
 
 struct CacheHeaders {
   CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) noexcept;

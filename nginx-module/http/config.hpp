@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "nginx-module/backends/backend_config.hpp"
 #include "nginx-module/backends/heartbeat.hpp"
@@ -42,81 +44,69 @@ struct MainConfig {
   std::array<ngx_int_t, 5> variable_indexes{};
 };
 
-// A setting that a block takes from the one around it, unless it has its own.
-template <typename T>
-class Inherited {
- public:
-  explicit Inherited(T initial = {}) : value_(std::move(initial)) {}
-
-  const T& operator*() const noexcept { return value_; }
-  const T* operator->() const noexcept { return &value_; }
-
-  void set(T value) {
-    value_ = std::move(value);
-    is_own_ = true;
-  }
-  void inherit(const Inherited& outer) {
-    if (!is_own_) value_ = outer.value_;
-  }
-
- private:
-  T value_;
-  bool is_own_ = false;
-};
-
 struct LocationConfig {
-  std::set<const ngx_command_t*> given;
   // What precedes the code in a path. Empty where `edgelink` does not answer.
-  Inherited<std::string> prefix;
-  Inherited<std::optional<std::string>> domain;  // none: the request's host picks it
-  Inherited<unsigned> status{302};
-  Inherited<bool> preview{true};
+  std::string prefix;
+  std::optional<std::string> domain;  // none: the request's host picks it
+  unsigned status = 302;
+  bool preview = true;
 
   // For caches downstream, in seconds.
-  Inherited<std::int64_t> max_age{0};
-  Inherited<std::int64_t> s_maxage{60};
-  Inherited<std::int64_t> s_maxage_limit{24 * 3600};
-  Inherited<std::int64_t> negative_s_maxage{10};
-  Inherited<std::int64_t> gone_s_maxage{60};
-  Inherited<std::int64_t> stale_while_revalidate{0};
-  Inherited<std::int64_t> stale_if_error{0};
-  Inherited<CdnProfile> cdn{kCdnProfiles[0]};
-  Inherited<bool> cdn_ignores_query{false};
-  Inherited<std::string> cache_status_name;
+  std::int64_t max_age = 0;
+  std::int64_t s_maxage = 60;
+  std::int64_t s_maxage_limit = 24 * 3600;
+  std::int64_t negative_s_maxage = 10;
+  std::int64_t gone_s_maxage = 60;
+  std::int64_t stale_while_revalidate = 0;
+  std::int64_t stale_if_error = 0;
+  CdnProfile cdn = kCdnProfiles[0];
+  bool cdn_ignores_query = false;
+  std::string cache_status_name;
 
   // For the zone, in milliseconds.
-  Inherited<std::int64_t> cache_ttl{3600 * 1000};
-  Inherited<std::int64_t> cache_negative_ttl{10 * 1000};
-  Inherited<std::int64_t> cache_stale{24 * 3600 * 1000};
-  Inherited<std::int64_t> timeout{900};
+  std::int64_t cache_ttl = 3600 * 1000;
+  std::int64_t cache_negative_ttl = 10 * 1000;
+  std::int64_t cache_stale = 24 * 3600 * 1000;
+  std::int64_t timeout = 900;
 
-  Inherited<bool> clicks{true};
-  Inherited<std::string> country_header;  // lower case
+  bool clicks = true;
+  std::string country_header;  // lower case
 
   // For usual_freshness(), which most redirects have.
   std::optional<CacheHeaders> usual_headers;
 
+  // The block's own directives, and what they set.
+  std::set<const ngx_command_t*> given;
+  std::vector<std::function<void(LocationConfig&)>> own_settings;
+
+  template <typename T>
+  void set(T LocationConfig::* setting, const T& value) {
+    own_settings.emplace_back([=](LocationConfig& block) { block.*setting = value; })(*this);
+  }
+
+  // Starts again from the settings of the block around this one, and applies its own to them.
   void inherit(const LocationConfig& outer) {
-    using Self = LocationConfig;
-    [&](auto... setting) {
-      ((this->*setting).inherit(outer.*setting), ...);
-    }(&Self::prefix, &Self::domain, &Self::status, &Self::preview, &Self::max_age, &Self::s_maxage,
-      &Self::s_maxage_limit, &Self::cdn_ignores_query, &Self::negative_s_maxage,
-      &Self::gone_s_maxage, &Self::stale_while_revalidate, &Self::stale_if_error, &Self::cdn,
-      &Self::cache_status_name, &Self::cache_ttl, &Self::cache_negative_ttl, &Self::cache_stale,
-      &Self::timeout, &Self::clicks, &Self::country_header);
-    usual_headers.emplace(*cdn, usual_freshness());
+    const auto own = std::move(own_settings);
+    *this = outer;
+    for (const auto& apply : own) {
+      apply(*this);
+    }
+    usual_headers.emplace(cdn, usual_freshness());
+  }
+
+  std::string_view named_country_header() const noexcept {
+    return country_header.empty() ? cdn.country_header : country_header;
   }
 
   Freshness usual_freshness() const noexcept {
-    return {*max_age, *s_maxage, *stale_while_revalidate, *stale_if_error};
+    return {max_age, s_maxage, stale_while_revalidate, stale_if_error};
   }
 
   LookupPolicy lookup_policy() const noexcept {
-    // A code that has waited in vain for a poll is looked up, and must have time left for that.
+    // A code that the filter lacks waits for a poll. If none comes, it still needs time for a
+    // lookup.
     constexpr std::int64_t kLongestPollWaitMs = 250;
-    return {*cache_ttl, *cache_negative_ttl, *cache_stale,
-            std::min(*timeout / 3, kLongestPollWaitMs)};
+    return {cache_ttl, cache_negative_ttl, cache_stale, std::min(timeout / 3, kLongestPollWaitMs)};
   }
 };
 

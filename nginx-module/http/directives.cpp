@@ -1,14 +1,11 @@
-#include "nginx-module/http/directives.hpp"
-
 #include <algorithm>
+#include <deque>
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
 #include "common/text.hpp"
-#include "nginx-module/http/config.hpp"
-#include "nginx-module/http/directive_values.hpp"
-#include "nginx-module/http/handler.hpp"
-#include "nginx-module/http/metrics.hpp"
+#include "nginx-module/http/module.hpp"
 
 namespace edgelink {
 namespace {
@@ -22,12 +19,18 @@ struct Directive {
   std::vector<std::string_view> rest;
 };
 
-using Apply = void (*)(const Directive&);
+// Throws std::invalid_argument, saying what it expected.
+using Apply = std::function<void(const Directive&)>;
 enum class Repeat { kNo, kYes };
 
-template <Apply apply, Repeat repeat>
+struct Definition {
+  Apply apply;
+  Repeat repeat;
+};
+
 char* run_directive(ngx_conf_t* cf, ngx_command_t* declared, void* conf) noexcept {
   try {
+    const auto& [apply, repeat] = *static_cast<const Definition*>(declared->post);
     Directive directive{cf, main_config(cf), *static_cast<LocationConfig*>(conf)};
     const std::span words(static_cast<const ngx_str_t*>(cf->args->elts), cf->args->nelts);
     if (words.size() > 1) directive.value = view(words[1]);
@@ -45,9 +48,77 @@ char* run_directive(ngx_conf_t* cf, ngx_command_t* declared, void* conf) noexcep
   }
 }
 
-template <Apply apply, Repeat repeat = Repeat::kNo>
-ngx_command_t command(std::string_view name, ngx_uint_t type) noexcept {
-  return {borrowed(name), type, run_directive<apply, repeat>, NGX_HTTP_LOC_CONF_OFFSET, 0, nullptr};
+ngx_command_t command(std::string_view name, ngx_uint_t type, Apply apply,
+                      Repeat repeat = Repeat::kNo) {
+  static std::deque<Definition> definitions;
+  definitions.push_back({std::move(apply), repeat});
+  return {borrowed(name), type, run_directive, NGX_HTTP_LOC_CONF_OFFSET, 0, &definitions.back()};
+}
+
+[[noreturn]] void refuse_value(std::string_view value, std::string_view expected) {
+  throw std::invalid_argument("invalid value \"" + std::string(value) + "\": it must be " +
+                              std::string(expected));
+}
+
+// The bounds are in NGINX's notation too, so that a refusal can quote them.
+template <typename Parse>
+std::int64_t read_between(std::string_view value, std::string_view least, std::string_view most,
+                          const std::string& what, Parse parse) {
+  const auto parsed = [&](std::string_view text) -> std::int64_t {
+    ngx_str_t string = borrowed(text);
+    return text.empty() ? NGX_ERROR : parse(&string);
+  };
+  const std::int64_t number = parsed(value);
+  if (number == NGX_ERROR || number < parsed(least) || number > parsed(most)) {
+    refuse_value(value, what + " from " + std::string(least) + " to " + std::string(most));
+  }
+  return number;
+}
+
+std::int64_t read_seconds(std::string_view value, std::string_view most) {
+  return read_between(value, "0", most, "a time in whole seconds",
+                      [](ngx_str_t* text) { return ngx_parse_time(text, 1); });
+}
+
+std::int64_t read_milliseconds(std::string_view value, std::string_view least,
+                               std::string_view most) {
+  return read_between(value, least, most, "a time",
+                      [](ngx_str_t* text) { return ngx_parse_time(text, 0); });
+}
+
+std::int64_t read_size(std::string_view value, std::string_view least, std::string_view most) {
+  return read_between(value, least, most, "a size", ngx_parse_offset);
+}
+
+std::int64_t read_count(std::string_view value, std::int64_t most) {
+  return read_between(value, "1", std::to_string(most), "a number",
+                      [](ngx_str_t* text) { return ngx_atoi(text->data, text->len); });
+}
+
+bool read_switch(std::string_view value) {
+  if (value != "on" && value != "off") refuse_value(value, R"("on" or "off")");
+  return value == "on";
+}
+
+std::string read_name(std::string_view value, std::string_view punctuation,
+                      std::size_t most_bytes) {
+  const auto allowed = [&](char c) {
+    const char lower = ascii_lower(c);
+    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') ||
+           punctuation.find(c) != std::string_view::npos;
+  };
+  if (value.empty() || value.size() > most_bytes ||
+      !std::all_of(value.begin(), value.end(), allowed)) {
+    refuse_value(value, "1 to " + std::to_string(most_bytes) + " letters, digits and \"" +
+                            std::string(punctuation) + '"');
+  }
+  return std::string(value);
+}
+
+// The value in "name=value", if `argument` is that.
+std::optional<std::string_view> option_value(std::string_view argument, std::string_view name) {
+  if (!argument.starts_with(std::string(name) + '=')) return std::nullopt;
+  return argument.substr(name.size() + 1);
 }
 
 void set_zone(const Directive& directive) {
@@ -106,17 +177,10 @@ void add_redis_replica(const Directive& directive) {
       parse_redis_server(directive.cf, directive.value));
 }
 
-template <std::int64_t BackendConfig::* timeout>
-void set_backend_timeout(const Directive& directive) {
-  directive.main.backends.*timeout = read_milliseconds(directive.value, "1ms", "5m");
-}
-
-void set_redis_ttl(const Directive& directive) {
-  directive.main.backends.redis_ttl_ms = read_milliseconds(directive.value, "1s", "6d");
-}
-
-void set_poll_interval(const Directive& directive) {
-  directive.main.backends.poll_interval_ms = read_milliseconds(directive.value, "10ms", "2s");
+Apply backend_time(std::int64_t BackendConfig::* time, const char* least, const char* most) {
+  return [=](const Directive& directive) {
+    directive.main.backends.*time = read_milliseconds(directive.value, least, most);
+  };
 }
 
 void set_name(const Directive& directive) {
@@ -166,9 +230,9 @@ void answer_links(const Directive& directive) {
   if (!directive.value.empty() && !directive.value.starts_with('/')) {
     refuse_value(directive.value, "a path prefix that starts with \"/\"");
   }
-  directive.location.prefix.set(std::string(!directive.value.empty() ? directive.value
-                                            : is_prefix_location     ? name
-                                                                     : "/"));
+  const std::string_view implied = is_prefix_location ? name : "/";
+  directive.location.set(&LocationConfig::prefix,
+                         std::string(directive.value.empty() ? implied : directive.value));
   core.handler = handle_link_request;
   directive.main.has_locations = true;
 }
@@ -179,121 +243,103 @@ void answer_with(const Directive& directive) {
   directive.main.has_locations = true;
 }
 
-void set_domain(const Directive& directive) {
-  const std::string_view name = directive.value;
+std::optional<std::string> read_domain(std::string_view name) {
   if (std::ranges::any_of(name, [](unsigned char c) { return c >= 0x80; })) {
     refuse_value(name,
                  "ASCII; write an international name in its \"xn--\" form, as `edgelink domains "
                  "list` shows it");
   }
-  directive.location.domain.set(
-      name.empty() ? "" : ascii_lower(read_name(name, "-_.", kMaxDomainBytes)));
+  return name.empty() ? "" : ascii_lower(read_name(name, "-_.", kMaxDomainBytes));
 }
 
-void set_status(const Directive& directive) {
-  const unsigned status = parse_number<unsigned>(directive.value).value_or(0);
-  if (!is_redirect_status(status)) refuse_value(directive.value, "301, 302, 307 or 308");
-  directive.location.status.set(status);
+unsigned read_status(std::string_view value) {
+  const unsigned status = parse_number<unsigned>(value).value_or(0);
+  if (!is_redirect_status(status)) refuse_value(value, "301, 302, 307 or 308");
+  return status;
 }
 
-// No purge reaches a browser, so this delays every takedown and has a lower limit than a CDN's.
-void set_max_age(const Directive& directive) {
-  directive.location.max_age.set(read_seconds(directive.value, "1d"));
+CdnProfile read_cdn(std::string_view name) {
+  const auto* found = std::ranges::find(kCdnProfiles, name, &CdnProfile::name);
+  if (found != kCdnProfiles.end()) return *found;
+  refuse_value(name, "generic, cloudflare, fastly, cloudfront, varnish or bunny");
 }
 
-template <Inherited<std::int64_t> LocationConfig::* lifetime>
-void set_cdn_lifetime(const Directive& directive) {
-  (directive.location.*lifetime).set(read_seconds(directive.value, "365d"));
+std::string read_cache_status(std::string_view value) {
+  const std::string name = read_name(value, "-_.", 64);
+  if (ascii_lower(name[0]) < 'a') refuse_value(value, "a name that starts with a letter");
+  return name == "off" ? "" : name == "on" ? "edgelink" : name;
 }
 
-// The change log is kept for seven days, and an entry must not outlive the change that ends it.
-template <Inherited<std::int64_t> LocationConfig::* lifetime>
-void set_zone_lifetime(const Directive& directive) {
-  (directive.location.*lifetime).set(read_milliseconds(directive.value, "0", "6d"));
-}
-
-void set_timeout(const Directive& directive) {
-  directive.location.timeout.set(read_milliseconds(directive.value, "1ms", "5m"));
-}
-
-void set_cdn(const Directive& directive) {
-  for (const CdnProfile& profile : kCdnProfiles) {
-    if (profile.name == directive.value) return directive.location.cdn.set(profile);
-  }
-  refuse_value(directive.value, "generic, cloudflare, fastly, cloudfront, varnish or bunny");
-}
-
-void set_cache_status(const Directive& directive) {
-  std::string name = read_name(directive.value, "-_.", 64);
-  if (ascii_lower(name[0]) < 'a') refuse_value(directive.value, "a name that starts with a letter");
-  directive.location.cache_status_name.set(name == "off" ? "" : name == "on" ? "edgelink" : name);
-}
-
-template <Inherited<bool> LocationConfig::* flag>
-void set_switch(const Directive& directive) {
-  (directive.location.*flag).set(read_switch(directive.value));
-}
-
-void set_country_header(const Directive& directive) {
-  directive.location.country_header.set(ascii_lower(read_name(directive.value, "-_", 64)));
+std::string read_header_name(std::string_view value) {
+  return ascii_lower(read_name(value, "-_", 64));
 }
 
 constexpr ngx_uint_t kInHttp = NGX_HTTP_MAIN_CONF;
 constexpr ngx_uint_t kOneInHttp = kInHttp | NGX_CONF_TAKE1;
-constexpr ngx_uint_t kOneAnywhere = kOneInHttp | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF;
+constexpr ngx_uint_t kNoneInLocation = NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS;
 using Location = LocationConfig;
+
+// A directive that any block may have, and that inner blocks inherit.
+template <typename T, typename Read, typename... Bounds>
+ngx_command_t setting(std::string_view name, T Location::* field, Read read, Bounds... bounds) {
+  return command(name, kOneInHttp | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF,
+                 [=](const Directive& directive) {
+                   directive.location.set(field, read(directive.value, bounds...));
+                 });
+}
 
 }  // namespace
 
 ngx_command_t directives[] = {
-    command<set_zone>("edgelink_zone", kInHttp | NGX_CONF_TAKE123),
-    command<set_known_codes>("edgelink_known_codes", kOneInHttp),
-    command<set_preload>("edgelink_preload", kOneInHttp),
-    command<set_state_path>("edgelink_state_path", kOneInHttp),
-    command<add_postgres<false>>("edgelink_postgres", kInHttp | NGX_CONF_1MORE),
-    command<add_postgres<true>, Repeat::kYes>("edgelink_postgres_replica",
-                                              kInHttp | NGX_CONF_1MORE),
-    command<set_backend_timeout<&BackendConfig::postgres_timeout_ms>>("edgelink_postgres_timeout",
-                                                                      kOneInHttp),
-    command<set_poll_interval>("edgelink_poll_interval", kOneInHttp),
-    command<set_redis>("edgelink_redis", kOneInHttp),
-    command<add_redis_replica, Repeat::kYes>("edgelink_redis_replica", kOneInHttp),
-    command<set_backend_timeout<&BackendConfig::redis_timeout_ms>>("edgelink_redis_timeout",
-                                                                   kOneInHttp),
-    command<set_redis_ttl>("edgelink_redis_ttl", kOneInHttp),
-    command<set_name>("edgelink_name", kOneInHttp),
-    command<set_budget>("edgelink_404_budget", kInHttp | NGX_CONF_TAKE12),
-    command<add_bots, Repeat::kYes>("edgelink_bot", kInHttp | NGX_CONF_1MORE),
-    command<set_country_database>("edgelink_country_database", kOneInHttp),
+    command("edgelink_zone", kInHttp | NGX_CONF_TAKE123, set_zone),
+    command("edgelink_known_codes", kOneInHttp, set_known_codes),
+    command("edgelink_preload", kOneInHttp, set_preload),
+    command("edgelink_state_path", kOneInHttp, set_state_path),
+    command("edgelink_postgres", kInHttp | NGX_CONF_1MORE, add_postgres<false>),
+    command("edgelink_postgres_replica", kInHttp | NGX_CONF_1MORE, add_postgres<true>,
+            Repeat::kYes),
+    command("edgelink_postgres_timeout", kOneInHttp,
+            backend_time(&BackendConfig::postgres_timeout_ms, "1ms", "5m")),
+    command("edgelink_poll_interval", kOneInHttp,
+            backend_time(&BackendConfig::poll_interval_ms, "10ms", "2s")),
+    command("edgelink_redis", kOneInHttp, set_redis),
+    command("edgelink_redis_replica", kOneInHttp, add_redis_replica, Repeat::kYes),
+    command("edgelink_redis_timeout", kOneInHttp,
+            backend_time(&BackendConfig::redis_timeout_ms, "1ms", "5m")),
+    command("edgelink_redis_ttl", kOneInHttp,
+            backend_time(&BackendConfig::redis_ttl_ms, "1s", "6d")),
+    command("edgelink_name", kOneInHttp, set_name),
+    command("edgelink_404_budget", kInHttp | NGX_CONF_TAKE12, set_budget),
+    command("edgelink_bot", kInHttp | NGX_CONF_1MORE, add_bots, Repeat::kYes),
+    command("edgelink_country_database", kOneInHttp, set_country_database),
 
-    command<answer_links>("edgelink", NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1),
-    command<answer_with<handle_metrics_request>>("edgelink_metrics",
-                                                 NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS),
-    command<answer_with<handle_readiness_request>>("edgelink_ready",
-                                                   NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS),
+    command("edgelink", kNoneInLocation | NGX_CONF_TAKE1, answer_links),
+    command("edgelink_metrics", kNoneInLocation, answer_with<handle_metrics_request>),
+    command("edgelink_ready", kNoneInLocation, answer_with<handle_readiness_request>),
 
-    command<set_domain>("edgelink_domain", kOneAnywhere),
-    command<set_status>("edgelink_status", kOneAnywhere),
-    command<set_switch<&Location::preview>>("edgelink_preview", kOneAnywhere),
-    command<set_max_age>("edgelink_max_age", kOneAnywhere),
-    command<set_cdn_lifetime<&Location::s_maxage>>("edgelink_s_maxage", kOneAnywhere),
-    command<set_cdn_lifetime<&Location::s_maxage_limit>>("edgelink_s_maxage_limit", kOneAnywhere),
-    command<set_cdn_lifetime<&Location::negative_s_maxage>>("edgelink_negative_s_maxage",
-                                                            kOneAnywhere),
-    command<set_cdn_lifetime<&Location::gone_s_maxage>>("edgelink_gone_s_maxage", kOneAnywhere),
-    command<set_cdn_lifetime<&Location::stale_while_revalidate>>("edgelink_stale_while_revalidate",
-                                                                 kOneAnywhere),
-    command<set_cdn_lifetime<&Location::stale_if_error>>("edgelink_stale_if_error", kOneAnywhere),
-    command<set_cdn>("edgelink_cdn", kOneAnywhere),
-    command<set_switch<&Location::cdn_ignores_query>>("edgelink_cdn_ignores_query", kOneAnywhere),
-    command<set_cache_status>("edgelink_cache_status", kOneAnywhere),
-    command<set_zone_lifetime<&Location::cache_ttl>>("edgelink_cache_ttl", kOneAnywhere),
-    command<set_zone_lifetime<&Location::cache_negative_ttl>>("edgelink_cache_negative_ttl",
-                                                              kOneAnywhere),
-    command<set_zone_lifetime<&Location::cache_stale>>("edgelink_cache_stale", kOneAnywhere),
-    command<set_timeout>("edgelink_timeout", kOneAnywhere),
-    command<set_switch<&Location::clicks>>("edgelink_clicks", kOneAnywhere),
-    command<set_country_header>("edgelink_country_header", kOneAnywhere),
+    setting("edgelink_domain", &Location::domain, read_domain),
+    setting("edgelink_status", &Location::status, read_status),
+    setting("edgelink_preview", &Location::preview, read_switch),
+    // No purge reaches a browser, so this delays every takedown and has a lower limit than a CDN's.
+    setting("edgelink_max_age", &Location::max_age, read_seconds, "1d"),
+    setting("edgelink_s_maxage", &Location::s_maxage, read_seconds, "365d"),
+    setting("edgelink_s_maxage_limit", &Location::s_maxage_limit, read_seconds, "365d"),
+    setting("edgelink_negative_s_maxage", &Location::negative_s_maxage, read_seconds, "365d"),
+    setting("edgelink_gone_s_maxage", &Location::gone_s_maxage, read_seconds, "365d"),
+    setting("edgelink_stale_while_revalidate", &Location::stale_while_revalidate, read_seconds,
+            "365d"),
+    setting("edgelink_stale_if_error", &Location::stale_if_error, read_seconds, "365d"),
+    setting("edgelink_cdn", &Location::cdn, read_cdn),
+    setting("edgelink_cdn_ignores_query", &Location::cdn_ignores_query, read_switch),
+    setting("edgelink_cache_status", &Location::cache_status_name, read_cache_status),
+    // The change log is kept for seven days, and an entry must not outlive the change that ends it.
+    setting("edgelink_cache_ttl", &Location::cache_ttl, read_milliseconds, "0", "6d"),
+    setting("edgelink_cache_negative_ttl", &Location::cache_negative_ttl, read_milliseconds, "0",
+            "6d"),
+    setting("edgelink_cache_stale", &Location::cache_stale, read_milliseconds, "0", "6d"),
+    setting("edgelink_timeout", &Location::timeout, read_milliseconds, "1ms", "5m"),
+    setting("edgelink_clicks", &Location::clicks, read_switch),
+    setting("edgelink_country_header", &Location::country_header, read_header_name),
     {},
 };
 

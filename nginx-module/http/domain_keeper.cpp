@@ -18,7 +18,7 @@ constexpr std::int64_t kLogHostEveryMs = 60'000;
 }  // namespace
 
 DomainKeeper::DomainKeeper(const MainConfig& config, const Clock& clock, Backends& backends)
-    : table(domain_memory(*config.domain_zone)),
+    : table(zone_memory(*config.domain_zone)),
       clock_(clock),
       backends_(backends),
       redis_ttl_ms_(std::max(config.backends.redis_ttl_ms, 2 * kDomainListRefreshMs)) {}

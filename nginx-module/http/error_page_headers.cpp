@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "common/text.hpp"
-#include "nginx-module/http/cache_headers.hpp"
-#include "nginx-module/http/handler.hpp"
+#include "nginx-module/http/module.hpp"
 #include "nginx-module/http/response.hpp"
 
 namespace edgelink {

@@ -1,10 +1,9 @@
-#include "nginx-module/http/handler.hpp"
-
 #include <array>
 #include <optional>
 #include <string>
 
 #include "common/text.hpp"
+#include "nginx-module/http/module.hpp"
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/reply.hpp"
 #include "nginx-module/http/response.hpp"
@@ -17,7 +16,11 @@ namespace {
 
 constexpr std::int64_t kDomainCheckEveryMs = 2;
 
-ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) noexcept;
+ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location);
+
+ngx_int_t reply(const LinkRequest& request, const Outcome& outcome) {
+  return send_reply(request, reply_for(request, outcome));
+}
 
 // The budget belongs to the client's address, so a client on a Unix socket has none.
 std::optional<NotFoundBudget> budget_of(const ngx_http_request_t* r) {
@@ -28,7 +31,7 @@ std::optional<NotFoundBudget> budget_of(const ngx_http_request_t* r) {
 }
 
 std::int64_t timeout_ms(const LinkRequest& request) noexcept {
-  return *request.location.timeout + Worker::current().backends.patience_ms();
+  return request.location.timeout + Worker::current().backends.patience_ms();
 }
 
 // An object that NGINX destroys with the request, however that ends.
@@ -54,7 +57,7 @@ template <typename Handler>
 void resume(ngx_http_request_t* r, Handler handler) noexcept {
   ngx_connection_t* connection = r->connection;
   ngx_http_set_log_request(connection->log, r);
-  ngx_http_finalize_request(r, handler());
+  ngx_http_finalize_request(r, run_handler(r, handler));
   ngx_http_run_posted_requests(connection);
 }
 
@@ -70,7 +73,7 @@ class ParkedRequest {
     if (deadline_.is_set() || (is_left_to_application_ && is_unanswered)) charge_budget();
   }
 
-  ngx_int_t begin(CachedLink& buffer) noexcept {
+  ngx_int_t begin(CachedLink& buffer) {
     if (const auto outcome = look_up(buffer)) return answer(*outcome);
     return suspend(r_, deadline_, timeout_ms(search_.request()));
   }
@@ -104,7 +107,7 @@ class ParkedRequest {
     if (settled) resume(r_, [&] { return answer(*settled); });
   }
 
-  ngx_int_t answer(const Outcome& outcome) noexcept {
+  ngx_int_t answer(const Outcome& outcome) {
     for (CodeWaiter& waiter : waiters_) {
       waiter.leave();
     }
@@ -168,8 +171,10 @@ ngx_int_t look_up(Search& search, CachedLink& buffer) {
       budget ? budget->wait_ms(Worker::current().loop.clock.steady_ms()) : 0;
   if (wait_ms == 0) return make_with_request<ParkedRequest>(r, search, budget).begin(buffer);
   const Outcome outcome = search.give_up(buffer);
-  return outcome.kind == Outcome::Kind::kUnavailable ? reply_over_budget(search.request(), wait_ms)
-                                                     : reply(search.request(), outcome);
+  if (outcome.kind != Outcome::Kind::kUnavailable) return reply(search.request(), outcome);
+  const std::string seconds = std::to_string((wait_ms + 999) / 1000);
+  return send_reply(search.request(), {.status = NGX_HTTP_TOO_MANY_REQUESTS,
+                                       .retry_after = copy_to_pool(r->pool, seconds)});
 }
 
 ngx_int_t answer_on_domain(LinkRequest& request, const DomainTable::Domain& domain) {
@@ -199,45 +204,39 @@ ngx_int_t answer_on_domain(LinkRequest& request, const DomainTable::Domain& doma
   return outcome ? reply(search.request(), *outcome) : look_up(search, buffer);
 }
 
-ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) noexcept {
+ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) {
   LinkRequest request{r, location, link_path(r, location)};
   DomainTable& domains = Worker::current().domains.table;
-  ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
-  guarded(r->connection->log, [&] {
-    const std::optional<std::string>& name = *location.domain;
-    if (!domains.refresh()) {
-      status = make_with_request<EarlyRequest>(r, request).wait();
-    } else if (name) {
-      status = answer_on_domain(request, domains.named(*name));
-    } else {
-      // NGINX has put the host in lower case, and removed its port and any final dot.
-      const auto [domain, is_alias] = domains.of_host(view(r->headers_in.server));
-      request.is_on_alias = is_alias && domain != nullptr;
-      status = domain != nullptr ? answer_on_domain(request, *domain) : reply_unknown_host(request);
-    }
-  });
-  return status;
+  if (!domains.refresh()) return make_with_request<EarlyRequest>(r, request).wait();
+  if (location.domain) return answer_on_domain(request, domains.named(*location.domain));
+  // NGINX has put the host in lower case, and removed its port and any final dot.
+  const auto [domain, is_alias] = domains.of_host(view(r->headers_in.server));
+  if (domain == nullptr) return send_reply(request, reply_for_unknown_host(request));
+  request.is_on_alias = is_alias;
+  return answer_on_domain(request, *domain);
 }
 
 }  // namespace
 
 ngx_int_t handle_link_request(ngx_http_request_t* r) noexcept {
   if (const ngx_int_t status = ngx_http_discard_request_body(r); status != NGX_OK) return status;
-  const LocationConfig& location = location_config(r);
-  if ((r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) == 0) return reply_wrong_method({r, location});
-  return answer_path(r, location);
+  return run_handler(r, [r] {
+    const LocationConfig& location = location_config(r);
+    if ((r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) != 0) return answer_path(r, location);
+    add_header(r, "Allow", "GET, HEAD");
+    return send_reply({r, location}, {.status = NGX_HTTP_NOT_ALLOWED});
+  });
 }
 
-// An edge serves what it holds through an outage, so the answer asks no backend and stays true.
+// An edge serves what it holds through an outage. So this asks no backend, and an edge that has
+// once been ready stays so.
 ngx_int_t handle_readiness_request(ngx_http_request_t* r) noexcept {
-  ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
-  guarded(r->connection->log, [&] {
+  return run_handler(r, [r] {
     const bool is_ready = Worker::current().zone.log().has_been_ready;
     add_header(r, "Cache-Control", "private, no-store");
-    status = send_body(r, is_ready ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE, "text/plain",
-                       is_ready ? "ready\n" : "the zone has not loaded the change log yet\n");
+    return send_body(r, is_ready ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE, "text/plain",
+                     is_ready ? "ready\n" : "the zone has not loaded the change log yet\n");
   });
-  return status;
 }
 
 }  // namespace edgelink

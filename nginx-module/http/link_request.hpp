@@ -13,7 +13,7 @@ namespace edgelink {
 inline std::optional<std::string_view> link_path(const ngx_http_request_t* r,
                                                  const LocationConfig& location) noexcept {
   std::string_view path = view(r->uri);
-  const std::string_view prefix = *location.prefix;
+  const std::string_view prefix = location.prefix;
   if (prefix.empty() || !path.starts_with(prefix)) return std::nullopt;
   path.remove_prefix(prefix.size());
   if (!prefix.ends_with('/') && path.starts_with('/')) path.remove_prefix(1);
@@ -24,7 +24,7 @@ inline std::optional<std::string_view> link_path(const ngx_http_request_t* r,
 inline std::optional<RequestedCode> requested_code(std::string_view path,
                                                    const LocationConfig& location) noexcept {
   const std::optional<RequestedCode> requested = code_in_path(path);
-  return requested && requested->preview && !*location.preview ? std::nullopt : requested;
+  return requested && requested->preview && !location.preview ? std::nullopt : requested;
 }
 
 struct LinkRequest {

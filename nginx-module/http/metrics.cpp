@@ -1,10 +1,9 @@
-#include "nginx-module/http/metrics.hpp"
-
 #include <array>
 #include <charconv>
 #include <span>
 #include <string>
 
+#include "nginx-module/http/module.hpp"
 #include "nginx-module/http/response.hpp"
 #include "nginx-module/http/worker.hpp"
 
@@ -194,8 +193,7 @@ void expose_known_codes(Exposition& out, const KnownCodes& known) {
 
 ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
   if ((r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) == 0) return NGX_HTTP_NOT_ALLOWED;
-  ngx_int_t status = NGX_HTTP_INTERNAL_SERVER_ERROR;
-  guarded(r->connection->log, [&] {
+  return run_handler(r, [r] {
     Worker& worker = Worker::current();
     const ZoneCounters& counters = worker.zone.counters();
     const std::int64_t now = worker.loop.clock.steady_ms();
@@ -208,10 +206,9 @@ ngx_int_t handle_metrics_request(ngx_http_request_t* r) noexcept {
     expose_preload(out, worker);
     expose_known_codes(out, worker.zone.known_codes());
     add_header(r, "Cache-Control", "no-store");
-    status = send_body(r, NGX_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-                       copy_to_pool(r->pool, out.text()));
+    return send_body(r, NGX_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                     copy_to_pool(r->pool, out.text()));
   });
-  return status;
 }
 
 }  // namespace edgelink

@@ -1,14 +1,12 @@
 // The module as NGINX sees it: its hooks into configuration and into each worker's life.
+#include "nginx-module/http/module.hpp"
+
 #include <algorithm>
 
 #include "common/purge_tag.hpp"
 #include "nginx-module/backends/heartbeat.hpp"
-#include "nginx-module/http/config.hpp"
-#include "nginx-module/http/directives.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/shared_zone.hpp"
-#include "nginx-module/http/state_hooks.hpp"
-#include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/worker.hpp"
 
 namespace edgelink {
@@ -27,13 +25,13 @@ char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
   const bool merged = guarded(cf->log, [&] {
     auto& location = *static_cast<LocationConfig*>(inner);
     location.inherit(*static_cast<LocationConfig*>(outer));
-    if (location.prefix->empty()) return;
+    if (location.prefix.empty()) return;
     std::int64_t& preload_ttl_ms = main_config(cf).backends.preload_ttl_ms;
-    preload_ttl_ms = std::min(preload_ttl_ms, *location.cache_ttl);
+    preload_ttl_ms = std::min(preload_ttl_ms, location.cache_ttl);
     EdgeReach& reach = main_config(cf).reach;
     reach.redirects_for_ms =
-        std::max(reach.redirects_for_ms, *location.cache_ttl + *location.cache_stale);
-    if (location.cdn->name != "generic" && *location.s_maxage > 0) reach.cdn = location.cdn->name;
+        std::max(reach.redirects_for_ms, location.cache_ttl + location.cache_stale);
+    if (location.cdn.name != "generic" && location.s_maxage > 0) reach.cdn = location.cdn.name;
   });
   return merged ? NGX_CONF_OK
                 : static_cast<char*>(NGX_CONF_ERROR);  // NOLINT(performance-no-int-to-ptr)
@@ -96,7 +94,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
     if (config.name.empty()) config.name = default_edge_name(*cf->cycle);
   });
   install_fallback_filter();
-  return finished ? index_variables(cf, config) : NGX_ERROR;
+  return finished ? NGX_OK : NGX_ERROR;
 }
 
 // Null if the module is loaded but unused.

@@ -4,11 +4,9 @@
 #include <string>
 
 #include "common/purge_tag.hpp"
-#include "nginx-module/http/answer.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/pages.hpp"
 #include "nginx-module/http/response.hpp"
-#include "nginx-module/http/variables.hpp"
 #include "nginx-module/http/visit.hpp"
 #include "nginx-module/http/worker.hpp"
 
@@ -19,15 +17,14 @@ namespace {
 // first code is created, restored or started.
 void limit_to_earlier_answer(const EarlierAnswer& earlier, const LocationConfig& location,
                              Reply& reply) {
-  reply.earlier_tag = earlier.tag;
   if (!earlier.was_cacheable) reply.freshness.reset();
   if (earlier.s_maxage && reply.freshness) {
-    reply.freshness->end_within(std::min(*earlier.s_maxage, *location.negative_s_maxage));
+    reply.freshness->end_within(std::min(*earlier.s_maxage, location.negative_s_maxage));
   }
 }
 
-// NGINX's $sent_http_cache_control and `expires` work on this list. It gets a copy of the header,
-// so that an inherited `expires` cannot lift the lifetime past an expiry or a takedown.
+// $sent_http_cache_control reads this list, and `expires` rewrites it. An inherited `expires` could
+// lift the lifetime past an expiry or a takedown, so the list gets a copy that is never sent.
 void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
   ngx_table_elt_t* copy = &place_in_pool<ngx_table_elt_t>(r->pool, header);
 #if nginx_version >= 1023000
@@ -40,9 +37,8 @@ void list_cache_control(ngx_http_request_t* r, const ngx_table_elt_t& header) {
 }
 
 // The tag of each key whose change could alter the answer, so that purging any of them reaches it.
-void add_tags(const LinkRequest& request, const Reply& reply) {
-  const CdnProfile& cdn = *request.location.cdn;
-  const std::string_view earlier = reply.earlier_tag;
+void add_tags(const LinkRequest& request, const Reply& reply, std::string_view earlier) {
+  const CdnProfile& cdn = request.location.cdn;
   const std::size_t most = earlier.size() + (request.passed_over.size() + 2) *
                                                 (sizeof(PurgeTag) + cdn.tag_separator.size());
   auto* tags = static_cast<char*>(ngx_pnalloc(request.r->pool, most));
@@ -76,7 +72,7 @@ void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source
 const CacheHeaders& headers_for(const LinkRequest& request, const Freshness& freshness) {
   const LocationConfig& location = request.location;
   if (freshness == location.usual_freshness()) return *location.usual_headers;
-  return place_in_pool<CacheHeaders>(request.r->pool, *location.cdn, freshness);
+  return place_in_pool<CacheHeaders>(request.r->pool, location.cdn, freshness);
 }
 
 // A cache whose key lacks what an answer depends on would give it to the next visitor. So such an
@@ -86,7 +82,7 @@ std::string_view say_what_it_depends_on(const LinkRequest& request, Reply& reply
   if (!reply.freshness || reply.freshness->s_maxage == 0) return "private";
   ngx_http_request_t* r = request.r;
   const LocationConfig& location = request.location;
-  const bool has_vcl = location.cdn->reads_dependencies();
+  const bool has_vcl = location.cdn.reads_dependencies();
   const Inputs& inputs = reply.inputs;
   // A rewrite or an error_page may have its own use for the query.
   if (has_vcl && !inputs.query && r->internal == 0 && error_page_for(r, reply.status) == nullptr) {
@@ -99,32 +95,36 @@ std::string_view say_what_it_depends_on(const LinkRequest& request, Reply& reply
   if (inputs == Inputs{}) return {};
   const std::string_view names = copy_to_pool(r->pool, names_of(inputs).view());
   // A forwarding link's answer to no query is safe in any cache that has the query in its key.
-  if (inputs == Inputs{.query = true} && r->args.len == 0 && !*location.cdn_ignores_query) {
+  if (inputs == Inputs{.query = true} && r->args.len == 0 && !location.cdn_ignores_query) {
     return names;
   }
   if (has_vcl) {
-    add_header(r, "Edgelink-Cache-Control",
-               copy_to_pool(r->pool, keyed_cache_control(*reply.freshness, names).view()));
+    HeaderText text;
+    text << "s-maxage=" << reply.freshness->s_maxage
+         << ", stale-while-revalidate=" << reply.freshness->stale_while_revalidate
+         << ", stale-if-error=" << reply.freshness->stale_if_error << ", key=\"" << names << "\"";
+    add_header(r, "Edgelink-Cache-Control", copy_to_pool(r->pool, text.view()));
   }
   reply.freshness->s_maxage = 0;
   return names;
 }
 
-void add_cache_headers(const LinkRequest& request, const Reply& reply) {
+void add_cache_headers(const LinkRequest& request, const Reply& reply,
+                       std::string_view earlier_tag) {
   ngx_http_request_t* r = request.r;
-  std::string_view cache_control = request.location.cdn->no_store;
+  std::string_view cache_control = request.location.cdn.no_store;
   if (reply.freshness) {
     const CacheHeaders& headers = headers_for(request, *reply.freshness);
     cache_control = headers.cache_control.view();
     const std::string_view own_value = headers.own_header.view();
-    if (!own_value.empty()) add_header(r, request.location.cdn->own_header, own_value);
+    if (!own_value.empty()) add_header(r, request.location.cdn.own_header, own_value);
   }
   const ngx_table_elt_t* header = add_header(r, kCacheControl, cache_control);
   if (!reply.target.empty()) list_cache_control(r, *header);
-  add_tags(request, reply);
+  add_tags(request, reply, earlier_tag);
   if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after);
-  if (!request.location.cache_status_name->empty() && reply.source != Source::kNone) {
-    add_cache_status(r, *request.location.cache_status_name, reply.source);
+  if (!request.location.cache_status_name.empty() && reply.source != Source::kNone) {
+    add_cache_status(r, request.location.cache_status_name, reply.source);
   }
 }
 
@@ -145,65 +145,22 @@ std::int64_t elapsed_ms(const Request* r, std::int64_t now_ms) {
   }
 }
 
-ngx_int_t send_reply(const LinkRequest& request, Reply reply, Worker& worker) {
+}  // namespace
+
+ngx_int_t send_reply(const LinkRequest& request, Reply reply) {
+  Worker& worker = Worker::current();
   ngx_http_request_t* r = request.r;
   const std::int64_t now_ms = worker.loop.clock.unix_ms();
-  const bool is_active = reply.state == LinkState::kActive;
   worker.loop.counters.count_answer(reply.status, reply.source, elapsed_ms(r, now_ms));
-  limit_to_earlier_answer(take_earlier_answer(r), request.location, reply);
-  set_variables(r, worker.config,
-                {.source = kSourceNames[index_of(reply.source)],
-                 .code = request.key.key.code,
-                 .target = is_active ? reply.target : "",
-                 .state = kLinkStateNames[index_of(reply.state)],
-                 .depends_on = say_what_it_depends_on(request, reply)});
-  add_cache_headers(request, reply);
+  const EarlierAnswer earlier = take_earlier_answer(r);
+  limit_to_earlier_answer(earlier, request.location, reply);
+  set_variables(request, reply, say_what_it_depends_on(request, reply));
+  add_cache_headers(request, reply, earlier.tag);
   if (reply.status == NGX_HTTP_OK) return send_preview_page(r, reply.target, *reply.link);
   if (reply.target.empty())
     return send_error_page(r, reply.status, reply.state == LinkState::kScheduled);
-  if (is_active) count_click(request, worker, now_ms);
+  if (reply.state == LinkState::kActive) count_click(request, worker, now_ms);
   return send_redirect(r, reply);
-}
-
-template <typename MakeReply>
-ngx_int_t send_guarded(const LinkRequest& request, MakeReply make_reply) noexcept {
-  ngx_int_t status = NGX_ERROR;
-  guarded(request.r->connection->log,
-          [&] { status = send_reply(request, make_reply(), Worker::current()); });
-  return status;
-}
-
-}  // namespace
-
-ngx_int_t reply(const LinkRequest& request, const Outcome& outcome) noexcept {
-  return send_guarded(request, [&] { return reply_for(request, outcome, Worker::current()); });
-}
-
-ngx_int_t reply_over_budget(const LinkRequest& request, std::int64_t wait_ms) noexcept {
-  return send_guarded(request, [&] {
-    const std::string seconds = std::to_string((wait_ms + 999) / 1000);
-    return Reply{.status = NGX_HTTP_TOO_MANY_REQUESTS,
-                 .retry_after = copy_to_pool(request.r->pool, seconds)};
-  });
-}
-
-ngx_int_t reply_unknown_host(const LinkRequest& request) noexcept {
-  return send_guarded(request, [&] {
-    Worker& worker = Worker::current();
-    worker.loop.counters.unknown_hosts.add();
-    worker.domains.log_unknown(view(request.r->headers_in.server));
-    // The host may be a domain that this edge has yet to hear of.
-    if (!worker.zone.log().is_ready() || is_behind_the_log(worker))
-      return reply_for(request, {}, worker);
-    return Reply{.status = NGX_HTTP_NOT_FOUND, .state = LinkState::kUnknown};
-  });
-}
-
-ngx_int_t reply_wrong_method(const LinkRequest& request) noexcept {
-  return send_guarded(request, [&] {
-    add_header(request.r, "Allow", "GET, HEAD");
-    return Reply{.status = NGX_HTTP_NOT_ALLOWED};
-  });
 }
 
 }  // namespace edgelink

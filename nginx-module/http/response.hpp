@@ -7,6 +7,15 @@
 // Small steps in building and sending a response. They throw std::bad_alloc.
 namespace edgelink {
 
+// What `handler` returns to NGINX. If it throws, the connection is closed, since the response may
+// already have some headers that let caches keep it.
+template <typename Handler>
+ngx_int_t run_handler(const ngx_http_request_t* r, Handler handler) noexcept {
+  ngx_int_t status = NGX_ERROR;
+  guarded(r->connection->log, [&] { status = handler(); });
+  return status;
+}
+
 // Name and value must outlive the request.
 inline ngx_table_elt_t* add_header(ngx_http_request_t* r, std::string_view name,
                                    std::string_view value) {

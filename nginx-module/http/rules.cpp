@@ -1,31 +1,31 @@
-#include "nginx-module/http/rules.hpp"
-
+// Chooses among a link's targets by who is asking.
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <utility>
 
 #include "common/hash.hpp"
 #include "common/link_rules.hpp"
 #include "common/text.hpp"
+#include "nginx-module/http/reply.hpp"
+#include "nginx-module/http/response.hpp"
+#include "nginx-module/http/visit.hpp"
 
 namespace edgelink {
 namespace {
 
-// Android's browsers also say "Linux", iOS's "Mac OS X", and ChromeOS's "X11", so the order
-// matters.
-constexpr auto kSystemMarks =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"Android", "android"},
-                                                                  {"FBAN/FB4A", "android"},
-                                                                  {"iPhone", "ios"},
-                                                                  {"iPad", "ios"},
-                                                                  {"iPod", "ios"},
-                                                                  {"iOS", "ios"},
-                                                                  {"Windows", "windows"},
-                                                                  {"Mac OS X", "macos"},
-                                                                  {"Macintosh", "macos"},
-                                                                  {"CrOS", "chromeos"},
-                                                                  {"Linux", "linux"}});
+// The country headers that config/cdn/varnish.vcl and fastly.vcl put in an answer's key.
+constexpr std::string_view kKeyedCountryHeaders[] = {"cf-ipcountry", "cloudfront-viewer-country",
+                                                     "cdn-requestcountrycode", "fastly-country"};
+
+// A visitor, in the words that rules use. What is not known is empty, and meets no condition.
+struct Visitor {
+  std::string_view os;
+  std::string_view device;
+  std::string_view country;       // in any case
+  std::string_view language;      // in any case
+  unsigned percentile = 0;        // from 0 to 99
+  bool is_country_keyed = false;  // it comes from a header by which the shipped VCL keys answers
+};
 
 bool is_same_subtag(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
@@ -67,25 +67,8 @@ double weight_in(std::string_view parameter) {
   return weight;
 }
 
-std::string_view operating_system(std::string_view user_agent) {
-  for (const auto& [mark, name] : kSystemMarks) {
-    if (user_agent.find(mark) != user_agent.npos) return name;
-  }
-  return {};
-}
-
-}  // namespace
-
-Visitor AgentReader::read(std::string_view user_agent) noexcept {
-  const std::uint64_t hash = hash_bytes(user_agent, seed_);
-  Remembered& known = remembered_[hash % remembered_.size()];
-  if (known.hash != hash) {
-    known = {hash, operating_system(user_agent), device_name(devices_.classify(user_agent))};
-  }
-  return {known.os, known.device};
-}
-
-std::string_view preferred_language(std::string_view accept_language) noexcept {
+// The first of the tags that have the highest weight in an Accept-Language header.
+std::string_view preferred_language(std::string_view accept_language) {
   std::string_view best;
   double best_weight = 0;
   while (!accept_language.empty() && best_weight < 1) {
@@ -100,7 +83,7 @@ std::string_view preferred_language(std::string_view accept_language) noexcept {
   return best;
 }
 
-Inputs inputs_of(std::string_view rules) noexcept {
+Inputs inputs_of(std::string_view rules) {
   Inputs inputs;
   while (!rules.empty()) {
     const RuleView rule = take_rule(rules);
@@ -112,9 +95,63 @@ Inputs inputs_of(std::string_view rules) noexcept {
   return inputs;
 }
 
-std::string_view chosen_target(const LinkRecord& link, const Visitor& visitor) noexcept {
+// The same on every edge, and unrelated between links. An IPv6 client changes the second half of
+// its address by itself, and the agent tells apart people who share an address.
+unsigned percentile_of(const LinkRequest& request) {
+  const ngx_http_request_t* r = request.r;
+  const std::string_view address = address_bytes(r);
+  // A listener for both families sees an IPv4 client as an IPv6 one, whose first half is zeros.
+  const bool is_ipv4 = address.starts_with(std::string_view("\0\0\0\0\0\0\0\0\0\0\xFF\xFF", 12));
+  const std::uint64_t client =
+      hash_bytes(is_ipv4 ? address.substr(12) : address.substr(0, 8), hash_key(request.key.key, 0));
+  return hash_bytes(value_of(r->headers_in.user_agent), client) % 100;
+}
+
+// Reads only what `inputs` asks for.
+Visitor visitor_of(const LinkRequest& request, const Inputs& inputs) {
+  Worker& worker = Worker::current();
+  ngx_http_request_t* r = request.r;
+  Visitor visitor;
+  if (inputs.agent) {
+    const Agent agent = worker.agents.describe(value_of(r->headers_in.user_agent));
+    visitor = {agent.os, device_name(agent.device)};
+  }
+  if (inputs.address) visitor.percentile = percentile_of(request);
+  if (!inputs.country && !inputs.language) return visitor;
+
+  const std::string_view country_header = request.location.named_country_header();
+  visitor.is_country_keyed =
+      country_header.empty() || std::ranges::count(kKeyedCountryHeaders, country_header) > 0;
+  int country_headers = 0;
+  bool has_language = false;
+  for_each_header(r->headers_in.headers, [&](const ngx_table_elt_t& header) {
+    const std::string_view name = view({header.key.len, header.lowcase_key});
+    if (is_country_header(name, country_header)) {
+      visitor.country = view(header.value);
+      // A CDN keys on the first header of a name, and not on their order. A visitor who sends
+      // several could leave an answer under another country's key.
+      if (++country_headers > 1) visitor.is_country_keyed = false;
+    } else if (name == "accept-language" && !std::exchange(has_language, true)) {
+      visitor.language = preferred_language(view(header.value));
+    }
+  });
+  if (inputs.country && visitor.country.empty() && worker.config.countries) {
+    visitor.country = worker.config.countries->country_of(r->connection->sockaddr);
+    visitor.is_country_keyed = false;
+  }
+  return visitor;
+}
+
+}  // namespace
+
+// The first rule whose conditions all hold wins. Each percent takes the next share of percentiles.
+void apply_rules(const LinkRequest& request, std::string_view rules, Reply& reply) noexcept {
+  const Inputs& inputs = reply.inputs = inputs_of(rules);
+  const Visitor visitor = visitor_of(request, inputs);
+  if (inputs.address || (inputs.country && !visitor.is_country_keyed))
+    reply.freshness->s_maxage = 0;
   unsigned shared_out = 0;
-  for (std::string_view rules = link.rules; !rules.empty();) {
+  while (!rules.empty()) {
     const RuleView rule = take_rule(rules);
     if (!rule.percent.empty()) {
       const unsigned first = shared_out;
@@ -123,10 +160,10 @@ std::string_view chosen_target(const LinkRecord& link, const Visitor& visitor) n
     }
     if (holds(rule.os, visitor.os) && holds(rule.device, visitor.device) &&
         holds(rule.country, visitor.country) && holds(rule.language, visitor.language)) {
-      return rule.target;
+      reply.target = rule.target;
+      return;
     }
   }
-  return link.target;
 }
 
 }  // namespace edgelink

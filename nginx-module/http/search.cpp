@@ -8,7 +8,7 @@
 namespace edgelink {
 
 Search::Search(const LinkRequest& request, std::string_view path) noexcept
-    : request_(request), codes_(codes_in_path(path, *request.location.preview)) {
+    : request_(request), codes_(codes_in_path(path, request.location.preview)) {
   const Zone& zone = Worker::current().zone;
   for (std::size_t i = 0; i < codes_.size; ++i) {
     const LinkKey key = key_of(i).key;

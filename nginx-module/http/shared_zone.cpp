@@ -17,17 +17,18 @@ ngx_slab_pool_t* slab_of(const ngx_shm_zone_t& zone) {
   return reinterpret_cast<ngx_slab_pool_t*>(zone.shm.addr);
 }
 
-ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
-  if (previous != nullptr) {
-    if (Zone::has_current_layout(zone_memory(*zone))) return NGX_OK;
-    log_line(NGX_LOG_EMERG, zone->shm.log, "the zone has another layout; restart NGINX");
-    return NGX_ERROR;
-  }
-  // The cache has an allocator of its own, so it takes all of the pages from NGINX's at once.
+// The module lays its zones out itself, so it takes all of the pages from NGINX's allocator at
+// once. They start out as zeros. A zone that is kept through a reload has them already.
+ngx_int_t take_pages(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
   ngx_slab_pool_t* slab = slab_of(*zone);
-  slab->data = ngx_slab_alloc(slab, slab->pfree * ngx_pagesize);
+  if (slab->data == nullptr) slab->data = ngx_slab_alloc(slab, slab->pfree * ngx_pagesize);
+  return slab->data != nullptr ? NGX_OK : NGX_ERROR;
+}
+
+ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
+  if (previous != nullptr) return NGX_OK;
   std::uint64_t seed = 0;
-  if (slab->data == nullptr ||
+  if (take_pages(zone, nullptr) != NGX_OK ||
       RAND_bytes(reinterpret_cast<unsigned char*>(&seed), sizeof seed) != 1) {
     log_line(NGX_LOG_EMERG, zone->shm.log, "cannot lay out the zone");
     return NGX_ERROR;
@@ -38,25 +39,6 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
   Zone::format(zone_memory(*zone), static_cast<MainConfig*>(zone->data)->cache, seed,
                NginxClock().steady_ms());
   return NGX_OK;
-}
-
-// For a zone that holds one block, which starts out as zeros.
-ngx_int_t allocate_block(const ngx_shm_zone_t& zone, std::size_t bytes) noexcept {
-  ngx_slab_pool_t* slab = slab_of(zone);
-  if (slab->data == nullptr) slab->data = ngx_slab_alloc(slab, bytes);
-  return slab->data != nullptr ? NGX_OK : NGX_ERROR;
-}
-
-ngx_int_t initialise_domain_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
-  return allocate_block(*zone, DomainTable::kBytes);
-}
-
-ngx_int_t initialise_filter_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
-  return allocate_block(*zone, static_cast<MainConfig*>(zone->data)->filter_bytes);
-}
-
-ngx_int_t initialise_ledger_zone(ngx_shm_zone_t* zone, void* /*previous*/) noexcept {
-  return allocate_block(*zone, NGX_MAX_PROCESSES * sizeof(ClickLedger));
 }
 
 }  // namespace
@@ -71,8 +53,8 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
     return zone;
   };
   // NGINX reuses a zone of the same name and size, and old workers use it throughout a reload. So
-  // the name includes whatever changes the layout. The filter is right only beside the log cursor
-  // that fed it, so both names include both sizes, and the two are kept or replaced together.
+  // the name includes whatever changes the layout. The filter depends on the zone's place in the
+  // log, so the two must be kept or replaced together, and both names include both sizes.
   const std::string layout =
       std::to_string(kZoneLayoutVersion) + ':' + std::to_string(config.zone_bytes) + ':' +
       std::to_string(config.filter_bytes) + ':' + std::to_string(config.cache.max_entries) +
@@ -83,12 +65,12 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
     // NGINX keeps a header in a zone, and 24 bytes for each page.
     const std::size_t overhead = 8 * ngx_pagesize + config.filter_bytes / 128;
     config.filter_zone =
-        declare("edgelink-codes:" + layout, config.filter_bytes + overhead, initialise_filter_zone);
+        declare("edgelink-codes:" + layout, config.filter_bytes + overhead, take_pages);
   }
   // Apart from the links, so that a small zone has room for as many domains as a large one.
-  config.domain_zone =
-      declare("edgelink-domains:2", kMaxDomainListBytes + (1 << 20), initialise_domain_zone);
-  config.ledger_zone = declare("edgelink-clicks:1", 16 * ngx_pagesize, initialise_ledger_zone);
+  config.domain_zone = declare("edgelink-domains:2", DomainTable::kBytes + (1 << 20), take_pages);
+  static_assert(NGX_MAX_PROCESSES * sizeof(ClickLedger) <= 8 * 4096);
+  config.ledger_zone = declare("edgelink-clicks:1", 16 * ngx_pagesize, take_pages);
 }
 
 ClickLedger& click_ledger(const MainConfig& config) noexcept {
@@ -97,11 +79,7 @@ ClickLedger& click_ledger(const MainConfig& config) noexcept {
 
 std::span<std::byte> filter_memory(const MainConfig& config) noexcept {
   if (config.filter_zone == nullptr) return {};
-  return {static_cast<std::byte*>(slab_of(*config.filter_zone)->data), config.filter_bytes};
-}
-
-std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept {
-  return {static_cast<std::byte*>(slab_of(zone)->data), DomainTable::kBytes};
+  return zone_memory(*config.filter_zone).first(config.filter_bytes);
 }
 
 std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept {

@@ -12,9 +12,6 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config);
 
 std::span<std::byte> zone_memory(const ngx_shm_zone_t& zone) noexcept;
 
-// What the zone of domains has for a DomainTable.
-std::span<std::byte> domain_memory(const ngx_shm_zone_t& zone) noexcept;
-
 // For the filter of known codes; empty if there is none.
 std::span<std::byte> filter_memory(const MainConfig& config) noexcept;
 

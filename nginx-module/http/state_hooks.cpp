@@ -1,5 +1,4 @@
-#include "nginx-module/http/state_hooks.hpp"
-
+// Reads and writes the state on disk, in those of NGINX's processes that may wait for a disk.
 #include <unistd.h>
 
 #include <optional>
@@ -7,6 +6,7 @@
 
 #include "nginx-module/backends/event_loop.hpp"
 #include "nginx-module/cache/domain_table.hpp"
+#include "nginx-module/http/module.hpp"
 #include "nginx-module/http/shared_zone.hpp"
 #include "nginx-module/state/state.hpp"
 
@@ -30,7 +30,7 @@ class UncachedClock final : public Clock {
 struct StateManager {
   explicit StateManager(const MainConfig& config)
       : zone(zone_memory(*config.zone), filter_memory(config)),
-        domains(domain_memory(*config.domain_zone)),
+        domains(zone_memory(*config.domain_zone)),
         writer(config.state_path, zone, clock,
                [this]() -> std::string_view {
                  domains.refresh();
@@ -81,7 +81,7 @@ void start_from_state(const MainConfig& config, ngx_log_t* log) {
   try {
     const std::optional<std::string> list = read_state(config.state_path, zone, UncachedClock());
     if (!list) return;
-    DomainTable domains(domain_memory(*config.domain_zone));
+    DomainTable domains(zone_memory(*config.domain_zone));
     if (!domains.refresh()) domains.publish(*list);
     log_line(NGX_LOG_NOTICE, log,
              subject + " had " + std::to_string(zone.cache().stats().links) + " links");

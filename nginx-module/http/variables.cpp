@@ -1,8 +1,8 @@
-#include "nginx-module/http/variables.hpp"
-
 #include <array>
 
-#include "nginx-module/http/link_request.hpp"
+#include "nginx-module/http/module.hpp"
+#include "nginx-module/http/reply.hpp"
+#include "nginx-module/http/worker.hpp"
 
 namespace edgelink {
 namespace {
@@ -27,6 +27,8 @@ ngx_int_t get_early(ngx_http_request_t* r, ngx_http_variable_value_t* variable, 
 
 constexpr std::array<std::string_view, 5> kVariables{
     "edgelink_source", "edgelink_code", "edgelink_target", "edgelink_state", "edgelink_depends_on"};
+constexpr std::array<std::string_view, 6> kLinkStateNames{"",          "active",  "unknown",
+                                                          "scheduled", "expired", "disabled"};
 
 }  // namespace
 
@@ -34,30 +36,24 @@ ngx_int_t declare_variables(ngx_conf_t* cf) noexcept {
   for (std::size_t i = 0; i < kVariables.size(); ++i) {
     ngx_str_t name = borrowed(kVariables[i]);
     ngx_http_variable_t* declared = ngx_http_add_variable(cf, &name, 0);
-    if (declared == nullptr) return NGX_ERROR;
+    const ngx_int_t index = ngx_http_get_variable_index(cf, &name);
+    if (declared == nullptr || index == NGX_ERROR) return NGX_ERROR;
     declared->get_handler = get_early;
     declared->data = i;
+    main_config(cf).variable_indexes[i] = index;
   }
   return NGX_OK;
 }
 
-ngx_int_t index_variables(ngx_conf_t* cf, MainConfig& config) noexcept {
-  for (std::size_t i = 0; i < kVariables.size(); ++i) {
-    ngx_str_t name = borrowed(kVariables[i]);
-    config.variable_indexes[i] = ngx_http_get_variable_index(cf, &name);
-    if (config.variable_indexes[i] == NGX_ERROR) return NGX_ERROR;
-  }
-  return NGX_OK;
-}
-
-void set_variables(ngx_http_request_t* r, const MainConfig& config,
-                   const AnswerVariables& values) noexcept {
-  const auto [source, code, target, state, depends_on] = config.variable_indexes;
-  assign(r->variables[source], values.source);
-  assign(r->variables[code], values.code);
-  assign(r->variables[target], values.target);
-  assign(r->variables[state], values.state);
-  assign(r->variables[depends_on], values.depends_on);
+void set_variables(const LinkRequest& request, const Reply& reply,
+                   std::string_view depends_on) noexcept {
+  ngx_http_variable_value_t* variables = request.r->variables;
+  const auto [source, code, target, state, inputs] = Worker::current().config.variable_indexes;
+  assign(variables[source], kSourceNames[index_of(reply.source)]);
+  assign(variables[code], request.key.key.code);
+  assign(variables[target], reply.state == LinkState::kActive ? reply.target : "");
+  assign(variables[state], kLinkStateNames[index_of(reply.state)]);
+  assign(variables[inputs], depends_on);
 }
 
 }  // namespace edgelink

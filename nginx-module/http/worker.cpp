@@ -32,7 +32,7 @@ Worker::Worker(const MainConfig& main)
       backends(loop, main.backends, zone, [this] { lookups.resume(); }),
       lookups(zone, loop.counters, loop.clock, backends, process_seed(zone) + 1),
       domains(main, loop.clock, backends),
-      agents(main.clicks.extra_bots, zone.hash_seed()),
+      agents(main.clicks.extra_bots),
       poller_(
           loop, main.backends, zone, backends.postgres(),
           [this](std::string_view list) { domains.on_polled(list); },

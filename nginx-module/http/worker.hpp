@@ -9,7 +9,6 @@
 #include "nginx-module/cache/huge_pages.hpp"
 #include "nginx-module/http/config.hpp"
 #include "nginx-module/http/domain_keeper.hpp"
-#include "nginx-module/http/rules.hpp"
 
 namespace edgelink {
 
@@ -31,7 +30,7 @@ class Worker {
   Backends backends;
   Lookups lookups;
   DomainKeeper domains;
-  AgentReader agents;
+  AgentClassifier agents;
   std::optional<ClickSender> clicks;
 
  private:
