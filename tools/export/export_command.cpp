@@ -14,7 +14,7 @@
 #include "create-service/clicks/click_totals.hpp"
 #include "create-service/postgres/sql_builder.hpp"
 #include "tools/cli/command.hpp"
-#include "tools/import/row_checker.hpp"
+#include "tools/import/formats/format.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
@@ -130,7 +130,7 @@ class ExportWriter {
     using enum Field;
     switch (field) {
       case kExportVersion:
-        return literal(std::to_string(edgelink::kExportVersion));
+        return literal(std::to_string(kCurrentExportVersion));
       case kClicks:
         return literal(std::to_string(clicks_));
       case kIgnoreCase:

@@ -4,34 +4,29 @@
 #include <cstdlib>
 #include <functional>
 #include <future>
-#include <string_view>
-#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/edge_requests.hpp"
-#include "tools/import/deferred_links.hpp"
 #include "tools/import/import_report.hpp"
 #include "tools/import/remote/remote.hpp"
-#include "tools/import/row_checker.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr int kSomeRowsRejected = 3;
-// A create that wants one of a batch's codes waits for its commit, so batches stay short.
-constexpr std::size_t kBatchRows = 2000;
-constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
+constexpr std::size_t kMaxBatchBytes = 2 * 1024 * 1024;
 
 FormatChoices format_choices(const Arguments& arguments) {
   FormatChoices choices{
-      .format = format_named(arguments.text("--format")),
       .columns = {.ignored = arguments.list("--ignore-column")},
       .file_name = arguments.text("FILE"),
       .assume_public = arguments.has("--assume-public") || arguments.has("--verify")};
+  const auto* format = std::ranges::find(kFormats, arguments.text("--format"), &FormatNames::name);
+  if (format != kFormats.end()) choices.format = static_cast<Format>(format - kFormats.begin());
   choices.file_name.erase(0, choices.file_name.rfind('/') + 1);
   for (std::string_view choice : arguments.list("--column")) {
     const std::optional<Field> field = field_named(take_until(choice, '='));
@@ -66,11 +61,18 @@ std::string site_option(const Arguments& arguments, const std::string& name) {
   return site.erase(site.find_last_not_of('/') + 1);
 }
 
-RowChoices row_choices(const Arguments& arguments) {
-  RowChoices choices{.domain_rules = arguments.list("--domain"),
-                     .time_zone = arguments.text("--time-zone"),
-                     .status = arguments.optional_integer("--status", 301, 308),
-                     .allow_reserved = arguments.has("--allow-reserved")};
+ImportChoices import_choices(const Arguments& arguments) {
+  ImportChoices choices{.dry_run = arguments.has("--dry-run"),
+                        .update = arguments.has("--update"),
+                        .edge = arguments.text("--verify"),
+                        .domain_rules = arguments.list("--domain"),
+                        .time_zone = arguments.text("--time-zone"),
+                        .status = arguments.optional_integer("--status", 301, 308),
+                        .allow_reserved = arguments.has("--allow-reserved")};
+  if (arguments.has("--verify")) check_edge_url(choices.edge);
+  if (choices.verifies() && (choices.update || choices.dry_run)) {
+    throw UsageError("--verify writes nothing, so it goes with neither --update nor --dry-run");
+  }
   if (arguments.has("--owner")) check_owner_name(choices.owner.emplace(arguments.text("--owner")));
   const std::string& order = arguments.text("--date-order");
   if (order == "dmy") choices.date_order = DateOrder::kDayFirst;
@@ -92,162 +94,115 @@ ShlinkServer shlink_server(const Arguments& arguments) {
   return {site_option(arguments, "--shlink"), std::move(key)};
 }
 
-void check_combination(const Arguments& arguments) {
-  if (arguments.has("--shlink") && arguments.has("FILE")) {
-    throw UsageError("name a FILE or --shlink, not both");
+// A batch's worth. Empty at the end.
+std::vector<SourceRow> read_rows(RowSource& source) {
+  std::vector<SourceRow> rows;
+  rows.reserve(Batch::kMaxRows);
+  std::size_t bytes = 0;
+  for (SourceRow row;
+       rows.size() < Batch::kMaxRows && bytes < kMaxBatchBytes && source.next(row);) {
+    // A Markdown code fence, left by copying from a README or a chat.
+    if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
+    bytes += row.text.size();
+    rows.push_back(std::move(row));
+    if (source.would_wait()) break;
   }
-  if (!arguments.has("--shlink") && !arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
+  return rows;
+}
+
+// Takes a source's rows to the database, or to the edge that is asked for them. It ends with a
+// summary, even if it throws after some rows.
+void import_rows(Service& service, const ImportChoices& choices, const OpenedRows& source,
+                 ImportReport& report, const std::function<void()>& show_progress) {
+  ImportRun run{.choices = choices,
+                .format = source.format,
+                .database = service.database(),
+                .domains = service.domains(),
+                .policy = service.policy(),
+                .links = service.links(),
+                .counts = report.counts,
+                .warnings = report.warnings};
+  const auto write = choices.verifies() ? verify_batch : write_batch;
+  std::future<Batch> writing;
+  const auto finish_writing = [&] {
+    if (writing.valid()) report.add(writing.get());
+  };
+  // Whatever stops the reading, the batch that is being written is finished and reported.
+  std::exception_ptr stop;
+  try {
+    for (std::vector<SourceRow> rows; !(rows = read_rows(*source.rows)).empty();) {
+      Batch batch = check_rows(run, rows);
+      run.counts.rows += std::ranges::count(rows, false, &SourceRow::is_domain);
+      finish_writing();
+      show_progress();
+      writing = std::async(std::launch::async, [&, own = std::move(batch)]() mutable {
+        defer_links(run, own);
+        write(run, own);
+        return std::move(own);
+      });
+    }
+  } catch (const std::exception&) {
+    stop = std::current_exception();
+  }
+  try {
+    finish_writing();
+    if (stop) std::rethrow_exception(stop);
+    finish_deferred_links(run, [&](Batch batch) {
+      write(run, batch);
+      report.add(std::move(batch));
+    });
+  } catch (const std::exception&) {
+    if (run.counts.rows > 0) report.summarise(source.title, false);
+    throw;
+  }
+  report.summarise(source.title, true);
+  source.rows->forget_progress();
+  if (run.counts.rejected > 0) throw ExitStatus{kSomeRowsRejected};
+}
+
+void import_file(Service& service, const Arguments& arguments, const ImportChoices& choices) {
+  if (!arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
     throw UsageError("name a FILE to import, or pipe one in");
   }
-  if (!arguments.has("--verify")) return;
-  check_edge_url(arguments.text("--verify"));
-  if (arguments.has("--update") || arguments.has("--dry-run")) {
-    throw UsageError("--verify writes nothing, so it goes with neither --update nor --dry-run");
-  }
-}
-
-// One import, from its source's rows to the database, or to an edge that is asked for them.
-struct ImportRun {
-  Service& service;
-  const Arguments& arguments;
-  Warnings& warnings;
-  ImportReport& report;
-  RowSource& source;
-  Format format;
-  std::function<void(std::uint64_t rows)> show_progress;
-
-  bool dry_run = arguments.has("--dry-run");
-  ImportStore store{service.database(), dry_run};
-  RowChecker checker{dry_run || arguments.has("--verify") ? nullptr : &service.database(),
-                     service.policy(),
-                     service.domains(),
-                     row_choices(arguments),
-                     format,
-                     warnings};
-  DeferredLinks deferred{store, service.policy()};
-  std::unique_ptr<BatchSink> sink =
-      arguments.has("--verify") ? edge_verifier(arguments.text("--verify"), service.domains())
-                                : batch_writer(store, service.links(), service.policy(),
-                                               {dry_run, arguments.has("--update")});
-  ImportCounts counts{};
-
-  // It ends with a summary, even if it throws after some rows.
-  void run(std::string_view title) {
-    try {
-      pump_batches();
-      for (Batch batch; deferred.next(batch);) {
-        sink->take(batch, counts);
-        report_batch(std::exchange(batch, {}));
-      }
-    } catch (const std::exception&) {
-      if (counts.rows > 0) report.summarise(title, counts, false);
-      throw;
-    }
-    report.summarise(title, counts, true);
-    source.forget_progress();
-    if (counts.rejected > 0) throw ExitStatus{kSomeRowsRejected};
-  }
-
-  // False, with an empty batch, at the end.
-  bool read_batch(Batch& batch) {
-    std::vector<SourceRow> rows;
-    rows.reserve(kBatchRows);
-    SourceRow row;
-    for (std::size_t bytes = 0;
-         rows.size() < kBatchRows && bytes < kBatchBytes && source.next(row);) {
-      // A Markdown code fence, left by copying from a README or a chat.
-      if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
-      checker.look_ahead(row);
-      bytes += row.text.size();
-      rows.push_back(std::move(row));
-      if (source.would_wait()) break;
-    }
-    batch.links.reserve(rows.size());
-    checker.start_batch();
-    for (const SourceRow& each : rows) {
-      checker.check(each, batch);
-    }
-    counts.rows +=
-        static_cast<std::uint64_t>(std::ranges::count(rows, false, &SourceRow::is_domain));
-    return !rows.empty();
-  }
-
-  void report_batch(Batch batch) {
-    for (const std::string& kept : batch.kept) {
-      warnings.add({"kept", kept}, kept);
-    }
-    report.warn(warnings.take());
-    counts.rejected += batch.rejects.size();
-    report.reject(std::move(batch.rejects));
-  }
-
-  // Reads the next batch while another thread writes the last.
-  void pump_batches() {
-    std::future<Batch> writing;
-    const auto finish_writing = [&] {
-      report.warn(warnings.take());
-      if (writing.valid()) report_batch(writing.get());
-    };
-    try {
-      for (Batch batch; read_batch(batch);) {
-        finish_writing();
-        show_progress(counts.rows);
-        writing = std::async(std::launch::async, [&, own = std::exchange(batch, {})]() mutable {
-          deferred.add(own);
-          sink->take(own, counts);
-          return std::move(own);
-        });
-      }
-    } catch (const InputError&) {
-      finish_writing();
-      throw;
-    }
-    finish_writing();
-  }
-};
-
-void import_file(Service& service, const Arguments& arguments, Warnings& warnings,
-                 ImportReport& report) {
-  const FormatChoices choices = format_choices(arguments);
+  const FormatChoices format = format_choices(arguments);
+  ImportReport report(choices, arguments);
   InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
   TextLines lines(input, arguments.text("--encoding"));
-  const OpenedRows opened = open_rows(lines, choices, warnings);
-  const auto show = [&](std::uint64_t rows) {
-    report.show_progress(input.bytes_read(), input.total_bytes(), rows);
-  };
-  ImportRun{service, arguments, warnings, report, *opened.rows, opened.format, show}.run(
-      format_title(opened.format));
+  report.progress.set_total(input.total_bytes());
+  import_rows(service, choices, open_rows(lines, format, report.warnings), report,
+              [&] { report.progress.update(input.bytes_read(), report.counts.rows); });
 }
 
-void import_shlink(Service& service, const Arguments& arguments, Warnings& warnings,
-                   ImportReport& report) {
-  const std::unique_ptr<RowSource> source = shlink_rows(
-      shlink_server(arguments), !arguments.has("--dry-run") && !arguments.has("--verify"),
-      format_choices(arguments).columns, warnings, [&](const std::string& cause, Duration wait) {
-        report.tell(fmt::format("{}; trying again in {:.1f} s", cause,
-                                static_cast<double>(wait.count()) / 1000));
-      });
-  const auto show = [&](std::uint64_t rows) {
-    report.show_progress(rows, source->total(), rows);
+void import_shlink(Service& service, const Arguments& arguments, const ImportChoices& choices) {
+  if (arguments.has("FILE")) throw UsageError("name a FILE or --shlink, not both");
+  ImportReport report(choices, arguments);
+  const OpenedRows source{
+      Format::kJsonLines,
+      shlink_rows(shlink_server(arguments), choices.writes(), format_choices(arguments).columns,
+                  report.warnings, [&](const std::string& news) { report.tell(news); }),
+      "Shlink's API"};
+  import_rows(service, choices, source, report, [&] {
+    const std::uint64_t rows = report.counts.rows;
+    const std::uint64_t total = source.rows->total();
+    report.progress.set_total(total);
+    report.progress.update(rows, rows);
     // A large server takes an hour, which a log without a bar should not spend in silence.
     if (::isatty(STDERR_FILENO) == 0) {
-      report.tell(with_thousands(rows) + " of " + with_thousands(source->total()) + " links read");
+      report.tell(with_thousands(rows) + " of " + with_thousands(total) + " links read");
     }
-  };
-  ImportRun{service, arguments, warnings, report, *source, Format::kJsonLines, show}.run(
-      "Shlink's API");
+  });
 }
 
 void run_import(Service& service, const Arguments& arguments) {
-  check_combination(arguments);
-  Warnings warnings;
-  ImportReport report(arguments);
-  (arguments.has("--shlink") ? import_shlink : import_file)(service, arguments, warnings, report);
+  const auto import_source = arguments.has("--shlink") ? import_shlink : import_file;
+  import_source(service, arguments, import_choices(arguments));
 }
 
 }  // namespace
 
 Command import_command() {
+  std::vector<std::string_view> formats(kFormats.size());
+  std::ranges::transform(kFormats, formats.begin(), &FormatNames::name);
   return {
       .name = "import",
       .summary = "Import links from another shortener, or from an export.",
@@ -281,7 +236,7 @@ Command import_command() {
            {.name = "--format",
             .value = "FORMAT",
             .help = "The format, if it is not recognised.",
-            .choices = format_names()},
+            .choices = formats},
            {.name = "--column",
             .value = "FIELD=NAME",
             .help = "Read a field, such as code or url, from the column of this name or number.",

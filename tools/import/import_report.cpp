@@ -28,17 +28,23 @@ std::string default_rejects_path(const std::filesystem::path& input) {
   return (beside ? input : input.filename()).string() + ".rejects.csv";
 }
 
+// After a clean rerun, an earlier run's rejects would mislead.
+void remove_stale_rejects(const std::string& path) {
+  std::string header(kRejectsHeader.size(), '\0');
+  std::ifstream(path).read(header.data(), std::ssize(header));
+  if (header == kRejectsHeader) std::remove(path.c_str());
+}
+
 }  // namespace
 
-ImportReport::ImportReport(const Arguments& arguments)
-    : dry_run_(arguments.has("--dry-run")),
+ImportReport::ImportReport(const ImportChoices& choices, const Arguments& arguments)
+    : choices_(choices),
       json_(arguments.has("--json")),
-      update_(arguments.has("--update")),
-      verify_(arguments.has("--verify")),
       rejects_path_(arguments.text("--rejects")) {
+  warnings.show = [this](const std::string& warning) { tell("warning: " + warning); };
   const std::string& input = arguments.text("FILE");
   if (rejects_path_.empty()) {
-    if (!dry_run_ && !verify_) rejects_path_ = default_rejects_path(input);
+    if (choices_.writes()) rejects_path_ = default_rejects_path(input);
     return;
   }
   std::error_code ignored;
@@ -49,87 +55,73 @@ ImportReport::ImportReport(const Arguments& arguments)
   rejects_file_.emplace(rejects_path_).write(kRejectsHeader);
 }
 
-void ImportReport::show_progress(std::uint64_t done, std::optional<std::uint64_t> total,
-                                 std::uint64_t rows) {
-  progress_.set_total(total);
-  progress_.update(done, rows);
+void ImportReport::tell(const std::string& news, std::FILE* stream) {
+  progress.clear();
+  fmt::print(stream, "{}\n", printable(news));
 }
 
-void ImportReport::tell(const std::string& news) {
-  progress_.clear();
-  fmt::print(stderr, "{}\n", printable(news));
-}
-
-void ImportReport::warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    tell("warning: " + warning);
-    warnings_.push_back(warning);
+void ImportReport::add(Batch batch) {
+  counts.kept += batch.kept.size();
+  for (const std::string& kept : batch.kept) {
+    warnings.say({"kept", kept}, "{}", kept);
   }
-}
-
-void ImportReport::reject(std::vector<Reject> rejects) {
-  if (rejects.empty()) return;
-  std::sort(rejects.begin(), rejects.end(), [](const Reject& a, const Reject& b) {
+  std::ranges::sort(batch.rejects, [](const Reject& a, const Reject& b) {
     return std::tie(a.line, a.reason) < std::tie(b.line, b.reason);
   });
   std::string rows;
   CsvWriter writer(rows);
-  for (const Reject& each : rejects) {
+  for (const Reject& each : batch.rejects) {
     writer.row({std::to_string(each.line), each.reason, each.row_text});
-    if (rejects_path_.empty() || ++rejects_shown_ <= kRejectsShown) {
-      progress_.clear();
-      fmt::print(verify_ && !json_ ? stdout : stderr, "line {}: {}\n", each.line,
-                 printable(each.reason));
+    if (++counts.rejected <= kRejectsShown || rejects_path_.empty()) {
+      // For --verify, the rejects are the result.
+      tell(fmt::format("line {}: {}", each.line, each.reason),
+           choices_.verifies() && !json_ ? stdout : stderr);
     }
   }
-  if (rejects_path_.empty()) return;
+  if (rows.empty() || rejects_path_.empty()) return;
   if (!rejects_file_) rejects_file_.emplace(rejects_path_).write(kRejectsHeader);
   rejects_file_->write(rows);
 }
 
-// After a clean rerun, an earlier run's rejects would mislead.
-void ImportReport::remove_stale_rejects() const {
-  std::string header(kRejectsHeader.size(), '\0');
-  std::ifstream(rejects_path_).read(header.data(), static_cast<std::streamsize>(header.size()));
-  if (header == kRejectsHeader) std::remove(rejects_path_.c_str());
-}
-
-void ImportReport::print_counts(const ImportCounts& counts) const {
-  if (verify_) {
+void ImportReport::print_counts() const {
+  if (choices_.verifies()) {
     fmt::print("The edge agrees on {}, and differs on {}.\n", with_thousands(counts.unchanged),
                with_thousands(counts.rejected));
     return;
   }
-  const char* const would_be = dry_run_ ? "would be " : "";
+  const char* const would_be = choices_.dry_run ? "would be " : "";
   fmt::print(
       "{} {}imported{}, {}{} already there, {} rejected.\n", with_thousands(counts.imported),
       would_be,
       counts.not_live > 0 ? " (" + with_thousands(counts.not_live) + " disabled or expired)" : "",
-      update_ ? fmt::format("{} {}updated, ", with_thousands(counts.updated), would_be) : "",
+      choices_.update ? fmt::format("{} {}updated, ", with_thousands(counts.updated), would_be)
+                      : "",
       with_thousands(counts.unchanged), with_thousands(counts.rejected));
-  if (!update_) return;
+  if (!choices_.update) return;
   fmt::print("Clicks that {}added: {}. Links that keep a change made here: {}.\n",
-             dry_run_ ? would_be : "were ", with_thousands(counts.clicks_added),
+             choices_.dry_run ? would_be : "were ", with_thousands(counts.clicks_added),
              with_thousands(counts.kept));
 }
 
-void ImportReport::summarise(std::string_view format, const ImportCounts& counts, bool complete) {
-  progress_.clear();
-  if (complete && !rejects_file_) remove_stale_rejects();
+void ImportReport::summarise(std::string_view format, bool complete) {
+  progress.clear();
+  if (complete && !rejects_file_) remove_stale_rejects(rejects_path_);
   if (counts.differing > 0) {
-    warn(
-        {"links that were already there keep their own owner, expiry, title and tags; the file "
-         "has others for " +
-         with_thousands(counts.differing) +
-         (update_ ? ""
-                  : ". Pass --update to catch up with the file; only `edgelink transfer` "
-                    "changes an owner")});
+    warnings.say(
+        {"differing"},
+        "links that were already there keep their own owner, expiry, title and tags; the file has "
+        "others for {}{}",
+        with_thousands(counts.differing),
+        choices_.update
+            ? ""
+            : ". Pass --update to catch up with the file; only `edgelink transfer` changes an "
+              "owner");
   }
   const bool has_rejects_file = rejects_file_ && counts.rejected > 0;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
   if (json_) {
     print_json({{"format", format},
-                {"dry_run", dry_run_},
+                {"dry_run", choices_.dry_run},
                 {"complete", complete},
                 {"rows", counts.rows},
                 {"imported", counts.imported},
@@ -140,19 +132,17 @@ void ImportReport::summarise(std::string_view format, const ImportCounts& counts
                 {"clicks_added", counts.clicks_added},
                 {"rejected", counts.rejected},
                 {"rejects_file", has_rejects_file ? Json(rejects_path_) : Json()},
-                {"warnings", warnings_},
+                {"warnings", warnings.said},
                 {"seconds", elapsed.count()}});
     return;
   }
   fmt::print("Read {} row{} of {} in {:.1f} s{}.\n", with_thousands(counts.rows),
              counts.rows == 1 ? "" : "s", format, elapsed.count(),
              complete ? "" : ", then stopped");
-  print_counts(counts);
+  print_counts();
   if (has_rejects_file) fmt::print("The rejected rows are in {}\n", printable(rejects_path_));
-  if (dry_run_) fmt::print("This was a dry run: no link was written.\n");
-  if (!complete && !dry_run_ && !verify_) {
-    fmt::print("It is safe to run the same command again.\n");
-  }
+  if (choices_.dry_run) fmt::print("This was a dry run: no link was written.\n");
+  if (!complete && choices_.writes()) fmt::print("It is safe to run the same command again.\n");
   std::fflush(stdout);
 }
 

@@ -10,7 +10,7 @@ namespace edgelink {
 namespace {
 
 constexpr const char* kFindImported = R"(
-SELECT {}, imported, place, clicks, imported_clicks,
+SELECT {}, imported, clicks, imported_clicks,
        ARRAY(
            SELECT field FROM link_history AS item, jsonb_object_keys(
                CASE WHEN event IS NULL AND action = 'restore' THEN '{{"restore": 1}}' ELSE changes END
@@ -25,15 +25,15 @@ SELECT {}, imported, place, clicks, imported_clicks,
            SELECT id FROM link_history AS item
            WHERE item.domain = links.domain AND item.code = links.code AND event = 'edit'
        )) = 0 AS history_is_missing
-FROM links JOIN unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (its_domain, its_code, place)
+FROM links JOIN unnest($1::text[], $2::text[]) AS wanted (its_domain, its_code)
   ON domain = its_domain AND code = its_code
 LEFT JOIN (SELECT domain, code, clicks, imported AS imported_clicks FROM click_totals) AS total
 USING (domain, code))";
 
 constexpr const char* kFindInDryRun = R"(
-SELECT {}, imported, place
-FROM dry_run_links JOIN unnest($1::text[], $2::text[]) WITH ORDINALITY
-  AS wanted (its_domain, its_code, place) ON domain = its_domain AND code = its_code)";
+SELECT {}, imported
+FROM dry_run_links JOIN unnest($1::text[], $2::text[]) AS wanted (its_domain, its_code)
+  ON domain = its_domain AND code = its_code)";
 
 }  // namespace
 
@@ -53,16 +53,17 @@ Connection ImportStore::connect() {
   return connection;
 }
 
-std::vector<std::optional<ExistingLink>> ImportStore::find(const std::vector<LinkKey>& keys) {
+ExistingLinks ImportStore::find(const std::vector<LinkKey>& keys) {
+  if (keys.empty()) return {};
   const Param domains = array_of(keys, &LinkKey::domain);
   const Param codes = array_of(keys, &LinkKey::code);
   const std::vector<Statement> find{
       steer_planner(Plan::kIndexProbes),
       {fmt::format(kFindImported, kLinkColumns), {domains, codes, kUpdateActor}}};
-  std::vector<std::optional<ExistingLink>> found(keys.size());
+  ExistingLinks found;
   const auto add = [&](const Row& row) -> ExistingLink& {
-    return found.at(static_cast<std::size_t>(row.integer("place")) - 1)
-        .emplace(ExistingLink{.link = link_from_row(row), .imported = row.boolean("imported")});
+    return found[joined({row.text("domain"), row.text("code")})] = {
+               .link = link_from_row(row), .imported = row.boolean("imported")};
   };
   const Result rows = (dry_connection_ ? dry_connection_->batch(find) : connect().batch(find))[1];
   for (const Row row : rows) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "create-service/clicks/click_totals.hpp"
@@ -26,6 +25,8 @@ struct ExistingLink {
   bool history_is_missing = false;  // it was edited, and then came here in an export
 };
 
+using ExistingLinks = std::unordered_map<std::string, ExistingLink>;  // by joined() keys
+
 // The statements of an import. Each call is one short transaction.
 class ImportStore {
  public:
@@ -33,8 +34,8 @@ class ImportStore {
   // conflicts. It holds a connection and a transaction for as long as it lives.
   ImportStore(Database& database, bool dry_run);
 
-  // One result for each key. What it finds is in the log, even if an earlier run died before that.
-  std::vector<std::optional<ExistingLink>> find(const std::vector<LinkKey>& keys);
+  // What it finds is in the change log, even if an earlier run died before it was logged.
+  ExistingLinks find(const std::vector<LinkKey>& keys);
 
   // All or none: throws SqlError if a key is taken.
   void insert(const std::vector<const LinkImport*>& links);

@@ -77,9 +77,7 @@ std::vector<LinkName> LinkNamer::names_in(const SourceRow& row) {
                                  ? split_short_link(unguarded_cell(row[Field::kShortLink])).host
                                  : link.host;
     LinkName other = name(host, Origin::kShortLink, link.path, true);
-    if (std::find(names.begin(), names.end(), other) == names.end()) {
-      names.push_back(std::move(other));
-    }
+    if (std::ranges::count(names, other) == 0) names.push_back(std::move(other));
   }
   return names;
 }
@@ -91,7 +89,7 @@ LinkName LinkNamer::domain_of(const SourceRow& row) {
 
 LinkName LinkNamer::own_name(const SourceRow& row) {
   const std::string_view domain = unguarded_cell(row[Field::kDomain]);
-  if (!row[Field::kExportVersion].empty()) {
+  if (row.is_own_export()) {
     LinkName exact = domain_of(row);
     exact.code = row[Field::kCode];
     return exact;

@@ -55,7 +55,7 @@ inline ReadText read_text(std::string_view text, const FormatChoices& choices = 
   for (SourceRow row; opened.rows->next(row);) {
     read.rows.push_back(row);
   }
-  read.warnings = warnings.take();
+  read.warnings = warnings.said;
   return read;
 }
 

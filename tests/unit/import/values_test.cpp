@@ -138,20 +138,20 @@ TEST(ImportNames, FollowDomainsAndTheirPrefixes) {
   EXPECT_THAT(named("3", "x", ""), HasSubstr("--domain 3=NEW"));
   EXPECT_EQ(named("3", "x", "", {"3=go.example"}), "go.example/x");
   EXPECT_EQ(named("", "", "old.example/x", {"go.example", "old.example=default"}), "/x");
-  EXPECT_TRUE(warnings.take().empty());
+  EXPECT_TRUE(warnings.said.empty());
   EXPECT_EQ(named("", "", "old.example/x"), "/x");
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("--domain old.example=NEW")));
+  EXPECT_THAT(warnings.said, ElementsAre(HasSubstr("--domain old.example=NEW")));
   EXPECT_EQ(named("", "a.pdf/x", ""), "/a.pdf/x");
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("seems to start with a host")));
+  EXPECT_THAT(warnings.said.back(), HasSubstr("seems to start with a host"));
 }
 
 TEST(ImportWarnings, ManyOfOneKindHideNoOther) {
   Warnings warnings;
   for (int i = 0; i < 100; ++i) {
-    warnings.add({"domain", std::to_string(i)}, "a domain");
+    warnings.say({"domain", std::to_string(i)}, "a domain");
   }
-  warnings.add({"time zone"}, "a zone");
-  const std::vector<std::string> told = warnings.take();
+  warnings.say({"time zone"}, "a zone");
+  const std::vector<std::string>& told = warnings.said;
   ASSERT_EQ(told.size(), Warnings::kMaxSubjectsPerKind + 2);
   EXPECT_THAT(told.end()[-2], HasSubstr("No more"));
   EXPECT_EQ(told.back(), "a zone");

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/text.hpp"
-#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 
@@ -12,7 +13,7 @@ struct RuleColumn {
   std::string_view keys;
   bool (*is_set)(std::string_view cell);
   const char* reason;           // what is said of a row in which it is set
-  bool may_be_ignored = false;  // without it nothing is exposed, so the refusal offers that
+  bool may_be_ignored = false;  // doing so exposes nothing, so the refusal offers --ignore-column
 };
 
 namespace {
@@ -28,7 +29,7 @@ bool is_not_false(std::string_view cell) {
   return parse_flag(cell).value_or(true);
 }
 
-// Wider than is_not_false(): "none", "never" and "off" may be the password.
+// "none", "never" and "off" are false elsewhere, but could be somebody's password.
 bool may_be_a_password(std::string_view cell) {
   const std::string word = ascii_lower(unguarded_cell(cell));
   return !word.empty() && !is_one_of(word, "null \\n (null) - false f no n 0 0.0");
@@ -63,10 +64,6 @@ const RuleColumn* find_rule_column(std::string_view key) {
     if (is_one_of(key, rule.keys)) return &rule;
   }
   return nullptr;
-}
-
-bool may_name_an_expiry(std::string_view key) {
-  return mentions(key, kExpiryWords) && !key.ends_with("url");
 }
 
 struct FieldNames {
@@ -197,7 +194,8 @@ void Columns::check_unassigned(std::size_t column) {
   if (const RuleColumn* rule = find_rule_column(keys_[column])) {
     rules_.emplace_back(column, rule);
     uses_[column] = Use::kNeeded;
-  } else if (ambiguity_.empty() && may_name_an_expiry(keys_[column])) {
+  } else if (ambiguity_.empty() && mentions(keys_[column], kExpiryWords) &&
+             !keys_[column].ends_with("url")) {
     ambiguity_ = fmt::format(
         "column {0} ({1}) may say when links expire. Pass --column expires_at={0} or "
         "--ignore-column {0}",
@@ -205,15 +203,20 @@ void Columns::check_unassigned(std::size_t column) {
   }
 }
 
-std::optional<std::size_t> Columns::find_column(std::string_view name_or_number) const {
-  auto named = std::find(keys_.begin(), keys_.end(), column_key(name_or_number));
-  // JSON's meta.maxVisits also goes by its last part.
-  for (std::size_t column = 0; named == keys_.end() && column < names_.size(); ++column) {
-    if (names_[column].ends_with('.' + std::string(name_or_number))) {
-      named = keys_.begin() + static_cast<std::ptrdiff_t>(column);
-    }
+bool Columns::has_columns(std::string_view keys) const {
+  while (!keys.empty()) {
+    if (std::ranges::count(keys_, take_until(keys, ' ')) == 0) return false;
   }
+  return true;
+}
+
+std::optional<std::size_t> Columns::find_column(std::string_view name_or_number) const {
+  const auto named = std::ranges::find(keys_, column_key(name_or_number));
   if (named != keys_.end() && !named->empty()) return named - keys_.begin();
+  // JSON's meta.maxVisits also goes by its last part.
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    if (names_[column].ends_with('.' + std::string(name_or_number))) return column;
+  }
   const std::size_t number = parse_number<std::size_t>(name_or_number).value_or(0);
   if (number == 0 || number > keys_.size()) return std::nullopt;
   return number - 1;
@@ -258,8 +261,8 @@ void Columns::warn_of_unused(Warnings& warnings) const {
     names += (names.empty() ? "" : ", ") + quoted_cell(names_[column]);
   }
   if (names.empty()) return;
-  warnings.add({"columns", names}, "these columns are not imported: " + names +
-                                       ". To use one, pass --column FIELD=NAME");
+  warnings.say({"columns", names},
+               "these columns are not imported: {}. To use one, pass --column FIELD=NAME", names);
 }
 
 std::size_t Columns::used_count() const {
@@ -290,9 +293,7 @@ void Columns::fill(const Cells& cells, SourceRow& row) const {
   }
   for (std::size_t i = 0; i < kFieldCount; ++i) {
     const std::size_t column = positions_[i].value_or(cells.size());
-    if (column >= cells.size()) continue;
-    row.fields[i] = cells[column];
-    row.columns.set(static_cast<Field>(i));
+    if (column < cells.size()) row.set(static_cast<Field>(i), cells[column]);
   }
   for (const auto& [column, rule] : rules_) {
     if (!rule->is_set(cells[column])) continue;

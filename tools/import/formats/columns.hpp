@@ -1,15 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include "tools/import/formats/source_row.hpp"
-#include "tools/import/text/csv_reader.hpp"
+#include "tools/import/text/cells.hpp"
 #include "tools/import/text/warnings.hpp"
 
 namespace edgelink {
@@ -43,12 +40,11 @@ class Columns {
   std::optional<std::size_t> position(Field field) const {
     return positions_[static_cast<std::size_t>(field)];
   }
-  bool has_column(std::string_view key) const { return std::ranges::count(keys_, key) > 0; }
-  bool has_columns(std::string_view first, std::string_view second) const {
-    return has_column(first) && has_column(second);
-  }
+  // Whether there is a column for each of the space-separated keys.
+  bool has_columns(std::string_view keys) const;
   std::optional<std::size_t> find_column(std::string_view name_or_number) const;
   const Cells& names() const { return names_; }
+  const Cells& keys() const { return keys_; }
   // Why these columns cannot be used without guessing; empty if they can.
   const std::string& ambiguity() const { return ambiguity_; }
   // Names the columns that nothing reads.
@@ -68,7 +64,7 @@ class Columns {
   enum class Use { kNone, kIgnored, kOptional, kNeeded };
 
   Cells names_;
-  std::vector<std::string> keys_;
+  Cells keys_;
   std::vector<Use> uses_;
   std::array<std::optional<std::size_t>, kFieldCount> positions_;
   std::vector<std::pair<std::size_t, const RuleColumn*>> rules_;

@@ -3,11 +3,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "tools/import/formats/columns.hpp"
-#include "tools/import/formats/source_row.hpp"
 #include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
@@ -30,14 +27,29 @@ enum class Format {
   kVercel,
 };
 
-// What --format takes.
-std::vector<std::string_view> format_names();
-std::optional<Format> format_named(std::string_view name);
-// "Dub CSV"
-std::string_view format_title(Format format);
+struct FormatNames {
+  std::string_view name;  // for --format
+  std::string_view title;
+};
 
-// The product whose export has these columns, or else plain CSV.
-Format product_with(const Columns& columns);
+// In the order of Format.
+inline constexpr std::array<FormatNames, 15> kFormats{{
+    {"csv", "CSV"},
+    {"shlink", "Shlink CSV"},
+    {"yourls", "YOURLS CSV"},
+    {"kutt", "Kutt CSV"},
+    {"dub", "Dub CSV"},
+    {"bitly", "Bitly CSV"},
+    {"cloudflare", "Cloudflare Bulk Redirects"},
+    {"nginx", "NGINX map"},
+    {"apache", "Apache RewriteMap"},
+    {"netlify", "Netlify _redirects"},
+    {"edgelink", "edgelink export"},
+    {"jsonl", "JSON Lines"},
+    {"sql", "SQL dump"},
+    {"htaccess", "Apache Redirect directives"},
+    {"vercel", "vercel.json"},
+}};
 
 struct FormatChoices {
   std::optional<Format> format;
@@ -50,6 +62,7 @@ struct FormatChoices {
 struct OpenedRows {
   Format format;
   std::unique_ptr<RowSource> rows;
+  std::string_view title = kFormats[static_cast<std::size_t>(format)].title;
 };
 
 // Recognises the file from its first lines. Throws InputError if it cannot.

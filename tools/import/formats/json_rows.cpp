@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <utility>
 
 #include "common/text.hpp"
 #include "create-service/api/shlink/rules.hpp"
@@ -71,7 +70,7 @@ bool is_blank_or_comment(std::string_view line) {
 class JsonRows final : public RowSource {
  public:
   JsonRows(TextLines& lines, ColumnChoices choices, Warnings& warnings)
-      : lines_(lines), reader_(std::move(choices), warnings) {}
+      : lines_(lines), reader_{std::move(choices), warnings} {}
 
   bool next(SourceRow& row) override {
     TextLine line;
@@ -122,26 +121,25 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
       add(member.key() + '.' + inner.key(), inner.value());
     }
   }
-  if (!columns_ || columns_->names() != names) {
-    const Columns& columns = columns_.emplace(std::move(names), choices_);
-    if (columns.suffice()) columns.warn_of_unused(warnings_);
-    merges_queries_ = product_with(columns) == Format::kShlink;
+  if (!columns || columns->names() != names) {
+    if (columns.emplace(std::move(names), choices).suffice()) columns->warn_of_unused(warnings);
+    is_shlinks = product_with(*columns) == Format::kShlink;
   }
-  const auto code = columns_->position(Field::kCode);
-  if (!columns_->ambiguity().empty()) {
-    row.fault = columns_->ambiguity();
-  } else if (!columns_->suffice()) {
+  const auto code = columns->position(Field::kCode);
+  if (!columns->ambiguity().empty()) {
+    row.fault = columns->ambiguity();
+  } else if (!columns->suffice()) {
     row.fault = "the object needs a code and a url";
   } else if (code && is_fraction[*code]) {
     row.fault = "code must be a JSON string";
   } else {
-    row.merges_queries |= merges_queries_;
-    columns_->fill(cells, row);
+    row.merges_queries |= is_shlinks;
+    columns->fill(cells, row);
     if (!lacking.empty() && !row.fault.empty()) row.fault.insert(0, lacking + ", so ");
   }
 }
 
-bool looks_like_json(const std::vector<TextLine>& sample) {
+bool looks_like_json(const Sample& sample) {
   const std::string_view first = trimmed(sample.front().text);
   const bool is_document = first == "{" || first == "[" || first.starts_with("[{") ||
                            (first.starts_with('{') && sample.front().too_long);

@@ -2,7 +2,6 @@
 
 #include "common/text.hpp"
 #include "tools/import/formats/readers.hpp"
-#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -16,7 +15,7 @@ bool opens_map(const TextLine& line) {
 }
 
 // The variables in proxy_pass, fastcgi_pass and the like, with a space after each.
-std::string proxied_variables(const std::vector<TextLine>& sample) {
+std::string proxied_variables(const Sample& sample) {
   std::string variables;
   for (const TextLine& line : sample) {
     const std::string_view text = std::string_view(line.text).substr(0, line.text.find('#'));
@@ -96,11 +95,26 @@ class NginxStatements {
   std::string_view rest_;
 };
 
+bool is_map_setting(const std::vector<std::string>& words) {
+  if (words.size() == 1) return is_one_of(words[0], "hostnames volatile");
+  return words.size() == 2 && words[0] == "default" && !mentions(words[1], "/");
+}
+
+// Whether a map's first argument is the path, perhaps with its host. A variable that is not known
+// here, such as $code, is taken to be a part of the path.
+bool is_only_an_address(std::string_view matched) {
+  constexpr std::string_view kNoPath =
+      "host $scheme $server_ $status $request_method $ssl_ $upstream_ $sent_";
+  return (mentions(matched, "uri") || !mentions(matched, kNoPath)) &&
+         (mentions(matched, "$http_host") || !mentions(matched, "$http_")) &&
+         !mentions(matched, "$arg $cookie_ $remote_ $geoip $query_string");
+}
+
 class NginxMapRows final : public RowSource {
  public:
-  NginxMapRows(TextLines& lines, const std::vector<TextLine>& sample)
+  NginxMapRows(TextLines& lines, const Sample& sample)
       : statements_(lines),
-        has_blocks_(std::any_of(sample.begin(), sample.end(), opens_map)),
+        has_blocks_(std::ranges::any_of(sample, opens_map)),
         in_map_(!has_blocks_),
         proxied_(has_blocks_ ? proxied_variables(lines.peek(SIZE_MAX)) : "") {}
 
@@ -116,7 +130,7 @@ class NginxMapRows final : public RowSource {
         }
         continue;
       }
-      const bool is_entry = in_map_ && !words.empty() && !is_setting(words);
+      const bool is_entry = in_map_ && !words.empty() && !is_map_setting(words);
       if (statement.end == '}' && has_blocks_) in_map_ = false;
       if (!is_entry) continue;
       row = {.line = statement.line, .text = statement.text};
@@ -127,24 +141,6 @@ class NginxMapRows final : public RowSource {
   }
 
  private:
-  static bool is_setting(const std::vector<std::string>& words) {
-    if (words.size() == 1) return is_one_of(words[0], "hostnames volatile");
-    return words.size() == 2 && words[0] == "default" && words[1].find('/') == std::string::npos;
-  }
-
-  bool matches(std::string_view parts) const { return mentions(matched_, parts); }
-
-  // Whether the map looks at something other than the path. A variable that is not known here, such
-  // as $code, is taken to be a part of the path.
-  bool matches_more_than_the_address() const {
-    if (!matches("uri") &&
-        matches("host $scheme $server_ $status $request_method $ssl_ $upstream_ $sent_")) {
-      return true;
-    }
-    return (matches("$http_") && !matches("$http_host")) ||
-           matches("$arg $cookie_ $remote_ $geoip $query_string");
-  }
-
   const char* fill(const NginxStatement& statement, SourceRow& row) const {
     if (statement.end != ';' || statement.words.size() != 2) {
       return "the entry must be a key, a value and a semicolon";
@@ -153,13 +149,13 @@ class NginxMapRows final : public RowSource {
     if (key == "include") return "the entry includes another file; import that one too";
     if (key == "default") return "the entry is a default for every other path, not one link";
     if (key.starts_with('~')) return "the key is a regular expression (a pattern), not one link";
-    if (matches_more_than_the_address()) return "the map does not match on the request's path";
+    if (!is_only_an_address(matched_)) return "the map does not match on the request's path";
     if (feeds_a_proxy_) return "the map chooses a backend for proxy_pass, not a redirect";
-    if (statement.words[1].find('$') != std::string::npos) {
+    if (mentions(statement.words[1], "$")) {
       return "the value has NGINX variables, which cannot be kept";
     }
     if (key.starts_with('\\')) key.remove_prefix(1);
-    row[matches("host") ? Field::kShortLink : Field::kCode] = key;
+    row[mentions(matched_, "host") ? Field::kShortLink : Field::kCode] = key;
     row[Field::kUrl] = statement.words[1];
     return "";
   }
@@ -174,7 +170,7 @@ class NginxMapRows final : public RowSource {
 
 }  // namespace
 
-bool looks_like_nginx_map(const std::vector<TextLine>& sample) {
+bool looks_like_nginx_map(const Sample& sample) {
   std::size_t lines = 0;
   std::size_t entries = 0;
   for (const TextLine& line : sample) {
@@ -188,7 +184,7 @@ bool looks_like_nginx_map(const std::vector<TextLine>& sample) {
   return entries * 2 > lines;
 }
 
-std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const std::vector<TextLine>& sample) {
+std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const Sample& sample) {
   return std::make_unique<NginxMapRows>(lines, sample);
 }
 

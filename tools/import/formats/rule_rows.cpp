@@ -5,7 +5,6 @@
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
 #include "tools/import/formats/readers.hpp"
-#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -54,18 +53,13 @@ class FirstMatch {
   std::unordered_set<std::uint64_t> folders_;
 };
 
-void set_field(SourceRow& row, Field field, std::string_view value) {
-  row[field] = value;
-  row.columns.set(field);
-}
-
 bool is_pattern(std::string_view from) {
-  return from.find('*') != from.npos || from.find("/:") != from.npos;
+  return mentions(from, "* /:");
 }
 
-// For Netlify and Vercel. A rule that only hands the rest of its path on is a forwarding link:
-// `wildcard` ends its source, and `placeholder` its target. Returns whether the source has that
-// end.
+// For Netlify and Vercel, where `wildcard` may end a source, and `placeholder` a target. A rule
+// with both only hands the rest of its path on, as a forwarding link does. Returns whether the
+// source has the wildcard.
 bool fill_ends(std::string_view from, std::string_view to, std::string_view wildcard,
                std::string_view placeholder, SourceRow& row) {
   const bool covers_subpaths = !wildcard.empty() && from.ends_with(wildcard);
@@ -80,7 +74,7 @@ bool fill_ends(std::string_view from, std::string_view to, std::string_view wild
   row[Field::kCode] = from;
   row[Field::kUrl] = forwards && to.empty() ? "/" : to;
   row[Field::kForwardQuery] = "true";  // as both do
-  if (forwards) set_field(row, Field::kForwardPath, "true");
+  if (forwards) row.set(Field::kForwardPath, "true");
   return covers_subpaths;
 }
 
@@ -89,7 +83,8 @@ bool is_netlify_status(std::string_view word) {
          (word.size() == 3 || word.substr(3) == "!");
 }
 
-bool is_redirect_directive(const Words& words) {
+bool is_redirect_directive(const TextLine& line) {
+  const Words words = words_before_comment(line.text);
   return words.size() > 2 &&
          is_one_of(ascii_lower(words[0]),
                    "redirect redirectpermanent redirecttemp redirectmatch") &&
@@ -116,7 +111,7 @@ class RuleRows final : public RowSource {
       fill_from_directive(words, row);
     } else if (words.size() > 2) {
       row.fault = "the line has more than a key and a value; a comment starts with #";
-    } else if (words[1].find("|http") != std::string_view::npos) {
+    } else if (mentions(words[1], "|http")) {
       row.fault = "the value is a choice between several targets, which cannot be kept";
     } else {
       row[Field::kCode] = words[0];
@@ -134,7 +129,7 @@ class RuleRows final : public RowSource {
       row.fault = kConditional;
     } else {
       const bool covers_subpaths = fill_ends(words[0], words[1], "/*", "/:splat", row);
-      if (has_status) set_field(row, Field::kStatus, words[2].substr(0, 3));
+      if (has_status) row.set(Field::kStatus, words[2].substr(0, 3));
       if (has_status && !words[2].starts_with('3')) row.fault = kNotARedirect;
       first_match_.apply(row[Field::kCode], covers_subpaths, row);
     }
@@ -180,9 +175,9 @@ class RuleRows final : public RowSource {
       } else {
         row[Field::kShortLink] = server_ + std::string(words[1]);
         row[Field::kUrl] = words[2];
-        set_field(row, Field::kStatus, status);
-        set_field(row, Field::kForwardQuery, mentions(words[2], "?") ? "false" : "true");
-        set_field(row, Field::kForwardPath, "true");
+        row.set(Field::kStatus, status);
+        row.set(Field::kForwardQuery, mentions(words[2], "?") ? "false" : "true");
+        row.set(Field::kForwardPath, "true");
       }
       first_match_.apply(words[1], true, row);
     }
@@ -237,9 +232,9 @@ class VercelRows final : public RowSource {
         from.ends_with('*') ? from.substr(std::min(from.rfind("/:"), from.size())) : "";
     const bool covers_subpaths =
         fill_ends(from, rule.at("destination").get<std::string>(), rest, rest, row);
-    if (row[Field::kCode].find_first_of("(:") != std::string::npos) row.fault = kPattern;
-    set_field(row, Field::kStatus,
-              std::to_string(rule.value("statusCode", rule.value("permanent", true) ? 308 : 307)));
+    if (mentions(row[Field::kCode], "( :")) row.fault = kPattern;
+    row.set(Field::kStatus,
+            std::to_string(rule.value("statusCode", rule.value("permanent", true) ? 308 : 307)));
     first_match_.apply(row[Field::kCode], covers_subpaths, row);
   }
 
@@ -250,13 +245,11 @@ class VercelRows final : public RowSource {
 
 }  // namespace
 
-bool has_redirect_directives(const std::vector<TextLine>& sample) {
-  return std::ranges::any_of(sample, [](const TextLine& line) {
-    return is_redirect_directive(words_before_comment(line.text));
-  });
+bool has_redirect_directives(const Sample& sample) {
+  return std::ranges::any_of(sample, is_redirect_directive);
 }
 
-std::optional<Format> rule_format(const std::vector<TextLine>& sample, std::string_view file_name) {
+std::optional<Format> rule_format(const Sample& sample, std::string_view file_name) {
   if (file_name.find("_redirects") != file_name.npos) return Format::kNetlify;
   std::size_t lines = 0;
   std::size_t rules = 0;

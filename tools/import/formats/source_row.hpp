@@ -49,6 +49,9 @@ enum class Field {
 
 inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kDomainBaseUrl) + 1;
 
+// The version of our export that this program writes, and the newest that it reads.
+inline constexpr int kCurrentExportVersion = 3;
+
 class FieldSet {
  public:
   bool has(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
@@ -78,6 +81,11 @@ struct SourceRow {
   const std::string& operator[](Field field) const {
     return fields[static_cast<std::size_t>(field)];
   }
+  void set(Field field, std::string_view value) {
+    (*this)[field] = value;
+    columns.set(field);
+  }
+  bool is_own_export() const { return !(*this)[Field::kExportVersion].empty(); }
 };
 
 class RowSource {

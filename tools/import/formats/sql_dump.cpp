@@ -1,16 +1,11 @@
 #include <fmt/core.h>
-#include <libxml/HTMLparser.h>
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "common/text.hpp"
-#include "create-service/base/files/input_stream.hpp"
 #include "tools/import/formats/readers.hpp"
-#include "tools/import/text/cells.hpp"
-#include "tools/import/text/text_lines.hpp"
 
 namespace edgelink {
 namespace {
@@ -61,8 +56,7 @@ class SqlTokens {
     } else if (byte != kEndOfInput) {
       token_.kind = is_word_byte(byte) ? SqlToken::Kind::kWord : SqlToken::Kind::kMark;
       keep(byte);
-      while (token_.kind == SqlToken::Kind::kWord && peek() != kEndOfInput &&
-             is_word_byte(peek())) {
+      while (is_word_byte(byte) && is_word_byte(peek())) {
         keep(take());
       }
       if (token_.text.starts_with(kUtf8Mark)) token_.text.erase(0, kUtf8Mark.size());
@@ -137,39 +131,6 @@ class SqlTokens {
   SqlToken token_;
   std::string recorded_;
 };
-
-constexpr std::size_t kMaxEntityNameBytes = 10;
-
-// `name` stands between the '&' and the ';'. Returns 0 if it is no entity.
-UChar32 entity_value(std::string_view name) {
-  if (!name.starts_with('#')) {
-    const std::string terminated(name);
-    const auto* entity = htmlEntityLookup(reinterpret_cast<const xmlChar*>(terminated.c_str()));
-    return entity == nullptr ? 0 : static_cast<UChar32>(entity->value);
-  }
-  const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
-  const UChar32 value =
-      parse_number<UChar32>(name.substr(is_hex ? 2 : 1), is_hex ? 16 : 10).value_or(0);
-  const bool is_control = value < 0x20 || (value >= 0x7F && value < 0xA0);
-  return !is_control && U_IS_UNICODE_CHAR(value) ? value : 0;
-}
-
-// With the characters that "&amp;", "&#8211;" and "&#x27;" stand for. Any other '&' stays.
-std::string without_html_entities(std::string_view text) {
-  std::string plain;
-  for (std::size_t mark = 0; (mark = text.find('&')) != text.npos;) {
-    plain += text.substr(0, mark);
-    text.remove_prefix(mark + 1);
-    const std::size_t end = text.substr(0, kMaxEntityNameBytes + 1).find(';');
-    if (const UChar32 value = end == text.npos ? 0 : entity_value(text.substr(0, end))) {
-      icu::UnicodeString(value).toUTF8String(plain);
-      text.remove_prefix(end + 1);
-    } else {
-      plain += '&';
-    }
-  }
-  return plain += text;
-}
 
 constexpr std::size_t kMaxTables = 100;
 constexpr std::size_t kMaxNameBytes = 256;
@@ -274,7 +235,7 @@ class SqlDumpRows final : public RowSource {
 
   bool holds_links(const std::string& table, const Cells& names) const {
     if (names.empty()) return ascii_lower(table).ends_with("url");
-    return choices_.chosen.empty() ? Columns(names, {}).has_columns("keyword", "url")
+    return choices_.chosen.empty() ? Columns(names, {}).has_columns("keyword url")
                                    : Columns(names, choices_).suffice();
   }
 
@@ -341,8 +302,8 @@ class SqlDumpRows final : public RowSource {
     row.text = '(' + tokens_.recorded();
     if (row.text.size() > kMaxRowBytes) row.fault = kRowTooLong;
     if (row.fault.empty()) input_.require_utf8(row.text, row.line);
-    if (row.fault.empty() && tokens_.current().is(')') && columns_) columns_->fill(cells, row);
     const bool is_closed = tokens_.current().is(')');
+    if (row.fault.empty() && is_closed) columns_->fill(cells, row);
     const bool has_comma = is_closed && tokens_.advance().is(',');
     in_values_ = has_comma && tokens_.advance().is('(');
     if (!is_closed) row.fault = "the row has no end: the file is cut short or damaged";

@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "common/link_record.hpp"
-#include "create-service/base/files/input_stream.hpp"
 #include "tools/cli/edge_requests.hpp"
-#include "tools/import/batch.hpp"
+#include "tools/import/import_run.hpp"
 #include "tools/import/remote/remote.hpp"
-#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
@@ -44,61 +39,49 @@ std::string expected_answer(const Link& link, const Domain* domain, const HttpRe
   return (link.status ? std::to_string(*link.status) : "a redirect") + " to " + link.url;
 }
 
-class EdgeVerifier final : public BatchSink {
- public:
-  EdgeVerifier(std::string edge, const Domains& domains)
-      : edge_(std::move(edge)), domains_(domains) {}
-
-  std::string difference(RetryingClient& client, const ImportedLink& imported) {
-    const std::string short_url = domains_.short_url({imported.link.domain, imported.printed_code});
-    OutgoingRequest request = head_request(edge_, short_url);
-    // During a cut-over, the old system would answer for a missing link, and might count a click.
-    request.headers.emplace_back("Edgelink-No-Fallback", "1");
-    const HttpReply reply = client.send(request);
-    if ((reply.status >= 500 || reply.status == 429) && ++failures_ >= kMaxFailures) {
-      throw InputError(fmt::format("the edge keeps answering {}", reply.status));
-    }
-    if (!reply.header("Edgelink-Fallback").empty()) {
-      return short_url + " is answered by the old system";
-    }
-    const std::string expected =
-        expected_answer(imported.link, domains_.find(imported.link.domain), reply);
-    if (expected.empty()) return {};
-    const std::string_view location = reply.header("Location");
-    return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,
-                       location.empty() ? "" : " to ", location, expected);
+// Empty if the edge answers as the row says.
+std::string difference(const ImportRun& run, const Link& link, const std::string& short_url,
+                       const HttpReply& reply) {
+  if (!reply.header("Edgelink-Fallback").empty()) {
+    return short_url + " is answered by the old system";
   }
-
-  void take(Batch& batch, ImportCounts& counts) override {
-    std::vector<std::string> differences(batch.links.size());
-    try {
-      share_among_threads(clients_.size(), differences.size(),
-                          [&](std::size_t thread, std::size_t i) {
-                            differences[i] = difference(clients_[thread], batch.links[i]);
-                          });
-    } catch (const HttpError& error) {
-      throw InputError(std::string("cannot reach the edge: ") + error.what());
-    }
-    for (std::size_t i = 0; i < differences.size(); ++i) {
-      if (differences[i].empty()) {
-        ++counts.unchanged;
-      } else {
-        batch.reject(batch.links[i], std::move(differences[i]));
-      }
-    }
-  }
-
- private:
-  std::string edge_;
-  const Domains& domains_;
-  std::array<RetryingClient, 4> clients_;  // one for each connection
-  std::atomic<int> failures_ = 0;
-};
+  const std::string expected = expected_answer(link, run.domains.find(link.domain), reply);
+  if (expected.empty()) return {};
+  const std::string_view location = reply.header("Location");
+  return fmt::format("{} answers {}{}{}, instead of {}", short_url, reply.status,
+                     location.empty() ? "" : " to ", location, expected);
+}
 
 }  // namespace
 
-std::unique_ptr<BatchSink> edge_verifier(std::string edge, const Domains& domains) {
-  return std::make_unique<EdgeVerifier>(std::move(edge), domains);
+void verify_batch(ImportRun& run, Batch& batch) {
+  std::array<RetryingClient, 4> clients;  // one for each connection
+  std::atomic<int> failures = 0;
+  std::vector<std::string> differences(batch.links.size());
+  const auto ask = [&](std::size_t thread, std::size_t i) {
+    const Link& link = batch.links[i].link;
+    const std::string short_url = run.domains.short_url({link.domain, batch.links[i].printed_code});
+    OutgoingRequest request = head_request(run.choices.edge, short_url);
+    // During a cut-over, the old system would answer for a missing link, and might count a click.
+    request.headers.emplace_back("Edgelink-No-Fallback", "1");
+    const HttpReply reply = clients[thread].send(request);
+    if ((reply.status >= 500 || reply.status == 429) && ++failures >= kMaxFailures) {
+      throw InputError(fmt::format("the edge keeps answering {}", reply.status));
+    }
+    differences[i] = difference(run, link, short_url, reply);
+  };
+  try {
+    share_among_threads(clients.size(), differences.size(), ask);
+  } catch (const HttpError& error) {
+    throw InputError(std::string("cannot reach the edge: ") + error.what());
+  }
+  for (std::size_t i = 0; i < differences.size(); ++i) {
+    if (differences[i].empty()) {
+      ++run.counts.unchanged;
+    } else {
+      batch.reject(batch.links[i], std::move(differences[i]));
+    }
+  }
 }
 
 }  // namespace edgelink

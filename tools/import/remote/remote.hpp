@@ -15,7 +15,7 @@ namespace edgelink {
 // after a 429 leaves a gap between requests, which shrinks again as they succeed.
 class RetryingClient {
  public:
-  using OnWait = std::function<void(const std::string& cause, Duration wait)>;
+  using OnWait = std::function<void(const std::string& news)>;
 
   RetryingClient() = default;
   explicit RetryingClient(OnWait on_wait) : on_wait_(std::move(on_wait)) {}

@@ -1,8 +1,7 @@
 #include <cctz/time_zone.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <thread>
 
 #include "common/text.hpp"
@@ -54,7 +53,8 @@ HttpReply RetryingClient::send(const OutgoingRequest& request) {
     const Duration wait = std::max(retry_after(reply),
                                    jittered_backoff(tries, Duration(500), std::chrono::minutes(1)));
     if (tries == kMaxThrottledTries || wait > kLongestWait) return reply;
-    if (on_wait_) on_wait_(cause, wait);
+    const std::chrono::duration<double> seconds = wait;
+    if (on_wait_) on_wait_(fmt::format("{}; trying again in {:.1f} s", cause, seconds.count()));
     std::this_thread::sleep_for(wait);
   }
 }

@@ -4,14 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdio>
 #include <ctime>
 #include <deque>
 #include <fstream>
-#include <memory>
-#include <optional>
-#include <string>
 #include <unordered_set>
 #include <utility>
 
@@ -115,7 +111,7 @@ class ShlinkRows final : public RowSource {
              RetryingClient::OnWait on_wait)
       : server_(server),
         client_(std::move(on_wait)),
-        reader_(std::move(choices), warnings),
+        reader_{std::move(choices), warnings},
         warnings_(warnings) {
     if (!resumable) return;
     // Another key may see other links.
@@ -126,27 +122,20 @@ class ShlinkRows final : public RowSource {
 
   bool next(SourceRow& row) override {
     try {
-      while (links_.empty() && !ended_) {
+      while (rows_.empty() && !ended_) {
         take_page(next_page());
+        if (ended_) take_domains();
       }
-      if (links_.empty() && !domains_) ask_for_domains();
     } catch (const Json::exception& error) {
       throw InputError(std::string("the answer is not from Shlink's API: ") + error.what());
     }
-    if (links_.empty()) {
-      if (domains_->empty()) return false;
-      row = std::move(domains_->back());
-      domains_->pop_back();
-      return true;
-    }
-    row = {.line = ++line_, .text = json_text(links_.front()), .merges_queries = true};
-    reader_.fill(std::move(links_.front()), row);
-    links_.pop_front();
+    if (rows_.empty()) return false;
+    row = std::move(rows_.front());
+    rows_.pop_front();
     return true;
   }
 
-  bool would_wait() const override { return links_.empty(); }
-
+  bool would_wait() const override { return rows_.empty(); }
   std::uint64_t total() const override { return static_cast<std::uint64_t>(total_); }
   void forget_progress() const override {
     if (journal_) journal_->remove();
@@ -209,8 +198,7 @@ class ShlinkRows final : public RowSource {
     }
   }
 
-  void ask_for_domains() {
-    domains_.emplace();
+  void take_domains() {
     const HttpReply reply = get("domains");
     if (!reply.is_success()) {
       return warnings_.say(
@@ -228,7 +216,7 @@ class ShlinkRows final : public RowSource {
         }
         return std::string();
       };
-      SourceRow& row = domains_->emplace_back(SourceRow{.is_domain = true});
+      SourceRow& row = rows_.emplace_back(SourceRow{.is_domain = true});
       if (!domain.value("isDefault", false))
         row[Field::kDomain] = domain.at("domain").get<std::string>();
       row[Field::kDomainRootUrl] = redirect("baseUrlRedirect");
@@ -240,8 +228,10 @@ class ShlinkRows final : public RowSource {
 
   Json next_page() {
     if (std::optional<Json> page = journal_ ? journal_->replay() : std::nullopt) {
-      warnings_.add({"resumed"}, "resuming an import that stopped: its pages are read again from " +
-                                     journal_->path() + ". To start afresh, delete that file");
+      warnings_.say({"resumed"},
+                    "resuming an import that stopped: its pages are read again from {}. To start "
+                    "afresh, delete that file",
+                    journal_->path());
       return *std::move(page);
     }
     Json page = ask_for_page(page_number_);
@@ -249,8 +239,9 @@ class ShlinkRows final : public RowSource {
       throw InputError(fmt::format("Shlink was asked for page {}, and sent another", page_number_));
     }
     if (journal_ && !journal_->append(page)) {
-      warnings_.add({"journal"}, "cannot write " + journal_->path() +
-                                     " here, so an import that stops will start again from page 1");
+      warnings_.say({"journal"},
+                    "cannot write {} here, so an import that stops will start again from page 1",
+                    journal_->path());
       journal_->remove();
       journal_.reset();
     }
@@ -266,7 +257,8 @@ class ShlinkRows final : public RowSource {
         recent_.erase(recent_in_order_.front());
         recent_in_order_.pop_front();
       }
-      links_.push_back(std::move(link));
+      rows_.push_back({.line = ++line_, .text = json_text(link), .merges_queries = true});
+      reader_.fill(std::move(link), rows_.back());
     }
     const Json& pagination = page.at("pagination");
     const auto total = pagination.at("totalItems").get<std::int64_t>();
@@ -289,8 +281,7 @@ class ShlinkRows final : public RowSource {
   std::optional<PageJournal> journal_;
   JsonRowReader reader_;
   Warnings& warnings_;
-  std::deque<Json> links_;
-  std::optional<std::vector<SourceRow>> domains_;  // asked for after the links
+  std::deque<SourceRow> rows_;
   std::int64_t page_number_ = 1;
   bool ended_ = false;
   std::int64_t total_ = 0;

@@ -1,5 +1,6 @@
 #include "tools/import/text/cells.hpp"
 
+#include <libxml/HTMLparser.h>
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 
@@ -60,6 +61,22 @@ std::string in_nfc(const std::string& text) {
   return U_SUCCESS(error) ? composed : text;
 }
 
+constexpr std::size_t kMaxEntityNameBytes = 10;
+
+// `name` stands between the '&' and the ';'. Returns 0 if it is no entity.
+UChar32 entity_value(std::string_view name) {
+  if (!name.starts_with('#')) {
+    const std::string terminated(name);
+    const auto* entity = htmlEntityLookup(reinterpret_cast<const xmlChar*>(terminated.c_str()));
+    return entity == nullptr ? 0 : static_cast<UChar32>(entity->value);
+  }
+  const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
+  const UChar32 value =
+      parse_number<UChar32>(name.substr(is_hex ? 2 : 1), is_hex ? 16 : 10).value_or(0);
+  const bool is_control = value < 0x20 || (value >= 0x7F && value < 0xA0);
+  return !is_control && U_IS_UNICODE_CHAR(value) ? value : 0;
+}
+
 }  // namespace
 
 std::string_view trimmed_cell(std::string_view cell) {
@@ -80,6 +97,12 @@ std::string_view unguarded_cell(std::string_view cell) {
     return cell.substr(2, cell.size() - 3);
   }
   return cell.starts_with('\'') ? cell.substr(1) : cell;
+}
+
+std::string_view free_text_cell(std::string_view cell) {
+  cell = trimmed_cell(cell);
+  if (cell == "NULL" || cell == "\\N") return {};
+  return cell.starts_with('\'') && looks_like_formula(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
 bool means_nothing(std::string_view cell) {
@@ -125,18 +148,14 @@ std::optional<std::int64_t> parse_count(std::string_view cell) {
 
 std::vector<std::string> parse_list(std::string_view cell, std::string_view separators) {
   constexpr std::size_t kEnoughToRefuse = 100;
-  cell = trimmed_cell(cell);
-  if (cell.empty() || cell == "NULL" || cell == "\\N") return {};
+  cell = free_text_cell(cell);
   if (auto items = json_items(cell)) return std::move(*items);
-  if (cell.starts_with('\'') && looks_like_formula(cell.substr(1))) cell.remove_prefix(1);
   if (cell.find('|') != cell.npos) separators = "|";
   std::vector<std::string> items;
   while (!cell.empty() && items.size() < kEnoughToRefuse) {
     const std::size_t end = std::min(cell.find_first_of(separators), cell.size());
     const std::string_view item = trimmed_cell(cell.substr(0, end));
-    if (!item.empty() && std::find(items.begin(), items.end(), item) == items.end()) {
-      items.emplace_back(item);
-    }
+    if (!item.empty() && std::ranges::count(items, item) == 0) items.emplace_back(item);
     cell.remove_prefix(std::min(end + 1, cell.size()));
   }
   return items;
@@ -149,6 +168,22 @@ std::string tidy_text(std::string_view cell) {
   if (is_ascii(text) || !is_utf8(text)) return text;
   boost::replace_all(text, kNoBreakSpace, " ");
   return in_nfc(text);
+}
+
+std::string without_html_entities(std::string_view text) {
+  std::string plain;
+  for (std::size_t mark = 0; (mark = text.find('&')) != text.npos;) {
+    plain += text.substr(0, mark);
+    text.remove_prefix(mark + 1);
+    const std::size_t end = text.substr(0, kMaxEntityNameBytes + 1).find(';');
+    if (const UChar32 value = end == text.npos ? 0 : entity_value(text.substr(0, end))) {
+      icu::UnicodeString(value).toUTF8String(plain);
+      text.remove_prefix(end + 1);
+    } else {
+      plain += '&';
+    }
+  }
+  return plain += text;
 }
 
 bool has_separate_accents(std::string_view text) {

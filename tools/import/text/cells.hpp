@@ -11,11 +11,17 @@
 // Values as people, spreadsheets and database tools spell them.
 namespace edgelink {
 
+using Cells = std::vector<std::string>;
+
 // Without surrounding white space, no-break and zero-width spaces included.
 std::string_view trimmed_cell(std::string_view cell);
 
 // Trimmed, and without what protects text in a spreadsheet: '007 and ="007" are both 007.
 std::string_view unguarded_cell(std::string_view cell);
+
+// Trimmed, for a value in which words such as "none" are text. Only NULL and \N are empty, and an
+// apostrophe goes only if it guards a formula.
+std::string_view free_text_cell(std::string_view cell);
 
 // Empty, or NULL, \N, n/a, none, never or a dash.
 bool means_nothing(std::string_view cell);
@@ -37,6 +43,9 @@ std::vector<std::string> parse_list(std::string_view cell, std::string_view sepa
 
 // A title or tag: trimmed, in NFC, with plain spaces and LF line breaks.
 std::string tidy_text(std::string_view cell);
+
+// With the characters that "&amp;", "&#8211;" and "&#x27;" stand for. Any other '&' stays.
+std::string without_html_entities(std::string_view text);
 
 // Whether NFC would change the text, as it would text from a macOS file name.
 bool has_separate_accents(std::string_view text);

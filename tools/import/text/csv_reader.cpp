@@ -3,138 +3,91 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <new>
-#include <utility>
-
-#include "common/text.hpp"
-#include "tools/import/text/cells.hpp"
 
 namespace edgelink {
 namespace {
 
-class CsvParser {
- public:
-  enum class Progress { kComplete, kInsideQuotes, kQuoteInPlainCell, kTextAfterQuote };
+enum class Quoting { kSound, kNotClosed, kQuoteInPlainCell, kTextAfterQuote };
 
-  explicit CsvParser(char separator) {
-    csv_init(&parser_, 0);
-    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-    csv_set_blk_size(&parser_, 4096);
-    csv_set_space_func(&parser_, separator == '\t' ? is_space : is_space_or_tab);
+// `options` are libcsv's. The last two faults are found only with CSV_STRICT.
+Quoting parse_csv(std::string_view text, char separator, unsigned char options, Cells& cells) {
+  csv_parser parser{};
+  csv_init(&parser, options);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> freed(&parser, csv_free);
+  csv_set_delim(&parser, static_cast<unsigned char>(separator));
+  csv_set_blk_size(&parser, 4096);
+  if (separator == '\t')
+    csv_set_space_func(&parser, [](unsigned char c) -> int { return c == ' '; });
+  const auto add_cell = [](void* cell, std::size_t size, void* to) {
+    static_cast<Cells*>(to)->emplace_back(std::string_view(static_cast<const char*>(cell), size));
+  };
+  cells.clear();
+  if (csv_parse(&parser, text.data(), text.size(), add_cell, nullptr, &cells) < text.size()) {
+    if (csv_error(&parser) != CSV_EPARSE) throw std::bad_alloc();
+    return parser.quoted != 0 ? Quoting::kTextAfterQuote : Quoting::kQuoteInPlainCell;
   }
-  ~CsvParser() { csv_free(&parser_); }
-  CsvParser(const CsvParser&) = delete;
-  CsvParser& operator=(const CsvParser&) = delete;
-
-  void start(Cells& cells, bool strict) {
-    csv_set_opts(&parser_, 0);
-    csv_fini(&parser_, nullptr, nullptr, nullptr);
-    csv_set_opts(&parser_, CSV_REPALL_NL | (strict ? CSV_STRICT : 0));
-    cells_ = &cells;
-    cells.clear();
-    complete_ = false;
-  }
-
-  // Outside quotes, the line's end completes the record. Inside, the caller feeds the line break.
-  Progress feed_line(std::string_view text) {
-    if (!feed(text)) {
-      return parser_.quoted != 0 ? Progress::kTextAfterQuote : Progress::kQuoteInPlainCell;
-    }
-    // The state that libcsv calls FIELD_BEGUN.
-    if (parser_.quoted != 0 && parser_.pstate == 2) return Progress::kInsideQuotes;
-    feed("\n");
-    return complete_ ? Progress::kComplete : Progress::kInsideQuotes;
-  }
-
-  bool feed(std::string_view text) {
-    const std::size_t used = csv_parse(&parser_, text.data(), text.size(), on_cell, on_end, this);
-    if (used < text.size() && csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
-    return used == text.size();
-  }
-
- private:
-  static int is_space(unsigned char c) { return c == ' ' ? 1 : 0; }
-  static int is_space_or_tab(unsigned char c) { return c == ' ' || c == '\t' ? 1 : 0; }
-  static void on_end(int /*terminator*/, void* self) {
-    static_cast<CsvParser*>(self)->complete_ = true;
-  }
-  static void on_cell(void* text, std::size_t size, void* self) {
-    static_cast<CsvParser*>(self)->cells_->emplace_back(
-        std::string_view(static_cast<const char*>(text), size));
-  }
-
-  csv_parser parser_{};
-  Cells* cells_ = nullptr;
-  bool complete_ = false;
-};
-
-void read_csv_record(TextLines& lines, char separator, TextLine first, CsvRecord& record) {
-  using Progress = CsvParser::Progress;
-  CsvParser parser(separator);
-  record.line = first.number;
-  record.is_unended = first.is_unended;
-  record.text = std::move(first.text);
-  // Joined files have a byte-order mark at the start of a later row. Elsewhere it counts as text.
-  if (record.text.starts_with(kUtf8Mark)) record.text.erase(0, kUtf8Mark.size());
-  record.fault = first.too_long ? kRowTooLong : nullptr;
-  parser.start(record.cells, true);
-  if (first.too_long) return;
-  Progress progress = parser.feed_line(record.text);
-  if (progress == Progress::kQuoteInPlainCell) {
-    // As in a typed title: 5" disk.
-    parser.start(record.cells, false);
-    progress = parser.feed_line(record.text);
-    if (progress != Progress::kComplete) record.fault = "the row has a quote that is not closed";
-    return;
-  }
-  if (progress == Progress::kTextAfterQuote && separator == '\t') {
-    // Database clients write tab-separated text without quoting it.
-    record.cells.clear();
-    for (std::string_view rest = record.text; !rest.empty();) {
-      record.cells.emplace_back(take_until(rest, '\t'));
-    }
-    if (record.text.ends_with('\t')) record.cells.emplace_back();
-    return;
-  }
-  const std::size_t first_size = record.text.size();
-  std::vector<TextLine> more;
-  for (TextLine line; progress == Progress::kInsideQuotes && lines.next(line);) {
-    record.text.append(line.break_before).append(line.text);
-    record.is_unended = line.is_unended;
-    const TextLine& added = more.emplace_back(std::move(line));
-    if (record.text.size() > kMaxRowBytes) break;
-    parser.feed(added.break_before);
-    progress = parser.feed_line(added.text);
-  }
-  if (progress == Progress::kComplete) return;
-  record.fault = progress == Progress::kTextAfterQuote && more.empty()
-                     ? "the row has text after a closing quote; double any quote inside a cell"
-                     : "the row has a quote that is not closed";
-  record.text.resize(first_size);
-  for (; !more.empty(); more.pop_back()) {
-    lines.put_back(std::move(more.back()));
-  }
+  csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+  if (csv_fini(&parser, add_cell, nullptr, &cells) == 0) return Quoting::kSound;
+  csv_set_opts(&parser, 0);
+  csv_fini(&parser, add_cell, nullptr, &cells);
+  return Quoting::kNotClosed;
 }
 
-}  // namespace
-
-bool next_csv_record(TextLines& lines, char separator, CsvRecord& record) {
-  const auto is_blank = [](const std::string& cell) { return trimmed_cell(cell).empty(); };
-  for (TextLine line; lines.next(line);) {
-    read_csv_record(lines, separator, std::move(line), record);
-    if (record.fault != nullptr ||
-        !std::all_of(record.cells.begin(), record.cells.end(), is_blank)) {
-      return true;
-    }
+// For a line that ends inside quotes. Quotes come in pairs, so the record ends with the next line
+// that has an odd number of them. If that makes no sound record, the lines are put back.
+bool read_rest_of_record(TextLines& lines, char separator, TextLine& first, Cells& cells) {
+  std::string text = first.text;
+  std::vector<TextLine> more;
+  bool is_closed = false;
+  for (TextLine line; !is_closed && text.size() <= kMaxRowBytes && lines.next(line);) {
+    text.append(line.break_before).append(line.text);
+    is_closed = std::ranges::count(line.text, '"') % 2 == 1;
+    more.push_back(std::move(line));
+  }
+  Cells all;
+  if (is_closed && text.size() <= kMaxRowBytes &&
+      parse_csv(text, separator, CSV_STRICT, all) == Quoting::kSound) {
+    first.text = std::move(text);
+    first.is_unended = more.back().is_unended;
+    cells = std::move(all);
+    return true;
+  }
+  for (; !more.empty(); more.pop_back()) {
+    lines.put_back(std::move(more.back()));
   }
   return false;
 }
 
+}  // namespace
+
+const char* read_csv_record(TextLines& lines, char separator, TextLine& line, Cells& cells) {
+  constexpr const char* kNotClosed = "the row has a quote that is not closed";
+  // Joined files have a byte-order mark at the start of a later row. Elsewhere it counts as text.
+  if (line.text.starts_with(kUtf8Mark)) line.text.erase(0, kUtf8Mark.size());
+  cells.clear();
+  if (line.too_long) return kRowTooLong;
+  switch (parse_csv(line.text, separator, CSV_STRICT, cells)) {
+    case Quoting::kSound:
+      break;
+    case Quoting::kNotClosed:
+      return read_rest_of_record(lines, separator, line, cells) ? nullptr : kNotClosed;
+    case Quoting::kQuoteInPlainCell:  // as in a typed title: 5" disk
+      return parse_csv(line.text, separator, 0, cells) == Quoting::kSound ? nullptr : kNotClosed;
+    case Quoting::kTextAfterQuote:
+      if (separator != '\t') {
+        return "the row has text after a closing quote; double any quote inside a cell";
+      }
+      // Database clients write tab-separated text without quoting it.
+      boost::split(cells, line.text, [](char c) { return c == '\t'; });
+  }
+  return nullptr;
+}
+
 Cells split_csv_line(std::string_view line, char separator) {
   Cells cells;
-  CsvParser parser(separator);
-  parser.start(cells, false);
-  if (parser.feed_line(line) != CsvParser::Progress::kComplete) parser.feed_line("\"");
+  parse_csv(line, separator, 0, cells);
   return cells;
 }
 

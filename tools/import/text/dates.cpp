@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <utility>
@@ -14,6 +15,18 @@
 
 namespace edgelink {
 namespace {
+
+// The parts of a date and time as they are written. cctz checks and combines them.
+struct DateSpelling {
+  std::array<int, 3> numbers{};
+  DateOrder order = DateOrder::kUnknown;  // what the spelling suggests, if anything
+  bool order_is_open = false;             // no month name and no leading year: the file decides
+  bool numbers_show_order = false;        // one is over 12, as in 31/01/2024
+  bool short_year = false;
+  std::string clock;     // "17:20:00", "17:20:40.5", or empty
+  std::string meridiem;  // "am", "pm", or empty
+  std::string offset;    // "Z", "+01", "+0100", "+01:00", or empty
+};
 
 constexpr std::string_view kDigits = "0123456789";
 
@@ -159,6 +172,11 @@ class DateSplitter {
   bool dotted_ = false;
 };
 
+std::optional<DateSpelling> parse_date_spelling(std::string_view text) {
+  if (text.size() > 100) return std::nullopt;
+  return DateSplitter(plain_spelling(unguarded_cell(text))).split();
+}
+
 // `zone` applies if the date has no offset. An hour that the clocks repeat is the first of the two.
 std::optional<Time> instant_of(const DateSpelling& date, DateOrder order,
                                const cctz::time_zone& zone = cctz::utc_time_zone()) {
@@ -189,47 +207,30 @@ std::optional<cctz::time_zone> zone_at(std::string_view offset) {
   return cctz::fixed_time_zone(-std::chrono::seconds(unix_ms(*time) / 1000));
 }
 
-cctz::time_zone zone_named(const std::string& name) {
-  if (const auto fixed = zone_at(name.substr(name.starts_with("GMT") ? 3 : 0))) return *fixed;
-  cctz::time_zone zone = cctz::utc_time_zone();
+std::optional<cctz::time_zone> zone_named(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  if (const auto fixed = zone_at(name.substr(name.starts_with("GMT") ? 3 : 0))) return fixed;
   // The zone database has some abbreviations, but its EST, for one, has no summer time.
   const bool abbreviation = name.size() == 3 && !is_one_of(name, "UTC GMT CET EET WET");
-  if (!name.empty() && (abbreviation || !cctz::load_time_zone(name, &zone))) {
-    throw InputError("--time-zone " + name + " is unknown: use a name such as Europe/Berlin, " +
-                     "or an offset such as +02:00");
-  }
-  return zone;
+  if (cctz::time_zone zone; !abbreviation && cctz::load_time_zone(name, &zone)) return zone;
+  throw InputError("--time-zone " + name +
+                   " is unknown: use a name such as Europe/Berlin, or an offset such as +02:00");
 }
 
 }  // namespace
 
-std::optional<DateSpelling> parse_date_spelling(std::string_view text) {
-  if (text.size() > 100) return std::nullopt;
-  const std::string plain = plain_spelling(text);
-  return DateSplitter(plain).split();
+bool looks_like_date(std::string_view text) {
+  return parse_date_spelling(text).has_value();
 }
 
 DateReader::DateReader(DateOrder order, const std::string& time_zone, Warnings& warnings)
     : order_(order),
       order_was_given_(order != DateOrder::kUnknown),
-      zone_(zone_named(time_zone)),
-      zone_was_given_(!time_zone.empty()),
-      zone_is_known_(zone_was_given_),
+      given_zone_(zone_named(time_zone)),
       warnings_(warnings) {}
 
-void DateReader::assume_offset(const std::string& offset) {
-  if (zone_was_given_ || offset == assumed_offset_) return;
-  assumed_offset_ = offset;
-  const std::optional<cctz::time_zone> zone = zone_at(offset);
-  zone_is_known_ = zone.has_value();
-  zone_ = zone.value_or(cctz::utc_time_zone());
-}
-
 void DateReader::observe(std::string_view cell, std::uint64_t line) {
-  if (const auto date = parse_date_spelling(unguarded_cell(cell))) learn(*date, cell, line);
-}
-
-void DateReader::learn(const DateSpelling& date, std::string_view cell, std::uint64_t line) {
+  const DateSpelling date = parse_date_spelling(cell).value_or(DateSpelling{});
   if (order_was_given_ || !date.numbers_show_order || !instant_of(date, date.order)) return;
   if (order_ == DateOrder::kUnknown) {
     order_ = date.order;
@@ -242,10 +243,10 @@ void DateReader::learn(const DateSpelling& date, std::string_view cell, std::uin
   }
 }
 
-std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) {
-  const std::optional<DateSpelling> date = parse_date_spelling(unguarded_cell(cell));
+std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line,
+                                     std::string_view utc_offset) {
+  const std::optional<DateSpelling> date = parse_date_spelling(cell);
   if (!date) return std::nullopt;
-  learn(*date, cell, line);
   DateOrder order = date->order;
   if (date->order_is_open && order_ != DateOrder::kUnknown) {
     const bool applies = order_ != DateOrder::kYearFirst || date->short_year;
@@ -261,11 +262,12 @@ std::optional<Time> DateReader::read(std::string_view cell, std::uint64_t line) 
     }
     order = DateOrder::kDayFirst;
   }
-  const std::optional<Time> time = instant_of(*date, order, zone_);
-  if (time && date->offset.empty() && !zone_is_known_) {
+  const std::optional<cctz::time_zone> zone = given_zone_ ? given_zone_ : zone_at(utc_offset);
+  const std::optional<Time> time = instant_of(*date, order, zone.value_or(cctz::utc_time_zone()));
+  if (time && date->offset.empty() && !zone) {
     warnings_.say({"time zone"},
-                  "dates without a time zone, as on line {}, were read "
-                  "as UTC. If that is wrong, pass --time-zone",
+                  "dates without a time zone, as on line {}, were read as UTC. If that is wrong, "
+                  "pass --time-zone",
                   line);
   }
   return time;
