@@ -1,7 +1,9 @@
 #include "create-service/api/create_intake.hpp"
 
 #include <algorithm>
+#include <iomanip>
 #include <map>
+#include <sstream>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
@@ -18,20 +20,12 @@ constexpr std::size_t kMaxIdempotencyKeyBytes = 255;
 std::string unquoted_key(std::string_view text) {
   if (!text.starts_with('"')) return std::string(text);
   std::string key;
-  for (std::size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == '"') {
-      if (i + 1 == text.size()) return key;
-      break;
-    }
-    if (text[i] == '\\') {
-      ++i;
-      if (i == text.size() || (text[i] != '"' && text[i] != '\\')) break;
-    }
-    key += text[i];
-  }
+  std::istringstream(std::string(text)) >> std::quoted(key);
+  if ((std::ostringstream() << std::quoted(key)).view() == text) return key;
   throw bad_field(kKeyHeader, "starts with a quote but is not one quoted string");
 }
 
+// Stored keys have the hash of this text, so it must not change.
 void append_canonical(const Json& value, std::string& out) {
   if (value.is_object()) {
     std::map<std::string_view, const Json*> sorted;
@@ -61,6 +55,7 @@ Response answer_written(const CreateFormat& format, const Request& request,
     if (link.problem) create_refusals.add({std::to_string(link.problem->status)});
     if (link.outcome == NewLink::Outcome::kReused) create_repeats.add({"reuse"});
   }
+  if (!format.is_batch && batch.links[0].problem) throw Problem(*batch.links[0].problem);
   return format.answer(request, batch.links);
 }
 
@@ -72,19 +67,10 @@ Response answer_replayed(Json results, bool is_batch) {
     stored = problem_json(Problem(result["status"], stored["detail"], stored.value("field", ""))
                               .coded(stored.value("code", "")));
   }
-  if (is_batch) return create_response(200, json_text({{"results", std::move(results)}}));
+  if (is_batch) return json_response({{"results", std::move(results)}});
   const int status = results[0]["status"];
-  return create_response(status, json_text(results[0][status < 400 ? "link" : "problem"]));
-}
-
-void send_with(const Reply& reply, const Headers& headers,
-               const std::function<Response()>& answer) try {
-  Response response = answer();
-  response.headers.insert(response.headers.end(), headers.begin(), headers.end());
-  reply.send(std::move(response));
-} catch (Problem& problem) {
-  problem.headers.insert(problem.headers.end(), headers.begin(), headers.end());
-  reply.fail(std::current_exception());
+  if (status < 400) return json_response(results[0]["link"], status);
+  return {status, "application/problem+json", json_text(results[0]["problem"])};
 }
 
 }  // namespace
@@ -102,77 +88,72 @@ std::optional<IdempotencyKey> read_idempotency_key(const Request& request, const
   return IdempotencyKey{request.caller.owner, std::move(key), to_hex(sha256(canonical))};
 }
 
-Response create_response(int status, std::string body) {
-  return {.status = status,
-          .content_type = status < 400 ? "application/json" : "application/problem+json",
-          .body = std::move(body)};
-}
-
-void CreateIntake::take(const CreateFormat& format, const Request& request, const Reply& reply) {
+void CreateIntake::take(const CreateFormat& format, const Request& request, Reply& reply) {
   // A single link that needs neither Redis nor a reputation check cannot block, so it skips the
   // workers.
-  if (!format.is_batch && reply.lane() == Lane::kOrdinary && limits_.is_exempt(request.caller) &&
+  if (!format.is_batch && reply.lane == Lane::kOrdinary && limits_.is_exempt(request.caller) &&
       policy_.reputation_service().empty()) {
     return submit(format, request, reply);
   }
-  reply.on_screening_worker([this, &format, &request, reply] { submit(format, request, reply); });
+  reply.on_screening_worker([&] { submit(format, request, reply); });
 }
 
-void CreateIntake::submit(const CreateFormat& format, const Request& request, const Reply& reply) {
+void CreateIntake::submit(const CreateFormat& format, const Request& request, Reply& reply) {
   CreateBatch batch;
-  Headers headers;
   try {
     format.read(request, batch);
     auto count = std::ranges::count_if(batch.links, &NewLink::is_pending);
     if (batch.key && count == 0) count = 1;  // its answer is stored even if every item was refused
-    if (count > 0) headers = limits_.take_creates(request.caller, request.client_address, count);
+    if (count > 0)
+      reply.headers = limits_.take_creates(request.caller, request.client_address, count);
     creator_.screen(batch.links);
     if (!format.is_batch && batch.links[0].problem) throw Problem(*batch.links[0].problem);
   } catch (const Problem& problem) {
     // What was accepted once may be refused on a retry: the expiry has passed, say, or the rate
     // limit is used up. The retry must still get the first answer.
-    if (batch.key) return replay(format, request, reply, *batch.key, {}, problem);
+    if (batch.key) return replay(format, request, reply, *batch.key, problem);
     create_refusals.add({std::to_string(problem.status)});
     throw;
   }
-  const auto send = [this, &format, &request, reply, headers](const CreateBatch& written) {
-    if (written.is_retry) {
-      return replay(format, request, reply, *written.key, headers,
-                    {503, "the Idempotency-Key has just lapsed; try again"});
+  // The queue's thread must neither block nor throw, and a reused link's answer may need a query.
+  // `held` keeps the reply alive for all three of the queue's callbacks.
+  const auto send = [&, held = reply.shared_from_this()](const CreateBatch& written) {
+    try {
+      if (written.is_retry) {
+        replay(format, request, reply, *written.key,
+               {503, "the Idempotency-Key has just lapsed; try again"});
+      } else if (written.links[0].outcome == NewLink::Outcome::kReused) {
+        reply.on_worker([&, written] { reply.send(answer_written(format, request, written)); });
+      } else {
+        reply.send(answer_written(format, request, written));
+      }
+    } catch (...) {
+      reply.fail(std::current_exception());
     }
-    if (written.links[0].outcome != NewLink::Outcome::kReused)
-      return send_with(reply, headers, [&] { return answer_written(format, request, written); });
-    reply.on_worker([&format, &request, reply, headers, written] {
-      send_with(reply, headers, [&] { return answer_written(format, request, written); });
-    });
   };
   // A batch this large gains nothing from sharing a transaction, and would hold up those that do.
-  if (reply.lane() == Lane::kBulk) return send(creator_.write(std::move(batch)));
+  if (reply.lane == Lane::kBulk) return send(creator_.write(std::move(batch)));
   const std::size_t bytes = 2 * request.body.size() + batch.links.size() * sizeof(NewLink);
   queue_.submit(request.caller.key_id, {.batch = std::move(batch),
                                         .on_written = send,
-                                        .on_failure = std::bind_front(&Reply::fail, reply),
-                                        .on_blocked = std::bind_front(&Reply::on_worker, reply),
+                                        .on_failure = std::bind_front(&Reply::fail, &reply),
+                                        .on_blocked = std::bind_front(&Reply::on_worker, &reply),
                                         .bytes = bytes});
 }
 
-void CreateIntake::replay(const CreateFormat& format, const Request& request, const Reply& reply,
-                          const IdempotencyKey& key, const Headers& headers,
-                          const Problem& otherwise) {
-  reply.on_worker([this, &format, &request, reply, key, headers, otherwise] {
-    send_with(reply, headers, [&] {
-      try {
-        Json results = creator_.idempotency_keys().replay(key, request.caller);
-        if (results.is_null()) throw otherwise;
-        create_repeats.add({"idempotency_key"}, results.size());
-        Response response = answer_replayed(std::move(results), format.is_batch);
-        response.headers.emplace_back("Idempotent-Replayed", "true");
-        return response;
-      } catch (const Problem& problem) {
-        create_refusals.add({std::to_string(problem.status)});
-        throw;
-      }
-    });
+void CreateIntake::replay(const CreateFormat& format, const Request& request, Reply& reply,
+                          const IdempotencyKey& key, const Problem& otherwise) {
+  reply.on_worker([&, key, otherwise] {
+    try {
+      Json results = creator_.idempotency_keys().replay(key, request.caller);
+      if (results.is_null()) throw otherwise;
+      create_repeats.add({"idempotency_key"}, results.size());
+      reply.headers.emplace_back("Idempotent-Replayed", "true");
+      reply.send(answer_replayed(std::move(results), format.is_batch));
+    } catch (const Problem& problem) {
+      create_refusals.add({std::to_string(problem.status)});
+      throw;
+    }
   });
 }
 

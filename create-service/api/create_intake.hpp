@@ -25,12 +25,13 @@ class CreateIntake {
       : creator_(creator), queue_(queue), limits_(limits), policy_(policy) {}
 
   // Does not block. The format must outlive the request.
-  void take(const CreateFormat& format, const Request& request, const Reply& reply);
+  void take(const CreateFormat& format, const Request& request, Reply& reply);
 
  private:
-  void submit(const CreateFormat& format, const Request& request, const Reply& reply);
-  void replay(const CreateFormat& format, const Request& request, const Reply& reply,
-              const IdempotencyKey& key, const Headers& headers, const Problem& otherwise);
+  void submit(const CreateFormat& format, const Request& request, Reply& reply);
+  // Sends the stored answer, or `otherwise` if the key has none.
+  void replay(const CreateFormat& format, const Request& request, Reply& reply,
+              const IdempotencyKey& key, const Problem& otherwise);
 
   LinkCreator& creator_;
   CreateQueue& queue_;
@@ -40,8 +41,5 @@ class CreateIntake {
 
 // Empty without the header Idempotency-Key. Throws a 400 Problem for a malformed one.
 std::optional<IdempotencyKey> read_idempotency_key(const Request& request, const Json& body);
-
-// `body` is JSON text: a problem document if the status is an error.
-Response create_response(int status, std::string body);
 
 }  // namespace edgelink

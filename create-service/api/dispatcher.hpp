@@ -9,31 +9,30 @@
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/api/worker_pool.hpp"
+#include "create-service/postgres/postgres_pool.hpp"
 
 namespace edgelink {
 
-// Starts an Exchange for each request, and holds what they share.
-class Dispatcher final : public HttpHandler {
- public:
-  Dispatcher(const Settings& settings, std::vector<Route> routes, std::vector<Dialect> dialects,
-             Authenticator& authenticator, std::string_view reputation_service);
+// Handles each request that the server has read. Give it the first five members.
+struct Dispatcher {
+  static constexpr std::size_t kTakedownThreads = 4;
 
-  void handle(Request request, std::shared_ptr<HttpConnection> connection) override;
-  void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) override;
+  const Settings& settings;
+  const std::vector<Route> routes;
+  const std::vector<Dialect> dialects;
+  Authenticator& authenticator;
+  const bool screening_is_slow;  // it asks an outside service
 
- private:
-  friend class Exchange;
+  const TrustedProxies proxies{settings};
+  const Cors cors{settings};
+  const Duration longest_wait = settings.duration("postgres_timeout");  // for a worker
+  const bool logs_every_request = settings.boolean("log_requests");
+  WorkerPool workers{static_cast<std::size_t>(settings.integer("workers"))};
+  WorkerPool takedown_workers{kTakedownThreads, PostgresPool::exempt_this_thread};
 
-  const Router router_;
-  const std::vector<Dialect> dialects_;
-  const TrustedProxies proxies_;
-  const Cors cors_;
-  Authenticator& authenticator_;
-  const Duration longest_wait_;   // for a worker
-  const bool screening_is_slow_;  // it asks an outside service
-  const bool logs_every_request_;
-  WorkerPool workers_;
-  WorkerPool takedown_workers_;
+  // An HttpHandler.
+  void operator()(Request request, std::shared_ptr<HttpConnection> connection,
+                  const Problem* refusal);
 };
 
 }  // namespace edgelink

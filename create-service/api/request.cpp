@@ -19,15 +19,9 @@ namespace {
 
 constexpr std::size_t kMaxFields = 50;
 
-const std::string* value_named(const Headers& pairs, std::string_view name) {
-  for (const auto& [key, value] : pairs) {
-    if (key == name) return &value;
-  }
-  return nullptr;
-}
-
-std::optional<std::string_view> viewed(const std::string* text) {
-  return text == nullptr ? std::nullopt : std::optional<std::string_view>(*text);
+std::optional<std::string_view> value_named(const Headers& pairs, std::string_view name) {
+  const auto found = std::ranges::find(pairs, name, &Headers::value_type::first);
+  return found == pairs.end() ? std::nullopt : std::optional<std::string_view>(found->second);
 }
 
 std::string checked_text(std::string_view name, std::string text) {
@@ -38,10 +32,7 @@ std::string checked_text(std::string_view name, std::string text) {
 }
 
 void add_field(Headers& fields, std::string name, std::string value) {
-  if (!name.ends_with("[]") &&
-      std::ranges::find(fields, name, &Headers::value_type::first) != fields.end()) {
-    throw bad_field(name, "is given twice");
-  }
+  if (!name.ends_with("[]") && value_named(fields, name)) throw bad_field(name, "is given twice");
   if (fields.size() == kMaxFields) throw bad_field("query", "has more than 50 parameters");
   fields.emplace_back(std::move(name), std::move(value));
 }
@@ -91,18 +82,16 @@ Response problem_document(const Request& /*request*/, const Problem& problem) {
 
 }  // namespace
 
-const std::string& Request::parameter(std::string_view name) const {
-  const std::string* value = value_named(path_parameters, name);
-  if (value == nullptr) throw std::logic_error("the route has no parameter " + std::string(name));
-  return *value;
+std::string Request::parameter(std::string_view name) const {
+  return std::string(value_named(path_parameters, name).value());
 }
 
 std::optional<std::string_view> Request::header(std::string_view lower_case_name) const {
-  return viewed(value_named(headers, lower_case_name));
+  return value_named(headers, lower_case_name);
 }
 
 std::optional<std::string_view> Request::query(std::string_view name) const {
-  return viewed(value_named(query_parameters, name));
+  return value_named(query_parameters, name);
 }
 
 std::optional<std::int64_t> Request::query_integer(std::string_view name, std::int64_t min,

@@ -26,7 +26,7 @@ struct Request {
   Caller caller;               // empty on a public route
 
   // What "{name}" in the route's path matched.
-  const std::string& parameter(std::string_view name) const;
+  std::string parameter(std::string_view name) const;
   std::optional<std::string_view> header(std::string_view lower_case_name) const;
 
   // A bad value is a 400 Problem.

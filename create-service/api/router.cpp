@@ -15,13 +15,8 @@ std::ptrdiff_t segment_count(std::string_view path) {
 
 // The parameters, still encoded, if the path fits the pattern.
 std::optional<Headers> fit_path(std::string_view pattern, std::string_view path) {
-  // A request is tried against every route. Most fail before their first parameter, which is cheap
-  // to see.
-  const auto is_same_literal = [](char wanted, char given) {
-    return wanted == given && wanted != '{';
-  };
-  const auto* const differs = std::ranges::mismatch(pattern, path, is_same_literal).in1;
-  if (differs != pattern.end() && *differs != '{') return std::nullopt;
+  // A request is tried against every route, and most differ before their first parameter.
+  if (!path.starts_with(pattern.substr(0, pattern.find('{')))) return std::nullopt;
   if (pattern.ends_with('/') != path.ends_with('/')) return std::nullopt;
   Headers parameters;
   while (!pattern.empty() && !path.empty()) {
@@ -65,13 +60,13 @@ void split_off_query(Request& request) {
   request.query_parameters = query_fields(query);
 }
 
-const Route& Router::match(Request& request) const {
+const Route& match_route(const std::vector<Route>& routes, Request& request) {
   const std::string path = canonical_path(request.path);
   const std::string_view method = request.method == "HEAD" ? "GET" : request.method.c_str();
 
   const Route* best = nullptr;
   std::string allowed;
-  for (const Route& route : routes_) {
+  for (const Route& route : routes) {
     std::optional<Headers> parameters = fit_path(route.path, path);
     if (!parameters) continue;
     if (route.method != method) {

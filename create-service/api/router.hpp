@@ -13,43 +13,42 @@
 
 namespace edgelink {
 
-class Exchange;
-
 enum class Lane {
   kOrdinary,
   kTakedown,  // has its own threads and connections to PostgreSQL, so no other lane delays it
   kBulk,      // may need tens of megabytes, so few run at once
 };
 
-// The way back to one client, usable from any thread. Copies share the answer, and the first one
-// given counts; if the last copy goes without any, the client gets a 500. The Request stays valid
-// while a copy lives.
-class Reply {
+// The way back to one client, usable from any thread. The first answer counts. The Reply and its
+// Request live while a handler or its work runs, or while someone holds shared_from_this(). If they
+// end without an answer, the client gets a 500.
+class Reply : public std::enable_shared_from_this<Reply> {
  public:
-  explicit Reply(std::shared_ptr<Exchange> exchange) : exchange_(std::move(exchange)) {}
-
-  void send(Response response) const;
+  virtual ~Reply() = default;
+  virtual void send(Response response) = 0;
 
   // Answers as if the handler had thrown it.
-  void fail(const std::exception_ptr& error) const;
-
-  Lane lane() const;
+  virtual void fail(const std::exception_ptr& error) noexcept = 0;
 
   // Carries on where blocking is allowed, in the request's lane. What `work` throws goes to fail().
-  void on_worker(std::function<void()> work) const;
+  void on_worker(std::function<void()> work) { queue(std::move(work), false); }
 
   // The same for work that checks targets' reputations, and so may wait for an outside service.
-  void on_screening_worker(std::function<void()> work) const;
+  void on_screening_worker(std::function<void()> work) { queue(std::move(work), true); }
+
+  Lane lane = Lane::kOrdinary;
+  Headers headers;  // are added to the answer, even if it is a refusal
 
  private:
-  std::shared_ptr<Exchange> exchange_;
+  virtual void queue(std::function<void()> work, bool is_screening) = 0;
 };
 
-// kAnyKey is for what a key of any scope may ask about itself.
-enum class Access { kPublic, kAnyKey, kKey, kAdmin };
+// Each asks for more than the one before. kAnyKey needs no scope, and kEveryRight is an admin with
+// every domain and the usual scopes.
+enum class Access { kPublic, kAnyKey, kKey, kAdmin, kEveryRight };
 
 // Usually runs on the network thread, so it must not block. It may throw Problem or Unavailable.
-using Handler = std::function<void(const Request&, const Reply&)>;
+using Handler = std::function<void(const Request&, Reply&)>;
 
 // A GET route answers HEAD too. One under /api/links also answers under /links, and one under /rest
 // under /rest/v1 to v3.
@@ -76,8 +75,8 @@ inline void add_routes(std::vector<Route>& routes, const std::vector<Route>& mor
 template <auto kQueue = &Reply::on_worker, typename Function, typename... Needs>
 Handler on_worker(Function function, Needs&... needs) {
   const auto answer = std::bind_front(function, std::ref(needs)...);
-  return [answer](const Request& request, const Reply& reply) {
-    (reply.*kQueue)([answer, &request, reply] { reply.send(answer(request)); });
+  return [answer](const Request& request, Reply& reply) {
+    (reply.*kQueue)([&] { reply.send(answer(request)); });
   };
 }
 
@@ -89,16 +88,8 @@ Handler on_screening_worker(Function function, Needs&... needs) {
 // Moves the query out of a new request's `path`, into its parameters. Throws a 400 Problem.
 void split_off_query(Request& request);
 
-class Router {
- public:
-  explicit Router(std::vector<Route> routes) : routes_(std::move(routes)) {}
-
-  // Finds the route for the request's method and path, and fills in its path parameters. Throws a
-  // 400, 404 or 405 Problem.
-  const Route& match(Request& request) const;
-
- private:
-  std::vector<Route> routes_;
-};
+// Finds the route for the request's method and path, and fills in its path parameters. Throws a
+// 400, 404 or 405 Problem.
+const Route& match_route(const std::vector<Route>& routes, Request& request);
 
 }  // namespace edgelink

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/text.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
@@ -63,6 +64,22 @@ inline std::vector<Setting> api_settings() {
                "`text` otherwise.",
        .choices = {"auto", "json", "text"}},
   };
+}
+
+struct ListenAddress {
+  std::string host;  // a name, or an address without brackets
+  std::uint16_t port = 0;
+};
+
+// The `listen` setting. Throws BadSetting.
+inline ListenAddress listen_address(const Settings& settings) {
+  const std::string_view text = settings.text("listen");
+  const std::size_t colon = text.rfind(':');
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (colon == std::string_view::npos || colon == 0 || !port) {
+    settings.refuse("listen", "must be a host and a port, such as 127.0.0.1:8081 or [::]:8081");
+  }
+  return {std::string(trimmed(text.substr(0, colon), "[]")), *port};
 }
 
 }  // namespace edgelink

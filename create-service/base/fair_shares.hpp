@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <string>
@@ -7,6 +8,7 @@
 #include <utility>
 
 #include "create-service/base/metrics.hpp"
+#include "create-service/base/problem.hpp"
 
 namespace edgelink {
 
@@ -24,12 +26,26 @@ class FairShares {
       : resource_(std::move(resource)), capacity_(capacity), ratio_(ratio) {}
 
   // Throws a Problem unless the client could take more: 429, or 503 if others hold it all.
-  void require_room(const std::string& client);
+  void require_room(const std::string& client) {
+    const std::lock_guard lock(mutex_);
+    check(client, 1);
+  }
 
  private:
   friend class Share;
 
-  void check(const std::string& client, std::size_t wanted) const;
+  void check(const std::string& client, std::size_t wanted) const {
+    const auto found = held_.find(client);
+    const std::size_t held = found == held_.end() ? 0 : found->second;
+    const std::size_t free = capacity_ - std::min(capacity_, total_);
+    if (wanted <= free && (held == 0 || held + wanted <= ratio_ * (free - wanted))) return;
+    share_refusals.add({resource_});
+    if (held == 0) throw Problem(503, "the service is out of " + resource_ + "; try again shortly");
+    throw Problem(429,
+                  "this client has used its share of the service's " + resource_ +
+                      "; send fewer requests at once, and read their answers",
+                  {}, {{"Retry-After", "1"}});
+  }
 
   const std::string resource_;
   const std::size_t capacity_;
@@ -48,13 +64,22 @@ class Share {
   ~Share() { set(0); }
 
   // Throws as FairShares::require_room() does.
-  void grow_to(std::size_t amount);
+  void grow_to(std::size_t amount) { change(std::max(amount, amount_), true); }
 
   // Never refuses. It is for memory that has been allocated already.
-  void set(std::size_t amount);
+  void set(std::size_t amount) { change(amount, false); }
 
  private:
-  void record(std::size_t amount);  // with the lock held
+  void change(std::size_t amount, bool may_refuse) {
+    if (amount == amount_) return;
+    const std::lock_guard lock(shares_.mutex_);
+    if (may_refuse) shares_.check(client_, amount - amount_);
+    std::size_t& held = shares_.held_[client_];
+    held = held - amount_ + amount;
+    shares_.total_ = shares_.total_ - amount_ + amount;
+    amount_ = amount;
+    if (held == 0) shares_.held_.erase(client_);
+  }
 
   FairShares& shares_;
   const std::string client_;

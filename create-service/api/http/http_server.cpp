@@ -20,7 +20,6 @@
 #include <utility>
 #include <vector>
 
-#include "common/text.hpp"
 #include "create-service/api/client_address.hpp"
 #include "create-service/api/http/request_parser.hpp"
 #include "create-service/base/fair_shares.hpp"
@@ -31,7 +30,6 @@ namespace edgelink {
 inline namespace http_server_parts {
 
 namespace asio = boost::asio;
-namespace http = boost::beast::http;
 using Tcp = asio::ip::tcp;
 using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
 using ErrorCode = boost::system::error_code;
@@ -86,7 +84,7 @@ struct ServerState {
   FairShares connections{"connections", max_connections, kConnectionShareRatio};
   FairShares memory{"memory", kMemoryBudget};
   asio::io_context io{1};
-  HttpHandler* handler = nullptr;
+  HttpHandler handler;
   std::unordered_set<std::shared_ptr<Session>> sessions;
   bool is_draining = false;
 };
@@ -135,7 +133,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     enter(Phase::kHandling, {});
     has_failed_ = true;
     if (in_body) return std::exchange(on_body_, nullptr)({}, &problem);
-    server_.handler->refuse(problem, held_by(handlers_));
+    server_.handler({}, held_by(handlers_), &problem);
   }
 
   // Ends whatever the client has been too slow about. Beast's own timeouts would close the socket,
@@ -145,15 +143,14 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     if (phase_ == Phase::kIdle && server_.is_draining) {
       deadline_ = std::min(deadline_, ServerClock::now() + kDrainGrace);
     }
-    const std::size_t bytes = parser_->body.size() + output_.body().size();
-    if (phase_ == Phase::kHandling || now < deadline_ + Duration(bytes / kSlowestBytesPerMs))
-      return;
+    const Duration earned((parser_->body.size() + output_.body().size()) / kSlowestBytesPerMs);
+    if (phase_ == Phase::kHandling || now < deadline_ + earned) return;
     if (phase_ != Phase::kHead && phase_ != Phase::kBody) return close();
     ErrorCode ignored;
     std::ignore = socket_.cancel(ignored);
   }
 
-  // Empty unless it may be closed to make room.
+  // Since when it has waited for its client, if it may be closed to make room.
   std::optional<ServerClock::time_point> spare_since() const {
     if (phase_ == Phase::kHandling || connection_share_) return std::nullopt;
     // A client that was over its share gives way before those who were not.
@@ -176,7 +173,8 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     deadline_ = entered_at_ + patience;
   }
 
-  // Keeps the session alive. `holders` expires when the last such pointer is gone.
+  // A pointer that keeps the session alive. `holders` expires when the last such pointer is gone,
+  // which is how was_dropped() sees that nothing is left to take the next step.
   std::shared_ptr<Session> held_by(std::weak_ptr<void>& holders) {
     std::shared_ptr<void> hold = holders.lock();
     if (!hold) holders = hold = std::make_shared<std::shared_ptr<Session>>(shared_from_this());
@@ -187,7 +185,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     return std::bind_front(step, held_by(transfers_));
   }
 
-  // If memory runs out in the middle of a step, its callback is lost and no step would follow.
+  // A step that runs out of memory loses its callback, and the connection would stay open.
   bool was_dropped() const {
     return (phase_ == Phase::kHandling ? handlers_ : transfers_).expired();
   }
@@ -231,7 +229,7 @@ class Session final : public HttpConnection, public std::enable_shared_from_this
     if (error) return refuse(parser_->problem_for(error));
     enter(Phase::kHandling, {});
     if (in_body) return std::exchange(on_body_, nullptr)(std::move(parser_->body), nullptr);
-    server_.handler->handle(std::move(parser_->head), held_by(handlers_));
+    server_.handler(std::move(parser_->head), held_by(handlers_), nullptr);
   }
 
   // Another request can follow only once this one's body is out of the way. A body that nobody
@@ -287,9 +285,9 @@ class HttpServer::Listener {
  public:
   explicit Listener(const Settings& settings) : settings_(settings), server_(settings) {}
 
-  void run(HttpHandler& handler, const std::stop_token& stop,
+  void run(const HttpHandler& handler, const std::stop_token& stop,
            const std::function<void()>& on_overdue) {
-    server_.handler = &handler;
+    server_.handler = handler;
     listen();
     const auto busy = asio::make_work_guard(server_.io);
     while (!stop.stop_requested()) {
@@ -360,10 +358,11 @@ class HttpServer::Listener {
     return first != nullptr;
   }
 
-  // One pass over the deadlines is cheaper than a timer for each read and write.
+  // Serves for a moment, and then ends what is overdue. One pass over the deadlines is cheaper than
+  // a timer for each read and write.
   void run_and_sweep(std::optional<ServerClock::time_point> as_of = {}) try {
     if (accepting_.expired() && !server_.is_draining) accept();
-    // Taken before reading, so that a delay of our own never counts against a client.
+    // The time is taken before reading, so that a delay of our own never counts against a client.
     const auto now = ServerClock::now();
     server_.io.run_for(kSweepInterval);
     for (const auto& session : std::vector(server_.sessions.begin(), server_.sessions.end())) {
@@ -380,22 +379,10 @@ class HttpServer::Listener {
   std::weak_ptr<void> accepting_;  // expires when no accept is under way
 };
 
-ListenAddress listen_address(const Settings& settings) {
-  const std::string_view text = settings.text("listen");
-  const std::size_t colon = text.rfind(':');
-  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
-  if (colon == std::string_view::npos || colon == 0 || !port) {
-    settings.refuse("listen", "must be a host and a port, such as 127.0.0.1:8081 or [::]:8081");
-  }
-  return {std::string(trimmed(text.substr(0, colon), "[]")), *port};
-}
-
 HttpServer::HttpServer(const Settings& settings)
-    : listener_(std::make_unique<Listener>(settings)) {}
+    : listener_(std::make_shared<Listener>(settings)) {}
 
-HttpServer::~HttpServer() = default;
-
-void HttpServer::run(HttpHandler& handler, const std::stop_token& stop,
+void HttpServer::run(const HttpHandler& handler, const std::stop_token& stop,
                      const std::function<void()>& on_overdue) {
   listener_->run(handler, stop, on_overdue);
 }

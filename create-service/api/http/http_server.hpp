@@ -1,28 +1,19 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
 
 #include "create-service/api/request.hpp"
+#include "create-service/api/settings.hpp"
 #include "create-service/base/metrics.hpp"
-#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 
 inline Counter memory_failures{"edgelink_api_out_of_memory_total",
                                "Steps of API requests for which the system had no memory."};
-
-struct ListenAddress {
-  std::string host;  // a name, or an address without brackets
-  std::uint16_t port = 0;
-};
-
-// The `listen` setting. Throws BadSetting.
-ListenAddress listen_address(const Settings& settings);
 
 // A client whose request awaits its answer. Usable from any thread.
 class HttpConnection {
@@ -42,30 +33,24 @@ class HttpConnection {
   virtual void respond(Response response) = 0;
 };
 
-// Called on the network thread.
-class HttpHandler {
- public:
-  virtual ~HttpHandler() = default;
-  // The request has its method and headers, and its whole target in `path`.
-  virtual void handle(Request request, std::shared_ptr<HttpConnection> connection) = 0;
-  // Answers a client that sent no valid request, or for whom there is no room.
-  virtual void refuse(const Problem& problem, std::shared_ptr<HttpConnection> connection) = 0;
-};
+// Called on the network thread. The request has its method and headers, and its whole target in
+// `path`. If the client sent no valid request or there is no room for it, `refusal` says so.
+using HttpHandler =
+    std::function<void(Request, std::shared_ptr<HttpConnection>, const Problem* refusal)>;
 
 // HTTP/1.1 on one thread.
 class HttpServer {
  public:
   explicit HttpServer(const Settings& settings);
-  ~HttpServer();
 
   // Serves until `stop`, and then until the requests in hand are answered. `on_overdue` is called
   // if that takes longer than `drain_timeout`, and should make them fail.
-  void run(HttpHandler& handler, const std::stop_token& stop,
+  void run(const HttpHandler& handler, const std::stop_token& stop,
            const std::function<void()>& on_overdue);
 
  private:
   class Listener;
-  std::unique_ptr<Listener> listener_;
+  std::shared_ptr<Listener> listener_;
 };
 
 }  // namespace edgelink

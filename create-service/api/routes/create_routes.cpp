@@ -61,13 +61,9 @@ void read_many(const LinkCreator& creator, const Request& request, CreateBatch& 
   }
 }
 
-std::string outcome_text(const NewLink& link, const Domains& domains) {
-  return json_text(link.problem ? problem_json(*link.problem) : link_json(link.link, domains));
-}
-
 Response answer_one(const Domains& domains, const Request& /*request*/,
                     const std::vector<NewLink>& links) {
-  return create_response(links[0].status(), outcome_text(links[0], domains));
+  return json_response(link_json(links[0].link, domains), links[0].status());
 }
 
 // Joined as text, because a tree of a thousand links takes several times the memory.
@@ -75,12 +71,12 @@ Response answer_many(const Domains& domains, const Request& /*request*/,
                      const std::vector<NewLink>& links) {
   std::string body = R"({"results":[)";
   for (const NewLink& link : links) {
-    if (&link != &links.front()) body += ',';
-    body.append(R"({"status":)").append(std::to_string(link.status()));
-    body.append(link.problem ? R"(,"problem":)" : R"(,"link":)");
-    body.append(outcome_text(link, domains)).append(1, '}');
+    Json result{{"status", link.status()}};
+    result[link.problem ? "problem" : "link"] =
+        link.problem ? problem_json(*link.problem) : link_json(link.link, domains);
+    body.append(json_text(result)).append(&link == &links.back() ? "]}" : ",");
   }
-  return create_response(200, std::move(body.append("]}")));
+  return {200, "application/json", std::move(body)};
 }
 
 }  // namespace

@@ -8,11 +8,11 @@ namespace edgelink {
 namespace {
 
 // This and the metrics need no worker, so they answer even while every worker waits on a backend.
-void report_health(const Request& /*request*/, const Reply& reply) {
+void report_health(const Request& /*request*/, Reply& reply) {
   reply.send(json_response({{"status", "ok"}}));
 }
 
-void report_metrics(const Request& /*request*/, const Reply& reply) {
+void report_metrics(const Request& /*request*/, Reply& reply) {
   Response response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
   for (const auto& [name, metric] : all_metrics()) {
     metric->write(response.body);

@@ -6,8 +6,9 @@
 namespace edgelink {
 namespace {
 
-constexpr std::int64_t kDefaultPageKeys = 100;
-constexpr std::int64_t kMaxPageKeys = 1000;
+std::int64_t page_limit(const Request& request) {
+  return request.query_integer("limit", 1, 1000).value_or(100);
+}
 
 Response describe_caller(const Request& request) {
   request.allow_query({});
@@ -39,10 +40,8 @@ void refuse_outlasting(const Caller& rights, const Caller& caller) {
 }
 
 Response answer_keys(Database& database, const Request& request) {
-  request.caller.require_every_right();
   request.allow_query({"owner", "limit", "cursor"});
-  const std::int64_t limit =
-      request.query_integer("limit", 1, kMaxPageKeys).value_or(kDefaultPageKeys);
+  const std::int64_t limit = page_limit(request);
   const std::vector<ApiKey> keys =
       list_keys(database, request.query_text("owner"), request.query_text("cursor"), limit);
   Json list = Json::array();
@@ -54,8 +53,17 @@ Response answer_keys(Database& database, const Request& request) {
        {"next_cursor", std::ssize(keys) == limit ? Json(keys.back().caller.key_id) : Json()}});
 }
 
+Response answer_owners(Database& database, const Request& request) {
+  request.allow_query({"limit", "cursor"});
+  const std::int64_t limit = page_limit(request);
+  const std::vector<std::string> owners = link_owners(
+      database, request.caller.domains, request.query_text("cursor").value_or(""), limit);
+  return json_response(
+      {{"owners", owners},
+       {"next_cursor", std::ssize(owners) == limit ? Json(owners.back()) : Json()}});
+}
+
 Response answer_new_key(Database& database, const Domains& domains, const Request& request) {
-  request.caller.require_every_right();
   request.allow_query({});
   const Json body = parse_json(request.body);
   const JsonFields fields(body,
@@ -71,7 +79,6 @@ Response answer_new_key(Database& database, const Domains& domains, const Reques
 }
 
 Response answer_key_change(Database& database, const Domains& domains, const Request& request) {
-  request.caller.require_every_right();
   request.allow_query({});
   const Json body = parse_json(request.body);
   const JsonFields fields(body, {"rate", "scopes", "domains", "expires_at"});
@@ -82,14 +89,12 @@ Response answer_key_change(Database& database, const Domains& domains, const Req
 }
 
 Response answer_revocation(Database& database, const Request& request) {
-  request.caller.require_every_right();
   request.allow_query({});
   revoke_key(database, request.parameter("id"));
   return {.status = 204};
 }
 
 Response answer_disable_made_by(Database& database, const Links& links, const Request& request) {
-  request.caller.require_every_right();
   const std::string id = key_id_of(database, request.parameter("id"));
   const auto [disabled, is_complete] =
       links.disable_made_by(id, request.caller, reason_in(request), {kMaxLinksPerRequest});
@@ -101,13 +106,15 @@ Response answer_disable_made_by(Database& database, const Links& links, const Re
 std::vector<Route> key_routes(Database& database, const Links& links, const Domains& domains) {
   return {
       {"GET", "/api/me", on_worker(describe_caller), Access::kAnyKey},
-      {"GET", "/api/keys", on_worker(answer_keys, database), Access::kAdmin},
-      {"POST", "/api/keys", on_worker(answer_new_key, database, domains), Access::kAdmin},
-      {"PATCH", "/api/keys/{id}", on_worker(answer_key_change, database, domains), Access::kAdmin},
-      {"DELETE", "/api/keys/{id}", on_worker(answer_revocation, database), Access::kAdmin,
+      {"GET", "/api/owners", on_worker(answer_owners, database), Access::kAdmin},
+      {"GET", "/api/keys", on_worker(answer_keys, database), Access::kEveryRight},
+      {"POST", "/api/keys", on_worker(answer_new_key, database, domains), Access::kEveryRight},
+      {"PATCH", "/api/keys/{id}", on_worker(answer_key_change, database, domains),
+       Access::kEveryRight},
+      {"DELETE", "/api/keys/{id}", on_worker(answer_revocation, database), Access::kEveryRight,
        Lane::kTakedown},
       {"POST", "/api/keys/{id}/disable-links", on_worker(answer_disable_made_by, database, links),
-       Access::kAdmin, Lane::kTakedown}};
+       Access::kEveryRight, Lane::kTakedown}};
 }
 
 }  // namespace edgelink

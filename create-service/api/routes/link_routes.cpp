@@ -11,15 +11,10 @@
 namespace edgelink {
 namespace {
 
-constexpr std::int64_t kDefaultPageOwners = 100;
-constexpr std::int64_t kMaxPageOwners = 1000;
-
 // The link, with its revision as the ETag.
-Response link_response(const Link& link, const Domains& domains, const Headers& more = {}) {
-  Response response = json_response(link_json(link, domains));
-  response.headers.emplace_back("ETag", fmt::format("\"{}\"", link.revision));
-  response.headers.insert(response.headers.end(), more.begin(), more.end());
-  return response;
+Response link_response(const Link& link, const Domains& domains, Headers headers = {}) {
+  headers.emplace_back("ETag", fmt::format("\"{}\"", link.revision));
+  return {200, "application/json", json_text(link_json(link, domains)), std::move(headers)};
 }
 
 Response answer_link(const Links& links, const Domains& domains, const Request& request) {
@@ -57,17 +52,6 @@ Response answer_list(Database& database, const Links& links, const Domains& doma
       .newest_first = order == "newest"};
   return json_response(page_json(
       database, links.list(filter, request.query_text("domain"), paging, request.caller), domains));
-}
-
-Response answer_owners(Database& database, const Request& request) {
-  request.allow_query({"limit", "cursor"});
-  const std::int64_t limit =
-      request.query_integer("limit", 1, kMaxPageOwners).value_or(kDefaultPageOwners);
-  const std::vector<std::string> owners = link_owners(
-      database, request.caller.domains, request.query_text("cursor").value_or(""), limit);
-  return json_response(
-      {{"owners", owners},
-       {"next_cursor", std::ssize(owners) == limit ? Json(owners.back()) : Json()}});
 }
 
 // The revisions that If-Match lists; unset for "*" or no header. A proxy that compresses replies
@@ -157,7 +141,6 @@ std::vector<Route> link_routes(Database& database, const Links& links, const Dom
           {"GET", "/api/links/{code}", on_worker(answer_link, links, domains)},
           {"GET", "/api/links/{code}/history", on_worker(answer_history, links), Access::kKey,
            Lane::kBulk},
-          {"GET", "/api/owners", on_worker(answer_owners, database), Access::kAdmin},
           {"PATCH", "/api/links/{code}", on_screening_worker(answer_edit, links, domains)},
           {"DELETE", "/api/links/{code}", on_worker(answer_disable, links), Access::kKey,
            Lane::kTakedown},

@@ -164,13 +164,13 @@ Response sum_visits(const Operations& operations, const Request& request) {
                           {"orphanVisitsCount", 0}}}});
 }
 
-void refuse_visits(const Request& /*request*/, const Reply& /*reply*/) {
+void refuse_visits(const Request& /*request*/, Reply& /*reply*/) {
   throw Problem(501,
                 "edgelink keeps sums of visits, and no single visits to list or delete; see "
                 "visitsSummary, or /api/stats for sums by time");
 }
 
-void refuse_mercure(const Request& /*request*/, const Reply& reply) {
+void refuse_mercure(const Request& /*request*/, Reply& reply) {
   reply.send(problem_response(501, "mercure-not-configured", "Mercure integration not configured",
                               "edgelink does not support Mercure", {}));
 }

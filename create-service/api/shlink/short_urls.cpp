@@ -122,17 +122,16 @@ void read_create(const LinkCreator& creator, const Request& request, CreateBatch
 
 Response answer_create(const Domains& domains, const Request& request,
                        const std::vector<NewLink>& links) {
-  if (links[0].problem) throw Problem(*links[0].problem);
   return shortened(domains, request, {.link = links[0].link});
 }
 
 void find_or_create(const Operations& operations, const CreateFormat& format,
-                    const Request& request, const Reply& reply) {
+                    const Request& request, Reply& reply) {
   // Most creates do not mention findIfExists. Those need no worker, and are parsed only once.
   if (request.body.find("findIfExists") == std::string::npos) {
     return operations.intake.take(format, request, reply);
   }
-  reply.on_worker([&operations, &format, &request, reply] {
+  reply.on_worker([&operations, &format, &request, &reply] {
     auto link = find_existing(operations, request);
     if (!link) return operations.intake.take(format, request, reply);
     reply.send(shortened(operations.domains, request,

@@ -109,7 +109,7 @@ class Actions {
   Actions(const Operations& operations, bool unique_urls)
       : operations_(operations), unique_urls_(unique_urls) {}
 
-  void run(const Request& request, const Reply& reply) const {
+  void run(const Request& request, Reply& reply) const {
     const std::string action = text_in(request, "action");
     // Any site could read such an answer, whatever `cors_origins` says.
     if (request.query("format") == "jsonp")
@@ -123,7 +123,7 @@ class Actions {
     if (action == "db-stats") read = &Actions::db_stats;
     if (read == nullptr) throw Problem(400, "Unknown or missing \"action\" parameter", "action");
     request.caller.require(Scope::kRead);
-    reply.on_worker([this, read, &request, reply] { reply.send((this->*read)(request)); });
+    reply.on_worker([this, read, &request, &reply] { reply.send((this->*read)(request)); });
   }
 
  private:
@@ -143,12 +143,12 @@ class Actions {
 
   // YOURLS gives a URL one keyword. Without a keyword, `reuse` finds it in the create's own
   // transaction. With one, `reuse` would look only at that keyword, so we look first.
-  void shorten(const Request& request, const Reply& reply) const {
+  void shorten(const Request& request, Reply& reply) const {
     request.caller.require(Scope::kCreate);
     if (!unique_urls_ || text_in(request, "keyword").empty()) {
       return operations_.intake.take(format_, request, reply);
     }
-    reply.on_worker([this, &request, reply] {
+    reply.on_worker([this, &request, &reply] {
       const Link wanted = operations_.creator.check(draft_of(request), request.caller).link;
       const std::vector<Link> links = operations_.links_like(wanted);
       if (links.empty()) return operations_.intake.take(format_, request, reply);
@@ -165,7 +165,6 @@ class Actions {
   }
 
   Response answer_create(const Request& request, const std::vector<NewLink>& links) const {
-    if (links[0].problem) throw Problem(*links[0].problem);
     const Link& link = links[0].link;
     if (links[0].outcome != NewLink::Outcome::kReused) return added(request, link);
     return already_shortened(request,

@@ -7,23 +7,23 @@
 namespace edgelink {
 namespace {
 
-const Router& sample_router() {
-  static const Router router({{.method = "GET", .path = "/"},
-                              {.method = "GET", .path = "/api/links/{code}"},
-                              {.method = "DELETE", .path = "/api/links/{code}"},
-                              {.method = "GET", .path = "/api/links/top"},
-                              {.method = "GET", .path = "/rest/urls/{code*}"},
-                              {.method = "GET", .path = "/rest/urls/{code*}/rules"},
-                              {.method = "POST", .path = "/api/links/batch"},
-                              {.method = "GET", .path = "/api/links/{code}/stats"}});
-  return router;
+const std::vector<Route>& sample_routes() {
+  static const std::vector<Route> routes({{.method = "GET", .path = "/"},
+                                          {.method = "GET", .path = "/api/links/{code}"},
+                                          {.method = "DELETE", .path = "/api/links/{code}"},
+                                          {.method = "GET", .path = "/api/links/top"},
+                                          {.method = "GET", .path = "/rest/urls/{code*}"},
+                                          {.method = "GET", .path = "/rest/urls/{code*}/rules"},
+                                          {.method = "POST", .path = "/api/links/batch"},
+                                          {.method = "GET", .path = "/api/links/{code}/stats"}});
+  return routes;
 }
 
 std::string routed(const std::string& method, const std::string& target) {
   Request request{.method = method, .path = target};
   try {
     split_off_query(request);
-    std::string found(sample_router().match(request).path);
+    std::string found(match_route(sample_routes(), request).path);
     for (const auto& [name, value] : request.path_parameters) {
       found.append(" ").append(value);
     }
@@ -67,7 +67,6 @@ TEST(Router, RefusesTheRest) {
 TEST(Query, IsTypedAndStrict) {
   Request request{.method = "GET", .path = "/?q=a+b%26&&n=7&t=2030-01-01T01:00:00+01:00"};
   split_off_query(request);
-  sample_router().match(request);
   EXPECT_EQ(request.query("q"), "a b&");
   EXPECT_EQ(request.query_integer("n", 1, 7), 7);
   EXPECT_EQ(format_rfc3339(request.query_time("t").value()), "2030-01-01T00:00:00Z");
