@@ -215,11 +215,13 @@ void serve(Service& service, std::string_view only) {
   const Operations operations{intake,   service.link_creator(),  service.links(), service.domains(),
                               database, service.domain_changes()};
   Authenticator authenticator(database, service.rate_limits());
-  Dispatcher dispatcher(
-      settings, has_api ? all_routes(service, operations) : health_routes(database),
-      {shlink::kDialect, yourls::kDialect}, authenticator, service.policy().reputation_service());
+  Dispatcher dispatcher{settings,
+                        has_api ? all_routes(service, operations) : health_routes(database),
+                        {shlink::kDialect, yourls::kDialect},
+                        authenticator,
+                        !service.policy().reputation_service().empty()};
   Jobs jobs(jobs_of(service, parts, has_api));
-  server.run(dispatcher, stop, [&] {
+  server.run(std::ref(dispatcher), stop, [&] {
     log_warning("requests were still in hand after drain_timeout");
     database.interrupt();
   });
