@@ -3,7 +3,6 @@
 #include <cctz/time_zone.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/url/grammar/parse.hpp>
 #include <boost/url/rfc/uri_rule.hpp>
@@ -13,6 +12,7 @@
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink::tune {
 namespace {
@@ -51,35 +51,26 @@ std::string_view unescaped(std::string_view text, std::string& buffer) {
 
 // The shipped format's additions to the combined one; the named ones may be missing:
 // $edgelink_source "$edgelink_code" $request_time $msec host=$host depends=... state=...
-struct EdgeFields {
-  std::string_view code;
-  std::optional<std::int64_t> time_ms;
-  std::string_view host;
-  std::string_view depends;
-  bool is_unknown = false;  // even if it was redirected, to its domain's not_found_url
-};
-
-std::optional<EdgeFields> take_edge_fields(std::string_view& text) {
-  constexpr std::array<std::string_view, 8> kSources = {"shm",     "stale",  "redis", "replica",
-                                                        "primary", "filter", "none",  "-"};
+// Returns the code, or nothing if these are not the fields that follow.
+std::optional<std::string_view> read_edge_fields(std::string_view text, LoggedRequest& request) {
   const std::string_view source = take_word(text);
-  if (std::ranges::count(kSources, source) == 0) return {};
+  if (!is_one_of(source, "shm stale redis replica primary filter none -")) return std::nullopt;
   const auto code = take_quoted(text);
-  if (!code) return {};
   take_word(text);  // $request_time
   std::string_view fraction = take_word(text);
   const auto seconds = parse_number<std::uint32_t>(take_until(fraction, '.'));
   const auto milliseconds = parse_number<std::uint16_t>(fraction);
-  if (!seconds || !milliseconds || fraction.size() != 3) return EdgeFields{*code};
-  EdgeFields fields{*code, std::int64_t{*seconds} * 1000 + *milliseconds};
-  fields.is_unknown = source == "filter";
+  if (!code || !seconds || !milliseconds || fraction.size() != 3) return code;
+  request.time_ms = std::int64_t{*seconds} * 1000 + *milliseconds;
+  // An unknown code may have been redirected, to its domain's not_found_url.
+  if (source == "filter") request.exists = false;
   for (std::string_view value; !(value = take_word(text)).empty();) {
     const std::string_view name = take_until(value, '=');
-    if (name == "host") fields.host = value;
-    if (name == "depends") fields.depends = value;
-    if (name == "state") fields.is_unknown = value == "unknown" || value == "scheduled";
+    if (name == "host") request.host = value.substr(0, kMaxDomainBytes);
+    if (name == "depends") request.depends = value;
+    if (name == "state" && (value == "unknown" || value == "scheduled")) request.exists = false;
   }
-  return fields;
+  return code;
 }
 
 }  // namespace
@@ -93,28 +84,22 @@ std::optional<LoggedRequest> AccessLogParser::parse(std::string_view line) {
   if (!time_ms || !request_line || !status || *status < 0 || *status > 999) return std::nullopt;
   if (take_word(line).empty()) return std::nullopt;  // the size: the status may have been cut short
   request.time_ms = *time_ms;
+  request.exists = *status != 404;
 
   const auto user_agent = take_quoted(line) ? take_quoted(line) : std::nullopt;
   request.user_agent = user_agent.value_or("");
-  const std::optional<EdgeFields> edge = user_agent ? take_edge_fields(line) : std::nullopt;
-  if (edge) {
-    request.time_ms = edge->time_ms.value_or(*time_ms);
-    request.host = edge->host.substr(0, kMaxDomainBytes);
-    request.depends = edge->depends;
-  }
+  const auto edges_code = user_agent ? read_edge_fields(line, request) : std::nullopt;
 
   const std::string_view method = take_word(*request_line);
   const bool is_answer = is_redirect_status(*status) || *status == 404 || *status == 410;
   if ((method != "GET" && method != "HEAD") || !is_answer) return request;
 
   request.query = take_word(*request_line);
-  const std::string_view target = take_until(request.query, '?');
+  request.path = take_until(request.query, '?');
   // "-" is how NGINX logs an empty variable, and also a code.
-  const bool no_code = edge && edge->code == "-" && !target.ends_with("/-");
-  request.code = edge ? unescaped(edge->code, decoded_) : code_in_request(target);
-  if (no_code || !is_code(request.code)) return LoggedRequest{.time_ms = request.time_ms};
-  const bool exists = *status != 404 && !(edge && edge->is_unknown);
-  request.kind = exists ? LoggedRequest::Kind::kLink : LoggedRequest::Kind::kUnknown;
+  if (edges_code == "-" && !request.path.ends_with("/-")) return request;
+  const auto code = edges_code ? unescaped(*edges_code, decoded_) : code_in_request(request.path);
+  if (is_code(code)) request.code = code;
   return request;
 }
 

@@ -8,16 +8,11 @@
 namespace edgelink::tune {
 
 struct LoggedRequest {
-  enum class Kind {
-    kLink,     // answered for a link that exists, even a dead one
-    kUnknown,  // a 404 or a domain's fallback, for a well-formed code
-    kOther
-  };
-
-  Kind kind = Kind::kOther;
   std::int64_t time_ms = 0;
   std::string_view client;
-  std::string_view code;  // empty for kOther
+  std::string_view code;  // empty unless a well-formed code got a redirect, 404 or 410
+  bool exists = true;     // a dead link does too
+  std::string_view path;  // as logged
   // Each of these is empty if the log has none.
   std::string_view host;
   std::string_view query;

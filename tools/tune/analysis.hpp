@@ -1,26 +1,33 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <functional>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "tools/tune/access_log.hpp"
-#include "tools/tune/findings.hpp"
-#include "tools/tune/replay.hpp"
+#include "tools/tune/cdn_replay.hpp"
+#include "tools/tune/zone_replay.hpp"
 
 namespace edgelink::tune {
+
+// From a number of requests to how many links had that many.
+using RequestHistogram = std::map<std::uint64_t, double, std::greater<>>;
+
+// The most popular first.
+std::vector<RankPoint> rank_links(const RequestHistogram& histogram);
+
+// Empty if too few links were asked for often enough to tell.
+std::optional<ZipfFit> fit_zipf(const std::vector<RankPoint>& ranking);
 
 // Takes a log's requests in one pass and bounded memory. They may be a few minutes out of order.
 class Analysis {
  public:
-  explicit Analysis(const Assumptions& assumptions);
+  explicit Analysis(const Assumptions& assumptions) : counts_{assumptions}, zones_(assumptions) {}
 
   void add(const LoggedRequest& request);
 
-  // All but the names and line counts. Shares mean nothing unless it has had a request for a code.
+  // Where the reader of the log counts its lines.
+  Findings& counts() { return counts_; }
+
+  // Shares mean nothing unless it has had a request for a code.
   Findings findings();
 
  private:
@@ -33,34 +40,32 @@ class Analysis {
   struct Checkpoint {
     std::uint64_t requests = 0;
     double postgres_lookups = 0;
-    std::array<ZoneReplay::Tally, 2> zones;
+    std::vector<ZoneFinding> zones;
   };
 
   struct WaitingRequest {
     std::string key;  // as joined() writes it
-    std::int64_t time_ms;
     CdnReplay::Request at_cdn;
     bool exists;
   };
 
-  void replay_oldest_second();
-  void replay(const WaitingRequest& request);
+  void replay_until(std::int64_t time_ms);
+  void replay(const WaitingRequest& request, std::int64_t time_ms);
   void keep_checkpoint();
-  std::vector<ZoneFinding> zone_findings() const;
 
   Findings counts_;
-  std::map<std::int64_t, std::vector<WaitingRequest>> waiting_;  // by second
-  std::size_t waiting_count_ = 0;
-  std::optional<std::int64_t> latest_replayed_ms_;  // as logged
-  std::int64_t now_ms_ = 0;                         // since the first request
+  std::multimap<std::int64_t, WaitingRequest> waiting_;  // by time
+  std::optional<std::int64_t> latest_replayed_ms_;       // as logged
+  std::int64_t now_ms_ = 0;                              // since the first request
+  std::uint64_t requests_this_second_ = 0;
 
-  std::array<ZoneReplay, 2> zones_;  // without admission, and with it
+  ZoneReplay zones_;
   KeySample<LinkState> links_;
   KeySample<std::int64_t> unknown_until_ms_;
   CdnReplay cdn_;
   double postgres_lookups_ = 0;
 
-  std::vector<Checkpoint> checkpoints_{1};
+  std::vector<Checkpoint> checkpoints_{{.zones = zones_.findings()}};
   std::uint64_t requests_per_checkpoint_ = 1;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,15 +22,6 @@ struct ZipfFit {
   double top_requests = 0;
 };
 
-// From a number of requests to how many links had that many.
-using RequestHistogram = std::map<std::uint64_t, double, std::greater<>>;
-
-// The most popular first.
-std::vector<RankPoint> rank_links(const RequestHistogram& histogram);
-
-// Empty if too few links were asked for often enough to tell.
-std::optional<ZipfFit> fit_zipf(const std::vector<RankPoint>& ranking);
-
 inline constexpr std::uint64_t kMegabyte = 1024 * 1024;
 
 // What a log cannot say.
@@ -46,25 +35,19 @@ struct Assumptions {
   std::optional<std::uint64_t> stored_links;
 };
 
-struct LineCounts {
-  std::uint64_t total = 0;  // blank ones apart
-  std::uint64_t unparsed = 0;
-  std::string first_unparsed;  // "access.log:17"
-};
-
 // Rates and shares are fractions of the requests for codes. "Warm" is over their second half.
 struct ZoneFinding {
-  std::uint64_t bytes = 0;
+  double bytes = 0;
   bool admission = false;
   bool filled = false;
+  double misses = 0;
   double hit_rate = 0;
   double warm_hit_rate = 0;
-  double redis_share = 0;     // warm
-  double postgres_share = 0;  // warm
+  double postgres_share = 0;  // warm; Redis gets every miss
 };
 
-// Shares and rates here are fractions of the requests for links. The first of each pair is with the
-// shipped VCL, and the second for a CDN that keys on the whole URL.
+// Shares and rates here are fractions of the requests for links. They are for the shipped VCL, and
+// "by URL" for a CDN that keys on the whole URL.
 struct CdnCost {
   std::string cause;
   double share = 0;
@@ -79,9 +62,10 @@ struct CdnFinding {
 };
 
 struct Findings {
-  std::vector<std::string> log_names;
   Assumptions assumptions;
-  LineCounts lines;
+  std::uint64_t lines = 0;  // blank ones apart
+  std::uint64_t unparsed_lines = 0;
+  std::string first_unparsed;  // "access.log:17"
   std::uint64_t link_requests = 0;
   std::uint64_t unknown_requests = 0;
   std::uint64_t jumps_back = 0;  // in the log's times

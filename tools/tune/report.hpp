@@ -1,44 +1,50 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "create-service/base/json_fwd.hpp"
+#include "create-service/base/json.hpp"
 #include "tools/tune/findings.hpp"
 
 namespace edgelink::tune {
 
-struct Advice {
-  ZoneFinding zone;
-  CdnFinding cdn;
-  std::uint64_t zone_for_all_links = 0;  // bytes
-  std::vector<std::string> directives;   // lines for the http block, comments included
-  std::vector<std::string> notes;        // what limits the findings
+struct Axis {
+  std::string title;
+  std::vector<double> ticks;  // ascending; the first and last are its ends
+  std::function<std::string(double)> label;
+  bool logarithmic = true;
 };
 
-Advice advise(const Findings& findings);
+struct Series {
+  std::string name;
+  std::vector<std::pair<double, double>> points;
+};
 
-// As NGINX spells it: "64m".
-std::string size_text(std::uint64_t bytes);
-// "12.3%"
-std::string percent_text(double share);
+// Of up to three series. Its texts are not escaped. With one tick on x, it is left out.
+struct Plot {
+  Axis x;
+  Axis y;
+  std::vector<Series> series;
+};
 
-// The terminal and the HTML report show the same tables.
-struct Table {
+struct Section {
   std::string title;
   std::string explanation;
-  std::vector<std::vector<std::string>> rows;  // the first is the header, except in the summary
+  std::vector<std::vector<std::string>> rows;
+  std::vector<Plot> plots;
+  bool has_header = true;  // if not, each row starts with its own heading
 };
 
-Table summary_table(const Findings& findings);
-Table zone_table(const Findings& findings);
-Table cdn_table(const Findings& findings);
-Table cdn_cost_table(const CdnFinding& cdn);
+// The terminal shows it without the plots.
+struct Report {
+  Json json;
+  std::vector<Section> sections;
+  std::vector<std::string> directives;  // lines for the http block, comments included
+  std::vector<std::string> notes;       // what limits the findings
+};
 
-Json findings_json(const Findings& findings, const Advice& advice);
+Report report_on(const Findings& findings);
 
 // One page that loads nothing else, and holds no code or address from the log.
-std::string html_report(const Findings& findings, const Advice& advice);
+std::string html_page(const Report& report, const std::vector<std::string>& log_names);
 
 }  // namespace edgelink::tune

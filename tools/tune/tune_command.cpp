@@ -1,4 +1,5 @@
-#include <cerrno>
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -7,11 +8,9 @@
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
-#include "create-service/base/json.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/tune/analysis.hpp"
 #include "tools/tune/report.hpp"
-#include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace tune {
@@ -69,20 +68,15 @@ void check_paths(const std::vector<std::string>& logs, const std::string& report
   }
 }
 
-void print_findings(const Findings& findings, const Advice& advice) {
-  for (const Table& table : {summary_table(findings), zone_table(findings), cdn_table(findings),
-                             cdn_cost_table(advice.cdn)}) {
-    std::cout << table.title << '\n';
-    if (!table.explanation.empty()) std::cout << table.explanation << '\n';
-    print_table(table.rows);
+void print_report(const Report& report) {
+  for (const Section& section : report.sections) {
+    std::cout << section.title << '\n';
+    if (!section.explanation.empty()) std::cout << section.explanation << '\n';
+    print_table(section.rows);
     std::cout << '\n';
   }
-  std::cout << "Directives for the http block\n";
-  for (const std::string& directive : advice.directives) {
-    std::cout << "    " << directive << '\n';
-  }
-  std::cout << '\n';
-  for (const std::string& note : advice.notes) {
+  fmt::print("Directives for the http block\n    {}\n\n", fmt::join(report.directives, "\n    "));
+  for (const std::string& note : report.notes) {
     std::cout << printable(note) << '\n';
   }
 }
@@ -99,19 +93,14 @@ void write_report(const std::string& path, const std::string& html) {
 
 void run_tune(Service&, const Arguments& arguments) {
   const std::string& report_path = arguments.text("--html");
-  check_paths(arguments.list("LOG"), report_path);
-  const Findings findings =
-      analyse_logs(arguments.list("LOG"), location_prefix(arguments.text("--prefix")),
-                   assumptions_from(arguments));
-  const Advice advice = advise(findings);
+  const std::vector<std::string>& logs = arguments.list("LOG");
+  check_paths(logs, report_path);
+  const Report report = report_on(
+      analyse_logs(logs, location_prefix(arguments.text("--prefix")), assumptions_from(arguments)));
   const bool as_json = arguments.has("--json");
-  if (as_json) {
-    print_json(findings_json(findings, advice));
-  } else {
-    print_findings(findings, advice);
-  }
+  as_json ? print_json(report.json) : print_report(report);
   if (as_json && !arguments.has("--html")) return;
-  write_report(report_path, html_report(findings, advice));
+  write_report(report_path, html_page(report, logs));
   if (!as_json) std::cout << "The report with plots is in " << printable(report_path) << '\n';
 }
 

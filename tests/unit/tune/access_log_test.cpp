@@ -18,9 +18,8 @@ std::string reading_of(const std::string& line, const std::string& prefix = "/")
   AccessLogParser parser(prefix);
   const auto request = parser.parse(line);
   if (!request) return "unparsed";
-  if (request->kind == LoggedRequest::Kind::kOther) return "other";
-  return (request->kind == LoggedRequest::Kind::kLink ? "link " : "unknown ") +
-         std::string(request->code);
+  if (request->code.empty()) return "other";
+  return (request->exists ? "link " : "unknown ") + std::string(request->code);
 }
 
 TEST(AccessLog, FindsTheCodeAsAnEdgeWould) {

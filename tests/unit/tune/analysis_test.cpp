@@ -9,15 +9,17 @@ namespace edgelink::tune {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = LoggedRequest::Kind;
+
+constexpr bool kLink = true;
+constexpr bool kUnknown = false;
 
 Assumptions assuming(std::vector<std::uint64_t> zone_bytes = {kMegabyte}) {
   return {std::move(zone_bytes), 100, 1h, 10s, 24h};
 }
 
-void add(Analysis& analysis, std::uint64_t number, std::int64_t time_ms = 0,
-         Kind kind = Kind::kLink, std::string_view client = "192.0.2.1") {
-  analysis.add({kind, time_ms, client, test::code_of(number)});
+void add(Analysis& analysis, std::uint64_t number, std::int64_t time_ms = 0, bool exists = kLink,
+         std::string_view client = "192.0.2.1") {
+  analysis.add({time_ms, client, test::code_of(number), exists});
 }
 
 TEST(ZipfFit, RecoversTheExponent) {
@@ -55,7 +57,7 @@ TEST(KeySample, StaysBoundedKeepsEarlyKeysAndEstimatesTheRest) {
 TEST(ZoneReplay, AMiniatureMissesAsOftenAsTheWholeZone) {
   Assumptions assumptions = assuming({24 * kMegabyte});
   assumptions.target_bytes = 4000;  // so that few requests fill it
-  ZoneReplay replay(assumptions, false);
+  ZoneReplay replay(assumptions);
   test::NumberedCache whole(cache_bytes_in_zone(24 * kMegabyte));
   test::Zipf zipf(50'000, 0.9);
   constexpr int kRequests = 40'000;
@@ -67,8 +69,10 @@ TEST(ZoneReplay, AMiniatureMissesAsOftenAsTheWholeZone) {
     whole.put(number, 4000);
     ++misses;
   }
-  EXPECT_THAT(replay.filled(), testing::ElementsAre(true));
-  EXPECT_NEAR(replay.misses_since({}).at(0) / kRequests, misses / kRequests, 0.01);
+  const std::vector<ZoneFinding> zones = replay.findings();
+  ASSERT_EQ(zones.size(), 2);
+  EXPECT_TRUE(zones[0].filled);
+  EXPECT_NEAR(zones[0].misses / kRequests, misses / kRequests, 0.01);
 }
 
 TEST(Analysis, CountsScannersButNotARepeatedDeadLink) {
@@ -76,15 +80,15 @@ TEST(Analysis, CountsScannersButNotARepeatedDeadLink) {
   for (std::uint64_t i = 0; i < 1000; ++i) {
     add(analysis, i % 10);
     add(analysis, i % 10);
-    add(analysis, 5000, 0, Kind::kUnknown);
-    add(analysis, 10'000 + i, 0, Kind::kUnknown);
+    add(analysis, 5000, 0, kUnknown);
+    add(analysis, 10'000 + i, 0, kUnknown);
   }
   const Findings findings = analysis.findings();
   EXPECT_EQ(findings.unknown_requests, 2000);
   EXPECT_NEAR(findings.scanner_share, 0.25, 0.001);
   EXPECT_NEAR(findings.zones[0].warm_hit_rate, 0.75, 0.005);
   EXPECT_NEAR(findings.zones[0].postgres_share, 0.25, 0.005);
-  EXPECT_THAT(advise(findings).directives, testing::Contains(testing::HasSubstr("404_budget")));
+  EXPECT_THAT(report_on(findings).directives, testing::Contains(testing::HasSubstr("404_budget")));
 }
 
 TEST(Analysis, ACdnFetchesOncePerLifetimeInEachOfItsCaches) {
@@ -93,7 +97,7 @@ TEST(Analysis, ACdnFetchesOncePerLifetimeInEachOfItsCaches) {
     assumptions.cdn_caches = caches;
     Analysis analysis(assumptions);
     for (std::int64_t i = 0; i < 6000; ++i) {
-      add(analysis, 1, i / 50 * 5000, Kind::kLink, "192.0.2." + std::to_string(i % 50));
+      add(analysis, 1, i / 50 * 5000, kLink, "192.0.2." + std::to_string(i % 50));
     }
     const Findings findings = analysis.findings();
     EXPECT_EQ(findings.seconds, 596);
@@ -110,7 +114,7 @@ TEST(Analysis, ALapsedLinkIsAMissThatRedisAnswers) {
   }
   const ZoneFinding zone = analysis.findings().zones[0];
   EXPECT_EQ(zone.hit_rate, 0);
-  EXPECT_EQ(zone.redis_share, 1);
+  EXPECT_EQ(zone.warm_hit_rate, 0);
   EXPECT_EQ(zone.postgres_share, 0);
 }
 
@@ -138,7 +142,7 @@ TEST(Analysis, SortsLinesThatAreOutOfOrderWithinEachMinute) {
 TEST(Analysis, KeepsOneCodeOnTwoHostsApart) {
   Analysis analysis(assuming());
   for (const char* host : {"a.example", "b.example", "a.example"}) {
-    analysis.add({.kind = Kind::kLink, .code = "promo", .host = host});
+    analysis.add({.code = "promo", .host = host});
   }
   EXPECT_EQ(analysis.findings().distinct_links, 2);
 }
@@ -148,13 +152,13 @@ TEST(Advice, IsTheSmallestZoneThatDoesNearlyAsWellAsAny) {
   for (std::uint64_t i = 0; i < 24'000; ++i) {
     add(analysis, i % 10'000);
   }
-  EXPECT_THAT(advise(analysis.findings()).directives,
+  EXPECT_THAT(report_on(analysis.findings()).directives,
               testing::ElementsAre(testing::StartsWith("edgelink_zone 4m admission=off;"),
                                    testing::StartsWith("edgelink_s_maxage 60s;"),
                                    testing::StartsWith("edgelink_known_codes 15m;")));
   Findings findings = analysis.findings();
   findings.assumptions.stored_links = 6'000'000'000;
-  EXPECT_EQ(advise(findings).directives.at(2),
+  EXPECT_EQ(report_on(findings).directives.at(2),
             "edgelink_known_codes 8584m;  # for 6000000000 links");
 }
 
