@@ -35,6 +35,11 @@ class CdnReplay {
     if (depends_on("private")) return {.by_link = link, .cause = "answers that are never cached"};
 
     Request request{link, link, link};
+    // An edge finds the link behind /code/more, or a pasted "/code).", but a CDN keys on the path.
+    if (!percent_decoded(logged.path).ends_with(logged.code)) {
+      request.by_variant = request.by_url = hash_bytes(logged.path, link);
+      request.cause = "longer paths to a link";
+    }
     if (!logged.query.empty()) {
       if (depends_on("query")) request.by_variant = hash_bytes(logged.query, request.by_variant);
       request.by_url = depends_on("query") ? 0 : hash_bytes(logged.query, request.by_url);

@@ -93,6 +93,19 @@ TEST_F(Tune, PredictsBothKindsOfCdnAndNamesWhatCostsThemMost) {
               testing::MatchesRegex("1[5-9][0-9]m"));
 }
 
+TEST_F(Tune, ACdnKeepsEachPathToALinkApart) {
+  std::string log;
+  for (const char* path : {"docs", "docs/a", "docs/b", "docs).", "docs/a", "docs"}) {
+    log += log_line(path);
+    log.insert(log.size() - 1, R"( shm "docs" 0.000 1893553445.000 host=s.example depends=-)");
+  }
+  const Json found = findings({"-"}, log);
+  EXPECT_EQ(found["distinct_links"], 1);
+  EXPECT_DOUBLE_EQ(found["cdn"][2]["hit_rate"], 2 / 6.0);
+  EXPECT_EQ(found["cdn_costs"][0],
+            (Json{{"cause", "longer paths to a link"}, {"share", 0.5}, {"share_by_url", 0.5}}));
+}
+
 TEST_F(Tune, NamesTheCauseWhenItCannotAdvise) {
   const std::string log = files_.write("access.log", log_line("a"));
   const std::vector<std::pair<Arguments, std::string>> cases = {

@@ -19,7 +19,8 @@ Assumptions assuming(std::vector<std::uint64_t> zone_bytes = {kMegabyte}) {
 
 void add(Analysis& analysis, std::uint64_t number, std::int64_t time_ms = 0, bool exists = kLink,
          std::string_view client = "192.0.2.1") {
-  analysis.add({time_ms, client, test::code_of(number), exists});
+  const std::string code = test::code_of(number);
+  analysis.add({time_ms, client, code, exists, "/" + code});
 }
 
 TEST(ZipfFit, RecoversTheExponent) {
