@@ -18,17 +18,6 @@ constexpr std::int64_t kMaxWarmLinks = 10'000'000;
 constexpr std::size_t kWarmConnections = 8;
 constexpr std::size_t kMaxWarmFailures = 20;
 
-// Returns why the edge does not now hold the link, or nothing.
-std::string warming_fault(HttpClient& client, const OutgoingRequest& request) {
-  try {
-    const int status = client.send(request).status;
-    if (is_redirect_status(status) || status == 410) return {};
-    return fmt::format("{} answered {}", request.url, status);
-  } catch (const HttpError& error) {
-    return error.what();
-  }
-}
-
 bool warm_edge(const Domains& domains, const std::string& edge, const std::vector<LinkKey>& keys) {
   HttpClient client;
   std::atomic<std::size_t> loaded = 0;
@@ -37,11 +26,14 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
   Progress progress("links", keys.size());
   share_among_threads(kWarmConnections, keys.size(), [&](std::size_t thread, std::size_t i) {
     if (failures >= kMaxWarmFailures) return;
-    std::string fault = warming_fault(client, head_request(edge, domains.short_url(keys[i])));
-    if (fault.empty()) {
+    const OutgoingRequest request = head_request(edge, domains.short_url(keys[i]));
+    try {
+      const int status = client.send(request).status;
+      if (!is_redirect_status(status) && status != 410)
+        throw HttpError(fmt::format("{} answered {}", request.url, status));
       ++loaded;
-    } else if (failures++ == 0) {
-      first_fault = std::move(fault);
+    } catch (const HttpError& error) {
+      if (failures++ == 0) first_fault = error.what();
     }
     if (thread == 0) progress.update(i, i);
   });

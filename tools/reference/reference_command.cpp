@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <iostream>
 #include <map>
-#include <utility>
+#include <nlohmann/json.hpp>
 #include <vector>
 
 #include "common/text.hpp"
@@ -18,26 +17,23 @@
 namespace edgelink {
 namespace {
 
-constexpr std::string_view kSettingsHeader =
-    "| setting | value | default | meaning |\n|---|---|---|---|\n";
-
-std::string markdown_text(std::string_view text, bool in_table) {
+std::string markdown_text(std::string_view text) {
   std::string escaped;
   bool in_code = false;
   for (const char c : text) {
     if (c == '`') in_code = !in_code;
-    if ((c == '|' && in_table) || ((c == '<' || c == '*') && !in_code)) escaped += '\\';
-    escaped += c == '\n' && in_table ? ' ' : c;
+    if ((c == '<' || c == '*') && !in_code) escaped += '\\';
+    escaped += c;
   }
   return escaped;
 }
 
-std::string markdown_row(const std::vector<std::string>& cells) {
+std::string markdown_row(std::initializer_list<std::string_view> cells) {
   std::string row = "|";
-  for (const std::string& cell : cells) {
-    row.append(" ").append(markdown_text(cell, true)).append(" |");
+  for (const std::string_view cell : cells) {
+    row += " " + boost::replace_all_copy(markdown_text(cell), "|", "\\|") + " |";
   }
-  return row + '\n';
+  return boost::replace_all_copy(row, "\n", " ") + '\n';
 }
 
 std::string as_code(std::string_view text) {
@@ -45,32 +41,29 @@ std::string as_code(std::string_view text) {
 }
 
 std::string setting_row(const Setting& setting) {
-  std::string fallback(setting.fallback);
-  boost::replace_all(fallback, ",", ", ");  // lets a long list wrap
-  return markdown_row(
-      {as_code(setting.name), setting.secret ? "a secret" : accepted_values(setting),
-       setting.required ? "required" : as_code(fallback), std::string(setting.help)});
+  // The spaces let a long list wrap.
+  const std::string fallback = boost::replace_all_copy(std::string(setting.fallback), ",", ", ");
+  return markdown_row({as_code(setting.name),
+                       setting.secret ? "a secret" : accepted_values(setting),
+                       setting.required ? "required" : as_code(fallback), setting.help});
 }
 
 std::string settings_markdown() {
-  std::vector<std::pair<std::string, std::string>> sections;  // a heading, and what is under it
+  const std::string header = "| setting | value | default | meaning |\n|---|---|---|---|\n";
+  nlohmann::ordered_map<std::string, std::string> sections;  // by heading, in order of first use
   for (const Setting& setting : all_settings()) {
     if (setting.type == SettingType::kTables) {
-      std::string body = markdown_text(setting.help, false) + "\n\n" + std::string(kSettingsHeader);
+      std::string& body = sections[fmt::format("`[[{}]]`", setting.name)];
+      body = markdown_text(setting.help) + "\n\n" + header;
       for (const Setting& field : setting.fields) {
         body += setting_row(field);
       }
-      sections.emplace_back(fmt::format("`[[{}]]`", setting.name), body);
       continue;
     }
-    const std::size_t dot = setting.name.rfind('.');
-    const std::string heading = dot == std::string_view::npos
-                                    ? "Top level"
-                                    : fmt::format("`[{}]`", setting.name.substr(0, dot));
-    auto section = std::find_if(sections.begin(), sections.end(),
-                                [&](const auto& known) { return known.first == heading; });
-    if (section == sections.end()) section = sections.emplace(section, heading, kSettingsHeader);
-    section->second += setting_row(setting);
+    const std::string_view table = setting.name.substr(0, setting.name.rfind('.'));
+    std::string& body =
+        sections[table == setting.name ? "Top level" : fmt::format("`[{}]`", table)];
+    body += (body.empty() ? header : "") + setting_row(setting);
   }
   std::string text;
   for (const auto& [heading, body] : sections) {
@@ -82,7 +75,7 @@ std::string settings_markdown() {
 std::string commands_markdown(const std::vector<Command>& commands) {
   std::string text = "| command | does |\n|---|---|\n";
   for (const Command& command : commands) {
-    text += markdown_row({as_code(command.name), std::string(command.summary)});
+    text += markdown_row({as_code(command.name), command.summary});
   }
   return text;
 }
@@ -90,9 +83,9 @@ std::string commands_markdown(const std::vector<Command>& commands) {
 std::string metrics_markdown() {
   std::string text = "| metric | type | labels | meaning |\n|---|---|---|---|\n";
   for (const auto& [name, metric] : all_metrics()) {
-    text += markdown_row({as_code(metric->name), std::string(metric->type),
+    text += markdown_row({as_code(metric->name), metric->type,
                           as_code(fmt::to_string(fmt::join(metric->label_names, "`, `"))),
-                          std::string(metric->help)});
+                          metric->help});
   }
   return text;
 }
@@ -124,6 +117,10 @@ std::string roff_line(std::string_view text) {
     }
   }
   return line + '\n';
+}
+
+Option help_option() {
+  return {.name = "--help", .help = "Describe the command."};
 }
 
 // "--rate RATE"
@@ -160,9 +157,7 @@ std::string man_page(const std::vector<Command>& commands) {
       ".SH SYNOPSIS\n\\fBedgelink\\fR \\fICOMMAND\\fR [\\fIOPTIONS\\fR]\n"
       ".SH OPTIONS\nEvery command takes these.\n",
       program_version(), kProgramSummary);
-  page += roff_option(config_option()) +
-          roff_option({.name = "--help", .help = "Describe the command."});
-  page += ".SH COMMANDS\n";
+  page += roff_option(config_option()) + roff_option(help_option()) + ".SH COMMANDS\n";
   for (const Command& command : commands) {
     page += ".SS " + roff_line(command_syntax(command)) + roff_line(command.summary);
     if (!command.details.empty()) page += roff_line(command.details);
@@ -176,7 +171,7 @@ std::string man_page(const std::vector<Command>& commands) {
 // What may follow some words of the command line.
 struct Continuations {
   std::map<std::string, std::string> commands;  // each with its summary
-  std::vector<Option> options{config_option(), {.name = "--help", .help = "Describe the command."}};
+  std::vector<Option> options{config_option(), help_option()};
 };
 
 // By those words, joined by underscores: "edgelink", "edgelink_keys", "edgelink_keys_add".

@@ -140,7 +140,8 @@ void return_large_blocks_to_the_system() {
   if (std::getenv("MALLOC_ARENA_MAX") == nullptr) mallopt(M_ARENA_MAX, 2);
 }
 
-// The service starts while PostgreSQL is down, but not if it answers and is not what it should be.
+// The service may start while PostgreSQL is down. But if it answers, its schema must be current and
+// its data must agree with the settings.
 void check_database(Service& service) try {
   {
     Connection connection = service.database().connection();
@@ -208,7 +209,7 @@ void serve(Service& service, std::string_view only) {
 
   const Settings& settings = service.settings();
   Database& database = service.database();
-  // First, so that it is destroyed last: the queue and the workers may hold its connections.
+  // The queue and the workers may hold the server's connections, so it must outlive them.
   HttpServer server(settings);
   CreateQueue queue(service.link_creator(), settings.duration("postgres_timeout"));
   CreateIntake intake(service.link_creator(), queue, service.rate_limits(), service.policy());

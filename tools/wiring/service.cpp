@@ -21,8 +21,8 @@ std::vector<Setting> all_settings() {
 }
 
 Service::~Service() {
-  while (!parts_.empty()) {
-    parts_.pop_back();
+  while (!built_.empty()) {
+    built_.pop_back();
   }
 }
 

@@ -16,9 +16,9 @@ namespace edgelink {
 // Every folder's settings, in the order of the reference.
 std::vector<Setting> all_settings();
 
-// The program's parts, and what each is made from. A part is built when it is first asked for, so a
-// command pays only for those that it uses, and a bad setting is thrown then. Only commands hold a
-// Service, and on one thread: they hand the parts on to the code that needs them.
+// The program's components, and what each is made from. One is built when it is first asked for, so
+// a command pays only for those that it uses, and a bad setting is thrown then. Only commands hold
+// a Service, and on one thread: they hand its components to the code that needs them.
 class Service {
  public:
   explicit Service(Settings settings) : settings_(std::move(settings)) {}
@@ -72,17 +72,17 @@ class Service {
   // The one T. The first call builds it from the arguments.
   template <typename T, typename... Arguments>
   T& get(Arguments&&... arguments) {
-    for (const auto& [type, part] : parts_) {
-      if (type == typeid(T)) return *static_cast<T*>(part.get());
+    for (const auto& [type, component] : built_) {
+      if (type == typeid(T)) return *static_cast<T*>(component.get());
     }
-    const std::shared_ptr<T> part(new T{std::forward<Arguments>(arguments)...});
-    parts_.emplace_back(typeid(T), part);
-    return *part;
+    const std::shared_ptr<T> component(new T{std::forward<Arguments>(arguments)...});
+    built_.emplace_back(typeid(T), component);
+    return *component;
   }
 
   const Settings settings_;
-  // Each comes after those that it needs.
-  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> parts_;
+  // Each comes after those that it needs, so they are destroyed from the back.
+  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> built_;
 };
 
 // Runs these parts until SIGTERM or SIGINT. `only` has their names between commas, and is empty for
