@@ -59,6 +59,9 @@ class Checker {
     for (const SoakLink& link : history_.links) {
       check_stored(link);
     }
+    for (const SoakVisit& visit : history_.visits_after_restore) {
+      check_restored(visit, history_.links.at(visit.link));
+    }
     for (const auto& [process, sizes] : history_.memory) {
       check_memory(process, sizes);
     }
@@ -261,6 +264,21 @@ class Checker {
                })) {
       report("lost edit", link.code);
     }
+  }
+
+  // Nothing is written after the restore, so each link has one right answer.
+  void check_restored(const SoakVisit& visit, const SoakLink& link) {
+    const auto answer_in = [&](const std::multimap<std::string, StoredLink>& links) {
+      const auto row = links.find(link.target);
+      if (row == links.end()) return std::pair(404, std::string());
+      return row->second.disabled ? std::pair(410, std::string())
+                                  : std::pair(302, row->second.target);
+    };
+    if (visit.status == 503) return;
+    const std::pair right = answer_in(history_.restored);
+    if (right != answer_in(history_.stored)) ++verdict_.visits_to_lost_changes;
+    if (right != std::pair(visit.status, visit.location))
+      report("not as restored", described(visit));
   }
 
   // Buffers reach their working size in the first half. A leak raises even the lowest point of the

@@ -16,6 +16,7 @@ struct Verdict {
   std::size_t visits_after_takedown = 0;
   std::size_t visits_after_edit = 0;
   std::size_t visits_after_proof = 0;
+  std::size_t visits_to_lost_changes = 0;  // after the restore
   std::size_t guesses_filtered = 0;
   long clicks_sent = 0;
   long clicks_unexplained = 0;  // neither counted nor reported lost

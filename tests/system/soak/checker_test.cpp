@@ -53,6 +53,15 @@ TEST_F(SoakChecker, FindsWrongAnswers) {
                                         StartsWith("unexpected answer")));
 }
 
+TEST_F(SoakChecker, FindsAnswersThatARestoredDatabaseDoesNotGive) {
+  history.visits_after_restore = {{.status = 302, .location = kTarget}, {.status = 503}};
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("not as restored")));
+  history.restored = {{kTarget, {"promo", false, kTarget}}};
+  EXPECT_THAT(violations(), IsEmpty());
+  history.visits_after_restore[1].status = 410;
+  EXPECT_THAT(violations(), ElementsAre(StartsWith("not as restored")));
+}
+
 TEST_F(SoakChecker, FindsAProofThatWasCompleteTooEarly) {
   history.links[0].proofs = {{.received = 3.5, .revision = 1}, {11.5, true, 2}};
   EXPECT_THAT(violations(), IsEmpty());

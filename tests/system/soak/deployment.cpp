@@ -111,6 +111,32 @@ void Deployment::fail_over() {
   replace_replicas();
 }
 
+std::unique_ptr<Postgres> Deployment::back_up() {
+  std::unique_ptr<Postgres> backup = databases[primary]->make_replica("backup");
+  backup->stop();
+  wait_for_replicas();  // it may have been the only replica to confirm a commit
+  return backup;
+}
+
+void Deployment::restore(std::unique_ptr<Postgres> backup) {
+  for (std::size_t edge = 1; edge < kEdges; ++edge) {
+    edges[edge]->kill();
+  }
+  for (const auto& database : databases) {
+    database->kill();
+  }
+  backup->start();
+  backup->promote();
+  databases[primary] = std::move(backup);
+  for (Relay* relay : relays_to(primary)) {
+    relay->point_to(databases[primary]->port());
+  }
+  replace_replicas();
+  for (std::size_t edge = 1; edge < kEdges; ++edge) {
+    edges[edge]->start();
+  }
+}
+
 void Deployment::wait_for_replicas() {
   for (const auto& database : databases) {
     if (database != databases[primary]) database->catch_up_with(*databases[primary]);

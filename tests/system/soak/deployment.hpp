@@ -34,6 +34,10 @@ class Deployment {
   // After the primary has been killed: promotes the replica that has received most, and puts new
   // replicas behind the other two addresses. Edges and services are told nothing.
   void fail_over();
+  // A stopped copy of the primary.
+  std::unique_ptr<Postgres> back_up();
+  // Puts it in the place of all three databases. Meanwhile the edges that have a state are down.
+  void restore(std::unique_ptr<Postgres> backup);
   // A primary that restarts shows commits that no replica has yet. Failing over before they have
   // caught up would lose those, which no promise covers.
   void wait_for_replicas();

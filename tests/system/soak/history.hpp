@@ -104,6 +104,9 @@ struct History {
   std::map<std::string, std::vector<long>> memory;
   // The primary's links at the end, by their first target.
   std::multimap<std::string, StoredLink> stored;
+  // Then a backup is restored: its links, and the visits once every edge has read its log.
+  std::multimap<std::string, StoredLink> restored;
+  std::deque<SoakVisit> visits_after_restore;
 };
 
 }  // namespace edgelink::test

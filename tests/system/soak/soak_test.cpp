@@ -14,6 +14,8 @@
 namespace edgelink::test {
 namespace {
 
+constexpr std::size_t kRoundsBeforeBackup = 5;
+
 // scripts/soak sets these.
 std::uint64_t soak_setting(const char* variable, std::uint64_t fallback) {
   const char* const value = std::getenv(variable);
@@ -49,6 +51,33 @@ void expect_recovery(Traffic& traffic) {
   }
 }
 
+std::multimap<std::string, StoredLink> stored_links(Deployment& deployment) {
+  std::multimap<std::string, StoredLink> links;
+  for (const Row& row : deployment.databases[deployment.primary]->sql(
+           "SELECT split_part(url, '?', 1), code, disabled_at IS NOT NULL, url FROM links")) {
+    links.insert({row[0], {row[1], row[2] == "t", row[3]}});
+  }
+  return links;
+}
+
+// The states, Redis and the first edge's zone all hold changes that the backup lacks.
+void visit_after_restore(Deployment& deployment, Traffic& traffic,
+                         std::unique_ptr<Postgres> backup) {
+  History& history = traffic.history();
+  deployment.restore(std::move(backup));
+  history.restored = stored_links(deployment);
+  wait_until_edges_know_everything(traffic);
+  std::deque<SoakVisit> earlier = std::exchange(history.visits, {});
+  for (std::size_t link = 0; link < history.links.size(); ++link) {
+    if (history.links[link].create.acknowledged == kNever) continue;
+    for (std::size_t edge = 0; edge < Deployment::kEdges; ++edge) {
+      wait_until("an edge answers for " + history.links[link].code,
+                 [&] { return traffic.visit(link, edge).status != 503; });
+    }
+  }
+  history.visits_after_restore = std::exchange(history.visits, std::move(earlier));
+}
+
 ClickAccount account_for_clicks(Deployment& deployment) {
   Postgres& primary = *deployment.databases[deployment.primary];
   deployment.wait_for_clicks();
@@ -79,6 +108,7 @@ void print_summary(const History& history, const Verdict& verdict, std::size_t r
   counts["clicks that died with a worker"] = verdict.clicks_unexplained;
   counts["visits after an edit was applied"] = verdict.visits_after_edit;
   counts["visits after a complete proof"] = verdict.visits_after_proof;
+  counts["visits to changes that the restore lost"] = verdict.visits_to_lost_changes;
   counts["guesses"] = history.guesses.size();
   counts["guesses that the filter answered"] = verdict.guesses_filtered;
   counts["rounds of faults"] = rounds;
@@ -115,9 +145,13 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   traffic.start(static_cast<double>(soak_setting("EDGELINK_SOAK_RATE", 400)));
   // Long runs have outages that outlast the breakers, the lease and the service's timeout.
   Faults faults(deployment, seed, std::clamp(seconds / 15, 1.5, 8.0));
+  std::unique_ptr<Postgres> backup;
   for (const Moment end = moment_now() + seconds;
        moment_now() < end || !faults.has_dealt_every_fault();) {
     faults.run_round();
+    // A backup of a Citus coordinator holds no links.
+    if (faults.rounds() == kRoundsBeforeBackup && !tests_run_on_citus())
+      backup = deployment.back_up();
   }
   traffic.stop();
   expect_recovery(traffic);
@@ -126,10 +160,8 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   history.clicks = account_for_clicks(deployment);
   history.clicks.reported_lost += std::lround(faults.forgotten_drops());
   history.restarts = faults.edge_restarts();
-  for (const Row& row : deployment.databases[deployment.primary]->sql(
-           "SELECT split_part(url, '?', 1), code, disabled_at IS NOT NULL, url FROM links")) {
-    history.stored.insert({row[0], {row[1], row[2] == "t", row[3]}});
-  }
+  history.stored = stored_links(deployment);
+  if (backup) visit_after_restore(deployment, traffic, std::move(backup));
   const Verdict verdict = check_history(history);
   print_summary(history, verdict, faults.rounds());
   for (const std::string& violation : verdict.violations) {
@@ -139,6 +171,8 @@ TEST(Soak, PromisesHoldUnderRandomFaults) {
   EXPECT_GT(verdict.visits_after_takedown, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_edit, 0U) << "the run tested nothing";
   EXPECT_GT(verdict.visits_after_proof, 0U) << "the run tested nothing";
+  EXPECT_TRUE(verdict.visits_to_lost_changes > 0 || tests_run_on_citus())
+      << "the run tested nothing";
   EXPECT_GT(verdict.guesses_filtered, 0U) << "the run tested nothing";
 }
 
