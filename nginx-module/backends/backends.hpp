@@ -11,7 +11,8 @@
 
 namespace edgelink {
 
-// One worker's connections for lookups: the Transport on NGINX's event loop.
+// One worker's connections for lookups: the Transport on NGINX's event loop. It also reads whose
+// Redis this is.
 class Backends final : public Transport {
  public:
   Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,

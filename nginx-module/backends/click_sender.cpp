@@ -6,7 +6,7 @@ namespace {
 // Time for a full batch on a slow network. No visitor waits for it.
 constexpr std::int64_t kBatchTimeoutMs = 10'000;
 constexpr std::int64_t kFlushEveryMs = 1000;
-// NGINX tells no module that it is exiting, so the timer has to look.
+// NGINX tells no module when a graceful exit begins, so the timer checks for that.
 constexpr std::int64_t kLookForExitMs = 100;
 constexpr std::int64_t kWhileExitingMs = 10;
 constexpr std::int64_t kLongestExitDelayMs = 1000;

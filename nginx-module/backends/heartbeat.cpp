@@ -30,6 +30,7 @@ std::string heartbeat_json(std::string_view name, const EdgeReach& reach,
                            bool stopped) {
   const LogPosition& log = zone.log();
   const ZoneCounters& counters = zone.counters();
+  const std::uint64_t links = zone.cache().stats().links;
   const auto answers = [&](auto wanted) { return total_answers(counters, wanted); };
   const auto with_status = [&](unsigned wanted) {
     return answers([&](unsigned status, Source) { return status == wanted; });
@@ -57,7 +58,7 @@ std::string heartbeat_json(std::string_view name, const EdgeReach& reach,
   const Preload preload(zone);
   json.append(R"(},"preload":{"status":")");
   json.append(Preload::kStatusNames[index_of(preload.status())]).append(1, '"');
-  add("links", zone.cache().stats().links);
+  add("links", links);
   add("zone_bytes", zone.bytes());
   add("bytes_per_link", preload.bytes_per_link());
   json.append("}");
@@ -69,7 +70,7 @@ std::string heartbeat_json(std::string_view name, const EdgeReach& reach,
   add("gone", with_status(410));
   add("unavailable", with_status(503));
   add("clicks_dropped", total_of(counters, &WorkerCounters::clicks_dropped));
-  add("cached_links", zone.cache().stats().links);
+  add("cached_links", links);
   return json + "}}";
 }
 

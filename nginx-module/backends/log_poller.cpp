@@ -94,12 +94,12 @@ LogPoller::LogPoller(EventLoop& loop, const BackendConfig& config, Zone& zone,
       on_domains_(std::move(on_domains)),
       on_progress_(std::move(on_progress)),
       follower_(zone, loop.counters, loop.clock, ngx_pid) {
-  lookups_.set_first_claim([this] { poll_if_due(); });
+  lookups_.before_dispatch = [this] { poll_if_due(); };
   tick_.set(0);
 }
 
 LogPoller::~LogPoller() {
-  lookups_.set_first_claim({});
+  lookups_.before_dispatch = {};
   if (holds_lease_) follower_.hold_lease(0);
 }
 

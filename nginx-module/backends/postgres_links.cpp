@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 namespace edgelink {
 namespace {
 
-// OFFSET 0 has the head read once.
+// Without OFFSET 0, the planner could read the head again for each link.
 constexpr const char* kLookupSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.timeline, place,
        is_unreachable, target, expires_at_ms, cdn_ttl, status, forward_query, replace_query,
@@ -121,10 +122,10 @@ void PostgresLinks::dispatch(Tier tier) {
 void PostgresLinks::send_batch(Tier tier, PostgresConnection& connection) {
   TierQueue& queue = queue_of(tier);
   std::vector<Question*> batch(std::min(queue.questions.size(), queue.batch_limit.value()));
-  const auto end = queue.questions.begin() + std::ssize(batch);
-  std::transform(queue.questions.begin(), end, batch.begin(),
-                 [](const Queued& queued) { return queued.question; });
-  queue.questions.erase(queue.questions.begin(), end);
+  for (Question*& question : batch) {
+    question = queue.questions.front().question;
+    queue.questions.pop_front();
+  }
   const std::string domains = array_literal(batch, &LinkKey::domain);
   const std::string codes = array_literal(batch, &LinkKey::code);
   connection.run(kLookupStatement, std::array{domains.c_str(), codes.c_str()},

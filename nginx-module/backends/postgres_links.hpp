@@ -3,8 +3,6 @@
 #include <array>
 #include <deque>
 #include <functional>
-#include <utility>
-#include <vector>
 
 #include "nginx-module/backends/postgres_pool.hpp"
 #include "nginx-module/lookup/transport.hpp"
@@ -26,8 +24,9 @@ class PostgresLinks {
   Transport::Asked ask(Tier tier, Question& question);
   const PostgresPool& pool() const noexcept { return pool_; }
   PostgresPool& pool() noexcept { return pool_; }
-  // `claim` is called before queued questions are sent, and may take an idle connection from them.
-  void set_first_claim(std::function<void()> claim) { first_claim_ = std::move(claim); }
+
+  // Called before queued questions are sent, so that the poller can take an idle connection first.
+  std::function<void()> before_dispatch;
 
  private:
   struct Queued {
@@ -46,9 +45,8 @@ class PostgresLinks {
   const Clock& clock_;
   const std::int64_t timeout_ms_;
   std::array<TierQueue, 2> queues_;
-  std::function<void()> first_claim_;
   Timer dispatch_{[this] {
-    if (first_claim_) first_claim_();
+    if (before_dispatch) before_dispatch();
     dispatch(Tier::kReplica);
     dispatch(Tier::kPrimary);
   }};

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 #include "nginx-module/backends/redis_connection.hpp"
 
 namespace edgelink {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/redis_keys.hpp"
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 #include "common/text.hpp"
 
 namespace edgelink {

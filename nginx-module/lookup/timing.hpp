@@ -6,6 +6,7 @@
 #include <optional>
 #include <random>
 
+// The clock, and the rules for how long to wait for a backend and how much to ask of it.
 namespace edgelink {
 
 class Clock {

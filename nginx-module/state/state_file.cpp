@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 #include "common/hash.hpp"
 
@@ -38,15 +38,9 @@ std::uint64_t checksum_of(const StateHeader& header, std::uint64_t offset, Frame
   return hash_bytes(payload, header.file_id + offset + static_cast<std::uint32_t>(kind));
 }
 
-struct stat status_of(int descriptor) {
-  struct stat status{};
-  checked(fstat(descriptor, &status), "cannot read it");
-  return status;
-}
-
 }  // namespace
 
-// The master may be root, and the folder is the workers'. So a pipe there must not hold it up.
+// The workers own the folder, and could put a pipe there. O_NONBLOCK keeps the master from hanging.
 DiskFile::DiskFile(const std::string& path, int flags)
     : descriptor_(
           checked(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0600), "cannot open it")) {}
@@ -81,19 +75,17 @@ bool DiskFile::try_lock() const {
   return (result == 0 || errno != EWOULDBLOCK) && checked(result, "cannot lock it") == 0;
 }
 
-bool DiskFile::is_deleted() const {
-  return status_of(descriptor_).st_nlink == 0;
-}
-
-std::uint64_t DiskFile::size() const {
-  return status_of(descriptor_).st_size;
+struct stat DiskFile::status() const {
+  struct stat status{};
+  checked(fstat(descriptor_, &status), "cannot read it");
+  return status;
 }
 
 void StateFile::read_header() {
   read(0, &header, sizeof header);
   if (header.format != StateHeader::kFormat) throw std::runtime_error("it has another format");
   if (header.checksum != checksum_of(header)) throw std::runtime_error("it is damaged");
-  if (header.bytes > size()) throw std::runtime_error("it is cut short");
+  if (std::cmp_greater(header.bytes, status().st_size)) throw std::runtime_error("it is cut short");
 }
 
 FrameKind StateFile::read_frame(std::uint64_t& offset, std::string& payload) const {

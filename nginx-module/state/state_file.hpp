@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -66,8 +68,7 @@ class DiskFile {
   void write(std::uint64_t offset, std::string_view bytes) const;
   void sync() const;
   bool try_lock() const;
-  bool is_deleted() const;
-  std::uint64_t size() const;
+  struct stat status() const;
 
  private:
   int descriptor_;

@@ -12,7 +12,7 @@
 namespace edgelink {
 namespace {
 
-// NGINX does not start meanwhile, and systemd gives it 90 s.
+// NGINX does not start until the state has been read, and systemd gives it 90 s.
 constexpr std::int64_t kLongestReadMs = 60'000;
 constexpr std::int64_t kClockSlackMs = 60'000;
 // More than any edgelink_cache_stale.
@@ -107,7 +107,7 @@ std::optional<std::string> read_state(const std::string& folder, Zone& zone, con
     zone.revocations().clear();
     throw;
   }
-  // The file has all of this already.
+  // The replay has filled the journal, with what the file has already.
   std::string journal;
   zone.cache().take_journal(journal);
   resume_log(file.header, has_revocations, zone, clock);

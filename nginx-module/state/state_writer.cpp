@@ -161,8 +161,8 @@ bool StateWriter::should_rewrite(const StateHeader& position) {
   // A link takes up to twice the room in the file that it takes in the zone.
   const std::uint64_t needed_bytes = 2 * zone_.cache().stats().used_bytes +
                                      zone_.revocations().words().size_bytes() + domains_.size();
-  return has_former_answers || header.bytes > 3 * needed_bytes / 2 + kFrameBytes ||
-         file_->is_deleted();
+  const bool is_deleted = file_->status().st_nlink == 0;
+  return has_former_answers || is_deleted || header.bytes > 3 * needed_bytes / 2 + kFrameBytes;
 }
 
 void StateWriter::begin_rewrite() {

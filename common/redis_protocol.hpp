@@ -10,6 +10,7 @@
 
 struct redisReply;
 
+// What the module's and the service's clients share: replies, and how a cluster places its keys.
 namespace edgelink {
 
 // A reply that owns its bytes.
