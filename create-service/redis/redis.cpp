@@ -10,7 +10,7 @@
 #include <string_view>
 #include <utility>
 
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 #include "common/text.hpp"
 #include "create-service/redis/redis_server.hpp"
 

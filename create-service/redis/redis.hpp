@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/redis_address.hpp"
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 
 namespace edgelink {
 

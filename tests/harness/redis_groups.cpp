@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 #include "tests/harness/text.hpp"
 #include "tests/harness/wait.hpp"
 

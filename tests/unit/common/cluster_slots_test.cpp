@@ -1,4 +1,4 @@
-#include "common/redis_reply.hpp"
+#include "common/redis_protocol.hpp"
 
 #include <gtest/gtest.h>
 
