@@ -5,6 +5,12 @@
 # values are the request's "variant". A request of another variant is looked up again, with that in
 # its key. Vary would instead put them all under one key, where Fastly limits their number.
 
+# With Fastly's Edge Rate Limiting product, also remove each "#RATE " below. The rate counter is
+# refused on an account that lacks the product.
+
+# Type: init
+#RATE ratecounter edgelink_variants {}
+
 # Type: recv
 if (req.method == "FASTLYPURGE") {
   # Otherwise anyone can purge a URL.
@@ -80,6 +86,23 @@ if (beresp.http.Edgelink-Cache-Control ~ "s-maxage=(\d+), stale-while-revalidate
     # A shield has used up this much.
     set beresp.ttl -= std.atoi(beresp.http.Age);
   }
+}
+# Anyone can make up variants, and paths beneath a link. So they are kept briefly, and with a rate
+# counter only while their link has had few in the last minute. The first tag names the link.
+if (req.http.Edgelink-Variant || beresp.http.Edgelink-Longer-Path) {
+  if (beresp.ttl > 10m) {
+    set beresp.ttl = 10m;
+  }
+  if (beresp.stale_while_revalidate > 1m) {
+    set beresp.stale_while_revalidate = 1m;
+  }
+  #RATE declare local var.count INTEGER;
+  #RATE set var.count = ratelimit.ratecounter_increment(edgelink_variants, regsub(beresp.http.Surrogate-Key, " .*", ""), 1);
+  #RATE if (var.count > 1000) {
+  #RATE   set beresp.cacheable = false;
+  #RATE }
+}
+if (beresp.http.Edgelink-Cache-Control) {
   return(deliver);
 }
 
