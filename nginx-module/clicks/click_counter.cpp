@@ -52,17 +52,16 @@ void ClickCounter::flush(std::int64_t now_ms) noexcept {
   while (!held_.empty() && flushes_ - held_.front().sealed_at_flush > kFlushesHeld) {
     drop_oldest();
   }
-  if (held_.empty() || flushes_ - last_seal_at_flush_ >= kFlushesPerBackloggedSeal) seal(now_ms);
+  if (held_.empty() || flushes_ - held_.back().sealed_at_flush >= kFlushesPerBackloggedSeal)
+    seal(now_ms);
   report_due_ = true;
-  paused_ = flushes_ < stream_full_until_flush_;
-  send_all();
+  send_next();
 }
 
 void ClickCounter::finish(std::int64_t now_ms) noexcept {
   seal(now_ms);
   if (!std::exchange(finished_, true)) report_due_ = true;
-  paused_ = flushes_ < stream_full_until_flush_;
-  send_all();
+  send_next();
 }
 
 void ClickCounter::abandon() noexcept {
@@ -93,7 +92,6 @@ ClickBalance ClickCounter::balance() const noexcept {
 
 void ClickCounter::seal(std::int64_t now_ms) noexcept {
   sealed_through_ms_ = now_ms;
-  last_seal_at_flush_ = flushes_;
   if (open_.clicks() == 0) return;
   try {
     const ClickBatchId id{.sealed_ms = now_ms, .writer = writer_, .sequence = ++sequence_};
@@ -147,22 +145,12 @@ void ClickCounter::drop_oldest() noexcept {
   release_oldest();
 }
 
-// One command at a time, so that batches enter the stream in the order of their sequence.
-void ClickCounter::send_all() noexcept {
-  if (std::exchange(in_send_all_, true)) return;
-  while (!awaiting_reply_ && !paused_ && (!held_.empty() || report_due_)) {
-    awaiting_reply_ = true;
-    try {
-      send_next();
-    } catch (...) {
-      on_reply(false);
-    }
-  }
-  in_send_all_ = false;
-}
-
-// A report follows the last held batch, so every click sealed by then is in the stream or dropped.
-void ClickCounter::send_next() {
+// One command at a time, so that batches enter the stream in the order of their sequence. A report
+// follows the last held batch, so every click sealed by then is in the stream or dropped.
+void ClickCounter::send_next() noexcept try {
+  const bool is_stream_full = flushes_ < stream_full_until_flush_;
+  if (awaiting_reply_ || is_stream_full || (held_.empty() && !report_due_)) return;
+  awaiting_reply_ = true;
   if (held_.empty()) {
     return send_report([this, was_finished = finished_](Reply reply) {
       if (reply) ++confirmed_reports_;
@@ -179,11 +167,12 @@ void ClickCounter::send_next() {
     }
     on_reply(reply.has_value());
   });
+} catch (...) {
+  on_reply(false);
 }
 
-// A hosted Redis may lack MEMORY, and a user the right to it. Then the stream's entries are taken
-// to be as large as this worker's. If it cannot count them either, its clicks are sent all the
-// same.
+// A hosted Redis may lack MEMORY, or deny it to this user. Then each of the stream's entries is
+// taken to be as large as this batch. If XLEN fails too, the batch is sent all the same.
 void ClickCounter::measure_stream() {
   const std::string_view command[] = {"MEMORY", "USAGE", kClickStreamKey, "SAMPLES", "0"};
   transport_.send(command, [this, entry_bytes = std::ssize(held_.front().bytes)](Reply bytes) {
@@ -196,13 +185,12 @@ void ClickCounter::measure_stream() {
 }
 
 void ClickCounter::on_stream_measured(std::int64_t bytes) noexcept {
-  const bool has_room = bytes < kMaxStreamBytes;
-  if (has_room) {
+  if (bytes < kMaxStreamBytes) {
     bytes_until_measuring_ = kBytesPerMeasurement;
   } else {
     stream_full_until_flush_ = flushes_ + kFlushesWhileFull;
   }
-  on_reply(has_room);
+  on_reply(true);
 }
 
 void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(Reply)> done) {
@@ -229,10 +217,10 @@ void ClickCounter::send_report(std::function<void(Reply)> done) {
   transport_.send(std::vector<std::string_view>(words.begin(), words.end()), std::move(done));
 }
 
-void ClickCounter::on_reply(bool accepted) noexcept {
+// After a failure, the next flush tries again.
+void ClickCounter::on_reply(bool go_on) noexcept {
   awaiting_reply_ = false;
-  paused_ = !accepted;
-  send_all();
+  if (go_on) send_next();
 }
 
 }  // namespace edgelink

@@ -35,7 +35,7 @@ struct ClickOptions {
   std::vector<std::string> extra_bots;
   std::size_t max_held_bytes = 16 << 20;
   // The service waits for every worker that has reported, and a killed one never reports again. So
-  // a report is named by this and the worker's number, which its replacement has too.
+  // a report is named by this and the worker's number, and its replacement reports under that name.
   std::int64_t generation = random_click_id();
 };
 
@@ -125,13 +125,12 @@ class ClickCounter {
   void give_up_breakdown(HeldBatch& batch);
   void release_oldest() noexcept;
   void drop_oldest() noexcept;
-  void send_all() noexcept;
-  void send_next();
+  void send_next() noexcept;
   void measure_stream();
   void on_stream_measured(std::int64_t bytes) noexcept;
   void send_batch(const HeldBatch& batch, std::function<void(Reply)> done);
   void send_report(std::function<void(Reply)> done);
-  void on_reply(bool accepted) noexcept;
+  void on_reply(bool go_on) noexcept;
 
   AgentClassifier agents_;
   std::int64_t writer_;
@@ -150,15 +149,12 @@ class ClickCounter {
 
   std::int64_t flushes_ = 0;
   std::int64_t confirmed_reports_ = 0;
-  std::int64_t last_seal_at_flush_ = 0;
   std::int64_t stream_full_until_flush_ = 0;
   std::int64_t bytes_until_measuring_ = 0;
 
   bool finished_ = false;
   bool report_due_ = false;  // the service has not been told of sealed_through_ms_ or finished_
   bool awaiting_reply_ = false;
-  bool paused_ = false;  // until the next flush, after a failure or while the stream is full
-  bool in_send_all_ = false;
 };
 
 }  // namespace edgelink
