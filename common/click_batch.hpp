@@ -18,12 +18,12 @@ inline constexpr std::size_t kMaxClickBatchBytes = 256 * 1024;
 inline constexpr std::string_view kClickBatchField = "batch";
 inline constexpr std::string_view kClicksBeforeField = "clicks_before";
 
-// A hash from a number for each worker to the Unix time, in milliseconds, before which all of its
-// clicks are in the stream, or to kWriterFinished once it has sent its last. A worker that NGINX
-// starts in place of a dead one has the same number.
+// A Redis hash with a field for each worker, which a dead worker's replacement takes over. Its
+// value is the Unix time, in milliseconds, before which all of that worker's clicks are in the
+// stream, or kWriterFinished once it has sent its last.
 inline constexpr std::string_view kClickWritersKey = "edgelink:click-writers";
 inline constexpr std::string_view kWriterFinished = "finished";
-// In the same hash, this and a writer's id lead to "<clicks in all its entries> <Unix time in ms>".
+// The same hash has a field "total:<writer>", with "<clicks in all its entries> <Unix time in ms>".
 // Without it, the loss of a writer's last entries would go unseen.
 inline constexpr std::string_view kWriterTotalPrefix = "total:";
 

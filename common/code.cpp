@@ -21,8 +21,9 @@ constexpr std::array<bool, 256> byte_set(std::string_view members, std::string_v
 constexpr auto kCodeBytes = byte_set(
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.~", kImportOnlyCodeBytes);
 
-// What a sentence or an app puts after a link. No code ends in one of the bytes, but a code may end
-// in one of the wide characters: first those that are invisible, then punctuation.
+// What a sentence or an app puts after a link. No code ends in one of these bytes. A code may end
+// in one of the wide characters, which are invisible or punctuation, so it is tried with them
+// first.
 constexpr auto kPastedBytes = byte_set("/.,;:!) \t\r\n\"']>}*|`\\");
 constexpr auto kPastedWideCharacters = std::to_array<std::string_view>(
     {"\u00A0",

@@ -33,7 +33,7 @@ std::string replace_parameters(std::string_view own, std::string& query) {
   }
   std::erase_if(replacements, [](const auto& each) { return each.second.empty(); });
 
-  // Each piece ends in '&' here, and one more than `own` has is removed at the end.
+  // Every parameter is followed by '&' here, and the last '&' is removed afterwards.
   std::string merged;
   const std::string terminated = std::string(own) + '&';
   for (std::string_view rest = terminated; !rest.empty();) {

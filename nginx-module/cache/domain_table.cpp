@@ -16,8 +16,8 @@ std::string_view take_fallback(std::string_view& line) {
   return is_safe_target(url) ? url : std::string_view{};
 }
 
-// No public name is one of these, so no printed link can have meant another domain by it. An IPv6
-// address is in brackets, and no top-level domain is all digits.
+// No short domain has such a host, so it is safe to give it the default domain's links. An IPv6
+// address is in brackets, and an IPv4 one ends in a number, which no domain name does.
 bool is_address_or_local_name(std::string_view host) {
   const std::size_t dot = host.rfind('.');
   return dot == host.npos || host.starts_with('[') || parse_number<unsigned>(host.substr(dot + 1));
@@ -25,23 +25,18 @@ bool is_address_or_local_name(std::string_view host) {
 
 }  // namespace
 
-DomainTable::DomainTable(std::span<std::byte> memory) noexcept
-    : header_(*reinterpret_cast<Header*>(memory.data())),
-      shared_list_(reinterpret_cast<char*>(&memory[sizeof(Header)]),
-                   memory.size() - sizeof(Header)) {}
-
 bool DomainTable::publish(std::string_view list) noexcept {
   if (list.size() > kMaxDomainListBytes) return false;
-  std::ranges::copy(list, shared_list_.begin());
-  header_.size = list.size();
-  header_.checksum = hash_bytes(list, 0);
+  std::ranges::copy(list, shared_.text);
+  shared_.size = list.size();
+  shared_.checksum = hash_bytes(list, 0);
   return true;
 }
 
 bool DomainTable::refresh() {
-  const std::uint64_t checksum = header_.checksum;
+  const std::uint64_t checksum = shared_.checksum;
   if (checksum == checksum_) return checksum_ != 0;
-  std::string copy(shared_list_.data(), header_.size);
+  std::string copy(shared_.text, shared_.size);
   if (hash_bytes(copy, 0) != checksum) return checksum_ != 0;
 
   // All that can throw comes first, so that the index never points into a list that is gone.

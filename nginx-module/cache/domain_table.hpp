@@ -32,7 +32,8 @@ class DomainTable {
   static constexpr std::size_t kBytes = 64 + kMaxDomainListBytes;
 
   // `memory` is kBytes long, and begins as zeros.
-  explicit DomainTable(std::span<std::byte> memory) noexcept;
+  explicit DomainTable(std::span<std::byte> memory) noexcept
+      : shared_(*reinterpret_cast<SharedList*>(memory.data())) {}
 
   // Replaces the list for every process. False if it does not fit.
   bool publish(std::string_view list) noexcept;
@@ -52,9 +53,10 @@ class DomainTable {
   Domain named(std::string_view name) const noexcept;
 
  private:
-  struct Header {
+  struct SharedList {
     std::atomic<std::uint64_t> checksum;
     std::atomic<std::size_t> size;
+    char text[kMaxDomainListBytes];
   };
   struct Listing {
     std::string_view host;  // empty in a free slot
@@ -65,8 +67,7 @@ class DomainTable {
   std::size_t slot_of(std::string_view host) const noexcept;
   const Domain* find(std::string_view host) const noexcept { return slots_[slot_of(host)].domain; }
 
-  Header& header_;
-  std::span<char> shared_list_;
+  SharedList& shared_;
   std::uint64_t checksum_ = 0;
   std::string list_;
   // Every request searches this, so it is a flat hash table, at most half full.

@@ -12,7 +12,7 @@
 
 namespace edgelink {
 
-// Stored in the zone's header; raise it whenever the bytes that LinkCache keeps change meaning.
+// Part of the zone's name; raise it whenever the bytes that LinkCache keeps change meaning.
 inline constexpr std::uint32_t kCacheLayoutVersion = 5;
 
 struct CacheOptions {

@@ -54,21 +54,14 @@ CacheHeaders::CacheHeaders(const CdnProfile& cdn, const Freshness& freshness) no
     return;
   }
   cache_control << "public, max-age=" << freshness.max_age << ", s-maxage=" << freshness.s_maxage;
-  switch (cdn.stale) {
-    case CdnProfile::Stale::kInOwnHeader:
-      if (cdn.always_sends_own_header || freshness.stale_while_revalidate > 0 ||
-          freshness.stale_if_error > 0) {
-        add_stale_directives(own_header << "max-age=" << freshness.s_maxage, cdn, freshness);
-      }
-      break;
-    case CdnProfile::Stale::kInCacheControl:
-      add_stale_directives(cache_control, cdn, freshness);
-      break;
-    case CdnProfile::Stale::kGraceOnly:
-      cache_control << ", stale-while-revalidate=" << freshness.stale_while_revalidate;
-      break;
-    case CdnProfile::Stale::kUnsupported:
-      break;
+  const bool may_be_stale = freshness.stale_while_revalidate > 0 || freshness.stale_if_error > 0;
+  if (cdn.stale == CdnProfile::Stale::kInOwnHeader &&
+      (may_be_stale || cdn.always_sends_own_header)) {
+    add_stale_directives(own_header << "max-age=" << freshness.s_maxage, cdn, freshness);
+  } else if (cdn.stale == CdnProfile::Stale::kInCacheControl) {
+    add_stale_directives(cache_control, cdn, freshness);
+  } else if (cdn.stale == CdnProfile::Stale::kGraceOnly) {
+    cache_control << ", stale-while-revalidate=" << freshness.stale_while_revalidate;
   }
 }
 

@@ -10,9 +10,10 @@ namespace edgelink {
 // What one CDN honours. No profile sends its own freshness header on an answer that must not be
 // cached, since its mere presence makes some CDNs ignore Cache-Control.
 struct CdnProfile {
+  // Where it is told that it may serve an answer stale.
   enum class Stale {
     kUnsupported,
-    kInOwnHeader,  // s-maxage would forbid stale serving, and browsers would serve stale too
+    kInOwnHeader,  // in Cache-Control, s-maxage would cancel it and browsers would obey it
     kInCacheControl,
     kGraceOnly,  // Varnish ignores stale-if-error, and grants 10 s of grace unless told otherwise
   };
@@ -58,6 +59,7 @@ struct Freshness {
   void end_within(std::int64_t seconds) noexcept;
 };
 
+// A header's value, built without the heap. No value that the module makes is longer than it holds.
 class HeaderText {
  public:
   HeaderText& operator<<(std::string_view text) noexcept;

@@ -9,12 +9,8 @@
 // What becomes of an answer's headers when error_page hands the request on.
 namespace edgelink {
 
-// An application behind error_page may send Cache-Control too. The module always uses this string
-// as the name, so a header is its own if the name has this address.
-extern const std::string_view kCacheControl;
-
 struct EarlierAnswer {
-  std::optional<std::int64_t> s_maxage;  // none if there was no earlier answer
+  std::optional<std::int64_t> s_maxage;  // none unless an earlier answer had a lifetime
   bool was_cacheable = true;
   std::string_view tag;
 };

@@ -135,8 +135,8 @@ class ParkedRequest {
   }};
 };
 
-// A request that came before a new edge had the list of domains. To guess its domain could send the
-// visitor to another domain's link, so it waits.
+// A new edge has no list of domains yet, and a guess could send the visitor to another domain's
+// link. So a request that comes then waits for the list.
 class EarlyRequest {
  public:
   explicit EarlyRequest(const LinkRequest& request)

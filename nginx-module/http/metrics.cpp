@@ -11,11 +11,9 @@ namespace edgelink {
 namespace {
 
 std::string decimal(double value) {
-  std::array<char, 64> digits{};
-  const char* end =
-      std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed)
-          .ptr;
-  return {digits.data(), static_cast<std::size_t>(end - digits.data())};
+  std::array<char, 64> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
 }
 
 double seconds(std::uint64_t milliseconds) {
@@ -59,13 +57,10 @@ class Exposition {
 void expose_answers(Exposition& out, const ZoneCounters& counters) {
   out.family("edgelink_answers_total", "counter", "Answers, by status and source.");
   for (std::size_t source = 0; source < kSourceNames.size(); ++source) {
-    for (std::size_t status = 0; status < kAnswerStatuses.size(); ++status) {
-      out.sample(total(counters,
-                       [&](const auto& worker) {
-                         return worker.answers[source].by_status[status].value();
-                       }),
-                 label("status", std::to_string(kAnswerStatuses[status])) + ',' +
-                     label("source", kSourceNames[source]));
+    for (std::size_t i = 0; i < kAnswerStatuses.size(); ++i) {
+      const auto count = [&](auto& worker) { return worker.answers[source].by_status[i].value(); };
+      const std::string status = label("status", std::to_string(kAnswerStatuses[i]));
+      out.sample(total(counters, count), status + ',' + label("source", kSourceNames[source]));
     }
   }
 }
@@ -84,37 +79,33 @@ void expose_latency(Exposition& out, const ZoneCounters& counters) {
           bucket < kLatencyBoundsMs.size() ? decimal(seconds(kLatencyBoundsMs[bucket])) : "+Inf";
       out.sample(count, source_label + ',' + label("le", bound), "_bucket");
     }
-    out.sample(
-        seconds(total(counters,
-                      [&](const auto& worker) { return worker.answers[source].total_ms.value(); })),
-        source_label, "_sum");
+    const auto total_ms = [&](auto& worker) { return worker.answers[source].total_ms.value(); };
+    out.sample(seconds(total(counters, total_ms)), source_label, "_sum");
     out.sample(count, source_label, "_count");
   }
 }
 
 void expose_backends(Exposition& out, const ZoneCounters& counters, std::int64_t steady_ms) {
   using Backend = WorkerCounters::Backend;
-  const auto by_tier = [&](Exposition& family, auto pick) {
+  const auto by_tier = [&](auto pick) {
     for (std::size_t tier = 0; tier < kTierNames.size(); ++tier) {
-      family.sample(
-          total(counters, [&](const auto& worker) { return pick(worker.backends[tier]); }),
-          label("backend", kTierNames[tier]));
+      out.sample(total(counters, [&](auto& worker) { return pick(worker.backends[tier]); }),
+                 label("backend", kTierNames[tier]));
     }
   };
-  by_tier(out.family("edgelink_backend_lookups_total", "counter", "Codes asked of a backend."),
-          [](const Backend& backend) { return backend.questions.value(); });
-  by_tier(out.family("edgelink_backend_skipped_total", "counter",
-                     "Codes not asked of a backend, as its breaker was open or its queue full."),
-          [](const Backend& backend) { return backend.skipped.value(); });
-  by_tier(out.family("edgelink_backend_refused_answers_total", "counter",
-                     "Records not used because they were outdated, foreign or corrupt."),
-          [](const Backend& backend) { return backend.refused_answers.value(); });
-  by_tier(out.family("edgelink_backend_errors_total", "counter",
-                     "Timeouts, failed connections and error replies."),
-          [](const Backend& backend) { return backend.errors.value(); });
-  by_tier(
-      out.family("edgelink_backend_breaker_open", "gauge", "Workers that cannot reach a backend."),
-      [&](const Backend& backend) { return backend.open_until_ms > steady_ms ? 1U : 0U; });
+  out.family("edgelink_backend_lookups_total", "counter", "Codes asked of a backend.");
+  by_tier([](const Backend& backend) { return backend.questions.value(); });
+  out.family("edgelink_backend_skipped_total", "counter",
+             "Codes not asked of a backend, as its breaker was open or its queue full.");
+  by_tier([](const Backend& backend) { return backend.skipped.value(); });
+  out.family("edgelink_backend_refused_answers_total", "counter",
+             "Records not used because they were outdated, foreign or corrupt.");
+  by_tier([](const Backend& backend) { return backend.refused_answers.value(); });
+  out.family("edgelink_backend_errors_total", "counter",
+             "Timeouts, failed connections and error replies.");
+  by_tier([](const Backend& backend) { return backend.errors.value(); });
+  out.family("edgelink_backend_breaker_open", "gauge", "Workers that cannot reach a backend.");
+  by_tier([&](const Backend& backend) { return backend.open_until_ms > steady_ms ? 1U : 0U; });
 }
 
 void expose_counts(Exposition& out, const ZoneCounters& counters) {

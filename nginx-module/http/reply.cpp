@@ -58,7 +58,7 @@ void add_tags(const LinkRequest& request, const Reply& reply, std::string_view e
     static const PurgeTag domains_tag = purge_tag(kDomainsKey);
     add(domains_tag);
   }
-  if (end != tags) add_header(request.r, cdn.tag_header, {tags, end});
+  if (end != tags) add_header(request.r, cdn.tag_header, {tags, end}, kTags);
 }
 
 void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source source) {
@@ -66,7 +66,7 @@ void add_cache_status(ngx_http_request_t* r, std::string_view cache_name, Source
   HeaderText text;
   text << cache_name << (hit ? "; hit" : "; fwd=uri-miss")
        << "; detail=" << kSourceNames[index_of(source)];
-  add_header(r, "Cache-Status", copy_to_pool(r->pool, text.view()));
+  add_header(r, "Cache-Status", copy_to_pool(r->pool, text.view()), kDetail);
 }
 
 const CacheHeaders& headers_for(const LinkRequest& request, const Freshness& freshness) {
@@ -117,12 +117,13 @@ void add_cache_headers(const LinkRequest& request, const Reply& reply,
     const CacheHeaders& headers = headers_for(request, *reply.freshness);
     cache_control = headers.cache_control.view();
     const std::string_view own_value = headers.own_header.view();
-    if (!own_value.empty()) add_header(r, request.location.cdn.own_header, own_value);
+    if (!own_value.empty()) add_header(r, request.location.cdn.own_header, own_value, kCdnLifetime);
   }
-  const ngx_table_elt_t* header = add_header(r, kCacheControl, cache_control);
+  const ngx_table_elt_t* header =
+      add_header(r, "Cache-Control", cache_control, reply.freshness ? kLifetime : kNoStore);
   if (!reply.target.empty()) list_cache_control(r, *header);
   add_tags(request, reply, earlier_tag);
-  if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after);
+  if (!reply.retry_after.empty()) add_header(r, "Retry-After", reply.retry_after, kDetail);
   if (!request.location.cache_status_name.empty() && reply.source != Source::kNone) {
     add_cache_status(r, request.location.cache_status_name, reply.source);
   }

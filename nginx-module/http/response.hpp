@@ -16,12 +16,16 @@ ngx_int_t run_handler(const ngx_http_request_t* r, Handler handler) noexcept {
   return status;
 }
 
+// NGINX sends a header unless its `hash` is 0, and no real name has a hash this small. So the
+// module puts these marks there, to tell its own headers from an application's after error_page.
+enum HeaderMark : ngx_uint_t { kUnmarked = 1, kLifetime, kCdnLifetime, kNoStore, kTags, kDetail };
+
 // Name and value must outlive the request.
 inline ngx_table_elt_t* add_header(ngx_http_request_t* r, std::string_view name,
-                                   std::string_view value) {
+                                   std::string_view value, HeaderMark mark = kUnmarked) {
   auto* header = static_cast<ngx_table_elt_t*>(ngx_list_push(&r->headers_out.headers));
   if (header == nullptr) throw std::bad_alloc();
-  *header = {.hash = 1, .key = borrowed(name), .value = borrowed(value)};
+  *header = {.hash = mark, .key = borrowed(name), .value = borrowed(value)};
   return header;
 }
 

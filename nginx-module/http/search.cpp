@@ -44,8 +44,9 @@ std::optional<Outcome> Search::settle(CachedLink& buffer) noexcept {
                                                ? worker.lookups.cached(key, policy, buffer)
                                                : worker.lookups.fallback(key, policy, buffer);
     if (!outcome) return std::nullopt;
-    // Nearly every path beneath a forwarding link is a code that nobody has asked for. So that such
-    // a link outlives an outage, the known codes or a complete zone may stand in for the primary.
+    // A path beneath a forwarding link could be a code, which only the primary can deny. So that
+    // the link works through an outage, the known codes or a complete zone may then deny it
+    // instead.
     if (outcome->kind == Outcome::Kind::kUnavailable && first_ + 1 < codes_.size &&
         (worker.zone.known_codes().lacks(key.hash) || Preload(worker.zone).holds_every_link(0))) {
       is_unsure_ = true;

@@ -61,7 +61,7 @@ class Search {
   std::array<State, PathCodes::kMost> states_{};
   std::size_t first_ = 0;  // all codes before it are ruled out
   Outcome not_found_{Outcome::Kind::kNotFound};
-  bool is_unsure_ = false;  // a code was ruled out without the primary's word
+  bool is_unsure_ = false;  // a code was ruled out although the primary could not be asked
 };
 
 }  // namespace edgelink

@@ -26,36 +26,28 @@ class UncachedClock final : public Clock {
   }
 };
 
-// What the cache manager owns.
-struct StateManager {
-  explicit StateManager(const MainConfig& config)
-      : zone(zone_memory(*config.zone), filter_memory(config)),
-        domains(zone_memory(*config.domain_zone)),
-        writer(config.state_path, zone, clock,
-               [this]() -> std::string_view {
-                 domains.refresh();
-                 return domains.list();
-               }),
-        faults("the state in " + config.state_path) {}
-
-  UncachedClock clock;
-  Zone zone;
-  DomainTable domains;
-  StateWriter writer;
-  FaultLog faults;
-};
+// NGINX starts a cache manager process for each configuration, so its statics serve only that one.
+// Returns whether there is more to write at once.
+bool write_some_state(const MainConfig& config) {
+  static const UncachedClock clock;
+  static Zone zone(zone_memory(*config.zone), filter_memory(config));
+  static DomainTable domains(zone_memory(*config.domain_zone));
+  static StateWriter writer(config.state_path, zone, clock, []() -> std::string_view {
+    domains.refresh();
+    return domains.list();
+  });
+  static FaultLog faults("the state in " + config.state_path);
+  const StateWriter::Stepped stepped = writer.step();
+  if (!stepped.fault.empty()) faults.fault(stepped.fault);
+  return stepped.has_more;
+}
 
 ngx_msec_t manage_state(void* config) noexcept {
-  static std::optional<StateManager> manager;
   // A killed master leaves this process running, and its lock would shut the next NGINX out.
   if (getppid() != ngx_parent) ngx_quit = 1;
-  StateWriter::Stepped stepped;
-  guarded(ngx_cycle->log, [&] {
-    if (!manager) manager.emplace(*static_cast<MainConfig*>(config));
-    stepped = manager->writer.step();
-    if (!stepped.fault.empty()) manager->faults.fault(stepped.fault);
-  });
-  return stepped.has_more ? 1 : StateWriter::kStepEveryMs;
+  bool has_more = false;
+  guarded(ngx_cycle->log, [&] { has_more = write_some_state(*static_cast<MainConfig*>(config)); });
+  return has_more ? 1 : StateWriter::kStepEveryMs;
 }
 
 }  // namespace

@@ -8,7 +8,8 @@
 namespace edgelink {
 namespace {
 
-// A CDN sets it on a background refresh, which its own log counts as a hit.
+// A CDN sets this on a background refresh. Its log has that visitor's click, so the edge counts
+// none.
 constexpr std::string_view kRefreshHeader = "edgelink-refresh";
 
 // Browsers send one of these when they fetch a link that nobody has opened yet.

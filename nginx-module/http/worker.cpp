@@ -56,8 +56,8 @@ void Worker::start(const MainConfig& main) {
 }
 
 void Worker::stop() noexcept {
-  // Takedowns wait for every edge that the service knows of, so one that stops says so. But one
-  // that has a state may come back with it, and without the log.
+  // Takedowns wait for every edge that the service knows of, so one that stops says so. An edge
+  // with a state on disk does not: it could restart, cut off, and serve a link that was taken down.
   if (current_ != nullptr && is_edge_stopping() &&
       access(current_->config.state_path.c_str(), F_OK) != 0 && errno == ENOENT) {
     guarded(ngx_cycle->log, [] { current_->send_heartbeat(true); });
