@@ -31,8 +31,7 @@ std::int64_t longest_lifetime(const HttpReply& reply) {
   return std::max(lifetime_in(reply, "max-age"), lifetime_in(reply, "s-maxage"));
 }
 
-// Asks for a code, as the public would.
-using Visit = std::function<HttpReply(const std::string& code)>;
+using AskForCode = std::function<HttpReply(const std::string& code)>;  // as the public would
 
 void examine_unknown_code(const HttpReply& reply, Findings& findings) {
   if (reply.status != 404) {
@@ -67,7 +66,8 @@ void examine_caching(const HttpReply& redirect, Findings& findings) {
   }
 }
 
-void examine_takedown(const Visit& visit, const Link& link, Duration patience, Findings& findings) {
+void examine_takedown(const AskForCode& visit, const Link& link, Duration patience,
+                      Findings& findings) {
   constexpr Duration kBetweenVisits(250);
   const Time disabled = current_time();
   int status = 0;
@@ -97,7 +97,7 @@ void examine_canary(Service& service, Findings& findings, const CanaryPlan& plan
     if (boost::urls::url_view(plan.url).encoded_host() != host) headers.emplace_back("Host", host);
   }
   HttpClient client;
-  const Visit visit = [&](const std::string& code) {
+  const AskForCode visit = [&](const std::string& code) {
     return client.send({.url = plan.url + "/" + code, .headers = headers});
   };
   examine_unknown_code(visit(random_text(20)), findings);
