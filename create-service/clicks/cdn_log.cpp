@@ -1,10 +1,11 @@
 #include "create-service/clicks/cdn_log.hpp"
 
 #include <fmt/format.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <utility>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
@@ -15,7 +16,7 @@
 namespace edgelink {
 namespace {
 
-// Each member but the last two lists a field's names, the preferred first, with commas between.
+// How one CDN names the fields. Where it has several names, commas part them, the preferred first.
 struct LogDialect {
   std::string_view cache;
   std::string_view time;
@@ -27,7 +28,7 @@ struct LogDialect {
   std::string_view referer;
   std::string_view country;
   std::string_view id;
-  // The lower-case values of `cache` with which a request cannot have reached an edge.
+  // Not a name: the lower-case values of `cache` with which a request cannot have reached an edge.
   std::string_view hits;
   bool escapes_values = false;
 };
@@ -79,18 +80,20 @@ constexpr std::array<std::string_view, 12> kBunnyColumns{
     "referer", "url",    "location", "user_agent", "id",   "country"};
 constexpr std::size_t kExtendedBunnyFields = kBunnyColumns.size() + 3;
 
-// A line's value for one name, if it has that field.
-using LogFieldLookup = std::function<std::optional<std::string>(std::string_view)>;
+// A line's names and values, in whatever format it came.
+using LogField = std::pair<std::string_view, std::string_view>;
+using LogFields = std::vector<LogField>;
 
-std::optional<std::string> any_field(const LogFieldLookup& lookup, std::string_view names) {
+std::optional<std::string_view> any_field(const LogFields& fields, std::string_view names) {
   while (!names.empty()) {
-    if (auto value = lookup(take_until(names, ','))) return value == "-" ? "" : value;
+    const auto field = std::ranges::find(fields, take_until(names, ','), &LogField::first);
+    if (field != fields.end()) return field->second == "-" ? "" : trimmed(field->second);
   }
   return std::nullopt;
 }
 
-std::string required_field(const LogFieldLookup& lookup, std::string_view names) {
-  if (const auto value = any_field(lookup, names)) return std::string(trimmed(*value));
+std::string_view required_field(const LogFields& fields, std::string_view names) {
+  if (const auto value = any_field(fields, names)) return *value;
   throw UnreadableLine(fmt::format("has no field {}", take_until(names, ',')));
 }
 
@@ -119,24 +122,25 @@ std::optional<Time> parse_log_time(std::string_view text) {
   return Time(std::chrono::seconds(*parse_number<std::int64_t>(whole.substr(0, 10))));
 }
 
-Time logged_time(const LogFieldLookup& lookup, const LogDialect& dialect) {
-  const std::string text = required_field(lookup, dialect.time);
+Time logged_time(const LogFields& fields, const LogDialect& dialect) {
+  std::string text(required_field(fields, dialect.time));
   auto time = parse_log_time(text);
-  const auto date = time ? std::nullopt : lookup("date");
-  if (date) time = parse_rfc3339(*date + "T" + text + "Z");
+  if (const auto date = any_field(fields, "date"); date && !time) {
+    text = fmt::format("{} {}", *date, text);
+    time = parse_log_time(text + "Z");
+  }
   if (!time || *time < Time()) {
     throw UnreadableLine(
-        fmt::format("has the time '{:.60}', which is neither RFC 3339 nor Unix time",
-                    date ? *date + " " + text : text));
+        fmt::format("has the time '{:.60}', which is neither RFC 3339 nor Unix time", text));
   }
   if (*time > current_time() + std::chrono::days(1)) throw UnreadableLine("is dated in the future");
   return *time;
 }
 
-std::string skip_reason(const LogFieldLookup& lookup, const LogDialect& dialect) {
-  const std::string cache = required_field(lookup, dialect.cache);
-  const std::string method = required_field(lookup, dialect.method);
-  const std::string status_text = required_field(lookup, dialect.status);
+std::string skip_reason(const LogFields& fields, const LogDialect& dialect) {
+  const std::string_view cache = required_field(fields, dialect.cache);
+  const std::string_view method = required_field(fields, dialect.method);
+  const std::string_view status_text = required_field(fields, dialect.status);
   const auto status = parse_number<int>(status_text);
   // A visitor who left before the answer has none.
   if (!status && !status_text.empty()) {
@@ -150,22 +154,22 @@ std::string skip_reason(const LogFieldLookup& lookup, const LogDialect& dialect)
   return {};
 }
 
-LoggedRequest logged_request(std::string_view line, const LogFieldLookup& lookup,
+LoggedRequest logged_request(std::string_view line, const LogFields& fields,
                              const LogDialect& dialect) {
-  const auto unescaped = [&](const std::string& value) {
-    return dialect.escapes_values ? percent_decoded(value) : value;
+  const auto unescaped = [&](std::string_view value) {
+    return dialect.escapes_values ? percent_decoded(value) : std::string(value);
   };
   const auto optional = [&](std::string_view names) {
-    return unescaped(std::string(trimmed(any_field(lookup, names).value_or(""))));
+    return unescaped(any_field(fields, names).value_or(""));
   };
-  const std::string target = required_field(lookup, dialect.path);
+  std::string_view target = required_field(fields, dialect.path);
   std::string host = ascii_lower(optional(dialect.host));
   if (!host.ends_with(']')) host.resize(std::min(host.size(), host.rfind(':')));
   if (host.ends_with('.')) host.pop_back();
-  return {.time = logged_time(lookup, dialect),
-          .skip_reason = skip_reason(lookup, dialect),
+  return {.time = logged_time(fields, dialect),
+          .skip_reason = skip_reason(fields, dialect),
           .host = host,
-          .path = percent_decoded(unescaped(target.substr(0, target.find('?')))),
+          .path = percent_decoded(unescaped(take_until(target, '?'))),
           .user_agent = optional(dialect.user_agent),
           .referer = optional(dialect.referer),
           .country = optional(dialect.country),
@@ -173,38 +177,26 @@ LoggedRequest logged_request(std::string_view line, const LogFieldLookup& lookup
           .line = trimmed(line)};
 }
 
-// Loggers copy a visitor's headers byte for byte, and JSON takes only UTF-8. The stand-in is not
-// ASCII either, so that an agent is classified as an edge would.
-std::string with_bad_bytes_replaced(std::string_view line) {
-  std::string text;
-  std::size_t copied = 0;
-  for (std::size_t i = 0; i < line.size();) {
-    const std::size_t length = utf8_sequence_length(line.substr(i));
-    if (length == 0) {
-      text.append(line.substr(copied, i - copied)).append("\uFFFD");
-      copied = i + 1;
-    }
-    i += std::max<std::size_t>(length, 1);
-  }
-  text.append(line.substr(copied));
-  return text;
+// Loggers copy a visitor's headers byte for byte, but JSON takes only UTF-8. Bad bytes become
+// U+FFFD, which is not ASCII either, so the agent is classified as an edge would classify it.
+Json parse_json_object(std::string_view line) try {
+  if (is_utf8(line)) return parse_json(line);
+  std::string mended;
+  return parse_json(icu::UnicodeString::fromUTF8(line).toUTF8String(mended));
+} catch (const Problem&) {
+  throw UnreadableLine("is not one whole JSON object; each request takes one line");
 }
 
 std::optional<LoggedRequest> parse_json_line(std::string_view line) {
-  Json object;
-  try {
-    object = parse_json(with_bad_bytes_replaced(line));
-  } catch (const Problem&) {
-    throw UnreadableLine("is not one whole JSON object; each request takes one line");
+  Json object = parse_json_object(line);
+  LogFields fields;
+  fields.reserve(object.size());
+  for (auto& [name, value] : object.get_ref<Json::object_t&>()) {
+    if (!value.is_string()) value = value.is_null() ? "" : json_text(value);
+    fields.emplace_back(name, value.get_ref<const std::string&>());
   }
-  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
-    const auto member = object.find(name);
-    if (member == object.end()) return std::nullopt;
-    if (member->is_null()) return "";
-    return member->is_string() ? member->get<std::string>() : json_text(*member);
-  };
   for (const LogDialect* dialect : {&kCloudflareLog, &kCloudFrontLog, &kVarnishLog}) {
-    if (any_field(lookup, dialect->cache)) return logged_request(line, lookup, *dialect);
+    if (any_field(fields, dialect->cache)) return logged_request(line, fields, *dialect);
   }
   // Cloudflare tests a new destination with {"content":"tests"}.
   if (object.contains("content")) return std::nullopt;
@@ -213,52 +205,46 @@ std::optional<LoggedRequest> parse_json_line(std::string_view line) {
       "x-edge-result-type (CloudFront) or cache (Varnish, Fastly)");
 }
 
-std::vector<std::string_view> fields_of(std::string_view line, char separator) {
-  std::vector<std::string_view> values(
-      static_cast<std::size_t>(std::ranges::count(line, separator)) + 1);
-  for (std::string_view& value : values) {
-    value = take_until(line, separator);
+LogFields split_fields(std::string_view line, char separator, const auto& columns) {
+  LogFields fields;
+  for (const std::string_view column : columns) {
+    fields.emplace_back(column, take_until(line, separator));
   }
-  return values;
+  return fields;
 }
 
 LoggedRequest parse_bunny_line(std::string_view line) {
-  const std::vector<std::string_view> values = fields_of(line, '|');
-  if (values.size() != kBunnyColumns.size() && values.size() != kExtendedBunnyFields) {
+  const auto count = static_cast<std::size_t>(std::ranges::count(line, '|')) + 1;
+  if (count != kBunnyColumns.size() && count != kExtendedBunnyFields) {
     throw UnreadableLine(
-        fmt::format("has {} fields between bars, but Bunny's lines have 12 or 15", values.size()));
+        fmt::format("has {} fields between bars, but Bunny's lines have 12 or 15", count));
   }
-  const auto value_of = [&](std::string_view name) {
-    return values.at(
-        static_cast<std::size_t>(std::ranges::find(kBunnyColumns, name) - kBunnyColumns.begin()));
-  };
-  std::string_view path = value_of("url");
-  take_until(path, '/');
-  take_until(path, '/');
-  const std::string_view host = take_until(path, '/');
-  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
-    if (name == "method") return "GET";  // Bunny does not log it
-    if (name == "host") return std::string(host);
-    if (name == "path") return "/" + std::string(path);
-    if (name == "date") return std::nullopt;
-    return std::string(value_of(name));
-  };
-  return logged_request(line, lookup, kVarnishLog);
+  LogFields fields = split_fields(line, '|', kBunnyColumns);
+  std::string_view url = required_field(fields, "url");
+  take_until(url, '/');
+  take_until(url, '/');
+  const std::string_view host = url.substr(0, url.find('/'));
+  // Bunny logs no method.
+  fields.insert(fields.end(),
+                {{"method", "GET"}, {"host", host}, {"path", url.substr(host.size())}});
+  return logged_request(line, fields, kVarnishLog);
 }
 
 LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::string>& columns) {
-  std::vector<std::string_view> values = fields_of(line, '\t');
-  if (values.size() == columns.size() + 1 && line.ends_with('\t')) values.pop_back();
-  if (values.size() != columns.size()) {
-    throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}",
-                                     values.size(), columns.size()));
+  const auto count = static_cast<std::size_t>(std::ranges::count(line, '\t')) + 1;
+  if (count != columns.size() && (count != columns.size() + 1 || !line.ends_with('\t'))) {
+    throw UnreadableLine(fmt::format("has {} tab-separated fields, but the heading names {}", count,
+                                     columns.size()));
   }
-  const LogFieldLookup lookup = [&](std::string_view name) -> std::optional<std::string> {
-    const auto column = std::find(columns.begin(), columns.end(), name);
-    if (column == columns.end()) return std::nullopt;
-    return std::string(values[static_cast<std::size_t>(column - columns.begin())]);
-  };
-  return logged_request(line, lookup, kCloudFrontLog);
+  return logged_request(line, split_fields(line, '\t', columns), kCloudFrontLog);
+}
+
+std::vector<std::string> columns_named(std::string_view heading) {
+  std::vector<std::string> columns;
+  while (!trimmed(heading).empty()) {
+    columns.emplace_back(take_word(heading));
+  }
+  return columns;
 }
 
 }  // namespace
@@ -266,7 +252,7 @@ LoggedRequest parse_tabbed_line(std::string_view line, const std::vector<std::st
 std::optional<LoggedRequest> CdnLogParser::parse(std::string_view line) {
   constexpr std::string_view kHeading = "#Fields:";
   if (trimmed(line).empty()) return std::nullopt;
-  if (line.starts_with(kHeading)) take_heading(line.substr(kHeading.size()));
+  if (line.starts_with(kHeading)) columns_ = columns_named(line.substr(kHeading.size()));
   if (line.starts_with('#')) return std::nullopt;
 
   // Fastly puts a syslog prefix, "<134>...", before each line unless it is told not to.
@@ -275,7 +261,7 @@ std::optional<LoggedRequest> CdnLogParser::parse(std::string_view line) {
     return parse_json_line(line.substr(start));
   }
   if (line.find("\tcs-uri-stem\t") != std::string_view::npos && columns_.empty()) {
-    take_heading(line);
+    columns_ = columns_named(line);
     return std::nullopt;
   }
   if (!columns_.empty()) return parse_tabbed_line(line, columns_);
@@ -283,16 +269,6 @@ std::optional<LoggedRequest> CdnLogParser::parse(std::string_view line) {
   throw UnreadableLine(
       "is not a JSON object or one of Bunny's lines, and no CloudFront #Fields heading came before "
       "it");
-}
-
-void CdnLogParser::take_heading(std::string_view names) {
-  std::string spaced(names);
-  std::replace(spaced.begin(), spaced.end(), '\t', ' ');
-  columns_.clear();
-  for (std::string_view rest = spaced; !rest.empty();) {
-    const std::string_view name = take_until(rest, ' ');
-    if (!name.empty()) columns_.emplace_back(name);
-  }
 }
 
 }  // namespace edgelink

@@ -37,8 +37,6 @@ class CdnLogParser {
   std::optional<LoggedRequest> parse(std::string_view line);
 
  private:
-  void take_heading(std::string_view names);
-
   std::vector<std::string> columns_;  // of tab-separated lines
 };
 

@@ -1,6 +1,7 @@
 #include "create-service/clicks/click_journal.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "create-service/clicks/counting.hpp"
@@ -12,6 +13,9 @@ namespace {
 // One merge takes at most this much, which bounds its memory and how long it holds its locks.
 constexpr std::size_t kJournalChunksAtOnce = 2048;
 constexpr std::size_t kJournalBytesAtOnce = 4 << 20;
+// Sums take far more memory than their rows, so they are written this many at a time. Their pages
+// then also stay in PostgreSQL's buffers between being read and written.
+constexpr std::size_t kPeriodsAtOnce = 1000;
 
 // A round of this many rows or more makes one bucket due. A smaller round leaves time to merge
 // more, and so makes several due.
@@ -19,8 +23,9 @@ constexpr std::int64_t kRowsOfFullRound = 50'000;
 // The advisory lock that guards the links' hours and days.
 constexpr std::int64_t kMergingLock = 0x636C6B32;
 
-// Buckets fall due one after another, which spreads the merging evenly. A chunk waits for its
-// bucket's next round, since the present one may already have been merged.
+// Bucket N is due whenever click_progress.rounds, modulo the number of buckets, reaches N. That
+// spreads the merging evenly. A chunk waits for the next such time, since its bucket may have been
+// merged in this round already.
 constexpr const char* kAppendToJournal = R"(
     INSERT INTO click_journal (after_ms, due_round, bucket, rows)
     SELECT $1, CASE WHEN $5 THEN 0 ELSE rounds + $4 - (rounds + $4 - bucket) % $4 END,
@@ -45,9 +50,9 @@ constexpr const char* kTakeJournalled = R"(
         WHERE bytes_before < $3))
     RETURNING rows)";
 
-// Rewriting a row costs several times as much as adding one next to other new rows. So clicks that
-// have waited long get rows of their own, in hours that start at their first minute. Others come in
-// too many merges for that, and share the rows that start on the hour.
+// Rewriting a row costs several times as much as adding a new one. Clicks that span a long wait are
+// merged seldom, so they can have new rows, in hours that start at their first minute. Other clicks
+// are merged too often for that, and share the rows that start on the hour.
 std::uint32_t shift_of_hours(std::span<const ClickRow> rows) {
   constexpr std::uint32_t kLongWaitMinutes = 20;
   if (rows.empty()) return 0;
@@ -67,15 +72,13 @@ bool merge_some(Database& database, std::int64_t last_round) {
     taken.add(chunk.bytes(0));
     bytes += taken.chunks.back().size();
   }
-  PeriodSums days(PeriodSums::kLinkDays);
-  PeriodSums hours(PeriodSums::kLinkHours, shift_of_hours(taken.rows));
-  for (std::size_t summed = 0; const auto rows : group_by_link(taken.rows)) {
+  PeriodSums days({Subject::kLink, Period::kDay});
+  PeriodSums hours({Subject::kLink, Period::kHour}, shift_of_hours(taken.rows));
+  for (const LinkRows rows : group_by_link(taken.rows)) {
     for (PeriodSums* sums : {&days, &hours}) {
       sums->add({rows[0].key.domain, rows[0].key.code}, rows);
-      // Sums take far more memory than the rows do.
-      if (summed % 1000 == 999) sums->write(connection);
+      if (sums->size() >= kPeriodsAtOnce) sums->write(connection);
     }
-    ++summed;
   }
   days.write(connection);
   hours.write(connection);
@@ -88,21 +91,19 @@ bool merge_some(Database& database, std::int64_t last_round) {
 void append_to_journal(Connection& connection, const std::vector<LinkRows>& links,
                        std::int64_t after_ms) {
   for (const bool are_hot : {false, true}) {
-    std::vector<std::vector<LinkRows>> buckets(kClickBuckets);
+    std::multimap<int, LinkRows> by_bucket;
     for (const LinkRows rows : links) {
-      if ((rows.size() >= kRowsOfHotLink) != are_hot) continue;
-      buckets[static_cast<std::size_t>(click_bucket(rows[0].key))].push_back(rows);
+      if ((rows.size() >= kRowsOfHotLink) == are_hot)
+        by_bucket.emplace(click_bucket(rows[0].key), rows);
     }
-    EncodedClicks encoded;
-    for (int bucket = 0; const std::vector<LinkRows>& its_links : buckets) {
-      for (const ClickRow& row : std::views::join(its_links)) {
-        encoded.add(row, bucket);
-      }
-      ++bucket;
+    std::vector<ClickChunk> chunks;
+    for (const auto& [bucket, rows] : by_bucket) {
+      add_to_chunks(chunks, rows, bucket);
     }
-    if (encoded.chunks.empty()) continue;
+    if (chunks.empty()) continue;
     connection.query(kAppendToJournal,
-                     {after_ms, encoded.buckets, encoded.bytes(), kClickBuckets, are_hot});
+                     {after_ms, array_of(chunks, &ClickChunk::bucket),
+                      array_of(chunks, &ClickChunk::bytes), kClickBuckets, are_hot});
   }
 }
 
@@ -113,21 +114,19 @@ void advance_journal(Connection& connection, std::int64_t busy_rows) {
 }
 
 JournalledClicks::JournalledClicks(Connection& connection, LinkKey key)
-    : bucket_(click_bucket(key)) {
+    : bucket(click_bucket(key)) {
   for (const Row chunk : connection.query(
            "SELECT id, rows FROM click_journal WHERE bucket = $1 AND position($2 IN rows) > 0",
-           {bucket_, Bytes{key.code}})) {
-    ids_.push_back(chunk.integer(0));
-    clicks_.add(chunk.bytes(1));
+           {bucket, Bytes{key.code}})) {
+    chunk_ids.push_back(chunk.integer(0));
+    add(chunk.bytes(1));
   }
-  std::erase_if(clicks_.rows, [&](const ClickRow& row) { return row.key != key; });
+  std::erase_if(rows, [&](const ClickRow& row) { return row.key != key; });
 }
 
-bool JournalledClicks::are_unmerged(Database& database) const {
-  return database
-             .query("SELECT FROM click_journal WHERE bucket = $1 AND id = ANY ($2::bigint[])",
-                    {bucket_, ids_})
-             .size() == ids_.size();
+bool JournalledClicks::are_unmerged(Connection& connection) const {
+  const char* sql = "SELECT FROM click_journal WHERE bucket = $1 AND id = ANY ($2::bigint[])";
+  return connection.query(sql, {bucket, chunk_ids}).size() == chunk_ids.size();
 }
 
 void merge_journal(Database& database) {

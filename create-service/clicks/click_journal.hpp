@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <stop_token>
 #include <vector>
 
@@ -23,11 +22,11 @@ inline int click_bucket(LinkKey key) {
   return static_cast<int>(hash_bytes(key.code, 0) % kClickBuckets);
 }
 
-// A link with this many rows in one round is hot. Its rows would swell its bucket, which every
-// reader of that bucket pays for, and are enough to be worth a rewrite. So they are due at once.
+// A link with this many rows in one round is hot. Its rows would swell its bucket, and slow the
+// stats of every link in it. So they are due at once.
 inline constexpr std::size_t kRowsOfHotLink = 32;
 
-// Every click before `after_ms` has been appended before.
+// `after_ms` is a time before which every click of an edge is already in the journal, or merged.
 void append_to_journal(Connection& connection, const std::vector<LinkRows>& links,
                        std::int64_t after_ms);
 
@@ -36,19 +35,14 @@ void append_to_journal(Connection& connection, const std::vector<LinkRows>& link
 void advance_journal(Connection& connection, std::int64_t busy_rows);
 
 // A link's clicks that are not yet in its hours and days.
-class JournalledClicks {
- public:
+struct JournalledClicks : DecodedClicks {
   JournalledClicks(Connection& connection, LinkKey key);
 
-  std::span<const ClickRow> rows() const { return clicks_.rows; }
-
   // Whether all of them are still in the journal now.
-  bool are_unmerged(Database& database) const;
+  bool are_unmerged(Connection& connection) const;
 
- private:
-  int bucket_;
-  std::vector<std::int64_t> ids_;
-  DecodedClicks clicks_;
+  int bucket;
+  std::vector<std::int64_t> chunk_ids;
 };
 
 // Merges all that the journal holds now, whether or not it is due.

@@ -11,7 +11,6 @@
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_metrics.hpp"
 #include "create-service/clicks/kafka_producer.hpp"
 #include "create-service/clicks/period_sums.hpp"
@@ -29,7 +28,7 @@ constexpr Duration kOutboxLease{10'000};
 // Every instance with Kafka's settings renews this lease, so that those without them know.
 constexpr const char* kPublisherSeen = "kafka_settings";
 
-// Counting each chunk as 1 KiB or more bounds their number too.
+// A chunk counts as 1 KiB at least, so that the limit on bytes also bounds the number of chunks.
 constexpr const char* kChunkBytes = "greatest(octet_length(rows), 1024)";
 
 // The members of Json objects would be allocated one by one, so a message is written as text. Only
@@ -82,23 +81,16 @@ bool publish_some(Database& database, KafkaProducer& producer, const std::stop_t
   return chunks.size() == kOutboxChunksAtOnce;
 }
 
-// Drops the oldest chunks.
-void shrink_outbox(Database& database, std::int64_t max_bytes) {
-  Connection connection = database.connection();
-  Transaction transaction(connection);
-  const Result dropped = connection.query(fmt::format(R"(
-      WITH dropped AS (
-          DELETE FROM click_outbox WHERE id <= (
-              SELECT max(id) FROM (SELECT id, sum({}) OVER (ORDER BY id DESC) AS bytes
-                                   FROM click_outbox) AS newer WHERE bytes > $1)
-          RETURNING clicks)
-      SELECT coalesce(sum(clicks), 0) FROM dropped)",
-                                                      kChunkBytes),
-                                          {max_bytes});
-  record_click_loss(connection, kLostToKafka, dropped[0].integer(0));
-  transaction.commit();
-  log_error("Kafka's backlog overflowed", {{"clicks", dropped[0].integer(0)}});
-}
+// Drops the oldest chunks, until at most $1 bytes are left.
+constexpr const char* kShrinkOutbox = R"(
+    WITH dropped AS (
+        DELETE FROM click_outbox WHERE id <= (
+            SELECT max(id) FROM (SELECT id, sum({}) OVER (ORDER BY id DESC) AS bytes
+                                 FROM click_outbox) AS newer WHERE bytes > $1)
+        RETURNING clicks)
+    UPDATE click_losses SET clicks = clicks + lost, last_at = now()
+    FROM (SELECT sum(clicks) AS lost FROM dropped) AS sums WHERE place = 'kafka' AND lost > 0
+    RETURNING lost)";
 
 void watch_outbox(const Settings& settings, Database& database, const std::stop_token& /*stop*/) {
   const std::int64_t max_bytes = settings.integer("kafka.backlog_megabytes") << 20;
@@ -106,9 +98,12 @@ void watch_outbox(const Settings& settings, Database& database, const std::stop_
   const OutboxBacklog backlog = outbox_backlog(database);
   kafka_backlog.set(static_cast<double>(backlog.clicks));
   kafka_backlog_age.set(std::chrono::duration<double>(backlog.age).count());
-  if (backlog.bytes > max_bytes) shrink_outbox(database, max_bytes);
-  const Result lost =
-      database.query("SELECT clicks FROM click_losses WHERE place = $1", {kLostToKafka});
+  if (backlog.bytes > max_bytes) {
+    for (const Row dropped : database.query(fmt::format(kShrinkOutbox, kChunkBytes), {max_bytes})) {
+      log_error("Kafka's backlog overflowed", {{"clicks", dropped.integer(0)}});
+    }
+  }
+  const Result lost = database.query("SELECT clicks FROM click_losses WHERE place = 'kafka'");
   kafka_overflow.set_total({settings.text("kafka.topic")}, lost[0].integer(0));
 }
 
@@ -119,15 +114,13 @@ bool an_instance_publishes(Connection& connection) {
 }
 
 void append_to_outbox(Connection& connection, const std::vector<LinkRows>& links) {
-  EncodedClicks encoded;
-  for (const auto rows : links) {
-    for (const ClickRow& row : rows) {
-      encoded.add(row);
-    }
+  std::vector<ClickChunk> chunks;
+  for (const LinkRows rows : links) {
+    add_to_chunks(chunks, rows);
   }
   connection.query(
       "INSERT INTO click_outbox (clicks, rows) SELECT unnest($1::bigint[]), unnest($2::bytea[])",
-      {encoded.clicks, encoded.bytes()});
+      {array_of(chunks, &ClickChunk::clicks), array_of(chunks, &ClickChunk::bytes)});
 }
 
 OutboxBacklog outbox_backlog(Database& database) {

@@ -20,7 +20,6 @@ inline bool publishes_clicks(const Settings& settings) {
 // Whether any instance that publishes has run in the last hour or so.
 bool an_instance_publishes(Connection& connection);
 
-// Takes each link's rows.
 void append_to_outbox(Connection& connection, const std::vector<LinkRows>& links);
 
 struct OutboxBacklog {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "common/click_batch.hpp"
@@ -11,17 +13,46 @@
 
 namespace edgelink {
 
-// Rows as the journal and the outbox store them: encoded, in chunks of at most 64 KiB.
-struct EncodedClicks {
-  // A chunk has the rows of one bucket, which must be added one after another.
-  void add(const ClickRow& row, int bucket = 0);
+// The rows of one link, the earliest first.
+using LinkRows = std::span<const ClickRow>;
 
-  std::vector<Bytes> bytes() const;
+// Sorts the rows in the indexes' own order, so that neighbouring lookups share pages, and returns
+// each link's.
+inline std::vector<LinkRows> group_by_link(std::span<ClickRow> rows) {
+  std::ranges::sort(rows, {}, [](const ClickRow& row) {
+    return std::tie(row.key.domain, row.key.code, row.minute);
+  });
+  std::vector<LinkRows> links;
+  while (!rows.empty()) {
+    const auto end =
+        std::ranges::find_if(rows, [&](const ClickRow& row) { return row.key != rows[0].key; });
+    links.emplace_back(rows.begin(), end);
+    rows = {end, rows.end()};
+  }
+  return links;
+}
 
-  std::vector<int> buckets;
-  std::vector<std::int64_t> clicks;  // bots included
-  std::vector<std::string> chunks;
+// Rows as the journal and the outbox store them: encoded, in at most 64 KiB.
+struct ClickChunk {
+  Bytes bytes() const { return {rows}; }
+
+  int bucket = 0;
+  std::int64_t clicks = 0;  // bots included
+  std::string rows;
 };
+
+// A chunk has the rows of one bucket, so add them bucket after bucket.
+inline void add_to_chunks(std::vector<ClickChunk>& chunks, LinkRows rows, int bucket = 0) {
+  constexpr std::size_t kFullBytes = 63 * 1024;  // leaves room for a row of the largest size
+  for (const ClickRow& row : rows) {
+    if (chunks.empty() || chunks.back().bucket != bucket ||
+        chunks.back().rows.size() >= kFullBytes) {
+      chunks.push_back({bucket});
+    }
+    chunks.back().clicks += row.count;
+    append_click_row(chunks.back().rows, row);
+  }
+}
 
 // Decoded rows, and the bytes that they point into.
 struct DecodedClicks {
@@ -30,12 +61,5 @@ struct DecodedClicks {
   std::deque<std::string> chunks;
   std::vector<ClickRow> rows;
 };
-
-// The rows of one link, the earliest first.
-using LinkRows = std::span<const ClickRow>;
-
-// Sorts the rows in the indexes' own order, so that neighbouring lookups share pages, and returns
-// each link's.
-std::vector<LinkRows> group_by_link(std::span<ClickRow> rows);
 
 }  // namespace edgelink

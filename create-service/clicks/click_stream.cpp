@@ -5,11 +5,9 @@
 #include <limits>
 #include <utility>
 
-#include "common/click_batch.hpp"
 #include "common/redis_keys.hpp"
 #include "common/text.hpp"
-#include "create-service/postgres/postgres.hpp"
-#include "create-service/redis/redis.hpp"
+#include "create-service/clicks/period_sums.hpp"
 
 namespace edgelink {
 namespace {
@@ -36,24 +34,45 @@ StreamEntry stream_entry(RedisReply& reply) {
   return entry;
 }
 
-// A worker that has just started has not reported yet: a flush interval, and as much to spare.
+// A writer first reports a second after it starts, so as_of stays twice that far behind.
 constexpr std::int64_t kFirstReportMs = 2000;
 constexpr std::int64_t kSentEverything = std::numeric_limits<std::int64_t>::max();
 
-// A Redis restored from a snapshot repeats old reports, so a report never moves back. Only one
-// that is fresh, from a worker started in its place, may follow that of a worker that finished,
-// or one from a clock that was far ahead.
+// A Redis that was restored from a snapshot repeats old reports, so a stored one never moves back.
+// The exception is one that lies far ahead, past $3, because its writer finished or had a wrong
+// clock. A fresh report, later than $4, replaces that.
 constexpr const char* kStoreReports = R"(
     INSERT INTO click_writers AS old (writer, sent_through_ms)
-    SELECT writer, max(sent) FROM unnest($1::bigint[], $2::bigint[]) AS report (writer, sent)
-    GROUP BY writer
+    SELECT unnest($1::bigint[]), unnest($2::bigint[])
     ON CONFLICT (writer) DO UPDATE SET sent_through_ms = excluded.sent_through_ms, silent_ms = 0
     WHERE excluded.sent_through_ms > old.sent_through_ms
        OR (old.sent_through_ms > $3 AND excluded.sent_through_ms > $4))";
 
+constexpr const char* kStorePositions = R"(
+    INSERT INTO click_sequences (writer, sequence, clicks)
+    SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[])
+    ON CONFLICT (writer) DO UPDATE
+    SET sequence = excluded.sequence, clicks = excluded.clicks, seen_at = now())";
+
+// How far a writer's batches are accounted for, as counted or as lost.
+struct WriterPosition {
+  // Returns how many clicks lie between here and `total`, and moves there.
+  std::int64_t skip_to(std::int64_t total) {
+    return total > clicks ? total - std::exchange(clicks, total) : 0;
+  }
+
+  std::int64_t sequence = 0;
+  std::int64_t clicks = 0;
+};
+
 }  // namespace
 
 StreamHead::StreamHead(Redis& redis) {
+  // The reports are read first, so that the stream holds all that they vouch for.
+  const RedisReply reports = redis.run({"HGETALL", std::string(kClickWritersKey)});
+  for (std::size_t i = 0; i + 1 < reports.elements.size(); i += 2) {
+    read_report(reports.elements[i].text, reports.elements[i + 1].text);
+  }
   const auto deadline = std::chrono::steady_clock::now() + kMaxHeadTime;
   std::size_t bytes = 0;
   std::size_t page_entries = kShortestStreamPage;
@@ -73,53 +92,29 @@ StreamHead::StreamHead(Redis& redis) {
            std::chrono::steady_clock::now() < deadline);
 }
 
-void StreamHead::remove(Redis& redis) const {
-  if (entries.empty()) return;
-  RedisCommand command{"XDEL", std::string(kClickStreamKey)};
-  for (const StreamEntry& entry : entries) {
-    command.push_back(entry.id);
+// common/click_batch.hpp describes the two kinds of report.
+void StreamHead::read_report(const std::string& field, std::string_view report) {
+  const bool is_total = field.starts_with(kWriterTotalPrefix);
+  const auto writer =
+      parse_number<std::int64_t>(field.substr(is_total ? kWriterTotalPrefix.size() : 0));
+  if (is_total) {
+    const auto clicks = parse_number<std::int64_t>(take_word(report));
+    if (writer && clicks) sent_clicks_[*writer] = *clicks;
   }
-  redis.run(command, kStreamTimeout);
+  const std::int64_t sent_ms =
+      report == kWriterFinished ? kSentEverything : parse_number<std::int64_t>(report).value_or(0);
+  const bool is_usable = writer && sent_ms >= read_at_ms_ - kSilentWriterWaitMs;
+  if (is_usable && !is_total) sent_through_ms_[*writer] = sent_ms;
+  if (!is_usable || sent_ms > read_at_ms_ + kSilentWriterWaitMs) departed_.push_back(field);
 }
 
-EdgeWriters::EdgeWriters(Redis& redis) : read_at_ms_(unix_ms(current_time())) {
-  const RedisReply reports = redis.run({"HGETALL", std::string(kClickWritersKey)});
-  for (std::size_t i = 0; i + 1 < reports.elements.size(); i += 2) {
-    const std::string& field = reports.elements[i].text;
-    const std::string& report = reports.elements[i + 1].text;
-    if (field.starts_with(kWriterTotalPrefix)) {
-      read_total(field, report);
-      continue;
-    }
-    const auto writer = parse_number<std::int64_t>(field);
-    const std::int64_t sent = report == kWriterFinished
-                                  ? kSentEverything
-                                  : parse_number<std::int64_t>(report).value_or(0);
-    const bool usable = writer && sent >= read_at_ms_ - kSilentWriterWaitMs;
-    if (usable) {
-      writers_.push_back(*writer);
-      sent_through_ms_.push_back(sent);
-    }
-    if (!usable || sent > read_at_ms_ + kSilentWriterWaitMs) departed_.push_back(field);
-  }
-}
-
-void EdgeWriters::read_total(const std::string& field, std::string_view report) {
-  const auto writer = parse_number<std::int64_t>(field.substr(kWriterTotalPrefix.size()));
-  const auto clicks = parse_number<std::int64_t>(take_word(report));
-  const std::int64_t sent_ms = parse_number<std::int64_t>(report).value_or(0);
-  if (writer && clicks) totals_.push_back({*writer, *clicks});
-  if (sent_ms < read_at_ms_ - kSilentWriterWaitMs || sent_ms > read_at_ms_ + kSilentWriterWaitMs) {
-    departed_.push_back(field);
-  }
-}
-
-std::int64_t EdgeWriters::record(Connection& connection, Duration round) const {
+std::int64_t StreamHead::record_reports(Connection& connection, Duration round) const {
   const std::vector<Result> results = connection.batch({
       {"UPDATE click_writers SET silent_ms = silent_ms + $1", {round.count()}},
       {kStoreReports,
-       {writers_, sent_through_ms_, read_at_ms_ + kSilentWriterWaitMs,
-        read_at_ms_ - kFirstReportMs}},
+       {array_of(sent_through_ms_, [](const auto& report) { return report.first; }),
+        array_of(sent_through_ms_, [](const auto& report) { return report.second; }),
+        read_at_ms_ + kSilentWriterWaitMs, read_at_ms_ - kFirstReportMs}},
       {"DELETE FROM click_writers WHERE silent_ms > $1", {kSilentWriterWaitMs}},
       {"SELECT min(sent_through_ms) FROM click_writers", {}},
   });
@@ -127,9 +122,54 @@ std::int64_t EdgeWriters::record(Connection& connection, Duration round) const {
   return std::clamp(slowest, read_at_ms_ - kSilentWriterWaitMs, read_at_ms_ - kFirstReportMs);
 }
 
-void EdgeWriters::forget_departed(Redis& redis) const {
-  if (departed_.empty()) return;
-  RedisCommand command{"HDEL", std::string(kClickWritersKey)};
+StreamLoss StreamHead::record_losses(Connection& connection,
+                                     const std::vector<ArrivedBatch>& batches) const {
+  std::map<std::int64_t, WriterPosition> positions;
+  for (const ArrivedBatch& batch : batches) {
+    positions.try_emplace(batch.id.writer);
+  }
+  for (const auto& [writer, clicks] : sent_clicks_) {
+    positions.try_emplace(writer);
+  }
+  if (positions.empty()) return {};
+  const Param writers = array_of(positions, [](const auto& each) { return each.first; });
+  for (const Row row : connection.query(
+           "SELECT writer, sequence, clicks FROM click_sequences WHERE writer = ANY ($1::bigint[])",
+           {writers})) {
+    positions[row.integer(0)] = {row.integer(1), row.integer(2)};
+  }
+  StreamLoss loss;
+  for (const ArrivedBatch& batch : batches) {
+    WriterPosition& position = positions[batch.id.writer];
+    if (batch.id.sequence <= position.sequence) continue;
+    if (const std::int64_t lost = position.skip_to(batch.clicks_before); lost > 0) {
+      loss.batches += batch.id.sequence - position.sequence - 1;
+      loss.clicks += lost;
+    }
+    const ClickCounts counts = counts_of(batch.rows);
+    position.skip_to(batch.clicks_before + counts.clicks + counts.bots);
+    position.sequence = batch.id.sequence;
+  }
+  // Until the stream has been read to its end, a writer's last clicks may just be further on in it.
+  for (const auto& [writer, clicks] : sent_clicks_) {
+    if (is_whole_stream) loss.clicks += positions[writer].skip_to(clicks);
+  }
+  connection.batch(
+      {{kStorePositions,
+        {writers, array_of(positions, [](const auto& each) { return each.second.sequence; }),
+         array_of(positions, [](const auto& each) { return each.second.clicks; })}},
+       {"UPDATE click_losses SET clicks = clicks + $1, last_at = now() WHERE place = 'redis' AND "
+        "$1 > 0",
+        {loss.clicks}}});
+  return loss;
+}
+
+void StreamHead::remove(Redis& redis) const {
+  RedisCommand command{"XDEL", std::string(kClickStreamKey)};
+  std::ranges::transform(entries, std::back_inserter(command), &StreamEntry::id);
+  if (!entries.empty()) redis.run(command, kStreamTimeout);
+  if (!is_whole_stream || departed_.empty()) return;
+  command = {"HDEL", std::string(kClickWritersKey)};
   command.insert(command.end(), departed_.begin(), departed_.end());
   redis.run(command);
 }

@@ -30,8 +30,8 @@ struct AlikeLinks {
 using LinksByGroups = std::map<std::array<std::string_view, 3>, AlikeLinks>;
 
 void add_to_groups(Connection& connection, const LinksByGroups& links) {
-  for (const auto table : {PeriodSums::kGroupDays, PeriodSums::kGroupHours}) {
-    PeriodSums sums(table);
+  for (const Period period : {Period::kDay, Period::kHour}) {
+    PeriodSums sums({Subject::kGroup, period});
     for (const auto& [labels, alike] : links) {
       for (const std::string& tag : alike.tags) {
         sums.add({tag, labels[1], labels[2]}, alike.rows);
@@ -39,14 +39,6 @@ void add_to_groups(Connection& connection, const LinksByGroups& links) {
     }
     sums.write(connection);
   }
-}
-
-ClickCounts sum_of(LinkRows rows) {
-  ClickCounts counts;
-  for (const ClickRow& row : rows) {
-    counts += counts_of(row);
-  }
-  return counts;
 }
 
 }  // namespace
@@ -65,7 +57,7 @@ AddedClicks count_clicks(Connection& connection, std::span<ClickRow> rows,
   for (const Row link : found) {
     const LinkRows its_rows = clicked.at(static_cast<std::size_t>(link.integer(0)));
     const auto [domain, code] = its_rows[0].key;
-    const auto [clicks, bots] = sum_of(its_rows);
+    const auto [clicks, bots] = counts_of(its_rows);
     added += {clicks, bots};
     counted.push_back(its_rows);
     totals.push_back({domain, code, link.text(1), clicks, bots});
@@ -77,7 +69,7 @@ AddedClicks count_clicks(Connection& connection, std::span<ClickRow> rows,
     }
     alike.rows.insert(alike.rows.end(), its_rows.begin(), its_rows.end());
   }
-  const ClickCounts all = sum_of(rows);
+  const ClickCounts all = counts_of(rows);
   added.for_unknown_links = all.clicks + all.bots - added.clicks - added.bots;
   if (counted.empty()) return added;
 

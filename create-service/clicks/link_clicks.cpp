@@ -1,20 +1,18 @@
 #include "create-service/clicks/link_clicks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 #include <tuple>
-#include <utility>
-
-#include "create-service/links/find/link_counts.hpp"
+#include <vector>
 
 namespace edgelink {
 namespace {
 
-constexpr const char* kDayPeriod =
-    "day, clicks, bots, clicks_by_slot, bots_by_slot, referrers, countries, devices";
-constexpr const char* kHourPeriod = "hour, clicks, bots, clicks_by_slot, bots_by_slot";
-
+// How many of the largest totals are looked through for a tag's links.
+constexpr std::int64_t kTotalsTried = 10'000;
+// How many links beyond a page have their days summed first.
 constexpr std::int64_t kLeadersTried = 300;
 
 // The start of every period of this length that overlaps the span.
@@ -27,40 +25,29 @@ std::vector<Time> starts_in(TimeSpan span) {
   return starts;
 }
 
-// Makes conditions, and collects their parameters.
-struct ClickConditions {
-  // For any table that has an owner and a domain.
-  std::string owned(const LinkFilter& selection) {
-    return filter_sql({.owner = selection.owner, .domains = selection.domains}, bind);
-  }
+// The periods that overlap the span. Keys start with the time, so only a list of times, unlike a
+// range, lets an index use the rest of the key.
+std::string periods_sql(PeriodTable table, TimeSpan span, Binder& bind) {
+  using std::chrono::days, std::chrono::hours, std::chrono::minutes;
+  if (table.has_days()) return "day = ANY (" + bind(starts_in<days>(span)) + "::date[])";
+  // A link's hour can start at any minute.
+  const std::vector<Time> starts = table.subject == Subject::kLink
+                                       ? starts_in<minutes>({span.from - minutes(59), span.to})
+                                       : starts_in<hours>(span);
+  return "hour = ANY (" + bind(starts) + "::timestamptz[])";
+}
 
-  // For any table that has a domain and a code.
-  std::string of_selected(const LinkFilter& selection) {
-    if (!selection.owner && selection.with_tags.tags.empty()) return owned(selection);
-    return "(domain, code) IN (SELECT domain, code FROM links WHERE " +
-           filter_sql(selection, bind) + ")";
-  }
+// For any table that has an owner and a domain.
+std::string owned_sql(const LinkFilter& selection, Binder& bind) {
+  return filter_sql({.owner = selection.owner, .domains = selection.domains}, bind);
+}
 
-  // Keys start with the time, so only a list of times, unlike a range, lets an index use the rest.
-  std::string days_of(TimeSpan span) {
-    return "day = ANY (" + bind(starts_in<std::chrono::days>(span)) + "::date[])";
-  }
-
-  // SELECT and FROM for links' periods, and the start of WHERE. A link's hour can start at any
-  // minute.
-  std::string link_periods(PeriodKind kind, TimeSpan span) {
-    if (kind == PeriodKind::kDays) {
-      return fmt::format("SELECT domain, code, {} FROM click_link_days WHERE {}", kDayPeriod,
-                         days_of(span));
-    }
-    return fmt::format(
-        "SELECT domain, code, {} FROM click_link_hours WHERE hour = ANY ({}::timestamptz[])",
-        kHourPeriod,
-        bind(starts_in<std::chrono::minutes>({span.from - std::chrono::minutes(59), span.to})));
-  }
-
-  Binder bind;
-};
+// For any table that has a domain and a code.
+std::string selected_sql(const LinkFilter& selection, Binder& bind) {
+  const std::string filter = filter_sql(selection, bind);
+  if (!selection.owner && selection.with_tags.tags.empty()) return filter;
+  return "(domain, code) IN (SELECT domain, code FROM links WHERE " + filter + ")";
+}
 
 // The sum of a day's counts from the slots that start in the span. Most days lie wholly inside it.
 // A Citus worker's session can be in any time zone, so this compares times without one, in UTC.
@@ -74,114 +61,98 @@ std::string sum_in_span(std::string_view count, const std::string& from, const s
                      count, from, to);
 }
 
-// `counts` is a query for the columns domain, code, magnitude, clicks and bots.
-std::vector<RankedLink> rank(Connection& connection, const Ranking& ranking,
-                             const std::string& counts, ClickConditions& where) {
+// `counts` is a query for the columns domain, code, magnitude, clicks and bots. Its first
+// `examined` rows are looked up in `links`. coalesce() hides the selection from the planner, which
+// could take it for a few links, and compare each of them with all those rows.
+Result rank(Database& database, const Ranking& ranking, const std::string& counts, Binder& bind,
+            std::int64_t examined, Plan plan) {
   std::string later = "true";
   if (const auto& last = ranking.after) {
-    later = fmt::format("(-clicks, domain, code) > ({}::bigint, {}, {})", where.bind(-last->clicks),
-                        where.bind(last->domain), where.bind(last->code));
+    later = fmt::format("(-clicks, domain, code) > ({}::bigint, {}, {})", bind(-last->clicks),
+                        bind(last->domain), bind(last->code));
   }
-  const std::string sql = fmt::format(R"(
-      SELECT domain, code, url, title, clicks, bots FROM (
+  const std::string sql =
+      fmt::format(R"(
+      SELECT domain, code, url, nullif(title, '') AS title, clicks, bots FROM (
           SELECT * FROM ({}) AS counts WHERE clicks > 0 AND {}
           ORDER BY magnitude DESC, clicks DESC, domain, code LIMIT {}) AS top
-      JOIN links USING (domain, code) WHERE {} ORDER BY clicks DESC, domain, code)",
-                                      counts, later, ranking.limit, where.owned(ranking.selection));
-  std::vector<RankedLink> links;
-  for (const Row row : connection.query(sql, where.bind.params)) {
-    links.push_back({std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2)),
-                     std::string(row.text(3)), row.integer(4), row.integer(5)});
-  }
-  return links;
+      JOIN links USING (domain, code) WHERE coalesce({}, false)
+      ORDER BY magnitude DESC, clicks DESC, domain, code LIMIT {})",
+                  counts, later, examined, filter_sql(ranking.selection, bind), ranking.limit);
+  return run_search(database, sql, bind.params, plan);
 }
 
+// An index on the totals themselves would be rewritten with every click. So they are indexed by
+// their magnitude, which seldom changes.
 std::string magnitude_of(const std::string& clicks) {
   return "floor(ln(" + clicks + "::float8 / 16 + 1))::smallint";
 }
 
-std::vector<RankedLink> rank_by_totals(Connection& connection, const Ranking& ranking) {
-  ClickConditions where;
-  const LinkFilter& selection = ranking.selection;
-  std::string sql = "SELECT domain, code, magnitude, clicks, bots FROM click_totals WHERE ";
-  sql += selection.with_tags.tags.empty() ? where.owned(selection) : where.of_selected(selection);
-  if (ranking.after) sql += " AND magnitude <= " + magnitude_of(where.bind(ranking.after->clicks));
-  return rank(connection, ranking, sql, where);
+// The planner has no statistics of tags, and would read all of a tag's links, however many. A
+// common tag fills the page from the largest totals far sooner, so those are tried first.
+Result rank_by_totals(Database& database, const Ranking& ranking) {
+  const auto among = [&](auto condition, std::int64_t examined, Plan plan) {
+    Binder bind;
+    std::string sql = "SELECT domain, code, magnitude, clicks, bots FROM click_totals WHERE ";
+    sql += condition(ranking.selection, bind);
+    if (ranking.after) sql += " AND magnitude <= " + magnitude_of(bind(ranking.after->clicks));
+    return rank(database, ranking, sql, bind, examined, plan);
+  };
+  if (ranking.selection.with_tags.tags.empty()) return among(owned_sql, ranking.limit, Plan::kAny);
+  const Result page = among(owned_sql, kTotalsTried, Plan::kIndexProbes);
+  return std::ssize(page) == ranking.limit ? page : among(selected_sql, ranking.limit, Plan::kAny);
 }
 
 // `links` is a condition on the domain and the code.
-std::vector<RankedLink> rank_by_span(Connection& connection, const Ranking& ranking,
-                                     const std::string& links, ClickConditions& where) {
-  const std::string from = where.bind(ranking.span->from);
-  const std::string to = where.bind(ranking.span->to);
+Result rank_by_span(Database& database, const Ranking& ranking, const std::string& links,
+                    Binder& bind, Plan plan) {
+  const std::string from = bind(ranking.span->from);
+  const std::string to = bind(ranking.span->to);
   const std::string sql = fmt::format(
       "SELECT domain, code, 0 AS magnitude, {}, {} FROM click_link_days WHERE {} AND {} "
       "GROUP BY domain, code",
-      sum_in_span("clicks", from, to), sum_in_span("bots", from, to), where.days_of(*ranking.span),
-      links);
-  return rank(connection, ranking, sql, where);
+      sum_in_span("clicks", from, to), sum_in_span("bots", from, to),
+      periods_sql({Subject::kLink, Period::kDay}, *ranking.span, bind), links);
+  return rank(database, ranking, sql, bind, ranking.limit, plan);
 }
 
-bool ranks_before(const RankedLink& a, const RankedLink& b) {
+bool ranks_before(const Rank& a, const Rank& b) {
   return std::tie(b.clicks, a.domain, a.code) < std::tie(a.clicks, b.domain, b.code);
 }
 
 }  // namespace
 
-// The page's tags are found first, so that only their links are read.
-std::vector<TagTotals> list_tags(Database& database, const LinkFilter& selection,
-                                 std::string_view after, std::int64_t limit) {
-  Binder bind;
-  LinkFilter counted = selection;
-  counted.without_deleted = true;
-  const std::string names = fmt::format(
-      R"(SELECT ARRAY(SELECT tag FROM {} AS counts WHERE tag COLLATE "C" > {} ORDER BY tag COLLATE "C" LIMIT {}))",
-      tag_counts_sql(database, counted, bind), bind(after), limit);
-  LinkFilter tagged = selection;
-  tagged.with_tags.tags = run_search(database, names, bind.params)[0].text_list(0);
-  if (tagged.with_tags.tags.empty()) return {};
-
-  bind = {};
-  const std::string sums = fmt::format(R"(
-      SELECT tag COLLATE "C", count(*), coalesce(sum(clicks), 0), coalesce(sum(bots), 0)
-      FROM (SELECT domain, code, unnest(tags) AS tag FROM links WHERE {}) AS tagged
-      LEFT JOIN click_totals AS totals USING (domain, code)
-      WHERE tag = ANY ({}::text[]) GROUP BY 1 ORDER BY 1)",
-                                       filter_sql(tagged, bind), bind(tagged.with_tags.tags));
-  std::vector<TagTotals> tags;
-  for (const Row row : run_search(database, sums, bind.params)) {
-    tags.push_back({std::string(row.text(0)), row.integer(1), row.integer(2), row.integer(3)});
-  }
-  return tags;
+Rank rank_of(const Row& link) {
+  return {link.integer("clicks"), std::string(link.text("domain")), std::string(link.text("code"))};
 }
 
 // No link has more clicks in a span than in all. So the days of the links with the largest totals
-// are summed first, and the page that they give shows how large any other's total would have to be.
-std::vector<RankedLink> most_clicked(Connection& connection, const Ranking& ranking) {
-  if (!ranking.span) return rank_by_totals(connection, ranking);
+// are summed first. Another link can enter the page that they give only if its total is as large as
+// that page's last count.
+Result most_clicked(Database& database, const Ranking& ranking) {
+  if (!ranking.span) return rank_by_totals(database, ranking);
   const std::int64_t tried = ranking.limit + kLeadersTried;
-  const std::vector<RankedLink> leaders =
-      rank_by_totals(connection, {.selection = ranking.selection, .limit = tried});
-  ClickConditions few;
+  const Result leaders = rank_by_totals(database, {.selection = ranking.selection, .limit = tried});
+  Binder bind;
   const std::string are_leaders =
       fmt::format("(domain, code) IN (SELECT * FROM unnest({}::text[], {}::text[]))",
-                  few.bind(array_of(leaders, &RankedLink::domain)),
-                  few.bind(array_of(leaders, &RankedLink::code)));
-  std::vector<RankedLink> page = rank_by_span(connection, ranking, are_leaders, few);
-  const bool is_full = std::ssize(page) == ranking.limit;
-  if (std::ssize(leaders) < tried || (is_full && !ranks_before(leaders.back(), page.back())))
-    return page;
+                  bind(array_of(leaders, [](Row link) { return link.text("domain"); })),
+                  bind(array_of(leaders, [](Row link) { return link.text("code"); })));
+  const Result page = rank_by_span(database, ranking, are_leaders, bind, Plan::kIndexProbes);
+  if (std::ssize(leaders) < tried) return page;
 
-  ClickConditions all;
-  std::string contenders = all.of_selected(ranking.selection);
-  if (is_full) {
-    const std::string least = all.bind(page.back().clicks) + "::bigint";
+  bind = {};
+  std::string contenders = selected_sql(ranking.selection, bind);
+  if (std::ssize(page) == ranking.limit) {
+    const Rank last = rank_of(page[page.size() - 1]);
+    if (!ranks_before(rank_of(leaders[leaders.size() - 1]), last)) return page;
+    const std::string least = bind(last.clicks) + "::bigint";
     contenders += fmt::format(
         " AND (domain, code) IN (SELECT domain, code FROM click_totals WHERE magnitude >= {} AND "
         "clicks >= {})",
         magnitude_of(least), least);
   }
-  return rank_by_span(connection, ranking, contenders, all);
+  return rank_by_span(database, ranking, contenders, bind, Plan::kAny);
 }
 
 Result live_links_by_clicks(Database& database, std::int64_t limit, std::optional<Duration> since) {
@@ -206,35 +177,22 @@ Result live_links_by_clicks(Database& database, std::int64_t limit, std::optiona
                           params);
 }
 
-void read_link_periods(Connection& connection, PeriodKind kind, TimeSpan span, LinkKey key,
-                       const OnPeriod& on_period) {
-  ClickConditions where;
-  const std::string sql =
-      fmt::format("{} AND domain = {} AND code = {}", where.link_periods(kind, span),
-                  where.bind(key.domain), where.bind(key.code));
-  connection.stream(sql, where.bind.params, on_period);
-}
-
-void read_group_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                        const LinkFilter& selection, const OnPeriod& on_period) {
-  ClickConditions where;
-  const bool days = kind == PeriodKind::kDays;
-  const std::vector<std::string>& tags = selection.with_tags.tags;
-  const std::string sql = fmt::format(
-      "SELECT '', '', {} FROM {} WHERE tag = {} AND {} AND {}", days ? kDayPeriod : kHourPeriod,
-      days ? "click_group_days" : "click_group_hours", where.bind(tags.empty() ? "" : tags[0]),
-      where.owned(selection),
-      days ? where.days_of(span)
-           : "hour = ANY (" + where.bind(starts_in<std::chrono::hours>(span)) + "::timestamptz[])");
-  connection.stream(sql, where.bind.params, on_period);
-}
-
-void read_selected_periods(Connection& connection, PeriodKind kind, TimeSpan span,
-                           const LinkFilter& selection, const OnPeriod& on_period) {
-  ClickConditions where;
-  const std::string sql = fmt::format("{} AND {} ORDER BY domain, code",
-                                      where.link_periods(kind, span), where.of_selected(selection));
-  connection.stream(sql, where.bind.params, on_period);
+void read_periods(Connection& connection, PeriodTable table, TimeSpan span,
+                  const LinkFilter& selection, const std::function<void(const Row&)>& on_period) {
+  Binder bind;
+  const bool of_links = table.subject == Subject::kLink;
+  std::string sql = fmt::format("SELECT {}, {}, clicks, bots, {} FROM {} WHERE {} AND ",
+                                of_links ? "domain, code" : "'', ''", table.period_column(),
+                                fmt::join(table.tally_columns(), ", "), table.name(),
+                                periods_sql(table, span, bind));
+  if (of_links) {
+    sql += selected_sql(selection, bind) + (selection.code ? "" : " ORDER BY domain, code");
+  } else {
+    const std::vector<std::string>& tags = selection.with_tags.tags;
+    sql += fmt::format("tag = {} AND {}", bind(tags.empty() ? "" : tags[0]),
+                       owned_sql(selection, bind));
+  }
+  connection.stream(sql, bind.params, on_period);
 }
 
 }  // namespace edgelink

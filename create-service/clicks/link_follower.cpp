@@ -32,7 +32,7 @@ bool follow_some(Database& database) {
   const std::vector<LinkEvent> events = take_link_events(connection, kEventsAtOnce);
   std::map<std::pair<std::string_view, std::string_view>, LinkTotal> latest_owners;
   for (const LinkEvent& event : events) {
-    const PeriodSums::Subject group{event.tag, event.owner, event.domain};
+    const SubjectKey group{event.tag, event.owner, event.domain};
     if (event.kind == "transfer") {
       latest_owners[{event.domain, event.code}] = {event.domain, event.code, event.owner};
     } else if (event.kind == "rename") {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "create-service/clicks/link_clicks.hpp"
+#include "create-service/clicks/click_totals.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/links/find/link_counts.hpp"
 #include "create-service/links/find/link_list.hpp"
@@ -49,6 +49,7 @@ struct TagSearch {
 
   LinkFilter within;
   std::optional<std::string> text;
+  std::optional<std::string> after;  // if set, names sort byte by byte, and start after this one
   bool with_clicks = false;
   Order order = Order::kName;
   bool descending = false;
@@ -56,9 +57,16 @@ struct TagSearch {
   std::int64_t limit = 0;
 };
 
+struct TagTotals {
+  std::string tag;
+  std::int64_t links = 0;
+  std::int64_t clicks = 0;
+  std::int64_t bots = 0;
+};
+
 struct FoundTags {
   std::vector<TagTotals> tags;
-  std::int64_t total = 0;
+  std::int64_t total = 0;  // on all pages
 };
 
 FoundTags search_tags(Database& database, const TagSearch& search);

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/json_fwd.hpp"
-#include "create-service/clicks/log_hits.hpp"
+#include "create-service/clicks/counting.hpp"
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/domains/domains.hpp"
 
@@ -17,7 +17,9 @@ namespace edgelink {
 
 struct LogReport {
   std::int64_t requests = 0;
-  LogHitCounts hits;
+  AddedClicks added;
+  std::int64_t imported_before = 0;
+  std::int64_t too_old = 0;  // from a time whose imported hits are no longer remembered
   std::map<std::string, std::int64_t> left_out;  // by reason
   std::int64_t unreadable = 0;
   std::vector<std::string> faults;  // of the first unreadable lines: "line 7 has no field RayID"
@@ -25,31 +27,18 @@ struct LogReport {
 
 Json log_report_json(const LogReport& report);
 
-// Counts the cache hits in one CDN log, whether it is a file or was pushed. It leaves out those on
-// domains that the caller may not use.
-class LogImport {
- public:
-  // With a `domain`, every request is taken to be for that short domain.
-  LogImport(const Settings& settings, Database& database, const Domains& domains, Caller caller,
-            std::optional<std::string_view> domain);
-
-  // Tells `on_line` the number of each line. If it throws, report() has what was counted till then.
+// Counts the cache hits in one CDN log, whether it is a file or was pushed. Each counts at most
+// once, whichever other logs hold it too.
+struct LogImport {
+  // Tells `on_line` the number of each line. If it throws, `report` has what was counted till then.
   void read(ByteSource& log, const std::function<void(std::uint64_t)>& on_line = {});
 
-  LogReport report() const;
-
- private:
-  const Domain* domain_of(const LoggedRequest& request) const;
-  void take(const LoggedRequest& request);
-  void leave_out(const std::string& reason);
-
-  Database& database_;
-  const Domains& domains_;
-  Caller caller_;
-  const Domain* only_domain_;
-  AgentClassifier agents_;
-  LogHits hits_;
-  LogReport report_;
+  const Settings& settings;
+  Database& database;
+  const Domains& domains;
+  Caller caller;                      // hits on domains that it may not use are left out
+  std::optional<std::string> domain;  // if set, every request is taken to be for this short domain
+  LogReport report{};
 };
 
 // A sender is an API key with the scope `logs`. It is expected to push CDN logs from when it is

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "create-service/base/stop.hpp"
-#include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/counting.hpp"
 
 namespace edgelink {
@@ -13,6 +12,8 @@ namespace {
 
 constexpr std::int64_t kRowsPerPrune = 20'000;
 constexpr std::int64_t kBatchIdsKeptMs = 24 * 3'600'000;
+// A writer's position must outlast the week for which a cut-off edge may hold its batches.
+constexpr std::chrono::days kWritersKept{9};
 
 // A ctid is the quickest way back to a row, but each shard of a distributed table has its own.
 struct PrunedTable {
@@ -21,7 +22,7 @@ struct PrunedTable {
   std::string_view row_key = "ctid";
 };
 
-// In short transactions, each of which starts where the last ended and not among its dead rows.
+// Deleted rows slow down a scan that meets them, so each transaction starts where the last ended.
 void prune_before(Database& database, const PrunedTable& table, const Param& horizon,
                   std::string from, const std::stop_token& stop) {
   const std::string sql = fmt::format(R"(
@@ -40,7 +41,8 @@ void prune_before(Database& database, const PrunedTable& table, const Param& hor
   } while (pause_for(Duration(50), stop));
 }
 
-// Measured from how far the counts are complete, so a backlog of any age can still be counted.
+// Returns the time before which ids may go. It is a day before as_of, and not before now, so that a
+// backlog of any age can still be counted.
 std::int64_t retire_batch_ids(Database& database) {
   const Result retired = database.query(
       "UPDATE click_progress SET ids_pruned_before_ms = greatest(ids_pruned_before_ms, "
@@ -50,7 +52,7 @@ std::int64_t retire_batch_ids(Database& database) {
   return retired[0].integer(0);
 }
 
-// Hits from the time that the forgotten ones cover can no longer be told from new ones.
+// Once a hit is forgotten, a repeat of it would look new. So no hit as old as it may count again.
 void retire_log_hits(Database& database, Time imported_before) {
   // OFFSET keeps the planner from finding the maximum by walking through every newer row.
   database.query(R"(

@@ -2,19 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <boost/algorithm/hex.hpp>
 #include <chrono>
-#include <optional>
-#include <utility>
 
 #include "common/text.hpp"
 #include "common/utf8.hpp"
+#include "create-service/base/files/csv_writer.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/clicks/click_journal.hpp"
-#include "create-service/clicks/period_sums.hpp"
+#include "create-service/clicks/click_report.hpp"
+#include "create-service/clicks/link_search.hpp"
 #include "create-service/postgres/distribution.hpp"
-#include "create-service/postgres/sql_builder.hpp"
 
 namespace edgelink {
 namespace {
@@ -22,105 +20,61 @@ namespace {
 constexpr int kLinkStatsAttempts = 5;
 
 // One snapshot, so that totals, series and as_of agree. Each statement in it has 10 seconds.
-class StatsSnapshot {
- public:
-  explicit StatsSnapshot(Database& database)
-      : connection(database.connection()),
-        transaction_(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") {
+struct StatsSnapshot {
+  explicit StatsSnapshot(Database& database) : connection(database.connection()) {
     connection.batch(
         {{"SELECT set_config('statement_timeout', '10s', true)"}, steer_planner(Plan::kAny)});
     // A connection that times out is taken for a dead server, which empties the pool.
     connection.set_timeout(std::chrono::seconds(12));
   }
 
-  // `as_of_column` is a column of click_coverage.
-  Coverage coverage(bool cdn_may_cache, const char* as_of_column = "counted_through_ms");
+  // What a reader must know in order to trust the counts. Those that leave out the journal have an
+  // earlier as_of.
+  Json coverage(bool with_journal = true, bool cdn_may_cache = true) {
+    const Result stored = connection.query(
+        "SELECT counted_through_ms, merged_through_ms, logs_through FROM click_coverage");
+    const std::int64_t as_of_ms = stored[0].integer(with_journal ? 0 : 1);
+    const std::optional<Time> logs_through = stored[0].optional_time(2);
+    std::string note;
+    if (as_of_ms <= 0) note = "No clicks have been read from the edges yet, which takes Redis. ";
+    if (!cdn_may_cache) {
+      note += "CDNs are told not to cache this link, so every click reaches an edge.";
+    } else if (logs_through) {
+      note += fmt::format(
+          "Redirects served from a CDN's cache are left out, except those in imported logs, the "
+          "latest of which was at {}.",
+          format_rfc3339(*logs_through));
+    } else {
+      note += "Redirects served from a CDN's cache are left out: no CDN log is imported.";
+    }
+    return {{"as_of", as_of_ms > 0 ? Json(format_rfc3339(from_unix_ms(as_of_ms))) : Json()},
+            {"omits_cdn_hits", cdn_may_cache},
+            {"cdn_logs_through", json_or_null(logs_through)},
+            {"note", note}};
+  }
 
   Connection connection;
-
- private:
-  Transaction transaction_;
+  Transaction transaction{connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"};
 };
 
-Coverage StatsSnapshot::coverage(bool cdn_may_cache, const char* as_of_column) {
-  const Result result =
-      connection.query(fmt::format("SELECT {}, logs_through FROM click_coverage", as_of_column));
-  Coverage coverage{.cdn_logs_through = result[0].optional_time(1),
-                    .omits_cdn_hits = cdn_may_cache};
-  if (const std::int64_t complete_ms = result[0].integer(0); complete_ms > 0) {
-    coverage.as_of = from_unix_ms(complete_ms);
-  } else {
-    coverage.note = "No clicks have been read from the edges yet, which takes Redis. ";
-  }
-  if (!cdn_may_cache) {
-    coverage.note += "CDNs are told not to cache this link, so every click reaches an edge.";
-  } else if (coverage.cdn_logs_through) {
-    coverage.note += fmt::format(
-        "Redirects served from a CDN's cache are left out, except those in imported logs, the "
-        "latest of which was at {}.",
-        format_rfc3339(*coverage.cdn_logs_through));
-  } else {
-    coverage.note += "Redirects served from a CDN's cache are left out: no CDN log is imported.";
-  }
-  return coverage;
-}
-
-class ReportBuilder {
- public:
-  explicit ReportBuilder(StatsRange range) : report_{.range = std::move(range)} {
-    const TimeSpan span = report_.range.span();
-    report_.series.resize(report_.range.starts().size());
-    report_.breakdown_span = {std::chrono::floor<std::chrono::days>(span.from),
-                              std::chrono::ceil<std::chrono::days>(span.to)};
-  }
-
-  // `read` is one of the readers in link_clicks.hpp, with its subject bound.
-  void read_periods(Connection& connection,
-                    const std::function<void(PeriodKind, TimeSpan, const OnPeriod&)>& read) {
-    StatsRange& range = report_.range;
-    range.check_precision(connection);
-    const OnPeriod add_to_series = [&](const Row& period) {
-      range.spread(period, [&](std::size_t point, ClickCounts counts) { add(point, counts); });
-    };
-    const bool by_minute = range.period_kind() == PeriodKind::kHours;
-    if (by_minute) read(PeriodKind::kHours, range.span(), add_to_series);
-    read(PeriodKind::kDays, range.span(), [&](const Row& day) {
-      if (!by_minute) add_to_series(day);
-      report_.breakdown_clicks += day.integer(kPeriodClicks);
-      for (int column = kPeriodBreakdowns; Tally & tally : breakdowns_) {
-        tally.add_text(day.text(column++));
-      }
-    });
-  }
-
-  void add_row(const ClickRow& row) {
-    const Time time = from_unix_ms(std::int64_t{row.minute} * 60'000);
-    if (const auto point = report_.range.point_at(time)) add(*point, counts_of(row));
-    const auto [from, to] = report_.breakdown_span;
-    if (row.device == Device::kBot || time < from || time >= to) return;
-    report_.breakdown_clicks += row.count;
-    for (std::size_t i = 0; const std::string_view label : breakdown_labels(row)) {
-      breakdowns_[i++].add(label, row.count);
+// A line for each item, with these of its members.
+std::string list_csv(const Json& items, std::initializer_list<std::string_view> columns) {
+  std::string text;
+  CsvWriter csv(text);
+  csv.row(columns);
+  for (const Json& item : items) {
+    for (const std::string_view column : columns) {
+      const Json& value = item.at(column);
+      const std::string cell = value.is_string() ? value.get<std::string>()
+                               : value.is_null() ? ""
+                                                 : value.dump();
+      const bool is_users_text = column == "code" || column == "title" || column == "tag";
+      is_users_text ? csv.text_cell(cell) : csv.cell(cell);
     }
+    csv.end_row();
   }
-
-  ClickReport finish(Coverage coverage, std::size_t limit) && {
-    report_.coverage = std::move(coverage);
-    report_.referrers = breakdowns_[0].top(limit);
-    report_.countries = breakdowns_[1].top(limit);
-    report_.devices = breakdowns_[2].top(limit);
-    return std::move(report_);
-  }
-
- private:
-  void add(std::size_t point, ClickCounts counts) {
-    report_.series[point] += counts;
-    report_.total += counts;
-  }
-
-  ClickReport report_;
-  std::array<Tally, 3> breakdowns_;
-};
+  return text;
+}
 
 Problem bad_stats_cursor() {
   return bad_field("cursor", "is not a next_cursor from an earlier page");
@@ -135,39 +89,28 @@ std::string cursor_text(std::string_view cursor) try {
   throw bad_stats_cursor();
 }
 
-RankedLink link_at_cursor(std::string_view cursor) {
+Rank rank_at_cursor(std::string_view cursor) {
   const std::string text = cursor_text(cursor);
   std::string_view rest = text;
   const auto clicks = parse_number<std::int64_t>(take_until(rest, '/'));
   if (!clicks || *clicks < 0) throw bad_stats_cursor();
   const std::string_view domain = take_until(rest, '/');
-  return {.domain = std::string(domain), .code = std::string(rest), .clicks = *clicks};
+  return {*clicks, std::string(domain), std::string(rest)};
 }
 
 }  // namespace
 
-std::vector<std::string> ClickReport::warnings() const {
-  std::vector<std::string> all = range.warnings();
-  if (breakdown_clicks != total.clicks) {
-    all.push_back(fmt::format(
-        "Referrers, countries and devices are kept by the day in UTC, so they are for the {} "
-        "clicks from {} to {}.",
-        breakdown_clicks, range.format(breakdown_span.from), range.format(breakdown_span.to)));
-  }
-  return all;
-}
-
-LinkFilter ClickStats::select(const Caller& caller, const GroupQuery& group) const {
-  LinkFilter selection{.owner = group.owner.value_or(caller.owner)};
+LinkFilter ClickStats::select(const Caller& caller, const StatsQuery& query) const {
+  LinkFilter selection{.owner = query.owner.value_or(caller.owner)};
   if (selection.owner != caller.owner && !caller.admin) {
     throw forbidden("only an admin key may see another owner's links", "owner");
   }
   if (selection.owner == "*" && caller.admin) selection.owner.reset();
-  if (group.tag == "") throw bad_field("tag", "must not be empty");
-  if (group.tag) selection.with_tags.tags = {*group.tag};
+  if (query.tag == "") throw bad_field("tag", "must not be empty");
+  if (query.tag) selection.with_tags.tags = {*query.tag};
   selection.domains = caller.domains;
-  if (group.domain) {
-    const std::string key = domains.key_of(*group.domain);
+  if (query.domain) {
+    const std::string key = domains.key_of(*query.domain);
     if (!caller.may_use(key)) throw forbidden("this key may not use that domain", "domain");
     selection.domains = std::vector{key};
   }
@@ -177,95 +120,110 @@ LinkFilter ClickStats::select(const Caller& caller, const GroupQuery& group) con
 // Citus has no snapshot that spans servers, so a merge that commits during the read can show its
 // clicks both in the journal, on the coordinator, and in the days, on a worker. Such a read is
 // repeated. The last attempt leaves the journal out instead, and has an earlier as_of for that.
-LinkStats ClickStats::of_link(const Link& link, const StatsQuery& query) const {
-  LinkStats stats{.domain = link.domain,
-                  .code = link.code,
-                  .short_url = domains.short_url(link.key()),
-                  .report = {.range = StatsRange(settings, query.range)}};
+StatsReply ClickStats::of_link(const Link& link, const StatsQuery& query) const {
+  const StatsRange range(settings, query);
   for (int attempt = 1;; ++attempt) {
-    ReportBuilder builder(stats.report.range);
-    std::optional<StatsSnapshot> snapshot(database);
-    Connection& connection = snapshot->connection;
-    builder.read_periods(connection,
-                         [&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
-                           read_link_periods(connection, kind, span, link.key(), on_period);
-                         });
-    for (const Row total : connection.query("SELECT clicks, bots, imported, cdn_clicks FROM "
-                                            "click_totals WHERE domain = $1 AND code = $2",
-                                            {link.domain, link.code})) {
-      stats.clicks = total.integer(0);
-      stats.bots = total.integer(1);
-      stats.imported_clicks = total.integer(2);
-      stats.cdn_clicks = total.integer(3);
+    const bool with_journal = attempt < kLinkStatsAttempts;
+    StatsSnapshot snapshot(database);
+    Connection& connection = snapshot.connection;
+    ClickReport report(connection, range, Subject::kLink,
+                       {.domains = std::vector{link.domain}, .code = link.code});
+    const Result totals = connection.query(
+        "SELECT clicks, bots, imported AS imported_clicks, cdn_clicks FROM click_totals "
+        "WHERE domain = $1 AND code = $2",
+        {link.domain, link.code});
+    Json head{
+        {"code", link.code}, {"domain", link.domain}, {"short_url", domains.short_url(link.key())}};
+    for (const char* name : {"clicks", "bots", "imported_clicks", "cdn_clicks"}) {
+      head[name] = totals.empty() ? 0 : totals[0].integer(name);
     }
-    const bool is_last = attempt == kLinkStatsAttempts;
-    Coverage coverage =
-        snapshot->coverage(link.cdn_ttl != 0, is_last ? "merged_through_ms" : "counted_through_ms");
-    if (!is_last) {
+    head.update(snapshot.coverage(with_journal, link.cdn_ttl != 0));
+    if (with_journal) {
       const JournalledClicks journalled(connection, link.key());
-      const bool may_be_torn = !journalled.rows().empty() && is_distributed(connection);
-      snapshot.reset();
-      if (may_be_torn && !journalled.are_unmerged(database)) continue;
-      for (const ClickRow& row : journalled.rows()) {
-        builder.add_row(row);
-      }
+      const bool may_be_torn = !journalled.rows.empty() && is_distributed(connection);
+      snapshot.transaction.commit();
+      if (may_be_torn && !journalled.are_unmerged(connection)) continue;
+      report.add(journalled.rows);
     }
-    stats.report = std::move(builder).finish(std::move(coverage), query.limit);
-    return stats;
+    return {report.text(std::move(head), query)};
   }
 }
 
-GroupStats ClickStats::of_group(const Caller& caller, const GroupQuery& group,
-                                const StatsQuery& query) const {
-  const LinkFilter selection = select(caller, group);
-  ReportBuilder builder(StatsRange(settings, query.range));
+StatsReply ClickStats::of_group(const Caller& caller, const StatsQuery& query) const {
+  const LinkFilter selection = select(caller, query);
+  const StatsRange range(settings, query);
   StatsSnapshot snapshot(database);
-  builder.read_periods(snapshot.connection,
-                       [&](PeriodKind kind, TimeSpan span, const OnPeriod& on_period) {
-                         read_group_periods(snapshot.connection, kind, span, selection, on_period);
-                       });
-  return {{selection.owner, group.domain, group.tag},
-          std::move(builder).finish(snapshot.coverage(true), query.limit)};
+  const ClickReport report(snapshot.connection, range, Subject::kGroup, selection);
+  Json head{{"tag", json_or_null(query.tag)},
+            {"domain", json_or_null(query.domain)},
+            {"owner", json_or_null(selection.owner)},
+            {"clicks", report.total().clicks},
+            {"bots", report.total().bots}};
+  head.update(snapshot.coverage());
+  return {report.text(std::move(head), query)};
 }
 
-TopLinks ClickStats::top_links(const Caller& caller, const TopQuery& query) const {
-  Ranking ranking{.selection = select(caller, query.group), .limit = query.limit + 1};
-  StatsRange range(settings, query.range);
-  if (query.range.from || query.range.to) ranking.span = range.span();
-  if (!query.cursor.empty()) ranking.after = link_at_cursor(query.cursor);
+StatsReply ClickStats::top_links(const Caller& caller, const StatsQuery& query) const {
+  Ranking ranking{.selection = select(caller, query), .limit = query.limit + 1};
+  StatsRange range(settings, query);
+  if (query.from || query.to) ranking.span = range.span;
+  if (!query.cursor.empty()) ranking.after = rank_at_cursor(query.cursor);
 
-  TopLinks top;
-  std::vector<RankedLink> links;
+  Json page{{"links", Json::array()}, {"next_cursor", nullptr}};
   {
     StatsSnapshot snapshot(database);
-    // A ranking by range reads the links' days, and not the journal.
-    top.coverage =
-        snapshot.coverage(true, ranking.span ? "merged_through_ms" : "counted_through_ms");
-    links = most_clicked(snapshot.connection, ranking);
+    page.update(snapshot.coverage(/*with_journal=*/!ranking.span));
     if (ranking.span) range.check_precision(snapshot.connection);
   }
-  top.warnings = range.warnings();
-  if (std::ssize(links) > query.limit) {
-    links.pop_back();
-    const RankedLink& last = links.back();
-    top.next_cursor = to_hex(fmt::format("{}/{}/{}", last.clicks, last.domain, last.code));
+  page["warnings"] = range.warnings;
+  const Result ranked = most_clicked(database, ranking);
+  const auto shown = std::min(ranked.size(), static_cast<std::size_t>(query.limit));
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Row link = ranked[i];
+    const LinkKey key{link.text("domain"), link.text("code")};
+    page["links"].push_back({{"code", key.code},
+                             {"domain", key.domain},
+                             {"short_url", domains.short_url(key)},
+                             {"url", json_or_null(link.optional_text("url"))},
+                             {"title", json_or_null(link.optional_text("title"))},
+                             {"clicks", link.integer("clicks")},
+                             {"bots", link.integer("bots")}});
   }
-  for (const RankedLink& link : links) {
-    top.links.push_back({link, domains.short_url({link.domain, link.code})});
+  std::optional<std::string> next;
+  if (shown < ranked.size()) {
+    const Rank last = rank_of(ranked[shown - 1]);
+    page["next_cursor"] =
+        next.emplace(to_hex(fmt::format("{}/{}/{}", last.clicks, last.domain, last.code)));
   }
-  return top;
+  if (query.format == StatsFormat::kJson) return {json_text(page)};
+
+  std::string note = page["note"];
+  for (const std::string& warning : range.warnings) {
+    note += " " + warning;
+  }
+  for (Json& link : page["links"]) {
+    link.update({{"as_of", page["as_of"]}, {"note", note}});
+  }
+  return {list_csv(page["links"], {"code", "domain", "short_url", "url", "title", "clicks", "bots",
+                                   "as_of", "note"}),
+          next};
 }
 
-TagPage ClickStats::tags(const Caller& caller, const GroupQuery& group, std::string_view cursor,
-                         std::int64_t limit) const {
-  const LinkFilter selection = select(caller, group);
-  TagPage page{.coverage = StatsSnapshot(database).coverage(true)};
-  page.tags = list_tags(database, selection, cursor_text(cursor), limit + 1);
-  if (std::ssize(page.tags) > limit) {
-    page.tags.pop_back();
-    page.next_cursor = to_hex(page.tags.back().tag);
+StatsReply ClickStats::tags(const Caller& caller, const StatsQuery& query) const {
+  TagSearch search{.within = select(caller, query), .with_clicks = true, .limit = query.limit};
+  search.within.without_deleted = true;
+  search.after = cursor_text(query.cursor);
+  const Json as_of = StatsSnapshot(database).coverage()["as_of"];
+  const FoundTags found = search_tags(database, search);
+  std::optional<std::string> next;
+  if (found.total > query.limit) next = to_hex(found.tags.back().tag);
+  Json items = Json::array();
+  for (const auto& [tag, links, clicks, bots] : found.tags) {
+    items.push_back({{"tag", tag}, {"links", links}, {"clicks", clicks}, {"bots", bots}});
   }
-  return page;
+  if (query.format == StatsFormat::kCsv)
+    return {list_csv(items, {"tag", "links", "clicks", "bots"}), next};
+  return {json_text({{"tags", items}, {"next_cursor", json_or_null(next)}, {"as_of", as_of}})};
 }
 
 }  // namespace edgelink

@@ -6,11 +6,9 @@
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
-#include <utility>
 
 #include "create-service/base/problem.hpp"
 #include "create-service/clicks/click_jobs.hpp"
-#include "create-service/clicks/tally.hpp"
 
 namespace edgelink {
 namespace {
@@ -40,91 +38,94 @@ int default_points(std::string_view interval) {
   throw bad_field("interval", "must be minute, hour or day");
 }
 
-}  // namespace
-
-StatsRange::StatsRange(const Settings& settings, const RangeQuery& query, std::size_t max_points)
-    : interval_(query.interval), zone_name_(query.zone), zone_(zone_named(query.zone)) {
-  const int points = default_points(interval_);
-  const bool by_minute = period_kind() == PeriodKind::kHours;
-  const Time now = current_time();
-  const Time oldest =
-      by_minute ? oldest_click_minute(settings, now) : oldest_click_day(settings, now);
-  span_.to = query.to ? read_bound("to", *query.to) : start_of_next_point(start_of_point(now));
-  if (query.from) {
-    span_.from = read_bound("from", *query.from);
-    if (span_.from >= (query.to ? span_.to : now)) {
-      throw bad_field("from", query.to ? "must be earlier than to" : "must be in the past");
-    }
-  }
-  if (span_.to <= oldest) {
-    throw bad_field("to",
-                    fmt::format("is too early: counts by the {} are kept from {} (clicks.keep_{})",
-                                interval_, format(oldest), by_minute ? "minutes" : "days"));
-  }
-  if (!query.from) {
-    span_.from = span_.to;
-    for (int i = 0; i < points; ++i) {
-      span_.from = std::max(start_of_point(span_.from - Time::duration(1)), oldest);
-    }
-  }
-  fit_to_storage(oldest);
-
-  for (Time at = start_of_point(span_.from); at < span_.to; at = start_of_next_point(at)) {
-    if (starts_.size() == max_points) {
-      throw bad_field("from", fmt::format("and to are more than {} {}s apart; narrow the range",
-                                          max_points, interval_));
-    }
-    starts_.push_back(at);
-  }
-}
-
-Time StatsRange::read_bound(std::string_view field, const std::string& text) const {
+Time read_bound(std::string_view field, const std::string& text, const cctz::time_zone& zone) {
   if (const auto time = parse_rfc3339(text)) return *time;
   if (const auto utc_midnight = parse_rfc3339(text + "T00:00:00Z")) {
-    return cctz::convert(cctz::convert(*utc_midnight, cctz::utc_time_zone()), zone_);
+    return cctz::convert(cctz::convert(*utc_midnight, cctz::utc_time_zone()), zone);
   }
   throw bad_field(field,
                   "must be a date such as 2030-01-31 or a time such as 2030-01-31T12:00:00Z "
                   "(in a URL, write + as %2B)");
 }
 
+}  // namespace
+
+StatsRange::StatsRange(const Settings& settings, const StatsQuery& query, std::size_t max_points)
+    : interval(query.interval),
+      period(interval == "minute" ? Period::kHour : Period::kDay),
+      zone_name(query.zone),
+      zone(zone_named(query.zone)) {
+  const int points = default_points(interval);
+  const bool by_minute = period == Period::kHour;
+  const Time now = current_time();
+  const Time oldest =
+      by_minute ? oldest_click_minute(settings, now) : oldest_click_day(settings, now);
+  span.to = query.to ? read_bound("to", *query.to, zone) : start_of_next_point(start_of_point(now));
+  if (query.from) {
+    span.from = read_bound("from", *query.from, zone);
+    if (span.from >= (query.to ? span.to : now)) {
+      throw bad_field("from", query.to ? "must be earlier than to" : "must be in the past");
+    }
+  }
+  if (span.to <= oldest) {
+    throw bad_field("to",
+                    fmt::format("is too early: counts by the {} are kept from {} (clicks.keep_{})",
+                                interval, format(oldest), by_minute ? "minutes" : "days"));
+  }
+  if (!query.from) {
+    span.from = span.to;
+    for (int i = 0; i < points; ++i) {
+      span.from = std::max(start_of_point(span.from - Time::duration(1)), oldest);
+    }
+  }
+  fit_to_storage(oldest);
+
+  for (Time at = start_of_point(span.from); at < span.to; at = start_of_next_point(at)) {
+    if (starts.size() == max_points) {
+      throw bad_field("from", fmt::format("and to are more than {} {}s apart; narrow the range",
+                                          max_points, interval));
+    }
+    starts.push_back(at);
+  }
+}
+
 Time StatsRange::start_of_point(Time time) const {
-  if (interval_ == "minute") return std::chrono::floor<std::chrono::minutes>(time);
-  const cctz::civil_second local = cctz::convert(time, zone_);
-  if (interval_ == "day") return cctz::convert(cctz::civil_day(local), zone_);
+  if (interval == "minute") return std::chrono::floor<std::chrono::minutes>(time);
+  const cctz::civil_second local = cctz::convert(time, zone);
+  if (interval == "day") return cctz::convert(cctz::civil_day(local), zone);
   // By the time elapsed, because when the clocks go back a local hour comes twice.
   return std::chrono::floor<std::chrono::seconds>(time) -
          std::chrono::seconds(local.minute() * 60 + local.second());
 }
 
 Time StatsRange::start_of_next_point(Time start) const {
-  if (interval_ == "minute") return start + std::chrono::minutes(1);
-  const cctz::civil_second local = cctz::convert(start, zone_);
-  if (interval_ == "day") return cctz::convert(cctz::civil_day(local) + 1, zone_);
+  if (interval == "minute") return start + std::chrono::minutes(1);
+  const cctz::civil_second local = cctz::convert(start, zone);
+  if (interval == "day") return cctz::convert(cctz::civil_day(local) + 1, zone);
   return start + std::chrono::seconds(3600 - local.minute() * 60 - local.second());
 }
 
 void StatsRange::fit_to_storage(Time oldest) {
   using std::chrono::ceil, std::chrono::floor, std::chrono::minutes;
-  if (span_.from < oldest) {
-    span_.from = oldest;
-    warnings_.push_back(fmt::format("Counts by the {} are kept from {}, so the range starts there.",
-                                    interval_, format(oldest)));
+  if (span.from < oldest) {
+    span.from = oldest;
+    warnings.push_back(fmt::format("Counts by the {} are kept from {}, so the range starts there.",
+                                   interval, format(oldest)));
   }
-  const bool by_minute = period_kind() == PeriodKind::kHours;
-  const TimeSpan asked = span_;
-  span_ = by_minute ? TimeSpan{floor<minutes>(asked.from), ceil<minutes>(asked.to)}
-                    : TimeSpan{floor<QuarterHours>(asked.from), ceil<QuarterHours>(asked.to)};
-  if (span_.from != asked.from || span_.to != asked.to) {
-    warnings_.push_back(fmt::format("These counts are kept by the {}, so the range is {} to {}.",
-                                    by_minute ? "minute" : "quarter of an hour", format(span_.from),
-                                    format(span_.to)));
+  const bool by_minute = period == Period::kHour;
+  const TimeSpan asked = span;
+  span = by_minute ? TimeSpan{floor<minutes>(asked.from), ceil<minutes>(asked.to)}
+                   : TimeSpan{floor<QuarterHours>(asked.from), ceil<QuarterHours>(asked.to)};
+  if (span.from != asked.from || span.to != asked.to) {
+    warnings.push_back(fmt::format("These counts are kept by the {}, so the range is {} to {}.",
+                                   by_minute ? "minute" : "quarter of an hour", format(span.from),
+                                   format(span.to)));
   }
 }
 
 std::string StatsRange::format(Time time) const {
-  if (zone_name_ == "UTC") return format_rfc3339(time);
-  const int offset = zone_.lookup(time).offset / 60;
+  if (zone_name == "UTC") return format_rfc3339(time);
+  const int offset = zone.lookup(time).offset / 60;
   std::string text = format_rfc3339(time + std::chrono::minutes(offset));
   text.pop_back();
   return fmt::format("{}{}{:02}:{:02}", text, offset < 0 ? '-' : '+', std::abs(offset) / 60,
@@ -132,36 +133,27 @@ std::string StatsRange::format(Time time) const {
 }
 
 std::optional<std::size_t> StatsRange::point_at(Time time) const {
-  if (time < span_.from || time >= span_.to) return std::nullopt;
-  return std::ranges::upper_bound(starts_, time) - starts_.begin() - 1;
+  if (!span.contains(time)) return std::nullopt;
+  return std::ranges::upper_bound(starts, time) - starts.begin() - 1;
 }
 
-// Also true if it lies wholly outside the span.
-bool StatsRange::lies_in_one_point(Time start, Duration length) const {
-  const Time last = start + length - Time::duration(1);
-  if (start < span_.from && last >= span_.to) return false;
-  return point_at(start) == point_at(last);
-}
-
-void StatsRange::spread(const Row& period,
+void StatsRange::spread(const Row& stored,
                         const std::function<void(std::size_t, ClickCounts)>& add) const {
-  const Time start = period.time(kPeriodStart);
-  const bool is_day = period_kind() == PeriodKind::kDays;
-  const std::chrono::minutes length(is_day ? 24 * 60 : 60);
-  if (lies_in_one_point(start, length)) {
-    const auto point = point_at(start);
-    if (point) add(*point, {period.integer(kPeriodClicks), period.integer(kPeriodBots)});
-    return;
+  const std::chrono::minutes length(period == Period::kDay ? 24 * 60 : 60);
+  const std::chrono::minutes slot(period == Period::kDay ? 15 : 1);
+  const Time start = stored.time(kPeriodStart);
+  const auto point = point_at(start);
+  if (point && point == point_at(start + length - Time::duration(1))) {
+    return add(*point, {stored.integer(kPeriodClicks), stored.integer(kPeriodBots)});
   }
-  const std::chrono::minutes slot(is_day ? 15 : 1);
   // A year by hour has 70,000 slots, so each is looked for only among its period's points.
-  const auto first = std::ranges::upper_bound(starts_, start);
-  const auto last = std::upper_bound(first, starts_.end(), start + length);
+  const auto first = std::ranges::upper_bound(starts, start);
+  const auto last = std::upper_bound(first, starts.end(), start + length);
   for (const PeriodColumn column : {kPeriodClicksBySlot, kPeriodBotsBySlot}) {
-    for_each_count(period.text(column), [&](std::string_view label, std::int64_t count) {
+    for_each_count(stored.text(column), [&](std::string_view label, std::int64_t count) {
       const Time at = start + slot * parse_number<int>(label).value_or(0);
-      if (at < span_.from || at >= span_.to) return;
-      add(static_cast<std::size_t>(std::upper_bound(first, last, at) - starts_.begin() - 1),
+      if (!span.contains(at)) return;
+      add(static_cast<std::size_t>(std::upper_bound(first, last, at) - starts.begin() - 1),
           column == kPeriodClicksBySlot ? ClickCounts{count, 0} : ClickCounts{0, count});
     });
   }
@@ -170,13 +162,13 @@ void StatsRange::spread(const Row& period,
 void StatsRange::check_precision(Connection& connection) {
   const auto before =
       connection.query("SELECT hourly_before FROM click_coverage")[0].optional_time(0);
-  if (!before || period_kind() != PeriodKind::kDays) return;
+  if (!before || period != Period::kDay) return;
   const auto cuts_an_hour = [&](Time bound) {
     return bound < *before && bound != std::chrono::floor<std::chrono::hours>(bound);
   };
-  if (cuts_an_hour(span_.from) || cuts_an_hour(span_.to) ||
-      std::ranges::any_of(starts_, cuts_an_hour)) {
-    warnings_.push_back(fmt::format(
+  if (cuts_an_hour(span.from) || cuts_an_hour(span.to) ||
+      std::ranges::any_of(starts, cuts_an_hour)) {
+    warnings.push_back(fmt::format(
         "Before {}, clicks were kept only by their hour in UTC. That is too coarse for this range, "
         "so each such hour is counted where it begins.",
         format(*before)));

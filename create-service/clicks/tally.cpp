@@ -20,8 +20,8 @@ void Tally::add_text(std::string_view text) {
   for_each_count(text, [&](std::string_view label, std::int64_t count) { add(label, count); });
 }
 
-std::vector<std::pair<std::string_view, std::int64_t>> Tally::ranked(std::size_t limit) const {
-  std::vector<std::pair<std::string_view, std::int64_t>> ranked;
+std::vector<LabelCount> Tally::top(std::size_t limit) const {
+  std::vector<LabelCount> ranked;
   ranked.reserve(counts_.size());
   std::int64_t others = 0;
   for (const auto& [label, count] : counts_) {
@@ -41,17 +41,9 @@ std::vector<std::pair<std::string_view, std::int64_t>> Tally::ranked(std::size_t
   return ranked;
 }
 
-std::vector<LabelCount> Tally::top(std::size_t limit) const {
-  std::vector<LabelCount> top;
-  for (const auto& [label, count] : ranked(limit)) {
-    top.push_back({std::string(label), count});
-  }
-  return top;
-}
-
 std::string Tally::text(std::size_t limit) const {
   fmt::memory_buffer text;
-  for (const auto& [label, count] : ranked(limit)) {
+  for (const auto& [label, count] : top(limit)) {
     if (text.size() > 0) text.push_back(' ');
     fmt::format_to(fmt::appender(text), FMT_COMPILE("{}={}"), label, count);
   }

@@ -22,12 +22,7 @@ inline constexpr std::string_view kDirectLabel = "(direct)";
 inline constexpr std::string_view kUnknownLabel = "(unknown)";
 inline constexpr std::string_view kOthersLabel = "(others)";
 
-struct LabelCount {
-  std::string label;
-  std::int64_t count = 0;
-
-  bool operator==(const LabelCount&) const = default;
-};
+using LabelCount = std::pair<std::string_view, std::int64_t>;
 
 // Calls `visit` with each label and count in what Tally::text() wrote.
 template <typename Visitor>
@@ -50,8 +45,9 @@ class Tally {
   // Adds what text() wrote.
   void add_text(std::string_view text);
 
-  // The largest first. Those beyond `limit` are summed, last, under kOthersLabel.
-  std::vector<LabelCount> top(std::size_t limit = kEveryLabel) const;
+  // The largest first. Those beyond `limit` are summed, last, under kOthersLabel. The labels
+  // last until the next add().
+  std::vector<LabelCount> top(std::size_t limit) const;
   // top() as the database holds it: "t.co=12 (direct)=3".
   std::string text(std::size_t limit = kEveryLabel) const;
 
@@ -60,9 +56,6 @@ class Tally {
     using is_transparent = void;
     std::size_t operator()(std::string_view label) const { return hash_bytes(label, 0); }
   };
-
-  // top(), pointing into `counts_`.
-  std::vector<std::pair<std::string_view, std::int64_t>> ranked(std::size_t limit) const;
 
   boost::unordered_flat_map<std::string, std::int64_t, LabelHash, std::equal_to<>> counts_;
 };

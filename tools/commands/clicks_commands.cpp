@@ -13,14 +13,13 @@
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/log_import.hpp"
-#include "create-service/clicks/stats.hpp"
-#include "create-service/clicks/stats_output.hpp"
+#include "create-service/clicks/stats_range.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace edgelink {
 namespace {
 
-// Adds the options that range_query() and group_query() read.
+// Adds the options that stats_query() reads.
 std::vector<Option> with_report_options(const std::vector<Option>& options) {
   return options_of(
       {options,
@@ -42,114 +41,88 @@ std::vector<Option> with_report_options(const std::vector<Option>& options) {
          .fallback = "UTC"}}});
 }
 
-RangeQuery range_query(const Arguments& arguments) {
-  return {arguments.text("--interval"), arguments.optional_text("--from"),
-          arguments.optional_text("--to"), arguments.text("--tz")};
-}
-
-GroupQuery group_query(const Arguments& arguments) {
-  return {arguments.optional_text("--owner").value_or("*"), arguments.optional_text("--domain"),
-          arguments.optional_text("--tag")};
-}
-
-template <typename Stats>
-void print_stats(const Stats& stats, const Arguments& arguments) {
-  if (arguments.has("--json")) {
-    print_json(Json::parse(stats_json_text(stats)));
-  } else {
-    fmt::print("{}", arguments.has("--csv") ? stats_csv(stats) : stats_chart(stats));
-  }
+StatsQuery stats_query(const Arguments& arguments) {
+  return {.interval = arguments.text("--interval"),
+          .from = arguments.optional_text("--from"),
+          .to = arguments.optional_text("--to"),
+          .zone = arguments.text("--tz"),
+          .owner = arguments.optional_text("--owner").value_or("*"),
+          .domain = arguments.optional_text("--domain"),
+          .tag = arguments.optional_text("--tag")};
 }
 
 void run_stats(Service& service, const Arguments& arguments) {
-  if (arguments.has("--json") && arguments.has("--csv")) {
-    throw UsageError("give --json or --csv, not both");
-  }
-  const StatsQuery query{
-      .range = range_query(arguments),
-      .limit = static_cast<std::size_t>(arguments.integer("--limit", 1, kMaxStatsListLength))};
-  const ClickStats& stats = service.click_stats();
-  if (!arguments.has("CODE")) {
-    print_stats(stats.of_group(operator_caller(), group_query(arguments), query), arguments);
-  } else if (arguments.has("--tag") || arguments.has("--owner")) {
+  const bool as_json = arguments.has("--json");
+  if (as_json && arguments.has("--csv")) throw UsageError("give --json or --csv, not both");
+  if (arguments.has("CODE") && (arguments.has("--tag") || arguments.has("--owner"))) {
     throw UsageError("--tag and --owner sum many links, so they go without a CODE");
-  } else {
-    print_stats(stats.of_link(named_link(service, arguments), query), arguments);
   }
+  StatsQuery query = stats_query(arguments);
+  query.limit = arguments.integer("--limit", 1, kMaxStatsListLength);
+  if (!as_json) query.format = arguments.has("--csv") ? StatsFormat::kCsv : StatsFormat::kChart;
+  const ClickStats& stats = service.click_stats();
+  const StatsReply reply = arguments.has("CODE")
+                               ? stats.of_link(named_link(service, arguments), query)
+                               : stats.of_group(operator_caller(), query);
+  if (as_json) return print_json(Json::parse(reply.text));
+  fmt::print("{}", reply.text);
 }
 
 constexpr std::size_t kMaxExportedPoints = 1'000'000;
 constexpr std::size_t kClickExportBufferBytes = 64 * 1024;
 
-// Takes the periods of one link after another, and writes a line for each point that has counts.
-class ClickExport {
- public:
-  ClickExport(const StatsRange& range, const Arguments& arguments)
-      : range_(range),
-        as_csv_(arguments.has("--format") ? arguments.text("--format") == "csv"
-                                          : !arguments.text("FILE").ends_with(".jsonl")),
-        file_(arguments.text("FILE")) {
-    if (as_csv_) CsvWriter(buffer_).row({"domain", "code", "start", "clicks", "bots"});
-  }
-
-  void add(const Row& period) {
-    if (period.text(kPeriodDomain) != domain_ || period.text(kPeriodCode) != code_) {
-      write_link();
-      domain_ = period.text(kPeriodDomain);
-      code_ = period.text(kPeriodCode);
+// Appends a line for each point of a link that has counts.
+void append_click_lines(std::string& lines, bool as_csv, const LinkAddress& link,
+                        const StatsRange& range, const std::map<std::size_t, ClickCounts>& points) {
+  for (const auto& [point, counts] : points) {
+    const std::string start = range.format(range.starts[point]);
+    if (as_csv) {
+      CsvWriter(lines)
+          .cell(link.domain)
+          .text_cell(link.code)
+          .row({start, std::to_string(counts.clicks), std::to_string(counts.bots)});
+    } else {
+      lines += json_text({{"domain", link.domain},
+                          {"code", link.code},
+                          {"start", start},
+                          {"clicks", counts.clicks},
+                          {"bots", counts.bots}});
+      lines += '\n';
     }
-    range_.spread(period,
-                  [this](std::size_t point, ClickCounts counts) { points_[point] += counts; });
   }
-
-  void finish() {
-    write_link();
-    file_.write(buffer_);
-  }
-
- private:
-  void write_link() {
-    for (const auto& [point, counts] : std::exchange(points_, {})) {
-      const std::string start = range_.format(range_.starts()[point]);
-      if (as_csv_) {
-        CsvWriter(buffer_).cell(domain_).text_cell(code_).row(
-            {start, std::to_string(counts.clicks), std::to_string(counts.bots)});
-      } else {
-        buffer_ += json_text({{"domain", domain_},
-                              {"code", code_},
-                              {"start", start},
-                              {"clicks", counts.clicks},
-                              {"bots", counts.bots}});
-        buffer_ += '\n';
-      }
-    }
-    if (buffer_.size() >= kClickExportBufferBytes) file_.write(std::exchange(buffer_, {}));
-  }
-
-  const StatsRange& range_;
-  bool as_csv_;
-  OutputFile file_;
-  std::string buffer_;
-  std::string domain_;
-  std::string code_;
-  std::map<std::size_t, ClickCounts> points_;
-};
+}
 
 void run_clicks_export(Service& service, const Arguments& arguments) {
-  StatsRange range(service.settings(), range_query(arguments), kMaxExportedPoints);
-  const LinkFilter selection =
-      service.click_stats().select(operator_caller(), group_query(arguments));
+  const StatsQuery query = stats_query(arguments);
+  StatsRange range(service.settings(), query, kMaxExportedPoints);
+  const LinkFilter selection = service.click_stats().select(operator_caller(), query);
   merge_journal(service.database());
 
-  ClickExport output(range, arguments);
+  const bool as_csv = arguments.has("--format") ? arguments.text("--format") == "csv"
+                                                : !arguments.text("FILE").ends_with(".jsonl");
+  OutputFile file(arguments.text("FILE"));
+  std::string lines;
+  if (as_csv) CsvWriter(lines).row({"domain", "code", "start", "clicks", "bots"});
   Connection connection = service.database().connection();
   range.check_precision(connection);
   // The first row comes only when all have been sorted.
   connection.set_timeout(std::chrono::hours(1));
-  read_selected_periods(connection, range.period_kind(), range.span(), selection,
-                        [&](const Row& period) { output.add(period); });
-  output.finish();
-  for (const std::string& warning : range.warnings()) {
+  LinkAddress link;
+  std::map<std::size_t, ClickCounts> points;
+  read_periods(
+      connection, {Subject::kLink, range.period}, range.span, selection, [&](const Row& period) {
+        const LinkKey key{period.text(kPeriodDomain), period.text(kPeriodCode)};
+        if (key != link.key()) {
+          append_click_lines(lines, as_csv, link, range, std::exchange(points, {}));
+          if (lines.size() >= kClickExportBufferBytes) file.write(std::exchange(lines, {}));
+          link = {std::string(key.domain), std::string(key.code)};
+        }
+        range.spread(period,
+                     [&](std::size_t point, ClickCounts counts) { points[point] += counts; });
+      });
+  append_click_lines(lines, as_csv, link, range, points);
+  file.write(lines);
+  for (const std::string& warning : range.warnings) {
     fmt::print(stderr, "warning: {}\n", warning);
   }
 }
@@ -169,12 +142,11 @@ void print_log_report(const std::string& path, const LogReport& report) {
   const auto line = [](std::int64_t count, std::string_view what) {
     if (count > 0) fmt::print("  {}: {}\n", what, count);
   };
-  const LogHitCounts& hits = report.hits;
-  line(hits.added.clicks, "clicks");
-  line(hits.added.bots, "bots");
-  line(hits.imported_before, "already imported");
-  line(hits.too_old, "too old to tell if already imported (see clicks.keep_log_hits)");
-  line(hits.added.for_unknown_links,
+  line(report.added.clicks, "clicks");
+  line(report.added.bots, "bots");
+  line(report.imported_before, "already imported");
+  line(report.too_old, "too old to tell if already imported (see clicks.keep_log_hits)");
+  line(report.added.for_unknown_links,
        "left out because the link had expired or there is no such link");
   for (const auto& [reason, count] : report.left_out) {
     line(count, "left out for " + printable(reason));
@@ -183,15 +155,14 @@ void print_log_report(const std::string& path, const LogReport& report) {
 }
 
 void run_clicks_import(Service& service, const Arguments& arguments) {
-  const std::optional<std::string> domain = arguments.optional_text("--domain");
   const bool as_json = arguments.has("--json");
   bool faultless = true;
   Json files = Json::array();
   for (const std::string& path : arguments.list("FILE")) {
-    LogImport import(service.settings(), service.database(), service.domains(), operator_caller(),
-                     domain);
+    LogImport import{service.settings(), service.database(), service.domains(), operator_caller(),
+                     arguments.optional_text("--domain")};
     const std::string error = import_file(import, path);
-    const LogReport report = import.report();
+    const LogReport& report = import.report;
     faultless = faultless && report.unreadable == 0 && error.empty();
     for (const std::string& fault : report.faults) {
       fmt::print(stderr, "{}: {}\n", printable(path == "-" ? "standard input" : path),

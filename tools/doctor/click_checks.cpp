@@ -6,7 +6,6 @@
 
 #include "common/redis_keys.hpp"
 #include "common/text.hpp"
-#include "create-service/clicks/click_losses.hpp"
 #include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/click_stream.hpp"
 #include "create-service/clicks/kafka_producer.hpp"
@@ -80,7 +79,7 @@ void examine_counting(Database& database, Redis& redis, Findings& findings) {
 
 void examine_clicks(Service& service, Findings& findings) {
   examine_counting(service.database(), *service.redis(), findings);
-  examine_loss(service.database(), kLostInRedis, "were lost in Redis",
+  examine_loss(service.database(), "redis", "were lost in Redis",
                "Set `maxmemory-policy volatile-lru`, leave 256 MiB free for the click stream, and "
                "keep `edgelink serve` running. See the table click_batches_set_aside too.",
                findings);
@@ -142,7 +141,7 @@ void examine_kafka(Service& service, Findings& findings) {
   } else {
     findings.ok(fmt::format("The topic {} answers, and {} clicks wait.", topic, backlog.clicks));
   }
-  examine_loss(service.database(), kLostToKafka, "overflowed the backlog unpublished",
+  examine_loss(service.database(), "kafka", "overflowed the backlog unpublished",
                "Raise kafka.backlog_megabytes. `edgelink clicks export` has their counts.",
                findings);
 }

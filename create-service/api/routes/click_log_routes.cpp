@@ -50,12 +50,11 @@ Response post_click_logs(const ClickStats& clicks, const Request& request) {
   const bool is_gzipped = request.body.starts_with("\x1F\x8B");
   const std::string unpacked = is_gzipped ? gunzipped_log(request.body) : "";
   LogInMemory log(is_gzipped ? unpacked : request.body);
-  LogImport import(clicks.settings, clicks.database, clicks.domains, request.caller,
-                   request.query("domain"));
+  LogImport import{clicks.settings, clicks.database, clicks.domains, request.caller,
+                   request.query_text("domain")};
   import.read(log);
-  const LogReport report = import.report();
-  note_pushed_log(clicks.database, request.caller, report);
-  return json_response(log_report_json(report));
+  note_pushed_log(clicks.database, request.caller, import.report);
+  return json_response(log_report_json(import.report));
 }
 
 // Fastly sends logs only to a host that names its service here, or "*" for any. Its requests need

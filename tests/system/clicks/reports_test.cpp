@@ -209,11 +209,17 @@ TEST_F(Reports, ListTagsLinksAndTopLinksPageByPage) {
     EXPECT_EQ(paged("/api/stats/top?owner=ads&tag=spring" + range, "links", "code"), "a=20;");
     EXPECT_EQ(paged("/api/stats/top?owner=ads" + range, "links", "code"), "a=300;a=20;b=20;");
   }
+  const Response csv = api().get("/api/tags?owner=ads&format=csv&limit=2");
+  EXPECT_EQ(csv.header("Edgelink-Next-Cursor"), "736d73");
   EXPECT_EQ(listed(get("/api/links?owner=ads")["links"], "code"), "idle=0 b=20 a=300 a=20");
   for (const char* path :
        {"/api/tags?cursor=zz", "/api/tags?cursor=00", "/api/stats/top?cursor=61"}) {
     EXPECT_EQ(api().get(path).json()["field"], "cursor") << path;
   }
+
+  postgres().sql("UPDATE links SET disabled_at = now(), deleted_at = now() WHERE code = 'c'");
+  EXPECT_EQ(get("/api/tags?owner=*")["tags"][1],
+            (Json{{"tag", "sms"}, {"links", 4}, {"clicks", 340}, {"bots", 9}}));
 }
 
 TEST_F(Reports, AreExactInAZoneThatIsOffTheHour) {
@@ -306,6 +312,14 @@ TEST_F(Reports, RankARangeRightlyWhenItsLeadersHaveSmallTotals) {
   EXPECT_EQ(top("2024-01-01"), "n100=1002 n101=1002 n102=1002");
   EXPECT_EQ(top("2024-01-10"), "b=8 a=7 n100=2");
   EXPECT_EQ(top("2024-01-11"), "b=8");
+}
+
+TEST_F(Reports, RankATagsLinksBehindManyOthers) {
+  count({at("now", 1), at("now", 20, {"", "b"})});
+  postgres().sql(R"(
+      INSERT INTO click_totals (domain, code, owner, clicks)
+      SELECT '', 'n' || n, 'ads', 5 FROM generate_series(1, 10001) AS n)");
+  EXPECT_EQ(listed(get("/api/stats/top?owner=ads&tag=sms")["links"], "code"), "b=20 a=1");
 }
 
 TEST_F(Reports, AreExportedInTheFormatThatTheFilesNameGives) {
