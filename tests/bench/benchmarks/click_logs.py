@@ -2,15 +2,22 @@
 
 import json
 import resource
+import statistics
 import time
 
 from rig.bench import Bench
-from rig.process import wait_until
 from rig.servers import Postgres
 from rig.workload import USER_AGENT, code_of
 
 # Fastly's largest batch by default.
 LINES_PER_PUSH = 10_000
+
+# An import merges its own journal, and pushes leave theirs to the service. Polling for that with
+# one psql after another would charge the pushes for every new session, so one session waits.
+AWAIT_JOURNAL = """
+SET statement_timeout = '60s';
+DO $$ BEGIN WHILE EXISTS (SELECT FROM click_journal) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$
+"""
 
 
 def log_lines(count: int, links: int) -> list[str]:
@@ -29,12 +36,6 @@ def database(bench: Bench, links: int) -> Postgres:
     postgres.add_links(map(code_of, range(links)))
     postgres.sql("VACUUM ANALYZE")
     return postgres
-
-
-def require_counted(postgres: Postgres, lines: int) -> None:
-    wait_until("the journal", lambda: postgres.sql("SELECT count(*) FROM click_journal") == "0")
-    if int(postgres.sql("SELECT sum(clicks) FROM click_link_days")) != lines:
-        raise RuntimeError("some lines were not counted")
 
 
 def children_cpu_seconds() -> float:
@@ -58,14 +59,22 @@ def cost(bench: Bench, links: int, lines: list[str], pushed: bool) -> float:
         spent -= children_cpu_seconds()
         bench.cli(postgres, "clicks", "import", file)
         spent += children_cpu_seconds()
-    require_counted(postgres, len(lines))
-    return spent + postgres.cpu_seconds() + service.cpu_seconds()
+    postgres.sql(AWAIT_JOURNAL)
+    spent += postgres.cpu_seconds() + service.cpu_seconds()
+    if int(postgres.sql("SELECT sum(clicks) FROM click_link_days")) != len(lines):
+        raise RuntimeError("some lines were not counted")
+    # Their vacuums and checkpoints would slow the next run down.
+    service.process.stop()
+    postgres.process.stop()
+    return spent
 
 
 def run(bench: Bench) -> None:
     count, links = bench.size((500_000, 100_000), (20_000, 1000))
     lines = log_lines(count, links)
-    from_file, pushed = (cost(bench, links, lines, pushed) for pushed in (False, True))
+    rounds = [[cost(bench, links, lines, pushed) for pushed in (False, True)]
+              for _ in range(bench.size(3, 1))]
+    from_file, pushed = map(statistics.median, zip(*rounds))
     bench.report.row("CPU for a line from a file", f"{from_file / count * 1e6:.0f} µs")
     bench.report.row("CPU for a pushed line", f"{pushed / count * 1e6:.0f} µs")
     bench.report.row("Pushed, against a file", f"{pushed / from_file:.2f} times", "at most 1",

@@ -1,5 +1,6 @@
 """Listing, counting and renaming tags among 2 million links, against 200,000."""
 
+import datetime
 import json
 import time
 from collections.abc import Callable
@@ -19,11 +20,28 @@ SELECT lpad(to_hex(n::bigint * 2654435761 % 268435399), 7, '0'),
 FROM generate_series(1, {total}) AS n
 """
 
-READS = {"A tag's first page": "/api/links?tag=spread",
-         "The same, if only old links have it": "/api/links?tag=old",
-         "The list of tags": "/api/tags",
-         "Shlink's list of tags": "/rest/v3/tags",
-         "Shlink's search, with no match": "/rest/v3/short-urls?searchTerm=nowhere"}
+# One link in 25 has clicks, by Zipf's law. A third of them were made in the last 30 days.
+CLICKS = """
+INSERT INTO click_totals (domain, code, owner, clicks)
+SELECT domain, code, owner, 1 + 1000000 / row_number() OVER (ORDER BY md5(code))
+FROM links ORDER BY md5(code) LIMIT {total} / 25;
+INSERT INTO click_link_days
+SELECT daily, 0, (now() AT TIME ZONE 'UTC')::date - ago, domain, code, '1=' || daily, '',
+       '(direct)=' || daily, 'DE=' || daily, 'mobile=' || daily
+FROM generate_series(0, 29) AS ago, click_totals, greatest(clicks / 90, 1) AS daily
+WHERE abs(hashtext(code || ago) % 90) < clicks ORDER BY ago DESC
+"""
+
+TOP = f"/api/stats/top?from={datetime.date.today() - datetime.timedelta(30)}&tag="
+
+# Each has its path, and the most milliseconds that it may take among 2 million links.
+READS = {"A tag's first page": ("/api/links?tag=spread", 100),
+         "The same, if only old links have it": ("/api/links?tag=old", None),
+         "The list of tags": ("/api/tags", 200),
+         "A tag's top links over 30 days": (TOP + "spread", 300),
+         "The same, for a tag of one link in 200": (TOP + "t1", 300),
+         "Shlink's list of tags": ("/rest/v3/tags", None),
+         "Shlink's search, with no match": ("/rest/v3/short-urls?searchTerm=nowhere", None)}
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -35,6 +53,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 def measure(bench: Bench, total: int) -> dict[str, float]:
     postgres = bench.postgres("max_wal_size=8GB")
     postgres.sql(INSERT.format(total=total))
+    postgres.sql(CLICKS.format(total=total))
     postgres.sql("VACUUM ANALYZE")
     key = bench.cli(postgres, "keys", "add", "bench")
     service = bench.service(postgres)
@@ -48,7 +67,7 @@ def measure(bench: Bench, total: int) -> dict[str, float]:
             raise RuntimeError(f"{path}: {response.body[:500]}")
 
     seconds = {name: sorted(seconds_of(lambda: get(path)) for _ in range(3))[1]
-               for name, path in READS.items()}
+               for name, (path, _) in READS.items()}
     seconds["Renaming a tag of a tenth of the links"] = seconds_of(
         lambda: bench.cli(postgres, "rename-tag", "spread", "wide"))
     seconds["Handing a tenth of the links over"] = seconds_of(
@@ -62,3 +81,7 @@ def run(bench: Bench) -> None:
     bench.report.table(["Time", *(f"{total:,} links" for total in totals)],
                        [[name, *(f"{side[name] * 1e3:,.0f} ms" for side in (small, large))]
                         for name in small])
+    for name, (_, most_ms) in READS.items():
+        if most_ms:
+            bench.report.row(f"{name}, among {totals[1]:,} links", f"{large[name] * 1e3:,.0f} ms",
+                             f"under {most_ms} ms", large[name] * 1e3 < most_ms)
