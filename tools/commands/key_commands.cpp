@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "common/text.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
 #include "tools/commands/commands.hpp"

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "common/text.hpp"
 #include "create-service/postgres/distribution.hpp"
 #include "create-service/postgres/migrate.hpp"
 #include "create-service/postgres/schema.hpp"

@@ -127,11 +127,11 @@ std::string filter_sql(const LinkFilter& filter, Binder& bind) {
   return sql;
 }
 
-Result run_search(Database& database, const std::string& sql, Params params) {
+Result run_search(Database& database, const std::string& sql, Params params, Plan plan) {
   Connection connection = database.connection();
   connection.set_timeout(std::chrono::seconds(11));
   return connection
-      .batch({steer_planner(Plan::kAny),
+      .batch({steer_planner(plan),
               {"SELECT set_config('statement_timeout', '10s', true)"},
               {sql, std::move(params)}})
       .back();

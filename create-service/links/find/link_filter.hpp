@@ -51,6 +51,7 @@ inline constexpr const char* kHostKeySql = R"(target_host_key(url) COLLATE "C")"
 
 // For a statement that may read every link. The server gives up on it after 10 s, as we do, or a
 // client could pile up any number of them.
-Result run_search(Database& database, const std::string& sql, Params params);
+Result run_search(Database& database, const std::string& sql, Params params,
+                  Plan plan = Plan::kAny);
 
 }  // namespace edgelink

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "common/text.hpp"
 #include "create-service/postgres/postgres.hpp"
 #include "tests/harness/postgres.hpp"
 #include "tests/harness/wait.hpp"
