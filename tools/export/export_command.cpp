@@ -59,26 +59,25 @@ Result export_page(Database& database, const ExportFilter& filter, std::optional
   return connection.batch({steer_planner(Plan::kIndexOrder), {sql, bind.params}})[1];
 }
 
-// Each link's total. A page in key order has its totals in one stretch of their index, and reading
-// that halves the database's work for an export.
+// Each link's total. In key order, a domain's links have their totals in one stretch of an index,
+// which is read in half the time of a probe for each. One range for all the page's domains would
+// not do: PostgreSQL ends a scan for (domain, code) <= (...) only at the domain's end.
 std::vector<ClickCounts> page_totals(Database& database, const Result& page, bool is_in_key_order) {
   std::vector<LinkKey> keys;
   for (const Row row : page) {
     keys.push_back({row.text(0), row.text(1)});
   }
-  if (keys.empty() || !is_in_key_order) return click_totals(database, keys);
+  if (!is_in_key_order) return click_totals(database, keys);
   std::vector<ClickCounts> totals(keys.size());
-  const Result stretch = database.connection().batch(
-      {steer_planner(Plan::kIndexes),
-       {"SELECT domain, code, clicks FROM click_totals WHERE (domain, code) >= ($1, $2) AND "
-        "(domain, code) <= ($3, $4)",
-        {keys.front().domain, keys.front().code, keys.back().domain, keys.back().code}}})[1];
-  for (const Row row : stretch) {
-    const auto place =
-        std::ranges::lower_bound(keys, std::pair(row.text(0), row.text(1)), {},
-                                 [](LinkKey key) { return std::pair(key.domain, key.code); });
-    if (place != keys.end() && *place == LinkKey{row.text(0), row.text(1)}) {
-      totals[static_cast<std::size_t>(place - keys.begin())].clicks = row.integer(2);
+  for (auto first = keys.begin(), end = first; first != keys.end(); first = end) {
+    end = std::ranges::upper_bound(keys, first->domain, {}, &LinkKey::domain);
+    const Result stretch = database.connection().batch(
+        {steer_planner(Plan::kIndexes),
+         {"SELECT code, clicks FROM click_totals WHERE domain = $1 AND code BETWEEN $2 AND $3",
+          {first->domain, first->code, end[-1].code}}})[1];
+    for (const Row row : stretch) {
+      const auto key = std::ranges::lower_bound(first, end - 1, row.text(0), {}, &LinkKey::code);
+      if (key->code == row.text(0)) totals[key - keys.begin()].clicks = row.integer(1);
     }
   }
   return totals;
