@@ -146,10 +146,10 @@ class ExportWriter {
       default:
         break;
     }
-    const std::string_view value = row.text(column);
-    if (value.empty() && row.is_null(column)) {
+    if (row.is_null(column)) {
       return literal(is_csv_ ? "" : field == kTags || field == kRules ? "[]" : "null");
     }
+    const std::string_view value = row.text(column);
     switch (field) {
       case kStatus:
       case kCdnTtl:

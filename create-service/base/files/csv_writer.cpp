@@ -1,11 +1,20 @@
 #include "create-service/base/files/csv_writer.hpp"
 
 #include <algorithm>
+#include <array>
+
 #include "common/text.hpp"
 #include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {
+
+// Semicolons and tabs too: a spreadsheet in another locale splits at them.
+constexpr std::array<bool, 256> kNeedsQuotes = [] {
+  std::array<bool, 256> table{};
+  table['"'] = table[','] = table[';'] = table['\t'] = table['\r'] = table['\n'] = true;
+  return table;
+}();
 
 // Such as true, or Mar-3, to which a spreadsheet adds the year.
 bool is_converted_word(std::string_view text) {
@@ -35,12 +44,11 @@ CsvWriter& CsvWriter::text_cell(std::string_view text) {
 CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {
   if (row_started_) output_ += ',';
   row_started_ = true;
-  // Semicolons and tabs too: a spreadsheet in another locale splits at them.
-  const auto is_special = [](char c) {
-    return c <= ';' && (c == '"' || c == ',' || c == ';' || c == '\t' || c == '\r' || c == '\n');
-  };
-  const bool quoted =
-      std::ranges::any_of(text, is_special) || text.starts_with(' ') || text.ends_with(' ');
+  bool quoted = text.starts_with(' ') || text.ends_with(' ');
+  // An export spends much of its time here, so the loop has no branch.
+  for (const char c : text) {
+    quoted |= kNeedsQuotes[static_cast<unsigned char>(c)];
+  }
   if (quoted) output_ += '"';
   if (guarded) output_ += '\'';
   for (std::size_t quote = 0; quoted && (quote = text.find('"')) != text.npos;) {

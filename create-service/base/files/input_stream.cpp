@@ -126,28 +126,27 @@ std::size_t LineReader::find_line_end() {
   return std::min(filled.substr(0, no_lf_before_).find('\r', start_), no_lf_before_);
 }
 
-std::optional<Line> LineReader::next() {
-  const auto bounded = [this](std::string_view text, bool is_unended = false) {
-    return Line{text.substr(0, max_line_bytes_), ++number_, text.size() > max_line_bytes_,
-                std::exchange(last_break_, after_cr_ ? "\r" : "\n"), is_unended};
-  };
-  spanning_.clear();
-  while (start_ < end_ || refill()) {
+Line* LineReader::next() {
+  line_.text.clear();
+  line_.break_before = after_cr_ ? "\r" : "\n";
+  line_.is_unended = true;
+  while (line_.is_unended && (start_ < end_ || refill())) {
     if (after_cr_ && buffer_[start_] == '\n') {
       ++start_;
-      last_break_ = "\r\n";
+      line_.break_before = "\r\n";
     }
     const std::size_t stop = find_line_end();
-    const std::string_view part(buffer_.data() + start_, stop - start_);
-    const bool complete = stop < end_;
-    after_cr_ = complete && buffer_[stop] == '\r';
-    start_ = complete ? stop + 1 : end_;
-    if (complete && spanning_.empty()) return bounded(part);
-    spanning_.append(part.substr(0, max_line_bytes_ + 1 - spanning_.size()));
-    if (complete) return bounded(spanning_);
+    const std::size_t room = max_line_bytes_ + 1 - line_.text.size();
+    line_.text.append(buffer_, start_, std::min(stop - start_, room));
+    line_.is_unended = stop == end_;
+    after_cr_ = stop < end_ && buffer_[stop] == '\r';
+    start_ = std::min(stop + 1, end_);
   }
-  if (spanning_.empty()) return std::nullopt;
-  return bounded(spanning_, true);
+  if (line_.is_unended && line_.text.empty()) return nullptr;
+  ++line_.number;
+  line_.too_long = line_.text.size() > max_line_bytes_;
+  if (line_.too_long) line_.text.pop_back();
+  return &line_;
 }
 
 }  // namespace edgelink

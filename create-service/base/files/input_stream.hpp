@@ -62,11 +62,11 @@ class InputStream final : public ByteSource {
 };
 
 struct Line {
-  std::string_view text;  // without its line end; valid until the next call
+  std::string text;  // without its line end
   std::uint64_t number = 0;
   bool too_long = false;          // `text` is only the line's start
   std::string_view break_before;  // how the previous line ended; static storage
-  bool is_unended = false;        // the input ends in it, with no line end
+  bool is_unended = false;        // the input ends in it, and so may have been cut there
 };
 
 // Splits at LF, CRLF or CR, in memory bounded by `max_line_bytes`.
@@ -77,7 +77,8 @@ class LineReader {
  public:
   explicit LineReader(ByteSource& source, std::size_t max_line_bytes = 64 * 1024);
 
-  std::optional<Line> next();
+  // Null at the end. The next call overwrites the line.
+  Line* next();
 
   // The first 64 KiB, which stay unread. Call it before anything else.
   std::string_view peek_start();
@@ -94,9 +95,7 @@ class LineReader {
   std::size_t start_ = 0;  // buffer_[start_, end_) is unread
   std::size_t end_ = 0;
   std::size_t no_lf_before_ = 0;  // spares a file of CR-ended lines a search to the buffer's end
-  std::string spanning_;          // a line that crosses a refill
-  std::uint64_t number_ = 0;
-  std::string_view last_break_;
+  Line line_;
   bool after_cr_ = false;
 };
 

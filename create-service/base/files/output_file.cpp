@@ -1,6 +1,5 @@
 #include "create-service/base/files/output_file.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,11 +7,11 @@
 
 namespace edgelink {
 
-OutputFile::OutputFile(const std::string& path)
+OutputFile::OutputFile(const std::string& path, int if_it_exists)
     : name_(path == "-" ? "standard output" : path),
       descriptor_(path == "-"
                       ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) {
+                      : ::open(path.c_str(), O_WRONLY | O_CREAT | if_it_exists | O_CLOEXEC, 0600)) {
   if (descriptor_ < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + name_);
   }

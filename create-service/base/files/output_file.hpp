@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <string>
 #include <string_view>
 
@@ -9,7 +11,8 @@ namespace edgelink {
 // full disk never passes for a complete file.
 class OutputFile {
  public:
-  explicit OutputFile(const std::string& path);
+  // `if_it_exists` is O_TRUNC, O_APPEND or O_EXCL.
+  explicit OutputFile(const std::string& path, int if_it_exists = O_TRUNC);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

@@ -108,6 +108,16 @@ TEST_F(Export, PagesThroughAnOwnerOrADomain) {
   EXPECT_EQ(count({"--domain", "s.example"}), 2100U);
   EXPECT_EQ(count({"--owner", "ben", "--domain", "go.example"}), 50U);
   EXPECT_EQ(count({"--owner", "nobody"}), 0U);
+
+  // The first page has links of both domains, and the second starts within one.
+  postgres().sql(
+      "INSERT INTO click_totals (domain, code, owner, clicks) SELECT domain, code, owner, "
+      "code::int * 100 + length(domain) + 1 FROM links WHERE code::int % 3 <> 1");
+  for (const std::string& line : lines_of(cli({"export", "--format", "jsonl"}).out)) {
+    const Json link = Json::parse(line);
+    const std::size_t code = std::stoul(link["code"].get<std::string>());
+    ASSERT_EQ(link["clicks"], code % 3 == 1 ? 0 : code * 100 + link.value("domain", "").size() + 1);
+  }
 }
 
 TEST_F(Export, FailsLoudlyOnAFullDiskOrANewerVersion) {

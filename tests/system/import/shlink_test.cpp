@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -207,6 +208,8 @@ TEST_F(ImportFromShlink, ResumesWaitsWhenToldAndMissesNoLinkThatMoves) {
   };
   EXPECT_EQ(import_shlink().status, 1);
   EXPECT_EQ(link_count(), 5);
+  std::ofstream(std::filesystem::directory_iterator(files.path())->path(), std::ios::app)
+      << "\n{\"data\":[{";  // as a kill would leave it
 
   const Outcome resumed = import_shlink();
   EXPECT_EQ(resumed.status, 0) << resumed.err;

@@ -73,7 +73,7 @@ class JsonRows final : public RowSource {
       : lines_(lines), reader_{std::move(choices), warnings} {}
 
   bool next(SourceRow& row) override {
-    TextLine line;
+    Line line;
     do {
       if (!lines_.next(line)) return false;
     } while (is_blank_or_comment(trimmed(line.text)));
@@ -148,7 +148,7 @@ bool looks_like_json(const Sample& sample) {
         "the file is one JSON document, but import reads one object to a line. Convert it, as in: "
         "jq -c 'first(.. | arrays)[]' FILE | edgelink import -");
   }
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     const std::string_view text = trimmed(line.text);
     if (!is_blank_or_comment(text) && !text.starts_with("```")) return text.starts_with('{');
   }

@@ -6,7 +6,7 @@
 namespace edgelink {
 namespace {
 
-bool opens_map(const TextLine& line) {
+bool opens_map(const Line& line) {
   const std::string_view text = trimmed(line.text);
   const std::size_t at = text.find("map");
   if (text.starts_with('#') || at == text.npos) return false;
@@ -17,7 +17,7 @@ bool opens_map(const TextLine& line) {
 // The variables in proxy_pass, fastcgi_pass and the like, with a space after each.
 std::string proxied_variables(const Sample& sample) {
   std::string variables;
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     const std::string_view text = std::string_view(line.text).substr(0, line.text.find('#'));
     const std::size_t directive = text.find("_pass ");
     const std::size_t start = text.find('$', directive);
@@ -91,7 +91,7 @@ class NginxStatements {
   }
 
   TextLines& lines_;
-  TextLine line_;
+  Line line_;
   std::string_view rest_;
 };
 
@@ -173,7 +173,7 @@ class NginxMapRows final : public RowSource {
 bool looks_like_nginx_map(const Sample& sample) {
   std::size_t lines = 0;
   std::size_t entries = 0;
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     if (opens_map(line)) return true;
     std::string_view text = trimmed(line.text);
     if (text.starts_with('#')) continue;

@@ -9,7 +9,7 @@ namespace edgelink {
 
 inline constexpr std::size_t kMaxColumns = 500;
 
-using Sample = std::vector<TextLine>;
+using Sample = std::vector<Line>;
 
 // Any CSV file, without its title rows, comments and headers. Both throw InputError for a header
 // that is ambiguous.

@@ -83,7 +83,7 @@ bool is_netlify_status(std::string_view word) {
          (word.size() == 3 || word.substr(3) == "!");
 }
 
-bool is_redirect_directive(const TextLine& line) {
+bool is_redirect_directive(const Line& line) {
   const Words words = words_before_comment(line.text);
   return words.size() > 2 &&
          is_one_of(ascii_lower(words[0]),
@@ -96,7 +96,7 @@ class RuleRows final : public RowSource {
   RuleRows(TextLines& lines, Format format) : lines_(lines), format_(format) {}
 
   bool next(SourceRow& row) override {
-    TextLine line;
+    Line line;
     Words words;
     while (words.empty() || (format_ == Format::kHtaccess && is_other_directive(words))) {
       if (!lines_.next(line)) return false;
@@ -254,7 +254,7 @@ std::optional<Format> rule_format(const Sample& sample, std::string_view file_na
   std::size_t lines = 0;
   std::size_t rules = 0;
   bool netlify = false;
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     const Words words = words_before_comment(line.text);
     if (words.empty()) continue;
     ++lines;

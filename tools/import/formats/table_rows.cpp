@@ -33,10 +33,30 @@ struct TableLayout {
   std::optional<Format> format;
 };
 
-std::string candidate_separators(const Sample& sample, const FormatChoices& choices) {
-  if (choices.separator) return {*choices.separator};
+// A line as one separator would split it.
+struct Split {
+  const Line* line;
+  char separator;
+  Cells cells;
+};
+
+// Each way in which a line has several cells. A URL may hold other separators, so the one that
+// comes first in the line is tried first.
+std::vector<Split> splits_of(const Sample& sample, const FormatChoices& choices) {
   const std::string first = ascii_lower(trimmed(sample.front().text, " \""));
-  return first.size() > 4 && first.starts_with("sep=") ? first.substr(4, 1) : ",;\t|";
+  std::string separators = ",;\t|";
+  if (first.size() > 4 && first.starts_with("sep=")) separators = first[4];
+  if (choices.separator) separators = *choices.separator;
+  std::vector<Split> splits;
+  for (const Line& line : sample) {
+    std::ranges::sort(separators, {}, [&](char separator) { return line.text.find(separator); });
+    for (const char separator : separators) {
+      Cells cells = split_csv_line(line.text, separator);
+      if (cells.size() < 2 || cells.size() > kMaxColumns) continue;
+      splits.push_back({&line, separator, std::move(cells)});
+    }
+  }
+  return splits;
 }
 
 // The names that a header would have, judging by one row.
@@ -68,7 +88,7 @@ bool has_url(const Cells& cells) {
   return std::ranges::any_of(cells, looks_like_url);
 }
 
-bool is_comment(const TextLine& line) {
+bool is_comment(const Line& line) {
   return trimmed(line.text).starts_with('#');
 }
 
@@ -78,7 +98,7 @@ bool is_cloudflare_list(const Sample& sample, char separator) {
   std::size_t rows = 0;
   std::size_t hosts = 0;
   bool any_path = false;
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     const Cells cells = split_csv_line(line.text, separator);
     if (cells.size() < 2 || !looks_like_url(cells[1])) continue;
     ++rows;
@@ -96,26 +116,19 @@ std::optional<TableLayout> layout_with_header(const Sample& sample, const Format
   const bool any_line_fits = !choices.columns.chosen.empty();
   std::optional<TableLayout> best;
   std::size_t most_known = 0;
-  bool done = false;
-  for (auto line = sample.begin(); line != sample.end() && !done; ++line) {
+  for (const auto& [line, separator, names] : splits_of(sample, choices)) {
     // "#,code,url" is a header with row numbers; "# from  to" is a comment.
     if (is_comment(*line) && line->text.find_first_of(",;\t") != 1) continue;
-    for (const char separator : candidate_separators(sample, choices)) {
-      const Cells names = split_csv_line(line->text, separator);
-      if (done || names.size() < 2 || names.size() > kMaxColumns) continue;
-      if (has_url(names)) {
-        done = any_line_fits;
-        continue;
-      }
-      Columns columns(names, choices.columns);
-      if (!columns.suffice()) continue;
-      const bool is_link = names[*columns.position(Field::kUrl)].starts_with('/');
-      done = is_link || !any_line_fits;
-      const std::size_t known = Columns(names, {}).used_count();
-      if (is_link || (best && known <= most_known)) continue;
-      best = TableLayout{separator, std::move(columns), line->number, choices.format};
-      most_known = known;
-    }
+    if (has_url(names) && any_line_fits) break;
+    if (has_url(names)) continue;
+    Columns columns(names, choices.columns);
+    if (!columns.suffice()) continue;
+    if (names[*columns.position(Field::kUrl)].starts_with('/')) break;  // a relative target
+    const std::size_t known = Columns(names, {}).used_count();
+    if (best && known <= most_known) continue;
+    best = TableLayout{separator, std::move(columns), line->number, choices.format};
+    most_known = known;
+    if (!any_line_fits) break;
   }
   if (best && !best->columns.ambiguity().empty()) {
     throw InputError(
@@ -129,46 +142,28 @@ std::optional<TableLayout> layout_without_header(const Sample& sample,
   const auto is_target = [&](std::string_view cell) {
     return looks_like_url(cell) || (!choices.columns.chosen.empty() && cell.starts_with('/'));
   };
-  for (const TextLine& line : sample) {
-    if (is_comment(line)) continue;
-    std::string separators = candidate_separators(sample, choices);
-    // The separator that comes first in the line is tried first, since a URL may hold the others.
-    std::sort(separators.begin(), separators.end(),
-              [&](char a, char b) { return line.text.find(a) < line.text.find(b); });
-    bool is_link = false;
-    for (const char separator : separators) {
-      const Cells cells = split_csv_line(line.text, separator);
-      if (cells.size() < 2 || cells.size() > kMaxColumns) continue;
-      if (std::none_of(cells.begin(), cells.end(), is_target)) continue;
-      is_link = true;
-      std::optional<Format> format = choices.format;
-      if (!format && choices.columns.chosen.empty() && is_cloudflare_list(sample, separator)) {
-        format = Format::kCloudflare;
-      }
-      Columns columns(implied_names(cells, choices, format), choices.columns);
-      if (columns.suffice() && columns.ambiguity().empty()) {
-        return TableLayout{separator, std::move(columns), 0, format};
-      }
+  const Line* first_link = nullptr;  // it decides
+  for (const auto& [line, separator, cells] : splits_of(sample, choices)) {
+    if (is_comment(*line) || std::ranges::none_of(cells, is_target)) continue;
+    if (first_link != nullptr && first_link != line) break;
+    first_link = line;
+    std::optional<Format> format = choices.format;
+    if (!format && choices.columns.chosen.empty() && is_cloudflare_list(sample, separator)) {
+      format = Format::kCloudflare;
     }
-    // The first row of links decides.
-    if (is_link) break;
+    Columns columns(implied_names(cells, choices, format), choices.columns);
+    if (columns.suffice() && columns.ambiguity().empty()) {
+      return TableLayout{separator, std::move(columns), 0, format};
+    }
   }
   return std::nullopt;
 }
 
 std::string why_no_layout(const Sample& sample, const FormatChoices& choices) {
-  const TextLine* header = &sample.front();
-  Cells widest;
-  for (const TextLine& line : sample) {
-    for (const char separator : candidate_separators(sample, choices)) {
-      Cells cells = split_csv_line(line.text, separator);
-      if (cells.size() <= widest.size() || cells.size() > kMaxColumns) continue;
-      widest = std::move(cells);
-      header = &line;
-    }
-    if (widest.size() > 1) break;
-  }
-  const Columns columns(widest, choices.columns);
+  const std::vector<Split> splits = splits_of(sample, choices);
+  const Line* const header = splits.empty() ? &sample.front() : splits.front().line;
+  const Columns columns(splits.empty() ? Cells{header->text} : splits.front().cells,
+                        choices.columns);
   const bool has_target = columns.has(Field::kUrl);
   return fmt::format(
       "found no column for the {} in line {} ({}){}. Name the columns, as in --column code=NAME "
@@ -180,7 +175,7 @@ std::string why_no_layout(const Sample& sample, const FormatChoices& choices) {
 // The median number of cells, which exceeds the header's if every row ends in a separator.
 std::size_t usual_row_width(const Sample& sample, const TableLayout& layout) {
   std::vector<std::size_t> widths;
-  for (const TextLine& line : sample) {
+  for (const Line& line : sample) {
     const Cells cells = split_csv_line(line.text, layout.separator);
     if (has_url(cells)) widths.push_back(cells.size());
   }
@@ -329,7 +324,7 @@ class TableRows final : public RowSource {
   std::size_t usual_width_;
   std::size_t url_column_ = *layout_.columns.position(Field::kUrl);
   std::size_t named_width_ = named_keys(layout_.columns).size();
-  TextLine line_;  // the whole record, which may have several
+  Line line_;  // the whole record, which may have several
   Cells cells_;
   bool seen_data_ = false;
 };

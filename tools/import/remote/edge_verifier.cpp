@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "common/link_record.hpp"
@@ -12,6 +11,7 @@
 namespace edgelink {
 namespace {
 
+constexpr std::size_t kConnections = 4;
 constexpr int kMaxFailures = 20;
 
 // The request names no system and no language, but it has a device class and may have a country.
@@ -55,23 +55,23 @@ std::string difference(const ImportRun& run, const Link& link, const std::string
 }  // namespace
 
 void verify_batch(ImportRun& run, Batch& batch) {
-  std::array<RetryingClient, 4> clients;  // one for each connection
+  HttpClient client;
   std::atomic<int> failures = 0;
   std::vector<std::string> differences(batch.links.size());
-  const auto ask = [&](std::size_t thread, std::size_t i) {
+  const auto ask = [&](std::size_t /*thread*/, std::size_t i) {
     const Link& link = batch.links[i].link;
     const std::string short_url = run.domains.short_url({link.domain, batch.links[i].printed_code});
     OutgoingRequest request = head_request(run.choices.edge, short_url);
     // During a cut-over, the old system would answer for a missing link, and might count a click.
     request.headers.emplace_back("Edgelink-No-Fallback", "1");
-    const HttpReply reply = clients[thread].send(request);
+    const HttpReply reply = send_with_retries(client, request);
     if ((reply.status >= 500 || reply.status == 429) && ++failures >= kMaxFailures) {
       throw InputError(fmt::format("the edge keeps answering {}", reply.status));
     }
     differences[i] = difference(run, link, short_url, reply);
   };
   try {
-    share_among_threads(clients.size(), differences.size(), ask);
+    share_among_threads(kConnections, differences.size(), ask);
   } catch (const HttpError& error) {
     throw InputError(std::string("cannot reach the edge: ") + error.what());
   }

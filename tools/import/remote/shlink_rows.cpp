@@ -1,10 +1,8 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <ctime>
 #include <deque>
 #include <fstream>
@@ -13,6 +11,7 @@
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
+#include "create-service/base/files/output_file.hpp"
 #include "create-service/base/json.hpp"
 #include "tools/import/formats/readers.hpp"
 #include "tools/import/remote/remote.hpp"
@@ -30,51 +29,38 @@ class PageJournal {
     constexpr std::time_t kDay = 86'400;
     struct stat status{};
     // In a shared folder, anybody could have put links into a file of this name.
-    if (::lstat(path_.c_str(), &status) == 0 && status.st_uid == ::geteuid() &&
-        std::time(nullptr) - status.st_mtime < kDay) {
-      earlier_.open(path_);
-    }
+    is_resumed_ = ::lstat(path_.c_str(), &status) == 0 && status.st_uid == ::geteuid() &&
+                  std::time(nullptr) - status.st_mtime < kDay;
+    if (is_resumed_) earlier_.open(path_);
   }
 
   const std::string& path() const { return path_; }
 
-  // The pages of the earlier run, in order; then nothing.
+  // The pages of earlier runs, in order; then nothing. A killed run may have left half a line.
   std::optional<Json> replay() {
-    std::string line;
-    if (std::getline(earlier_, line) && !earlier_.eof()) {
-      if (Json page = Json::parse(line, nullptr, false); page.is_object()) {
-        whole_bytes_ = earlier_.tellg();
-        return page;
-      }
+    for (std::string line; std::getline(earlier_, line);) {
+      if (Json page = Json::parse(line, nullptr, false); page.is_object()) return page;
     }
-    earlier_.close();
     return std::nullopt;
   }
 
-  // False if the file cannot be written.
-  bool append(const Json& page) {
-    if (!file_) {
-      if (whole_bytes_ == 0) remove();
-      const int flags =
-          O_WRONLY | O_APPEND | O_CLOEXEC | (whole_bytes_ == 0 ? O_CREAT | O_EXCL : 0);
-      file_.reset(::fdopen(::open(path_.c_str(), flags, 0600), "a"));
-      if (!file_ || ::ftruncate(::fileno(file_.get()), whole_bytes_) != 0) return false;
-    }
-    return std::fputs((json_text(page) + '\n').c_str(), file_.get()) >= 0 &&
-           std::fflush(file_.get()) == 0;
+  // Throws std::system_error.
+  void append(const Json& page) {
+    if (!file_ && !is_resumed_) remove();
+    if (!file_) file_.emplace(path_, is_resumed_ ? O_APPEND : O_EXCL);
+    file_->write('\n' + json_text(page));
   }
 
   void remove() const { ::unlink(path_.c_str()); }
 
  private:
   std::string path_;
+  bool is_resumed_;
   std::ifstream earlier_;
-  std::streamoff whole_bytes_ = 0;  // a killed run may have left half a line after these
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+  std::optional<OutputFile> file_;
 };
 
 constexpr std::size_t kRecentLinks = 20'000;
-
 constexpr int kLinksPerPage = 500;
 constexpr int kNotFound = 404;
 
@@ -108,11 +94,8 @@ Json body_of(const HttpReply& reply) {
 class ShlinkRows final : public RowSource {
  public:
   ShlinkRows(const ShlinkServer& server, bool resumable, ColumnChoices choices, Warnings& warnings,
-             RetryingClient::OnWait on_wait)
-      : server_(server),
-        client_(std::move(on_wait)),
-        reader_{std::move(choices), warnings},
-        warnings_(warnings) {
+             OnWait on_wait)
+      : server_(server), on_wait_(std::move(on_wait)), reader_{std::move(choices), warnings} {
     if (!resumable) return;
     // Another key may see other links.
     const auto source =
@@ -144,11 +127,13 @@ class ShlinkRows final : public RowSource {
  private:
   HttpReply get(const std::string& path) {
     try {
-      return client_.send(
+      return send_with_retries(
+          client_,
           {.url = fmt::format("{}/rest/v{}/{}", server_.url, version_, path),
            .headers = {{"X-Api-Key", server_.api_key}, {"Accept", "application/json"}},
            .timeout = std::chrono::minutes(2),
-           .max_reply_bytes = std::size_t{16} << 20});
+           .max_reply_bytes = std::size_t{16} << 20},
+          on_wait_);
     } catch (const HttpError& error) {
       throw InputError(std::string("cannot reach Shlink: ") + error.what());
     }
@@ -238,7 +223,9 @@ class ShlinkRows final : public RowSource {
     if (page.at("pagination").at("currentPage") != page_number_) {
       throw InputError(fmt::format("Shlink was asked for page {}, and sent another", page_number_));
     }
-    if (journal_ && !journal_->append(page)) {
+    try {
+      if (journal_) journal_->append(page);
+    } catch (const std::system_error&) {
       warnings_.say({"journal"},
                     "cannot write {} here, so an import that stops will start again from page 1",
                     journal_->path());
@@ -275,12 +262,13 @@ class ShlinkRows final : public RowSource {
   }
 
   ShlinkServer server_;
-  RetryingClient client_;
+  HttpClient client_;
+  OnWait on_wait_;
   int version_ = 3;
   bool has_rules_route_ = true;
   std::optional<PageJournal> journal_;
   JsonRowReader reader_;
-  Warnings& warnings_;
+  Warnings& warnings_ = reader_.warnings;
   std::deque<SourceRow> rows_;
   std::int64_t page_number_ = 1;
   bool ended_ = false;
@@ -294,8 +282,7 @@ class ShlinkRows final : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> shlink_rows(const ShlinkServer& server, bool resumable,
-                                       ColumnChoices choices, Warnings& warnings,
-                                       RetryingClient::OnWait on_wait) {
+                                       ColumnChoices choices, Warnings& warnings, OnWait on_wait) {
   return std::make_unique<ShlinkRows>(server, resumable, std::move(choices), warnings,
                                       std::move(on_wait));
 }

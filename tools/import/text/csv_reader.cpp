@@ -37,11 +37,11 @@ Quoting parse_csv(std::string_view text, char separator, unsigned char options, 
 
 // For a line that ends inside quotes. Quotes come in pairs, so the record ends with the next line
 // that has an odd number of them. If that makes no sound record, the lines are put back.
-bool read_rest_of_record(TextLines& lines, char separator, TextLine& first, Cells& cells) {
+bool read_rest_of_record(TextLines& lines, char separator, Line& first, Cells& cells) {
   std::string text = first.text;
-  std::vector<TextLine> more;
+  std::vector<Line> more;
   bool is_closed = false;
-  for (TextLine line; !is_closed && text.size() <= kMaxRowBytes && lines.next(line);) {
+  for (Line line; !is_closed && text.size() <= kMaxRowBytes && lines.next(line);) {
     text.append(line.break_before).append(line.text);
     is_closed = std::ranges::count(line.text, '"') % 2 == 1;
     more.push_back(std::move(line));
@@ -62,7 +62,7 @@ bool read_rest_of_record(TextLines& lines, char separator, TextLine& first, Cell
 
 }  // namespace
 
-const char* read_csv_record(TextLines& lines, char separator, TextLine& line, Cells& cells) {
+const char* read_csv_record(TextLines& lines, char separator, Line& line, Cells& cells) {
   constexpr const char* kNotClosed = "the row has a quote that is not closed";
   // Joined files have a byte-order mark at the start of a later row. Elsewhere it counts as text.
   if (line.text.starts_with(kUtf8Mark)) line.text.erase(0, kUtf8Mark.size());

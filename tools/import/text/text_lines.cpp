@@ -50,29 +50,28 @@ void TextLines::require_utf8(std::string_view text, std::uint64_t line) const {
       line));
 }
 
-bool TextLines::next(TextLine& line) {
+bool TextLines::next(Line& line) {
   if (ahead_.empty() && !read_ahead()) return false;
   line = std::move(ahead_.front());
   ahead_.pop_front();
   return true;
 }
 
-std::vector<TextLine> TextLines::peek(std::size_t count) {
-  std::vector<TextLine> lines;
+std::vector<Line> TextLines::peek(std::size_t count) {
+  std::vector<Line> lines;
   for (std::size_t i = 0, bytes = 0; lines.size() < count && bytes < kMaxPeekedBytes; ++i) {
     if (i == ahead_.size() && !read_ahead()) break;
     if (!trimmed(ahead_[i].text).empty()) lines.push_back(ahead_[i]);
-    bytes += sizeof(TextLine) + ahead_[i].text.size();
+    bytes += sizeof(Line) + ahead_[i].text.size();
   }
   return lines;
 }
 
 bool TextLines::read_ahead() {
-  const std::optional<Line> line = reader_.next();
-  if (!line) return false;
+  const Line* const line = reader_.next();
+  if (line == nullptr) return false;
   if (!line->too_long) require_utf8(line->text, line->number);
-  ahead_.push_back({std::string(line->text), line->number, line->too_long, line->break_before,
-                    line->is_unended});
+  ahead_.push_back(*line);
   return true;
 }
 

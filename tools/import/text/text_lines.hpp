@@ -15,25 +15,17 @@ inline constexpr std::size_t kMaxRowBytes = 128 * 1024;
 inline constexpr const char* kRowTooLong = "the row is longer than 128 KiB";
 inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
-struct TextLine {
-  std::string text;
-  std::uint64_t number = 0;
-  bool too_long = false;
-  std::string_view break_before;
-  bool is_unended = false;  // the file ends in it, and so may have been cut there
-};
-
 // A file's lines in UTF-8, with lookahead. Throws InputError.
 class TextLines {
  public:
   TextLines(ByteSource& source, const std::string& encoding);
 
-  bool next(TextLine& line);
+  bool next(Line& line);
   // The next call to next() returns it.
-  void put_back(TextLine line) { ahead_.push_front(std::move(line)); }
+  void put_back(Line line) { ahead_.push_front(std::move(line)); }
   // Up to `count` of the coming lines that are not blank, which stay unread. It looks 8 MiB ahead
   // at most.
-  std::vector<TextLine> peek(std::size_t count);
+  std::vector<Line> peek(std::size_t count);
 
   // For a format that is not read by lines, which must call require_utf8() on what it uses.
   LineReader& bytes() { return reader_; }
@@ -45,7 +37,7 @@ class TextLines {
 
   Decoder decoder_;
   LineReader reader_;
-  std::deque<TextLine> ahead_;
+  std::deque<Line> ahead_;
   bool encoding_is_named_;
 };
 

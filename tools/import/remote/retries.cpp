@@ -6,6 +6,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/backoff.hpp"
+#include "create-service/base/time.hpp"
 #include "tools/import/remote/remote.hpp"
 
 namespace edgelink {
@@ -15,7 +16,6 @@ constexpr int kTooManyRequests = 429;
 constexpr int kMaxThrottledTries = 20;
 constexpr int kMaxFailedTries = 5;
 constexpr Duration kLongestWait = std::chrono::minutes(10);
-constexpr Duration kLongestGap = std::chrono::seconds(2);
 
 // The header holds seconds or a date.
 Duration retry_after(const HttpReply& reply) {
@@ -30,20 +30,15 @@ Duration retry_after(const HttpReply& reply) {
 
 }  // namespace
 
-HttpReply RetryingClient::send(const OutgoingRequest& request) {
-  std::this_thread::sleep_for(gap_);
+HttpReply send_with_retries(HttpClient& client, const OutgoingRequest& request,
+                            const OnWait& on_wait) {
   for (int tries = 1, failures = 0;; ++tries) {
     HttpReply reply;
     std::string cause;
     try {
-      reply = client_.send(request);
+      reply = client.send(request);
       cause = "the server answered " + std::to_string(reply.status);
-      if (reply.status == kTooManyRequests) {
-        gap_ = std::min(gap_ * 2 + Duration(50), kLongestGap);
-      } else if (reply.status < 500) {
-        gap_ = gap_ * 9 / 10;
-        return reply;
-      } else if (++failures == kMaxFailedTries) {
+      if (reply.status < 500 ? reply.status != kTooManyRequests : ++failures == kMaxFailedTries) {
         return reply;
       }
     } catch (const HttpError& error) {
@@ -54,7 +49,7 @@ HttpReply RetryingClient::send(const OutgoingRequest& request) {
                                    jittered_backoff(tries, Duration(500), std::chrono::minutes(1)));
     if (tries == kMaxThrottledTries || wait > kLongestWait) return reply;
     const std::chrono::duration<double> seconds = wait;
-    if (on_wait_) on_wait_(fmt::format("{}; trying again in {:.1f} s", cause, seconds.count()));
+    if (on_wait) on_wait(fmt::format("{}; trying again in {:.1f} s", cause, seconds.count()));
     std::this_thread::sleep_for(wait);
   }
 }
