@@ -3,14 +3,13 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS iostreams url)
 find_package(LibXml2 REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_library(LIBCSV csv REQUIRED)
 find_library(LIBCCTZ cctz REQUIRED)
 pkg_check_modules(base_libraries REQUIRED IMPORTED_TARGET
                   fmt icu-i18n icu-uc libcurl spdlog tomlplusplus)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 
 edgelink_add_layer(base edgelink_common Boost::iostreams Boost::url nlohmann_json::nlohmann_json
-                   OpenSSL::Crypto PkgConfig::base_libraries "${LIBCSV}" "${LIBCCTZ}")
+                   OpenSSL::Crypto PkgConfig::base_libraries "${LIBCCTZ}")
 edgelink_add_layer(postgres edgelink_base PkgConfig::libpq)
 edgelink_add_layer(redis edgelink_base OpenSSL::SSL PkgConfig::hiredis)
 edgelink_add_layer(keys edgelink_postgres)

@@ -2,13 +2,14 @@
 
 find_package(CLI11 CONFIG REQUIRED)
 find_package(LibXml2 REQUIRED)
+find_library(LIBCSV csv REQUIRED)
 
 edgelink_add_layer(process)  # starts real servers, for `up` and for the test harness
 edgelink_add_layer(wiring edgelink_console)
 edgelink_add_layer(cli edgelink_wiring CLI11::CLI11)
 edgelink_add_layer(doctor edgelink_cli)
 edgelink_add_layer(import edgelink_cli)
-target_link_libraries(edgelink_import PRIVATE LibXml2::LibXml2)  # for the names of HTML's entities
+target_link_libraries(edgelink_import PRIVATE "${LIBCSV}" LibXml2::LibXml2)  # HTML's entities
 edgelink_add_layer(export edgelink_import)
 edgelink_add_layer(reference edgelink_cli)
 edgelink_add_layer(tune edgelink_cli edgelink_cache)

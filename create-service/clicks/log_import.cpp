@@ -244,7 +244,7 @@ void LogImport::read(ByteSource& log, const std::function<void(std::uint64_t)>& 
   HitReader reader(*this);
   while (auto line = lines.next()) {
     if (on_line) on_line(line->number);
-    if (line->text.starts_with("\xEF\xBB\xBF")) line->text.remove_prefix(3);
+    if (line->text.starts_with("\xEF\xBB\xBF")) line->text.erase(0, 3);
     try {
       if (line->too_long) throw UnreadableLine("is longer than 256 KiB");
       if (const auto request = parser.parse(line->text)) reader.take(*request);
