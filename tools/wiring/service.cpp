@@ -2,6 +2,7 @@
 
 #include "create-service/abuse/settings.hpp"
 #include "create-service/api/client_address.hpp"
+#include "create-service/api/cors.hpp"
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/settings.hpp"
 #include "create-service/cdn/settings.hpp"
@@ -44,6 +45,7 @@ void Service::check_settings() {
   database();
   listen_address(settings_);
   const TrustedProxies proxies(settings_);
+  const Cors cors(settings_);
   link_creator();
   rate_limits();
   cdns();

@@ -121,6 +121,8 @@ TEST_F(Doctor, ReportsBadSettingsAndExposedSecrets) {
   EXPECT_THAT(output(std::filesystem::perms{0640}, {}), Not(HasSubstr("anyone may read it")));
   EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_LISTEN", "8081"}}),
               HasSubstr("FAULT   settings     EDGELINK_LISTEN must be"));
+  EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_CORS_ORIGINS", "*"}}),
+              HasSubstr("FAULT   settings     EDGELINK_CORS_ORIGINS must list origins"));
   EXPECT_THAT(output(std::filesystem::perms{0640}, {{"EDGELINK_LISTEN", "0.0.0.0:8081"}}),
               HasSubstr("listens on 0.0.0.0:8081 without a proxy"));
   EXPECT_THAT(output(std::filesystem::perms{0640},
