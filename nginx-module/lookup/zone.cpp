@@ -8,10 +8,6 @@ namespace {
 
 static_assert(sizeof(ZoneHeader) <= 48 * 1024);
 
-ZoneHeader* header_in(std::span<std::byte> memory) {
-  return reinterpret_cast<ZoneHeader*>(memory.data());
-}
-
 std::size_t table_bytes(std::span<std::byte> memory) {
   return memory.size() / Zone::kTableShare / 64 * 64;
 }
@@ -39,12 +35,8 @@ void Zone::format(std::span<std::byte> memory, const CacheOptions& options, std:
   LinkCache::format(cache_in(memory), options);
 }
 
-bool Zone::has_current_layout(std::span<std::byte> memory) noexcept {
-  return header_in(memory)->layout_version == kZoneLayoutVersion;
-}
-
 Zone::Zone(std::span<std::byte> memory, std::span<std::byte> filter_memory) noexcept
-    : header_(header_in(memory)),
+    : header_(reinterpret_cast<ZoneHeader*>(memory.data())),
       hash_seed_(header_->hash_seed),
       revocations_(table_in(memory, 0)),
       known_codes_(header_->known_codes, header_->log, filter_memory, header_->hash_seed),

@@ -13,8 +13,8 @@
 
 namespace edgelink {
 
-// Raise the first term whenever ZoneHeader or the tables change.
-inline constexpr std::uint32_t kZoneLayoutVersion = 5000 + kCacheLayoutVersion;
+// Part of the zone's name. Raise the first term whenever ZoneHeader or the tables change.
+inline constexpr std::uint32_t kZoneLayoutVersion = 6000 + kCacheLayoutVersion;
 
 // How far a Preload has come. Loads are numbered as in KnownCodesState.
 struct PreloadProgress {
@@ -43,7 +43,6 @@ struct SavedState {
 };
 
 struct ZoneHeader {
-  std::uint32_t layout_version = kZoneLayoutVersion;
   std::uint64_t hash_seed = 0;
   std::size_t bytes = 0;
   CacheOptions options;
@@ -63,7 +62,6 @@ class Zone {
   // `memory` is 64-byte aligned, and leaves the cache at least 128 KiB.
   static void format(std::span<std::byte> memory, const CacheOptions& options,
                      std::uint64_t hash_seed, std::int64_t steady_ms) noexcept;
-  static bool has_current_layout(std::span<std::byte> memory) noexcept;
 
   // The filter of known codes has memory of its own, or none, which was made along with `memory`.
   Zone(std::span<std::byte> memory, std::span<std::byte> filter_memory) noexcept;

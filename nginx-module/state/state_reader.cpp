@@ -18,10 +18,6 @@ constexpr std::int64_t kClockSlackMs = 60'000;
 // More than any edgelink_cache_stale.
 constexpr std::int64_t kTooOldMs = std::int64_t{7} * 24 * 3600 * 1000;
 
-struct Unguarded final : StoreGuard {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
-  bool allows() const noexcept override { return true; }
-};
-
 std::string_view take_bytes(std::string_view& payload, std::size_t bytes) {
   if (bytes > payload.size()) throw std::runtime_error("it is damaged");
   return std::exchange(payload, payload.substr(bytes)).substr(0, bytes);
@@ -40,7 +36,7 @@ void replay_links(std::string_view payload, Zone& zone) {
     }
     const auto record = decode_record(key.key, take_bytes(payload, item.record_bytes));
     if (!record) throw std::runtime_error("its records have another format");
-    zone.cache().store(key, record->link, item.fresh_until_ms_or_seq, Unguarded());
+    zone.cache().store(key, record->link, item.fresh_until_ms_or_seq, OpenGuard());
   }
 }
 
