@@ -8,18 +8,17 @@
 namespace edgelink {
 namespace {
 
-constexpr std::array<bool, 256> byte_set(std::string_view members, std::string_view more = {}) {
+constexpr std::array<bool, 256> byte_set(std::string_view members) {
   std::array<bool, 256> set{};
-  for (const std::string_view part : {members, more}) {
-    for (const char member : part) {
-      set[static_cast<unsigned char>(member)] = true;
-    }
+  for (const char member : members) {
+    set[static_cast<unsigned char>(member)] = true;
   }
   return set;
 }
 
-constexpr auto kCodeBytes = byte_set(
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.~", kImportOnlyCodeBytes);
+// The punctuation after '~' is here because other systems allow it, and their codes are imported.
+constexpr auto kCodeBytes =
+    byte_set("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.~&'+!$()*,;:@");
 
 // What a sentence or an app puts after a link. No code ends in one of these bytes. A code may end
 // in one of the wide characters, which are invisible or punctuation, so it is tried with them

@@ -10,8 +10,6 @@ namespace edgelink {
 inline constexpr std::size_t kMaxCodeBytes = 128;
 // A link with forward_path has a code of at most this many segments, as no more are tried.
 inline constexpr std::size_t kMaxForwardingSegments = 3;
-// Other systems allow these in a code, so an imported one may have them. A new alias may not.
-inline constexpr std::string_view kImportOnlyCodeBytes = "&'+!$()*,;:@";
 
 // The one code grammar. Returns why `code` is not a code ("is empty"), or nullptr if it is one.
 const char* code_fault(std::string_view code) noexcept;

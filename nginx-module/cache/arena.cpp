@@ -11,10 +11,6 @@ std::uint32_t cells_for(std::size_t bytes) {
 
 }  // namespace
 
-Arena::Arena(std::span<std::byte> memory) noexcept : cells_(memory) {
-  reset();
-}
-
 void Arena::reset() noexcept {
   free_cells_ = free_extents_ = 0;
   filled_lists_ = 0;

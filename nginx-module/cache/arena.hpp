@@ -75,7 +75,7 @@ class Arena {
     std::span<std::byte> rest_;
   };
 
-  explicit Arena(std::span<std::byte> memory) noexcept;
+  explicit Arena(std::span<std::byte> memory) noexcept : cells_(memory) { reset(); }
 
   // Frees everything, touching only the two ends of the memory.
   void reset() noexcept;

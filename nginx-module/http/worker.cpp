@@ -51,10 +51,6 @@ Worker::Worker(const MainConfig& main)
   health_.set(kHealthEveryMs);
 }
 
-void Worker::start(const MainConfig& main) {
-  current_ = new Worker(main);
-}
-
 void Worker::stop() noexcept {
   // Takedowns wait for every edge that the service knows of, so one that stops says so. An edge
   // with a state on disk does not: it could restart, cut off, and serve a link that was taken down.

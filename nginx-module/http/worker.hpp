@@ -18,7 +18,7 @@ class Worker {
  public:
   explicit Worker(const MainConfig& main);
 
-  static void start(const MainConfig& main);
+  static void start(const MainConfig& main) { current_ = new Worker(main); }
   static void stop() noexcept;
   // A configuration with one of the module's locations always has one.
   static Worker& current() noexcept { return *current_; }

@@ -47,6 +47,17 @@ TEST_F(OtherModules, CanSendUnknownCodesToAnotherLink) {
                                             purge_tag_text({.code = "home"}));
 }
 
+TEST_F(OtherModules, CanSendAnOutageToAnotherLinkThatNobodyKeeps) {
+  edge_options.location = "error_page 503 = /home;";
+  add_link("home");
+  ASSERT_TRUE(eventually([&] { return edge().get("/home").source() == "shm"; }));
+  postgres().stop();
+  const Response answer = edge().get("/unknown");
+  EXPECT_THAT(answer, Redirects("home"));
+  EXPECT_EQ(answer.header("Cache-Control"), "no-store");
+  EXPECT_FALSE(answer.has_header("Retry-After"));
+}
+
 TEST_F(OtherModules, CanFallBackToAnApplicationWhoseAnswersArePrivate) {
   const MockServer application([](const Request&) {
     return Response{.status = 200, .headers = {{"Cache-Control", "private"}}};
