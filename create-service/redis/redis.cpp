@@ -1,13 +1,9 @@
 #include "create-service/redis/redis.hpp"
 
 #include <algorithm>
-#include <cstdint>
+#include <condition_variable>
 #include <map>
 #include <mutex>
-#include <optional>
-#include <span>
-#include <stdexcept>
-#include <string_view>
 #include <utility>
 
 #include "common/redis_protocol.hpp"
@@ -15,18 +11,28 @@
 #include "create-service/redis/redis_server.hpp"
 
 namespace edgelink {
+namespace {
 
-constexpr int kMaxClusterRedirects = 5;
-// A primary that was replaced while cut off goes on answering, so even a layout that works is
-// checked now and then.
-constexpr std::chrono::milliseconds kLayoutLifetime{5000};
-constexpr std::chrono::milliseconds kDoubtedLayoutLifetime{100};
+// Each primary, under the last slot of each range that it serves. A slot that nobody serves goes to
+// a neighbour, which says so. Outside a cluster, one primary has every slot.
+using RedisLayout = std::map<std::size_t, std::shared_ptr<RedisServer>>;
 
-// Which primary holds which keys, at one moment.
-struct RedisLayout {
-  std::vector<std::shared_ptr<RedisServer>> primaries;  // never empty
-  std::vector<std::uint16_t> primary_of_slot;           // empty outside a cluster
-};
+std::vector<std::shared_ptr<RedisServer>> primaries_of(const RedisLayout& layout) {
+  std::vector<std::shared_ptr<RedisServer>> primaries;
+  for (const auto& [slot, server] : layout) {
+    if (std::ranges::count(primaries, server) == 0) primaries.push_back(server);
+  }
+  return primaries;
+}
+
+// Some commands have their key at another place. For those the guess costs one MOVED.
+std::size_t slot_of(const RedisCommand& command) {
+  if (command.empty()) throw std::invalid_argument("a Redis command is empty");
+  const std::size_t key = ascii_lower(command.front()).starts_with("eval") ? 3 : 1;
+  return key < command.size() ? cluster_slot(command[key]) : 0;
+}
+
+}  // namespace
 
 // Keeps the layout current by asking Sentinel or the cluster's nodes. Thread-safe.
 class RedisTopology {
@@ -43,220 +49,109 @@ class RedisTopology {
       seeds_.push_back(greeting_.must_be_primary ? std::make_shared<RedisServer>(endpoint, sentinel)
                                                  : server_at(endpoint));
     }
-    if (address_.topology == RedisAddress::Topology::kSingle) {
-      layout_ = std::make_shared<RedisLayout>(RedisLayout{.primaries = seeds_});
-    }
   }
 
-  bool is_cluster() const { return address_.topology == RedisAddress::Topology::kCluster; }
-
   // Throws RedisUnavailable if no layout has ever been learnt.
-  std::shared_ptr<const RedisLayout> layout(Redis::Timeout timeout) {
-    if (address_.topology == RedisAddress::Topology::kSingle) return layout_;
-    if (is_refresh_due()) {
-      std::unique_lock state(mutex_);
-      const bool first_ever = !layout_ && last_failure_.empty();
-      state.unlock();
-      // One caller asks. The others wait for it only the first time, when they have no earlier
-      // answer.
-      const std::unique_lock turn(refreshing_, first_ever ? timeout : timeout.zero());
-      if (turn && is_refresh_due()) refresh(timeout);
+  RedisLayout layout(Redis::Timeout timeout) {
+    if (address_.topology == RedisAddress::Topology::kSingle) return {{kClusterSlots, seeds_[0]}};
+    std::unique_lock lock(mutex_);
+    // One caller asks. The others wait for it only the first time, when they have no earlier
+    // answer.
+    if (layout_.empty() && failure_.empty())
+      asked_.wait_for(lock, timeout, [this] { return !is_asking_; });
+    if (!is_asking_ && std::chrono::steady_clock::now() - asked_at_ >= lifetime_) {
+      ask_for_layout(lock, timeout);
     }
-    const std::lock_guard lock(mutex_);
-    if (layout_) return layout_;
-    throw RedisUnavailable(last_failure_.empty() ? "Redis: timed out finding its primary"
-                                                 : last_failure_);
+    if (!layout_.empty()) return layout_;
+    throw RedisUnavailable(failure_.empty() ? "Redis: timed out finding its primary" : failure_);
   }
 
   // A server failed or a slot moved, so the layout is soon asked for again.
   void doubt() {
     const std::lock_guard lock(mutex_);
-    doubted_ = true;
+    lifetime_ = kDoubtedLifetime;
   }
 
   std::shared_ptr<RedisServer> server_at(const RedisEndpoint& endpoint) {
     const std::lock_guard lock(mutex_);
-    for (const auto& server : servers_) {
-      if (server->endpoint() == endpoint) return server;
-    }
-    return servers_.emplace_back(std::make_shared<RedisServer>(endpoint, greeting_));
+    std::shared_ptr<RedisServer>& server = servers_[endpoint.text()];
+    if (!server) server = std::make_shared<RedisServer>(endpoint, greeting_);
+    return server;
   }
+
+  bool is_cluster() const { return address_.topology == RedisAddress::Topology::kCluster; }
 
  private:
-  [[noreturn]] static void refuse_layout(const RedisServer& server, const std::string& reason) {
-    throw RedisUnavailable("Redis at " + server.endpoint().text() + ": " + reason);
-  }
+  // A primary that was replaced while cut off goes on answering, so even a layout that works is
+  // checked now and then.
+  static constexpr Redis::Timeout kLifetime{5000};
+  static constexpr Redis::Timeout kDoubtedLifetime{100};
 
-  bool is_refresh_due() {
-    const std::lock_guard lock(mutex_);
-    return std::chrono::steady_clock::now() - refreshed_at_ >=
-           (doubted_ ? kDoubtedLayoutLifetime : kLayoutLifetime);
-  }
-
-  std::vector<std::shared_ptr<RedisServer>> servers_to_ask() {
+  // The seeds, and in a cluster the primaries too. The first that answers is asked first next time.
+  void ask_for_layout(std::unique_lock<std::mutex>& lock, Redis::Timeout timeout) {
     std::vector<std::shared_ptr<RedisServer>> servers = seeds_;
-    const std::lock_guard lock(mutex_);
-    if (is_cluster() && layout_) {
-      servers.insert(servers.end(), layout_->primaries.begin(), layout_->primaries.end());
-    }
-    return servers;
-  }
-
-  void refresh(Redis::Timeout timeout) {
-    std::shared_ptr<const RedisLayout> found;
+    if (is_cluster()) std::ranges::copy(primaries_of(layout_), std::back_inserter(servers));
+    is_asking_ = true;
+    lock.unlock();
+    RedisLayout found;
     std::string failure;
-    for (const auto& server : servers_to_ask()) {
+    for (const auto& server : servers) {
       try {
-        found = std::make_shared<RedisLayout>(is_cluster() ? ask_cluster_node(*server, timeout)
-                                                           : ask_sentinel(*server, timeout));
-        const auto seed = std::find(seeds_.begin(), seeds_.end(), server);
+        found = ask(*server, timeout);
+        const auto seed = std::ranges::find(seeds_, server);
         if (seed != seeds_.end()) std::iter_swap(seeds_.begin(), seed);
         break;
-      } catch (const RedisUnavailable& error) {
+      } catch (const std::exception& error) {
         failure = error.what();
       }
     }
-    const std::lock_guard lock(mutex_);
-    refreshed_at_ = std::chrono::steady_clock::now();
-    doubted_ = !found;
-    last_failure_ = failure;
-    if (found) layout_ = std::move(found);
-    std::erase_if(servers_, [this](const auto& server) {
-      return std::ranges::count(seeds_, server) == 0 &&
-             (!layout_ || std::ranges::count(layout_->primaries, server) == 0);
+    lock.lock();
+    is_asking_ = false;
+    asked_.notify_all();
+    asked_at_ = std::chrono::steady_clock::now();
+    lifetime_ = found.empty() ? kDoubtedLifetime : kLifetime;
+    failure_ = failure;
+    if (!found.empty()) layout_ = std::move(found);
+    std::erase_if(servers_, [&, primaries = primaries_of(layout_)](const auto& entry) {
+      return std::ranges::count(seeds_, entry.second) == 0 &&
+             std::ranges::count(primaries, entry.second) == 0;
     });
   }
 
-  RedisLayout ask_sentinel(RedisServer& sentinel, Redis::Timeout timeout) {
-    const RedisReply reply = sentinel.exchange(
-        RedisCommand{"SENTINEL", "get-master-addr-by-name", address_.primary_name}, timeout);
-    if (reply.is_error()) refuse_layout(sentinel, reply.text);
-    const auto port = reply.elements.size() == 2
-                          ? parse_number<std::uint16_t>(reply.elements[1].text)
-                          : std::nullopt;
-    if (!port) refuse_layout(sentinel, "Sentinel knows no primary named " + address_.primary_name);
-    return {.primaries = {server_at({reply.elements[0].text, *port})}};
-  }
-
-  RedisLayout ask_cluster_node(RedisServer& node, Redis::Timeout timeout) {
-    const RedisReply reply = node.exchange(RedisCommand{"CLUSTER", "SLOTS"}, timeout);
-    if (reply.is_error()) refuse_layout(node, reply.text);
-    // A slot that nobody serves goes to the first primary, which says so.
-    RedisLayout layout{.primary_of_slot = std::vector<std::uint16_t>(kClusterSlots)};
-    for (const SlotRange& range : parse_cluster_slots(reply, node.endpoint().host)) {
-      const auto primary = server_at(range.primary);
-      auto& primaries = layout.primaries;
-      const auto index = std::find(primaries.begin(), primaries.end(), primary) - primaries.begin();
-      if (std::cmp_equal(index, primaries.size())) primaries.push_back(primary);
-      const auto slots = layout.primary_of_slot.begin();
-      std::fill(slots + range.first, slots + range.last + 1, static_cast<std::uint16_t>(index));
+  RedisLayout ask(RedisServer& server, Redis::Timeout timeout) {
+    const RedisCommand question =
+        is_cluster() ? RedisCommand{"CLUSTER", "SLOTS"}
+                     : RedisCommand{"SENTINEL", "get-master-addr-by-name", address_.primary_name};
+    const RedisReply reply = server.exchange({question}, timeout).front();
+    if (reply.is_error()) throw server.failure(reply.text);
+    if (!is_cluster()) {
+      const std::vector<RedisReply>& words = reply.elements;
+      const auto port = parse_number<std::uint16_t>(words.size() == 2 ? words[1].text : "");
+      if (!port) throw server.failure("Sentinel knows no primary named " + address_.primary_name);
+      return {{kClusterSlots, server_at({words[0].text, *port})}};
     }
-    if (layout.primaries.empty()) refuse_layout(node, "its slot map is empty or malformed");
+    RedisLayout layout;
+    for (const SlotRange& range : parse_cluster_slots(reply, server.endpoint().host)) {
+      layout[range.last] = server_at(range.primary);
+    }
+    if (layout.empty()) throw server.failure("its slot map is empty or malformed");
+    layout.emplace(kClusterSlots, layout.begin()->second);
     return layout;
   }
 
   const RedisAddress address_;
   const RedisGreeting greeting_;
-  std::vector<std::shared_ptr<RedisServer>> seeds_;  // the one that answered last comes first
-  std::timed_mutex refreshing_;                      // guards seeds_
+  std::vector<std::shared_ptr<RedisServer>> seeds_;  // only the caller that is asking changes it
 
   std::mutex mutex_;
-  std::vector<std::shared_ptr<RedisServer>> servers_;
-  std::shared_ptr<const RedisLayout> layout_;
-  std::chrono::steady_clock::time_point refreshed_at_;
-  bool doubted_ = true;
-  std::string last_failure_;
+  std::map<std::string, std::shared_ptr<RedisServer>> servers_;
+  RedisLayout layout_;
+  bool is_asking_ = false;
+  std::condition_variable asked_;
+  std::chrono::steady_clock::time_point asked_at_;
+  Redis::Timeout lifetime_{0};
+  std::string failure_;
 };
-
-namespace {
-
-// Some commands have their key at another place. For those the guess costs one MOVED.
-std::string_view first_key_of(const RedisCommand& command) {
-  const std::size_t position = ascii_lower(command.front()).starts_with("eval") ? 3 : 1;
-  return position < command.size() ? command[position] : std::string_view();
-}
-
-// One call's commands on their way to the servers that hold their keys.
-class RedisDispatch {
- public:
-  RedisDispatch(RedisTopology& topology, std::span<const RedisCommand> commands,
-                Redis::Timeout timeout)
-      : topology_(topology), commands_(commands), timeout_(timeout), replies_(commands.size()) {}
-
-  std::vector<RedisReply> run() {
-    const auto layout = topology_.layout(timeout_);
-    for (std::size_t index = 0; index < commands_.size(); ++index) {
-      if (commands_[index].empty()) throw std::invalid_argument("a Redis command is empty");
-      const std::size_t primary =
-          topology_.is_cluster()
-              ? layout->primary_of_slot[cluster_slot(first_key_of(commands_[index]))]
-              : 0;
-      batches_[layout->primaries[primary]].push_back({.index = index});
-    }
-    for (int round = 0; !batches_.empty(); ++round) {
-      if (round > kMaxClusterRedirects) throw RedisUnavailable("Redis: its slots keep moving");
-      for (const auto& [server, batch] : std::exchange(batches_, {})) {
-        send(*server, batch);
-      }
-    }
-    if (failure_) throw RedisUnavailable(*failure_);
-    return std::move(replies_);
-  }
-
- private:
-  struct Pending {
-    std::size_t index = 0;
-    bool asking = false;
-  };
-
-  void send(RedisServer& server, const std::vector<Pending>& batch) {
-    static const RedisCommand kAsking{"ASKING"};
-    std::vector<const RedisCommand*> wire;
-    for (const Pending& command : batch) {
-      if (command.asking) wire.push_back(&kAsking);
-      wire.push_back(&commands_[command.index]);
-    }
-    try {
-      std::vector<RedisReply> replies = server.exchange(wire, timeout_);
-      auto reply = replies.begin();
-      for (const Pending& command : batch) {
-        if (command.asking) ++reply;
-        accept(server, command.index, std::move(*reply++));
-      }
-    } catch (const RedisUnavailable& error) {
-      fail(error.what());
-    }
-  }
-
-  void accept(const RedisServer& server, std::size_t index, RedisReply reply) {
-    if (reply.is_error() && topology_.is_cluster()) {
-      if (auto redirect = parse_redis_redirect(reply.text)) {
-        if (redirect->endpoint.host.empty()) redirect->endpoint.host = server.endpoint().host;
-        if (!redirect->ask) topology_.doubt();
-        batches_[topology_.server_at(redirect->endpoint)].push_back({index, redirect->ask});
-        return;
-      }
-      if (reply.text.starts_with("CLUSTERDOWN ") || reply.text.starts_with("TRYAGAIN ")) {
-        fail("Redis at " + server.endpoint().text() + ": " + reply.text);
-      }
-    }
-    replies_[index] = std::move(reply);
-  }
-
-  void fail(std::string message) {
-    topology_.doubt();
-    failure_ = std::move(message);
-  }
-
-  RedisTopology& topology_;
-  std::span<const RedisCommand> commands_;
-  Redis::Timeout timeout_;
-  std::vector<RedisReply> replies_;
-  std::map<std::shared_ptr<RedisServer>, std::vector<Pending>> batches_;
-  std::optional<std::string> failure_;
-};
-
-}  // namespace
 
 Redis::Redis(RedisAddress address, std::function<void()> guard)
     : guard_(std::move(guard)), topology_(std::make_unique<RedisTopology>(std::move(address))) {}
@@ -264,32 +159,72 @@ Redis::Redis(RedisAddress address, std::function<void()> guard)
 Redis::~Redis() = default;
 
 RedisReply Redis::run(const RedisCommand& command, Timeout timeout) {
-  guard_();
-  RedisReply reply = std::move(RedisDispatch(*topology_, {&command, 1}, timeout).run().front());
+  RedisReply reply = std::move(pipeline({command}, timeout).front());
   if (reply.is_error()) throw RedisError(reply.text);
   return reply;
 }
 
 std::vector<RedisReply> Redis::pipeline(const std::vector<RedisCommand>& commands,
                                         Timeout timeout) {
+  constexpr int kMaxRedirects = 5;
+  struct Batch {
+    std::vector<RedisCommand> commands;
+    std::vector<std::size_t> places;  // of their replies
+  };
   guard_();
-  return RedisDispatch(*topology_, commands, timeout).run();
+  const RedisLayout layout = topology_->layout(timeout);
+  std::map<std::shared_ptr<RedisServer>, Batch> batches;
+  const auto add = [&](const auto& server, const RedisCommand& command, std::size_t place) {
+    batches[server].commands.push_back(command);
+    batches[server].places.push_back(place);
+  };
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    add(layout.lower_bound(slot_of(commands[i]))->second, commands[i], i);
+  }
+
+  std::vector<RedisReply> replies(commands.size());
+  std::string failure;
+  for (int round = 0; !batches.empty(); ++round) {
+    if (round > kMaxRedirects) throw RedisUnavailable("Redis: its slots keep moving");
+    for (const auto& [server, batch] : std::exchange(batches, {})) {
+      try {
+        std::vector<RedisReply> answers = server->exchange(batch.commands, timeout);
+        for (std::size_t i = 0; i < answers.size(); ++i) {
+          const std::size_t place = batch.places[i];
+          const RedisReply& reply = replies[place] = std::move(answers[i]);
+          if (!reply.is_error() || !topology_->is_cluster()) continue;
+          if (auto moved = parse_redis_redirect(reply.text)) {
+            if (moved->endpoint.host.empty()) moved->endpoint.host = server->endpoint().host;
+            const auto holder = topology_->server_at(moved->endpoint);
+            // The command's own reply comes next, and takes the place of ASKING's.
+            moved->ask ? add(holder, {"ASKING"}, place) : topology_->doubt();
+            add(holder, commands[place], place);
+          } else if (reply.text.starts_with("CLUSTERDOWN ") ||
+                     reply.text.starts_with("TRYAGAIN ")) {
+            failure = server->failure(reply.text).what();
+          }
+        }
+      } catch (const RedisUnavailable& error) {
+        failure = error.what();
+      }
+    }
+  }
+  if (failure.empty()) return replies;
+  topology_->doubt();
+  throw RedisUnavailable(failure);
 }
 
 std::vector<Redis::ServerReply> Redis::run_on_every_primary(const RedisCommand& command,
-                                                            Timeout timeout) {
+                                                            Timeout timeout) try {
   guard_();
-  const auto layout = topology_->layout(timeout);
   std::vector<ServerReply> replies;
-  try {
-    for (const auto& primary : layout->primaries) {
-      replies.push_back({primary->endpoint(), primary->exchange(command, timeout)});
-    }
-  } catch (const RedisUnavailable&) {
-    topology_->doubt();
-    throw;
+  for (const auto& primary : primaries_of(topology_->layout(timeout))) {
+    replies.push_back({primary->endpoint(), primary->exchange({command}, timeout).front()});
   }
   return replies;
+} catch (const RedisUnavailable&) {
+  topology_->doubt();
+  throw;
 }
 
 }  // namespace edgelink

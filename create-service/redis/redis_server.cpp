@@ -1,5 +1,6 @@
 #include "create-service/redis/redis_server.hpp"
 
+#include <fmt/format.h>
 #include <hiredis/hiredis.h>
 #include <poll.h>
 
@@ -17,7 +18,9 @@
 #include <thread>
 #include <utility>
 
+#include "common/text.hpp"
 #include "create-service/base/backoff.hpp"
+#include "create-service/base/words.hpp"
 
 namespace edgelink {
 namespace {
@@ -33,11 +36,9 @@ constexpr std::chrono::milliseconds kLongestRedisBackoff{2000};
 // Errors about the server and not the command. READONLY comes from a primary that was demoted;
 // connecting afresh follows a name that has moved to the new one.
 bool means_server_cannot_serve(const RedisReply& reply) {
-  constexpr std::array<std::string_view, 6> kCodes{"LOADING ", "BUSY ",   "MASTERDOWN ",
-                                                   "NOAUTH ",  "DENIED ", "READONLY "};
-  return reply.is_error() && std::any_of(kCodes.begin(), kCodes.end(), [&](std::string_view code) {
-           return reply.text.starts_with(code);
-         });
+  std::string_view text = reply.text;
+  return reply.is_error() &&
+         is_one_of(take_word(text), "LOADING BUSY MASTERDOWN NOAUTH DENIED READONLY");
 }
 
 void require_loaded(int result, const std::string& what) {
@@ -70,23 +71,13 @@ std::vector<SocketAddress> addresses_of(const RedisEndpoint& endpoint, RedisDead
   return result.get();
 }
 
-std::string format_commands(std::span<const RedisCommand* const> commands) {
+std::string format_commands(const std::vector<RedisCommand>& commands) {
   std::string wire;
-  std::vector<const char*> arguments;
-  std::vector<std::size_t> sizes;
-  for (const RedisCommand* command : commands) {
-    arguments.clear();
-    sizes.clear();
-    for (const std::string& argument : *command) {
-      arguments.push_back(argument.data());
-      sizes.push_back(argument.size());
+  for (const RedisCommand& command : commands) {
+    wire += fmt::format("*{}\r\n", command.size());
+    for (const std::string& argument : command) {
+      wire += fmt::format("${}\r\n{}\r\n", argument.size(), argument);
     }
-    char* formatted = nullptr;
-    const auto size = redisFormatCommandArgv(&formatted, static_cast<int>(arguments.size()),
-                                             arguments.data(), sizes.data());
-    if (size < 0) throw std::bad_alloc();
-    const std::unique_ptr<char, void (*)(char*)> owner(formatted, redisFreeCommand);
-    wire.append(formatted, static_cast<std::size_t>(size));
   }
   return wire;
 }
@@ -125,16 +116,17 @@ RedisTlsContext make_redis_tls_context(const RedisAddress& address) {
 // be used after one: a late reply would answer the wrong command.
 class RedisConnection {
  public:
-  // `tls` may be null.
-  RedisConnection(const RedisEndpoint& endpoint, SSL_CTX* tls, RedisDeadline deadline) try {
+  RedisConnection(const RedisEndpoint& endpoint, const RedisGreeting& greeting,
+                  RedisDeadline deadline) try {
     if (!reader_) throw std::bad_alloc();
     connect(endpoint, deadline);
-    if (tls != nullptr) start_tls(tls, endpoint.host, deadline);
+    if (greeting.tls) start_tls(greeting.tls.get(), endpoint.host, deadline);
+    greet(greeting, deadline);
   } catch (const boost::system::system_error& error) {
     throw RedisUnavailable(error.code().message());
   }
 
-  std::vector<RedisReply> exchange(std::span<const RedisCommand* const> commands,
+  std::vector<RedisReply> exchange(const std::vector<RedisCommand>& commands,
                                    RedisDeadline deadline) {
     // Redis buffers its replies, so writing everything first cannot deadlock.
     const std::string wire = format_commands(commands);
@@ -145,10 +137,6 @@ class RedisConnection {
     std::vector<RedisReply> replies(commands.size());
     std::ranges::generate(replies, [&] { return read_reply(deadline); });
     return replies;
-  }
-
-  RedisReply exchange(const RedisCommand& command, RedisDeadline deadline) {
-    return std::move(exchange(std::array{&command}, deadline).front());
   }
 
   // False once the server has closed it, or has sent something unasked.
@@ -193,6 +181,27 @@ class RedisConnection {
       throw RedisUnavailable("TLS: its name cannot be verified");
     }
     run([&](auto done) { tls_->async_handshake(asio::ssl::stream_base::client, done); }, deadline);
+  }
+
+  void greet(const RedisGreeting& greeting, RedisDeadline deadline) {
+    const auto ask = [&](const RedisCommand& command) { return exchange({command}, deadline)[0]; };
+    if (const RedisCommand auth = greeting.credentials.auth_command(); !auth.empty()) {
+      // The error's text may quote the password, so only its code is passed on.
+      if (const RedisReply reply = ask(auth); reply.is_error()) {
+        throw RedisUnavailable("it refused the user or password (" +
+                               reply.text.substr(0, reply.text.find(' ')) + ")");
+      }
+    }
+    if (greeting.database != 0) {
+      const RedisReply reply = ask({"SELECT", std::to_string(greeting.database)});
+      if (reply.is_error()) throw RedisUnavailable(reply.text);
+    }
+    if (!greeting.must_be_primary) return;
+    // An ACL may forbid ROLE. A replica then gives itself away by refusing the first write.
+    const RedisReply role = ask({"ROLE"});
+    if (!role.elements.empty() && role.elements.front().text != "master") {
+      throw RedisUnavailable("it is no longer the primary");
+    }
   }
 
   RedisReply read_reply(RedisDeadline deadline) {
@@ -254,78 +263,40 @@ RedisServer::RedisServer(RedisEndpoint endpoint, RedisGreeting greeting)
 
 RedisServer::~RedisServer() = default;
 
-std::vector<RedisReply> RedisServer::exchange(std::span<const RedisCommand* const> commands,
-                                              std::chrono::milliseconds timeout) {
+std::vector<RedisReply> RedisServer::exchange(const std::vector<RedisCommand>& commands,
+                                              Redis::Timeout timeout) {
   const RedisDeadline deadline = std::chrono::steady_clock::now() + timeout;
-  std::unique_ptr<RedisConnection> connection = admit(deadline);
-  try {
-    if (!connection || !connection->is_reusable()) connection = connect(deadline);
-    std::vector<RedisReply> replies = connection->exchange(commands, deadline);
-    const auto refusal = std::find_if(replies.begin(), replies.end(), means_server_cannot_serve);
-    if (refusal != replies.end()) throw RedisUnavailable(refusal->text);
-    note_success(std::move(connection));
-    return replies;
-  } catch (const RedisUnavailable& error) {
-    const std::string message = "Redis at " + endpoint_.text() + ": " + error.what();
-    note_failure(message);
-    throw RedisUnavailable(message);
-  }
-}
-
-RedisReply RedisServer::exchange(const RedisCommand& command, std::chrono::milliseconds timeout) {
-  return std::move(exchange(std::array{&command}, timeout).front());
-}
-
-std::unique_ptr<RedisConnection> RedisServer::admit(RedisDeadline deadline) {
-  const std::lock_guard lock(mutex_);
+  std::unique_ptr<RedisConnection> connection;
+  std::unique_lock lock(mutex_);
   if (failures_ > 0) {
-    if (std::chrono::steady_clock::now() < next_try_) throw RedisUnavailable(last_failure_);
+    if (std::chrono::steady_clock::now() < next_try_) throw failure(last_failure_);
     next_try_ = deadline;  // Only this caller tries the server, and the others are refused.
   }
-  if (idle_.empty()) return nullptr;
-  std::unique_ptr<RedisConnection> connection = std::move(idle_.back());
-  idle_.pop_back();
-  return connection;
-}
-
-std::unique_ptr<RedisConnection> RedisServer::connect(RedisDeadline deadline) const {
-  auto connection = std::make_unique<RedisConnection>(endpoint_, greeting_.tls.get(), deadline);
-  if (const RedisCommand auth = greeting_.credentials.auth_command(); !auth.empty()) {
-    const RedisReply reply = connection->exchange(auth, deadline);
-    // The error's text may quote the password, so only its code is passed on.
-    if (reply.is_error()) {
-      throw RedisUnavailable("it refused the user or password (" +
-                             reply.text.substr(0, reply.text.find(' ')) + ")");
+  if (!idle_.empty()) {
+    connection = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  lock.unlock();
+  try {
+    if (!connection || !connection->is_reusable()) {
+      connection = std::make_unique<RedisConnection>(endpoint_, greeting_, deadline);
     }
+    std::vector<RedisReply> replies = connection->exchange(commands, deadline);
+    const auto refusal = std::ranges::find_if(replies, means_server_cannot_serve);
+    if (refusal != replies.end()) throw RedisUnavailable(refusal->text);
+    lock.lock();
+    failures_ = 0;
+    if (idle_.size() < kMaxIdleRedisConnections) idle_.push_back(std::move(connection));
+    return replies;
+  } catch (const RedisUnavailable& error) {
+    lock.lock();
+    idle_.clear();
+    last_failure_ = error.what();
+    failures_ = std::min(failures_ + 1, 100);
+    next_try_ = std::chrono::steady_clock::now() +
+                jittered_backoff(failures_, kFirstRedisBackoff, kLongestRedisBackoff);
+    throw failure(last_failure_);
   }
-  if (greeting_.database != 0) {
-    const RedisCommand select{"SELECT", std::to_string(greeting_.database)};
-    const RedisReply reply = connection->exchange(select, deadline);
-    if (reply.is_error()) throw RedisUnavailable(reply.text);
-  }
-  if (greeting_.must_be_primary) {
-    // An ACL may forbid ROLE. A replica then gives itself away by refusing the first write.
-    const RedisReply role = connection->exchange(RedisCommand{"ROLE"}, deadline);
-    if (!role.elements.empty() && role.elements.front().text != "master") {
-      throw RedisUnavailable("it is no longer the primary");
-    }
-  }
-  return connection;
-}
-
-void RedisServer::note_success(std::unique_ptr<RedisConnection> connection) {
-  const std::lock_guard lock(mutex_);
-  failures_ = 0;
-  if (idle_.size() < kMaxIdleRedisConnections) idle_.push_back(std::move(connection));
-}
-
-void RedisServer::note_failure(const std::string& message) {
-  const std::lock_guard lock(mutex_);
-  idle_.clear();
-  last_failure_ = message;
-  failures_ = std::min(failures_ + 1, 100);
-  next_try_ = std::chrono::steady_clock::now() +
-              jittered_backoff(failures_, kFirstRedisBackoff, kLongestRedisBackoff);
 }
 
 }  // namespace edgelink

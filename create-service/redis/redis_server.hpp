@@ -5,7 +5,6 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -38,17 +37,15 @@ class RedisServer {
   const RedisEndpoint& endpoint() const { return endpoint_; }
 
   // Throws RedisUnavailable, also for replies which say that the server cannot serve now.
-  std::vector<RedisReply> exchange(std::span<const RedisCommand* const> commands,
-                                   std::chrono::milliseconds timeout);
-  RedisReply exchange(const RedisCommand& command, std::chrono::milliseconds timeout);
+  std::vector<RedisReply> exchange(const std::vector<RedisCommand>& commands,
+                                   Redis::Timeout timeout);
+
+  // An error that names this server.
+  RedisUnavailable failure(const std::string& cause) const {
+    return RedisUnavailable("Redis at " + endpoint_.text() + ": " + cause);
+  }
 
  private:
-  // An idle connection, or null if there is none. Throws while the breaker is open.
-  std::unique_ptr<RedisConnection> admit(RedisDeadline deadline);
-  std::unique_ptr<RedisConnection> connect(RedisDeadline deadline) const;
-  void note_success(std::unique_ptr<RedisConnection> connection);
-  void note_failure(const std::string& message);
-
   const RedisEndpoint endpoint_;
   const RedisGreeting greeting_;
 
