@@ -1,25 +1,21 @@
 #include "create-service/abuse/abuse_policy.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "common/link_record.hpp"
 #include "common/text.hpp"
-#include "create-service/abuse/blocklists.hpp"
-#include "create-service/abuse/blocks.hpp"
-#include "create-service/abuse/metrics.hpp"
-#include "create-service/abuse/web_risk.hpp"
-#include "create-service/base/log.hpp"
-#include "create-service/base/stop.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/links/domains/own_domains.hpp"
-#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 namespace {
 
+Counter policy_refusals{
+    "edgelink_refusals_total", "Targets, aliases and owners refused, by reason.", {"reason"}};
+
 Refusal counted(Refusal refusal) {
-  abuse_metrics::refusals.add({refusal.reason});
+  policy_refusals.add({refusal.reason});
   return refusal;
 }
 
@@ -44,20 +40,6 @@ std::vector<std::string> allowed_schemes(const Settings& settings) {
   return schemes;
 }
 
-// Threads and not jobs, so that a long import follows changes too.
-std::jthread repeat_refresh(std::function<void()> refresh) {
-  return std::jthread([refresh = std::move(refresh)](const std::stop_token& stop) {
-    while (pause_for(kPolicyRefreshInterval, stop)) {
-      try {
-        refresh();
-      } catch (const std::exception& error) {
-        log_warning("cannot refresh the link policy; it stays as it was",
-                    {{"cause", error.what()}});
-      }
-    }
-  });
-}
-
 }  // namespace
 
 AbusePolicy::AbusePolicy(const Settings& settings, const Domains& domains, Blocklists& blocklists,
@@ -69,10 +51,11 @@ AbusePolicy::AbusePolicy(const Settings& settings, const Domains& domains, Block
       blocks_(blocks),
       web_risk_(web_risk),
       refuse_unchecked_(settings.text("web_risk.when_down") == "refuse"),
-      blocklist_follower_(repeat_refresh([&blocklists] { blocklists.reload_changed(); })),
-      block_follower_(repeat_refresh([&blocks] {
-        if (blocks.is_loaded()) blocks.refresh();
-      })) {}
+      followers_(
+          {{"blocklists", kPolicyRefreshInterval, [&](auto&) { blocklists.reload_changed(); }},
+           {"blocks", kPolicyRefreshInterval, [&](auto&) {
+              if (blocks.is_loaded()) blocks.refresh();
+            }}}) {}
 
 std::optional<Refusal> AbusePolicy::check_target(std::string_view input,
                                                  std::string& target) const {
@@ -96,17 +79,11 @@ std::optional<Refusal> AbusePolicy::check_target(std::string_view input,
 
 std::optional<Refusal> AbusePolicy::check_forwarding(const Link& link) const {
   if (!link.forward_path) return std::nullopt;
-  std::vector<std::string_view> targets = link.targets();
-  if (link.expired_url) targets.pop_back();  // nothing is forwarded to it
-  for (const std::string_view target : targets) {
-    const auto match =
-        blocklists_.match(split_target(target), {.path = true, .query = link.forward_query});
-    if (!match) continue;
-    return counted(
-        {400, "forward_path", "blocklisted",
-         fmt::format("would lead to pages that are on a blocklist, under {}", match->host)});
-  }
-  return std::nullopt;
+  const auto match = match_targets(link, blocklists_);
+  if (!match) return std::nullopt;
+  return counted(
+      {400, "forward_path", "blocklisted",
+       fmt::format("would lead to pages that are on a blocklist, under {}", match->host)});
 }
 
 std::optional<Refusal> AbusePolicy::check_code(std::string_view code, CodeOrigin origin) const {

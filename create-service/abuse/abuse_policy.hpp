@@ -1,11 +1,10 @@
 #pragma once
 
-#include <thread>
-
 #include "create-service/abuse/alias_rules.hpp"
 #include "create-service/abuse/blocklists.hpp"
 #include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/web_risk.hpp"
+#include "create-service/base/jobs.hpp"
 #include "create-service/base/settings.hpp"
 #include "create-service/links/domains/domains.hpp"
 
@@ -39,8 +38,7 @@ class AbusePolicy final : public LinkPolicy {
   Blocks& blocks_;
   WebRisk& web_risk_;
   const bool refuse_unchecked_;
-  std::jthread blocklist_follower_;
-  std::jthread block_follower_;
+  Jobs followers_;  // its own and not `serve`'s, so that a long import follows changes too
 };
 
 }  // namespace edgelink

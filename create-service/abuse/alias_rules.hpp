@@ -1,18 +1,18 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "create-service/abuse/brand_names.hpp"
 #include "create-service/links/link_policy.hpp"
 
 namespace edgelink {
 
 class Settings;
 
-// Which codes may be chosen.
+// Which codes may be chosen. See docs/reference/policy.md.
 class AliasRules {
  public:
   // Throws BadSetting.
@@ -23,8 +23,8 @@ class AliasRules {
 
  private:
   bool wide_;
-  std::vector<std::string> reserved_;  // case-folded and sorted
-  BrandNames brands_;
+  std::set<std::string, std::less<>> reserved_;                 // case-folded
+  std::vector<std::pair<std::string, std::u16string>> brands_;  // each name, and how it looks
 };
 
 }  // namespace edgelink

@@ -1,7 +1,7 @@
 #include "create-service/abuse/blocklist.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "common/hash.hpp"
 #include "common/text.hpp"
@@ -26,6 +26,11 @@ std::string fully_decoded(std::string_view text) {
   return decoded;
 }
 
+void sort_without_repeats(std::vector<std::uint64_t>& hashes) {
+  std::sort(hashes.begin(), hashes.end());
+  hashes.erase(std::unique(hashes.begin(), hashes.end()), hashes.end());
+}
+
 std::vector<std::uint64_t> parameter_hashes(std::string_view query) {
   std::vector<std::uint64_t> hashes;
   while (!query.empty()) {
@@ -33,8 +38,7 @@ std::vector<std::uint64_t> parameter_hashes(std::string_view query) {
     std::replace(parameter.begin(), parameter.end(), '+', ' ');
     if (!parameter.empty()) hashes.push_back(hash_bytes(parameter, 0));
   }
-  std::sort(hashes.begin(), hashes.end());
-  hashes.erase(std::unique(hashes.begin(), hashes.end()), hashes.end());
+  sort_without_repeats(hashes);
   return hashes;
 }
 
@@ -49,8 +53,8 @@ struct UrlHashes {
   UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, Reading reading);
 
   std::uint64_t path = 0;  // the same with or without a final '/'
-  // Each path that leads there, the root aside. One that an escaped ".." leaves counts too, because
-  // not every server leaves it.
+  // Each path on the way there, but the root. Not every server follows an escaped "..", so a folder
+  // that is left by one counts too.
   std::vector<std::uint64_t> visited;
   std::vector<std::uint64_t> parents;     // of `path`, from the root down
   std::vector<std::uint64_t> parameters;  // sorted, each once
@@ -81,33 +85,22 @@ UrlHashes::UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, R
   parents = std::move(trail);
 }
 
-// The hash that an entry's others start from. An exception, or an entry that ignores case or holds
-// for one port or fragment, has its own, so it is found only by a lookup that asks for that.
+// The hash of an entry's host, which seeds those of its path. It differs for an exception, and for
+// an entry that ignores case or names a port or fragment. So a lookup finds only the kind it asks
+// for.
 std::uint64_t site_hash(const BlocklistEntry& entry) {
   const std::uint64_t kind =
       entry.port * 4U + (entry.is_exception ? 2 : 0) + (entry.ignores_case ? 1 : 0);
   return hash_bytes(entry.host, entry.fragment.empty() ? kind : hash_bytes(entry.fragment, kind));
 }
 
-// Stored for a host that has entries for single addresses, so other hosts' paths are never hashed.
-std::uint64_t paths_marker(std::uint64_t host_hash) {
-  return host_hash ^ 0x2AAAA;
-}
-
-// Stored for an entry that covers everything beneath its path.
-std::uint64_t folder_marker(std::uint64_t path_hash) {
-  return path_hash ^ 0x15555;
-}
-
-// Stored for each path above an entry's.
-std::uint64_t parent_marker(std::uint64_t path_hash, bool needs_parameters) {
-  return path_hash ^ (needs_parameters ? 0x0F0F0 : 0x30F0F);
-}
-
-// Stored for each step of an entry's parameters short of the last.
-std::uint64_t more_parameters_marker(std::uint64_t step) {
-  return step ^ 0x33333;
-}
+// A hash XOR one of these is stored as a marker, which says of a host, a path or some parameters:
+constexpr std::uint64_t kHasPaths =
+    0x2AAAA;  // it has entries for single pages, so paths need hashing
+constexpr std::uint64_t kIsFolder = 0x15555;         // its entry covers everything beneath it
+constexpr std::uint64_t kHasEntryBeneath = 0x30F0F;  // an entry without parameters lies beneath it
+constexpr std::uint64_t kHasQueryBeneath = 0x0F0F0;  // one with parameters does
+constexpr std::uint64_t kNeedsMoreParameters = 0x33333;  // an entry has these, and further ones
 
 std::uint64_t with_parameter(std::uint64_t step, std::uint64_t parameter) {
   return hash_bytes("?", step ^ parameter);
@@ -117,66 +110,63 @@ std::uint64_t with_parameter(std::uint64_t step, std::uint64_t parameter) {
 template <typename OnHash>
 void for_hashes_of(const BlocklistEntry& entry, const OnHash& on_hash) {
   if (entry.is_whole_host()) return on_hash(site_hash(entry));
-  on_hash(paths_marker(site_hash({.host = entry.host, .is_exception = entry.is_exception})));
+  on_hash(site_hash({.host = entry.host, .is_exception = entry.is_exception}) ^ kHasPaths);
   const UrlHashes url(site_hash(entry), entry.path_and_query, {.ignores_case = entry.ignores_case});
   for (const std::uint64_t parent : url.parents) {
-    on_hash(parent_marker(parent, !url.parameters.empty()));
+    on_hash(parent ^ (url.parameters.empty() ? kHasEntryBeneath : kHasQueryBeneath));
   }
   std::uint64_t step = url.path;
   for (const std::uint64_t parameter : url.parameters) {
-    if (step != url.path) on_hash(more_parameters_marker(step));
+    if (step != url.path) on_hash(step ^ kNeedsMoreParameters);
     step = with_parameter(step, parameter);
   }
-  on_hash(url.is_folder ? folder_marker(step) : step);
+  on_hash(url.is_folder ? step ^ kIsFolder : step);
 }
 
 // What a list is asked about a URL: whether it covers that page, every path beneath it, or any one.
 enum class Extent { kPage, kAllBeneath, kAnyBeneath, kAnyBeneathWithQuery };
 
-bool lists_url(const HashSet& hashes, const UrlHashes& url, Extent extent) {
-  const auto is_listed_folder = [&](std::uint64_t path) {
-    return hashes.contains(folder_marker(path));
-  };
+bool lists_url(const Blocklist& list, const UrlHashes& url, Extent extent) {
+  const auto is_listed_folder = [&](std::uint64_t path) { return list.contains(path ^ kIsFolder); };
   if (std::ranges::any_of(url.visited, is_listed_folder)) return true;
   if (extent == Extent::kAllBeneath) return false;
   if (extent != Extent::kPage) {
-    return hashes.contains(parent_marker(url.path, false)) ||
-           (extent == Extent::kAnyBeneathWithQuery &&
-            hashes.contains(parent_marker(url.path, true)));
+    return list.contains(url.path ^ kHasEntryBeneath) ||
+           (extent == Extent::kAnyBeneathWithQuery && list.contains(url.path ^ kHasQueryBeneath));
   }
-  if (hashes.contains(url.path)) return true;
+  if (list.contains(url.path)) return true;
   // Looks for an entry all of whose parameters the URL has, among any others.
   std::vector<std::uint64_t> steps{url.path};
   for (const std::uint64_t parameter : url.parameters) {
     for (std::size_t i = 0, reached = steps.size(); i < reached; ++i) {
       const std::uint64_t next = with_parameter(steps[i], parameter);
-      if (hashes.contains(next)) return true;
-      if (hashes.contains(more_parameters_marker(next))) steps.push_back(next);
+      if (list.contains(next)) return true;
+      if (list.contains(next ^ kNeedsMoreParameters)) steps.push_back(next);
     }
   }
   return false;
 }
 
 // Whether an entry like `wanted`, with any path, covers that path.
-bool lists_path(const HashSet& hashes, const BlocklistEntry& wanted, std::string_view path,
+bool lists_path(const Blocklist& list, const BlocklistEntry& wanted, std::string_view path,
                 Extent extent) {
   const std::uint64_t site = site_hash(wanted);
   // Some servers ignore what follows a ';' in a segment, and others do not.
-  return lists_url(hashes, {site, path, {wanted.ignores_case, false}}, extent) ||
+  return lists_url(list, {site, path, {wanted.ignores_case, false}}, extent) ||
          (path.find(';') != path.npos &&
-          lists_url(hashes, {site, path, {wanted.ignores_case, true}}, extent));
+          lists_url(list, {site, path, {wanted.ignores_case, true}}, extent));
 }
 
-std::optional<std::string_view> covering_host(const HashSet& hashes, const TargetParts& target,
+std::optional<std::string_view> covering_host(const Blocklist& list, const TargetParts& target,
                                               bool is_exception, Extent extent) {
   for (std::string_view host = target.host; !host.empty(); take_until(host, '.')) {
     const std::uint64_t site = site_hash({.host = host, .is_exception = is_exception});
-    if (hashes.contains(site)) return host;
-    if (!hashes.contains(paths_marker(site))) continue;
+    if (list.contains(site)) return host;
+    if (!list.contains(site ^ kHasPaths)) continue;
     const auto lists = [&](BlocklistEntry wanted) {
       wanted.host = host;
       wanted.is_exception = is_exception;
-      return lists_path(hashes, wanted, target.path_and_query, extent);
+      return lists_path(list, wanted, target.path_and_query, extent);
     };
     if (lists({}) || lists({.ignores_case = true})) return host;
     if (host != target.host || (target.default_port && target.fragment.empty())) continue;
@@ -190,26 +180,31 @@ std::optional<std::string_view> covering_host(const HashSet& hashes, const Targe
 
 }  // namespace
 
-void Blocklist::Builder::add(const BlocklistEntry& entry) {
-  ++entries_;
-  if (entry.is_exception) for_hashes_of(entry, [this](std::uint64_t hash) { exceptions_ += hash; });
-  for_hashes_of(entry, [this](std::uint64_t hash) { hashes_.push_back(hash); });
-}
-
-Blocklist Blocklist::Builder::finish() && {
-  Blocklist list;
-  list.hashes_ = HashSet(std::move(hashes_));
-  list.entries_ = entries_;
-  list.exceptions_ = exceptions_;
-  return list;
+Blocklist::Blocklist(const std::function<void(const OnBlocklistEntry&)>& fill,
+                     const Blocklist* earlier) {
+  if (earlier != nullptr) hashes_.reserve(earlier->hashes_.size() / 4 * 5);
+  fill([this](const BlocklistEntry& entry) {
+    ++entries_;
+    for_hashes_of(entry, [&](std::uint64_t hash) {
+      hashes_.push_back(hash);
+      if (entry.is_exception) exceptions_ += hash;
+    });
+  });
+  sort_without_repeats(hashes_);
+  hashes_.shrink_to_fit();
+  filter_.resize(std::bit_ceil(hashes_.size() / 4 + 1));
+  for (const std::uint64_t hash : hashes_) {
+    filter_[word_of(hash)] |= bits_of(hash);
+    digest_ += hash;
+  }
 }
 
 std::optional<std::string_view> Blocklist::match(const TargetParts& target,
                                                  Forwarding forwarding) const {
   if (entries_ == 0) return std::nullopt;
   const auto blocking_host = [&](Extent listed, Extent excepted) {
-    const std::optional<std::string_view> host = covering_host(hashes_, target, false, listed);
-    return host && !covering_host(hashes_, target, true, excepted) ? host : std::nullopt;
+    const std::optional<std::string_view> host = covering_host(*this, target, false, listed);
+    return host && !covering_host(*this, target, true, excepted) ? host : std::nullopt;
   };
   const std::optional<std::string_view> host = blocking_host(Extent::kPage, Extent::kPage);
   if (host || !forwarding.path) return host;
@@ -221,12 +216,8 @@ std::optional<std::string_view> Blocklist::match(const TargetParts& target,
 
 bool Blocklist::has(const BlocklistEntry& entry) const {
   bool has_all = true;
-  for_hashes_of(entry, [&](std::uint64_t hash) { has_all = has_all && hashes_.contains(hash); });
+  for_hashes_of(entry, [&](std::uint64_t hash) { has_all = has_all && contains(hash); });
   return has_all;
-}
-
-std::uint64_t Blocklist::digest() const {
-  return std::accumulate(hashes_.sorted().begin(), hashes_.sorted().end(), std::uint64_t{0});
 }
 
 }  // namespace edgelink

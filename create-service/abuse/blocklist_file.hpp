@@ -1,15 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "create-service/abuse/blocklist.hpp"
 #include "create-service/base/files/input_stream.hpp"
 
 namespace edgelink {
-
-using OnBlocklistEntry = std::function<void(const BlocklistEntry&)>;
 
 struct SkippedLines {
   std::uint64_t count = 0;

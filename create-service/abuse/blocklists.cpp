@@ -1,6 +1,5 @@
 #include "create-service/abuse/blocklists.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <sys/stat.h>
@@ -8,13 +7,23 @@
 #include <utility>
 
 #include "create-service/abuse/blocklist_file.hpp"
-#include "create-service/abuse/metrics.hpp"
 #include "create-service/base/files/input_stream.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {
+
+Gauge blocklist_entries{
+    "edgelink_blocklist_entries", "Entries in use from each blocklist file.", {"file"}};
+Gauge blocklist_skipped_lines{"edgelink_blocklist_skipped_lines",
+                              "Lines of each blocklist file that cannot be used.",
+                              {"file"}};
+Gauge blocklist_failing{
+    "edgelink_blocklist_failing",
+    "1 while a blocklist file cannot be read and its earlier entries stay in use.",
+    {"file"}};
 
 // Changes when the file is written, replaced, removed or given other permissions.
 std::string file_stamp(const std::string& path) {
@@ -25,31 +34,18 @@ std::string file_stamp(const std::string& path) {
 }
 
 Blocklist allowed_hosts(const Settings& settings) {
-  Blocklist::Builder builder;
-  std::string host;
-  for (const std::string& name : settings.text_list("abuse.allowed_hosts")) {
-    if (const char* fault = normalise_host_name(name, host)) {
-      settings.refuse("abuse.allowed_hosts", fmt::format("lists \"{}\", which {}", name, fault));
+  return Blocklist([&](const OnBlocklistEntry& add) {
+    std::string host;
+    for (const std::string& name : settings.text_list("abuse.allowed_hosts")) {
+      if (const char* fault = normalise_host_name(name, host)) {
+        settings.refuse("abuse.allowed_hosts", fmt::format("lists \"{}\", which {}", name, fault));
+      }
+      add({host});
     }
-    builder.add({host});
-  }
-  return std::move(builder).finish();
+  });
 }
 
 }  // namespace
-
-void BlocklistGains::add(std::string_view host) {
-  if (too_many) return;
-  hosts.emplace(host);
-  if (hosts.size() > kMaxHosts) *this = {.too_many = true};
-}
-
-void BlocklistGains::add(const BlocklistGains& more) {
-  if (more.too_many) *this = more;
-  for (const std::string& host : more.hosts) {
-    add(host);
-  }
-}
 
 Blocklists::Blocklists(const Settings& settings) : allowed_(allowed_hosts(settings)) {
   for (const std::string& path : settings.text_list("abuse.blocklists")) {
@@ -66,34 +62,35 @@ Blocklists::Blocklists(const Settings& settings) : allowed_(allowed_hosts(settin
 
 void Blocklists::load(File& file, bool note_gains) {
   BlocklistGains gains;
-  Blocklist::Builder builder(file.list);
-  InputStream input(file.path);
-  const SkippedLines skipped = read_blocklist(input, [&](const BlocklistEntry& entry) {
-    builder.add(entry);
-    if (note_gains && !gains.too_many && !file.list.has(entry)) gains.add(entry.host);
-  });
-  abuse_metrics::blocklist_skipped_lines.set({file.path}, static_cast<double>(skipped.count));
+  SkippedLines skipped;
+  const auto read = [&](const OnBlocklistEntry& add) {
+    InputStream input(file.path);
+    skipped = read_blocklist(input, [&](const BlocklistEntry& entry) {
+      add(entry);
+      if (note_gains && gains.size() <= kMaxGainedHosts && !file.list.has(entry))
+        gains.emplace(entry.host);
+    });
+  };
+  Blocklist list(read, &file.list);
+  blocklist_skipped_lines.set({file.path}, static_cast<double>(skipped.count));
   if (skipped.count > 0) {
     log_warning("skipped unusable lines of a blocklist",
                 {{"file", file.path}, {"lines", skipped.count}, {"first", skipped.first}});
   }
-  Blocklist list = std::move(builder).finish();
-  // An exception that has gone leaves no trace of its host.
-  if (note_gains && !list.has_same_exceptions(file.list)) gains.add({.too_many = true});
+  // Hashes cannot tell which host an exception that has gone was for, so every link is checked.
+  if (note_gains && !list.has_same_exceptions(file.list)) gains = {kEveryHost};
   if (list.entries() == 0) log_warning("a blocklist is empty", {{"file", file.path}});
-  const std::uint64_t list_digest = list.digest();
-  const auto entries = static_cast<double>(list.entries());
   {
     const std::unique_lock lock(mutex_);
     std::swap(file.list, list);
-    file.digest = list_digest;
-    gains_.add(gains);
+    gains_.merge(gains);
+    if (gains_.size() > kMaxGainedHosts) gains_ = {kEveryHost};
   }
   // Otherwise the allocator keeps what each reload frees, several times the list's size.
   list = {};
   malloc_trim(0);
-  abuse_metrics::blocklist_entries.set({file.path}, entries);
-  abuse_metrics::blocklist_failing.set({file.path}, 0);
+  blocklist_entries.set({file.path}, static_cast<double>(file.list.entries()));
+  blocklist_failing.set({file.path}, 0);
 }
 
 void Blocklists::reload_changed() {
@@ -105,7 +102,7 @@ void Blocklists::reload_changed() {
       load(file, true);
       log_info("reloaded a blocklist", {{"file", file.path}, {"entries", file.list.entries()}});
     } catch (const InputError& error) {
-      abuse_metrics::blocklist_failing.set({file.path}, 1);
+      blocklist_failing.set({file.path}, 1);
       log_error("cannot reload a blocklist; its earlier entries stay",
                 {{"file", file.path}, {"cause", error.what()}});
     }
@@ -127,7 +124,7 @@ std::int64_t Blocklists::digest() const {
   const std::shared_lock lock(mutex_);
   std::uint64_t sum = 3 * allowed_.digest();
   for (const File& file : files_) {
-    sum += file.digest;
+    sum += file.list.digest();
   }
   return static_cast<std::int64_t>(sum);
 }

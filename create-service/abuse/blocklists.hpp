@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "create-service/abuse/blocklist.hpp"
+#include "create-service/links/link_row.hpp"
 
 namespace edgelink {
 
@@ -20,17 +21,22 @@ struct BlocklistMatch {
   std::string_view host;
 };
 
-// What reloads have added, which existing links must be checked against.
-struct BlocklistGains {
-  static constexpr std::size_t kMaxHosts = 10'000;
+// The first match that any of a link's targets has on a Blocklist, or on Blocklists.
+auto match_targets(const Link& link, const auto& list) -> decltype(list.match({})) {
+  const std::vector<std::string_view> targets = link.targets();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const bool is_fallback = link.expired_url && i + 1 == targets.size();  // it forwards nothing
+    const Forwarding forwarding{link.forward_path && !is_fallback, link.forward_query};
+    if (const auto match = list.match(split_target(targets[i]), forwarding)) return match;
+  }
+  return std::nullopt;
+}
 
-  std::set<std::string> hosts;
-  bool too_many = false;  // then `hosts` is empty
-
-  void add(std::string_view host);
-  void add(const BlocklistGains& more);
-  bool empty() const { return hosts.empty() && !too_many; }
-};
+// The hosts that reloads have added entries for, whose stored links must be checked again.
+// kEveryHost is among them if they are too many to list, or not known.
+using BlocklistGains = std::set<std::string>;
+inline constexpr const char* kEveryHost = "";
+inline constexpr std::size_t kMaxGainedHosts = 10'000;
 
 // The files of `abuse.blocklists`, less `abuse.allowed_hosts`.
 class Blocklists {
@@ -58,7 +64,6 @@ class Blocklists {
     std::string stamp_read;
     std::string stamp_seen;
     Blocklist list;
-    std::uint64_t digest = 0;
   };
 
   void load(File& file, bool note_gains);
@@ -67,7 +72,7 @@ class Blocklists {
   std::vector<File> files_;
   std::int64_t first_digest_ = 0;
   BlocklistGains gains_;
-  mutable std::shared_mutex mutex_;  // guards gains_, and each file's list and digest
+  mutable std::shared_mutex mutex_;  // guards gains_, and each file's list
 };
 
 }  // namespace edgelink

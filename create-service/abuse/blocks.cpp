@@ -1,7 +1,6 @@
 #include "create-service/abuse/blocks.hpp"
 
 #include "common/text.hpp"
-#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 
@@ -23,6 +22,7 @@ std::vector<Block> all_blocks(Database& database) {
 }
 
 Block store_block(Database& database, const Block& block) {
+  constexpr std::int64_t kMaxBlocks = 10'000;
   constexpr Duration kLastSweepDelay = std::chrono::seconds(15);
   const Result stored = database.query(
       R"(
@@ -40,10 +40,8 @@ Block store_block(Database& database, const Block& block) {
 }
 
 bool delete_block(Database& database, const Block& block) {
-  return database
-             .query("DELETE FROM blocks WHERE kind = $1 AND subject = $2",
-                    {block.kind, block.subject})
-             .affected() > 0;
+  constexpr const char* kSql = "DELETE FROM blocks WHERE kind = $1 AND subject = $2";
+  return database.query(kSql, {block.kind, block.subject}).affected() > 0;
 }
 
 void Blocks::refresh() {
@@ -84,14 +82,6 @@ std::optional<Block> Blocks::on_owner(std::string_view owner) {
   const auto found = owners_.find(owner);
   if (found == owners_.end()) return std::nullopt;
   return found->second;
-}
-
-Statement hold_block(const Block& block) {
-  return {"SELECT hold_block($1)", {block.id}};
-}
-
-bool is_lifted_block(const SqlError& error) {
-  return error.state == "P0002";  // no_data_found
 }
 
 }  // namespace edgelink

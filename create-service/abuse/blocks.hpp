@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -11,12 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/base/time.hpp"
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 
-inline constexpr std::int64_t kMaxBlocks = 10'000;
 // How often each process looks for changed blocks and blocklists.
 inline constexpr Duration kPolicyRefreshInterval{500};
 
@@ -39,11 +36,6 @@ std::vector<Block> all_blocks(Database& database);
 
 // Returns it as stored. A block that exists keeps its reason, unless another is given.
 Block store_block(Database& database, const Block& block);
-
-// Makes a lift wait for this transaction, whose links it can then restore. If the block has been
-// lifted already, the transaction fails with an error that is_lifted_block() knows.
-Statement hold_block(const Block& block);
-bool is_lifted_block(const SqlError& error);
 
 // Returns whether there was one.
 bool delete_block(Database& database, const Block& block);

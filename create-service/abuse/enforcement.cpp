@@ -1,55 +1,64 @@
 #include "create-service/abuse/enforcement.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <set>
-#include <tuple>
 
-#include "create-service/abuse/metrics.hpp"
-#include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/links/log/link_outbox.hpp"
-#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr const char* kBlocklistActor = "blocklist";
 
-// Gathers links so that those with the same offence are disabled in one statement.
-class Offenders {
- public:
-  void add(const Offence& offence, LinkKey key) {
-    keys_[{offence.kind, offence.attribution.actor, offence.attribution.reason}].push_back(key);
-  }
+// Why a stored link must not be live.
+struct Offence {
+  std::string_view kind;  // as in edgelink_refusals_total
+  std::string actor;
+  std::string reason;
 
-  void disable(const Links& links) const {
-    for (const auto& [offence, keys] : keys_) {
-      const auto& [kind, actor, reason] = offence;
-      const std::size_t count = links.disable(keys, {actor, reason});
-      abuse_metrics::recheck_disables.add({kind}, count);
-      log_info("a re-check disabled links", {{"links", count}, {"by", actor}, {"reason", reason}});
-    }
-  }
-
- private:
-  std::map<std::tuple<std::string_view, std::string, std::string>, std::vector<LinkKey>> keys_;
+  auto operator<=>(const Offence&) const = default;
 };
+
+std::optional<Offence> listed_offence(const Enforcement& enforcement, const Link& link) {
+  for (const std::string_view target : link.targets()) {
+    if (const auto block = enforcement.blocks.on_host(target_host(target)))
+      return Offence{"blocked_host", block->actor(), block->reason};
+  }
+  if (const auto block = enforcement.blocks.on_owner(link.owner))
+    return Offence{"blocked_owner", block->actor(), block->reason};
+  const auto match = match_targets(link, enforcement.blocklists);
+  if (!match) return std::nullopt;
+  // Owners read the reason, so it leaves out the file's folder.
+  const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
+  return Offence{"blocklisted", kBlocklistActor, fmt::format("listed in {}", name)};
+}
+
+using Offenders = std::map<Offence, std::vector<LinkKey>>;
+
+void disable_offenders(const Links& links, const Offenders& offenders) {
+  for (const auto& [offence, keys] : offenders) {
+    const std::size_t count = links.disable(keys, {offence.actor, offence.reason});
+    recheck_disables.add({offence.kind}, count);
+    log_info("a re-check disabled links",
+             {{"links", count}, {"by", offence.actor}, {"reason", offence.reason}});
+  }
+}
 
 // Restores the wanted ones among the links under `scope` that `disabled_by` disabled.
 void restore_links(const Enforcement& enforcement, Enforcement::Restoration& result,
                    const Block& scope, const std::string& disabled_by,
                    const Attribution& attribution,
-                   const std::function<bool(const StoredLink&)>& is_wanted) {
-  enforcement.for_links_under(scope, [&](const std::vector<StoredLink>& page) {
+                   const std::function<bool(const Link&)>& is_wanted) {
+  for_links_under(enforcement.database, scope, [&](const std::vector<Link>& page) {
     std::vector<LinkKey> keys;
-    for (const StoredLink& link : page) {
+    for (const Link& link : page) {
       if (link.disabled_by != disabled_by || !is_wanted(link)) continue;
-      if (enforcement.listed_offence(link)) {
+      if (listed_offence(enforcement, link)) {
         ++result.still_listed;
       } else {
-        keys.push_back(link.key);
+        keys.push_back(link.key());
       }
     }
     result.restored += enforcement.links.undo_disable(keys, disabled_by, attribution);
@@ -62,44 +71,28 @@ void restore_links(const Enforcement& enforcement, Enforcement::Restoration& res
 
 }  // namespace
 
-std::optional<Offence> Enforcement::listed_offence(const StoredLink& link) const {
-  for (const std::string_view target : link.targets()) {
-    if (const auto block = blocks.on_host(target_host(target)))
-      return Offence{"blocked_host", {block->actor(), block->reason}};
-  }
-  if (const auto block = blocks.on_owner(link.owner))
-    return Offence{"blocked_owner", {block->actor(), block->reason}};
-  if (const auto match = link.match_on(blocklists)) {
-    // Owners read the reason, so it leaves out the file's folder.
-    const std::string_view name = match->file.substr(match->file.rfind('/') + 1);
-    return Offence{"blocklisted", {kBlocklistActor, fmt::format("listed in {}", name)}};
-  }
-  return std::nullopt;
-}
-
-std::vector<StoredLink> Enforcement::disable_reported(const std::vector<StoredLink>& page) const {
+std::vector<Link> Enforcement::disable_reported(const std::vector<Link>& page) const {
   if (!web_risk.is_configured()) return {};
   std::vector<std::string_view> targets;
-  std::vector<const StoredLink*> owners;  // the link of each target
-  for (const StoredLink& link : page) {
+  std::vector<const Link*> links_asked;  // the link of each target
+  for (const Link& link : page) {
     std::ranges::copy(link.targets(), std::back_inserter(targets));
-    owners.resize(targets.size(), &link);
+    links_asked.resize(targets.size(), &link);
   }
   const std::vector<Reputation> answers = web_risk.look_up(targets, WebRisk::Purpose::kRecheck);
   Offenders offenders;
-  std::vector<StoredLink> unanswered;
+  std::vector<Link> unanswered;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    const StoredLink& link = *owners[i];
+    const Link& link = *links_asked[i];
     if (answers[i].kind == Reputation::Kind::kThreat) {
-      offenders.add(
-          {"web_risk", {"web-risk", "listed by Google Web Risk as " + answers[i].threats}},
-          link.key);
+      offenders[{"web_risk", "web-risk", "listed by Google Web Risk as " + answers[i].threats}]
+          .push_back(link.key());
     } else if (answers[i].kind == Reputation::Kind::kUnavailable &&
-               (unanswered.empty() || unanswered.back().key != link.key)) {
+               (unanswered.empty() || unanswered.back().key() != link.key())) {
       unanswered.push_back(link);
     }
   }
-  offenders.disable(links);
+  disable_offenders(links, offenders);
   return unanswered;
 }
 
@@ -111,7 +104,7 @@ void Enforcement::remove_offending_fallbacks(bool asks_web_risk) const {
     }
   }
   std::erase_if(urls, [&](const std::string& url) {
-    return !listed_offence({.url = url}) &&
+    return !listed_offence(*this, {.url = url}) &&
            !(asks_web_risk && web_risk.is_configured() &&
              web_risk.look_up({url}, WebRisk::Purpose::kRecheck)[0].kind ==
                  Reputation::Kind::kThreat);
@@ -129,24 +122,21 @@ void Enforcement::remove_offending_fallbacks(bool asks_web_risk) const {
   });
 }
 
-void Enforcement::for_links_under(const Block& block, const OnLinkPage& on_page) const {
-  const auto walk = block.kind == "host" ? for_links_to_host : for_links_of_owner;
-  walk(database, block.subject, on_page);
-}
-
 std::size_t Enforcement::sweep_block(const Block& block,
                                      const std::function<bool(std::size_t)>& goes_on) const {
   std::size_t disabled = 0;
-  for_links_under(block, [&](const std::vector<StoredLink>& page) {
+  for_links_under(database, block, [&](const std::vector<Link>& page) {
     std::vector<LinkKey> keys;
-    for (const StoredLink& link : page) {
-      if (!link.disabled) keys.push_back(link.key);
+    for (const Link& link : page) {
+      if (can_redirect(link)) keys.push_back(link.key());
     }
     if (keys.empty()) return goes_on(disabled);
     try {
-      disabled += links.disable(keys, {block.actor(), block.reason}, {hold_block(block)});
+      // hold_block() makes a lift wait for this transaction, whose links it can then restore.
+      disabled += links.disable(keys, {block.actor(), block.reason},
+                                {{"SELECT hold_block($1)", {block.id}}});
     } catch (const SqlError& error) {
-      if (is_lifted_block(error)) return false;
+      if (error.state == "P0002") return false;  // no_data_found: the block has been lifted
       throw;
     }
     return goes_on(disabled);
@@ -155,35 +145,33 @@ std::size_t Enforcement::sweep_block(const Block& block,
   return disabled;
 }
 
-std::vector<StoredLink> Enforcement::disable_listed(const std::vector<StoredLink>& page) const {
+std::vector<Link> Enforcement::disable_listed(const std::vector<Link>& page) const {
   Offenders offenders;
-  std::vector<StoredLink> others;
-  for (const StoredLink& link : page) {
-    if (link.disabled) continue;
-    if (const auto offence = listed_offence(link)) {
-      offenders.add(*offence, link.key);
+  std::vector<Link> others;
+  for (const Link& link : page) {
+    if (!can_redirect(link)) continue;
+    if (const auto offence = listed_offence(*this, link)) {
+      offenders[*offence].push_back(link.key());
     } else {
       others.push_back(link);
     }
   }
-  offenders.disable(links);
+  disable_offenders(links, offenders);
   return others;
 }
 
 void Enforcement::restore_under(const Block& block, const std::string& actor,
                                 Restoration& result) const {
   restore_links(*this, result, block, block.actor(), {actor, "block lifted"},
-                [](const StoredLink&) { return true; });
+                [](const Link&) { return true; });
 }
 
 void Enforcement::restore_under(const BlocklistEntry& entry, const std::string& actor,
                                 Restoration& result) const {
-  Blocklist::Builder builder;
-  builder.add(entry);
-  const Blocklist list = std::move(builder).finish();
+  const Blocklist list([&](const OnBlocklistEntry& add) { add(entry); });
   restore_links(*this, result, {.kind = "host", .subject = std::string(entry.host)},
                 kBlocklistActor, {actor, "no longer on a blocklist"},
-                [&](const StoredLink& link) { return link.match_on(list).has_value(); });
+                [&](const Link& link) { return match_targets(link, list).has_value(); });
 }
 
 }  // namespace edgelink

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-#include <vector>
-
 #include "create-service/abuse/blocklists.hpp"
-#include "create-service/abuse/blocks.hpp"
 #include "create-service/abuse/link_scans.hpp"
 #include "create-service/abuse/web_risk.hpp"
 #include "create-service/base/files/progress.hpp"
@@ -14,13 +9,10 @@
 
 namespace edgelink {
 
-// Why an existing link must not be live.
-struct Offence {
-  std::string_view kind;  // as in edgelink_refusals_total
-  Attribution attribution;
-};
+inline Counter recheck_disables{
+    "edgelink_recheck_disables_total", "Links that a re-check disabled, by reason.", {"reason"}};
 
-// Holds links that exist against this process's blocks and blocklists, and against Web Risk.
+// Checks stored links against this process's blocks and blocklists, and against Web Risk.
 struct Enforcement {
   Database& database;
   const Links& links;
@@ -29,19 +21,15 @@ struct Enforcement {
   Blocklists& blocklists;
   WebRisk& web_risk;
 
-  std::optional<Offence> listed_offence(const StoredLink& link) const;
-
   // Disables the links that are listed or blocked, and returns the other live ones.
-  std::vector<StoredLink> disable_listed(const std::vector<StoredLink>& page) const;
+  std::vector<Link> disable_listed(const std::vector<Link>& page) const;
 
   // Disables the links that Web Risk names, and returns those that it could not be asked about.
-  std::vector<StoredLink> disable_reported(const std::vector<StoredLink>& page) const;
+  std::vector<Link> disable_reported(const std::vector<Link>& page) const;
 
   // Removes the domains' fallbacks that are listed or blocked, or that Web Risk names if it is
   // asked.
   void remove_offending_fallbacks(bool asks_web_risk) const;
-
-  void for_links_under(const Block& block, const OnLinkPage& on_page) const;
 
   // Disables the block's links and says how many. It gives up if the block is lifted meanwhile,
   // or when `goes_on`, which is told the count after each page, returns false.

@@ -1,22 +1,20 @@
 #include "create-service/abuse/rate_limits.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "common/text.hpp"
-#include "create-service/abuse/metrics.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {
 
-constexpr std::string_view kKeyLimit = "key";
-constexpr std::string_view kAddressLimit = "address";
-constexpr std::string_view kAuthenticationLimit = "authentication";
+Counter rate_limited{
+    "edgelink_rate_limited_total", "Requests answered 429, by the limit reached.", {"limit"}};
 
 // An IPv6 client commonly holds a whole /64.
 std::string client_network(const std::string& address) {
@@ -34,61 +32,41 @@ std::int64_t whole_seconds(Duration duration) {
 }
 
 // As draft-ietf-httpapi-ratelimit-headers has them. RateLimit names the tightest.
-Headers rate_limit_headers(const std::vector<Quota>& quotas, const std::vector<WindowUse>& uses) {
+Headers rate_limit_headers(const std::vector<Quota>& quotas) {
   std::string policies;
-  std::size_t tightest = 0;
-  const auto remaining = [&](std::size_t i) { return quotas[i].rate.count - uses[i].used; };
-  for (std::size_t i = 0; i < quotas.size(); ++i) {
-    policies += fmt::format(R"({}"{}";q={};w={})", i > 0 ? ", " : "", quotas[i].name,
-                            quotas[i].rate.count, quotas[i].rate.window.count());
-    if (remaining(i) < remaining(tightest)) tightest = i;
+  for (const Quota& quota : quotas) {
+    policies += fmt::format(R"({}"{}";q={};w={})", policies.empty() ? "" : ", ", quota.name,
+                            quota.rate.count, quota.rate.window.count());
   }
+  const Quota& tightest = *std::ranges::min_element(quotas, {}, &Quota::left);
   return {{"RateLimit-Policy", policies},
-          {"RateLimit", fmt::format(R"("{}";r={};t={})", quotas[tightest].name,
-                                    std::max<std::int64_t>(0, remaining(tightest)),
-                                    whole_seconds(uses[tightest].ends_in))}};
+          {"RateLimit", fmt::format(R"("{}";r={};t={})", tightest.name,
+                                    std::max<std::int64_t>(0, tightest.left()),
+                                    whole_seconds(tightest.ends_in))}};
 }
 
-std::string excess_detail(const Quota& quota, WindowUse use, std::int64_t needed) {
+std::string excess_detail(const Quota& quota, std::int64_t needed) {
   const std::string rate = format_rate(quota.rate);
-  if (quota.name == kAuthenticationLimit) {
+  if (quota.name == "authentication") {
     return fmt::format("this address has reached its limit of {} failed authentications", rate);
   }
-  if (use.used < quota.rate.count) {
+  if (quota.left() > 0) {
     return fmt::format("this {} has {} left of its limit of {} creates, too few for {} links",
-                       quota.name, quota.rate.count - use.used, rate, needed);
+                       quota.name, quota.left(), rate, needed);
   }
   return fmt::format("this {} has reached its limit of {} creates", quota.name, rate);
 }
 
-Headers headers_or_throw(const std::vector<Quota>& quotas, const Allowance& allowance,
-                         std::int64_t needed) {
-  Headers headers = rate_limit_headers(quotas, allowance.uses);
-  if (allowance.granted) return headers;
-  // Of the limits that are in the way, the one that stays so for longest.
-  const auto wait = [&](std::size_t i) {
-    const bool full = allowance.uses[i].used + needed > quotas[i].rate.count;
-    return full ? whole_seconds(allowance.uses[i].ends_in) : 0;
+// It names the limit that stays in the way for longest.
+Problem too_many_requests(const std::vector<Quota>& quotas, std::int64_t needed) {
+  const auto wait = [&](const Quota& quota) {
+    return quota.left() < needed ? whole_seconds(quota.ends_in) : 0;
   };
-  std::size_t worst = 0;
-  for (std::size_t i = 1; i < quotas.size(); ++i) {
-    if (wait(i) > wait(worst)) worst = i;
-  }
-  abuse_metrics::rate_limited.add({quotas[worst].name});
+  const Quota& worst = *std::ranges::max_element(quotas, {}, wait);
+  rate_limited.add({worst.name});
+  Headers headers = rate_limit_headers(quotas);
   headers.emplace_back("Retry-After", std::to_string(wait(worst)));
-  throw Problem(429, excess_detail(quotas[worst], allowance.uses[worst], needed), {}, headers);
-}
-
-// Not a 429, which would have the client wait and retry for ever.
-void refuse_if_it_can_never_fit(const std::vector<Quota>& quotas, std::int64_t needed) {
-  const auto least =
-      std::min_element(quotas.begin(), quotas.end(),
-                       [](const auto& a, const auto& b) { return a.rate.count < b.rate.count; });
-  if (least == quotas.end() || needed <= least->rate.count) return;
-  throw bad_field("links",
-                  fmt::format("has {} valid items, more than this {}'s whole rate limit of "
-                              "{}; send at most {} in a batch",
-                              needed, least->name, format_rate(least->rate), least->rate.count));
+  return {429, excess_detail(worst, needed), {}, headers};
 }
 
 }  // namespace
@@ -107,26 +85,31 @@ bool RateLimits::is_exempt(const Caller& caller) const {
 Headers RateLimits::take_creates(const Caller& caller, const std::string& address,
                                  std::int64_t count) {
   if (is_exempt(caller)) return {};
-  std::vector<Quota> quotas{{kKeyLimit, caller.key_id, caller.rate.value_or(per_key_)},
-                            {kAddressLimit, client_network(address), per_address_}};
+  std::vector<Quota> quotas{{"key", caller.key_id, caller.rate.value_or(per_key_)},
+                            {"address", client_network(address), per_address_}};
   std::erase_if(quotas, [](const Quota& quota) { return quota.rate.is_unlimited(); });
-  refuse_if_it_can_never_fit(quotas, count);
-  return headers_or_throw(quotas, counters_.take(quotas, count), count);
+  // Nothing is counted yet, so this is the smallest limit. A 429 would be retried for ever.
+  if (const Quota& least = *std::ranges::min_element(quotas, {}, &Quota::left);
+      count > least.left()) {
+    throw bad_field("links",
+                    fmt::format("has {} valid items, more than this {}'s whole rate limit of "
+                                "{}; send at most {} in a batch",
+                                count, least.name, format_rate(least.rate), least.rate.count));
+  }
+  if (!counters_.take(quotas, count)) throw too_many_requests(quotas, count);
+  return rate_limit_headers(quotas);
 }
 
 void RateLimits::admit_authentication(const std::string& address) {
   if (failed_authentication_.is_unlimited()) return;
-  const std::vector<Quota> quotas{authentication_quota(address)};
-  headers_or_throw(quotas, counters_.known_room(quotas, 1), 1);
+  std::vector<Quota> quotas{{"authentication", client_network(address), failed_authentication_}};
+  if (!counters_.has_room(quotas, 1)) throw too_many_requests(quotas, 1);
 }
 
 void RateLimits::count_failed_authentication(const std::string& address) {
   if (failed_authentication_.is_unlimited()) return;
-  counters_.take({authentication_quota(address)}, 1);
-}
-
-Quota RateLimits::authentication_quota(const std::string& address) const {
-  return {kAuthenticationLimit, client_network(address), failed_authentication_};
+  std::vector<Quota> quotas{{"authentication", client_network(address), failed_authentication_}};
+  counters_.take(quotas, 1);
 }
 
 }  // namespace edgelink

@@ -31,8 +31,6 @@ class RateLimits {
   void count_failed_authentication(const std::string& address);
 
  private:
-  Quota authentication_quota(const std::string& address) const;
-
   Rate per_key_;
   Rate per_address_;
   Rate failed_authentication_;

@@ -1,6 +1,6 @@
-#include "create-service/abuse/blocklists.hpp"
+#include <fmt/format.h>
+
 #include "create-service/abuse/enforcement.hpp"
-#include "create-service/abuse/metrics.hpp"
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
 #include "create-service/postgres/lease.hpp"
@@ -15,11 +15,40 @@ constexpr std::size_t kLinksPerLocalBatch = 2000;
 // A scan rests three times as long as it works.
 constexpr int kScanRestFactor = 3;
 
-// Asks Web Risk again for what it leaves unanswered. False if the job must stop before that is
-// done.
-bool recheck_links(const Enforcement& enforcement, std::string_view pass,
-                   std::vector<StoredLink> links, const Lease& lease, const std::stop_token& stop) {
-  abuse_metrics::rechecked_links.add({pass}, links.size());
+Counter rechecked_links{"edgelink_rechecked_links_total",
+                        "Existing links checked again, by what chose them.",
+                        {"pass"}};
+
+// The next $3 changes after $1, up to the first that is younger than $2. Only those that make, edit
+// or restore a link have its code. The first is looked at alone, since it is nearly always too
+// young.
+constexpr const char* kOldEnoughChanges = R"(
+    SELECT * FROM (
+      SELECT domain, CASE WHEN kind IN ('create', 'alias', 'restore', 'edit') THEN code END, seq,
+             bool_and(logged_at <= trusted_now() - $2::interval) OVER (ORDER BY seq) AS is_old
+      FROM link_changes WHERE seq > $1
+        AND (SELECT logged_at <= trusted_now() - $2::interval FROM link_changes WHERE seq > $1
+             ORDER BY seq LIMIT 1)
+      ORDER BY seq LIMIT $3) changes
+    WHERE is_old ORDER BY seq)";
+
+// Today's and yesterday's, the most clicked first.
+std::vector<Link> most_clicked_lately(Database& database, std::int64_t count) {
+  const std::string sql = fmt::format(R"(
+      SELECT {} FROM (SELECT domain, code, sum(clicks) AS clicks FROM click_link_day_sums
+                      WHERE day >= (now() AT TIME ZONE 'UTC')::date - 1
+                      GROUP BY domain, code ORDER BY 3 DESC LIMIT $1) AS popular
+      JOIN links USING (domain, code) ORDER BY clicks DESC)",
+                                      kLinkColumns);
+  Connection connection = database.connection();
+  connection.set_timeout(std::chrono::minutes(10));
+  return links_in(connection.query(sql, {count}));
+}
+
+// Asks Web Risk until it has answered for each link. Returns false if the job must stop first.
+bool recheck_links(const Enforcement& enforcement, std::string_view pass, std::vector<Link> links,
+                   const Lease& lease, const std::stop_token& stop) {
+  rechecked_links.add({pass}, links.size());
   links = enforcement.disable_reported(enforcement.disable_listed(links));
   while (!links.empty()) {
     if (!pause_for(kWebRiskRetry, stop) || !lease.take()) return false;
@@ -28,35 +57,37 @@ bool recheck_links(const Enforcement& enforcement, std::string_view pass,
   return true;
 }
 
-// A few new entries are looked up by host. Many, or changes made while the service was down, start
-// a scan. One that is under way goes on and then round again, so frequent changes cannot starve it.
-// `recorded` is the digest that this instance last wrote to the database, and `gains` are those
-// that it has yet to deal with.
+// Looks up the links to the hosts that the lists have gained. If those are too many, or the lists
+// changed while the service was down, it asks for a scan of all links. A scan that is under way is
+// finished and then repeated, so that frequent changes cannot keep it from reaching the end.
+// `recorded` is the digest that this instance last stored, and `gains` are those still to look up.
 void recheck_gains(const Enforcement& enforcement, std::optional<std::int64_t>& recorded,
                    BlocklistGains& gains, const std::stop_token& stop) {
   Blocklists& lists = enforcement.blocklists;
-
   const std::int64_t digest = lists.digest();
-  gains.add(lists.take_gains());
+  gains.merge(lists.take_gains());
   if (gains.empty() && recorded == digest) return;
-  for (const std::string& host : gains.hosts) {
-    for_links_to_host(enforcement.database, host, [&](const std::vector<StoredLink>& links) {
-      abuse_metrics::rechecked_links.add({"new_entries"}, links.size());
-      enforcement.disable_listed(links);
-      return !stop.stop_requested();
-    });
+  for (const std::string& host : gains) {
+    if (host == kEveryHost) continue;
+    for_links_under(enforcement.database, {.kind = "host", .subject = host},
+                    [&](const std::vector<Link>& links) {
+                      rechecked_links.add({"new_entries"}, links.size());
+                      enforcement.disable_listed(links);
+                      return !stop.stop_requested();
+                    });
     // The digest stays as it was, so the next start scans.
     if (stop.stop_requested()) return;
   }
   enforcement.database.query(
       "UPDATE recheck_progress SET blocklist_digest = $1, scan_passes = least(2, scan_passes + "
       "($2::boolean OR ($3::boolean AND blocklist_digest <> $4))::integer)",
-      {digest, gains.too_many, !recorded && lists.is_configured(), lists.first_digest()});
+      {digest, gains.contains(kEveryHost), !recorded && lists.is_configured(),
+       lists.first_digest()});
   recorded = digest;
   gains = {};
 }
 
-// Holds every link against the lists, a page at a time.
+// Checks every link against the lists, a page at a time.
 void scan_all_links(const Enforcement& enforcement, const Lease& lease,
                     const std::stop_token& stop) {
   Database& database = enforcement.database;
@@ -68,18 +99,20 @@ void scan_all_links(const Enforcement& enforcement, const Lease& lease,
         {enforcement.blocklists.digest()});
     if (due.empty() || !lease.take()) return;
     const auto started = std::chrono::steady_clock::now();
-    const ScannedLinks scanned =
-        links_after(database, {due[0].text(0), due[0].text(1)}, kLinksPerLocalBatch);
-    const Result& page = scanned.rows;
-    enforcement.disable_listed(scanned.links);
-    abuse_metrics::rechecked_links.add({"all"}, page.size());
+    const std::string sql = fmt::format(
+        "SELECT {} FROM links WHERE (domain, code) > ($1, $2) ORDER BY domain, code LIMIT $3",
+        kLinkColumns);
+    const LinkKey after{due[0].text(0), due[0].text(1)};
+    const std::vector<Link> page =
+        links_in(database.query(sql, {after.domain, after.code, kLinksPerLocalBatch}));
+    enforcement.disable_listed(page);
+    rechecked_links.add({"all"}, page.size());
     const bool finished = page.size() < kLinksPerLocalBatch;
-    database.query(
-        "UPDATE recheck_progress SET scan_domain = $1, scan_code = $2, scan_passes = scan_passes - "
-        "$3 "
-        "WHERE (scan_domain, scan_code) = ($4, $5) AND scan_passes > 0",
-        {finished ? "" : page[page.size() - 1].text(0),
-         finished ? "" : page[page.size() - 1].text(1), finished, due[0].text(0), due[0].text(1)});
+    const LinkKey next = finished ? LinkKey{"", ""} : page.back().key();
+    database.query(R"(
+        UPDATE recheck_progress SET scan_domain = $1, scan_code = $2, scan_passes = scan_passes - $3
+        WHERE (scan_domain, scan_code) = ($4, $5) AND scan_passes > 0)",
+                   {next.domain, next.code, finished, after.domain, after.code});
     if (finished) log_info("held every link against the blocklists");
     const Duration rest =
         kScanRestFactor * std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
@@ -98,11 +131,11 @@ void recheck_recent(const Settings& settings, const Enforcement& enforcement, co
   for (bool more = true; more && !stop.stop_requested();) {
     const std::int64_t checked =
         database.query("SELECT recent_seq FROM recheck_progress")[0].integer(0);
-    const ScannedLinks logged =
-        links_logged_after(database, checked, settings.duration("abuse.recheck_after"), limit);
-    const Result& changes = logged.rows;
+    const Result changes = database.query(
+        kOldEnoughChanges, {checked, settings.duration("abuse.recheck_after"), limit});
     if (changes.empty() || !lease.take()) return;
-    more = recheck_links(enforcement, "recent", logged.links, lease, stop);
+    more = recheck_links(enforcement, "recent", links_named_by(database, changes, 0, limit), lease,
+                         stop);
     if (more) {
       database.query("UPDATE recheck_progress SET recent_seq = greatest(recent_seq, $1)",
                      {changes[changes.size() - 1].integer("seq")});
@@ -117,8 +150,7 @@ void recheck_popular(const Settings& settings, const Enforcement& enforcement, c
   const std::int64_t count = settings.integer("abuse.recheck_popular");
   if (count == 0 || !lease.take()) return;
   enforcement.remove_offending_fallbacks(true);
-  const ScannedLinks popular = most_clicked_lately(enforcement.database, count);
-  const std::vector<StoredLink>& links = popular.links;
+  const std::vector<Link> links = most_clicked_lately(enforcement.database, count);
   for (auto next = links.begin(); next != links.end() && !stop.stop_requested() && lease.take();) {
     const auto end = next + std::min<std::ptrdiff_t>(kLinksPerLookupBatch, links.end() - next);
     if (!recheck_links(enforcement, "popular", {next, end}, lease, stop)) break;
@@ -135,8 +167,7 @@ void sweep_new_blocks(const Enforcement& enforcement, const Lease& lease,
   if (due.empty() || !lease.take()) return;
   const Block block = Block::from_row(due[0]);
   const auto goes_on = [&](std::size_t) { return !stop.stop_requested() && lease.take(); };
-  abuse_metrics::recheck_disables.add({"blocked_" + block.kind},
-                                      enforcement.sweep_block(block, goes_on));
+  recheck_disables.add({"blocked_" + block.kind}, enforcement.sweep_block(block, goes_on));
   if (goes_on(0)) {
     database.query("UPDATE blocks SET sweep_at = NULL WHERE id = $1 AND sweep_at = $2",
                    {block.id, due[0].time("sweep_at")});

@@ -5,14 +5,18 @@
 
 #include "common/text.hpp"
 #include "create-service/abuse/blocklists.hpp"
-#include "create-service/abuse/metrics.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/settings.hpp"
 #include "create-service/base/urls/target_url.hpp"
 
 namespace edgelink {
 namespace {
+
+Counter web_risk_lookups{"edgelink_web_risk_lookups_total",
+                         "Web Risk lookups, by result: clean, threat, rejected or unavailable.",
+                         {"result"}};
 
 constexpr std::size_t kParallelLookups = 16;
 constexpr std::size_t kShortTargetBytes = 1000;
@@ -81,7 +85,8 @@ WebRisk::WebRisk(const Settings& settings, const Blocklists& blocklists, Redis* 
 Reputation WebRisk::ask(std::string_view target, Purpose purpose) {
   if (Clock::now() < resume_at_.load()) return {};
   const Rate limit{purpose == Purpose::kCreate ? rate_.count : (rate_.count + 1) / 2, rate_.window};
-  if (!limit.is_unlimited() && !counters_.take({{"web_risk", "lookups", limit}}, 1).granted) {
+  std::vector<Quota> quotas{{"web_risk", "lookups", limit}};
+  if (!limit.is_unlimited() && !counters_.take(quotas, 1)) {
     if (purpose == Purpose::kCreate) log_warning("creates have used up web_risk.lookups");
     return {};
   }
@@ -110,14 +115,14 @@ std::vector<Reputation> WebRisk::look_up(const std::vector<std::string_view>& ta
         continue;
       }
       if (Clock::now() < deadline) answers[i] = ask(targets[i], purpose);
-      // Making a target too long to look up must not hide it. Only a threat is a verdict on it all.
+      // Padding a target until Web Risk rejects it must not hide it, so its start is looked up. A
+      // clean start says nothing of the rest.
       if (const std::string_view start = without_padding(targets[i]);
           answers[i].kind == Reputation::Kind::kRejected && start != targets[i]) {
         const Reputation of_start = ask(start, purpose);
         if (of_start.kind != Reputation::Kind::kClean) answers[i] = of_start;
       }
-      abuse_metrics::web_risk_lookups.add(
-          {kResultNames[static_cast<std::size_t>(answers[i].kind)]});
+      web_risk_lookups.add({kResultNames[static_cast<std::size_t>(answers[i].kind)]});
     }
   };
   std::vector<std::future<void>> others;

@@ -1,13 +1,19 @@
 #include "create-service/abuse/window_counters.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "create-service/abuse/metrics.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 namespace {
+
+Counter rate_limit_fallbacks{
+    "edgelink_rate_limit_fallbacks_total",
+    "Rate limit decisions that this instance made alone, because Redis did not answer."};
 
 // ARGV is the count, and each key's limit and window. The reply is whether the count was
 // granted, and each key's use and remaining time.
@@ -32,36 +38,33 @@ return reply
 // The braces keep every counter in one cluster slot, which a script needs. The window is in the
 // name so that a changed limit does not inherit a longer one.
 std::string counter_key(const Quota& quota) {
-  return std::string("edgelink:{rate}:")
-      .append(quota.name)
-      .append(":" + std::to_string(quota.rate.window.count()) + ":")
-      .append(quota.subject);
+  return fmt::format("edgelink:{{rate}}:{}:{}:{}", quota.name, quota.rate.window.count(),
+                     quota.subject);
 }
 
 }  // namespace
 
-Allowance WindowCounters::take(const std::vector<Quota>& quotas, std::int64_t count,
-                               Clock::time_point now) {
+bool WindowCounters::take(std::vector<Quota>& quotas, std::int64_t count, Clock::time_point now) {
   // A client already known to be over its limit costs Redis nothing.
-  const bool ask = redis_ != nullptr && known_room(quotas, count, now).granted;
-  const std::optional<Allowance> shared = ask ? take_shared(quotas, count) : std::nullopt;
+  const bool asks = redis_ != nullptr && has_room(quotas, count, now);
+  const std::optional<bool> shared = asks ? take_shared(quotas, count) : std::nullopt;
   const std::lock_guard lock(mutex_);
-  Allowance allowance = shared ? *shared : local_room(quotas, count, now);
-  for (std::size_t i = 0; i < quotas.size(); ++i) {
-    if (!shared && allowance.granted) allowance.uses[i].used += count;
-    remember(quotas[i], allowance.uses[i], now);
+  const bool granted = shared ? *shared : has_local_room(quotas, count, now);
+  for (Quota& quota : quotas) {
+    if (!shared && granted) quota.used += count;
+    if (quota.used > 0) remember(quota, now);
   }
-  return allowance;
+  return granted;
 }
 
-Allowance WindowCounters::known_room(const std::vector<Quota>& quotas, std::int64_t count,
-                                     Clock::time_point now) {
+bool WindowCounters::has_room(std::vector<Quota>& quotas, std::int64_t count,
+                              Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  return local_room(quotas, count, now);
+  return has_local_room(quotas, count, now);
 }
 
-std::optional<Allowance> WindowCounters::take_shared(const std::vector<Quota>& quotas,
-                                                     std::int64_t count) {
+// Empty if Redis does not answer.
+std::optional<bool> WindowCounters::take_shared(std::vector<Quota>& quotas, std::int64_t count) {
   RedisCommand command{"EVAL", kTakeScript, std::to_string(quotas.size())};
   std::transform(quotas.begin(), quotas.end(), std::back_inserter(command), counter_key);
   command.push_back(std::to_string(count));
@@ -72,51 +75,44 @@ std::optional<Allowance> WindowCounters::take_shared(const std::vector<Quota>& q
   try {
     const RedisReply reply = redis_->run(command, timeout_);
     if (reply.elements.size() != 1 + 2 * quotas.size()) throw RedisError("unexpected reply");
-    Allowance allowance{.granted = reply.elements[0].integer == 1};
-    for (std::size_t i = 1; i < reply.elements.size(); i += 2) {
-      allowance.uses.push_back(
-          {reply.elements[i].integer, Duration(reply.elements[i + 1].integer)});
+    for (std::size_t i = 0; i < quotas.size(); ++i) {
+      quotas[i].used = reply.elements[2 * i + 1].integer;
+      quotas[i].ends_in = Duration(reply.elements[2 * i + 2].integer);
     }
-    return allowance;
+    return reply.elements[0].integer == 1;
   } catch (const RedisError& error) {
-    abuse_metrics::rate_limit_fallbacks.add();
+    rate_limit_fallbacks.add();
     log_warning("rate limits are held by this instance alone", {{"cause", error.what()}});
     return std::nullopt;
   }
 }
 
-Allowance WindowCounters::local_room(const std::vector<Quota>& quotas, std::int64_t count,
-                                     Clock::time_point now) const {
-  Allowance allowance{.granted = true};
-  for (const Quota& quota : quotas) {
-    WindowUse use{.ends_in = quota.rate.window};
+bool WindowCounters::has_local_room(std::vector<Quota>& quotas, std::int64_t count,
+                                    Clock::time_point now) const {
+  for (Quota& quota : quotas) {
     const auto found = windows_.find(counter_key(quota));
-    if (found != windows_.end() && found->second.ends_at > now) {
-      use = {found->second.used, std::chrono::ceil<Duration>(found->second.ends_at - now)};
-    }
-    if (use.used + count > quota.rate.count) allowance.granted = false;
-    allowance.uses.push_back(use);
+    const bool is_open = found != windows_.end() && found->second.ends_at > now;
+    quota.used = is_open ? found->second.used : 0;
+    quota.ends_in =
+        is_open ? std::chrono::ceil<Duration>(found->second.ends_at - now) : quota.rate.window;
   }
-  return allowance;
+  return std::ranges::all_of(quotas, [&](const Quota& quota) { return quota.left() >= count; });
 }
 
-void WindowCounters::remember(const Quota& quota, WindowUse use, Clock::time_point now) {
-  if (use.used == 0) return;
-  if (windows_.size() >= kMaxLocalWindows) forget_least_used(now);
-  Window& window = windows_[counter_key(quota)];
-  // An open window keeps its end and never counts down, whatever order replies come in, and even
-  // if Redis has restarted empty.
-  if (window.ends_at <= now) window = {0, now + use.ends_in};
-  window.used = std::max(window.used, use.used);
-}
-
-// A flood of new addresses then displaces its own windows, not those of heavy users.
-void WindowCounters::forget_least_used(Clock::time_point now) {
-  for (std::int64_t least = 1; windows_.size() > kMaxLocalWindows / 2; least *= 2) {
+void WindowCounters::remember(const Quota& quota, Clock::time_point now) {
+  // The least used go first, so a flood of new addresses displaces its own windows and frees no
+  // heavy user.
+  const bool is_full = windows_.size() >= kMaxLocalWindows;
+  for (std::int64_t least = 1; is_full && windows_.size() > kMaxLocalWindows / 2; least *= 2) {
     std::erase_if(windows_, [&](const auto& entry) {
       return entry.second.ends_at <= now || entry.second.used < least;
     });
   }
+  Window& window = windows_[counter_key(quota)];
+  // An open window keeps its end and never counts down, whatever order replies come in, and even
+  // if Redis has restarted empty.
+  if (window.ends_at <= now) window = {0, now + quota.ends_in};
+  window.used = std::max(window.used, quota.used);
 }
 
 }  // namespace edgelink

@@ -20,16 +20,11 @@ struct Quota {
   std::string_view name;  // the kind of limit, as headers and metrics call it
   std::string subject;    // whom it limits
   Rate rate;
-};
-
-struct WindowUse {
+  // WindowCounters sets these two, for the window that is open.
   std::int64_t used = 0;
   Duration ends_in{0};
-};
 
-struct Allowance {
-  bool granted = false;
-  std::vector<WindowUse> uses;  // one for each quota, with what was granted
+  std::int64_t left() const { return rate.count - used; }
 };
 
 // Counts in windows that open with their first use. The counts live in Redis. Each instance keeps
@@ -42,13 +37,12 @@ class WindowCounters {
   // `redis` may be null.
   explicit WindowCounters(Redis* redis, Duration timeout = {}) : redis_(redis), timeout_(timeout) {}
 
-  // Adds `count` to every quota if each has room for it, and otherwise to none.
-  Allowance take(const std::vector<Quota>& quotas, std::int64_t count,
-                 Clock::time_point now = Clock::now());
+  // Adds `count` to every quota if each has room for it, and otherwise to none. Says which.
+  bool take(std::vector<Quota>& quotas, std::int64_t count, Clock::time_point now = Clock::now());
 
   // Whether take() would grant `count`, for all that this instance knows.
-  Allowance known_room(const std::vector<Quota>& quotas, std::int64_t count,
-                       Clock::time_point now = Clock::now());
+  bool has_room(std::vector<Quota>& quotas, std::int64_t count,
+                Clock::time_point now = Clock::now());
 
  private:
   struct Window {
@@ -56,12 +50,10 @@ class WindowCounters {
     Clock::time_point ends_at;
   };
 
-  std::optional<Allowance> take_shared(const std::vector<Quota>& quotas, std::int64_t count);
-  // These three need the lock.
-  Allowance local_room(const std::vector<Quota>& quotas, std::int64_t count,
-                       Clock::time_point now) const;
-  void remember(const Quota& quota, WindowUse use, Clock::time_point now);
-  void forget_least_used(Clock::time_point now);
+  std::optional<bool> take_shared(std::vector<Quota>& quotas, std::int64_t count);
+  // These two need the lock.
+  bool has_local_room(std::vector<Quota>& quotas, std::int64_t count, Clock::time_point now) const;
+  void remember(const Quota& quota, Clock::time_point now);
 
   Redis* redis_;
   Duration timeout_;

@@ -44,11 +44,10 @@ void preview_block(Service& service, const Block& block, bool json) {
   std::size_t count = 0;
   std::vector<std::vector<std::string>> examples;
   Progress progress("links", std::nullopt);
-  service.enforcement().for_links_under(block, [&](const std::vector<StoredLink>& links) {
-    for (const StoredLink& link : links) {
-      if (link.disabled || ++count > kDryRunExamples) continue;
-      examples.push_back(
-          {service.domains().short_url(link.key), std::string(link.owner), std::string(link.url)});
+  for_links_under(service.database(), block, [&](const std::vector<Link>& links) {
+    for (const Link& link : links) {
+      if (!can_redirect(link) || ++count > kDryRunExamples) continue;
+      examples.push_back({service.domains().short_url(link.key()), link.owner, link.url});
     }
     progress.update(0, count);
     return true;

@@ -247,7 +247,7 @@ TEST_F(BlocklistsTest, ReloadsAFileOnceItStandsStillAndNotesWhatIsNew) {
   EXPECT_FALSE(listed("http://old.example/"));
   EXPECT_TRUE(listed("http://new.example/"));
   EXPECT_NE(lists.digest(), lists.first_digest());
-  EXPECT_THAT(lists.take_gains().hosts, ElementsAre("files.example", "new.example"));
+  EXPECT_THAT(lists.take_gains(), ElementsAre("files.example", "new.example"));
   EXPECT_TRUE(lists.take_gains().empty());
 }
 
@@ -266,7 +266,7 @@ TEST_F(BlocklistsTest, KeepsItsEntriesWhileTheFileIsBrokenOrGone) {
 
 TEST_F(BlocklistsTest, ALargeListHasEveryEntryAndNoOther) {
   Blocklists& lists = lists_of("");
-  constexpr int kHosts = 2 * BlocklistGains::kMaxHosts + 2;
+  constexpr int kHosts = 2 * kMaxGainedHosts + 2;
   std::string contents;
   for (int i = 0; i < kHosts; i += 2) {
     contents += "h" + std::to_string(i) + ".example\n";
@@ -276,7 +276,7 @@ TEST_F(BlocklistsTest, ALargeListHasEveryEntryAndNoOther) {
   for (int i = 0; i < kHosts; ++i) {
     ASSERT_EQ(listed("http://h" + std::to_string(i) + ".example/"), i % 2 == 0) << i;
   }
-  EXPECT_TRUE(lists.take_gains().too_many);
+  EXPECT_THAT(lists.take_gains(), ElementsAre(kEveryHost));
 }
 
 }  // namespace

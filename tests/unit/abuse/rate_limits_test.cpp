@@ -11,34 +11,37 @@ using std::chrono::seconds;
 
 const WindowCounters::Clock::time_point kStart{seconds(1000)};
 
+bool take(WindowCounters& counters, std::vector<Quota> quotas, std::int64_t count) {
+  return counters.take(quotas, count, kStart);
+}
+
 TEST(WindowCounters, AWindowOpensWithItsFirstUse) {
   WindowCounters counters(nullptr);
-  const std::vector<Quota> quota{{"key", "k", {3, seconds(60)}}};
-  EXPECT_TRUE(counters.take(quota, 2, kStart).granted);
-  EXPECT_FALSE(counters.take(quota, 2, kStart + seconds(1)).granted);
-  EXPECT_TRUE(counters.take(quota, 1, kStart + seconds(2)).granted);
-  const Allowance late = counters.take(quota, 1, kStart + seconds(59));
-  EXPECT_FALSE(late.granted);
-  EXPECT_EQ(late.uses[0].ends_in, seconds(1));
-  EXPECT_TRUE(counters.take(quota, 3, kStart + seconds(60)).granted);
+  std::vector<Quota> quota{{"key", "k", {3, seconds(60)}}};
+  EXPECT_TRUE(counters.take(quota, 2, kStart));
+  EXPECT_FALSE(counters.take(quota, 2, kStart + seconds(1)));
+  EXPECT_TRUE(counters.take(quota, 1, kStart + seconds(2)));
+  EXPECT_FALSE(counters.take(quota, 1, kStart + seconds(59)));
+  EXPECT_EQ(quota[0].ends_in, seconds(1));
+  EXPECT_TRUE(counters.take(quota, 3, kStart + seconds(60)));
 }
 
 TEST(WindowCounters, ARefusalByOneQuotaSpendsNoOther) {
   WindowCounters counters(nullptr);
   const Quota roomy{"key", "k", {5, seconds(60)}};
-  EXPECT_FALSE(counters.take({roomy, {"address", "a", {1, seconds(60)}}}, 2, kStart).granted);
-  EXPECT_TRUE(counters.take({roomy}, 5, kStart).granted);
+  EXPECT_FALSE(take(counters, {roomy, {"address", "a", {1, seconds(60)}}}, 2));
+  EXPECT_TRUE(take(counters, {roomy}, 5));
 }
 
 TEST(WindowCounters, AFloodOfAddressesFreesNoHeavyUser) {
   WindowCounters counters(nullptr);
   const Rate rate{3, seconds(60)};
-  counters.take({{"address", "heavy", rate}}, 3, kStart);
+  take(counters, {{"address", "heavy", rate}}, 3);
   for (std::size_t i = 0; i <= WindowCounters::kMaxLocalWindows; ++i) {
-    counters.take({{"address", std::to_string(i), rate}}, 1, kStart);
+    take(counters, {{"address", std::to_string(i), rate}}, 1);
   }
-  EXPECT_FALSE(counters.known_room({{"address", "heavy", rate}}, 1, kStart).granted);
-  EXPECT_TRUE(counters.known_room({{"address", "0", rate}}, 3, kStart).granted);
+  EXPECT_FALSE(take(counters, {{"address", "heavy", rate}}, 1));
+  EXPECT_TRUE(take(counters, {{"address", "0", rate}}, 3));
 }
 
 TEST(RateLimits, AnIpv6NetworkIsOneClient) {
