@@ -38,35 +38,4 @@ std::int64_t postgres_address(std::string_view host_and_port, std::string_view d
   return static_cast<std::int64_t>(hash_bytes(address, 0) >> kBitsThatJsonLoses);
 }
 
-ClaimWatch::Verdict ClaimWatch::judge(const std::optional<RedisClaim>& claim,
-                                      std::int64_t own_database_id,
-                                      std::int64_t steady_ms) noexcept {
-  constexpr std::int64_t kPatienceMs = 4 * kRedisClaimRenewalMs;
-  if (!claim) return is_in_use_ ? Verdict::kInUse : Verdict::kFree;
-  is_in_use_ |= renewals_ && claim->renewals != renewals_;
-  if (claim->renewals != renewals_ || claim->retries != retries_) unchanged_since_ms_ = steady_ms;
-  renewals_ = claim->renewals;
-  retries_ = claim->retries;
-  if (claim->lineage.database_id != own_database_id) return Verdict::kStrangers;
-  if (is_in_use_) return Verdict::kInUse;
-  return steady_ms - unchanged_since_ms_ < kPatienceMs ? Verdict::kTooEarly : Verdict::kFree;
-}
-
-std::string_view explanation_of(ClaimWatch::Verdict verdict) noexcept {
-  switch (verdict) {
-    case ClaimWatch::Verdict::kFree:
-      break;
-    case ClaimWatch::Verdict::kTooEarly:
-      return "this Redis serves another timeline of this database, and is used once that one's "
-             "service is seen to have stopped";
-    case ClaimWatch::Verdict::kInUse:
-      return "this Redis serves another running copy of this database; give each copy a Redis of "
-             "its own, or stop the other and restart this one";
-    case ClaimWatch::Verdict::kStrangers:
-      return "this Redis serves another database; give each database a Redis of its own, or empty "
-             "it if the other is gone for good";
-  }
-  return {};
-}
-
 }  // namespace edgelink

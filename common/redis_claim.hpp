@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -30,33 +29,12 @@ struct RedisClaim {
 // sockets lead to another server on each machine, so for those it covers this machine's name too.
 std::int64_t postgres_address(std::string_view host_and_port, std::string_view database_name);
 
-// Judges a claim that is not the watcher's own. A restored database and a copy look alike. The
-// difference is whether the timeline that they came from is still running, which takes time to see.
-class ClaimWatch {
- public:
-  enum class Verdict {
-    kFree,       // there is no claim, or its service has stopped
-    kTooEarly,   // it has not stood still for long enough
-    kInUse,      // another timeline of this database has been seen running
-    kStrangers,  // it is another database's
-  };
-
-  // kInUse holds until reset(), so that a copy cannot slip in while the original restarts.
-  Verdict judge(const std::optional<RedisClaim>& claim, std::int64_t own_database_id,
-                std::int64_t steady_ms) noexcept;
-  // For the original itself, which takes its claim back once the other has stopped.
-  void forget_use() noexcept { is_in_use_ = false; }
-  // For when the claim has become the watcher's own.
-  void reset() noexcept { *this = {}; }
-
- private:
-  std::optional<std::int64_t> renewals_;
-  std::int64_t retries_ = 0;
-  std::int64_t unchanged_since_ms_ = 0;
-  bool is_in_use_ = false;
-};
-
-// Why Redis is not used, and what to do about it. Empty for kFree.
-std::string_view explanation_of(ClaimWatch::Verdict verdict) noexcept;
+// Why Redis is not used, and what to do about it.
+inline constexpr const char* kRedisOfACopy =
+    "this Redis serves another running copy of this database; give each copy a Redis of its own, "
+    "or stop the other and restart this one";
+inline constexpr const char* kRedisOfAStranger =
+    "this Redis serves another database; give each database a Redis of its own, or empty it if the "
+    "other is gone for good";
 
 }  // namespace edgelink

@@ -21,11 +21,6 @@ const std::vector<Vendor>& vendors() {
   return kVendors;
 }
 
-const Vendor& vendor_of_kind(std::string_view kind) {
-  return *std::find_if(vendors().begin(), vendors().end(),
-                       [&](const Vendor& vendor) { return vendor.kind == kind; });
-}
-
 bool is_visible_ascii_text(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c < 0x7F; });
 }
@@ -47,9 +42,9 @@ void check_vendor_fields(const Settings& table, const Vendor& vendor) {
   for (const std::string_view name :
        {"id", "token", "access_key_id", "secret", "session_token", "url", "nodes"}) {
     const bool given = name == "nodes" ? !table.text_list(name).empty() : !table.text(name).empty();
-    if (std::count(vendor.required.begin(), vendor.required.end(), name) != 0) {
+    if (std::ranges::count(vendor.required, name) != 0) {
       if (!given) table.refuse(name, "is required" + for_kind);
-    } else if (given && std::count(vendor.optional.begin(), vendor.optional.end(), name) == 0) {
+    } else if (given && std::ranges::count(vendor.optional, name) == 0) {
       table.refuse(name, "has no meaning" + for_kind);
     }
   }
@@ -71,16 +66,18 @@ void check_vendor_fields(const Settings& table, const Vendor& vendor) {
   }
 }
 
-Cdn default_cdn(const Vendor& vendor) {
-  return {.name = std::string(vendor.kind),
+Cdn default_cdn(std::string_view kind) {
+  const Vendor& vendor = *std::ranges::find(vendors(), kind, &Vendor::kind);
+  return {.name = std::string(kind),
           .vendor = &vendor,
           .batch = vendor.batch,
           .rate = *parse_rate(vendor.rate)};
 }
 
 // All but the account.
-Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains) {
-  Cdn cdn = default_cdn(vendor);
+Cdn read_cdn(const Settings& table, const Domains& domains) {
+  Cdn cdn = default_cdn(table.text("kind"));
+  check_vendor_fields(table, *cdn.vendor);
   if (!table.text("name").empty()) cdn.name = table.text("name");
   if (table.integer("batch") > 0) cdn.batch = static_cast<std::size_t>(table.integer("batch"));
   if (table.is_set("rate")) {
@@ -90,7 +87,7 @@ Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains
   }
   try {
     for (const std::string& host : table.text_list("domains")) {
-      // It may be one that is added later, so only `doctor` can tell a misspelt one.
+      // The domain may be added later, so an unknown one is left for `doctor` to report.
       cdn.domains.push_back(domains.key_of(host));
     }
   } catch (const Problem&) {
@@ -99,7 +96,7 @@ Cdn read_cdn(const Settings& table, const Vendor& vendor, const Domains& domains
   cdn.aliases = table.boolean("aliases");
   cdn.ca_file = table.text("ca_file");
   cdn.proof = table.boolean("proof");
-  if (!cdn.proof && vendor.kind != "webhook")
+  if (!cdn.proof && cdn.vendor->kind != "webhook")
     table.refuse("proof", "can be false only for a webhook");
   return cdn;
 }
@@ -110,10 +107,7 @@ std::string without_final_slashes(std::string url) {
 }
 
 std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
-  const Vendor& vendor = vendor_of_kind(table.text("kind"));
-  check_vendor_fields(table, vendor);
-  Cdn cdn = read_cdn(table, vendor, domains);
-
+  Cdn cdn = read_cdn(table, domains);
   std::vector<Cdn> nodes;
   for (const std::string& url : table.text_list("nodes")) {
     const std::string root = without_final_slashes(url);
@@ -127,9 +121,9 @@ std::vector<Cdn> read_cdn_table(const Settings& table, const Domains& domains) {
   }
   if (!nodes.empty()) return nodes;
 
-  const std::string url(table.text("url").empty() ? vendor.url : table.text("url"));
+  const std::string url(table.text("url").empty() ? cdn.vendor->url : table.text("url"));
   check_purge_url(table, "url", url);
-  cdn.account = {.url = vendor.url.empty() ? url : without_final_slashes(url),
+  cdn.account = {.url = cdn.vendor->url.empty() ? url : without_final_slashes(url),
                  .id = table.text("id"),
                  .token = table.text("token"),
                  .access_key_id = table.text("access_key_id"),
@@ -160,12 +154,12 @@ std::size_t Cdn::allowed_tags(double seconds_until_full, int priority, std::size
 Cdns::Cdns(const Settings& settings, const Domains& domains) {
   if (const std::string& url = settings.text("purge.webhook"); !url.empty()) {
     check_purge_url(settings, "purge.webhook", url);
-    all.push_back(default_cdn(vendor_of_kind("webhook")));
+    all.push_back(default_cdn("webhook"));
     all.back().account = {.url = url, .secret = settings.text("purge.webhook_secret")};
   }
   for (const Settings& table : settings.tables("cdn")) {
     for (Cdn& cdn : read_cdn_table(table, domains)) {
-      if (std::any_of(all.begin(), all.end(), [&](const Cdn& it) { return it.name == cdn.name; })) {
+      if (std::ranges::count(all, cdn.name, &Cdn::name) != 0) {
         table.refuse("name", "must tell this CDN from another named " + cdn.name);
       }
       all.push_back(std::move(cdn));

@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <array>
-
 #include "create-service/base/json.hpp"
+#include "create-service/base/words.hpp"
 #include "create-service/cdn/vendor.hpp"
 
 namespace edgelink {
@@ -15,21 +13,18 @@ OutgoingRequest cloudflare_request(const CdnAccount& account, const PurgeBatch& 
 // It can say no with a 200, and reports a malformed token with a 400.
 std::string cloudflare_accept(const PurgeBatch& /*batch*/, const HttpReply& reply) {
   if (reply.is_success() && reply_member(reply, "/success") == true) return {};
-  const Json code = reply_member(reply, "/errors/0/code");
-  constexpr std::array kTokenCodes{6003, 6111, 9106, 9109, 10000};
+  using enum PurgeFailure::Cause;
+  const std::string code = json_text(reply_member(reply, "/errors/0/code"));
   PurgeFailure::Cause cause = cause_of_status(reply.status);
-  if (code == 1134 || code == 971) {
-    cause = PurgeFailure::Cause::kRateLimited;
-  } else if (cause != PurgeFailure::Cause::kRateLimited &&
-             std::find(kTokenCodes.begin(), kTokenCodes.end(), code) != kTokenCodes.end()) {
-    cause = PurgeFailure::Cause::kCredentials;
-  } else if (reply.is_success() && !code.is_null()) {
-    cause = PurgeFailure::Cause::kRefused;
+  if (code == "null") throw PurgeFailure(cause, reply, "the reply does not report success");
+  if (cause == kRateLimited || is_one_of(code, "971 1134")) {
+    cause = kRateLimited;
+  } else if (is_one_of(code, "6003 6111 9106 9109 10000")) {
+    cause = kCredentials;
+  } else if (reply.is_success()) {
+    cause = kRefused;
   }
-  throw PurgeFailure(cause, reply,
-                     code.is_null()
-                         ? "the reply does not report success"
-                         : json_text(code) + " " + reply_text(reply, "/errors/0/message"));
+  throw PurgeFailure(cause, reply, code + " " + reply_text(reply, "/errors/0/message"));
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
 #include <libxml/xmlreader.h>
 
-#include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
 #include "common/text.hpp"
 #include "create-service/base/crypto.hpp"
+#include "create-service/base/words.hpp"
 #include "create-service/cdn/vendor.hpp"
 
 namespace edgelink {
@@ -31,13 +30,12 @@ std::string xml_element_text(const std::string& xml, std::string_view name) {
 
 // CloudFront has no 429: it reports limits, and some bad credentials, with a 400.
 [[noreturn]] void throw_cloudfront_failure(const HttpReply& reply) {
-  constexpr std::array<std::string_view, 4> kCredentialCodes{
-      "ExpiredToken", "IncompleteSignature", "InvalidClientTokenId", "RequestExpired"};
   const std::string code = xml_element_text(reply.body, "Code");
   PurgeFailure::Cause cause = cause_of_status(reply.status);
   if (code == "TooManyInvalidationsInProgress" || code.starts_with("Throttl")) {
     cause = PurgeFailure::Cause::kRateLimited;
-  } else if (std::count(kCredentialCodes.begin(), kCredentialCodes.end(), code) != 0) {
+  } else if (is_one_of(code,
+                       "ExpiredToken IncompleteSignature InvalidClientTokenId RequestExpired")) {
     cause = PurgeFailure::Cause::kCredentials;
   }
   // A signature error goes on to quote the request, with its session token.

@@ -13,11 +13,6 @@ namespace {
 constexpr int kChangesPerPull = 10'000;
 constexpr Duration kBulkQueueTimeout = std::chrono::minutes(10);
 
-// Every write to a queue locks its CDN first, so that two cannot deadlock over the queue's rows.
-constexpr const char* kLockCdn = R"(
-    SELECT set_config('synchronous_commit', 'off', true) FROM purge_cdns WHERE consumer = $1
-    FOR NO KEY UPDATE)";
-
 // Queues the rows of `changes` (domain, code, seq, kind, logged_at) for the CDN $1, due after $2.
 // The delay runs from now and not from logged_at, which may be long before the commit.
 //
@@ -94,13 +89,13 @@ constexpr const char* kDuePurges = R"(
 
 }  // namespace
 
-PurgeQueue::PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Duration repeat_delay)
+PurgeQueue::PurgeQueue(Database& database, const Cdn& cdn, const Settings& settings)
     : database_(database),
       cdn_(cdn),
       consumer_("cdn:" + cdn.name),
-      delay_(delay),
-      repeat_delay_(repeat_delay),
-      longest_wait_(std::max({delay, repeat_delay, kLongestPurgeBackoff})) {}
+      delay_(settings.duration("purge.delay")),
+      repeat_delay_(settings.duration("purge.repeat_delay")),
+      longest_wait_(std::max({delay_, repeat_delay_, kLongestPurgeBackoff})) {}
 
 void PurgeQueue::register_cdn() const {
   Statement describe{
@@ -168,15 +163,13 @@ PurgeQueue::Pulled PurgeQueue::pull() const {
                 (SELECT max(seq) FROM news WHERE kind IN ('disable', 'restore', 'edit', 'domains')))";
   const Result moved = query_without_flush(database_, kSql, {consumer_, delay_, kChangesPerPull});
   if (moved.empty()) return {};
-  Pulled pulled{.has_more = moved[0].boolean(0)};
-  if (!moved[0].is_null(2)) pulled.revocations = Seqs{moved[0].integer(1), moved[0].integer(2)};
-  return pulled;
+  return {moved[0].boolean(0), moved[0].integer(1), moved[0].optional_integer(2).value_or(0)};
 }
 
-void PurgeQueue::end_delay(Seqs seqs) const {
+void PurgeQueue::end_delay(std::int64_t after, std::int64_t through) const {
   write(R"(due AS (UPDATE purge_queue SET due_at = now()
                    WHERE consumer = $1 AND step = 1 AND due_at > now() AND seq > $2 AND seq <= $3))",
-        {seqs.after, seqs.through});
+        {after, through});
 }
 
 std::int64_t PurgeQueue::bridge_gap() const {
@@ -221,7 +214,8 @@ std::optional<std::string> PurgeQueue::due_receipt() const {
 
 void PurgeQueue::note_accepted(std::span<const QueuedPurge> purges,
                                const std::string& receipt) const {
-  // Asking after a receipt costs calls, and no proof needs the answer for an alias.
+  // A link goes on to its second purge, and then awaits any confirmation. Asking for that costs
+  // calls, so an alias (priority 2), which no proof waits for, skips it.
   write_about(purges, R"(
       finished AS (
         DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(TABLE sent))
@@ -275,12 +269,15 @@ Result PurgeQueue::read(const std::string& sql, Params params) const {
       .back();
 }
 
-// `changes` are WITH queries, in which $1 is the consumer and `params` follow. A command that
-// purges may be suspended between two statements, and would keep the CDN locked. So this is only
-// one.
+// `changes` are WITH queries, in which $1 is the consumer and `params` follow. The CDN is locked
+// first, so that two writers cannot deadlock over the queue's rows. It is all one statement, since
+// a command that is suspended between two would keep the CDN locked.
 void PurgeQueue::write(const std::string& changes, Params params) const {
   params.insert(params.begin(), consumer_);
-  database_.query(std::string("WITH locked AS (") + kLockCdn + "), " + changes + " TABLE locked",
+  database_.query(R"(
+      WITH locked AS (SELECT set_config('synchronous_commit', 'off', true) FROM purge_cdns
+                      WHERE consumer = $1 FOR NO KEY UPDATE), )" +
+                      changes + " TABLE locked",
                   params);
 }
 
@@ -288,10 +285,8 @@ void PurgeQueue::write(const std::string& changes, Params params) const {
 void PurgeQueue::write_about(std::span<const QueuedPurge> purges, const std::string& changes,
                              Params params) const {
   params.insert(params.begin(),
-                {array_of(purges, [](const QueuedPurge& purge) { return purge.domain; }),
-                 array_of(purges, [](const QueuedPurge& purge) { return purge.code; }),
-                 array_of(purges, [](const QueuedPurge& purge) { return purge.seq; }),
-                 array_of(purges, [](const QueuedPurge& purge) { return purge.step; })});
+                {array_of(purges, &QueuedPurge::domain), array_of(purges, &QueuedPurge::code),
+                 array_of(purges, &QueuedPurge::seq), array_of(purges, &QueuedPurge::step)});
   // This form leaves the planner no choice but one look-up for each link.
   write(R"(
       sent AS MATERIALIZED (

@@ -12,8 +12,7 @@
 
 namespace edgelink {
 
-// The longest that a CDN, or a link that it refuses, waits after a failure, unless it asks for
-// more.
+// The longest wait after a failure, unless the CDN asks for a longer one.
 inline constexpr Duration kLongestPurgeBackoff{15'000};
 
 struct QueuedPurge {
@@ -29,7 +28,7 @@ struct QueuedPurge {
 // One CDN's rows in PostgreSQL: its place in the log, and the links that it has yet to purge.
 class PurgeQueue {
  public:
-  PurgeQueue(Database& database, const Cdn& cdn, Duration delay, Duration repeat_delay);
+  PurgeQueue(Database& database, const Cdn& cdn, const Settings& settings);
 
   // Names its rows and its lease.
   const std::string& consumer() const { return consumer_; }
@@ -41,7 +40,7 @@ class PurgeQueue {
   struct State {
     bool log_has_news = false;
     bool log_has_gap = false;  // it was pruned past the cursor
-    bool is_due = false;       // something is, and no back-off is running
+    bool is_due = false;       // a purge is due, and no back-off is running
     double seconds_until_full = 0;
     int failures = 0;
   };
@@ -49,20 +48,16 @@ class PurgeQueue {
   // Empty if register_cdn() has work to do, as after the clock was set back.
   std::optional<State> state() const;
 
-  // The seqs above `after`, up to and with `through`.
-  struct Seqs {
-    std::int64_t after = 0;
-    std::int64_t through = 0;
-  };
   struct Pulled {
     bool has_more = false;
-    std::optional<Seqs> revocations;  // up to the last disable, restore or edit, if there was one
+    std::int64_t after = 0;            // where the cursor was
+    std::int64_t last_revocation = 0;  // the seq of the last disable, restore or edit, or 0
   };
 
   // Moves changes from the log to the queue, with the cursor.
   Pulled pull() const;
-  // Makes the first purges of these changes due now.
-  void end_delay(Seqs seqs) const;
+  // Makes the first purges of the changes between these seqs due now.
+  void end_delay(std::int64_t after, std::int64_t through) const;
   // Queues what the pruned part of the log held, from the links' history. Returns how many.
   std::int64_t bridge_gap() const;
 

@@ -64,27 +64,30 @@ std::int64_t forget_old_aliases(Database& database, const std::string& cdn, Dura
 std::int64_t review_purge_backlogs(Database& database, const Cdns& cdns, Duration patience) {
   retire_absent_cdns(database, cdns);
   std::int64_t counted = 0;
-  for (PurgeBacklog& backlog : purge_backlogs(database)) {
-    const std::int64_t queued = backlog.waiting + backlog.finishing;
+  for (const Json& backlog : purge_backlogs(database)) {
+    const std::string name = backlog["name"];
+    const std::int64_t waiting = backlog["waiting"];
+    const std::int64_t queued = waiting + backlog["finishing"].get<std::int64_t>();
+    const std::int64_t age_ms = backlog["oldest_age_ms"];
+    const bool retired = backlog["retired"];
     counted += queued;
-    if (backlog.retired && forget_retired_cdn(database, backlog.name)) {
-      if (queued > 0) report_loss(database, Loss::kCdnPurges, backlog.name, queued);
-    } else if (backlog.oldest_age > patience) {
-      const std::int64_t aliases = forget_old_aliases(database, backlog.name, patience);
-      if (aliases > 0) report_loss(database, Loss::kAliasPurges, backlog.name, aliases);
+    if (retired && forget_retired_cdn(database, name)) {
+      if (queued > 0) report_loss(database, Loss::kCdnPurges, name, queued);
+    } else if (Duration(age_ms) > patience) {
+      const std::int64_t aliases = forget_old_aliases(database, name, patience);
+      if (aliases > 0) report_loss(database, Loss::kAliasPurges, name, aliases);
     }
-    if (backlog.retired) backlog = {.name = backlog.name};  // so that its alerts end
-    purge_backlog.set({backlog.name}, static_cast<double>(backlog.waiting));
-    purge_oldest.set({backlog.name}, std::chrono::duration<double>(backlog.oldest_age).count());
-    const bool refused = backlog.last_failure == cause_name(PurgeFailure::Cause::kCredentials);
-    purge_bad_credentials.set({backlog.name}, refused ? 1 : 0);
+    // A retired CDN's gauges are 0, so that its alerts end.
+    purge_backlog.set({name}, retired ? 0 : static_cast<double>(waiting));
+    purge_oldest.set({name}, retired ? 0 : static_cast<double>(age_ms) / 1000);
+    purge_bad_credentials.set({name}, !retired && backlog["failure"] == "credentials" ? 1 : 0);
   }
   return counted;
 }
 
 }  // namespace
 
-std::vector<PurgeBacklog> purge_backlogs(Database& database) {
+std::vector<Json> purge_backlogs(Database& database) {
   // The log counts too, since nothing moves to the queue while the service is down.
   const Result rows = database.query(R"(
       SELECT name, cdn.kind, retired, queue.waiting + log.waiting, finishing,
@@ -100,36 +103,21 @@ std::vector<PurgeBacklog> purge_backlogs(Database& database) {
                      ORDER BY seq LIMIT 100000) change
                WHERE cdn_purges(cdn, change.kind::text, domain, code)) log
       ORDER BY name)");
-  std::vector<PurgeBacklog> backlogs;
+  std::vector<Json> backlogs;
   for (const Row row : rows) {
-    backlogs.push_back({.name = std::string(row.text(0)),
-                        .kind = std::string(row.text(1)),
-                        .retired = row.boolean(2),
-                        .waiting = row.integer(3),
-                        .finishing = row.integer(4),
-                        .oldest_age = Duration(row.integer(5)),
-                        .failures = row.integer(6),
-                        .last_failure = std::string(row.text(7)),
-                        .last_error = std::string(row.text(8)),
-                        .retry_at = row.optional_time(10),
-                        .succeeded_at = row.optional_time(9)});
+    backlogs.push_back({{"name", row.text(0)},
+                        {"kind", row.text(1)},
+                        {"retired", row.boolean(2)},
+                        {"waiting", row.integer(3)},
+                        {"finishing", row.integer(4)},
+                        {"oldest_age_ms", row.integer(5)},
+                        {"failures", row.integer(6)},
+                        {"failure", json_or_null(row.optional_text(7))},
+                        {"error", json_or_null(row.optional_text(8))},
+                        {"retry_at", json_or_null(row.optional_time(10))},
+                        {"succeeded_at", json_or_null(row.optional_time(9))}});
   }
   return backlogs;
-}
-
-Json backlog_json(const PurgeBacklog& backlog) {
-  const bool failing = backlog.failures > 0;
-  return {{"name", backlog.name},
-          {"kind", backlog.kind},
-          {"retired", backlog.retired},
-          {"waiting", backlog.waiting},
-          {"finishing", backlog.finishing},
-          {"oldest_age_ms", backlog.oldest_age.count()},
-          {"failures", backlog.failures},
-          {"failure", failing ? Json(backlog.last_failure) : Json()},
-          {"error", failing ? Json(backlog.last_error) : Json()},
-          {"retry_at", json_or_null(backlog.retry_at)},
-          {"succeeded_at", json_or_null(backlog.succeeded_at)}};
 }
 
 Job purge_backlog_job(const Settings& settings, Database& database, const Cdns& cdns) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "create-service/base/jobs.hpp"
+#include "create-service/base/json_fwd.hpp"
 #include "create-service/cdn/cdns.hpp"
 #include "create-service/postgres/postgres.hpp"
 
@@ -13,28 +13,13 @@
 
 namespace edgelink {
 
-// The changes that take a cached answer back, as the index link_changes_purged has them.
+// The changes that make a cached answer wrong. It is the condition of the index
+// link_changes_purged.
 inline constexpr std::string_view kIsPurgedForProof =
     "kind NOT IN ('create', 'alias', 'import', 'tick')";
 
-struct PurgeBacklog {
-  std::string name;
-  std::string kind;
-  bool retired = false;        // no running instance has it in its settings any more
-  std::int64_t waiting = 0;    // links that await their first purge
-  std::int64_t finishing = 0;  // those that await the second, or the CDN's confirmation
-  Duration oldest_age{0};
-  std::int64_t failures = 0;  // calls in a row
-  std::string last_failure;   // a cause_name(); empty after a success
-  std::string last_error;
-  std::optional<Time> retry_at;
-  std::optional<Time> succeeded_at;
-};
-
-// Of every CDN that any instance has purged, by name.
-std::vector<PurgeBacklog> purge_backlogs(Database& database);
-
-Json backlog_json(const PurgeBacklog& backlog);
+// Of every CDN that any instance has purged, by name. Each is the API's PurgeBacklog.
+std::vector<Json> purge_backlogs(Database& database);
 
 // The job that sets the gauges, drops the aliases that have waited too long, and retires the CDNs
 // that have left every instance's settings.

@@ -1,12 +1,8 @@
 #include "create-service/cdn/purge_worker.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <deque>
-#include <functional>
+#include <boost/algorithm/string/replace.hpp>
 #include <optional>
-#include <stop_token>
-#include <string>
 #include <utility>
 
 #include "common/purge_tag.hpp"
@@ -38,27 +34,14 @@ Counter purge_failures{"edgelink_purge_failures_total",
 
 class PurgeWorker {
  public:
-  PurgeWorker(const Settings& settings, Database& database, const Domains& domains, const Cdn& cdn,
-              EdgeWatch& watch, PurgeConditions conditions, std::stop_token stop)
-      : database_(database),
-        cdn_(cdn),
-        domains_(domains),
-        queue_(database, cdn, settings.duration("purge.delay"),
-               settings.duration("purge.repeat_delay")),
-        lease_(database, queue_.consumer(), kPurgeLease),
-        watch_(watch),
-        delay_(settings.duration("purge.delay")),
-        timeout_(settings.duration("purge.timeout")),
-        stop_(std::move(stop)),
-        conditions_(std::move(conditions)),
-        batch_limit_(cdn.batch) {}
+  PurgeWorker(const PurgeContext& context, const Cdn& cdn, EdgeWatch& watch, std::stop_token stop)
+      : context_(context), cdn_(cdn), watch_(watch), stop_(std::move(stop)) {}
 
   void run() {
     // Prometheus sees a counter rise only if it has seen it before.
     log_gaps.add({queue_.consumer()}, 0);
-    using enum PurgeFailure::Cause;
-    for (const PurgeFailure::Cause cause : {kCredentials, kRateLimited, kRefused, kUnavailable}) {
-      purge_failures.add({cdn_.name, cause_name(cause)}, 0);
+    for (const char* cause : kPurgeFailureCauses) {
+      purge_failures.add({cdn_.name, cause}, 0);
     }
     while (!stop_.stop_requested()) {
       try {
@@ -86,12 +69,14 @@ class PurgeWorker {
       log_gaps.add({queue_.consumer()});
       log_error("the change log was pruned past a CDN's cursor; purging from the links' history",
                 {{"cdn", cdn_.name}, {"links", links}});
-      report_loss(database_, Loss::kLogChanges, queue_.consumer());
+      report_loss(context_.database, Loss::kLogChanges, queue_.consumer());
       return true;
     }
     const bool more_news = state->log_has_news && pull();
-    if (!has_waited_for_others(state->is_due)) return more_news;
-    if (const std::string refusal = conditions_.refusal(); !refusal.empty()) {
+    const auto now = std::chrono::steady_clock::now();
+    due_since_ = state->is_due ? std::optional(due_since_.value_or(now)) : std::nullopt;
+    if (!due_since_ || now - *due_since_ < context_.standby) return more_news;
+    if (const std::string refusal = context_.refusal(); !refusal.empty()) {
       log_warning("purges are held back", {{"cdn", cdn_.name}, {"reason", refusal}});
       return more_news;
     }
@@ -105,37 +90,21 @@ class PurgeWorker {
 
   // Returns whether more changes are waiting.
   bool pull() {
-    // A purge that the CDN refuses is put off, and end_delay() must not undo that. So this deadline
-    // is taken first, and passes before the purges fall due by themselves.
-    const EdgeWatch::Deadline deadline = std::chrono::steady_clock::now() + delay_;
     const PurgeQueue::Pulled pulled = queue_.pull();
-    if (pulled.revocations) {
-      awaited_.push_back({*pulled.revocations, deadline});
-      watch_.watch_for(pulled.revocations->through, deadline);
+    if (pulled.last_revocation != 0) {
+      if (awaited_after_ == awaited_through_) awaited_after_ = pulled.after;
+      awaited_through_ = pulled.last_revocation;
+      watch_.watch_for(awaited_through_);
     }
     return pulled.has_more;
   }
 
   // The delay is there for the edges, so it ends as soon as all of them have the change.
   void end_delays_for_edges_that_are_done() {
-    const auto now = std::chrono::steady_clock::now();
-    std::erase_if(awaited_, [&](const Awaited& each) { return each.deadline <= now; });
-    const std::int64_t applied = watch_.applied_seq();
-    while (!awaited_.empty() && awaited_.front().seqs.through <= applied) {
-      queue_.end_delay(awaited_.front().seqs);
-      awaited_.pop_front();
-    }
-  }
-
-  // Whether something has been due for the whole standby.
-  bool has_waited_for_others(bool is_due) {
-    if (!is_due) {
-      due_since_.reset();
-      return false;
-    }
-    const auto now = std::chrono::steady_clock::now();
-    if (!due_since_) due_since_ = now;
-    return now - *due_since_ >= conditions_.standby;
+    const std::int64_t applied = std::min(watch_.applied_seq(), awaited_through_);
+    if (applied <= awaited_after_) return;
+    queue_.end_delay(awaited_after_, applied);
+    awaited_after_ = applied;
   }
 
   // Returns false if there was nothing that it might send. After a failure, sets `rest` to how long
@@ -156,7 +125,7 @@ class PurgeWorker {
     last_lane_ = purges.back().lane;
     try {
       purge(purges);
-      // Others may keep the queue busy for good, and a takedown's proof must not wait for them.
+      // The queue may never be empty, and a proof must not wait for that to get its confirmation.
       check_receipt();
     } catch (const PurgeFailure& failure) {
       if (!stop_.stop_requested()) rest = back_off(purges, report(failure), state->failures + 1);
@@ -165,13 +134,13 @@ class PurgeWorker {
   }
 
   void purge(const std::vector<QueuedPurge>& purges) {
-    domains_.refresh();  // A link's domain may have been added a moment ago.
+    context_.domains.refresh();  // A link's domain may have been added a moment ago.
     PurgeBatch batch;
     for (const QueuedPurge& purge : purges) {
       // Whatever names no link purges the tag of the empty key.
       const LinkKey key = purge.code.empty() ? LinkKey{} : LinkKey{purge.domain, purge.code};
       batch.tags.push_back(purge_tag_text(key));
-      batch.urls.push_back(domains_.short_url(key));
+      batch.urls.push_back(context_.domains.short_url(key));
       batch.changes.push_back(purge.changes);
     }
     const HttpReply reply = send(cdn_.vendor->purge_request(cdn_.account, batch));
@@ -218,12 +187,16 @@ class PurgeWorker {
 
   HttpReply send(OutgoingRequest request) {
     auto renew_at = std::chrono::steady_clock::now() + kPurgeLease / 3;
-    request.timeout = timeout_;
+    request.timeout = context_.settings.duration("purge.timeout");
     request.ca_file = cdn_.ca_file;
     request.cancelled = [&] {
-      if (const auto now = std::chrono::steady_clock::now(); now >= renew_at) {
-        renew_at = now + kPurgeLease / 3;
-        renew_lease();
+      try {
+        if (const auto now = std::chrono::steady_clock::now(); now >= renew_at) {
+          renew_at = now + kPurgeLease / 3;
+          lease_.take();
+        }
+      } catch (const std::exception& error) {
+        log_debug("cannot renew a purge lease", {{"cdn", cdn_.name}, {"error", error.what()}});
       }
       return stop_.stop_requested();
     };
@@ -234,23 +207,12 @@ class PurgeWorker {
     }
   }
 
-  void renew_lease() const noexcept {
-    try {
-      lease_.take();
-    } catch (const std::exception& error) {
-      log_debug("cannot renew a purge lease", {{"cdn", cdn_.name}, {"error", error.what()}});
-    }
-  }
-
   // Logs and counts it, and returns it with a message that is safe to store and show.
   PurgeFailure report(const PurgeFailure& failure) const {
     std::string message = failure.what();
     for (const std::string& secret :
          {cdn_.account.token, cdn_.account.secret, cdn_.account.session_token}) {
-      for (std::size_t at = 0;
-           !secret.empty() && (at = message.find(secret, at)) != std::string::npos; at += 3) {
-        message.replace(at, secret.size(), "***");
-      }
+      boost::replace_all(message, secret, "***");
     }
     message = printable(message.substr(0, kMaxPurgeErrorBytes));
     const std::string_view cause = cause_name(failure.cause);
@@ -265,46 +227,31 @@ class PurgeWorker {
     return {failure.cause, message, failure.retry_after};
   }
 
-  struct Awaited {
-    PurgeQueue::Seqs seqs;
-    EdgeWatch::Deadline deadline;
-  };
-
-  Database& database_;
+  const PurgeContext& context_;
   const Cdn& cdn_;
-  const Domains& domains_;
-  const PurgeQueue queue_;
-  const Lease lease_;
   EdgeWatch& watch_;
-  std::uint64_t news_seen_ = 0;
-  const Duration delay_;
-  std::deque<Awaited> awaited_;  // what this worker has queued and edges have yet to report
-  const Duration timeout_;
   const std::stop_token stop_;
+  const PurgeQueue queue_{context_.database, cdn_, context_.settings};
+  const Lease lease_{context_.database, queue_.consumer(), kPurgeLease};
   HttpClient http_;
-  const PurgeConditions conditions_;
+  std::uint64_t news_seen_ = 0;
+  // The seqs that this worker has queued, and that some edge has yet to report.
+  std::int64_t awaited_after_ = 0;
+  std::int64_t awaited_through_ = 0;
   std::optional<std::chrono::steady_clock::time_point> due_since_;
-  std::size_t batch_limit_;
+  std::size_t batch_limit_ = cdn_.batch;
   std::string last_lane_;
   bool registered_ = false;
 };
 
 }  // namespace
 
-PurgeWorkers::PurgeWorkers(const Settings& settings, Database& database, const Domains& domains,
-                           const Cdns& cdns, const PurgeConditions& conditions) {
+void run_purge_workers(const Cdns& cdns, const PurgeContext& context, const std::stop_token& stop) {
   if (cdns.all.empty()) return;
-  EdgeWatch& watch = watch_.emplace(settings, conditions.read_applied);
+  EdgeWatch watch(context.settings, context.read_applied);
+  std::vector<std::jthread> threads;
   for (const Cdn& cdn : cdns.all) {
-    threads_.emplace_back([&, conditions](std::stop_token stop) {
-      PurgeWorker(settings, database, domains, cdn, watch, conditions, std::move(stop)).run();
-    });
-  }
-}
-
-PurgeWorkers::~PurgeWorkers() {
-  for (std::jthread& thread : threads_) {
-    thread.request_stop();  // All at once, before any is joined.
+    threads.emplace_back([&] { PurgeWorker(context, cdn, watch, stop).run(); });
   }
 }
 

@@ -1,6 +1,7 @@
 #include "create-service/cdn/vendor.hpp"
 
 #include <curl/curl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>
@@ -32,22 +33,11 @@ Duration requested_wait(const HttpReply& reply) {
 
 PurgeFailure::PurgeFailure(Cause cause, const HttpReply& reply, std::string_view detail)
     : PurgeFailure(cause,
-                   "HTTP " + std::to_string(reply.status) + (detail.empty() ? "" : ": ") +
-                       std::string(detail),
+                   fmt::format("HTTP {}{}{}", reply.status, detail.empty() ? "" : ": ", detail),
                    requested_wait(reply)) {}
 
 std::string_view cause_name(PurgeFailure::Cause cause) {
-  switch (cause) {
-    case PurgeFailure::Cause::kCredentials:
-      return "credentials";
-    case PurgeFailure::Cause::kRateLimited:
-      return "rate_limited";
-    case PurgeFailure::Cause::kRefused:
-      return "refused";
-    case PurgeFailure::Cause::kUnavailable:
-      break;
-  }
-  return "unavailable";
+  return kPurgeFailureCauses.at(static_cast<std::size_t>(cause));
 }
 
 PurgeFailure::Cause cause_of_status(int status) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -34,7 +35,8 @@ class PurgeFailure : public std::runtime_error {
   Duration retry_after;
 };
 
-// "credentials", "rate_limited", "refused" or "unavailable".
+inline constexpr std::array kPurgeFailureCauses{"credentials", "rate_limited", "refused",
+                                                "unavailable"};
 std::string_view cause_name(PurgeFailure::Cause cause);
 
 // What a status means where the vendor says nothing more.

@@ -67,10 +67,10 @@ bool change_redis_users(Redis& redis, const RedisCommand& command, const std::st
   return std::ranges::any_of(changed, [](const auto& each) { return each.reply.integer > 0; });
 }
 
-// A stream's ids only rise, and the writer may choose them. After the highest, nobody can add
-// clicks. Only a new stream forgets that id, so the entries move to one. A batch has an id of its
-// own, so one that is read twice counts once. No batch has many fields, and unpack() would fail on
-// thousands.
+// A stream's ids only rise, and a writer may choose them. So an edge that used the highest id has
+// stopped everyone's clicks. Only a new stream forgets that id, so this moves the entries to one. A
+// batch that is then read twice counts once, by its own id. Entries with 100 fields or more are
+// dropped: no batch has so many, and unpack() would fail on thousands.
 constexpr const char* kRenumberClickStream = R"(
     if redis.call('EXISTS', KEYS[1]) == 0 then return end
     local info, last_ms = redis.call('XINFO', 'STREAM', KEYS[1]), 0

@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/timeline.hpp"
 #include "create-service/base/time.hpp"
+#include "create-service/redis/redis.hpp"
 
 namespace edgelink {
 
@@ -46,7 +47,7 @@ struct Heartbeat {
   std::map<std::string, std::int64_t> counters;
   KnownCodesReport known_codes;
   PreloadReport preload;
-  std::int64_t timeline = 0;          // that `log_seq` is on
+  std::int64_t timeline = 0;          // the one that `log_seq` belongs to
   std::int64_t postgres_address = 0;  // see postgres_address()
 
   // How much of this history it has applied. One that follows a lost or retired primary may have
@@ -55,9 +56,6 @@ struct Heartbeat {
     return timeline == 0 || lineage.includes(timeline, log_seq) ? log_seq : Lineage::kNothing;
   }
 };
-
-// Empty for anything but a heartbeat of version 1.
-std::optional<Heartbeat> parse_heartbeat(std::string_view text);
 
 struct RawHeartbeat {
   std::string text;
@@ -72,6 +70,7 @@ struct EdgeStatus {
   Duration watched_for{0};
   std::int64_t applied_seq = 0;        // see Heartbeat::applied_of()
   Duration behind{0};                  // the age of the oldest change that it has not reported
+  bool is_strangers = false;           // it reads another database
   bool silent = false;                 // for over 10 s
   bool signed_off = false;             // it has quit, and serves nothing any more
   std::optional<Duration> clock_skew;  // ahead of this machine's; known once it is seen to beat
@@ -83,7 +82,10 @@ struct EdgeStatus {
 // one whose clock is slow; seeing the value change can.
 class EdgeTracker {
  public:
-  // `heartbeats` is by name.
+  // Takes a reading, unless the last is younger than `max_age`. Thread-safe. Throws RedisError.
+  std::vector<EdgeStatus> read(Redis& redis, Duration max_age = {});
+
+  // What read() does with a reading, which is by name. It takes no lock.
   std::vector<EdgeStatus> update(const std::map<std::string, RawHeartbeat>& heartbeats, Time now);
 
  private:
@@ -94,18 +96,19 @@ class EdgeTracker {
     std::int64_t hits;
   };
   struct Track {
+    void add_beat(const Heartbeat& heartbeat, Time now);
+    EdgeStatus status(Time now) const;
+
+    EdgeStatus last_read;  // its name, user, heartbeat and heard_at
     std::string text;
-    std::optional<Heartbeat> heartbeat;
     Time first_seen_at;
-    Time heard_at;
     Time unchanged_since;
     std::deque<Beat> beats;  // those seen to arrive in the last minute
   };
 
-  static void add_beat(Track& track, Time now);
-  static EdgeStatus status_of(const std::string& name, const Track& track, Time now);
-
+  std::mutex mutex_;
   std::map<std::string, Track> tracks_;
+  std::vector<EdgeStatus> edges_;  // as of updated_at_
   Time updated_at_;
 };
 

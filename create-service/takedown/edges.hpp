@@ -1,15 +1,10 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "create-service/base/json_fwd.hpp"
 #include "create-service/postgres/postgres.hpp"
-#include "create-service/redis/redis.hpp"
 #include "create-service/takedown/edge_tracker.hpp"
 
 namespace edgelink {
@@ -19,7 +14,8 @@ namespace edgelink {
 // Unavailable.
 class Edges {
  public:
-  Edges(Database& database, Redis* redis) : database_(database), redis_(redis) {}
+  Edges(Database& database, Redis* redis, EdgeTracker& tracker)
+      : database_(database), redis_(redis), tracker_(tracker) {}
 
   // By name, from one more reading. Those that have signed off are left out.
   std::vector<EdgeStatus> current();
@@ -29,7 +25,7 @@ class Edges {
   std::vector<EdgeStatus> observe();
 
   // The newest seq that every edge of this database has reported. It is 0 if there is no such edge,
-  // or if one is starting, cannot be read, or has lost its heartbeat. For one thread at a time.
+  // or if one is starting or cannot be read.
   std::int64_t applied_by_all();
 
   // Returns whether it was known. One that is alive comes back with its next heartbeat.
@@ -39,25 +35,15 @@ class Edges {
   // forgotten once it can no longer redirect, but not before `patience` has passed.
   void review(Duration patience);
 
-  Lineage lineage() const;
-
   // About how many links a complete edge holds.
   std::int64_t link_count() const;
 
  private:
-  std::map<std::string, RawHeartbeat> read_heartbeats() const;
   std::vector<EdgeStatus> read_all();
 
   Database& database_;
   Redis* redis_;
-  std::mutex mutex_;
-  EdgeTracker tracker_;
-
-  // applied_by_all() is called every few milliseconds, so it keeps what PostgreSQL said for a
-  // while.
-  std::vector<EdgeStatus> remembered_;
-  Lineage lineage_;
-  std::chrono::steady_clock::time_point reread_at_;
+  EdgeTracker& tracker_;
 };
 
 Json edge_json(const EdgeStatus& edge, std::int64_t link_count);

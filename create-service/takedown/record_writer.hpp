@@ -2,12 +2,10 @@
 
 #include <span>
 #include <stop_token>
-#include <vector>
 
 #include "common/link_key.hpp"
 #include "create-service/links/log/log_cursor.hpp"
 #include "create-service/redis/redis.hpp"
-#include "create-service/takedown/link_records.hpp"
 
 namespace edgelink {
 
@@ -31,8 +29,7 @@ class RecordWriter {
   void copy_domain_list() const;
 
  private:
-  void store(const std::vector<EncodedRecord>& records) const;
-  bool write_next_changes(const LogCursor& cursor) const;
+  bool write_next_batch(const LogCursor& cursor, const LogCursor::Lag& lag, const char* find) const;
 
   Database& database_;
   Redis* redis_;

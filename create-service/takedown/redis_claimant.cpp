@@ -1,6 +1,7 @@
 #include "create-service/takedown/redis_claimant.hpp"
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 #include "create-service/base/problem.hpp"
@@ -24,11 +25,28 @@ constexpr const char* kReplaceClaim = R"(
     redis.call('SET', KEYS[1], ARGV[2])
     return 1)";
 
-std::int64_t steady_ms() {
-  return std::chrono::steady_clock::now().time_since_epoch() / Duration(1);
-}
+// By verdict.
+constexpr std::array<const char*, 4> kClaimRefusals{
+    "",
+    "this Redis serves another timeline of this database, and is used once that one's service is "
+    "seen to have stopped",
+    kRedisOfACopy, kRedisOfAStranger};
 
 }  // namespace
+
+ClaimWatch::Verdict ClaimWatch::judge(const std::optional<RedisClaim>& claim,
+                                      std::int64_t own_database_id,
+                                      std::int64_t steady_ms) noexcept {
+  constexpr std::int64_t kPatienceMs = 4 * kRedisClaimRenewalMs;
+  if (!claim) return is_in_use_ ? kInUse : kFree;
+  is_in_use_ |= renewals_ && claim->renewals != renewals_;
+  if (claim->renewals != renewals_ || claim->retries != retries_) unchanged_since_ms_ = steady_ms;
+  renewals_ = claim->renewals;
+  retries_ = claim->retries;
+  if (claim->lineage.database_id != own_database_id) return kStrangers;
+  if (is_in_use_) return kInUse;
+  return steady_ms - unchanged_since_ms_ < kPatienceMs ? kTooEarly : kFree;
+}
 
 // The original's service may be down for a while, so its edges are asked too.
 ClaimWatch::Verdict RedisClaimant::judge(const std::optional<RedisClaim>& held,
@@ -38,14 +56,15 @@ ClaimWatch::Verdict RedisClaimant::judge(const std::optional<RedisClaim>& held,
     return kFree;
   }
   if (claimed_timeline_ != 0) watch_.forget_use();
-  const ClaimWatch::Verdict verdict = watch_.judge(held, own.database_id, steady_ms());
+  const auto now_ms = std::chrono::steady_clock::now().time_since_epoch() / Duration(1);
+  const ClaimWatch::Verdict verdict = watch_.judge(held, own.database_id, now_ms);
   if (verdict != kFree || !held) return verdict;
   const auto follows_the_holder = [&](const EdgeStatus& edge) {
     return edge.heartbeat && edge.heartbeat->timeline == held->lineage.timeline &&
            edge.heartbeat->log_lag_ms + (current_time() - edge.heard_at) / Duration(1) <
                kLiveEdgeLagMs;
   };
-  return std::ranges::any_of(edges_.current(), follows_the_holder) ? kInUse : kFree;
+  return std::ranges::any_of(edges_.read(redis_), follows_the_holder) ? kInUse : kFree;
 }
 
 bool RedisClaimant::replace(const std::string& text, const RedisClaim& claim) {
@@ -54,7 +73,8 @@ bool RedisClaimant::replace(const std::string& text, const RedisClaim& claim) {
   return redis_.run(command).integer == 1;
 }
 
-// An outage of the original's database must not let a copy in, so the claim shows a sign of life.
+// An outage of the original's database must not let a copy in. So while that lasts, the claim's
+// `retries` rises to show that its service is still running.
 Lineage RedisClaimant::own_lineage() try {
   const Result head = database_.query(kOwnLineage);
   if (head.empty()) throw Unavailable("PostgreSQL takes no writes");
@@ -79,13 +99,13 @@ ClaimWatch::Verdict RedisClaimant::renew() {
   ++claim.renewals;
   if (claim.addresses.size() > kMaxClaimedAddresses) claim.addresses.clear();
   claim.addresses.insert(database_.connection().address());
-  for (const EdgeStatus& edge : edges_.current()) {
+  for (const EdgeStatus& edge : edges_.read(redis_, Duration(kRedisClaimRenewalMs))) {
     if (edge.heartbeat && own.includes(edge.heartbeat->timeline, 0)) {
       claim.addresses.insert(edge.heartbeat->postgres_address);
     }
   }
   if (!replace(text, claim)) return renew();  // another instance came in between
-  watch_.reset();
+  watch_ = {};
   claimed_timeline_ = own.timeline;
   return kFree;
 }
@@ -118,11 +138,12 @@ RedisClaimant::Standing RedisClaimant::standing() {
 void RedisClaimant::require() {
   const Standing now = standing();
   if (!now.verdict) throw RedisUnavailable(now.error);
-  if (now.verdict != kFree) throw RedisUnavailable(std::string(explanation_of(*now.verdict)));
+  if (now.verdict != kFree)
+    throw RedisUnavailable(kClaimRefusals.at(static_cast<std::size_t>(*now.verdict)));
 }
 
 std::string RedisClaimant::refusal() {
-  return std::string(explanation_of(standing().verdict.value_or(kFree)));
+  return kClaimRefusals.at(static_cast<std::size_t>(standing().verdict.value_or(kFree)));
 }
 
 Job RedisClaimant::job() {

@@ -6,8 +6,7 @@
 #include "common/link_record.hpp"
 #include "common/redis_keys.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/cdn/cdns.hpp"
-#include "create-service/links/domains/domains.hpp"
+#include "create-service/cdn/purge_worker.hpp"
 #include "create-service/links/link_json.hpp"
 
 namespace edgelink {
@@ -74,8 +73,8 @@ Takedown Takedowns::inspect(std::optional<Link> link) const {
       takedown.redis_state = "done";
     }
     for (EdgeStatus& edge : edges.current()) {
+      if (edge.is_strangers) continue;
       const Heartbeat beat = edge.heartbeat.value_or(Heartbeat{});
-      if (beat.database_id != 0 && beat.database_id != lineage.database_id) continue;
       std::string_view state = edge.silent ? "silent" : "pending";
       if (beat.ready && edge.applied_seq >= takedown.seq) state = "done";
       if (!beat.cdn.empty()) takedown.unpurged_cdn = beat.cdn;
@@ -95,15 +94,15 @@ std::string Takedowns::refusal() const {
   return claimant == nullptr ? "" : claimant->refusal();
 }
 
-PurgeWorkers Takedowns::start_purging(const Settings& settings, const Domains& domains,
-                                      Duration standby) const {
-  return {settings,
-          database,
-          domains,
-          cdns,
-          {.read_applied = [this] { return edges.applied_by_all(); },
-           .refusal = [this] { return refusal(); },
-           .standby = standby}};
+void Takedowns::purge(const Settings& settings, const Domains& domains, Duration standby,
+                      const std::stop_token& stop) const {
+  const PurgeContext context{settings,
+                             database,
+                             domains,
+                             [this] { return edges.applied_by_all(); },
+                             [this] { return refusal(); },
+                             standby};
+  run_purge_workers(cdns, context, stop);
 }
 
 Json takedown_json(const Takedown& takedown, const Domains& domains, bool admin) {

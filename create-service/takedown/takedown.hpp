@@ -6,12 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "create-service/cdn/cdns.hpp"
 #include "create-service/cdn/purge_status.hpp"
-#include "create-service/cdn/purge_worker.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/links/link_row.hpp"
-#include "create-service/takedown/edge_tracker.hpp"
 #include "create-service/takedown/edges.hpp"
 #include "create-service/takedown/record_writer.hpp"
 #include "create-service/takedown/redis_claimant.hpp"
@@ -55,8 +52,9 @@ struct Takedowns {
 
   // Empty unless this database may be a copy, whose settings name the original's CDNs.
   std::string refusal() const;
-  PurgeWorkers start_purging(const Settings& settings, const Domains& domains,
-                             Duration standby = {}) const;
+  // Purges every CDN until `stop`. A due purge is left to other instances for `standby`.
+  void purge(const Settings& settings, const Domains& domains, Duration standby,
+             const std::stop_token& stop) const;
 };
 
 // Errors and the names of edges and CDNs hold internal addresses, so only admins get them.

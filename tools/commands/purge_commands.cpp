@@ -24,8 +24,9 @@ Option purge_timeout_option() {
 // would pause the service's purges too.
 bool purge_until(Service& service, Duration timeout, const std::function<bool()>& is_finished) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  const PurgeWorkers workers =
-      service.takedowns().start_purging(service.settings(), service.domains(), kCommandStandby);
+  const std::jthread purging(std::bind_front(&Takedowns::purge, &service.takedowns(),
+                                             std::cref(service.settings()),
+                                             std::cref(service.domains()), kCommandStandby));
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);
@@ -125,8 +126,7 @@ void run_purge(Service& service, const Arguments& arguments) {
   const Result logged = service.database().query(log_changes(changes));
   const bool in_time = purge_until(service, timeout, [&] {
     cdns = purge_progress(service.database(), service.cdns(), domain, codes, logged[0].integer(0));
-    return std::none_of(cdns.begin(), cdns.end(),
-                        [](const CdnProgress& cdn) { return cdn.state == "pending"; });
+    return std::ranges::count(cdns, "pending", &CdnProgress::state) == 0;
   });
   if (arguments.has("--json")) {
     Json list = Json::array();

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "common/text.hpp"
+#include "create-service/base/json.hpp"
 #include "create-service/cdn/purge_status.hpp"
 #include "create-service/postgres/losses.hpp"
 #include "tools/doctor/checks.hpp"
@@ -76,8 +77,7 @@ void examine_preload(const std::string& name, const PreloadReport& held, std::in
                               (held.bytes_for(links) >> 20) + 1));
 }
 
-void examine_edge(const EdgeStatus& edge, std::int64_t database_id, std::int64_t links,
-                  Findings& findings) {
+void examine_edge(const EdgeStatus& edge, std::int64_t links, Findings& findings) {
   constexpr const char* kReachFix =
       "Look in its NGINX error log for why it cannot read the primary.";
   const std::string name = "Edge " + edge.name;
@@ -95,7 +95,7 @@ void examine_edge(const EdgeStatus& edge, std::int64_t database_id, std::int64_t
   }
   if (!beat.ready) {
     findings.fault(name + " has not loaded the change log.", kReachFix);
-  } else if (beat.database_id != database_id) {
+  } else if (edge.is_strangers) {
     findings.fault(name + " reads another database.", "Point its edgelink_postgres at this one.");
   } else if (beat.log_lag_ms > kWorstLogLagMs) {
     findings.fault(fmt::format("{} is {} s behind, so it may still serve disabled links.", name,
@@ -144,13 +144,12 @@ void examine_redis(Service& service, Findings& findings) {
 }
 
 void examine_edges(Service& service, Findings& findings) {
-  const std::int64_t database_id = service.edges().lineage().database_id;
   const std::int64_t links = service.edges().link_count();
   const std::vector<EdgeStatus> edges = service.edges().observe();
   const bool is_purged = has_purger(service.database(), service.cdns());
   std::vector<std::string> writers;
   for (const EdgeStatus& edge : edges) {
-    examine_edge(edge, database_id, links, findings);
+    examine_edge(edge, links, findings);
     if (edge.silent || !edge.heartbeat) continue;
     if (edge.user.empty()) writers.push_back(edge.name);
     if (is_purged || edge.heartbeat->cdn.empty()) continue;
@@ -172,7 +171,6 @@ void examine_edges(Service& service, Findings& findings) {
 }
 
 void examine_purges(Service& service, Findings& findings) {
-  const bool has_cdn = !service.cdns().all.empty();
   for (const Cdn& cdn : service.cdns().all) {
     for (const std::string& domain : cdn.domains) {
       if (service.domains().find(domain)) continue;
@@ -180,23 +178,27 @@ void examine_purges(Service& service, Findings& findings) {
                      "Correct `domains` under [[cdn]], or add it with `edgelink domains add`.");
     }
   }
-  for (const PurgeBacklog& cdn : purge_backlogs(service.database())) {
-    if (cdn.retired) continue;
-    if (cdn.last_failure == "credentials") {
-      findings.fault("CDN " + cdn.name + " refuses its credentials: " + cdn.last_error,
+  for (const Json& cdn : purge_backlogs(service.database())) {
+    if (cdn["retired"]) continue;
+    const std::string name = "CDN " + cdn["name"].get<std::string>();
+    const std::string error = cdn["error"].is_null() ? "" : cdn["error"].get<std::string>();
+    const std::int64_t age_ms = cdn["oldest_age_ms"];
+    if (cdn["failure"] == "credentials") {
+      findings.fault(name + " refuses its credentials: " + error,
                      "Correct them under [[cdn]] and restart `edgelink serve`. No purge is lost.");
-    } else if (cdn.oldest_age > kWorstPurgeAge) {
-      findings.fault(fmt::format("CDN {} has had a purge waiting for {} s. {}", cdn.name,
-                                 cdn.oldest_age.count() / 1000, cdn.last_error),
-                     "Check that `edgelink serve` is running and can reach the CDN.");
-    } else if (cdn.failures > 0) {
-      findings.advise("The last call to CDN " + cdn.name + " failed: " + cdn.last_error,
+    } else if (Duration(age_ms) > kWorstPurgeAge) {
+      findings.fault(
+          fmt::format("{} has had a purge waiting for {} s. {}", name, age_ms / 1000, error),
+          "Check that `edgelink serve` is running and can reach the CDN.");
+    } else if (cdn["failures"] > 0) {
+      findings.advise(fmt::format("The last call to {} failed: {}", name, error),
                       "It is being retried. If it goes on, check that CDN under [[cdn]].");
     } else {
-      findings.ok(fmt::format("CDN {} has {} waiting.", cdn.name, cdn.waiting));
+      findings.ok(name + " has " + cdn["waiting"].dump() + " waiting.");
     }
   }
-  findings.otherwise_ok(has_cdn ? "No CDN has been purged yet." : "No CDN is configured.");
+  findings.otherwise_ok(service.cdns().all.empty() ? "No CDN is configured."
+                                                   : "No CDN has been purged yet.");
 }
 
 void examine_losses(Service& service, Findings& findings) {

@@ -47,11 +47,7 @@ Response delete_edge(Edges& fleet, const Request& request) try {
 
 Response get_purges(Database& database, const Request& request) {
   request.allow_query({});
-  Json cdns = Json::array();
-  for (const PurgeBacklog& backlog : purge_backlogs(database)) {
-    cdns.push_back(backlog_json(backlog));
-  }
-  return json_response({{"cdns", cdns}});
+  return json_response({{"cdns", purge_backlogs(database)}});
 }
 
 }  // namespace
