@@ -1,32 +1,12 @@
 """How many calls to a rate-limited CDN pass before a takedown's, behind another key's edits."""
 
-import http.server
-import json
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from rig.bench import Bench
 from rig.process import wait_until
+from rig.webhook import start_webhook
 from rig.workload import code_of
-
-
-def start_cdn(bench: Bench, calls: list[tuple[float, set[str]]]) -> str:
-    """Notes the time and the codes of each call."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self) -> None:
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            calls.append((time.monotonic(), {url.rpartition("/")[2] for url in body["urls"]}))
-            self.send_response_only(204)
-            self.end_headers()
-
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    bench.callback(server.shutdown)
-    return f"http://127.0.0.1:{server.server_port}/"
 
 
 def run(bench: Bench) -> None:
@@ -37,11 +17,12 @@ def run(bench: Bench) -> None:
     postgres.sql(
         f"UPDATE links SET owner = CASE code WHEN '{by_owner}' THEN 'other' ELSE 'busy' END")
     calls: list[tuple[float, set[str]]] = []
+    cdn = start_webhook(bench, lambda codes: calls.append((time.monotonic(), codes)))
     # Cloudflare's default limits. A short run has a batch as much smaller.
     service = bench.service(postgres, settings=f"""
         [[cdn]]
         kind = 'webhook'
-        url = '{start_cdn(bench, calls)}'
+        url = '{cdn}'
         batch = {edits // 100}
         rate = '{bench.size("25/5m", "25/25s")}'""")
     busy = bench.cli(postgres, "keys", "add", "busy", "--rate", "unlimited")

@@ -2,13 +2,12 @@
 
 import contextlib
 import http.client
-import http.server
 import json
 import random
 import statistics
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from rig.bench import Bench
@@ -16,6 +15,7 @@ from rig.load import visit
 from rig.paths import ROOT
 from rig.process import free_port, wait_until
 from rig.servers import HttpServer
+from rig.webhook import start_webhook
 from rig.workload import code_of
 
 EDGES = 8
@@ -40,23 +40,6 @@ class Client:
     def expect(self, method: str, path: str, status: int) -> None:
         if (found := self.status(method, path)) != status:
             raise RuntimeError(f"{method} {path} gave {found}, not {status}")
-
-
-def start_webhook(bench: Bench, on_purge: Callable[[str], None]) -> str:
-    class Handler(http.server.BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self) -> None:
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            for url in body["urls"]:
-                on_purge(url.rpartition("/")[2])
-            self.send_response_only(204)
-            self.end_headers()
-
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    bench.callback(server.shutdown)
-    return f"http://127.0.0.1:{server.server_port}/"
 
 
 def start_varnish(bench: Bench, edges: Sequence[HttpServer]) -> HttpServer:
@@ -143,7 +126,7 @@ def run(bench: Bench) -> None:
     varnish = start_varnish(bench, edges)
     purged: set[str] = set()
     service = bench.service(postgres, redis, settings=f"""
-        purge.webhook = '{start_webhook(bench, purged.add)}'
+        purge.webhook = '{start_webhook(bench, purged.update)}'
         [[cdn]]
         kind = 'varnish'
         nodes = ['{varnish.url}']""")
