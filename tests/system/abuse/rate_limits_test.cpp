@@ -112,12 +112,13 @@ TEST_F(RateLimiting, AnAddressIsLimitedAcrossKeysAndOnlyAListedProxyCanNameIt) {
             429);
   EXPECT_EQ(create_status(blog, "127.0.0.3", {{"X-Forwarded-For", "203.0.113.8"}}), 201);
 
-  const long long scripts_run = redis().calls("eval");
+  // Of our scripts, only the limiter's calls PTTL.
+  const long long scripts_run = redis().calls("pttl");
   const Response unlimited = api().request(create_request("127.0.0.2"));
   EXPECT_EQ(unlimited.status, 201);
   EXPECT_FALSE(unlimited.has_header("RateLimit"));
   EXPECT_GT(scripts_run, 0);
-  EXPECT_EQ(redis().calls("eval"), scripts_run);
+  EXPECT_EQ(redis().calls("pttl"), scripts_run);
 }
 
 TEST_F(RateLimiting, FailedAuthenticationIsLimitedWithoutLockingOutKeysInUse) {
