@@ -13,10 +13,6 @@
 namespace edgelink {
 namespace {
 
-// Edges usually report within milliseconds. The pause grows, so that waiting out a silent one takes
-// few readings.
-constexpr Duration kFirstReadingPause{2};
-constexpr Duration kLongestReadingPause{50};
 // A server that has vanished sends nothing, like one that has no news. So LISTEN is repeated.
 constexpr std::chrono::seconds kListenAgainAfter{10};
 constexpr int kStopCheckMs = 100;
@@ -25,13 +21,14 @@ constexpr int kStopCheckMs = 100;
 
 EdgeWatch::EdgeWatch(const Settings& settings, ReadApplied read_applied)
     : read_applied_(std::move(read_applied)),
+      delay_(settings.duration("purge.delay")),
       reader_([this](const std::stop_token& stop) { read_while_wanted(stop); }),
       listener_([this, &settings](const std::stop_token& stop) { listen(settings, stop); }) {}
 
-void EdgeWatch::watch_for(std::int64_t seq, Deadline deadline) {
+void EdgeWatch::watch_for(std::int64_t seq) {
   const std::lock_guard lock(mutex_);
   wanted_seq_ = is_wanted() ? std::max(wanted_seq_, seq) : seq;
-  deadline_ = deadline;
+  deadline_ = std::chrono::steady_clock::now() + delay_;
   applied_seq_ = 0;
   wanted_.notify_one();
 }
@@ -87,15 +84,10 @@ void EdgeWatch::listen(const Settings& settings, const std::stop_token& stop) {
 }
 
 void EdgeWatch::read_while_wanted(const std::stop_token& stop) {
-  Duration pause = kFirstReadingPause;
-  Deadline last_deadline;
-  while (!stop.stop_requested()) {
-    std::unique_lock lock(mutex_);
-    if (!wanted_.wait(lock, stop, [this] { return is_wanted(); })) return;
-    if (std::exchange(last_deadline, deadline_) != deadline_) pause = kFirstReadingPause;
-    const std::int64_t wanted = wanted_seq_;
+  std::unique_lock lock(mutex_);
+  while (wanted_.wait(lock, stop, [this] { return is_wanted(); }) && !stop.stop_requested()) {
+    const Deadline deadline = deadline_;
     lock.unlock();
-
     std::int64_t applied = 0;
     try {
       applied = read_applied_();
@@ -108,9 +100,12 @@ void EdgeWatch::read_while_wanted(const std::stop_token& stop) {
       applied_seq_ = applied;
       announce();
     }
-    if (applied >= wanted) continue;
-    wanted_.wait_for(lock, stop, pause, [&] { return deadline_ != last_deadline; });
-    pause = std::min(pause + Duration(1), kLongestReadingPause);
+    // Edges usually report within milliseconds. The pause grows with the time waited, so that
+    // waiting out a silent one takes few readings.
+    const auto waited = std::chrono::steady_clock::now() - (deadline - delay_);
+    const auto pause =
+        std::clamp(std::chrono::ceil<Duration>(waited / 5), Duration(2), Duration(50));
+    wanted_.wait_for(lock, stop, pause, [&] { return deadline_ != deadline; });
   }
 }
 

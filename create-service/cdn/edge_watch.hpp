@@ -15,15 +15,13 @@ namespace edgelink {
 // has threads of its own, so that a Redis that hangs holds up no purge.
 class EdgeWatch {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-
   // Returns the newest seq that every edge has applied, or 0.
   using ReadApplied = std::function<std::int64_t()>;
 
   EdgeWatch(const Settings& settings, ReadApplied read_applied);
 
-  // Reads the heartbeats again and again, until all show `seq` or the deadline has passed.
-  void watch_for(std::int64_t seq, Deadline deadline);
+  // Reads the heartbeats again and again, until all show `seq` or `purge.delay` has passed.
+  void watch_for(std::int64_t seq);
 
   // What every known edge had applied at a reading since the last watch_for(); otherwise 0.
   std::int64_t applied_seq() const;
@@ -32,6 +30,8 @@ class EdgeWatch {
   void wait_for_news(std::uint64_t& news_seen, Duration longest, const std::stop_token& stop);
 
  private:
+  using Deadline = std::chrono::steady_clock::time_point;
+
   void read_while_wanted(const std::stop_token& stop);
   void listen(const Settings& settings, const std::stop_token& stop);
   // These two need the mutex held.
@@ -39,6 +39,7 @@ class EdgeWatch {
   void announce();
 
   ReadApplied read_applied_;
+  Duration delay_;
   mutable std::mutex mutex_;
   std::condition_variable_any wanted_;
   std::condition_variable_any announced_;
