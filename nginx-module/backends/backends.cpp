@@ -158,8 +158,7 @@ void Backends::on_claim(const redisReply& reply) {
         "it is not used until PostgreSQL answers, as nothing shows that it serves this edge's "
         "database");
   }
-  using enum ClaimWatch::Verdict;
-  claim_faults_.fault(explanation_of(is_claim_foreign() ? kStrangers : kInUse));
+  claim_faults_.fault(is_claim_foreign() ? kRedisOfAStranger : kRedisOfACopy);
 }
 
 }  // namespace edgelink

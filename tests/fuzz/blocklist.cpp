@@ -8,11 +8,10 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace edgelink;
   const OnBlocklistEntry check = [](const BlocklistEntry& entry) {
-    Blocklist::Builder builder;
-    builder.add(entry);
+    const Blocklist list([&](const OnBlocklistEntry& add) { add(entry); });
     const TargetParts target{entry.host, entry.port, entry.port == 0, entry.path_and_query,
                              entry.fragment};
-    if (std::move(builder).finish().match(target).has_value() == entry.is_exception) std::abort();
+    if (list.match(target).has_value() == entry.is_exception) std::abort();
   };
   for (std::string_view text(reinterpret_cast<const char*>(data), size); !text.empty();) {
     read_blocklist_line(take_until(text, '\n'), check);

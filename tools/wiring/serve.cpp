@@ -48,13 +48,10 @@ std::vector<Job> takedown_jobs(Service& service) {
   jobs.push_back({.name = "redis_erasures",
                   .run = std::bind_front(&RecordWriter::repeat_erasures, &service.record_writer(),
                                          settings.duration("purge.repeat_delay"))});
-  jobs.push_back({.name = "purge",
-                  .run = [&, &takedowns = service.takedowns(),
-                          &domains = service.domains()](const std::stop_token& stop) {
-                    const PurgeWorkers workers = takedowns.start_purging(settings, domains);
-                    while (pause_for(std::chrono::hours(1), stop)) {
-                    }
-                  }});
+  jobs.push_back(
+      {.name = "purge",
+       .run = std::bind_front(&Takedowns::purge, &service.takedowns(), std::cref(settings),
+                              std::cref(service.domains()), Duration(0))});
   jobs.push_back(purge_backlog_job(settings, database, service.cdns()));
   // This interval drifts against the heartbeats', so that now and then a reading follows one
   // closely.

@@ -36,7 +36,9 @@ Redis* Service::redis() {
 
 RedisClaimant* Service::redis_claimant() try {
   const std::string& url = settings_.text("redis");
-  return url.empty() ? nullptr : &get<RedisClaimant>(database(), parse_redis_address(url));
+  return url.empty()
+             ? nullptr
+             : &get<RedisClaimant>(database(), parse_redis_address(url), get<EdgeTracker>());
 } catch (const std::invalid_argument& error) {
   settings_.refuse("redis", std::string("is not a Redis URL that can be used: ") + error.what());
 }

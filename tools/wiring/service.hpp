@@ -56,7 +56,7 @@ class Service {
     return get<Enforcement>(database(), links(), domains(), blocks(), blocklists(), web_risk());
   }
   Cdns& cdns() { return get<Cdns>(settings_, Domains(settings_)); }
-  Edges& edges() { return get<Edges>(database(), redis()); }
+  Edges& edges() { return get<Edges>(database(), redis(), get<EdgeTracker>()); }
   RecordWriter& record_writer() {
     return get<RecordWriter>(database(), redis(), settings_.duration("redis_ttl"));
   }
