@@ -48,10 +48,7 @@ std::string request_id_for(const Request& request) {
 }
 
 void add_default_header(Response& response, std::string_view name, std::string_view value) {
-  const auto has_name = [&](const auto& header) { return header.first == name; };
-  if (std::none_of(response.headers.begin(), response.headers.end(), has_name)) {
-    response.headers.emplace_back(name, value);
-  }
+  if (!value_named(response.headers, name)) response.headers.emplace_back(name, value);
 }
 
 // What the client is told about an exception. The rest goes to the log.

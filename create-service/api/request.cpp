@@ -19,11 +19,6 @@ namespace {
 
 constexpr std::size_t kMaxFields = 50;
 
-std::optional<std::string_view> value_named(const Headers& pairs, std::string_view name) {
-  const auto found = std::ranges::find(pairs, name, &Headers::value_type::first);
-  return found == pairs.end() ? std::nullopt : std::optional<std::string_view>(found->second);
-}
-
 std::string checked_text(std::string_view name, std::string text) {
   if (!is_utf8(text) || text.find('\0') != std::string::npos) {
     throw bad_field(name, "must be valid UTF-8, without a NUL character");
@@ -82,16 +77,9 @@ Response problem_document(const Request& /*request*/, const Problem& problem) {
 
 }  // namespace
 
-std::string Request::parameter(std::string_view name) const {
-  return std::string(value_named(path_parameters, name).value());
-}
-
-std::optional<std::string_view> Request::header(std::string_view lower_case_name) const {
-  return value_named(headers, lower_case_name);
-}
-
-std::optional<std::string_view> Request::query(std::string_view name) const {
-  return value_named(query_parameters, name);
+std::optional<std::string_view> value_named(const Headers& pairs, std::string_view name) {
+  const auto found = std::ranges::find(pairs, name, &Headers::value_type::first);
+  return found == pairs.end() ? std::nullopt : std::optional<std::string_view>(found->second);
 }
 
 std::optional<std::int64_t> Request::query_integer(std::string_view name, std::int64_t min,

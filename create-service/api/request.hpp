@@ -13,6 +13,8 @@
 
 namespace edgelink {
 
+std::optional<std::string_view> value_named(const Headers& pairs, std::string_view name);
+
 // Path and query values are percent-decoded, valid UTF-8 and free of NUL. None is given twice.
 struct Request {
   std::string id;
@@ -26,11 +28,17 @@ struct Request {
   Caller caller;               // empty on a public route
 
   // What "{name}" in the route's path matched.
-  std::string parameter(std::string_view name) const;
-  std::optional<std::string_view> header(std::string_view lower_case_name) const;
+  std::string parameter(std::string_view name) const {
+    return std::string(value_named(path_parameters, name).value());
+  }
+  std::optional<std::string_view> header(std::string_view name) const {
+    return value_named(headers, name);
+  }
+  std::optional<std::string_view> query(std::string_view name) const {
+    return value_named(query_parameters, name);
+  }
 
   // A bad value is a 400 Problem.
-  std::optional<std::string_view> query(std::string_view name) const;
   std::optional<std::int64_t> query_integer(std::string_view name, std::int64_t min,
                                             std::int64_t max) const;
   std::optional<std::string> query_text(std::string_view name) const {

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/url/parse.hpp>
 #include <new>
@@ -140,11 +141,8 @@ HttpReply perform_request(CURL* curl, const OutgoingRequest& request) {
 }  // namespace
 
 std::string_view HttpReply::header(std::string_view name) const {
-  const std::string wanted = ascii_lower(name);
-  for (const auto& [other, value] : headers) {
-    if (other == wanted) return value;
-  }
-  return {};
+  const auto found = std::ranges::find(headers, ascii_lower(name), &HttpHeaders::value_type::first);
+  return found == headers.end() ? std::string_view() : found->second;
 }
 
 HttpReply HttpClient::send(const OutgoingRequest& request) {

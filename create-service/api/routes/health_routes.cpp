@@ -26,17 +26,41 @@ Response report_readiness(Database& database, const Request& /*request*/) {
   return json_response({{"status", "ok"}});
 }
 
-// Every embedded *openapi.json as one document. It adds what the files would only repeat: that any
-// operation may answer with a problem, and the copies of /api/links under /links.
+// A schema that allows no other members cannot be extended with allOf. So one that `extends`
+// another becomes a copy of it, with its own members added.
+Json extended(const Json& schemas, Json schema) {
+  if (!schema.contains("extends")) return schema;
+  Json whole = extended(schemas, schemas.at(schema["extends"].get<std::string>()));
+  whole["properties"].update(schema["properties"]);
+  schema["properties"] = whole["properties"];
+  schema.erase("extends");
+  whole.update(schema);
+  return whole;
+}
+
+// A body or an answer that refers straight to a schema is JSON of that schema.
+void wrap_schema(Json& message) {
+  if (!message.value("$ref", "").starts_with("#/components/schemas/")) return;
+  const Json schema{{"$ref", message["$ref"]}};
+  message.erase("$ref");
+  message["content"]["application/json"]["schema"] = schema;
+}
+
+// Every embedded *openapi.json as one document. It adds what the files would only repeat: the two
+// forms above, that any operation may answer with a problem, and /links as a copy of /api/links.
 Json openapi_document() {
   Json document = Json::object();
   for (const EmbeddedFile& file : embedded_files()) {
     if (file.name.ends_with("openapi.json")) document.update(Json::parse(file.contents), true);
   }
   document["info"]["version"] = program_version();
-
+  for (Json& schema : document["components"]["schemas"]) {
+    schema = extended(document["components"]["schemas"], schema);
+  }
   for (Json& path : document["paths"]) {
     for (Json& operation : path) {
+      if (operation.contains("requestBody")) wrap_schema(operation["requestBody"]);
+      std::ranges::for_each(operation["responses"], wrap_schema);
       operation["responses"]["default"]["$ref"] = "#/components/responses/Problem";
     }
   }

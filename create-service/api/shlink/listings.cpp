@@ -173,10 +173,8 @@ Response list_short_urls(const Operations& operations, const Request& request) {
   }
   Json body;
   body["shortUrls"] = paging.page_of(std::move(items), total);
-  Response response = json_response(body);
   // After a cut-over, an import that still points here must not take our totals for Shlink's.
-  response.headers.emplace_back("Edgelink-Service", "1");
-  return response;
+  return {200, "application/json", json_text(body), {{"Edgelink-Service", "1"}}};
 }
 
 Response list_tag_page(bool with_stats, const Operations& operations, const Request& request) {
@@ -188,15 +186,12 @@ Response list_tag_page(bool with_stats, const Operations& operations, const Requ
                    .offset = paging.offset(),
                    .limit = paging.limit()};
   using Order = TagSearch::Order;
-  if (with_stats) {
-    read_order(request, search,
-               {{"tag", Order::kName},
-                {"shortUrlsCount", Order::kLinks},
-                {"visits", Order::kVisits},
-                {"nonBotVisits", Order::kClicks}});
-  } else {
-    read_order(request, search, {{"tag", Order::kName}});
-  }
+  read_order(request, search,
+             {{"tag", Order::kName},
+              {"shortUrlsCount", Order::kLinks},
+              {"visits", Order::kVisits},
+              {"nonBotVisits", Order::kClicks}});
+  if (!with_stats && search.order != Order::kName) throw bad_field("orderBy", "must be by tag");
   const FoundTags found = search_tags(operations.database, search);
   paging.check(found.total);
   Json items = Json::array();

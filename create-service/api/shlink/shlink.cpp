@@ -1,7 +1,6 @@
 #include "create-service/api/shlink/shlink.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <utility>
 
@@ -25,21 +24,17 @@ std::string_view api_key(const Request& request) {
 }
 
 // A Problem names a field as our API does. This gives Shlink's name for it.
-std::string element_name(const std::string& field) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNames{
-      {{"url", "longUrl"},
-       {"alias", "customSlug"},
-       {"starts_at", "validSince"},
-       {"expires_at", "validUntil"},
-       {"length", "shortCodeLength"},
-       {"rules", "redirectRules"},
-       {"root_url", "baseUrlRedirect"},
-       {"not_found_url", "invalidShortUrlRedirect"},
-       {"expired_url", "invalidShortUrlRedirect"}}};
-  const std::string name = field.substr(0, field.find_first_of("[."));
-  const auto* const found =
-      std::ranges::find_if(kNames, [&](auto& each) { return each.first == name; });
-  return found == kNames.end() ? name : std::string(found->second);
+std::string_view element_name(std::string_view name) {
+  static const Headers kNames{{"url", "longUrl"},
+                              {"alias", "customSlug"},
+                              {"starts_at", "validSince"},
+                              {"expires_at", "validUntil"},
+                              {"length", "shortCodeLength"},
+                              {"rules", "redirectRules"},
+                              {"root_url", "baseUrlRedirect"},
+                              {"not_found_url", "invalidShortUrlRedirect"},
+                              {"expired_url", "invalidShortUrlRedirect"}};
+  return value_named(kNames, name).value_or(name);
 }
 
 Response unauthorised(const Request& request) {
@@ -82,10 +77,10 @@ Response refusal(const Request& request, const Problem& problem) {
                             {});
   }
   if (status == 400 && !problem.field.empty()) {
-    const std::string element = element_name(problem.field);
+    const std::string name = problem.field.substr(0, problem.field.find_first_of("[."));
+    const std::string_view element = element_name(name);
     std::string detail = problem.what();
-    const std::size_t name_size = std::min(problem.field.size(), problem.field.find_first_of("[."));
-    if (detail.starts_with(problem.field)) detail.replace(0, name_size, element);
+    if (detail.starts_with(problem.field)) detail.replace(0, name.size(), element);
     return problem_response(400, "invalid-data", "Invalid data", detail,
                             {{"invalidElements", Json::array({element})}});
   }

@@ -23,15 +23,9 @@ constexpr const char* kTargetTooLong = "is longer than 8000 bytes once encoded";
 constexpr const char* kNotAbsolute = "must be an absolute URL that starts with http:// or https://";
 constexpr const char* kBackslash = "must not have a backslash before its query (write / or %5C)";
 
-bool is_space_or_control(char c) {
-  return static_cast<unsigned char>(c) <= ' ';
-}
-
 bool consume_ignoring_case(std::string_view& text, std::string_view lower) {
-  const auto same = [](char wanted, char found) { return wanted == ascii_lower(found); };
-  if (text.size() < lower.size() || !std::equal(lower.begin(), lower.end(), text.begin(), same)) {
-    return false;
-  }
+  const auto lower_case = [](char c) { return ascii_lower(c); };
+  if (!std::ranges::equal(text.substr(0, lower.size()), lower, {}, lower_case)) return false;
   text.remove_prefix(lower.size());
   return true;
 }
@@ -132,12 +126,9 @@ std::string_view without_final_dots(std::string_view host) {
 }  // namespace
 
 const char* normalise_target(std::string_view input, std::string& target) {
-  while (!input.empty() && is_space_or_control(input.front())) {
-    input.remove_prefix(1);
-  }
-  while (!input.empty() && is_space_or_control(input.back())) {
-    input.remove_suffix(1);
-  }
+  const auto is_visible = [](unsigned char c) { return c > ' '; };
+  input.remove_prefix(std::ranges::find_if(input, is_visible) - input.begin());
+  input.remove_suffix(std::find_if(input.rbegin(), input.rend(), is_visible) - input.rbegin());
   if (input.size() > kMaxTypedBytes) return kTargetTooLong;
   if (is_plain_ascii(input)) return serialise_url(input, target);
   if (!is_utf8(input)) return "is not valid UTF-8";
