@@ -79,7 +79,7 @@ async function route() {
   const [, path, query] = /^#?([^?]*)(.*)/.exec(location.hash) || [];
   byId("account").hidden = false;
   try {
-    // An admin can change a key's rights and the domains at any time, so each view asks.
+    // A key's rights and the domains can change at any time, so they are read for each view.
     const [caller, {domains}] = await Promise.all([api("me"), api("domains")]);
     if (signal.aborted) return;
     const view = VIEWS.get(path);

@@ -120,10 +120,7 @@ export function setUpFinding(visit) {
   const form = typed("find", HTMLFormElement);
   setUpFilters(visit, form);
 
-  /**
-   * Only the latest search may show what it finds.
-   * @type {Search}
-   */
+  /** @type {Search} the latest, which alone may show what it finds */
   let search;
 
   /**
