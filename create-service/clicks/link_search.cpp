@@ -58,10 +58,14 @@ Result select_page(Database& database, const LinkSearch& search) {
   return select(bind, by_clicks ? kJoinTotals : "", link_order(search));
 }
 
+// The numbers of links are stored, so only the links that have clicks need be read.
 // The outer join with `counted` gives a page past the last one a row, which carries the total.
 constexpr const char* kSearchTags = R"(
     WITH clicked AS (
-        SELECT tag, sum(clicks) AS clicks, sum(bots) AS bots FROM {0} GROUP BY tag
+        SELECT tag, sum(clicks) AS clicks, sum(bots) AS bots
+        FROM links JOIN (SELECT domain, code, clicks, bots FROM click_totals) AS totals
+             USING (domain, code), unnest(tags) AS tag
+        WHERE {0} AND tags IS NOT NULL GROUP BY tag
     ), found AS (
         SELECT {1} AS tag, sum(links) AS links, sum(clicks) AS clicks, sum(bots) AS bots
         FROM (SELECT tag, links, 0 AS clicks, 0 AS bots FROM {2} AS counts
@@ -69,22 +73,6 @@ constexpr const char* kSearchTags = R"(
         WHERE {3} GROUP BY 1 HAVING sum(links) > 0)
     SELECT tag, links, clicks, bots, total FROM (SELECT count(*) AS total FROM found) AS counted
     LEFT JOIN (SELECT * FROM found ORDER BY {4} OFFSET {5} LIMIT {6}) AS page ON true ORDER BY {4})";
-
-// Two ways to read the tags of the links that have clicks.
-constexpr const char* kScanLinks = R"(
-    links JOIN (SELECT domain, code, clicks, bots FROM click_totals) AS totals USING (domain, code),
-    unnest(tags) AS tag WHERE {} AND tags IS NOT NULL)";
-// OFFSET and coalesce() leave the planner no way to start from `links`.
-constexpr const char* kLookUpLinks = R"(
-    links JOIN (SELECT domain, code, clicks, bots FROM click_totals OFFSET 0) AS totals USING (domain, code),
-    unnest(tags) AS tag WHERE coalesce({}, false))";
-
-// Looking a link up costs about ten times as much as passing it in a scan. The planner takes it for
-// far more, and so would scan millions of links for the few that have clicks.
-bool few_links_are_clicked(Database& database, const LinkFilter& within) {
-  const std::int64_t tenth = count_links(database, within) / 10;
-  return run_search(database, "SELECT 1 FROM click_totals OFFSET $1 LIMIT 1", {tenth}).empty();
-}
 
 }  // namespace
 
@@ -132,10 +120,7 @@ ClickCounts sum_clicks(Database& database, const LinkFilter& within) {
 FoundTags search_tags(Database& database, const TagSearch& search) {
   constexpr std::array<std::string_view, 4> kOrders{"tag", "links", "clicks + bots", "clicks"};
   Binder bind;
-  const bool looks_up = search.with_clicks && few_links_are_clicked(database, search.within);
-  const std::string clicked =
-      fmt::format(fmt::runtime(looks_up ? kLookUpLinks : kScanLinks),
-                  search.with_clicks ? filter_sql(search.within, bind) : "false");
+  const std::string clicked = search.with_clicks ? filter_sql(search.within, bind) : "false";
   std::string wanted = "strpos(lower(tag), lower(" + bind(search.text.value_or("")) + ")) > 0";
   if (search.after) wanted += R"( AND tag COLLATE "C" > )" + bind(*search.after);
   const std::string order =
@@ -145,8 +130,7 @@ FoundTags search_tags(Database& database, const TagSearch& search) {
       kSearchTags, clicked, search.after ? R"(tag COLLATE "C")" : "tag",
       tag_counts_sql(database, search.within, bind), wanted, order, search.offset, search.limit);
   FoundTags found;
-  for (const Row& row :
-       run_search(database, sql, bind.params, looks_up ? Plan::kIndexProbes : Plan::kAny)) {
+  for (const Row& row : run_search(database, sql, bind.params)) {
     found.total = row.integer("total");
     if (row.is_null("tag")) continue;
     found.tags.push_back({std::string(row.text("tag")), row.integer("links"), row.integer("clicks"),
