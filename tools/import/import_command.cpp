@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 
+#include "common/hash.hpp"
 #include "common/text.hpp"
 #include "create-service/base/urls/target_url.hpp"
 #include "create-service/keys/keys.hpp"
@@ -95,17 +96,16 @@ ShlinkServer shlink_server(const Arguments& arguments) {
 }
 
 // A batch's worth. Empty at the end.
-std::vector<SourceRow> read_rows(RowSource& source) {
+std::vector<SourceRow> read_rows(const RowSource& next) {
   std::vector<SourceRow> rows;
   rows.reserve(Batch::kMaxRows);
   std::size_t bytes = 0;
-  for (SourceRow row;
-       rows.size() < Batch::kMaxRows && bytes < kMaxBatchBytes && source.next(row);) {
+  for (SourceRow row; rows.size() < Batch::kMaxRows && bytes < kMaxBatchBytes && next(row);) {
     // A Markdown code fence, left by copying from a README or a chat.
     if (row.text.starts_with("```") && row.text.find(':') == std::string::npos) continue;
     bytes += row.text.size();
     rows.push_back(std::move(row));
-    if (source.would_wait()) break;
+    if (rows.back().ends_page) break;
   }
   return rows;
 }
@@ -130,7 +130,7 @@ void import_rows(Service& service, const ImportChoices& choices, const OpenedRow
   // Whatever stops the reading, the batch that is being written is finished and reported.
   std::exception_ptr stop;
   try {
-    for (std::vector<SourceRow> rows; !(rows = read_rows(*source.rows)).empty();) {
+    for (std::vector<SourceRow> rows; !(rows = read_rows(source.next)).empty();) {
       Batch batch = check_rows(run, rows);
       run.counts.rows += std::ranges::count(rows, false, &SourceRow::is_domain);
       finish_writing();
@@ -156,16 +156,11 @@ void import_rows(Service& service, const ImportChoices& choices, const OpenedRow
     throw;
   }
   report.summarise(source.title, true);
-  source.rows->forget_progress();
-  if (run.counts.rejected > 0) throw ExitStatus{kSomeRowsRejected};
 }
 
-void import_file(Service& service, const Arguments& arguments, const ImportChoices& choices) {
-  if (!arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
-    throw UsageError("name a FILE to import, or pipe one in");
-  }
+void import_file(Service& service, const Arguments& arguments, const ImportChoices& choices,
+                 ImportReport& report) {
   const FormatChoices format = format_choices(arguments);
-  ImportReport report(choices, arguments);
   InputStream input(arguments.text("FILE"), InputStream::GzipCheck::kFirst);
   TextLines lines(input, arguments.text("--encoding"));
   report.progress.set_total(input.total_bytes());
@@ -173,29 +168,36 @@ void import_file(Service& service, const Arguments& arguments, const ImportChoic
               [&] { report.progress.update(input.bytes_read(), report.counts.rows); });
 }
 
-void import_shlink(Service& service, const Arguments& arguments, const ImportChoices& choices) {
-  if (arguments.has("FILE")) throw UsageError("name a FILE or --shlink, not both");
-  ImportReport report(choices, arguments);
-  const OpenedRows source{
-      Format::kJsonLines,
-      shlink_rows(shlink_server(arguments), choices.writes(), format_choices(arguments).columns,
-                  report.warnings, [&](const std::string& news) { report.tell(news); }),
-      "Shlink's API"};
-  import_rows(service, choices, source, report, [&] {
+void import_shlink(Service& service, const Arguments& arguments, const ImportChoices& choices,
+                   ImportReport& report) {
+  ShlinkServer server = shlink_server(arguments);
+  // Another API key may see other links, so each has a journal of its own.
+  const auto id = static_cast<std::uint32_t>(hash_bytes(server.url + ' ' + server.api_key, 0));
+  if (choices.writes()) server.journal = fmt::format("shlink-{:08x}.pages", id);
+  const RowSource next = shlink_rows(server, format_choices(arguments).columns, report.warnings,
+                                     [&](const std::string& news) { report.tell(news); });
+  import_rows(service, choices, {Format::kJsonLines, next, "Shlink's API"}, report, [&] {
     const std::uint64_t rows = report.counts.rows;
-    const std::uint64_t total = source.rows->total();
-    report.progress.set_total(total);
+    report.progress.set_total(server.total);
     report.progress.update(rows, rows);
     // A large server takes an hour, which a log without a bar should not spend in silence.
     if (::isatty(STDERR_FILENO) == 0) {
-      report.tell(with_thousands(rows) + " of " + with_thousands(total) + " links read");
+      report.tell(with_thousands(rows) + " of " + with_thousands(server.total) + " links read");
     }
   });
+  if (choices.writes()) ::unlink(server.journal.c_str());
 }
 
 void run_import(Service& service, const Arguments& arguments) {
-  const auto import_source = arguments.has("--shlink") ? import_shlink : import_file;
-  import_source(service, arguments, import_choices(arguments));
+  const bool is_shlink = arguments.has("--shlink");
+  if (is_shlink && arguments.has("FILE")) throw UsageError("name a FILE or --shlink, not both");
+  if (!is_shlink && !arguments.has("FILE") && ::isatty(STDIN_FILENO) == 1) {
+    throw UsageError("name a FILE to import, or pipe one in");
+  }
+  const ImportChoices choices = import_choices(arguments);
+  ImportReport report(choices, arguments);
+  (is_shlink ? import_shlink : import_file)(service, arguments, choices, report);
+  if (report.counts.rejected > 0) throw ExitStatus{kSomeRowsRejected};
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ inline ReadText read_text(std::string_view text, const FormatChoices& choices = 
   TextLines lines(source, encoding);
   const OpenedRows opened = open_rows(lines, choices, warnings);
   ReadText read{.format = opened.format};
-  for (SourceRow row; opened.rows->next(row);) {
+  for (SourceRow row; opened.next(row);) {
     read.rows.push_back(row);
   }
   read.warnings = warnings.said;

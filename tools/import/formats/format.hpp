@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -61,7 +60,7 @@ struct FormatChoices {
 
 struct OpenedRows {
   Format format;
-  std::unique_ptr<RowSource> rows;
+  RowSource next;
   std::string_view title = kFormats[static_cast<std::size_t>(format)].title;
 };
 

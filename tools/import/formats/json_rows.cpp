@@ -67,33 +67,6 @@ bool is_blank_or_comment(std::string_view line) {
   return line.empty() || line.starts_with('#') || line.starts_with("//");
 }
 
-class JsonRows final : public RowSource {
- public:
-  JsonRows(TextLines& lines, ColumnChoices choices, Warnings& warnings)
-      : lines_(lines), reader_{std::move(choices), warnings} {}
-
-  bool next(SourceRow& row) override {
-    Line line;
-    do {
-      if (!lines_.next(line)) return false;
-    } while (is_blank_or_comment(trimmed(line.text)));
-    row = {.line = line.number, .text = line.text};
-    try {
-      if (line.too_long) throw InputError(kRowTooLong);
-      reader_.fill(parse_json(line.text), row);
-    } catch (const std::runtime_error& error) {
-      row.fault = error.what();
-      // parse_json() speaks of a request's body.
-      if (row.fault.starts_with("body ")) row.fault.replace(0, 4, "the line");
-    }
-    return true;
-  }
-
- private:
-  TextLines& lines_;
-  JsonRowReader reader_;
-};
-
 }  // namespace
 
 void JsonRowReader::fill(Json object, SourceRow& row) {
@@ -155,8 +128,23 @@ bool looks_like_json(const Sample& sample) {
   return false;
 }
 
-std::unique_ptr<RowSource> json_rows(TextLines& lines, ColumnChoices choices, Warnings& warnings) {
-  return std::make_unique<JsonRows>(lines, std::move(choices), warnings);
+RowSource json_rows(TextLines& lines, ColumnChoices choices, Warnings& warnings) {
+  return [&lines, reader = JsonRowReader{std::move(choices), warnings}](SourceRow& row) mutable {
+    Line line;
+    do {
+      if (!lines.next(line)) return false;
+    } while (is_blank_or_comment(trimmed(line.text)));
+    row = {.line = line.number, .text = line.text};
+    try {
+      if (line.too_long) throw InputError(kRowTooLong);
+      reader.fill(parse_json(line.text), row);
+    } catch (const std::runtime_error& error) {
+      row.fault = error.what();
+      // parse_json() speaks of a request's body.
+      if (row.fault.starts_with("body ")) row.fault.replace(0, 4, "the line");
+    }
+    return true;
+  };
 }
 
 }  // namespace edgelink

@@ -110,7 +110,7 @@ bool is_only_an_address(std::string_view matched) {
          !mentions(matched, "$arg $cookie_ $remote_ $geoip $query_string");
 }
 
-class NginxMapRows final : public RowSource {
+class NginxMapRows {
  public:
   NginxMapRows(TextLines& lines, const Sample& sample)
       : statements_(lines),
@@ -118,7 +118,7 @@ class NginxMapRows final : public RowSource {
         in_map_(!has_blocks_),
         proxied_(has_blocks_ ? proxied_variables(lines.peek(SIZE_MAX)) : "") {}
 
-  bool next(SourceRow& row) override {
+  bool operator()(SourceRow& row) {
     for (NginxStatement statement; statements_.next(statement);) {
       const std::vector<std::string>& words = statement.words;
       if (statement.end == '{') {
@@ -184,8 +184,8 @@ bool looks_like_nginx_map(const Sample& sample) {
   return entries * 2 > lines;
 }
 
-std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const Sample& sample) {
-  return std::make_unique<NginxMapRows>(lines, sample);
+RowSource nginx_map_rows(TextLines& lines, const Sample& sample) {
+  return NginxMapRows(lines, sample);
 }
 
 }  // namespace edgelink

@@ -22,7 +22,7 @@ Format product_with(const Columns& columns);
 
 // Throws InputError for JSON that is not one object to a line.
 bool looks_like_json(const Sample& sample);
-std::unique_ptr<RowSource> json_rows(TextLines& lines, ColumnChoices choices, Warnings& warnings);
+RowSource json_rows(TextLines& lines, ColumnChoices choices, Warnings& warnings);
 
 // Reads objects whose members are found like columns; meta.validUntil counts as one name.
 struct JsonRowReader {
@@ -37,21 +37,20 @@ struct JsonRowReader {
 
 // The entries of a file's `map` blocks or, if it has none, of a file that one includes.
 bool looks_like_nginx_map(const Sample& sample);
-std::unique_ptr<RowSource> nginx_map_rows(TextLines& lines, const Sample& sample);
+RowSource nginx_map_rows(TextLines& lines, const Sample& sample);
 
 // Netlify's "from to [status[!]] [conditions]", a RewriteMap's "key value", or Apache's "Redirect".
 bool has_redirect_directives(const Sample& sample);
 std::optional<Format> rule_format(const Sample& sample, std::string_view file_name);
-std::unique_ptr<RowSource> rule_rows(TextLines& lines, Format format);
+RowSource rule_rows(TextLines& lines, Format format);
 
 // The `redirects` of a vercel.json. A row's line is its place in that list.
 bool looks_like_vercel_json(std::string_view start);
-std::unique_ptr<RowSource> vercel_rows(TextLines& input);
+RowSource vercel_rows(TextLines& input);
 
 // The rows of YOURLS's table of links, in a file from mysqldump, phpMyAdmin or Adminer. Other
 // tables are skipped. Nothing in the file is executed.
 bool looks_like_sql(std::string_view start);
-std::unique_ptr<RowSource> sql_dump_rows(TextLines& input, ColumnChoices choices,
-                                         Warnings& warnings);
+RowSource sql_dump_rows(TextLines& input, ColumnChoices choices, Warnings& warnings);
 
 }  // namespace edgelink

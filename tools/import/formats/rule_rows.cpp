@@ -91,11 +91,11 @@ bool is_redirect_directive(const Line& line) {
          (words[1].find_first_of("/\"^") == 0 || words[2].find_first_of("/\"^") == 0);
 }
 
-class RuleRows final : public RowSource {
+class RuleRows {
  public:
   RuleRows(TextLines& lines, Format format) : lines_(lines), format_(format) {}
 
-  bool next(SourceRow& row) override {
+  bool operator()(SourceRow& row) {
     Line line;
     Words words;
     while (words.empty() || (format_ == Format::kHtaccess && is_other_directive(words))) {
@@ -190,58 +190,38 @@ class RuleRows final : public RowSource {
   std::string server_;
 };
 
-class VercelRows final : public RowSource {
- public:
-  explicit VercelRows(TextLines& input) {
-    std::string text;
-    for (std::string_view block; !(block = input.bytes().next_block()).empty();) {
-      text += block;
-      if (text.size() > kMaxVercelJsonBytes) throw InputError("the file is over 16 MiB");
-    }
-    input.require_utf8(text, 1);
-    // It may have been pasted with a comment or a code fence around it.
-    text.erase(text.rfind('}') + 1).erase(0, text.find('{'));
-    try {
-      redirects_ = parse_json(text).at("redirects").get<std::vector<Json>>();
-    } catch (const std::exception& error) {
-      throw InputError(std::string("the file is no vercel.json with redirects: ") + error.what());
-    }
+std::vector<Json> vercel_redirects(TextLines& input) {
+  std::string text;
+  for (std::string_view block; !(block = input.bytes().next_block()).empty();) {
+    text += block;
+    if (text.size() > kMaxVercelJsonBytes) throw InputError("the file is over 16 MiB");
   }
-
-  bool next(SourceRow& row) override {
-    if (read_ == redirects_.size()) return false;
-    const Json& rule = redirects_[read_++];
-    row = {.line = read_, .text = json_text(rule)};
-    try {
-      fill(rule, row);
-    } catch (const Json::exception&) {
-      row.fault = "the redirect needs a source and a destination, as Vercel takes them";
-    }
-    return true;
+  input.require_utf8(text, 1);
+  // It may have been pasted with a comment or a code fence around it.
+  text.erase(text.rfind('}') + 1).erase(0, text.find('{'));
+  try {
+    return parse_json(text).at("redirects").get<std::vector<Json>>();
+  } catch (const std::exception& error) {
+    throw InputError(std::string("the file is no vercel.json with redirects: ") + error.what());
   }
+}
 
- private:
-  void fill(const Json& rule, SourceRow& row) {
-    if (!rule.value("has", Json()).empty() || !rule.value("missing", Json()).empty()) {
-      row.fault = kConditional;
-      return;
-    }
-    const auto from = rule.at("source").get<std::string>();
-    // As in "/docs/:path*".
-    const std::string rest =
-        from.ends_with('*') ? from.substr(std::min(from.rfind("/:"), from.size())) : "";
-    const bool covers_subpaths =
-        fill_ends(from, rule.at("destination").get<std::string>(), rest, rest, row);
-    if (mentions(row[Field::kCode], "( :")) row.fault = kPattern;
-    row.set(Field::kStatus,
-            std::to_string(rule.value("statusCode", rule.value("permanent", true) ? 308 : 307)));
-    first_match_.apply(row[Field::kCode], covers_subpaths, row);
+void fill_from_vercel(const Json& rule, FirstMatch& first_match, SourceRow& row) {
+  if (!rule.value("has", Json()).empty() || !rule.value("missing", Json()).empty()) {
+    row.fault = kConditional;
+    return;
   }
-
-  std::vector<Json> redirects_;
-  std::size_t read_ = 0;
-  FirstMatch first_match_;
-};
+  const auto from = rule.at("source").get<std::string>();
+  // As in "/docs/:path*".
+  const std::string rest =
+      from.ends_with('*') ? from.substr(std::min(from.rfind("/:"), from.size())) : "";
+  const bool covers_subpaths =
+      fill_ends(from, rule.at("destination").get<std::string>(), rest, rest, row);
+  if (mentions(row[Field::kCode], "( :")) row.fault = kPattern;
+  row.set(Field::kStatus,
+          std::to_string(rule.value("statusCode", rule.value("permanent", true) ? 308 : 307)));
+  first_match.apply(row[Field::kCode], covers_subpaths, row);
+}
 
 }  // namespace
 
@@ -272,8 +252,8 @@ std::optional<Format> rule_format(const Sample& sample, std::string_view file_na
   return netlify ? Format::kNetlify : Format::kApache;
 }
 
-std::unique_ptr<RowSource> rule_rows(TextLines& lines, Format format) {
-  return std::make_unique<RuleRows>(lines, format);
+RowSource rule_rows(TextLines& lines, Format format) {
+  return RuleRows(lines, format);
 }
 
 bool looks_like_vercel_json(std::string_view start) {
@@ -285,8 +265,19 @@ bool looks_like_vercel_json(std::string_view start) {
          trimmed(start.substr(member + kMember.size()), " \t\r\n:").starts_with('[');
 }
 
-std::unique_ptr<RowSource> vercel_rows(TextLines& input) {
-  return std::make_unique<VercelRows>(input);
+RowSource vercel_rows(TextLines& input) {
+  return [rules = vercel_redirects(input), count = std::size_t{0},
+          first_match = FirstMatch()](SourceRow& row) mutable {
+    if (count == rules.size()) return false;
+    const Json& rule = rules[count++];
+    row = {.line = count, .text = json_text(rule)};
+    try {
+      fill_from_vercel(rule, first_match, row);
+    } catch (const Json::exception&) {
+      row.fault = "the redirect needs a source and a destination, as Vercel takes them";
+    }
+    return true;
+  };
 }
 
 }  // namespace edgelink

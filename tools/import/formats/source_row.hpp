@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace edgelink {
@@ -69,6 +70,7 @@ struct SourceRow {
   const char* warning = nullptr;  // what the link did at its source, and will not do here
   bool is_unended = false;        // the file ends in it, with no line end
   bool is_domain = false;         // it has only a domain and its fallbacks, and no link
+  bool ends_page = false;         // the next row must be asked of a server
   std::array<std::string, kFieldCount> fields;
   // An empty field that has a column says "none". One that has no column says nothing.
   FieldSet columns;
@@ -88,15 +90,7 @@ struct SourceRow {
   bool is_own_export() const { return !(*this)[Field::kExportVersion].empty(); }
 };
 
-class RowSource {
- public:
-  virtual ~RowSource() = default;
-  virtual bool next(SourceRow& row) = 0;
-  // Whether next() would wait for a server, so that the rows so far had better be written first.
-  virtual bool would_wait() const { return false; }
-  // For a server: how many links it last said it has, and a call once all are imported.
-  virtual std::uint64_t total() const { return 0; }
-  virtual void forget_progress() const {}
-};
+// Each call overwrites the row with the next one. False at the end.
+using RowSource = std::function<bool(SourceRow& row)>;
 
 }  // namespace edgelink

@@ -144,12 +144,12 @@ std::string from_hex(std::string_view digits) {
   return percent_decoded(escaped);
 }
 
-class SqlDumpRows final : public RowSource {
+class SqlDumpRows {
  public:
   SqlDumpRows(TextLines& input, ColumnChoices choices, Warnings& warnings)
       : input_(input), tokens_(input.bytes()), choices_(std::move(choices)), warnings_(warnings) {}
 
-  bool next(SourceRow& row) override {
+  bool operator()(SourceRow& row) {
     row = {};
     if (std::exchange(cut_short_, false)) {
       row = {.line = tokens_.current().line,
@@ -357,9 +357,8 @@ bool looks_like_sql(std::string_view start) {
   return false;
 }
 
-std::unique_ptr<RowSource> sql_dump_rows(TextLines& input, ColumnChoices choices,
-                                         Warnings& warnings) {
-  return std::make_unique<SqlDumpRows>(input, std::move(choices), warnings);
+RowSource sql_dump_rows(TextLines& input, ColumnChoices choices, Warnings& warnings) {
+  return SqlDumpRows(input, std::move(choices), warnings);
 }
 
 }  // namespace edgelink

@@ -197,12 +197,12 @@ bool may_continue_a_url(std::string_view cell) {
          (cell.find_first_of("0123456789-") == 0 || cell.find_first_of("/&=%#") != cell.npos);
 }
 
-class TableRows final : public RowSource {
+class TableRows {
  public:
   TableRows(TextLines& lines, const Sample& sample, TableLayout layout)
       : layout_(std::move(layout)), lines_(lines), usual_width_(usual_row_width(sample, layout_)) {}
 
-  bool next(SourceRow& row) override {
+  bool operator()(SourceRow& row) {
     const char* fault = nullptr;
     do {
       if (!lines_.next(line_)) return false;
@@ -370,7 +370,7 @@ OpenedRows open_table(TextLines& lines, const Sample& sample, const FormatChoice
   }
   layout->format = format;
   layout->columns.warn_of_unused(warnings);
-  return {format, std::make_unique<TableRows>(lines, sample, *std::move(layout))};
+  return {format, TableRows(lines, sample, *std::move(layout))};
 }
 
 }  // namespace edgelink

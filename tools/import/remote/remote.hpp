@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "create-service/base/http_client.hpp"
@@ -19,12 +18,13 @@ HttpReply send_with_retries(HttpClient& client, const OutgoingRequest& request,
 struct ShlinkServer {
   std::string url;  // what comes before /rest/
   std::string api_key;
+  std::string journal;     // a file for its pages, from which an import can resume; or empty
+  std::int64_t total = 0;  // how many links it last said it has
 };
 
 // The links of a running Shlink, page by page. A row's line is its place in Shlink's list.
-// Throws InputError, which never has the API key. If it is `resumable`, it keeps a journal in the
-// working directory until forget_progress().
-std::unique_ptr<RowSource> shlink_rows(const ShlinkServer& server, bool resumable,
-                                       ColumnChoices choices, Warnings& warnings, OnWait on_wait);
+// Throws InputError, which never has the API key.
+RowSource shlink_rows(ShlinkServer& server, ColumnChoices choices, Warnings& warnings,
+                      OnWait on_wait);
 
 }  // namespace edgelink

@@ -9,7 +9,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "common/hash.hpp"
 #include "common/text.hpp"
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/json.hpp"
@@ -34,8 +33,6 @@ class PageJournal {
     if (is_resumed_) earlier_.open(path_);
   }
 
-  const std::string& path() const { return path_; }
-
   // The pages of earlier runs, in order; then nothing. A killed run may have left half a line.
   std::optional<Json> replay() {
     for (std::string line; std::getline(earlier_, line);) {
@@ -46,12 +43,10 @@ class PageJournal {
 
   // Throws std::system_error.
   void append(const Json& page) {
-    if (!file_ && !is_resumed_) remove();
+    if (!file_ && !is_resumed_) ::unlink(path_.c_str());
     if (!file_) file_.emplace(path_, is_resumed_ ? O_APPEND : O_EXCL);
     file_->write('\n' + json_text(page));
   }
-
-  void remove() const { ::unlink(path_.c_str()); }
 
  private:
   std::string path_;
@@ -91,19 +86,14 @@ Json body_of(const HttpReply& reply) {
   }
 }
 
-class ShlinkRows final : public RowSource {
+class ShlinkRows {
  public:
-  ShlinkRows(const ShlinkServer& server, bool resumable, ColumnChoices choices, Warnings& warnings,
-             OnWait on_wait)
-      : server_(server), on_wait_(std::move(on_wait)), reader_{std::move(choices), warnings} {
-    if (!resumable) return;
-    // Another key may see other links.
-    const auto source =
-        static_cast<std::uint32_t>(hash_bytes(server.url + ' ' + server.api_key, 0));
-    journal_.emplace(fmt::format("shlink-{:08x}.pages", source));
+  ShlinkRows(ShlinkServer& server, JsonRowReader reader, OnWait on_wait)
+      : server_(server), on_wait_(std::move(on_wait)), reader_(std::move(reader)) {
+    if (!server.journal.empty()) journal_.emplace(server.journal);
   }
 
-  bool next(SourceRow& row) override {
+  bool operator()(SourceRow& row) {
     try {
       while (rows_.empty() && !ended_) {
         take_page(next_page());
@@ -115,13 +105,8 @@ class ShlinkRows final : public RowSource {
     if (rows_.empty()) return false;
     row = std::move(rows_.front());
     rows_.pop_front();
+    row.ends_page = rows_.empty();
     return true;
-  }
-
-  bool would_wait() const override { return rows_.empty(); }
-  std::uint64_t total() const override { return static_cast<std::uint64_t>(total_); }
-  void forget_progress() const override {
-    if (journal_) journal_->remove();
   }
 
  private:
@@ -216,7 +201,7 @@ class ShlinkRows final : public RowSource {
       warnings_.say({"resumed"},
                     "resuming an import that stopped: its pages are read again from {}. To start "
                     "afresh, delete that file",
-                    journal_->path());
+                    server_.journal);
       return *std::move(page);
     }
     Json page = ask_for_page(page_number_);
@@ -228,8 +213,8 @@ class ShlinkRows final : public RowSource {
     } catch (const std::system_error&) {
       warnings_.say({"journal"},
                     "cannot write {} here, so an import that stops will start again from page 1",
-                    journal_->path());
-      journal_->remove();
+                    server_.journal);
+      ::unlink(server_.journal.c_str());
       journal_.reset();
     }
     return page;
@@ -249,7 +234,7 @@ class ShlinkRows final : public RowSource {
     }
     const Json& pagination = page.at("pagination");
     const auto total = pagination.at("totalItems").get<std::int64_t>();
-    const std::int64_t deleted = std::exchange(total_, total) - total;
+    const std::int64_t deleted = std::exchange(server_.total, total) - total;
     if (deleted > 0) {
       // Each delete may have moved an unread link onto a page that has been read.
       const auto size =
@@ -261,7 +246,7 @@ class ShlinkRows final : public RowSource {
     }
   }
 
-  ShlinkServer server_;
+  ShlinkServer& server_;
   HttpClient client_;
   OnWait on_wait_;
   int version_ = 3;
@@ -272,7 +257,6 @@ class ShlinkRows final : public RowSource {
   std::deque<SourceRow> rows_;
   std::int64_t page_number_ = 1;
   bool ended_ = false;
-  std::int64_t total_ = 0;
   std::uint64_t line_ = 0;
   // Creates and deletes during the import move links between pages, so some come twice.
   std::deque<std::string> recent_in_order_;
@@ -281,10 +265,11 @@ class ShlinkRows final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> shlink_rows(const ShlinkServer& server, bool resumable,
-                                       ColumnChoices choices, Warnings& warnings, OnWait on_wait) {
-  return std::make_unique<ShlinkRows>(server, resumable, std::move(choices), warnings,
-                                      std::move(on_wait));
+RowSource shlink_rows(ShlinkServer& server, ColumnChoices choices, Warnings& warnings,
+                      OnWait on_wait) {
+  const auto rows = std::make_shared<ShlinkRows>(
+      server, JsonRowReader{std::move(choices), warnings}, std::move(on_wait));
+  return [rows](SourceRow& row) { return (*rows)(row); };
 }
 
 }  // namespace edgelink
