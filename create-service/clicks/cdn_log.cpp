@@ -81,18 +81,18 @@ constexpr std::array<std::string_view, 12> kBunnyColumns{
 constexpr std::size_t kExtendedBunnyFields = kBunnyColumns.size() + 3;
 
 // A line's names and values, in whatever format it came.
-using LogField = std::pair<std::string_view, std::string_view>;
-using LogFields = std::vector<LogField>;
+using LineField = std::pair<std::string_view, std::string_view>;
+using LineFields = std::vector<LineField>;
 
-std::optional<std::string_view> any_field(const LogFields& fields, std::string_view names) {
+std::optional<std::string_view> any_field(const LineFields& fields, std::string_view names) {
   while (!names.empty()) {
-    const auto field = std::ranges::find(fields, take_until(names, ','), &LogField::first);
+    const auto field = std::ranges::find(fields, take_until(names, ','), &LineField::first);
     if (field != fields.end()) return field->second == "-" ? "" : trimmed(field->second);
   }
   return std::nullopt;
 }
 
-std::string_view required_field(const LogFields& fields, std::string_view names) {
+std::string_view required_field(const LineFields& fields, std::string_view names) {
   if (const auto value = any_field(fields, names)) return *value;
   throw UnreadableLine(fmt::format("has no field {}", take_until(names, ',')));
 }
@@ -122,7 +122,7 @@ std::optional<Time> parse_log_time(std::string_view text) {
   return Time(std::chrono::seconds(*parse_number<std::int64_t>(whole.substr(0, 10))));
 }
 
-Time logged_time(const LogFields& fields, const LogDialect& dialect) {
+Time logged_time(const LineFields& fields, const LogDialect& dialect) {
   std::string text(required_field(fields, dialect.time));
   auto time = parse_log_time(text);
   if (const auto date = any_field(fields, "date"); date && !time) {
@@ -137,7 +137,7 @@ Time logged_time(const LogFields& fields, const LogDialect& dialect) {
   return *time;
 }
 
-std::string skip_reason(const LogFields& fields, const LogDialect& dialect) {
+std::string skip_reason(const LineFields& fields, const LogDialect& dialect) {
   const std::string_view cache = required_field(fields, dialect.cache);
   const std::string_view method = required_field(fields, dialect.method);
   const std::string_view status_text = required_field(fields, dialect.status);
@@ -154,7 +154,7 @@ std::string skip_reason(const LogFields& fields, const LogDialect& dialect) {
   return {};
 }
 
-LoggedRequest logged_request(std::string_view line, const LogFields& fields,
+LoggedRequest logged_request(std::string_view line, const LineFields& fields,
                              const LogDialect& dialect) {
   const auto unescaped = [&](std::string_view value) {
     return dialect.escapes_values ? percent_decoded(value) : std::string(value);
@@ -189,7 +189,7 @@ Json parse_json_object(std::string_view line) try {
 
 std::optional<LoggedRequest> parse_json_line(std::string_view line) {
   Json object = parse_json_object(line);
-  LogFields fields;
+  LineFields fields;
   fields.reserve(object.size());
   for (auto& [name, value] : object.get_ref<Json::object_t&>()) {
     if (!value.is_string()) value = value.is_null() ? "" : json_text(value);
@@ -205,8 +205,8 @@ std::optional<LoggedRequest> parse_json_line(std::string_view line) {
       "x-edge-result-type (CloudFront) or cache (Varnish, Fastly)");
 }
 
-LogFields split_fields(std::string_view line, char separator, const auto& columns) {
-  LogFields fields;
+LineFields split_fields(std::string_view line, char separator, const auto& columns) {
+  LineFields fields;
   for (const std::string_view column : columns) {
     fields.emplace_back(column, take_until(line, separator));
   }
@@ -219,7 +219,7 @@ LoggedRequest parse_bunny_line(std::string_view line) {
     throw UnreadableLine(
         fmt::format("has {} fields between bars, but Bunny's lines have 12 or 15", count));
   }
-  LogFields fields = split_fields(line, '|', kBunnyColumns);
+  LineFields fields = split_fields(line, '|', kBunnyColumns);
   std::string_view url = required_field(fields, "url");
   take_until(url, '/');
   take_until(url, '/');

@@ -207,7 +207,8 @@ std::string ClickReport::chart(const Json& head, std::size_t limit) const {
   std::vector<std::string> labels(series_.size());
   std::vector<LabelCount> points;
   for (std::size_t i = 0; i < series_.size(); ++i) {
-    labels[i] = range_.format(range_.starts[i]).replace(10, 1, " ");
+    labels[i] = range_.format(range_.starts[i]);
+    labels[i][10] = ' ';
     labels[i].resize(range_.interval == "day" ? 10 : 16);
     points.emplace_back(labels[i], series_[i].clicks);
   }
