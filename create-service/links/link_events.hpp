@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {

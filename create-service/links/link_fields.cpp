@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <unicode/uloc.h>
 
-#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <regex>
 
 #include "common/code.hpp"
 #include "common/link_record.hpp"
@@ -11,6 +12,7 @@
 #include "common/utf8.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/json_fields.hpp"
+#include "create-service/keys/keys.hpp"
 
 namespace edgelink {
 namespace {
@@ -25,18 +27,10 @@ Problem in_rule(std::size_t index, std::string_view part, const Problem& problem
   return {problem.status, path + std::string(problem.what()).substr(problem.field.size()), path};
 }
 
-bool is_lower_letter(char c) {
-  return c >= 'a' && c <= 'z';
-}
-
 // "de", "de-at" or "zh-hant-tw".
-bool is_language_tag(std::string_view tag) {
-  if (tag.size() > kMaxLanguageBytes || tag.ends_with('-')) return false;
-  const std::string_view language = take_until(tag, '-');
-  if (language.size() < 2 || language.size() > 3 || !std::ranges::all_of(language, is_lower_letter))
-    return false;
-  return !tag.starts_with('-') && tag.find("--") == tag.npos &&
-         tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == tag.npos;
+bool is_language_tag(const std::string& tag) {
+  static const std::regex kForm("[a-z]{2,3}(-[a-z0-9]+)*");
+  return tag.size() <= kMaxLanguageBytes && std::regex_match(tag, kForm);
 }
 
 bool is_country(std::string_view code) {
@@ -70,9 +64,7 @@ void check_conditions(Rule& rule) {
   check_choices("os", rule.os, kOperatingSystems);
   check_choices("device", rule.device, kRuleDevices);
   for (std::string& country : rule.country) {
-    std::ranges::transform(country, country.begin(), [](char c) {
-      return is_lower_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
-    });
+    boost::to_upper(country, std::locale::classic());
     if (!is_country(country))
       throw bad_field("country", "may list only two-letter ISO 3166 codes, such as DE or GB");
   }
@@ -82,12 +74,6 @@ void check_conditions(Rule& rule) {
 
 bool is_storable(std::string_view text) {
   return is_utf8(text) && text.find('\0') == std::string_view::npos;
-}
-
-const char* free_text_fault(std::string_view text) {
-  static_assert(kMaxTitleBytes == 1000 && kMaxReasonBytes == 1000);
-  if (text.size() > kMaxTitleBytes) return "is longer than 1000 bytes";
-  return is_storable(text) ? nullptr : "must be UTF-8 text without NUL characters";
 }
 
 }  // namespace
@@ -135,8 +121,7 @@ void check_rule_conditions(std::vector<Rule>& rules) {
 
 void check_rule_targets(std::vector<Rule>& rules, const LinkPolicy& policy) {
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    const std::string typed = rules[i].url;
-    if (const auto refusal = policy.check_target(typed, rules[i].url))
+    if (const auto refusal = policy.check_target(std::string(rules[i].url), rules[i].url))
       throw in_rule(i, "", refusal->problem());
   }
   if (rules_column(rules).value_or("").size() > kMaxRulesBytes)
@@ -156,17 +141,15 @@ std::optional<Problem> first_refusal(const Link& link,
 }
 
 bool replaces_query(std::string_view query_merge) {
-  if (query_merge != query_merge_name(true) && query_merge != query_merge_name(false))
+  if (query_merge != "append" && query_merge != "replace")
     throw bad_field("query_merge", "must be append or replace");
-  return query_merge == query_merge_name(true);
+  return query_merge == "replace";
 }
 
 const char* title_fault(std::string_view title) {
-  return free_text_fault(title);
-}
-
-const char* reason_fault(std::string_view reason) {
-  return free_text_fault(reason);
+  static_assert(kMaxTitleBytes == 1000 && kMaxReasonBytes == 1000);
+  if (title.size() > kMaxTitleBytes) return "is longer than 1000 bytes";
+  return is_storable(title) ? nullptr : "must be UTF-8 text without NUL characters";
 }
 
 const char* tags_fault(const std::vector<std::string>& tags) {
@@ -191,11 +174,8 @@ const char* cdn_ttl_fault(std::int64_t seconds) {
 void check_fields(Link& link) {
   if (link.status) throw_if_fault("status", status_fault(*link.status));
   if (link.cdn_ttl) throw_if_fault("cdn_ttl", cdn_ttl_fault(*link.cdn_ttl));
-  if (link.title == "") {
-    link.title.reset();
-  } else if (link.title) {
-    throw_if_fault("title", title_fault(*link.title));
-  }
+  if (link.title == "") link.title.reset();
+  if (link.title) throw_if_fault("title", title_fault(*link.title));
   throw_if_fault("tags", tags_fault(link.tags));
   if (link.starts_at && link.expires_at && *link.starts_at >= *link.expires_at)
     throw bad_field("starts_at", "must be earlier than the expiry");
@@ -206,24 +186,58 @@ void check_fields(Link& link) {
   check_rule_conditions(link.rules);
 }
 
-void check_targets(Link& link, const LinkPolicy& policy) {
-  const std::string typed = std::move(link.url);
-  throw_if_refused(policy.check_target(typed, link.url));
-  check_other_targets(link, policy);
-  throw_if_refused(policy.check_forwarding(link));
-}
-
-void check_other_targets(Link& link, const LinkPolicy& policy) {
+void check_targets(Link& link, const LinkPolicy& policy, bool url_was_dropped) {
+  if (!url_was_dropped) throw_if_refused(policy.check_target(std::string(link.url), link.url));
   check_rule_targets(link.rules, policy);
-  if (!link.expired_url) return;
-  const std::string typed = *link.expired_url;
-  if (const auto refusal = policy.check_target(typed, *link.expired_url))
-    throw refusal->problem("expired_url");
+  if (auto& fallback = link.expired_url) {
+    if (const auto refusal = policy.check_target(std::string(*fallback), *fallback))
+      throw refusal->problem("expired_url");
+  }
+  if (!url_was_dropped) throw_if_refused(policy.check_forwarding(link));
 }
 
 void check_reputations(const Link& link, const LinkPolicy& policy) {
   if (const auto problem = first_refusal(link, policy.check_reputation(link.targets())))
     throw Problem(*problem);
+}
+
+Link apply_edit(const Link& link, const LinkEdit& edit, const Caller& caller,
+                const LinkPolicy& policy) {
+  if (edit.if_revision &&
+      std::ranges::find(*edit.if_revision, link.revision) == edit.if_revision->end()) {
+    throw stale_revision(fmt::format(
+        "the link has changed meanwhile, and is at revision {}; read it again", link.revision));
+  }
+  if (link.erased_at) throw conflict("the link has been erased, and cannot change");
+  Link edited = link;
+  edit.change(edited);
+  if (edited.owner != link.owner) {
+    if (!caller.admin) throw forbidden("only an admin may hand a link over", "owner");
+    check_owner_name(edited.owner);
+  }
+  if (!edit.is_import && !edit.may_expire && edited.expires_at &&
+      edited.expires_at != link.expires_at && *edited.expires_at <= current_time()) {
+    throw bad_field("expires_at", "is in the past");
+  }
+  check_fields(edited);
+  throw_if_refused(policy.check_owner(edited.owner));
+  if (!answers_differ(link, edited)) return edited;
+  const bool url_was_dropped = link.url.empty() && edited.url.empty();
+  if (url_was_dropped && (edited.expires_at != link.expires_at || !edited.rules.empty()))
+    throw bad_field("url",
+                    "is required, since the link expired long ago and its target was dropped");
+  // Targets that stay are checked too: a later expiry must not revive one that is listed by now.
+  check_targets(edited, policy, url_was_dropped);
+  return edited;
+}
+
+bool answers_differ(const Link& one, const Link& other) {
+  const auto answer = [](const Link& link) {
+    return std::tuple(std::tie(link.url, link.starts_at, link.expires_at, link.status, link.cdn_ttl,
+                               link.forward_query, link.rules, link.expired_url, link.forward_path),
+                      link.forward_query && link.replace_query);
+  };
+  return answer(one) != answer(other);
 }
 
 }  // namespace edgelink

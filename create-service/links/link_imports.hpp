@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
 #include "create-service/links/link_row.hpp"
 #include "create-service/postgres/postgres.hpp"
 

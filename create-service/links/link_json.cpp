@@ -1,5 +1,6 @@
 #include "create-service/links/link_json.hpp"
 
+#include "common/link_record.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/link_fields.hpp"
 
@@ -26,7 +27,7 @@ Json link_json(const Link& link, const Domains& domains) {
   json["disabled_by"] = json_or_null(link.disabled_by);
   json["disabled_reason"] = json_or_null(link.disabled_reason);
   json["starts_at"] = json_or_null(link.starts_at);
-  json["query_merge"] = query_merge_name(link.replace_query);
+  json["query_merge"] = link.replace_query ? "replace" : "append";
   json["rules"] = rules_json(link.rules);
   json["key_id"] = json_or_null(link.key_id);
   json["revision"] = link.revision;
@@ -37,16 +38,20 @@ Json link_json(const Link& link, const Domains& domains) {
   return json;
 }
 
-Json history_json(const std::vector<HistoryItem>& history) {
-  Json json = Json::array();
-  for (const HistoryItem& item : history) {
-    json.push_back({{"action", item.action},
-                    {"by", item.actor},
-                    {"reason", json_or_null(item.reason)},
-                    {"at", format_rfc3339(item.done_at)}});
-    if (!item.changes.empty()) json.back()["changes"] = Json::parse(item.changes);
-  }
-  return json;
+void read_link_fields(const JsonFields& fields, Link& link) {
+  if (fields.has("url")) link.url = fields.required_text("url");
+  if (fields.has("starts_at")) link.starts_at = fields.time("starts_at");
+  if (fields.has("expires_at")) link.expires_at = fields.time("expires_at");
+  if (fields.has("status")) link.status = fields.integer("status");
+  if (fields.has("cdn_ttl")) link.cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl);
+  if (fields.has("forward_query")) link.forward_query = fields.boolean("forward_query") == true;
+  if (fields.has("forward_path")) link.forward_path = fields.boolean("forward_path") == true;
+  if (fields.has("rules")) link.rules = rules_from_json(fields.json("rules"));
+  if (fields.has("title")) link.title = fields.text("title");
+  if (fields.has("tags")) link.tags = fields.text_list("tags").value_or(std::vector<std::string>());
+  if (fields.has("expired_url")) link.expired_url = fields.text("expired_url");
+  if (fields.has("query_merge"))
+    link.replace_query = replaces_query(fields.text("query_merge").value_or("append"));
 }
 
 }  // namespace edgelink

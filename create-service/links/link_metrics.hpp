@@ -26,8 +26,4 @@ inline Histogram create_group_links{"edgelink_create_group_links",
                                     {},
                                     {1, 4, 16, 64, 256, 1000}};
 
-inline Counter cleaned_rows{"edgelink_cleanup_rows_total",
-                            "What cleanup has dropped, by kind: target, idempotency_key or change.",
-                            {"kind"}};
-
 }  // namespace edgelink

@@ -1,7 +1,6 @@
 #include "create-service/links/link_row.hpp"
 
 #include "create-service/base/json.hpp"
-#include "create-service/postgres/sql_value.hpp"
 
 namespace edgelink {
 namespace {
@@ -80,6 +79,29 @@ Link link_from_row(const Row& row) {
           .deleted_at = row.optional_time(21),
           .expired_url = row.optional_text(22),
           .forward_path = row.boolean(23)};
+}
+
+Params given_values(const Link& link, std::initializer_list<Param> more) {
+  const Param url = link.url.empty() ? Param(std::nullopt) : link.url;
+  const Param tags = link.tags.empty() ? Param(std::nullopt) : link.tags;
+  const Param rules = rules_column(link.rules);
+  Params values{link.domain,
+                link.code,
+                url,
+                link.owner,
+                link.expires_at,
+                link.status,
+                link.cdn_ttl,
+                link.forward_query,
+                link.title,
+                tags,
+                link.starts_at,
+                rules,
+                link.replace_query,
+                link.expired_url,
+                link.forward_path};
+  values.insert(values.end(), more);
+  return values;
 }
 
 std::string_view state_name(LinkState state) {

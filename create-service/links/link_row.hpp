@@ -1,17 +1,12 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <utility>
-#include <vector>
 
 #include "common/link_key.hpp"
 #include "create-service/base/json_fwd.hpp"
-#include "create-service/base/time.hpp"
+#include "create-service/postgres/sql_value.hpp"
 
 namespace edgelink {
-
-class Row;
 
 enum class LinkState { kActive, kDisabled, kExpired, kScheduled, kErased };
 
@@ -81,6 +76,14 @@ inline constexpr const char* kLinkColumns =
     "revision, edited_at, erased_at, deleted_at, expired_url, forward_path";
 
 Link link_from_row(const Row& row);
+
+// The columns that whoever makes or edits a link may give it.
+inline constexpr const char* kGivenColumns =
+    "domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags, starts_at, "
+    "rules, replace_query, expired_url, forward_path";
+
+// Their 15 values, and then `more`.
+Params given_values(const Link& link, std::initializer_list<Param> more);
 
 // "active", "disabled", "expired", "scheduled" or "erased".
 std::string_view state_name(LinkState state);

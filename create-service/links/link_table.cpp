@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/base/json.hpp"
+#include "create-service/links/link_metrics.hpp"
 
 namespace edgelink {
 namespace {
 
 constexpr std::int64_t kLinksPerCommit = 1000;
-// Each search for keys passes over the dead index entries of those done, so there must be few.
+// Each search steps over the dead index entries of the links changed so far, so searches are large.
 constexpr std::int64_t kKeysPerSearch = 100'000;
 
 // In every statement on several links, $1 and $2 name them, as arrays of domains and of codes.
@@ -37,8 +38,8 @@ std::string with_history(std::string_view update, std::string_view columns,
                      update, columns, values);
 }
 
-// These disables can be lifted for many links at once. So any other takes the link over from them,
-// or it would be undone with them.
+// Lifting a block or a blocklist's entry restores the links that it disabled. So any other disable
+// of such a link must replace that one, or it would be undone with it.
 std::string is_liftable(std::string_view actor) {
   return fmt::format("({0} = 'blocklist' OR starts_with({0}, 'block:'))", actor);
 }
@@ -71,13 +72,14 @@ const std::string kRestoreLinks = with_history(
         "disabled_at IS NOT NULL AND erased_at IS NULL AND ($5::text IS NULL OR disabled_by = $5)"),
     "action", "'restore'");
 
+// Its first parameters are given_values().
 constexpr const char* kUpdateLink = R"(
 WITH edited AS (
-  UPDATE links SET url = nullif($4, ''), owner = $5, starts_at = $6, expires_at = $7, status = $8,
-                   cdn_ttl = $9, forward_query = $10, replace_query = $11, rules = $12, title = $13,
-                   tags = nullif($14::text[], '{}'), expired_url = $15, forward_path = $16,
+  UPDATE links SET url = $3, owner = $4, expires_at = $5, status = $6, cdn_ttl = $7,
+                   forward_query = $8, title = $9, tags = $10, starts_at = $11, rules = $12,
+                   replace_query = $13, expired_url = $14, forward_path = $15,
                    revision = revision + 1, edited_at = coalesce($17, edited_at)
-  WHERE domain = $1 AND code = $2 AND revision = $3
+  WHERE domain = $1 AND code = $2 AND revision = $16
   RETURNING domain, code)
 INSERT INTO link_history (domain, code, action, event, actor, reason, changes)
 SELECT domain, code, CASE WHEN $18 THEN 'edit'::link_change_kind END, $19, $20, nullif($21, ''),
@@ -163,8 +165,8 @@ WHERE changes IS NOT NULL AND code = ANY ($2)
   AND (domain, code) IN (SELECT domain, code {} AND (url IS NULL) IS TRUE))",
                 changes_without({"url", "rules", "expired_url"}), kFromNamedLinks);
 
-// Edges and Redis must let go of a dropped target too. A `create` has them drop what they hold of a
-// code. No answer changes, so it is right that this kind revokes nothing, and purges no CDN.
+// Edges and Redis must let go of a dropped target too, though no answer changes. A change of the
+// kind `create` does just that: they drop their copy, but nothing is revoked and no CDN is purged.
 constexpr const char* kLogDroppedTargets = R"(
 SELECT log_link_writes(array_fill('create'::link_change_kind, ARRAY[cardinality($2::text[])]),
                        $1::text[], $2::text[]))";
@@ -173,6 +175,15 @@ SELECT log_link_writes(array_fill('create'::link_change_kind, ARRAY[cardinality(
 Params naming(const std::vector<LinkKey>& keys, Params more = {}) {
   more.insert(more.begin(), {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)});
   return more;
+}
+
+// Runs the statements as one transaction, in one round trip, and returns their results.
+std::vector<Result> commit_for(Database& database, const WrittenLinks& written,
+                               std::vector<Statement> statements) {
+  Connection connection = database.connection();
+  statements.insert(statements.begin(), Statement{"BEGIN"});
+  Transaction transaction(connection, std::move(statements));
+  return commit_and_log(transaction, written);
 }
 
 // Runs `before`, locks the links, runs `writes`, and logs what those have added to the history, all
@@ -184,8 +195,14 @@ std::vector<Result> write_links(Database& database, const std::vector<LinkKey>& 
   before.push_back(steer_planner(Plan::kIndexProbes));
   before.push_back({"SELECT lock_links($1::text[], $2::text[])", naming(keys)});
   before.insert(before.end(), writes.begin(), writes.end());
-  const std::vector<Result> results = write_and_log_history(database, std::move(before), keys);
+  const std::vector<Result> results = commit_for(database, {.changed = keys}, std::move(before));
   return {results.end() - std::ssize(writes), results.end()};
+}
+
+// Adds the links that a statement has changed to the metric, and returns how many they are.
+std::int64_t count_writes(std::string_view action, const Result& result) {
+  link_writes.add({action}, result.affected());
+  return result.affected();
 }
 
 // The keys in the first two columns of up to `count` rows. They point into `rows`.
@@ -202,18 +219,18 @@ std::vector<LinkKey> keys_in(const Result& rows, std::size_t first, std::size_t 
 BulkOutcome change_all(Database& database, const LinkFilter& filter, std::string_view condition,
                        const BulkRun& run,
                        const std::function<std::int64_t(const std::vector<LinkKey>&)>& write) {
+  const auto search = [&](std::int64_t limit) {
+    Binder bind;
+    const std::string sql = fmt::format("SELECT domain, code FROM links WHERE {} AND ({}) LIMIT {}",
+                                        filter_sql(filter, bind), condition, limit);
+    Connection connection = database.connection();
+    connection.set_timeout(std::chrono::minutes(10));
+    return connection.batch({steer_planner(Plan::kIndexes), {sql, bind.params}}).back();
+  };
   BulkOutcome outcome;
   for (std::int64_t left = run.limit; left > 0 && !outcome.is_complete; left -= kKeysPerSearch) {
     const std::int64_t wanted = std::min(kKeysPerSearch, left);
-    const Result found = [&] {
-      Binder bind;
-      const std::string sql =
-          fmt::format("SELECT domain, code FROM links WHERE {} AND ({}) LIMIT {}",
-                      filter_sql(filter, bind), condition, wanted);
-      Connection connection = database.connection();
-      connection.set_timeout(std::chrono::minutes(10));
-      return connection.batch({steer_planner(Plan::kIndexes), {sql, bind.params}}).back();
-    }();
+    const Result found = search(wanted);
     for (std::size_t done = 0; done < found.size(); done += kLinksPerCommit) {
       outcome.links += write(keys_in(found, done, kLinksPerCommit));
       if (run.on_progress) run.on_progress(outcome.links);
@@ -233,59 +250,51 @@ std::optional<Link> find_link(Database& database, LinkKey key) {
   return link_from_row(result[0]);
 }
 
-std::vector<HistoryItem> link_history(Database& database, LinkKey key) {
-  std::vector<HistoryItem> history;
+Json link_history(Database& database, LinkKey key) {
+  Json history = Json::array();
   for (const Row row : database.query(R"(
       SELECT coalesce(event, action::text), actor, reason, done_at, changes FROM (
         SELECT *, sum(octet_length(changes::text)) OVER (ORDER BY id DESC) AS bytes
         FROM link_history WHERE domain = $1 AND code = $2 ORDER BY id DESC LIMIT 1000) AS latest
       WHERE coalesce(bytes, 0) <= 2000000 ORDER BY id DESC)",
                                       {key.domain, key.code})) {
-    history.push_back({std::string(row.text(0)), std::string(row.text(1)), row.optional_text(2),
-                       row.time(3), std::string(row.text(4))});
+    history.push_back({{"action", row.text(0)},
+                       {"by", row.text(1)},
+                       {"reason", json_or_null(row.optional_text(2))},
+                       {"at", format_rfc3339(row.time(3))}});
+    if (!row.is_null(4)) history.back()["changes"] = Json::parse(row.text(4));
   }
   return history;
 }
 
-std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record) {
+std::optional<Link> update_link(Database& database, const Link& edited, const Json& changes,
+                                const Attribution& attribution, bool changes_answer) {
   const std::vector keys{edited.key()};
-  const auto edited_at = record.event == "edit" ? std::optional(current_time()) : std::nullopt;
-  const std::vector<Result> results =
-      write_links(database, keys,
-                  {{kUpdateLink,
-                    {edited.domain,
-                     edited.code,
-                     edited.revision,
-                     edited.url,
-                     edited.owner,
-                     edited.starts_at,
-                     edited.expires_at,
-                     edited.status,
-                     edited.cdn_ttl,
-                     edited.forward_query,
-                     edited.replace_query,
-                     rules_column(edited.rules),
-                     edited.title,
-                     edited.tags,
-                     edited.expired_url,
-                     edited.forward_path,
-                     edited_at,
-                     record.changes_answer,
-                     record.event,
-                     record.attribution.actor,
-                     record.attribution.reason,
-                     record.changes}},
-                   {kReportOwners + " AND $3::jsonb ? 'owner'", naming(keys, {record.changes})},
-                   {std::string("SELECT ") + kLinkColumns + kFromNamedLinks, naming(keys)}});
-  if (results[0].affected() == 0) return std::nullopt;
+  const bool is_transfer = changes.size() == 1 && changes.contains("owner");
+  const char* event = is_transfer ? "transfer" : "edit";
+  const auto edited_at = is_transfer ? std::nullopt : std::optional(current_time());
+  std::vector<Statement> writes{
+      {kUpdateLink,
+       given_values(edited, {edited.revision, edited_at, changes_answer, event, attribution.actor,
+                             attribution.reason, json_text(changes)})}};
+  if (changes.contains("owner")) writes.push_back({kReportOwners, naming(keys)});
+  writes.push_back({std::string("SELECT ") + kLinkColumns + kFromNamedLinks, naming(keys)});
+  const std::vector<Result> results = write_links(database, keys, writes);
+  if (count_writes(event, results[0]) == 0) return std::nullopt;
   return link_from_row(results.back()[0]);
+}
+
+Result confirm_links(Database& database, const std::vector<LinkKey>& keys) {
+  const std::string sql = std::string("SELECT ") + kLinkColumns +
+                          " FROM links WHERE domain = ANY ($1) AND code = ANY ($2)";
+  return commit_for(database, {.found = keys}, {{sql, naming(keys)}}).back();
 }
 
 std::size_t disable_links(Database& database, const std::vector<LinkKey>& keys,
                           const Attribution& attribution, std::vector<Statement> before) {
   const Statement disable{kDisableLinks,
                           naming(keys, {attribution.actor, attribution.reason, true})};
-  return write_links(database, keys, {disable}, std::move(before))[0].affected();
+  return count_writes("disable", write_links(database, keys, {disable}, std::move(before))[0]);
 }
 
 std::size_t restore_links(Database& database, const std::vector<LinkKey>& keys,
@@ -293,10 +302,10 @@ std::size_t restore_links(Database& database, const std::vector<LinkKey>& keys,
                           const std::optional<std::string>& only_disabled_by) {
   const Statement restore{kRestoreLinks,
                           naming(keys, {attribution.actor, attribution.reason, only_disabled_by})};
-  return write_links(database, keys, {restore})[0].affected();
+  return count_writes("restore", write_links(database, keys, {restore})[0]);
 }
 
-bool disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
+void disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
                   bool deletes) {
   const auto& [actor, reason] = attribution;
   std::vector<Statement> writes{{kDisableLinks, naming({key}, {actor, reason, by_admin})},
@@ -305,10 +314,10 @@ bool disable_link(Database& database, LinkKey key, const Attribution& attributio
     writes.push_back(
         {update_named("deleted_at = $3", "deleted_at IS NULL"), naming({key}, {current_time()})});
   }
-  return write_links(database, {key}, writes)[0].affected() > 0;
+  count_writes("disable", write_links(database, {key}, writes)[0]);
 }
 
-bool erase_link(Database& database, LinkKey key, const Attribution& attribution) {
+void erase_link(Database& database, LinkKey key, const Attribution& attribution) {
   const Params its_key{key.domain, key.code};
   const std::vector<Result> results = write_links(
       database, {key},
@@ -317,7 +326,7 @@ bool erase_link(Database& database, LinkKey key, const Attribution& attribution)
        {kReportErasedTags, its_key},
        {kEraseHistory, its_key},
        {kEraseLinks, naming({key}, {attribution.actor, attribution.reason})}});
-  return results.back().affected() > 0;
+  count_writes("erase", results.back());
 }
 
 // A link's `expired_url` is what it answers by then, so that stays.
@@ -351,7 +360,8 @@ BulkOutcome transfer_all(Database& database, const LinkFilter& filter, const std
   return change_all(database, filter, "true", run, [&](const std::vector<LinkKey>& keys) {
     const Statement transfer{
         kTransferLinks, naming(keys, {attribution.actor, attribution.reason, filter.owner, to})};
-    return write_links(database, keys, {transfer, {kReportOwners, naming(keys)}})[0].affected();
+    const Statement report{kReportOwners, naming(keys)};
+    return count_writes("transfer", write_links(database, keys, {transfer, report})[0]);
   });
 }
 

@@ -7,8 +7,8 @@
 #include "create-service/links/link_row.hpp"
 #include "create-service/links/log/change_log.hpp"
 
-// The statements that change links once they exist, and write their history. They check nothing:
-// Links does. A change of an answer is in the log when the call returns.
+// The statements that change links once they exist, write their history and count the writes. They
+// check nothing: Links does. A change of an answer is in the log when the call returns.
 
 namespace edgelink {
 
@@ -20,29 +20,18 @@ struct Attribution {
   std::string reason;  // may be empty
 };
 
-struct HistoryItem {
-  std::string action;  // disable, restore, edit, transfer or erase
-  std::string actor;
-  std::optional<std::string> reason;
-  Time done_at;
-  // JSON: {"field": {"old": ..., "new": ...}}. It is empty for a disable or a restore.
-  std::string changes;
-};
+// The latest 1,000 items as the API shows them, newest first; fewer if their changes pass 2 MB.
+Json link_history(Database& database, LinkKey key);
 
-// The latest 1,000 items, newest first; fewer if their changes pass 2 MB.
-std::vector<HistoryItem> link_history(Database& database, LinkKey key);
+// Stores the given fields of `edited`, and returns the link as it then is. Returns nothing, and
+// changes nothing, if the stored link no longer has edited.revision. `changes` is for the history:
+// {"field": {"old": ..., "new": ...}}. With `changes_answer`, edges and CDNs are told.
+std::optional<Link> update_link(Database& database, const Link& edited, const Json& changes,
+                                const Attribution& attribution, bool changes_answer);
 
-// What an edit adds to the link's history.
-struct EditRecord {
-  std::string_view event;  // "edit" or "transfer"
-  Attribution attribution;
-  std::string changes;          // as in HistoryItem
-  bool changes_answer = false;  // then edges and CDNs are told, as they are of a takedown
-};
-
-// Stores the editable fields of `edited`, and returns the link as it then is. Returns nothing, and
-// changes nothing, if the stored link no longer has edited.revision.
-std::optional<Link> update_link(Database& database, const Link& edited, const EditRecord& record);
+// The links that have these keys, and maybe others. If an earlier attempt to write them ended
+// before its changes were logged, this logs them.
+Result confirm_links(Database& database, const std::vector<LinkKey>& keys);
 
 // Each returns how many links it changed. Keep to some thousands of keys. The statements `before`
 // go first, in the same transaction and round trip, so that no lock is held while the server waits
@@ -55,12 +44,11 @@ std::size_t restore_links(Database& database, const std::vector<LinkKey>& keys,
 
 // Somebody's own disable of one link. The history has it even if the link was disabled already. The
 // link shows the first admin's, or else the first. With `deletes`, it also sets `deleted_at`.
-bool disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
+void disable_link(Database& database, LinkKey key, const Attribution& attribution, bool by_admin,
                   bool deletes);
 
 // Disables the link for good, and drops its targets, title and tags from its row and its history.
-// Returns whether it had not been erased before.
-bool erase_link(Database& database, LinkKey key, const Attribution& attribution);
+void erase_link(Database& database, LinkKey key, const Attribution& attribution);
 
 // Drops the targets of up to `limit` links that expired over `age` ago, and returns how many.
 std::int64_t drop_expired_targets(Database& database, std::int64_t limit, Duration age);

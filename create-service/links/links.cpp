@@ -5,12 +5,9 @@
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/find/link_counts.hpp"
-#include "create-service/links/link_fields.hpp"
-#include "create-service/links/link_metrics.hpp"
-#include "create-service/links/log/change_log.hpp"
+#include "create-service/links/link_json.hpp"
 
 namespace edgelink {
-
 namespace {
 
 // Of edits that race for one link, one wins in every round.
@@ -24,6 +21,17 @@ void require_admin(const Caller& caller, Scope scope) {
 Attribution attributed_to(const Caller& caller, const std::string& reason) {
   throw_if_fault("reason", reason_fault(reason));
   return {caller.owner, reason};
+}
+
+// {"field": {"old": ..., "new": ...}}, for each field that differs in link_json(). The state is
+// left out, since it only follows from the others.
+Json changes_between(const Json& before, const Json& after) {
+  Json changes = Json::object();
+  for (const auto& [name, value] : after.get_ref<const Json::object_t&>()) {
+    if (name != "state" && value != before[name])
+      changes[name] = {{"old", before[name]}, {"new", value}};
+  }
+  return changes;
 }
 
 }  // namespace
@@ -51,6 +59,10 @@ LinkPage Links::list(LinkFilter filter, const std::optional<std::string>& domain
   return list_links(database_, filter, paging);
 }
 
+Json Links::history(LinkKey key) const {
+  return link_history(database_, key);
+}
+
 Headers Links::take_write(const Caller& caller) const {
   caller.require(Scope::kEdit);
   if (caller.key_id.empty()) return {};  // a command
@@ -66,21 +78,16 @@ Links::Edited Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
   const Headers rate_limits = take_write(caller);
   for (int attempt = 0; attempt < kMaxEditAttempts; ++attempt) {
     const Link edited = apply_edit(link, edit, caller, policy_);
-    const Json changes = changes_json(link, edited);
+    const Json changes = changes_between(link_json(link, domains_), link_json(edited, domains_));
     if (changes.empty()) {
-      write_and_log_history(database_, {}, {link.key()});  // logs what an earlier attempt left
+      confirm_links(database_, {link.key()});
       return {link, rate_limits};
     }
     const bool differs = answers_differ(link, edited);
     if (differs && !edit.is_import) check_reputations(edited, policy_);
-    const std::string_view event =
-        changes.size() == 1 && changes.contains("owner") ? "transfer" : "edit";
-    if (auto stored =
-            update_link(database_, edited,
-                        {event, attribution, json_text(changes), differs && !link.disabled_at})) {
-      link_writes.add({event});
+    const bool changes_answer = differs && !link.disabled_at;
+    if (auto stored = update_link(database_, edited, changes, attribution, changes_answer))
       return {std::move(*stored), rate_limits};
-    }
     link = get(link.domain, link.code, caller, Scope::kEdit);
   }
   throw conflict("the link is being changed by many others at once; try again");
@@ -89,8 +96,7 @@ Links::Edited Links::edit(Link link, const LinkEdit& edit, const Caller& caller,
 void Links::disable(const Link& link, const Caller& caller, const std::string& reason,
                     bool deletes) const {
   caller.require(Scope::kDisable);
-  if (disable_link(database_, link.key(), attributed_to(caller, reason), caller.admin, deletes))
-    link_writes.add({"disable"});
+  disable_link(database_, link.key(), attributed_to(caller, reason), caller.admin, deletes);
 }
 
 Link Links::restore(const Link& link, const Caller& caller, const std::string& reason) const {
@@ -99,17 +105,16 @@ Link Links::restore(const Link& link, const Caller& caller, const std::string& r
   if (link.disabled_at && !link.targets().empty()) {
     Link checked = link;
     throw_if_refused(policy_.check_owner(link.owner));
-    (link.url.empty() ? check_other_targets : check_targets)(checked, policy_);
+    check_targets(checked, policy_, /*url_was_dropped=*/link.url.empty());
     check_reputations(checked, policy_);
   }
-  link_writes.add({"restore"}, restore_links(database_, {link.key()}, attributed_to(caller, reason),
-                                             std::nullopt));
+  restore_links(database_, {link.key()}, attributed_to(caller, reason), std::nullopt);
   return find_link(database_, link.key()).value();
 }
 
 Link Links::erase(const Link& link, const Caller& caller, const std::string& reason) const {
   require_admin(caller, Scope::kDisable);
-  if (erase_link(database_, link.key(), attributed_to(caller, reason))) link_writes.add({"erase"});
+  erase_link(database_, link.key(), attributed_to(caller, reason));
   return find_link(database_, link.key()).value();
 }
 
@@ -120,19 +125,13 @@ BulkOutcome Links::transfer(const std::string& from, const std::string& to, cons
   check_owner_name(to);
   if (from == to) throw bad_field("to", "must be another owner");
   throw_if_refused(policy_.check_owner(to));
-  const BulkOutcome outcome =
-      transfer_all(database_, {.owner = from, .domains = caller.domains}, to, attribution, run);
-  link_writes.add({"transfer"}, outcome.links);
-  return outcome;
+  return transfer_all(database_, {.owner = from, .domains = caller.domains}, to, attribution, run);
 }
 
 BulkOutcome Links::disable_made_by(const std::string& key_id, const Caller& caller,
                                    const std::string& reason, const BulkRun& run) const {
   caller.require_every_right();
-  const BulkOutcome outcome =
-      disable_all(database_, {.key_id = key_id}, attributed_to(caller, reason), run);
-  link_writes.add({"disable"}, outcome.links);
-  return outcome;
+  return disable_all(database_, {.key_id = key_id}, attributed_to(caller, reason), run);
 }
 
 // Half way through, some links have each name. A row in `tag_renames` then tells a retry from a
@@ -166,20 +165,6 @@ void Links::remove_tags(const std::vector<std::string>& tags, const Caller& call
   LinkFilter filter = visible_links_of(caller, Scope::kEdit);
   filter.with_tags = {tags};
   if (!tags.empty()) replace_tags(database_, filter, std::nullopt, caller.owner, {});
-}
-
-std::size_t Links::disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
-                           std::vector<Statement> before) const {
-  const std::size_t changed = disable_links(database_, keys, attribution, std::move(before));
-  link_writes.add({"disable"}, changed);
-  return changed;
-}
-
-std::size_t Links::undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
-                                const Attribution& attribution) const {
-  const std::size_t changed = restore_links(database_, keys, attribution, disabled_by);
-  link_writes.add({"restore"}, changed);
-  return changed;
 }
 
 }  // namespace edgelink

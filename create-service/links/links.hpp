@@ -1,10 +1,8 @@
 #pragma once
 
-#include "create-service/keys/caller.hpp"
 #include "create-service/links/domains/domains.hpp"
 #include "create-service/links/find/link_list.hpp"
-#include "create-service/links/link_edit.hpp"
-#include "create-service/links/link_policy.hpp"
+#include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_table.hpp"
 
 namespace edgelink {
@@ -30,7 +28,7 @@ class Links {
   LinkPage list(LinkFilter filter, const std::optional<std::string>& domain,
                 const ListPaging& paging, const Caller& caller) const;
 
-  std::vector<HistoryItem> history(LinkKey key) const { return link_history(database_, key); }
+  Json history(LinkKey key) const;
 
   struct Edited {
     Link link;  // as it now is
@@ -68,11 +66,15 @@ class Links {
                           const BulkRun& run = {}) const;
   void remove_tags(const std::vector<std::string>& tags, const Caller& caller) const;
 
-  // For the service's own jobs. They are disable_links() and restore_links(), and check no target.
+  // For the service's own jobs. They check no rights and no target.
   std::size_t disable(const std::vector<LinkKey>& keys, const Attribution& attribution,
-                      std::vector<Statement> before = {}) const;
+                      std::vector<Statement> before = {}) const {
+    return disable_links(database_, keys, attribution, std::move(before));
+  }
   std::size_t undo_disable(const std::vector<LinkKey>& keys, const std::string& disabled_by,
-                           const Attribution& attribution) const;
+                           const Attribution& attribution) const {
+    return restore_links(database_, keys, attribution, disabled_by);
+  }
 
  private:
   Headers take_write(const Caller& caller) const;

@@ -7,8 +7,8 @@
 namespace edgelink {
 namespace {
 
-// ON CONFLICT locks the row, which is a write even if it changes nothing. The first condition
-// spares a waiting instance that, and the second decides a race.
+// ON CONFLICT locks the row, which is a write even if it changes nothing. So the first WHERE stops
+// an instance that can see that the lease is held. The second decides between two that race.
 constexpr const char* kTakeLease = R"(
     INSERT INTO leases AS old (name, holder, taken_at, held_until)
     SELECT $1, $2, now(), now() + $3::interval
@@ -21,14 +21,6 @@ constexpr const char* kTakeLease = R"(
 
 Lease::Lease(Database& database, std::string name, Duration length)
     : database_(database), name_(std::move(name)), holder_(random_text(12)), length_(length) {}
-
-bool Lease::take() const {
-  return write(/*even_if_held=*/false);
-}
-
-void Lease::seize() const {
-  write(/*even_if_held=*/true);
-}
 
 bool Lease::write(bool even_if_held) const {
   return query_without_flush(database_, kTakeLease, {name_, holder_, length_, even_if_held})

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
@@ -16,13 +14,13 @@ class Lease {
   Lease(Database& database, std::string name, Duration length);
 
   // Takes or renews it. Returns false while another holds it, or the job rests.
-  bool take() const;
+  bool take() const { return write(/*even_if_held=*/false); }
 
   // Gives it back, and lets nobody take it for `rest`. Does nothing if it has gone to another.
   void release(Duration rest = {}) const;
 
   // Takes it from whoever holds it. For a lease that only shows that some instance runs a job.
-  void seize() const;
+  void seize() const { write(/*even_if_held=*/true); }
 
  private:
   bool write(bool even_if_held) const;

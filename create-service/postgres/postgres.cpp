@@ -1,165 +1,51 @@
 #include "create-service/postgres/postgres.hpp"
 
-#include <optional>
+#include <libpq-fe.h>
 
-#include "common/redis_claim.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/base/metrics.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/postgres/postgres_pool.hpp"
-#include "create-service/postgres/postgres_socket.hpp"
+#include "create-service/base/settings.hpp"
 
 namespace edgelink {
 namespace {
 
-using LibpqText = std::unique_ptr<char, void (*)(void*)>;
+Counter postgres_failures{"edgelink_service_postgres_failures_total",
+                          "Connections to PostgreSQL that failed, broke or timed out."};
+Gauge postgres_in_use{"edgelink_service_postgres_connections_in_use",
+                      "Pooled connections to PostgreSQL that are in use."};
 
-void append_copy_value(std::string& data, std::string_view text) {
-  constexpr std::string_view kSpecial = "\\\t\n\r";
-  constexpr std::string_view kEscapes = "\\tnr";
-  for (const char c : text) {
-    if (c == '\\' || c == '\t' || c == '\n' || c == '\r') {
-      data.append({'\\', kEscapes[kSpecial.find(c)]});
-    } else {
-      data += c;
-    }
+constexpr Duration kPatienceWithProbe(500);
+constexpr std::size_t kMaxExemptThreads = 16;
+
+thread_local bool is_exempt_thread = false;
+
+// libpq's own message is not passed on, because it quotes the string, password and all.
+std::string checked_conninfo(const Settings& settings) {
+  const std::string& conninfo = settings.text("postgres");
+  PQconninfoOption* options = PQconninfoParse(conninfo.c_str(), nullptr);
+  if (options == nullptr) {
+    settings.refuse("postgres",
+                    "must be a libpq connection string, such as \"host=db dbname=edgelink\" or "
+                    "\"postgresql://db/edgelink\"");
   }
-}
-
-Result checked_outcome(PostgresSocket& socket) {
-  Result result = socket.finish_statement();
-  socket.check(result);
-  return result;
+  PQconninfoFree(options);
+  return conninfo;
 }
 
 }  // namespace
 
-Connection::Connection(PostgresPool& pool, std::unique_ptr<PostgresSocket> socket)
-    : pool_(pool), socket_(std::move(socket)) {}
-
-Connection::Connection(Connection&&) noexcept = default;
-
-Connection::~Connection() {
-  if (socket_) pool_.give_back(std::move(socket_));
-}
-
-void Connection::set_timeout(Duration timeout) {
-  socket_->set_timeout(timeout);
-}
-
-Result Connection::query(const std::string& sql, const Params& params) {
-  socket_->send(sql, params);
-  return checked_outcome(*socket_);
-}
-
-std::vector<Result> Connection::batch(const std::vector<Statement>& statements) {
-  PGconn* connection = socket_->native();
-  socket_->check_sent(PQenterPipelineMode(connection));
-  std::vector<std::string> new_names;
-  new_names.reserve(statements.size());
-  for (const Statement& statement : statements) {
-    new_names.push_back(socket_->send_in_pipeline(statement));
-  }
-  socket_->check_sent(PQpipelineSync(connection));
-
-  std::vector<Result> results;
-  results.reserve(statements.size());
-  for (std::size_t i = 0; i < statements.size(); ++i) {
-    results.push_back(new_names[i].empty()
-                          ? socket_->finish_statement()
-                          : socket_->finish_first_use(statements[i].sql, new_names[i]));
-  }
-  // The commit happens at the sync, and can fail too.
-  std::optional<Result> last = socket_->next_result();
-  if (last && PQresultStatus(last->native()) != PGRES_PIPELINE_SYNC) {
-    results.push_back(*last);
-    socket_->finish_statement();
-    last = socket_->next_result();
-  }
-  socket_->check_sent(last ? PQexitPipelineMode(connection) : 0);
-  for (const Result& result : results) {
-    socket_->check(result);
-  }
-  return results;
-}
-
-void Connection::run_script(const std::string& sql) {
-  socket_->send_script(sql);
-  checked_outcome(*socket_);
-}
-
-void Connection::stream(const std::string& sql, const Params& params,
-                        const std::function<void(const Row&)>& on_row) {
-  socket_->send(sql, params);
-  PQsetSingleRowMode(socket_->native());
-  while (const std::optional<Result> result = socket_->next_result()) {
-    if (PQresultStatus(result->native()) != PGRES_SINGLE_TUPLE) {
-      socket_->finish_statement();
-      socket_->check(*result);
-      return;
-    }
-    on_row((*result)[0]);
-  }
-}
-
-std::int64_t Connection::copy_in(const std::string& sql,
-                                 const std::function<std::string_view()>& next_chunk) {
-  // libpq moves all that is unsent after each partial write, so large pieces cost quadratic time.
-  constexpr std::size_t kPieceBytes = 128 * 1024;
-  run_script(sql);
-  for (std::string_view chunk = next_chunk(); !chunk.empty(); chunk = next_chunk()) {
-    for (std::size_t at = 0; at < chunk.size(); at += kPieceBytes) {
-      const std::string_view piece = chunk.substr(at, kPieceBytes);
-      socket_->check_sent(
-          PQputCopyData(socket_->native(), piece.data(), static_cast<int>(piece.size())));
-      socket_->flush();
-    }
-  }
-  socket_->check_sent(PQputCopyEnd(socket_->native(), nullptr));
-  return checked_outcome(*socket_).affected();
-}
-
-std::int64_t Connection::copy_in(const std::string& sql, std::string_view data) {
-  return copy_in(sql, [&data] { return std::exchange(data, {}); });
-}
-
-std::string Connection::identifier(std::string_view name) const {
-  const LibpqText quoted(PQescapeIdentifier(socket_->native(), name.data(), name.size()),
-                         PQfreemem);
-  if (!quoted) throw Problem(400, "a name in SQL must be valid UTF-8");
-  return quoted.get();
-}
-
-std::string Connection::literal(std::string_view text) const {
-  const LibpqText quoted(PQescapeLiteral(socket_->native(), text.data(), text.size()), PQfreemem);
-  if (!quoted) throw Problem(400, "text in SQL must be valid UTF-8");
-  return quoted.get();
-}
-
-std::string Connection::password_verifier(const std::string& role,
-                                          const std::string& password) const {
-  const LibpqText verifier(
-      PQencryptPasswordConn(socket_->native(), password.c_str(), role.c_str(), "scram-sha-256"),
-      PQfreemem);
-  if (!verifier) throw std::runtime_error(PQerrorMessage(socket_->native()));
-  return verifier.get();
-}
-
-std::int64_t Connection::address() const {
-  const PGconn* connection = socket_->native();
-  return postgres_address(std::string(PQhost(connection)) + ":" + PQport(connection),
-                          PQdb(connection));
-}
-
-bool Connection::uses_tls() const {
-  return PQsslInUse(socket_->native()) != 0;
-}
-
-void append_copy_row(std::string& data, std::initializer_list<Param> values) {
+void append_copy_row(std::string& data, const Params& values) {
+  constexpr std::string_view kSpecial = "\\\t\n\r";
+  constexpr std::string_view kEscapes = "\\tnr";
   for (const Param& value : values) {
-    if (value.text()) {
-      append_copy_value(data, *value.text());
-    } else {
-      data += "\\N";
+    if (!value.text()) data += "\\N";
+    for (const char c : value.text() ? std::string_view(*value.text()) : "") {
+      if (c == '\\' || c == '\t' || c == '\n' || c == '\r') {
+        data.append({'\\', kEscapes[kSpecial.find(c)]});
+      } else {
+        data += c;
+      }
     }
     data += '\t';
   }
@@ -167,38 +53,132 @@ void append_copy_row(std::string& data, std::initializer_list<Param> values) {
 }
 
 Transaction::Transaction(Connection& connection, const std::string& begin)
-    : connection_(connection) {
+    : connection_(connection), is_open_(true) {
   connection_.run_script(begin);
 }
 
 Transaction::~Transaction() {
   try {
-    if (open_) connection_.run_script("ROLLBACK");
+    if (is_open_) connection_.run_script("ROLLBACK");
   } catch (const std::exception& error) {
     // The pool will close the connection, which rolls back too.
     log_debug("rollback failed", {{"error", error.what()}});
   }
 }
 
-void Transaction::commit() {
-  open_ = false;
-  const Result result = connection_.query("COMMIT");
-  // After a failed statement, COMMIT "succeeds" by rolling back.
-  if (std::string_view(PQcmdStatus(const_cast<PGresult*>(result.native()))) != "COMMIT") {
-    throw SqlError("PostgreSQL: the transaction failed earlier and was rolled back", "25P02");
-  }
+std::vector<Result> Transaction::run(std::vector<Statement> statements) {
+  std::ranges::move(statements, std::back_inserter(unsent_));
+  is_open_ = true;
+  return connection_.batch(std::exchange(unsent_, {}));
 }
 
-Database::Database(const Settings& settings) : pool_(std::make_unique<PostgresPool>(settings)) {}
+std::vector<Result> Transaction::commit(std::vector<Statement> statements) {
+  statements.push_back({"COMMIT"});
+  std::vector<Result> results = run(std::move(statements));
+  is_open_ = false;
+  // After a failed statement, COMMIT "succeeds" by rolling back.
+  if (std::string_view(PQcmdStatus(const_cast<PGresult*>(results.back().native()))) != "COMMIT") {
+    throw SqlError("PostgreSQL: the transaction failed earlier and was rolled back", "25P02");
+  }
+  results.pop_back();
+  return results;
+}
 
-Database::~Database() = default;
+// The idle timeout frees the locks of an instance that was frozen or cut off. Left to itself, Citus
+// starts a backend for each shard that an insert reaches, which costs far more than a few rows do.
+std::vector<Statement> begin_write(Duration lock_timeout) {
+  return {{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+          {"SET LOCAL idle_in_transaction_session_timeout = '30s'"},
+          {"SET LOCAL citus.max_adaptive_executor_pool_size = 1"},
+          limit_lock_waits(lock_timeout)};
+}
+
+Database::Database(const Settings& settings)
+    : conninfo_(checked_conninfo(settings)),
+      timeout_(settings.duration("postgres_timeout")),
+      size_(static_cast<int>(settings.integer("postgres_connections"))) {
+  // Destructors give connections back, and must not run out of memory.
+  idle_.reserve(static_cast<std::size_t>(size_) + kMaxExemptThreads);
+}
+
+void Database::exempt_this_thread() {
+  is_exempt_thread = true;
+}
 
 Connection Database::connection() {
-  return {*pool_, pool_->take()};
+  const auto deadline = Clock::now() + timeout_;
+  std::unique_lock lock(mutex_);
+  while (!interrupted_) {
+    const bool has_room = in_use_ < size_ || is_exempt_thread;
+    if (has_room && !idle_.empty()) {
+      Connection idle = std::move(idle_.back());
+      idle_.pop_back();
+      if (!idle.is_reusable()) continue;
+      postgres_in_use.set(++in_use_);
+      idle.timeout_ = timeout_;
+      idle.lender_ = this;
+      return idle;
+    }
+    if (has_room && !probe_started_) return connect(lock);
+
+    const auto until =
+        probe_started_ ? std::min(deadline, *probe_started_ + kPatienceWithProbe) : deadline;
+    if (Clock::now() >= until)
+      throw Unavailable(failure_.empty() ? "every connection to PostgreSQL is busy" : failure_);
+    changed_.wait_until(lock, until);
+  }
+  throw Unavailable("the service is stopping");
+}
+
+Connection Database::connect(std::unique_lock<std::mutex>& lock) {
+  const bool is_probe = !failure_.empty();
+  if (is_probe) probe_started_ = Clock::now();
+  postgres_in_use.set(++in_use_);
+  lock.unlock();
+
+  std::optional<Connection> made;
+  std::string failure;
+  try {
+    made.emplace(conninfo_, timeout_, interrupted_);
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+
+  lock.lock();
+  if (is_probe) probe_started_.reset();
+  changed_.notify_all();
+  if (!made) {
+    postgres_in_use.set(--in_use_);
+    note_failure(failure);
+    throw Unavailable(failure);
+  }
+  failure_.clear();
+  made->lender_ = this;
+  return std::move(*made);
+}
+
+void Database::take_back(Connection connection) {
+  const bool is_reusable = connection.is_reusable();
+  const std::lock_guard lock(mutex_);
+  postgres_in_use.set(--in_use_);
+  if (connection.has_failed_) {
+    note_failure("PostgreSQL is unavailable: a connection broke or timed out");
+    idle_.clear();  // they lead to the same server, and each would cost a caller a timeout
+  } else if (is_reusable) {
+    idle_.push_back(std::move(connection));
+  }
+  changed_.notify_one();
 }
 
 void Database::interrupt() {
-  pool_->interrupt();
+  const std::lock_guard lock(mutex_);
+  interrupted_ = true;
+  changed_.notify_all();
+}
+
+void Database::note_failure(std::string cause) {
+  postgres_failures.add();
+  failure_ = std::move(cause);
 }
 
 }  // namespace edgelink

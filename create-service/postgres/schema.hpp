@@ -1,10 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
@@ -42,14 +37,32 @@ struct SchemaState {
 
 SchemaState read_schema_state(Connection& connection);
 
+// Applies the pending migrations, and calls `on_applied` with each one's name. Throws if the schema
+// is newer than this program.
+//
+// No migration may keep writers waiting, so each is cut into steps, by lines of these two forms:
+//   -- step          begins a transaction, or one statement with INDEX CONCURRENTLY
+//   -- step: repeat  begins one statement that is run again until it changes no row
+// The first files have no such lines, and share one transaction.
+void migrate(Database& database, const std::function<void(std::string_view)>& on_applied);
+
 // Throws if a migration is pending.
 void require_current_schema(Connection& connection);
 
 // The names of the tables, views and sequences that any migration has made.
 std::vector<std::string> schema_relations();
 
-// Puts the roles' rights and the sequences in order. Call it last in a change of the schema.
-void finish_schema_change(Connection& connection);
+// Something that the migrations make, and that the database lacks.
+struct MissingPart {
+  std::string name;    // such as "index links_by_owner"
+  std::string repair;  // a statement that makes it again; empty if there is no short one
+  std::string parent;  // the name of the table or view that it belongs to, if any
+};
+
+// For a database with no migration pending. Whatever an operator has added is ignored.
+// It applies the migrations to a scratch schema, compares, and rolls back. So it needs the right to
+// create a schema, and throws SqlError without it.
+std::vector<MissingPart> find_schema_damage(Connection& connection);
 
 // Whether the server is one of Neon's, whose storage works differently.
 bool is_neon(Connection& connection);

@@ -1,5 +1,3 @@
-#include "create-service/postgres/schema_damage.hpp"
-
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
@@ -63,22 +61,17 @@ constexpr const char* kOneRowTables = R"(
   WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
     AND relkind = 'r' AND attname = 'only_row' AND has_table_privilege(c.oid, 'SELECT'))";
 
-struct SchemaPart {
-  MissingPart part;
-  std::string parent;
-};
-
-// Wording a repair takes locks, so it is asked only of the scratch schema.
-std::vector<SchemaPart> read_schema_parts(Connection& connection, bool with_repairs) {
-  std::vector<SchemaPart> parts;
+// PostgreSQL locks a table to print its definitions, so repairs are read only in the scratch
+// schema.
+std::vector<MissingPart> read_schema_parts(Connection& connection, bool with_repairs) {
+  std::vector<MissingPart> parts;
   for (const Row row : connection.query(kSchemaParts, {with_repairs})) {
-    parts.push_back(
-        {{std::string(row.text(0)), std::string(row.text(2))}, std::string(row.text(1))});
+    parts.push_back({std::string(row.text(0)), std::string(row.text(2)), std::string(row.text(1))});
   }
   for (const Row row : connection.query(kOneRowTables)) {
     const std::string table(row.text(0));
     if (connection.query("SELECT FROM " + connection.identifier(table)).empty()) continue;
-    parts.push_back({{"row of " + table}, "table " + table});
+    parts.push_back({.name = "row of " + table, .parent = "table " + table});
   }
   return parts;
 }
@@ -87,8 +80,8 @@ std::vector<SchemaPart> read_schema_parts(Connection& connection, bool with_repa
 
 std::vector<MissingPart> find_schema_damage(Connection& connection) {
   std::set<std::string> present;
-  for (const SchemaPart& found : read_schema_parts(connection, false)) {
-    present.insert(found.part.name);
+  for (const MissingPart& found : read_schema_parts(connection, false)) {
+    present.insert(found.name);
   }
 
   const bool has_shards = is_distributed(connection);
@@ -103,11 +96,11 @@ std::vector<MissingPart> find_schema_damage(Connection& connection) {
         boost::replace_all_copy(std::string(migration.sql), "INDEX CONCURRENTLY", "INDEX"));
   }
   if (has_shards) adapt_schema_to_citus(connection);
-  std::vector<MissingPart> missing;
-  for (const auto& [part, parent] : read_schema_parts(connection, true)) {
-    const bool is_implied = !parent.empty() && !present.contains(parent);
-    if (!present.contains(part.name) && !is_implied) missing.push_back(part);
-  }
+  std::vector<MissingPart> missing = read_schema_parts(connection, true);
+  // The parts of a missing table go without saying.
+  std::erase_if(missing, [&](const MissingPart& part) {
+    return present.contains(part.name) || (!part.parent.empty() && !present.contains(part.parent));
+  });
   return missing;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {

@@ -1,8 +1,5 @@
 #include <fmt/format.h>
 
-#include <cstdio>
-#include <iterator>
-
 #include "common/link_record.hpp"
 #include "common/text.hpp"
 #include "create-service/base/files/progress.hpp"
@@ -10,7 +7,7 @@
 #include "create-service/clicks/link_search.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/create/code_generator.hpp"
-#include "create-service/links/link_fields.hpp"
+#include "create-service/links/find/link_counts.hpp"
 #include "create-service/links/link_json.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -51,26 +48,70 @@ std::string cell_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
+// The options that `create` and `edit` share.
+std::vector<Option> link_options() {
+  return {
+      {.name = "--starts",
+       .value = "WHEN",
+       .help = "When it starts to redirect: an RFC 3339 time, or a duration from now such as 2h."},
+      {.name = "--expires",
+       .value = "WHEN",
+       .help = "An RFC 3339 time, or a duration from now such as 30d."},
+      {.name = "--expired-url", .value = "URL", .help = "Where it leads once it has expired."},
+      {.name = "--status",
+       .value = "STATUS",
+       .help = "The redirect's status.",
+       .choices = {"301", "302", "307", "308"}},
+      {.name = "--cdn-ttl", .value = "SECONDS", .help = "How long a CDN may keep the redirect."},
+      {.name = "--forward-query", .help = "Pass the visitor's query string on."},
+      {.name = "--forward-path", .help = "Lead /CODE/more/path to the target plus /more/path."},
+      {.name = "--query-merge",
+       .value = "HOW",
+       .help = "With --forward-query: whether a forwarded parameter follows the target's own of "
+               "that name, or replaces it.",
+       .choices = {"append", "replace"}},
+      {.name = "--rule",
+       .value = "RULE",
+       .help = "Another target for some visitors, such as 'os=ios country=DE,AT "
+               "https://example.com/' or 'percent=20 https://example.com/b'. The first rule that "
+               "holds wins.",
+       .repeats = true},
+      {.name = "--title", .value = "TEXT", .help = "A title."},
+      {.name = "--tag", .value = "TAG", .help = "A tag.", .repeats = true}};
+}
+
+// Sets the fields for which one of those was typed.
+void read_link_options(const Arguments& arguments, Link& link) {
+  if (arguments.has("--starts")) link.starts_at = arguments.optional_time_from_now("--starts");
+  if (arguments.has("--expires")) link.expires_at = arguments.optional_time_from_now("--expires");
+  if (arguments.has("--status")) link.status = arguments.integer("--status", 301, 308);
+  if (arguments.has("--cdn-ttl")) link.cdn_ttl = arguments.integer("--cdn-ttl", 0, kMaxCdnTtl);
+  if (arguments.has("--forward-query")) link.forward_query = true;
+  if (arguments.has("--forward-path")) link.forward_path = true;
+  if (arguments.has("--expired-url")) link.expired_url = arguments.optional_text("--expired-url");
+  if (arguments.has("--query-merge"))
+    link.replace_query = replaces_query(arguments.text("--query-merge"));
+  if (arguments.has("--title")) link.title = arguments.optional_text("--title");
+  if (arguments.has("--tag")) link.tags = arguments.list("--tag");
+  if (arguments.has("--rule")) link.rules.clear();
+  std::ranges::transform(arguments.list("--rule"), std::back_inserter(link.rules), rule_in);
+}
+
+void warn_of_idle_options(const Arguments& arguments, const Link& link) {
+  if (!arguments.has("--query-merge") || link.forward_query) return;
+  std::fputs(
+      "warning: the link forwards no query, so --query-merge does nothing. Add --forward-query\n",
+      stderr);
+}
+
 void run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
-  const LinkEdit given = link_options_in(arguments);
-  const LinkDraft draft{.url = arguments.text("URL"),
-                        .alias = arguments.optional_text("--alias"),
-                        .domain = arguments.text("--domain"),
-                        .expires_at = given.expires_at.value_or(std::nullopt),
-                        .status = given.status.value_or(std::nullopt),
-                        .cdn_ttl = given.cdn_ttl.value_or(std::nullopt),
-                        .forward_query = given.forward_query.has_value(),
-                        .title = given.title.value_or(std::nullopt),
-                        .tags = arguments.list("--tag"),
-                        .length = arguments.optional_integer("--length", kMinGeneratedCodeLength,
-                                                             kMaxGeneratedCodeLength),
-                        .reuse = arguments.has("--reuse"),
-                        .starts_at = given.starts_at.value_or(std::nullopt),
-                        .rules = given.rules.value_or(std::vector<Rule>()),
-                        .replace_query = given.replace_query.value_or(false),
-                        .expired_url = given.expired_url.value_or(std::nullopt),
-                        .forward_path = given.forward_path.has_value()};
+  LinkDraft draft{.link = {.domain = arguments.text("--domain"), .url = arguments.text("URL")},
+                  .alias = arguments.optional_text("--alias"),
+                  .length = arguments.optional_integer("--length", kMinGeneratedCodeLength,
+                                                       kMaxGeneratedCodeLength),
+                  .reuse = arguments.has("--reuse")};
+  read_link_options(arguments, draft.link);
   const Link link =
       service.link_creator().create(draft, operator_caller(arguments.text("--owner")));
   warn_of_idle_options(arguments, link);
@@ -151,68 +192,80 @@ void run_list(Service& service, const Arguments& arguments) {
   if (page.next_cursor) std::fprintf(stderr, "For more: --cursor %s\n", page.next_cursor->c_str());
 }
 
+void read_edit_options(const Arguments& arguments, Link& link) {
+  const auto clear = [&](std::string_view name, std::string_view option, auto& field) {
+    if (std::ranges::count(arguments.list("--clear"), name) == 0) return;
+    if (arguments.has(option)) throw UsageError(fmt::format("{} is both given and cleared", name));
+    field = {};
+  };
+  clear("starts", "--starts", link.starts_at);
+  clear("expires", "--expires", link.expires_at);
+  clear("status", "--status", link.status);
+  clear("cdn-ttl", "--cdn-ttl", link.cdn_ttl);
+  clear("forward-query", "--forward-query", link.forward_query);
+  clear("forward-path", "--forward-path", link.forward_path);
+  clear("expired-url", "--expired-url", link.expired_url);
+  clear("rules", "--rule", link.rules);
+  clear("title", "--title", link.title);
+  clear("tags", "--tag", link.tags);
+  read_link_options(arguments, link);
+  link.url = arguments.optional_text("--url").value_or(link.url);
+  link.owner = arguments.optional_text("--owner").value_or(link.owner);
+}
+
+void run_edit(Service& service, const Arguments& arguments) {
+  LinkEdit edit{.change = std::bind_front(read_edit_options, std::cref(arguments))};
+  if (arguments.has("--if-revision"))
+    edit.if_revision = std::vector{arguments.integer("--if-revision", 1, INT32_MAX)};
+  change_link(service, arguments, [&](const Link& link) {
+    Link edited =
+        service.links().edit(link, edit, command_caller(), arguments.text("--reason")).link;
+    warn_of_idle_options(arguments, edited);
+    return edited;
+  });
+}
+
+void run_erase(Service& service, const Arguments& arguments) {
+  change_link(service, arguments, [&](const Link& link) {
+    return service.links().erase(link, command_caller(), arguments.text("--reason"));
+  });
+}
+
+// Shows how far a change of the filter's links has come, until it is destroyed.
+BulkRun with_progress(Service& service, LinkFilter filter) {
+  filter.without_deleted = true;
+  const auto bar = std::make_shared<Progress>("links", count_links(service.database(), filter));
+  return {.on_progress = [bar](std::int64_t links) { bar->update(links, links); }};
+}
+
+void run_transfer(Service& service, const Arguments& arguments) {
+  const std::string& from = arguments.text("FROM");
+  const std::string& to = arguments.text("TO");
+  const std::int64_t moved = service.links()
+                                 .transfer(from, to, command_caller(), arguments.text("--reason"),
+                                           with_progress(service, {.owner = from}))
+                                 .links;
+  if (arguments.has("--json")) {
+    print_json({{"links", moved}});
+  } else {
+    fmt::print("Handed {} from {} to {}.\n", link_count(moved),
+               from.empty() ? "nobody" : printable(from), printable(to));
+  }
+  if (moved > 0 && list_keys(service.database(), to).empty()) {
+    fmt::print(stderr, "{} has no API key, so only admins see those links.\n", printable(to));
+  }
+}
+
+void run_rename_tag(Service& service, const Arguments& arguments) {
+  const std::string& from = arguments.text("OLD");
+  const auto owner = arguments.optional_text("--owner");
+  const std::int64_t renamed =
+      service.links().rename_tag(from, arguments.text("NEW"), command_caller(), owner,
+                                 with_progress(service, {.owner = owner, .with_tags = {{from}}}));
+  fmt::print("Renamed the tag of {}.\n", link_count(renamed));
+}
+
 }  // namespace
-
-std::vector<Option> link_options() {
-  return {
-      {.name = "--starts",
-       .value = "WHEN",
-       .help = "When it starts to redirect: an RFC 3339 time, or a duration from now such as 2h."},
-      {.name = "--expires",
-       .value = "WHEN",
-       .help = "An RFC 3339 time, or a duration from now such as 30d."},
-      {.name = "--expired-url", .value = "URL", .help = "Where it leads once it has expired."},
-      {.name = "--status",
-       .value = "STATUS",
-       .help = "The redirect's status.",
-       .choices = {"301", "302", "307", "308"}},
-      {.name = "--cdn-ttl", .value = "SECONDS", .help = "How long a CDN may keep the redirect."},
-      {.name = "--forward-query", .help = "Pass the visitor's query string on."},
-      {.name = "--forward-path", .help = "Lead /CODE/more/path to the target plus /more/path."},
-      {.name = "--query-merge",
-       .value = "HOW",
-       .help = "With --forward-query: whether a forwarded parameter follows the target's own of "
-               "that name, or replaces it.",
-       .choices = {"append", "replace"}},
-      {.name = "--rule",
-       .value = "RULE",
-       .help = "Another target for some visitors, such as 'os=ios country=DE,AT "
-               "https://example.com/' or 'percent=20 https://example.com/b'. The first rule that "
-               "holds wins.",
-       .repeats = true},
-      {.name = "--title", .value = "TEXT", .help = "A title."},
-      {.name = "--tag", .value = "TAG", .help = "A tag.", .repeats = true}};
-}
-
-LinkEdit link_options_in(const Arguments& arguments) {
-  LinkEdit edit;
-  if (arguments.has("--starts"))
-    edit.starts_at.emplace(arguments.optional_time_from_now("--starts"));
-  if (arguments.has("--expires"))
-    edit.expires_at.emplace(arguments.optional_time_from_now("--expires"));
-  if (arguments.has("--status")) edit.status.emplace(arguments.integer("--status", 301, 308));
-  if (arguments.has("--cdn-ttl"))
-    edit.cdn_ttl.emplace(arguments.integer("--cdn-ttl", 0, kMaxCdnTtl));
-  if (arguments.has("--forward-query")) edit.forward_query = true;
-  if (arguments.has("--forward-path")) edit.forward_path = true;
-  if (arguments.has("--expired-url"))
-    edit.expired_url.emplace(arguments.optional_text("--expired-url"));
-  if (arguments.has("--query-merge"))
-    edit.replace_query = replaces_query(arguments.text("--query-merge"));
-  if (arguments.has("--rule"))
-    std::ranges::transform(arguments.list("--rule"), std::back_inserter(edit.rules.emplace()),
-                           rule_in);
-  if (arguments.has("--title")) edit.title.emplace(arguments.optional_text("--title"));
-  if (arguments.has("--tag")) edit.tags = arguments.list("--tag");
-  return edit;
-}
-
-void warn_of_idle_options(const Arguments& arguments, const Link& link) {
-  if (!arguments.has("--query-merge") || link.forward_query) return;
-  std::fputs(
-      "warning: the link forwards no query, so --query-merge does nothing. Add --forward-query\n",
-      stderr);
-}
 
 std::vector<Command> link_commands() {
   return {
@@ -266,12 +319,63 @@ std::vector<Command> link_commands() {
        .summary = "Make a disabled link redirect again.",
        .options = options_of(
            {{code_argument(), domain_option(), reason_option(), json_option()}, wait_options()}),
-       .run = run_restore}};
+       .run = run_restore},
+      {.name = "edit",
+       .summary = "Change a link.",
+       .details = "What is not named stays as it is; `--rule` and `--tag` replace the whole "
+                  "list. It passes the checks of `create`, and a disabled link stays disabled.",
+       .options =
+           options_of({{code_argument(),
+                        domain_option(),
+                        {.name = "--url", .value = "URL", .help = "The target."}},
+                       link_options(),
+                       {{.name = "--owner",
+                         .value = "OWNER",
+                         .help = "Hand it to this owner, with its clicks."},
+                        {.name = "--clear",
+                         .value = "FIELD",
+                         .help = "Take this setting away.",
+                         .repeats = true,
+                         .choices = {"starts", "expires", "expired-url", "status", "cdn-ttl",
+                                     "forward-query", "forward-path", "rules", "title", "tags"}},
+                        {.name = "--if-revision",
+                         .value = "N",
+                         .help = "Fail unless the link is still at this revision."},
+                        reason_option(),
+                        json_option()},
+                       wait_options()}),
+       .run = run_edit},
+      {.name = "erase",
+       .summary = "Remove a link's targets, title and tags for good.",
+       .details = "They go from every table, from Redis, the edges and the CDNs. The code "
+                  "stays taken, and answers 410. This cannot be undone.",
+       .options = options_of(
+           {{code_argument(), domain_option(), reason_option(), json_option()}, wait_options()}),
+       .run = run_erase},
+      {.name = "transfer",
+       .summary = "Hand all of an owner's links to another, with their clicks.",
+       .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
+       .options = {{.name = "FROM",
+                    .help = "Who has them now; '' for links that were imported without an owner.",
+                    .required = true},
+                   {.name = "TO", .help = "Who gets them.", .required = true},
+                   reason_option(),
+                   json_option()},
+       .run = run_transfer},
+      {.name = "rename-tag",
+       .summary = "Rename a tag on all its links, and in the click reports.",
+       .details = "Run it again if it was interrupted.",
+       .options = {{.name = "OLD", .help = "The tag.", .required = true},
+                   {.name = "NEW",
+                    .help = "Its new name, which no link may have.",
+                    .required = true},
+                   {.name = "--owner", .value = "OWNER", .help = "Only on this owner's links."}},
+       .run = run_rename_tag}};
 }
 
 void print_link(Service& service, const Arguments& arguments, const Link& link) {
   Json json = link_json(link, service.domains());
-  const Json history = history_json(service.links().history(link.key()));
+  const Json history = service.links().history(link.key());
   if (arguments.has("--json")) {
     json["history"] = history;
     return print_json(json);

@@ -2,7 +2,6 @@
 
 #include "common/text.hpp"
 #include "create-service/postgres/distribution.hpp"
-#include "create-service/postgres/migrate.hpp"
 #include "create-service/postgres/schema.hpp"
 #include "tools/commands/commands.hpp"
 

@@ -1,16 +1,7 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <cstddef>
-#include <exception>
-#include <functional>
-#include <mutex>
 #include <span>
-#include <stop_token>
-#include <string>
 #include <thread>
-#include <vector>
 
 #include "create-service/base/fair_queue.hpp"
 #include "create-service/links/create/link_creator.hpp"

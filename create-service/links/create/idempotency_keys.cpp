@@ -4,7 +4,7 @@
 
 #include "create-service/base/json.hpp"
 #include "create-service/links/link_json.hpp"
-#include "create-service/links/log/change_log.hpp"
+#include "create-service/links/link_table.hpp"
 
 namespace edgelink {
 namespace {
@@ -18,7 +18,8 @@ SET fingerprint = excluded.fingerprint, expires_at = excluded.expires_at
 WHERE held.expires_at <= trusted_now()
 RETURNING owner, key)";
 
-// Every row conflicts. Unlike an UPDATE, this leaves the planner no choice, and so can be prepared.
+// This is an update of the claimed rows. Written as an insert, it leaves the planner no choice of
+// how to find them, and so can be prepared.
 constexpr const char* kStoreResults = R"(
 INSERT INTO idempotency_keys (owner, key, reply_status, reply_body, fingerprint, expires_at)
 SELECT *, '', now() FROM unnest($1::text[], $2::text[], $3::smallint[], $4::text[])
@@ -35,7 +36,7 @@ const char* result_member(int status) {
   return status < 400 ? "link" : "problem";
 }
 
-// Of a link: its key, and what its history cannot tell.
+// A refusal is stored whole. Of a link, only its key and what its history cannot tell.
 Json stored_item(const NewLink& item) {
   if (const auto& problem = item.problem)
     return {{"code", problem->code}, {"detail", problem->what()}, {"field", problem->field}};
@@ -80,8 +81,7 @@ void undo_edits(Database& database, LinkKey key, std::optional<Time> since, Json
 
 }  // namespace
 
-void IdempotencyKeys::claim(PipelinedTransaction& transaction,
-                            std::vector<CreateBatch>& batches) const {
+void IdempotencyKeys::claim(Transaction& transaction, std::vector<CreateBatch>& batches) const {
   std::map<std::pair<std::string_view, std::string_view>, CreateBatch*> by_key;
   KeyedBatches firsts;
   for (CreateBatch& batch : batches) {
@@ -90,17 +90,18 @@ void IdempotencyKeys::claim(PipelinedTransaction& transaction,
       firsts.push_back(&batch);
   }
   if (firsts.empty()) return;
-  for (const Row claimed : transaction.run(
-           {{kClaimKeys,
-             {key_array(firsts, &IdempotencyKey::owner), key_array(firsts, &IdempotencyKey::key),
-              key_array(firsts, &IdempotencyKey::fingerprint), lifetime},
-             /*is_prepared=*/true}})) {
+  transaction.defer(
+      {kClaimKeys,
+       {key_array(firsts, &IdempotencyKey::owner), key_array(firsts, &IdempotencyKey::key),
+        key_array(firsts, &IdempotencyKey::fingerprint), lifetime},
+       /*is_prepared=*/true});
+  const Result claims = transaction.run({}).back();
+  for (const Row claimed : claims) {
     by_key.at({claimed.text(0), claimed.text(1)})->is_retry = false;
   }
 }
 
-void IdempotencyKeys::store(PipelinedTransaction& transaction,
-                            const std::vector<CreateBatch>& batches) {
+void IdempotencyKeys::store(Transaction& transaction, const std::vector<CreateBatch>& batches) {
   KeyedBatches claimed;
   for (const CreateBatch& batch : batches) {
     if (batch.key && !batch.is_retry) claimed.push_back(&batch);
@@ -133,15 +134,8 @@ Json IdempotencyKeys::replay(const IdempotencyKey& key, const Caller& caller) co
     keys.push_back({result["link"].at("domain").get_ref<const std::string&>(),
                     result["link"].at("code").get_ref<const std::string&>()});
   }
-  // The first attempt may have ended before its changes were logged. This commit logs them.
-  const Result rows =
-      write_and_log_history(database,
-                            {{std::string("SELECT ") + kLinkColumns +
-                                  " FROM links WHERE domain = ANY ($1) AND code = ANY ($2)",
-                              {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}}},
-                            keys)[0];
   std::map<LinkAddress, Link> links;
-  for (const Row row : rows) {
+  for (const Row row : confirm_links(database, keys)) {
     const Link link = link_from_row(row);
     links[{link.domain, link.code}] = link;
   }
@@ -164,16 +158,6 @@ Json IdempotencyKeys::replay(const IdempotencyKey& key, const Caller& caller) co
     result["link"] = std::move(json);
   }
   return results;
-}
-
-std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit) {
-  return database
-      .query(R"(
-      DELETE FROM idempotency_keys WHERE (owner, key) IN (
-        SELECT owner, key FROM idempotency_keys WHERE expires_at <= trusted_now()
-        ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED))",
-             {limit})
-      .affected();
 }
 
 }  // namespace edgelink

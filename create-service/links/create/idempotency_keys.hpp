@@ -3,7 +3,6 @@
 #include "create-service/keys/caller.hpp"
 #include "create-service/links/create/new_link.hpp"
 #include "create-service/links/domains/domains.hpp"
-#include "create-service/postgres/pipelined_transaction.hpp"
 
 namespace edgelink {
 
@@ -30,17 +29,14 @@ struct IdempotencyKeys {
 
   // Takes the keys that are new or have lapsed, waiting for any transaction that holds one. The
   // other batches become retries.
-  void claim(PipelinedTransaction& transaction, std::vector<CreateBatch>& batches) const;
+  void claim(Transaction& transaction, std::vector<CreateBatch>& batches) const;
 
   // Must be in the transaction that claimed the keys.
-  static void store(PipelinedTransaction& transaction, const std::vector<CreateBatch>& batches);
+  static void store(Transaction& transaction, const std::vector<CreateBatch>& batches);
 
   // An array with each item's "status", and its "problem" or its "link" as that was then. Null if
   // the key is free. Throws a 422 Problem if it was used with another body.
   Json replay(const IdempotencyKey& key, const Caller& caller) const;
 };
-
-// Drops up to `limit` keys that have lapsed, and returns how many.
-std::int64_t drop_lapsed_idempotency_keys(Database& database, std::int64_t limit);
 
 }  // namespace edgelink

@@ -4,7 +4,6 @@
 
 #include "create-service/base/json_fields.hpp"
 #include "create-service/keys/keys.hpp"
-#include "create-service/links/create/link_inserts.hpp"
 #include "create-service/links/link_fields.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/links/log/change_log.hpp"
@@ -15,11 +14,6 @@ namespace {
 constexpr int kWriteAttempts = 4;
 constexpr std::string_view kLockTimedOut = "55P03";
 constexpr std::string_view kApiKeyRevoked = "EL002";  // from require_api_keys()
-
-// A CDN may hold a 404 for a code that somebody chose, or that is short enough to have been tried.
-ChangeKind kind_of_create(const NewLink& made) {
-  return made.is_alias || has_short_code(made) ? ChangeKind::kAlias : ChangeKind::kCreate;
-}
 
 }  // namespace
 
@@ -44,30 +38,19 @@ Link LinkCreator::create(LinkDraft draft, const Caller& caller) {
 
 NewLink LinkCreator::check(LinkDraft draft, const Caller& caller) const {
   caller.require(Scope::kCreate);
-  const Domain& domain = domains_.listed(draft.domain);
+  const Domain& domain = domains_.listed(draft.link.domain);
   if (!caller.may_use(domain.key) || !(caller.admin || domain.is_open_to(caller.owner))) {
     throw forbidden("this key may not create links on that domain", "domain")
         .coded("domain_not_allowed");
   }
-  NewLink wanted{.link = {.domain = domain.key,
-                          .code = domains_.stored_code(domain.key, draft.alias.value_or("")),
-                          .url = std::move(draft.url),
-                          .owner = caller.owner,
-                          .expires_at = draft.expires_at,
-                          .status = draft.status,
-                          .cdn_ttl = draft.cdn_ttl,
-                          .forward_query = draft.forward_query,
-                          .title = std::move(draft.title),
-                          .tags = std::move(draft.tags),
-                          .starts_at = draft.starts_at,
-                          .rules = std::move(draft.rules),
-                          .replace_query = draft.replace_query,
-                          .expired_url = std::move(draft.expired_url),
-                          .forward_path = draft.forward_path},
+  NewLink wanted{.link = std::move(draft.link),
                  .is_alias = draft.alias.has_value(),
                  .reuse = draft.reuse,
                  .may_read = caller.has(Scope::kRead)};
   Link& link = wanted.link;
+  link.domain = domain.key;
+  link.code = domains_.stored_code(domain.key, draft.alias.value_or(""));
+  link.owner = caller.owner;
   if (!caller.key_id.empty()) link.key_id = caller.key_id;
   if (link.expires_at && *link.expires_at <= current_time())
     throw bad_field("expires_at", "is in the past");
@@ -134,7 +117,7 @@ void LinkCreator::follow_domains(CreateBatch& batch) const {
 std::vector<CreateBatch> LinkCreator::write_group(std::vector<CreateBatch> batches,
                                                   Duration lock_timeout) {
   Connection connection = database_.connection();
-  PipelinedTransaction transaction(connection, lock_timeout);
+  Transaction transaction(connection, begin_write(lock_timeout));
   idempotency_keys_.claim(transaction, batches);
   std::vector<NewLink*> links;
   for (CreateBatch& batch : batches) {
@@ -142,31 +125,27 @@ std::vector<CreateBatch> LinkCreator::write_group(std::vector<CreateBatch> batch
       if (!batch.is_retry && link.is_pending()) links.push_back(&link);
     }
   }
-  LinkInserts{transaction, generator_, policy_, domains_}.insert_or_reuse(links);
+  insert_or_reuse(transaction, links);
   IdempotencyKeys::store(transaction, batches);
 
-  std::vector<Change> changes;
-  std::vector<LinkKey> reused;
+  WrittenLinks written{.log_lock_timeout = longest_lock_wait_};
   std::set<std::string_view> key_ids;
   for (const NewLink* each : links) {
-    if (each->outcome == NewLink::Outcome::kReused) reused.push_back(each->link.key());
+    if (each->outcome == NewLink::Outcome::kReused) written.found.push_back(each->link.key());
     if (each->outcome != NewLink::Outcome::kCreated) continue;
-    changes.push_back({kind_of_create(*each), each->link.key()});
+    // A CDN may hold a 404 for a code that somebody chose, or that is short enough to be guessed.
+    const bool is_guessable = each->is_alias || has_short_code(*each);
+    written.inserted.push_back(
+        {is_guessable ? ChangeKind::kAlias : ChangeKind::kCreate, each->link.key()});
     if (each->link.key_id) key_ids.insert(*each->link.key_id);
   }
   transaction.defer({"SELECT require_api_keys($1::text[])",
                      {std::vector(key_ids.begin(), key_ids.end())},
                      /*is_prepared=*/true});
-  commit_and_log(transaction, changes, longest_lock_wait_, reused);
+  commit_and_log(transaction, written);
   create_group_links.observe(static_cast<double>(links.size()));
-  link_writes.add({"create"}, changes.size());
+  link_writes.add({"create"}, written.inserted.size());
   return batches;
-}
-
-void LinkCreator::check_counter_key() const {
-  if (!generator_.uses_counter()) return;
-  Connection connection = database_.connection();
-  generator_.check_key(connection);
 }
 
 }  // namespace edgelink

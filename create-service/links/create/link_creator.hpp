@@ -9,6 +9,11 @@ namespace edgelink {
 
 inline constexpr std::size_t kMaxBatchLinks = 1000;
 
+// There are so few such codes that some are taken, and that scanners may have had a 404 for them.
+inline bool has_short_code(const NewLink& wanted) {
+  return wanted.code_length.value_or(kGeneratedCodeLength) < kGeneratedCodeLength;
+}
+
 // Creates links, in three steps: check(), screen() and write().
 class LinkCreator {
  public:
@@ -33,13 +38,19 @@ class LinkCreator {
   // idempotency key is a SqlError. After any SqlError nothing was written.
   std::vector<CreateBatch> write_group(std::vector<CreateBatch> batches, Duration lock_timeout);
 
+  // What other shorteners' APIs give in place of a new link. It is the link that `reuse` would
+  // find for a checked one, but it may forward in any way, and has the tags and the start that were
+  // asked for, if any.
+  std::optional<Link> find_like(Link wanted, std::string_view code_prefix = {}) const;
+
   const IdempotencyKeys& idempotency_keys() const { return idempotency_keys_; }
 
   // Throws BadSetting if the counter is in use, and was started with another key.
-  void check_counter_key() const;
+  void check_counter_key() const { generator_.check_key(database_); }
 
  private:
   void follow_domains(CreateBatch& batch) const;
+  void insert_or_reuse(Transaction& transaction, std::vector<NewLink*> links);
 
   Database& database_;
   const Domains& domains_;

@@ -1,11 +1,10 @@
-#include "create-service/links/create/link_inserts.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
+#include "create-service/links/create/link_creator.hpp"
 #include "create-service/links/link_metrics.hpp"
 #include "create-service/postgres/distribution.hpp"
 #include "create-service/postgres/sql_builder.hpp"
@@ -23,50 +22,56 @@ constexpr int kMaxCollisionRounds = 56;
 // Half full, a space of short codes refuses one create in 65,000; nine-tenths full, one in five.
 constexpr int kMaxShortCodeCollisions = 16;
 
-// The rows that wanted_arrays() makes.
-constexpr const char* kWantedLinks = R"(
+// The rows that wanted_arrays() makes. Each link's tags are the text of an array.
+const std::string kWantedLinks = fmt::format(R"(
 unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::smallint[],
-       $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::smallint[], $12::timestamptz[],
-       $13::jsonb[], $14::boolean[], $15::text[], $16::text[], $17::boolean[]) WITH ORDINALITY
-  AS wanted (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-             length, starts_at, rules, replace_query, key_id, expired_url, forward_path, place))";
+       $7::integer[], $8::boolean[], $9::text[], $10::text[], $11::timestamptz[], $12::jsonb[],
+       $13::boolean[], $14::text[], $15::boolean[], $16::text[], $17::smallint[]) WITH ORDINALITY
+  AS wanted ({}, key_id, length, place))",
+                                             kGivenColumns);
 
 // Sorted, so that instances cannot deadlock.
 const std::string kInsertLinks = fmt::format(R"(
-INSERT INTO links (domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags,
-                   private_length, starts_at, rules, replace_query, key_id, expired_url,
-                   forward_path, created_at)
-SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title,
-       nullif(tags, '{{}}')::text[], CASE WHEN length > 7 THEN length END, starts_at, rules,
-       replace_query, key_id, expired_url, forward_path, $18
+INSERT INTO links ({}, key_id, private_length, created_at)
+SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags::text[],
+       starts_at, rules, replace_query, expired_url, forward_path, key_id,
+       CASE WHEN length > 7 THEN length END, $18
 FROM {} ORDER BY domain COLLATE "C", code COLLATE "C"
 ON CONFLICT DO NOTHING RETURNING domain || '/' || code)",
-                                             kWantedLinks);
+                                             kGivenColumns, kWantedLinks);
 
 // Creates that would reuse one target take turns. Targets share 1,024 locks, which keeps large
 // batches within PostgreSQL's lock table.
 constexpr const char* kLockTargets = R"(
 SELECT pg_advisory_xact_lock(hashtext('edgelink reuse'), id)
 FROM (SELECT DISTINCT (target_hash(owner, url) & 1023)::integer AS id
-      FROM unnest($1::text[], $2::text[]) AS wanted (owner, url) ORDER BY 1) AS locks)";
+      FROM unnest($1::text[], $2::text[]) AS wanted (url, owner) ORDER BY 1) AS locks)";
 
-// A length over 7 asks for a code that is hard to guess, which a chosen one is not, however long.
-// A length under 7 asks for a short one.
-constexpr const char* kIsReusable = R"(
+// When a link may stand in for a wanted one, whichever API asks.
+constexpr const char* kHasSameTarget = R"(
 link.owner = wanted.owner AND link.url = wanted.url AND link.domain = wanted.domain
 AND disabled_at IS NULL AND link.expires_at IS NOT DISTINCT FROM wanted.expires_at
-AND CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
-         WHEN wanted.length < 7 THEN length(link.code) <= wanted.length ELSE true END
+AND link.rules IS NOT DISTINCT FROM wanted.rules
+AND greatest(link.starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp()))";
+
+// What `reuse` asks besides. A length over 7 asks for a code that is hard to guess, which an alias
+// is not, however long. A length under 7 asks for a short one.
+constexpr const char* kIsReusable = R"(
+CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
+     WHEN wanted.length < 7 THEN length(link.code) <= wanted.length ELSE true END
 AND (wanted.status IS NULL OR link.status = wanted.status)
 AND (wanted.cdn_ttl IS NULL OR link.cdn_ttl = wanted.cdn_ttl)
 AND link.forward_query = wanted.forward_query AND link.replace_query = wanted.replace_query
-AND link.forward_path = wanted.forward_path AND link.rules IS NOT DISTINCT FROM wanted.rules
-AND link.expired_url IS NOT DISTINCT FROM wanted.expired_url
-AND greatest(link.starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp()))";
+AND link.forward_path = wanted.forward_path AND link.expired_url IS NOT DISTINCT FROM wanted.expired_url)";
+
+// What find_like() asks besides.
+constexpr const char* kIsAlike = R"(
+starts_with(link.code, $18::text) AND (wanted.starts_at IS NULL OR link.starts_at = wanted.starts_at)
+AND (wanted.tags IS NULL OR link.tags @> wanted.tags::text[] AND link.tags <@ wanted.tags::text[]))";
 
 // An alias is found by its code, and any other link by its target's hash: OFFSET 0 leaves the
 // planner no other index. Of many matches, 100 are compared.
-const std::string kFindReusable = fmt::format(R"(
+constexpr const char* kFindMatches = R"(
 SELECT found.*, wanted.place FROM {0}, LATERAL (
   SELECT * FROM (
     SELECT {1}
@@ -75,45 +80,38 @@ SELECT found.*, wanted.place FROM {0}, LATERAL (
           SELECT * FROM links
           WHERE wanted.code = '' AND target_hash(owner, url) = target_hash(wanted.owner, wanted.url)
           OFFSET 0) AS link
-    WHERE {2} LIMIT 100) AS matches
-  ORDER BY created_at, code LIMIT 1) AS found)",
-                                              kWantedLinks, kLinkColumns, kIsReusable);
+    WHERE {2} AND {3} LIMIT 100) AS matches
+  ORDER BY created_at, code LIMIT 1) AS found)";
 
 // Citus refuses a LIMIT for each wanted link, so there all matches are compared.
-const std::string kFindReusableInShards = fmt::format(R"(
+constexpr const char* kFindMatchesInShards = R"(
 SELECT DISTINCT ON (place) {1}, place FROM (
   SELECT link.*, place FROM {0}
   JOIN links AS link ON target_hash(link.owner, link.url) = target_hash(wanted.owner, wanted.url)
-  WHERE wanted.code IN ('', link.code) AND {2}) AS matches
-ORDER BY place, created_at, code)",
-                                                      kWantedLinks, kLinkColumns, kIsReusable);
+  WHERE wanted.code IN ('', link.code) AND {2} AND {3}) AS matches
+ORDER BY place, created_at, code)";
 
-template <typename Field>
-Param link_array(const NewLinks& links, Field Link::* field) {
-  return array_of(links, [&](const NewLink* each) -> const Field& { return each->link.*field; });
+// An array for each column of kWantedLinks, and then `more`.
+Params wanted_arrays(const NewLinks& links, std::initializer_list<Param> more = {}) {
+  std::vector<Params> rows;
+  for (const NewLink* each : links) {
+    rows.push_back(given_values(each->link, {each->link.key_id, each->code_length}));
+  }
+  Params arrays;
+  for (std::size_t i = 0; i < rows.front().size(); ++i) {
+    arrays.push_back(array_of(rows, [i](const Params& row) -> const Param& { return row[i]; }));
+  }
+  arrays.insert(arrays.end(), more);
+  return arrays;
 }
 
-Params wanted_arrays(const NewLinks& links) {
-  return {link_array(links, &Link::domain),
-          link_array(links, &Link::code),
-          link_array(links, &Link::url),
-          link_array(links, &Link::owner),
-          link_array(links, &Link::expires_at),
-          link_array(links, &Link::status),
-          link_array(links, &Link::cdn_ttl),
-          link_array(links, &Link::forward_query),
-          link_array(links, &Link::title),
-          link_array(links, &Link::tags),
-          array_of(links, &NewLink::code_length),
-          link_array(links, &Link::starts_at),
-          array_of(links, [](const NewLink* each) { return rules_column(each->link.rules); }),
-          link_array(links, &Link::replace_query),
-          link_array(links, &Link::key_id),
-          link_array(links, &Link::expired_url),
-          link_array(links, &Link::forward_path)};
+// Selects the oldest match of each wanted link that has one, and its `place` among them, from 1.
+std::string find_same_target(Connection& connection, std::string_view condition) {
+  return fmt::format(fmt::runtime(is_distributed(connection) ? kFindMatchesInShards : kFindMatches),
+                     kWantedLinks, kLinkColumns, kHasSameTarget, condition);
 }
 
-// Equal for two links if kIsReusable finds the same for both.
+// Equal for two links if `reuse` finds the same for both.
 std::string reuse_signature(const NewLink& wanted) {
   const Link& link = wanted.link;
   const Param parts = std::vector<Param>{
@@ -124,7 +122,7 @@ std::string reuse_signature(const NewLink& wanted) {
   return *parts.text();
 }
 
-void reuse_existing(PipelinedTransaction& transaction, const NewLinks& links) {
+void reuse_existing(Transaction& transaction, const NewLinks& links) {
   // A target may have many links to look through, so each question is asked only once.
   std::unordered_map<std::string, NewLinks> alike;
   NewLinks asked;
@@ -138,23 +136,25 @@ void reuse_existing(PipelinedTransaction& transaction, const NewLinks& links) {
     askers.push_back(&same);
   }
   if (asked.empty()) return;
-  const Result found = transaction.run(
-      {{kLockTargets, {link_array(asked, &Link::owner), link_array(asked, &Link::url)}},
-       steer_planner(Plan::kAny),
-       {is_distributed(transaction.connection()) ? kFindReusableInShards : kFindReusable,
-        wanted_arrays(asked)}});
+  const Params arrays = wanted_arrays(asked);
+  const std::string find = find_same_target(transaction.connection(), kIsReusable);
+  transaction.defer({kLockTargets, {arrays[2], arrays[3]}});
+  const Result found = transaction.run({steer_planner(Plan::kAny), {find, arrays}}).back();
   for (const Row row : found) {
     for (NewLink* wanted : *askers.at(row.integer("place") - 1)) {
-      wanted->link = link_from_row(row);
+      Link& link = wanted->link = link_from_row(row);
       wanted->outcome = NewLink::Outcome::kReused;
-      if (!wanted->may_read) hide_notes(wanted->link);
+      if (wanted->may_read) continue;
+      // This caller learns only what a visitor could.
+      link.title = link.key_id = std::nullopt;
+      link.tags.clear();
     }
   }
 }
 
-// A link may reuse one ahead of it in its batch, so it waits until that is in. A round for each
-// would take quadratic time. So the first round takes one link for each target, the second one for
-// each way of asking for it, and the third all that are left.
+// A link may reuse an earlier one of its batch, which must be inserted first. A round of inserts
+// for each link would take quadratic time. So the first round inserts one link for each target, the
+// second one for each reuse_signature(), and the third all that are left.
 NewLinks next_to_insert(const NewLinks& links, int round) {
   if (std::ranges::none_of(links, &NewLink::reuse)) return links;
   std::set<std::string> seen;
@@ -170,16 +170,16 @@ NewLinks next_to_insert(const NewLinks& links, int round) {
 }
 
 // Inserts those whose codes are free. Of two with one code, the first wins.
-void insert_where_free(PipelinedTransaction& transaction, const NewLinks& links) {
+void insert_where_free(Transaction& transaction, const NewLinks& links) {
   std::unordered_map<std::string, NewLink*> by_key;
   NewLinks rows;
   for (NewLink* wanted : links) {
     if (by_key.emplace(joined(wanted->link.key()), wanted).second) rows.push_back(wanted);
   }
   const Time now = current_time();
-  Statement insert{kInsertLinks, wanted_arrays(rows), /*is_prepared=*/true};
-  insert.params.emplace_back(now);
-  for (const Row row : transaction.run({std::move(insert)})) {
+  transaction.defer({kInsertLinks, wanted_arrays(rows, {now}), /*is_prepared=*/true});
+  const Result inserted = transaction.run({}).back();
+  for (const Row row : inserted) {
     NewLink& made = *by_key.at(std::string(row.text(0)));
     made.link.created_at = now;
     made.outcome = NewLink::Outcome::kCreated;
@@ -203,21 +203,29 @@ void give_up_code(NewLink& wanted) {
 
 }  // namespace
 
-void LinkInserts::choose_code(NewLink& wanted) const {
-  if (wanted.is_alias) return;
-  do {
-    wanted.link.code = generator.draw(transaction.connection(), wanted.code_length,
-                                      domains.ignores_case(wanted.link.domain));
-  } while (policy.is_reserved(wanted.link.code));
+std::optional<Link> LinkCreator::find_like(Link wanted, std::string_view code_prefix) const {
+  NewLink asked{std::move(wanted)};
+  Connection connection = database_.connection();
+  const Statement find{find_same_target(connection, kIsAlike),
+                       wanted_arrays({&asked}, {code_prefix})};
+  const Result found = connection.batch({steer_planner(Plan::kAny), find}).back();
+  return found.empty() ? std::nullopt : std::optional(link_from_row(found[0]));
 }
 
-void LinkInserts::insert_or_reuse(NewLinks links) const {
+// Settles every link: it is inserted, an existing one is reused, or its alias is taken. A generated
+// code that is taken is drawn again.
+void LinkCreator::insert_or_reuse(Transaction& transaction, NewLinks links) {
   for (int round = 0, collision_rounds = 0; !links.empty();) {
     reuse_existing(transaction, links);
     const NewLinks chosen = next_to_insert(links, round);
     if (chosen.empty()) return;
     for (NewLink* wanted : chosen) {
-      choose_code(*wanted);
+      if (wanted->is_alias) continue;
+      Link& link = wanted->link;
+      do {
+        link.code = generator_.draw(transaction.connection(), wanted->code_length,
+                                    domains_.ignores_case(link.domain));
+      } while (policy_.is_reserved(link.code));
     }
     insert_where_free(transaction, chosen);
     for (NewLink* wanted : chosen) {
@@ -228,8 +236,8 @@ void LinkInserts::insert_or_reuse(NewLinks links) const {
     } else if (++collision_rounds == kMaxCollisionRounds) {
       throw Unavailable("found no free code");
     } else if (collision_rounds >= kRoundsBeforeSkipping) {
-      generator.skip(transaction.connection(),
-                     std::int64_t{1000} << (collision_rounds - kRoundsBeforeSkipping));
+      generator_.skip(transaction.connection(),
+                      std::int64_t{1000} << (collision_rounds - kRoundsBeforeSkipping));
     }
     std::erase_if(links, [](const NewLink* wanted) { return !wanted->is_pending(); });
   }

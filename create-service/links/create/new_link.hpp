@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "create-service/base/problem.hpp"
 #include "create-service/links/link_row.hpp"
 
@@ -9,22 +7,10 @@ namespace edgelink {
 
 // A link as somebody asks for it, not yet checked.
 struct LinkDraft {
-  std::string url;
+  Link link;  // with the given fields, but no code or owner. Its domain is as a user typed it.
   std::optional<std::string> alias;
-  std::string domain;
-  std::optional<Time> expires_at;
-  std::optional<std::int64_t> status;
-  std::optional<std::int64_t> cdn_ttl;
-  bool forward_query = false;
-  std::optional<std::string> title;
-  std::vector<std::string> tags;
   std::optional<std::int64_t> length;  // of a generated code
   bool reuse = false;                  // an existing link to the target will do
-  std::optional<Time> starts_at;
-  std::vector<Rule> rules;
-  bool replace_query = false;
-  std::optional<std::string> expired_url;
-  bool forward_path = false;
 };
 
 // A checked draft, and what has become of it.
@@ -52,12 +38,5 @@ struct NewLink {
     problem = cause;
   }
 };
-
-// Drops what a visitor cannot find out, for a caller who finds a link but may not read links.
-inline void hide_notes(Link& link) {
-  link.title.reset();
-  link.tags.clear();
-  link.key_id.reset();
-}
 
 }  // namespace edgelink

@@ -6,7 +6,6 @@
 
 #include "create-service/base/json.hpp"
 #include "create-service/keys/keys.hpp"
-#include "create-service/links/domains/own_domains.hpp"
 
 namespace edgelink {
 namespace {

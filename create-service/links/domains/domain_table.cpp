@@ -6,7 +6,6 @@
 
 #include "common/domain_list.hpp"
 #include "create-service/base/problem.hpp"
-#include "create-service/postgres/pipelined_transaction.hpp"
 
 namespace edgelink {
 namespace {
@@ -101,7 +100,7 @@ DomainsByKey stored_domains(Connection& connection) {
 
 bool edit_domains(Database& database, const std::function<void(DomainsByKey&, Connection&)>& edit) {
   Connection connection = database.connection();
-  PipelinedTransaction transaction(connection, kDomainLockTimeout);
+  Transaction transaction(connection, begin_write(kDomainLockTimeout));
   transaction.run({{"SELECT pg_advisory_xact_lock(hashtext('edgelink domains'), 0)"}});
   const DomainsByKey before = stored_domains(connection);
   DomainsByKey after = before;
@@ -136,13 +135,12 @@ bool edit_domains(Database& database, const std::function<void(DomainsByKey&, Co
                          {alias, key, base_url}});
     }
   }
-  const Result size = transaction.run({{"SELECT octet_length(list) FROM edge_domains"}});
+  const Result size = transaction.run({{"SELECT octet_length(list) FROM edge_domains"}}).back();
   if (std::cmp_greater(size[0].integer(0), kMaxDomainListBytes))
     throw conflict("the domains' hosts and fallbacks may take at most 8 MiB in all");
   // An empty code has CDNs purged, which the first list does not need.
   transaction.commit({{R"(SELECT log_link_changes('{domains}', '{""}', ARRAY[$1::text]))",
-                       {before.empty() ? "first" : ""}}},
-                     kDomainLockTimeout);
+                       {before.empty() ? "first" : ""}}});
   return true;
 }
 

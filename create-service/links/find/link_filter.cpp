@@ -109,11 +109,6 @@ std::string filter_sql(const LinkFilter& filter, Binder& bind) {
   if (filter.key_id) add("key_id = " + bind(*filter.key_id));
   if (filter.state) add(state_sql(*filter.state));
   if (filter.host) add(host_sql(*filter.host, bind));
-  if (filter.url) add("url = " + bind(*filter.url));
-  if (filter.url && filter.owner) {
-    add(fmt::format("target_hash(owner, url) = target_hash({}, {})", bind(*filter.owner),
-                    bind(*filter.url)));
-  }
   if (filter.code) add("code = " + bind(*filter.code));
   if (filter.text) add(text_sql(*filter.text, bind));
   if (!filter.with_tags.tags.empty()) add(tags_sql(filter.with_tags, bind));
@@ -122,7 +117,6 @@ std::string filter_sql(const LinkFilter& filter, Binder& bind) {
   if (filter.created_after) add("created_at >= " + bind(*filter.created_after));
   if (filter.created_before) add("created_at < " + bind(*filter.created_before));
   if (filter.without_expired) add("(expires_at > now()) IS NOT FALSE");
-  if (filter.without_disabled) add("disabled_at IS NULL");
   if (filter.without_deleted) add("deleted_at IS NULL");
   return sql;
 }

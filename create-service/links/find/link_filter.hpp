@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "create-service/keys/caller.hpp"
 #include "create-service/postgres/sql_builder.hpp"
 
@@ -23,7 +19,6 @@ struct LinkFilter {
   std::optional<std::string> key_id;                // of the API key that made it
   std::optional<std::string> state;                 // as state_name() spells it
   std::optional<std::string> host;                  // of the target
-  std::optional<std::string> url;  // the whole target; an index has it if `owner` is set too
   std::optional<std::string> code;
   std::optional<std::string> text;  // in the code, target, title or a tag, in any letter case
   TagFilter with_tags;
@@ -31,7 +26,6 @@ struct LinkFilter {
   std::optional<Time> created_after;  // inclusive
   std::optional<Time> created_before;
   bool without_expired = false;
-  bool without_disabled = false;
   bool without_deleted = false;
 
   bool operator==(const LinkFilter&) const = default;

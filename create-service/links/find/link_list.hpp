@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "create-service/links/find/link_filter.hpp"
 #include "create-service/links/link_row.hpp"
 

@@ -1,99 +1,172 @@
 #include "create-service/links/log/change_log.hpp"
 
-#include <algorithm>
 #include <array>
+#include <thread>
 
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/base/metrics.hpp"
+#include "create-service/base/problem.hpp"
+#include "create-service/postgres/losses.hpp"
+#include "create-service/postgres/sql_builder.hpp"
 
 namespace edgelink {
 namespace {
 
-// Only a prefix goes: it ends before the first change that is young, is still to be purged, or is
-// the newest. The head is locked last, as in every other write.
-constexpr const char* kPruneLog = R"(
-WITH oldest AS (
-  SELECT seq, logged_at FROM link_changes
-  WHERE seq > (SELECT pruned_through FROM link_log_head)
-    AND (SELECT pg_try_advisory_xact_lock(hashtext('edgelink prune'), 0))
-  ORDER BY seq LIMIT $1
-), kept AS (
-  SELECT least((SELECT min(seq) FROM oldest WHERE logged_at > trusted_now() - $2::interval),
-               link_log_needed_after() + 1, seq) AS first_seq
-  FROM link_log_head
-), dropped AS (
-  DELETE FROM link_changes
-  WHERE seq = ANY (ARRAY(SELECT seq FROM oldest, kept WHERE seq < first_seq))
-  RETURNING seq
-), marked AS (
-  UPDATE link_log_state
-  SET pruned_through = greatest(pruned_through, (SELECT max(seq) FROM dropped))
-  WHERE EXISTS (SELECT FROM dropped)
-)
-SELECT count(*) FROM dropped)";
+using OutboxIds = std::vector<std::int64_t>;
 
-constexpr const char* kTickIfIdle = R"(
-SELECT log_link_changes('{tick}', '{""}', '{""}') FROM link_log_head AS head
-WHERE $1 OR NOT EXISTS (SELECT FROM link_changes WHERE seq = head.seq
-                        AND logged_at BETWEEN now() - interval '1 minute' AND now()))";
+// Another writer's rows become readable a moment after its changes are in the outbox.
+constexpr Duration kLongestWaitForRows{1000};
+constexpr Duration kPauseForRows{10};
 
-Params change_arrays(const std::vector<Change>& changes) {
-  return {array_of(changes, [](const Change& change) { return kind_name(change.kind); }),
-          array_of(changes, [](const Change& change) { return change.key.domain; }),
-          array_of(changes, [](const Change& change) { return change.key.code; })};
+Gauge outbox_changes{"edgelink_outbox_changes",
+                     "Changes on a distributed database that cannot be logged yet, because their "
+                     "worker is down or has not finished its commit."};
+
+// Gives each change's id, whether all its rows can be read, and whether their workers answered.
+constexpr const char* kAreRowsReadable = R"(
+WITH named AS (
+  SELECT id, domain, one_code, revision, row_number() OVER () AS place
+  FROM link_outbox, string_to_table(code, ' ') AS one_code
+  WHERE id = ANY ($1::bigint[]) AND one_code <> '')
+SELECT id, bool_and((found.revision >= named.revision) IS TRUE), bool_and(is_unreachable IS NOT TRUE)
+FROM named LEFT JOIN find_edge_links(ARRAY(SELECT domain FROM named ORDER BY place),
+                                       ARRAY(SELECT one_code FROM named ORDER BY place)) AS found
+USING (place) GROUP BY id)";
+
+// Citus finishes an interrupted commit within a minute of reaching the worker. So if a worker that
+// answers has lacked a row in 3,600 rounds of the job, which is an hour, the row is lost.
+constexpr const char* kCountMisses = R"(
+WITH missed AS (
+  UPDATE link_outbox SET misses = misses + 1 WHERE id = ANY (ARRAY(
+    SELECT id FROM link_outbox WHERE id = ANY ($1::bigint[]) FOR UPDATE SKIP LOCKED))
+  RETURNING id, misses)
+SELECT id FROM missed WHERE misses > 3600)";
+
+// A transaction of its own, so that the log is never locked while a worker is being waited for.
+// Whoever comes second to a change waits until the first has logged it.
+constexpr const char* kMoveToLog = R"(
+WITH relayed AS (
+  DELETE FROM link_outbox WHERE id = ANY (ARRAY(
+    SELECT id FROM link_outbox WHERE id = ANY ($1::bigint[]) ORDER BY id FOR UPDATE))
+  RETURNING *)
+SELECT log_link_changes(coalesce(array_agg(kind), '{}'), array_agg(domain), array_agg(code))
+FROM relayed)";
+
+OutboxIds ids_in(const Result& rows) {
+  OutboxIds ids;
+  for (const Row row : rows) {
+    ids.push_back(row.integer(0));
+  }
+  return ids;
 }
 
-void relay_changes_of(Connection& connection, const std::vector<LinkKey>& keys) {
-  std::vector<std::string_view> codes(keys.size());
-  std::ranges::transform(keys, codes.begin(), &LinkKey::code);
-  relay_changes(connection, codes);
+struct Unrelayed {
+  OutboxIds all;
+  OutboxIds missing;  // those whose workers answered
+};
+
+Unrelayed relay_readable(Connection& connection, const OutboxIds& ids) {
+  OutboxIds readable;
+  Unrelayed left;
+  if (ids.empty()) return left;
+  const Result rows = connection.batch({steer_planner(Plan::kAny), {kAreRowsReadable, {ids}}})[1];
+  for (const Row row : rows) {
+    (row.boolean(1) ? readable : left.all).push_back(row.integer(0));
+    if (!row.boolean(1) && row.boolean(2)) left.missing.push_back(row.integer(0));
+  }
+  if (!readable.empty()) connection.query(kMoveToLog, {readable});
+  return left;
+}
+
+void relay_where(Connection& connection, const std::string& condition, const Params& params) try {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWaitForRows;
+  OutboxIds waiting =
+      ids_in(connection.query("SELECT id FROM link_outbox WHERE " + condition, params));
+  while (!(waiting = relay_readable(connection, waiting).all).empty()) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      throw Unavailable(
+          "a Citus worker has not confirmed a change, which takes effect when it does");
+    }
+    std::this_thread::sleep_for(kPauseForRows);
+  }
+} catch (const SqlError& error) {
+  // Callers take a SqlError to mean that nothing was written, and may write again.
+  throw Unavailable(error.what());
+}
+
+// Returns how many changes it gave up on. They are logged all the same, which harms nothing.
+std::int64_t relay_what_was_left(Connection connection) {
+  const Unrelayed left =
+      relay_readable(connection, ids_in(connection.query("SELECT id FROM link_outbox")));
+  outbox_changes.set(static_cast<double>(left.all.size()));
+  if (left.missing.empty()) return 0;
+  const OutboxIds lost = ids_in(connection.query(kCountMisses, {left.missing}));
+  if (!lost.empty()) connection.query(kMoveToLog, {lost});
+  return std::ssize(lost);
+}
+
+Params change_arrays(const std::vector<Change>& changes) {
+  static constexpr std::array kNames{"create", "alias", "import", "purge", "tick"};
+  return {array_of(changes,
+                   [](const Change& each) { return kNames.at(static_cast<unsigned>(each.kind)); }),
+          array_of(changes, [](const Change& each) { return each.key.domain; }),
+          array_of(changes, [](const Change& each) { return each.key.code; })};
+}
+
+// The last statement of each returns whether the changes went to the outbox.
+std::vector<Statement> log_inserts(const WrittenLinks& written) {
+  const Params arrays = change_arrays(written.inserted);
+  // A prepared statement keeps its parameters' types, and a restore makes the enum anew. So the
+  // kinds are sent as text.
+  return {{"SELECT require_domains($1::text[], $2::text[])",
+           {arrays[1], arrays[2]},
+           /*is_prepared=*/true},
+          limit_lock_waits(written.log_lock_timeout),
+          {"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])", arrays,
+           /*is_prepared=*/true}};
+}
+
+std::vector<Statement> log_history(const std::vector<LinkKey>& keys) {
+  return {{"SELECT log_link_history($1::text[], $2::text[])",
+           {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}}};
 }
 
 }  // namespace
-
-std::string_view kind_name(ChangeKind kind) {
-  constexpr std::array<std::string_view, 7> kNames{"create", "alias", "disable", "restore",
-                                                   "import", "purge", "tick"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
 
 Statement log_changes(const std::vector<Change>& changes) {
   return {"SELECT log_link_changes($1::link_change_kind[], $2::text[], $3::text[])",
           change_arrays(changes)};
 }
 
-void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
-                    Duration lock_timeout, std::vector<LinkKey> found) {
-  const Params arrays = change_arrays(changes);
-  transaction.defer({"SELECT require_domains($1::text[], $2::text[])",
-                     {arrays[1], arrays[2]},
-                     /*is_prepared=*/true});
-  // A prepared statement keeps its parameters' types, and a restore makes the enum anew.
-  const Result is_in_outbox = transaction.commit(
-      {{"SELECT log_link_writes($1::text[]::link_change_kind[], $2::text[], $3::text[])", arrays,
-        /*is_prepared=*/true}},
-      lock_timeout);
-  if (!is_in_outbox[0].boolean(0)) return;
-  std::ranges::transform(changes, std::back_inserter(found), &Change::key);
-  relay_changes_of(transaction.connection(), found);
-}
-
-std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,
-                                          const std::vector<LinkKey>& keys) {
-  statements.push_back({"SELECT log_link_history($1::text[], $2::text[])",
-                        {array_of(keys, &LinkKey::domain), array_of(keys, &LinkKey::code)}});
-  Connection connection = database.connection();
-  std::vector<Result> results = connection.batch(statements);
-  if (results.back()[0].boolean(0)) relay_changes_of(connection, keys);
-  results.pop_back();
+std::vector<Result> commit_and_log(Transaction& transaction, const WrittenLinks& written) {
+  std::vector<LinkKey> keys = written.changed;
+  const std::vector<Statement> logging = keys.empty() ? log_inserts(written) : log_history(keys);
+  std::vector<Result> results = transaction.commit(logging);
+  if (const bool is_in_outbox = results.back()[0].boolean(0); is_in_outbox) {
+    std::ranges::copy(written.found, std::back_inserter(keys));
+    std::ranges::transform(written.inserted, std::back_inserter(keys), &Change::key);
+    relay_where(transaction.connection(), "code = ANY ($1::text[])",
+                {array_of(keys, &LinkKey::code)});
+  }
+  results.erase(results.end() - std::ssize(logging), results.end());
   return results;
 }
 
-void log_tick(Database& database, bool only_if_idle) {
-  database.query(kTickIfIdle, {!only_if_idle});
+void relay_all_changes(Database& database) {
+  Connection connection = database.connection();
+  relay_where(connection, "true", {});
 }
 
-std::int64_t prune_log(Database& database, std::int64_t limit, Duration age) {
-  return database.query(kPruneLog, {limit, age})[0].integer(0);
+Job outbox_job(Database& database) {
+  return {"outbox", std::chrono::seconds(1), [&database](const std::stop_token& /*stop*/) {
+            const std::int64_t lost = relay_what_was_left(database.connection());
+            if (lost > 0) report_loss(database, Loss::kWorkerCommits, "Citus", lost);
+          }};
+}
+
+std::int64_t overdue_changes(Connection& connection) {
+  return connection
+      .query("SELECT count(*) FROM link_outbox WHERE queued_at < now() - interval '1 minute'")[0]
+      .integer(0);
 }
 
 }  // namespace edgelink

@@ -1,22 +1,20 @@
 #pragma once
 
 #include "common/link_key.hpp"
-#include "create-service/postgres/pipelined_transaction.hpp"
+#include "create-service/base/jobs.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 
-// Why a link is in the change log. The names are those of the SQL type `link_change_kind`.
+// Why a link is in the change log, as in the SQL type `link_change_kind`. Disables, restores and
+// edits are not listed, since they reach the log from the link's history.
 enum class ChangeKind {
   kCreate,  // a generated code
   kAlias,   // a chosen code, whose 404 a CDN may hold
-  kDisable,
-  kRestore,
   kImport,  // any number of new links; see common/imported_codes.hpp
   kPurge,   // a purge asked for by hand
   kTick,    // nothing changed, but the head moves
 };
-
-std::string_view kind_name(ChangeKind kind);
 
 struct Change {
   ChangeKind kind;
@@ -31,25 +29,33 @@ Statement log_changes(const std::vector<Change>& changes);
 // code has a capital. The message names the domain.
 inline constexpr std::string_view kDomainChanged = "EL001";
 
-// Every write to links commits through one of these two. Each returns once the changes are in the
-// log. On a distributed database an earlier attempt may have left its change unlogged, so name the
-// links that were only `found` too.
+// What a transaction has done to links. It either inserts or changes them.
+struct WrittenLinks {
+  std::vector<Change> inserted;
+  std::vector<LinkKey> changed;  // what it has added to their history is logged
+  // It found these as it wanted them. On Citus, that may be the work of an earlier attempt which
+  // ended after its commit, and left its changes unlogged.
+  std::vector<LinkKey> found;
+  Duration log_lock_timeout{};  // how long inserts may wait for the log's lock
+};
 
-// Commits a transaction that has inserted the links of these changes, unless the domain of one has
-// changed. The COMMIT travels with the statement that locks the log, so the server lets go of the
-// lock even if this process is suspended meanwhile.
-void commit_and_log(PipelinedTransaction& transaction, const std::vector<Change>& changes,
-                    Duration lock_timeout, std::vector<LinkKey> found = {});
+// Every write to links commits here, and this returns once its changes are in the log. It refuses
+// inserts whose domain has changed. The COMMIT travels with the statement that locks the log, so
+// the server lets go of that lock even if this process is suspended meanwhile. Returns the results
+// of the transaction's deferred statements.
+//
+// On Citus, the commit leaves the changes in an outbox. They are then relayed to the log, once the
+// workers show their rows. If that takes over a second, it throws Unavailable.
+std::vector<Result> commit_and_log(Transaction& transaction, const WrittenLinks& written);
 
-// Runs the statements as one transaction, in one round trip, and logs what they have added to the
-// history of these links. Returns their results.
-std::vector<Result> write_and_log_history(Database& database, std::vector<Statement> statements,
-                                          const std::vector<LinkKey>& keys);
+// Relays the whole outbox. For the end of a repeated sweep, which passes over the links that its
+// first run changed, and so cannot name them as `found`.
+void relay_all_changes(Database& database);
 
-// Logs a tick; with `only_if_idle`, only if nothing has been logged for a minute.
-void log_tick(Database& database, bool only_if_idle);
+// Relays what writers that failed or crashed have left.
+Job outbox_job(Database& database);
 
-// Drops up to `limit` of the oldest changes that are older than `age`, and returns how many.
-std::int64_t prune_log(Database& database, std::int64_t limit, Duration age);
+// How many changes have been in the outbox for over a minute.
+std::int64_t overdue_changes(Connection& connection);
 
 }  // namespace edgelink

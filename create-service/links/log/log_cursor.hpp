@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
 #include "create-service/base/metrics.hpp"
 #include "create-service/postgres/lease.hpp"
 

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {

@@ -13,20 +13,19 @@ namespace edgelink {
 namespace {
 
 constexpr std::uint64_t kBase62Codes = 3'521'614'606'208;
+constexpr std::string_view kSecret = "keep-this-secret";
 
 TEST(CodeShuffle, GivesTheKnownCodes) {
-  const CodeShuffle shuffle("keep-this-secret", kBase62);
-  EXPECT_EQ(shuffle.code_for(1), "TIr20PI");
-  EXPECT_EQ(shuffle.code_for(2), "NpigzrE");
-  EXPECT_EQ(shuffle.code_for(3), "aTxmpI1");
+  EXPECT_EQ(shuffled_code(1, kSecret, kBase62), "TIr20PI");
+  EXPECT_EQ(shuffled_code(2, kSecret, kBase62), "NpigzrE");
+  EXPECT_EQ(shuffled_code(3, kSecret, kBase62), "aTxmpI1");
 }
 
 TEST(CodeShuffle, NeverRepeatsAndStaysInItsAlphabet) {
   for (const std::string_view alphabet : {kBase62, kUnambiguousAlphabet}) {
-    const CodeShuffle shuffle("keep-this-secret", alphabet);
     std::set<std::string> codes;
     for (std::uint64_t value = 0; value < 2000; ++value) {
-      const std::string code = shuffle.code_for(value);
+      const std::string code = shuffled_code(value, kSecret, alphabet);
       ASSERT_EQ(code.size(), 7U);
       ASSERT_EQ(code.find_first_not_of(alphabet), std::string::npos) << code;
       ASSERT_TRUE(codes.insert(code).second) << code;
@@ -35,16 +34,12 @@ TEST(CodeShuffle, NeverRepeatsAndStaysInItsAlphabet) {
 }
 
 TEST(CodeShuffle, EndsWithTheLastCode) {
-  const CodeShuffle shuffle("keep-this-secret", kBase62);
-  EXPECT_EQ(shuffle.code_for(kBase62Codes - 1).size(), 7U);
-  EXPECT_THROW(shuffle.code_for(kBase62Codes), std::out_of_range);
+  EXPECT_EQ(shuffled_code(kBase62Codes - 1, kSecret, kBase62).size(), 7U);
+  EXPECT_THROW(shuffled_code(kBase62Codes, kSecret, kBase62), std::out_of_range);
 }
 
 TEST(CodeShuffle, DependsOnItsKey) {
-  const CodeShuffle one("keep-this-secret", kBase62);
-  const CodeShuffle other("keep-that-secret", kBase62);
-  EXPECT_NE(one.code_for(1), other.code_for(1));
-  EXPECT_NE(one.key_check(), other.key_check());
+  EXPECT_NE(shuffled_code(1, kSecret, kBase62), shuffled_code(1, "keep-that-secret", kBase62));
 }
 
 TEST(CodeGenerator, UnambiguousAlphabetLacksOnlyLookAlikes) {
