@@ -6,7 +6,7 @@
 #include "common/text.hpp"
 #include "create-service/base/metrics.hpp"
 #include "create-service/base/urls/target_url.hpp"
-#include "create-service/links/domains/own_domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 
 namespace edgelink {
 namespace {

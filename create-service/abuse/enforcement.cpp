@@ -5,7 +5,7 @@
 #include <set>
 
 #include "create-service/base/log.hpp"
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/change_log.hpp"
 
 namespace edgelink {
 namespace {

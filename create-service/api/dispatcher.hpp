@@ -9,7 +9,7 @@
 #include "create-service/api/http/http_server.hpp"
 #include "create-service/api/router.hpp"
 #include "create-service/api/worker_pool.hpp"
-#include "create-service/postgres/postgres_pool.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 
@@ -28,7 +28,7 @@ struct Dispatcher {
   const Duration longest_wait = settings.duration("postgres_timeout");  // for a worker
   const bool logs_every_request = settings.boolean("log_requests");
   WorkerPool workers{static_cast<std::size_t>(settings.integer("workers"))};
-  WorkerPool takedown_workers{kTakedownThreads, PostgresPool::exempt_this_thread};
+  WorkerPool takedown_workers{kTakedownThreads, Database::exempt_this_thread};
 
   // An HttpHandler.
   void operator()(Request request, std::shared_ptr<HttpConnection> connection,

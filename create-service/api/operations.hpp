@@ -31,24 +31,6 @@ struct Operations {
     return {std::move(link), counts};
   }
 
-  // The owner's live links that can stand in for `wanted`, among the newest 100 to its target. They
-  // start and end as it would, have no rules, and have its code if it has one.
-  std::vector<Link> links_like(const Link& wanted) const {
-    LinkFilter filter{.owner = wanted.owner,
-                      .url = wanted.url,
-                      .without_expired = true,
-                      .without_disabled = true};
-    filter.keep_domain(wanted.domain);
-    if (!wanted.code.empty()) filter.code = wanted.code;
-    std::vector<Link> found = numbered_page(database, {.filter = filter, .limit = 100});
-    std::erase_if(found, [&, now = current_time()](const Link& link) {
-      const bool starts_alike = wanted.starts_at ? link.starts_at == wanted.starts_at
-                                                 : link.state(now) == LinkState::kActive;
-      return !starts_alike || link.expires_at != wanted.expires_at || !link.rules.empty();
-    });
-    return found;
-  }
-
   // A key that may only create learns no more of an existing link than its short URL.
   ClickedLink shown_to(const Caller& caller, Link existing) const {
     if (caller.has(Scope::kRead)) return with_clicks(std::move(existing));

@@ -1,21 +1,19 @@
 #include "create-service/cdn/edge_watch.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include "create-service/base/log.hpp"
 #include "create-service/base/stop.hpp"
-#include "create-service/postgres/postgres_socket.hpp"
+#include "create-service/postgres/postgres.hpp"
 
 namespace edgelink {
 namespace {
 
 // A server that has vanished sends nothing, like one that has no news. So LISTEN is repeated.
 constexpr std::chrono::seconds kListenAgainAfter{10};
-constexpr int kStopCheckMs = 100;
+constexpr Duration kStopCheckInterval{100};
 
 }  // namespace
 
@@ -60,22 +58,17 @@ void EdgeWatch::listen(const Settings& settings, const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [&] { interrupted = true; });
   do {
     try {
-      PostgresSocket socket(settings.text("postgres"), settings.duration("postgres_timeout"),
+      Connection connection(settings.text("postgres"), settings.duration("postgres_timeout"),
                             interrupted);
-      if (!socket.has_own_session()) return;
+      if (!connection.has_own_session()) return;
       for (Deadline listen_at; !stop.stop_requested();) {
         if (const Deadline now = std::chrono::steady_clock::now(); now >= listen_at) {
-          socket.send_script("LISTEN edgelink_revocations");
-          socket.check(socket.finish_statement());
+          connection.run_script("LISTEN edgelink_revocations");
           listen_at = now + kListenAgainAfter;
         }
-        while (PGnotify* notice = PQnotifies(socket.native())) {
-          PQfreemem(notice);
-          const std::lock_guard lock(mutex_);
-          announce();
-        }
-        pollfd input{.fd = PQsocket(socket.native()), .events = POLLIN};
-        if (poll(&input, 1, kStopCheckMs) > 0) socket.receive();
+        if (!connection.wait_for_notice(kStopCheckInterval)) continue;
+        const std::lock_guard lock(mutex_);
+        announce();
       }
     } catch (const std::exception& error) {
       log_debug("cannot listen for revocations", {{"error", error.what()}});

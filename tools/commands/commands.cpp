@@ -28,7 +28,6 @@ std::vector<Command> all_commands() {
       {{up_command(), migrate_command(), serve_command()},
        key_commands(),
        link_commands(),
-       edit_commands(),
        domain_commands(),
        edge_commands(),
        {import_command(), export_command()},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "create-service/links/link_edit.hpp"
+#include "create-service/links/link_row.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/wiring/service.hpp"
 
@@ -12,7 +12,6 @@ std::vector<Command> all_commands();
 Command migrate_command();
 std::vector<Command> key_commands();
 std::vector<Command> link_commands();
-std::vector<Command> edit_commands();
 std::vector<Command> domain_commands();
 std::vector<Command> block_commands();
 std::vector<Command> edge_commands();
@@ -50,14 +49,5 @@ Caller command_caller();
 
 // "1 link", "2 links".
 std::string link_count(std::size_t count);
-
-// The options that `create` and `edit` share.
-std::vector<Option> link_options();
-
-// An edit that sets the fields for which one of those was typed.
-LinkEdit link_options_in(const Arguments& arguments);
-
-// Says so if an option was stored, but has no effect on the link as it now is.
-void warn_of_idle_options(const Arguments& arguments, const Link& link);
 
 }  // namespace edgelink

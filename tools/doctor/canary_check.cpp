@@ -104,11 +104,12 @@ void examine_canary(Service& service, Findings& findings, const CanaryPlan& plan
 
   // A proxy that rewrites Location tends to change escapes, a '+' or a fragment, so it has each.
   const std::string target = "https://example.net/edgelink-doctor?" + random_text(8) + "=a%2Fb+c#d";
-  const Link link = service.link_creator().create({.url = target,
-                                                   .domain = plan.domain,
-                                                   .expires_at = current_time() + kCanaryLifetime,
-                                                   .forward_query = true},
-                                                  operator_caller("edgelink-doctor"));
+  const Link link =
+      service.link_creator().create({.link = {.domain = plan.domain,
+                                              .url = target,
+                                              .expires_at = current_time() + kCanaryLifetime,
+                                              .forward_query = true}},
+                                    operator_caller("edgelink-doctor"));
   const HttpReply reply = visit(link.code);
   if (!is_redirect_status(reply.status)) {
     return findings.fault(

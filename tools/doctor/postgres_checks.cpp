@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include "create-service/base/embedded.hpp"
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/change_log.hpp"
 #include "create-service/links/log/write_probe.hpp"
 #include "create-service/postgres/distribution.hpp"
 #include "create-service/postgres/schema.hpp"
-#include "create-service/postgres/schema_damage.hpp"
 #include "tools/doctor/checks.hpp"
 
 namespace edgelink {

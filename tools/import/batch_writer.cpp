@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "common/hash.hpp"
-#include "create-service/links/link_edit.hpp"
+#include "create-service/links/link_fields.hpp"
 #include "create-service/links/log/change_log.hpp"
 #include "tools/import/import_run.hpp"
 
@@ -104,14 +104,17 @@ struct BatchWriter {
 
   bool edit(const ImportedLink& imported, const ExistingLink& existing,
             std::vector<std::string_view>& kept) const {
-    LinkEdit edit{.if_revision = std::vector{existing.link.revision}, .is_import = true};
+    Link edited = existing.link;
+    const LinkEdit edit{.change = [&](Link& link) { link = edited; },
+                        .if_revision = std::vector{existing.link.revision},
+                        .is_import = true};
     bool changes = false;
-    const auto compare = [&](Field field, auto member, auto& new_value) {
+    const auto compare = [&](Field field, auto member) {
       if (!imported.stated.has(field) || imported.link.*member == existing.link.*member) return;
       if (existing.history_is_missing || was_changed_here(existing, field_name(field))) {
         kept.push_back(field_name(field));
       } else {
-        new_value.emplace(imported.link.*member);
+        edited.*member = imported.link.*member;
         changes = true;
       }
     };
@@ -119,18 +122,18 @@ struct BatchWriter {
     const bool cleaned = imported.link.url.empty() ||
                          (existing.link.url.empty() && is_gone(imported.link, current_time()));
     if (cleaned && existing.link.url.empty()) return false;
-    if (!cleaned) compare(Field::kUrl, &Link::url, edit.url);
-    if (!cleaned) compare(Field::kRules, &Link::rules, edit.rules);
-    compare(Field::kStartsAt, &Link::starts_at, edit.starts_at);
-    compare(Field::kExpiresAt, &Link::expires_at, edit.expires_at);
-    compare(Field::kStatus, &Link::status, edit.status);
-    compare(Field::kCdnTtl, &Link::cdn_ttl, edit.cdn_ttl);
-    compare(Field::kForwardQuery, &Link::forward_query, edit.forward_query);
-    compare(Field::kQueryMerge, &Link::replace_query, edit.replace_query);
-    compare(Field::kExpiredUrl, &Link::expired_url, edit.expired_url);
-    compare(Field::kForwardPath, &Link::forward_path, edit.forward_path);
-    compare(Field::kTitle, &Link::title, edit.title);
-    compare(Field::kTags, &Link::tags, edit.tags);
+    if (!cleaned) compare(Field::kUrl, &Link::url);
+    if (!cleaned) compare(Field::kRules, &Link::rules);
+    compare(Field::kStartsAt, &Link::starts_at);
+    compare(Field::kExpiresAt, &Link::expires_at);
+    compare(Field::kStatus, &Link::status);
+    compare(Field::kCdnTtl, &Link::cdn_ttl);
+    compare(Field::kForwardQuery, &Link::forward_query);
+    compare(Field::kQueryMerge, &Link::replace_query);
+    compare(Field::kExpiredUrl, &Link::expired_url);
+    compare(Field::kForwardPath, &Link::forward_path);
+    compare(Field::kTitle, &Link::title);
+    compare(Field::kTags, &Link::tags);
     if (!changes) return false;
     const Caller caller = operator_caller(std::string(kUpdateActor));
     if (run.choices.dry_run) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "create-service/links/log/link_outbox.hpp"
+#include "create-service/links/log/change_log.hpp"
 #include "create-service/postgres/schema.hpp"
 #include "create-service/postgres/sql_builder.hpp"
 

@@ -16,11 +16,7 @@
 #include "create-service/clicks/click_outbox.hpp"
 #include "create-service/clicks/log_import.hpp"
 #include "create-service/console/console_routes.hpp"
-#include "create-service/links/cleanup.hpp"
-#include "create-service/links/find/link_counts.hpp"
-#include "create-service/links/log/clock_watch.hpp"
-#include "create-service/links/log/link_outbox.hpp"
-#include "create-service/links/log/log_lock.hpp"
+#include "create-service/links/link_jobs.hpp"
 #include "create-service/postgres/lease.hpp"
 #include "create-service/postgres/schema.hpp"
 #include "tools/wiring/service.hpp"
@@ -29,14 +25,7 @@ namespace edgelink {
 namespace {
 
 std::vector<Job> link_jobs(Service& service) {
-  Database& database = service.database();
-  std::vector<Job> jobs = cleanup_jobs(service.settings(), database);
-  jobs.push_back(clock_watch_job(database));
-  jobs.push_back(log_lock_job(database));
-  jobs.push_back(outbox_job(database));
-  jobs.push_back(link_counts_job(database));
-  jobs.push_back(domains_job(service.domains()));
-  return jobs;
+  return edgelink::link_jobs(service.settings(), service.database(), service.domains());
 }
 
 std::vector<Job> takedown_jobs(Service& service) {

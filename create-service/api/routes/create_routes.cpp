@@ -15,22 +15,13 @@ LinkDraft draft_in(const Json& object) {
   const JsonFields fields(object, {"url", "alias", "expires_at", "domain", "status", "cdn_ttl",
                                    "forward_query", "title", "tags", "length", "reuse", "starts_at",
                                    "rules", "query_merge", "expired_url", "forward_path"});
-  return {.url = fields.required_text("url"),
-          .alias = fields.text("alias"),
-          .domain = fields.text("domain").value_or(""),
-          .expires_at = fields.time("expires_at"),
-          .status = fields.integer("status"),
-          .cdn_ttl = fields.integer("cdn_ttl", 0, kMaxCdnTtl),
-          .forward_query = fields.boolean("forward_query").value_or(false),
-          .title = fields.text("title"),
-          .tags = fields.text_list("tags").value_or(std::vector<std::string>()),
-          .length = fields.integer("length", kMinGeneratedCodeLength, kMaxGeneratedCodeLength),
-          .reuse = fields.boolean("reuse").value_or(false),
-          .starts_at = fields.time("starts_at"),
-          .rules = rules_from_json(fields.json("rules")),
-          .replace_query = replaces_query(fields.text("query_merge").value_or("append")),
-          .expired_url = fields.text("expired_url"),
-          .forward_path = fields.boolean("forward_path").value_or(false)};
+  LinkDraft draft{
+      .link = {.domain = fields.text("domain").value_or(""), .url = fields.required_text("url")},
+      .alias = fields.text("alias"),
+      .length = fields.integer("length", kMinGeneratedCodeLength, kMaxGeneratedCodeLength),
+      .reuse = fields.boolean("reuse").value_or(false)};
+  read_link_fields(fields, draft.link);
+  return draft;
 }
 
 Json read_body_and_key(const Request& request, CreateBatch& batch) {

@@ -24,8 +24,7 @@ Response answer_link(const Links& links, const Domains& domains, const Request& 
 
 Response answer_history(const Links& links, const Request& request) {
   request.allow_query({"domain"});
-  return json_response(
-      {{"history", history_json(links.history(requested_link(links, request).key()))}});
+  return json_response({{"history", links.history(requested_link(links, request).key())}});
 }
 
 Response answer_list(Database& database, const Links& links, const Domains& domains,
@@ -68,37 +67,23 @@ std::optional<std::vector<std::int64_t>> wanted_revisions(const Request& request
 }
 
 // A field that is absent stays as it is, and null clears one.
-LinkEdit edit_in(const Request& request) {
-  const Json body = parse_json(request.body);
+void read_edit(const Json& body, Link& link) {
   const JsonFields fields(
       body, {"url", "starts_at", "expires_at", "status", "cdn_ttl", "forward_query", "query_merge",
              "rules", "title", "tags", "owner", "expired_url", "forward_path"});
   for (const char* name : {"url", "owner"}) {
     if (fields.has(name) && fields.json(name).is_null()) throw bad_field(name, "cannot be cleared");
   }
-  LinkEdit edit{.url = fields.text("url"),
-                .owner = fields.text("owner"),
-                .if_revision = wanted_revisions(request)};
-  if (fields.has("starts_at")) edit.starts_at.emplace(fields.time("starts_at"));
-  if (fields.has("expires_at")) edit.expires_at.emplace(fields.time("expires_at"));
-  if (fields.has("status")) edit.status.emplace(fields.integer("status"));
-  if (fields.has("cdn_ttl")) edit.cdn_ttl.emplace(fields.integer("cdn_ttl"));
-  if (fields.has("forward_query"))
-    edit.forward_query = fields.boolean("forward_query").value_or(false);
-  if (fields.has("query_merge"))
-    edit.replace_query = replaces_query(fields.text("query_merge").value_or("append"));
-  if (fields.has("rules")) edit.rules = rules_from_json(fields.json("rules"));
-  if (fields.has("title")) edit.title.emplace(fields.text("title"));
-  if (fields.has("tags")) edit.tags = fields.text_list("tags").value_or(std::vector<std::string>());
-  if (fields.has("expired_url")) edit.expired_url.emplace(fields.text("expired_url"));
-  if (fields.has("forward_path"))
-    edit.forward_path = fields.boolean("forward_path").value_or(false);
-  return edit;
+  read_link_fields(fields, link);
+  link.owner = fields.text("owner").value_or(link.owner);
 }
 
 Response answer_edit(const Links& links, const Domains& domains, const Request& request) {
   request.allow_query({"domain", "reason"});
-  const LinkEdit edit = edit_in(request);
+  const LinkEdit edit{std::bind_front(read_edit, parse_json(request.body)),
+                      wanted_revisions(request)};
+  Link blank;
+  edit.change(blank);  // a malformed body is refused first, and is charged to no rate limit
   const auto [link, rate_limits] =
       links.edit(requested_link(links, request, Scope::kEdit), edit, request.caller,
                  request.query_text("reason").value_or(""));

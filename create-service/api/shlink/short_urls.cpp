@@ -49,11 +49,11 @@ std::vector<std::string> tags_in(const JsonFields& fields,
 }
 
 LinkDraft draft_of(const Request& request) {
-  LinkDraft draft{.domain = implied_domain(request.caller), .forward_query = true};
-  draft.replace_query = true;
+  LinkDraft draft{
+      {.domain = implied_domain(request.caller), .forward_query = true, .replace_query = true}};
   if (request.method != "POST") {
     request.allow_query({"apiKey", "longUrl", "format"});
-    draft.url = request.query("longUrl").value_or("");
+    draft.link.url = request.query("longUrl").value_or("");
     return draft;
   }
   request.allow_query({"format"});
@@ -62,13 +62,13 @@ LinkDraft draft_of(const Request& request) {
   const JsonFields fields(
       body, {"longUrl", "validSince", "validUntil", "tags", "title", "forwardQuery", "customSlug",
              "pathPrefix", "findIfExists", "domain", "shortCodeLength"});
-  draft.url = fields.required_text("longUrl");
-  draft.domain = fields.text("domain").value_or(draft.domain);
-  draft.starts_at = date_in(fields, "validSince");
-  draft.expires_at = date_in(fields, "validUntil");
-  draft.forward_query = fields.boolean("forwardQuery").value_or(true);
-  draft.title = fields.text("title");
-  draft.tags = tags_in(fields);
+  draft.link.url = fields.required_text("longUrl");
+  draft.link.domain = fields.text("domain").value_or(draft.link.domain);
+  draft.link.starts_at = date_in(fields, "validSince");
+  draft.link.expires_at = date_in(fields, "validUntil");
+  draft.link.forward_query = fields.boolean("forwardQuery").value_or(true);
+  draft.link.title = fields.text("title");
+  draft.link.tags = tags_in(fields);
   draft.reuse = fields.boolean("findIfExists").value_or(false);
   draft.alias = fields.text("customSlug");
   if (!draft.alias) {
@@ -100,13 +100,7 @@ std::optional<Link> find_existing(const Operations& operations, const Request& r
     wanted.code.clear();
     if (const Json given = body.value("pathPrefix", Json()); given.is_string()) prefix = given;
   }
-  for (Link& link : operations.links_like(wanted)) {
-    if (link.code.starts_with(prefix) &&
-        (wanted.tags.empty() || std::ranges::is_permutation(link.tags, wanted.tags))) {
-      return std::move(link);
-    }
-  }
-  return std::nullopt;
+  return operations.creator.find_like(std::move(wanted), prefix);
 }
 
 Response shortened(const Domains& domains, const Request& request, const ClickedLink& found) {
@@ -170,16 +164,17 @@ Response edit_short_url(const Operations& operations, const Request& request) {
       link.code) {
     throw bad_field("customSlug", "cannot be changed");
   }
-  LinkEdit edit;
-  edit.may_expire = true;
-  edit.url = fields.text("longUrl");
-  if (body.contains("validSince")) edit.starts_at.emplace(date_in(fields, "validSince"));
-  if (body.contains("validUntil")) edit.expires_at.emplace(date_in(fields, "validUntil"));
-  if (body.contains("title")) edit.title.emplace(fields.text("title"));
-  if (body.contains("tags")) edit.tags = tags_in(fields, link.tags);
-  edit.forward_query = fields.boolean("forwardQuery");
-  // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
-  if (edit.forward_query == true && !link.forward_query) edit.replace_query = true;
+  const auto change = [&](Link& edited) {
+    edited.url = fields.text("longUrl").value_or(edited.url);
+    if (fields.has("validSince")) edited.starts_at = date_in(fields, "validSince");
+    if (fields.has("validUntil")) edited.expires_at = date_in(fields, "validUntil");
+    if (fields.has("title")) edited.title = fields.text("title");
+    if (fields.has("tags")) edited.tags = tags_in(fields, link.tags);
+    edited.forward_query = fields.boolean("forwardQuery").value_or(edited.forward_query);
+    // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
+    if (edited.forward_query && !link.forward_query) edited.replace_query = true;
+  };
+  const LinkEdit edit{.change = change, .may_expire = true};
   return short_url_response(operations, operations.links.edit(link, edit, request.caller).link);
 }
 
@@ -212,8 +207,7 @@ Response set_rules(const Operations& operations, const Request& request) {
   } catch (const Problem& problem) {
     throw Problem(problem.status, problem.what(), "redirectRules");
   }
-  LinkEdit edit;
-  edit.rules = rules_from_json(rules);
+  const LinkEdit edit{[wanted = rules_from_json(rules)](Link& edited) { edited.rules = wanted; }};
   return rules_response(operations.links.edit(link, edit, request.caller).link);
 }
 

@@ -136,9 +136,9 @@ class Actions {
   }
 
   LinkDraft draft_of(const Request& request) const {
-    return {.url = text_in(request, "url"),
-            .domain = domain_of(request),
-            .title = text_in(request, "title")};
+    return {{.domain = domain_of(request),
+             .url = text_in(request, "url"),
+             .title = text_in(request, "title")}};
   }
 
   // YOURLS gives a URL one keyword. Without a keyword, `reuse` finds it in the create's own
@@ -150,9 +150,9 @@ class Actions {
     }
     reply.on_worker([this, &request, &reply] {
       const Link wanted = operations_.creator.check(draft_of(request), request.caller).link;
-      const std::vector<Link> links = operations_.links_like(wanted);
-      if (links.empty()) return operations_.intake.take(format_, request, reply);
-      reply.send(already_shortened(request, operations_.shown_to(request.caller, links.front())));
+      const std::optional<Link> found = operations_.creator.find_like(wanted);
+      if (!found) return operations_.intake.take(format_, request, reply);
+      reply.send(already_shortened(request, operations_.shown_to(request.caller, *found)));
     });
   }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "create-service/abuse/alias_rules.hpp"
-#include "create-service/links/domains/own_domains.hpp"
+#include "create-service/links/domains/domains.hpp"
 #include "tests/unit/settings.hpp"
 #include "tools/wiring/service.hpp"
 
