@@ -86,8 +86,7 @@ UrlHashes::UrlHashes(std::uint64_t host_hash, std::string_view path_and_query, R
 }
 
 // The hash of an entry's host, which seeds those of its path. It differs for an exception, and for
-// an entry that ignores case or names a port or fragment. So a lookup finds only the kind it asks
-// for.
+// an entry that ignores case or names a port or fragment, so each kind needs a lookup of its own.
 std::uint64_t site_hash(const BlocklistEntry& entry) {
   const std::uint64_t kind =
       entry.port * 4U + (entry.is_exception ? 2 : 0) + (entry.ignores_case ? 1 : 0);

@@ -54,8 +54,7 @@ class Blocklist {
   // The same for the same entries, in any order and any process.
   std::uint64_t digest() const { return digest_; }
 
-  // Nearly every absent hash is turned away by one word of a Bloom filter, which stays in the
-  // processor's cache.
+  // Nearly every absent hash is turned away by one word of a Bloom filter, which stays cached.
   bool contains(std::uint64_t hash) const {
     return (~filter_[word_of(hash)] & bits_of(hash)) == 0 &&
            std::binary_search(hashes_.begin(), hashes_.end(), hash);

@@ -27,8 +27,7 @@ struct Enforcement {
   // Disables the links that Web Risk names, and returns those that it could not be asked about.
   std::vector<Link> disable_reported(const std::vector<Link>& page) const;
 
-  // Removes the domains' fallbacks that are listed or blocked, or that Web Risk names if it is
-  // asked.
+  // Removes the domains' fallbacks that are listed or blocked, and optionally those Web Risk names.
   void remove_offending_fallbacks(bool asks_web_risk) const;
 
   // Disables the block's links and says how many. It gives up if the block is lifted meanwhile,

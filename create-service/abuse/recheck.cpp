@@ -20,8 +20,7 @@ Counter rechecked_links{"edgelink_rechecked_links_total",
                         {"pass"}};
 
 // The next $3 changes after $1, up to the first that is younger than $2. Only those that make, edit
-// or restore a link have its code. The first is looked at alone, since it is nearly always too
-// young.
+// or restore a link have its code. The first is nearly always too young, so it is tried alone.
 constexpr const char* kOldEnoughChanges = R"(
     SELECT * FROM (
       SELECT domain, CASE WHEN kind IN ('create', 'alias', 'restore', 'edit') THEN code END, seq,

@@ -100,8 +100,7 @@ bool WindowCounters::has_local_room(std::vector<Quota>& quotas, std::int64_t cou
 }
 
 void WindowCounters::remember(const Quota& quota, Clock::time_point now) {
-  // The least used go first, so a flood of new addresses displaces its own windows and frees no
-  // heavy user.
+  // The least used go first, so a flood of new addresses cannot reset a heavy user's count.
   const bool is_full = windows_.size() >= kMaxLocalWindows;
   for (std::int64_t least = 1; is_full && windows_.size() > kMaxLocalWindows / 2; least *= 2) {
     std::erase_if(windows_, [&](const auto& entry) {

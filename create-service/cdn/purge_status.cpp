@@ -17,8 +17,7 @@ Gauge purge_oldest{"edgelink_purge_oldest_age_seconds",
 Gauge purge_bad_credentials{
     "edgelink_purge_bad_credentials", "1 while a CDN refuses the credentials.", {"cdn"}};
 
-// A CDN that no instance has had in its settings for 10 minutes holds up neither takedowns nor the
-// log's pruning.
+// A CDN that has been in no instance's settings for 10 minutes holds up no proof and no pruning.
 void retire_absent_cdns(Database& database, const Cdns& in_use) {
   for (const Row row : query_without_flush(database, R"(
       WITH seen AS (

@@ -13,8 +13,7 @@
 
 namespace edgelink {
 
-// The changes that make a cached answer wrong. It is the condition of the index
-// link_changes_purged.
+// The changes that make a cached answer wrong, spelt as in the index link_changes_purged.
 inline constexpr std::string_view kIsPurgedForProof =
     "kind NOT IN ('create', 'alias', 'import', 'tick')";
 

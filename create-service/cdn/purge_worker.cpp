@@ -57,7 +57,11 @@ class PurgeWorker {
  private:
   // Returns whether there may be more to do at once.
   bool step() {
-    end_delays_for_edges_that_are_done();
+    // A first purge's delay is there for the edges, so it ends as soon as all have the change.
+    if (const auto seq = std::min(watch_.applied_seq(), awaited_through_); seq > awaited_after_) {
+      queue_.end_delay(awaited_after_, seq);
+      awaited_after_ = seq;
+    }
     const auto state = registered_ ? queue_.state() : std::nullopt;
     if (!state) {
       queue_.register_cdn();
@@ -97,14 +101,6 @@ class PurgeWorker {
       watch_.watch_for(awaited_through_);
     }
     return pulled.has_more;
-  }
-
-  // The delay is there for the edges, so it ends as soon as all of them have the change.
-  void end_delays_for_edges_that_are_done() {
-    const std::int64_t applied = std::min(watch_.applied_seq(), awaited_through_);
-    if (applied <= awaited_after_) return;
-    queue_.end_delay(awaited_after_, applied);
-    awaited_after_ = applied;
   }
 
   // Returns false if there was nothing that it might send. After a failure, sets `rest` to how long

@@ -54,8 +54,7 @@ struct CdnAccount {
 
 enum class PurgeProgress { kRunning, kComplete, kUnknownReceipt };
 
-// One kind of CDN: its settings, its limits, what to send and what its replies mean. It does no
-// I/O.
+// One kind of CDN: its settings and limits, what to send, and what replies mean. It does no I/O.
 struct Vendor {
   std::string_view kind;
   std::string_view url;

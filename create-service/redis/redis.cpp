@@ -49,20 +49,21 @@ class RedisTopology {
       seeds_.push_back(greeting_.must_be_primary ? std::make_shared<RedisServer>(endpoint, sentinel)
                                                  : server_at(endpoint));
     }
+    if (address_.topology == RedisAddress::Topology::kSingle)
+      layout_->emplace(kClusterSlots, seeds_[0]);
   }
 
   // Throws RedisUnavailable if no layout has ever been learnt.
-  RedisLayout layout(Redis::Timeout timeout) {
-    if (address_.topology == RedisAddress::Topology::kSingle) return {{kClusterSlots, seeds_[0]}};
+  std::shared_ptr<const RedisLayout> layout(Redis::Timeout timeout) {
+    if (address_.topology == RedisAddress::Topology::kSingle) return layout_;
     std::unique_lock lock(mutex_);
-    // One caller asks. The others wait for it only the first time, when they have no earlier
-    // answer.
-    if (layout_.empty() && failure_.empty())
+    // One caller asks. The others wait for it only if they have no earlier answer to go by.
+    if (layout_->empty() && failure_.empty())
       asked_.wait_for(lock, timeout, [this] { return !is_asking_; });
     if (!is_asking_ && std::chrono::steady_clock::now() - asked_at_ >= lifetime_) {
       ask_for_layout(lock, timeout);
     }
-    if (!layout_.empty()) return layout_;
+    if (!layout_->empty()) return layout_;
     throw RedisUnavailable(failure_.empty() ? "Redis: timed out finding its primary" : failure_);
   }
 
@@ -90,7 +91,7 @@ class RedisTopology {
   // The seeds, and in a cluster the primaries too. The first that answers is asked first next time.
   void ask_for_layout(std::unique_lock<std::mutex>& lock, Redis::Timeout timeout) {
     std::vector<std::shared_ptr<RedisServer>> servers = seeds_;
-    if (is_cluster()) std::ranges::copy(primaries_of(layout_), std::back_inserter(servers));
+    if (is_cluster()) std::ranges::copy(primaries_of(*layout_), std::back_inserter(servers));
     is_asking_ = true;
     lock.unlock();
     RedisLayout found;
@@ -111,8 +112,8 @@ class RedisTopology {
     asked_at_ = std::chrono::steady_clock::now();
     lifetime_ = found.empty() ? kDoubtedLifetime : kLifetime;
     failure_ = failure;
-    if (!found.empty()) layout_ = std::move(found);
-    std::erase_if(servers_, [&, primaries = primaries_of(layout_)](const auto& entry) {
+    if (!found.empty()) layout_ = std::make_shared<RedisLayout>(std::move(found));
+    std::erase_if(servers_, [&, primaries = primaries_of(*layout_)](const auto& entry) {
       return std::ranges::count(seeds_, entry.second) == 0 &&
              std::ranges::count(primaries, entry.second) == 0;
     });
@@ -145,7 +146,7 @@ class RedisTopology {
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<RedisServer>> servers_;
-  RedisLayout layout_;
+  std::shared_ptr<RedisLayout> layout_ = std::make_shared<RedisLayout>();
   bool is_asking_ = false;
   std::condition_variable asked_;
   std::chrono::steady_clock::time_point asked_at_;
@@ -172,14 +173,14 @@ std::vector<RedisReply> Redis::pipeline(const std::vector<RedisCommand>& command
     std::vector<std::size_t> places;  // of their replies
   };
   guard_();
-  const RedisLayout layout = topology_->layout(timeout);
+  const auto layout = topology_->layout(timeout);
   std::map<std::shared_ptr<RedisServer>, Batch> batches;
   const auto add = [&](const auto& server, const RedisCommand& command, std::size_t place) {
     batches[server].commands.push_back(command);
     batches[server].places.push_back(place);
   };
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    add(layout.lower_bound(slot_of(commands[i]))->second, commands[i], i);
+    add(layout->lower_bound(slot_of(commands[i]))->second, commands[i], i);
   }
 
   std::vector<RedisReply> replies(commands.size());
@@ -218,7 +219,7 @@ std::vector<Redis::ServerReply> Redis::run_on_every_primary(const RedisCommand& 
                                                             Timeout timeout) try {
   guard_();
   std::vector<ServerReply> replies;
-  for (const auto& primary : primaries_of(topology_->layout(timeout))) {
+  for (const auto& primary : primaries_of(*topology_->layout(timeout))) {
     replies.push_back({primary->endpoint(), primary->exchange({command}, timeout).front()});
   }
   return replies;

@@ -84,8 +84,7 @@ constexpr const char* kRenumberClickStream = R"(
       if #entry[2] < 100 then redis.call('XADD', KEYS[1], '*', unpack(entry[2])) end
     end)";
 
-// An edge may add any name to the set, and each costs every proof a read. A real one has
-// heartbeats.
+// An edge may add any name to the set, and each costs every proof a read. A real edge beats.
 void drop_users_without_heartbeats(Redis& redis) {
   const std::string users_key(kEdgeUsersKey);
   std::string cursor = "0";

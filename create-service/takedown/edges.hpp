@@ -10,8 +10,7 @@
 namespace edgelink {
 
 // The edges, as their heartbeats in Redis show them. PostgreSQL remembers each, so one whose
-// heartbeat Redis has lost counts as silent. Without Redis there are none. Throws RedisError and
-// Unavailable.
+// heartbeat is lost counts as silent. Without Redis there are none. Throws RedisError, Unavailable.
 class Edges {
  public:
   Edges(Database& database, Redis* redis, EdgeTracker& tracker)
