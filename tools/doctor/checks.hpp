@@ -51,7 +51,7 @@ void examine_citus(Service& service, Findings& findings);
 void examine_roles(Service& service, Findings& findings);
 void examine_replication(Service& service, Findings& findings);
 
-void examine_redis(Service& service, Findings& findings);
+void examine_redis(Service& service, Findings& findings, bool has_schema);
 void examine_edges(Service& service, Findings& findings);
 void examine_purges(Service& service, Findings& findings);
 void examine_parts(Service& service, Findings& findings);

@@ -58,7 +58,8 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
     // A commit that waits for a missing replica would keep the log's lock after we had gone.
     if (findings.count("fault") == faults) examine("writes", kWritesFix, examine_writes);
   }
-  const bool has_redis = examine("redis", kRedisFix, examine_redis) && service.redis() != nullptr;
+  const bool has_redis =
+      examine("redis", kRedisFix, examine_redis, has_schema) && service.redis() != nullptr;
   if (!has_schema) return;
   examine("service", kPostgresFix, examine_parts);
   if (has_redis) examine("edges", kRedisFix, examine_edges);

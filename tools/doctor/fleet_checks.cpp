@@ -126,14 +126,16 @@ void examine_edge(const EdgeStatus& edge, std::int64_t links, Findings& findings
 
 }  // namespace
 
-void examine_redis(Service& service, Findings& findings) {
-  Redis* redis = service.redis();
-  if (redis == nullptr) {
+void examine_redis(Service& service, Findings& findings, bool has_schema) {
+  if (service.redis() == nullptr) {
     return findings.advise(
         "There is none, so clicks are not counted and no takedown can be proven.",
         "Set redis here, and edgelink_redis on the edges.");
   }
-  for (const auto& [server, reply] : redis->run_on_every_primary({"INFO", "memory"})) {
+  // Only the database can say whether this Redis is ours. The rest is checked without it.
+  if (has_schema) service.redis_claimant()->require();
+  Redis redis(parse_redis_address(service.settings().text("redis")));
+  for (const auto& [server, reply] : redis.run_on_every_primary({"INFO", "memory"})) {
     if (reply.is_error()) {
       findings.advise(server.text() + " will not show its eviction policy: " + reply.text,
                       "Allow this user INFO, or check by hand that the policy is volatile-lru.");

@@ -165,6 +165,8 @@ TEST_F(Doctor, ReportsTheDatabasesFaults) {
   postgres().stop();
   EXPECT_THAT(report(), AllOf(HasSubstr("fault postgres: PostgreSQL is unavailable"),
                               HasSubstr("advice redis")));
+  service_options.redis = redis().url();
+  EXPECT_THAT(report(), AllOf(HasSubstr("has no memory limit"), Not(HasSubstr("fault redis"))));
 }
 
 TEST_F(Doctor, ReportsAnOddServerAndALaterSchema) {
