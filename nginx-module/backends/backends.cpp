@@ -34,13 +34,16 @@ Backends::Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,
       zone_(zone),
       started_at_ms_(loop.clock.steady_ms()),
       resume_(std::move(resume_lookups)),
+      claim_(config, zone.log(),
+             [this](RedisCommand command, const RedisCallback& done) {
+               return redis_->send(command, done) || send_to_a_replica(command, done);
+             }),
       postgres_(loop, config, zone.log()) {
   if (!config.redis) return;
   redis_.emplace(RedisContext{loop, *config.redis, config.redis_timeout_ms});
   for (const RedisServer& replica : config.redis_replicas) {
     redis_replicas_.emplace_back(RedisContext{loop, replica, config.redis_timeout_ms});
   }
-  read_claim_.set(claim_retry_ms_);
 }
 
 Transport::Asked Backends::ask(Tier tier, Question& question) noexcept {
@@ -57,12 +60,8 @@ Transport::Asked Backends::ask_redis(Question& question) {
   const std::array<std::string_view, 2> command{"GET", name};
   const RedisCallback on_reply = [this, &question](const redisReply* reply) {
     const Answer answer = answer_in(question.key(), reply);
-    // A zone that has yet to reach its database has no lineage, so it goes by the claim's.
-    const VersionedRecord& record = answer.record;
-    const bool is_unproven =
-        zone_.log().lineage.database_id() == 0 &&
-        (!is_redis_ours() ||
-         (claim_ && !claim_->lineage.includes(record.timeline, record.read_seq)));
+    const bool is_unproven = zone_.log().lineage.database_id() == 0 &&
+                             !claim_.vouches_for(answer.record.timeline, answer.record.read_seq);
     question.answer(is_unproven ? Answer{Answer::Kind::kFailed} : answer);
   };
   const bool is_sent = send_to_a_replica(command, on_reply) || redis_->send(command, on_reply);
@@ -100,7 +99,7 @@ bool Backends::is_starting() const noexcept {
   const std::int64_t age_ms = loop_.clock.steady_ms() - started_at_ms_;
   if (age_ms < config_.redis_timeout_ms && redis_) {
     const auto connecting = [this](const RedisClient& client) {
-      return client.is_on_first_attempt() || (client.is_ready() && !has_read_claim_);
+      return client.is_on_first_attempt() || (client.is_ready() && !claim_.has_read());
     };
     if (connecting(*redis_) || std::ranges::any_of(redis_replicas_, connecting)) return true;
   }
@@ -114,51 +113,6 @@ bool Backends::is_starting() const noexcept {
 bool Backends::is_breaker_open(Tier tier) const noexcept {
   if (tier == Tier::kRedis) return redis_ && !redis_->is_ready() && !redis_->is_on_first_attempt();
   return postgres_.pool().has(tier) && !postgres_.pool().accepts(tier);
-}
-
-// An edge that is cut off may still be on an ancestor of the service's timeline. One that has yet
-// to reach its database, or is ahead of the service after a restart, can go only by the address.
-bool Backends::is_redis_ours() const noexcept {
-  if (!claim_) return has_read_claim_;
-  if (claim_->lineage.includes(zone_.log().lineage.timeline(), 0)) return true;
-  const auto is_listed = [this](const PostgresServer& server) {
-    return claim_->addresses.contains(server.address);
-  };
-  return !is_claim_foreign() && std::ranges::any_of(config_.postgres, is_listed);
-}
-
-// Whether it is known to be another database's, and not just another timeline's.
-bool Backends::is_claim_foreign() const noexcept {
-  const std::int64_t database_id = zone_.log().lineage.database_id();
-  return database_id != 0 && database_id != claim_->lineage.database_id;
-}
-
-void Backends::read_claim() {
-  constexpr std::int64_t kLongestRetryMs = 50;
-  const std::array<std::string_view, 2> command{"GET", kRedisClaimKey};
-  const RedisCallback on_reply = [this](const redisReply* reply) {
-    if (is_success(reply)) guarded(ngx_cycle->log, [&] { on_claim(*reply); });
-  };
-  const bool is_sent = redis_->send(command, on_reply) || send_to_a_replica(command, on_reply);
-  claim_retry_ms_ = std::min(claim_retry_ms_ + 1, kLongestRetryMs);
-  read_claim_.set(is_sent ? kRedisClaimRenewalMs : claim_retry_ms_);
-}
-
-void Backends::on_claim(const redisReply& reply) {
-  // Another's claim is no fault while a distant edge starts, or while a service takes over after a
-  // restore. So only this many in a row are logged.
-  constexpr int kInARow = 6;
-  has_read_claim_ = true;
-  claim_.reset();
-  if (reply.type == REDIS_REPLY_STRING) claim_ = RedisClaim::parse(text_of(reply));
-  others_claims_in_a_row_ = is_redis_ours() ? 0 : std::min(others_claims_in_a_row_ + 1, kInARow);
-  if (others_claims_in_a_row_ < kInARow) return;
-  if (zone_.log().lineage.database_id() == 0) {
-    return claim_faults_.fault(
-        "it is not used until PostgreSQL answers, as nothing shows that it serves this edge's "
-        "database");
-  }
-  claim_faults_.fault(is_claim_foreign() ? kRedisOfAStranger : kRedisOfACopy);
 }
 
 }  // namespace edgelink

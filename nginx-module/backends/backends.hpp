@@ -4,15 +4,14 @@
 #include <functional>
 #include <optional>
 
-#include "common/redis_claim.hpp"
+#include "nginx-module/backends/claim_reader.hpp"
 #include "nginx-module/backends/postgres_links.hpp"
 #include "nginx-module/backends/redis_client.hpp"
 #include "nginx-module/lookup/zone.hpp"
 
 namespace edgelink {
 
-// One worker's connections for lookups: the Transport on NGINX's event loop. It also reads whose
-// Redis this is.
+// One worker's connections for lookups: the Transport on NGINX's event loop.
 class Backends final : public Transport {
  public:
   Backends(EventLoop& loop, const BackendConfig& config, Zone& zone,
@@ -24,10 +23,8 @@ class Backends final : public Transport {
   void resume_after(std::int64_t delay_ms) noexcept override { resume_.set_within(delay_ms); }
 
   // The Redis that takes writes; null if there is none, or if it is not known to be ours.
-  RedisClient* redis() noexcept { return is_redis_ours() ? &*redis_ : nullptr; }
-  // By the claim that a service keeps there. The edge of a copy, or of another database, writes
-  // nothing to a Redis that is not its own.
-  bool is_redis_ours() const noexcept;
+  RedisClient* redis() noexcept { return claim_.is_ours() ? &*redis_ : nullptr; }
+  const ClaimReader& claim() const noexcept { return claim_; }
   // As redis()->send(), but to a replica if one answers.
   bool read_redis(RedisCommand command, const RedisCallback& done);
   PostgresLinks& postgres() noexcept { return postgres_; }
@@ -39,9 +36,6 @@ class Backends final : public Transport {
  private:
   Asked ask_redis(Question& question);
   bool send_to_a_replica(RedisCommand command, const RedisCallback& done);
-  void read_claim();
-  void on_claim(const redisReply& reply);
-  bool is_claim_foreign() const noexcept;
 
   EventLoop& loop_;
   const BackendConfig& config_;
@@ -51,12 +45,7 @@ class Backends final : public Transport {
   std::optional<RedisClient> redis_;
   std::deque<RedisClient> redis_replicas_;
   std::size_t next_redis_replica_ = 0;
-  bool has_read_claim_ = false;
-  std::optional<RedisClaim> claim_;
-  std::int64_t claim_retry_ms_ = 1;
-  int others_claims_in_a_row_ = 0;
-  FaultLog claim_faults_{"redis"};
-  Timer read_claim_{[this] { read_claim(); }};
+  ClaimReader claim_;
   PostgresLinks postgres_;
 };
 

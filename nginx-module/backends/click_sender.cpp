@@ -14,10 +14,10 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 }  // namespace
 
 ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-                         ClickLedger& ledger, const Backends& backends)
+                         ClickLedger& ledger, const ClaimReader& claim)
     : loop_(loop),
       ledger_(ledger),
-      backends_(backends),
+      claim_(claim),
       redis_({loop, server, kBatchTimeoutMs}),
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
       next_flush_ms_(loop.clock.steady_ms() + kLookForExitMs) {
@@ -47,7 +47,7 @@ void ClickSender::send(RedisCommand command, std::function<void(Reply)> done) {
     done(is_success(reply) ? Reply(reply->integer) : std::nullopt);
     ledger_.write(counter_.balance());
   };
-  if (!backends_.is_redis_ours() || !redis_.send(command, on_reply)) done(std::nullopt);
+  if (!claim_.is_ours() || !redis_.send(command, on_reply)) done(std::nullopt);
 }
 
 void ClickSender::tick() {

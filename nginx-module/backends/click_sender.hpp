@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "nginx-module/backends/backends.hpp"
+#include "nginx-module/backends/claim_reader.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 
 namespace edgelink {
@@ -13,7 +13,7 @@ namespace edgelink {
 class ClickSender final : ClickTransport {
  public:
   ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-              ClickLedger& ledger, const Backends& backends);
+              ClickLedger& ledger, const ClaimReader& claim);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -28,7 +28,7 @@ class ClickSender final : ClickTransport {
 
   EventLoop& loop_;
   ClickLedger& ledger_;
-  const Backends& backends_;
+  const ClaimReader& claim_;
   // Not the lookups' connection, where a large batch would hold up their replies.
   RedisClient redis_;
   FaultLog drops_{"clicks"};

@@ -1,29 +1,11 @@
 #include "nginx-module/backends/heartbeat.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <array>
-#include <atomic>
-#include <new>
 
 #include "common/edge_user.hpp"
 #include "nginx-module/lookup/preload.hpp"
 
 namespace edgelink {
-namespace {
-
-struct Generation {
-  std::uint32_t number;
-  std::uint32_t name_hash;
-};
-
-// All workers of a master share this. A reload may replace the zone, so it has a page of its own.
-std::atomic<Generation>* newest_generation = nullptr;
-// A worker inherits the value that the master had when it forked.
-Generation own_generation{};
-
-}  // namespace
 
 std::string heartbeat_json(std::string_view name, const EdgeReach& reach,
                            std::int64_t postgres_address, Zone& zone, const Clock& clock,
@@ -81,29 +63,6 @@ void store_heartbeat(RedisClient& redis, std::string_view redis_user, std::strin
   redis.send(std::array<std::string_view, 4>{"HSET", key, name, json}, {});
   // Each time, since Redis may have lost the set.
   if (!user.empty()) redis.send(std::array<std::string_view, 3>{"SADD", kEdgeUsersKey, user}, {});
-}
-
-void note_new_configuration(std::string_view edge_name) noexcept {
-  if (newest_generation == nullptr) {
-    void* page = mmap(nullptr, sizeof *newest_generation, PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) return;
-    newest_generation = new (page) std::atomic<Generation>;
-  }
-  own_generation = {own_generation.number + 1,
-                    static_cast<std::uint32_t>(hash_bytes(edge_name, 0))};
-  *newest_generation = own_generation;
-}
-
-bool is_edge_stopping() noexcept {
-  if (newest_generation == nullptr) return false;
-  const Generation newest = *newest_generation;
-  const bool is_reloading =
-      newest.number != own_generation.number && newest.name_hash == own_generation.name_hash;
-  // During a binary upgrade two masters run, and NGINX keeps the older one's id in this file.
-  const auto* core =
-      reinterpret_cast<const ngx_core_conf_t*>(ngx_cycle->conf_ctx[ngx_core_module.index]);
-  return !is_reloading && access(reinterpret_cast<const char*>(core->oldpid.data), F_OK) != 0;
 }
 
 }  // namespace edgelink

@@ -43,7 +43,7 @@ void HostLookup::cancel() noexcept {
 }
 
 void HostLookup::ask_nginx() {
-  result_.error = "the resolver failed";
+  result_.error = "the resolver failed";  // read only if no address comes
   query_ = ngx_resolve_start(loop_.resolver, nullptr);
   if (query_ == nullptr) return;
   query_->name = borrowed(host_);  // NGINX lower-cases it in place
@@ -65,8 +65,8 @@ void HostLookup::ask_nginx() {
 }
 
 void HostLookup::ask_system() {
-  // NGINX's signals must reach the thread that runs its loop, so the new one starts with all
-  // masked.
+  // NGINX's signals must reach the thread that runs its loop. A new thread inherits the mask, so
+  // all signals are masked while it is started.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);

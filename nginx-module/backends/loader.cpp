@@ -23,7 +23,8 @@ FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head
 LEFT JOIN edge_link_page($1::text, $2::integer) page ON true)";
 constexpr PostgresStatement kLinkPage{"load", kLinkPageSql, {}};
 
-// An import's change lists many codes, so the page is limited by their length too.
+// The links that changed after seq $1, up to seq $3. An import's change lists many codes, so the
+// page is limited by their length too. It has no `next` if the log was pruned past $1.
 constexpr const char* kLogPageSql = R"(
 SELECT head.database_id, head.seq, (SELECT NOT pg_is_in_recovery()), head.timeline, page.*
 FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,
@@ -126,6 +127,7 @@ void Loader::read_page(PostgresConnection& connection, const CodePageRequest& re
     if (rows == nullptr) {
       page_size_.failed();
     } else {
+      // A page of keys is a single row, so it is taken to be full.
       const std::size_t count = with_links ? rows->count() : page_size_.value();
       page_size_.succeeded(count, loop_.clock.steady_ms() - sent_at, timeout_ms);
     }
@@ -153,7 +155,7 @@ bool Loader::take_page(const CodePageRequest& request, const PostgresRows& rows,
     const std::string_view listed = rows.text(row, kPageKeys);
     keys.append(listed).append(1, kCodeSeparator);
     if (page.next.empty()) page.next = rows.text(row, kNextPage);
-    if (!has_links || listed.empty()) continue;
+    if (!has_links || listed.empty()) continue;  // a page without links still has one row
     const HashedKey key = zone_.hashed(split_key(listed));
     if (zone_.cache().peek(key, held)) continue;
     const std::int64_t fresh_ms = loop_.jitter.shorten(config_.preload_ttl_ms, 10);

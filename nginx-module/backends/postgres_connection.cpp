@@ -96,8 +96,9 @@ void PostgresConnection::follow_name(std::int64_t zone_cursor) {
   const std::int64_t now = context_.loop.clock.steady_ms();
   if (!is_idle() || !is_primary_ || !breaker_.has_settled(now)) return;
   const bool has_turned_read_only = has_been_writable_ && is_read_only(connection_.get());
-  // A replaced primary's head stands still, but so does any head while the service is down. So only
-  // the poller's connection reconnects for that, and the others once the zone has passed this head.
+  // A replaced primary's head stands still, but so does any head while the service is down. So the
+  // poller's connection, which has `on_notice`, reconnects first. The others follow once it has
+  // found a server that is further on.
   const bool is_still = now - head_moved_at_ms_ >= kLongestStillHeadMs &&
                         (context_.on_notice || zone_cursor > head_seq_);
   if (!has_turned_read_only && !is_still) return;
@@ -251,8 +252,8 @@ void PostgresConnection::on_result(const PostgresResult& result) {
   }
   context_.on_change();
   if (const Done done = std::exchange(done_, {})) done(&rows);
-  // A replica refuses LISTEN, and a pooler would leave it on a session that others use. Through a
-  // pooler nothing is prepared, so `is_prepared_` shows that there is none.
+  // A replica refuses LISTEN, and a pooler would leave it on a session that others use. Only a
+  // connection without a pooler has prepared its statement.
   if (context_.on_notice && is_idle() && is_primary_ && is_prepared_ && !is_listening_) {
     timer_.set(timeout_ms());
     await(Step::kSubscribing, PQsendQuery(connection_.get(), "LISTEN edgelink_revocations"));

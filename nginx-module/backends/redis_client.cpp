@@ -12,8 +12,7 @@ using Role = RedisConnection::Role;
 
 constexpr int kMaxRedirects = 3;
 constexpr std::size_t kMaxClusterNodes = 1000;
-// How soon the map is asked for: while the first connections are made, after a fault, and
-// otherwise.
+// The time between requests for the map: at the start, after a fault, and while all is well.
 constexpr std::int64_t kFirstMapMs = 2;
 constexpr std::int64_t kRetryMapMs = 200;
 constexpr std::int64_t kSentinelRefreshMs = 1000;
@@ -70,7 +69,7 @@ bool RedisClient::send_to(RedisConnection& node, const std::shared_ptr<Redirecta
   });
 }
 
-// A new node takes no command until it has connected, so this one fails and later ones reach it.
+// A new node takes no command until it has connected. So the first redirect to it fails.
 bool RedisClient::follow_redirect(const redisReply& error, const RedisConnection& from,
                                   const std::shared_ptr<Redirectable>& command) {
   std::optional<RedisRedirect> redirect = parse_redis_redirect(text_of(error));

@@ -156,7 +156,7 @@ void RedisConnection::fail(std::string_view cause) {
   loop.counters.backends[index_of(Tier::kRedis)].errors.add();
   if (!is_ready()) prefer_next_address();
   reconnect_.set(breaker_.open(loop.clock.steady_ms(), loop.jitter));
-  faults_.fault(cause);
+  guarded(ngx_cycle->log, [&] { faults_.fault(cause); });
   disconnect();
 }
 

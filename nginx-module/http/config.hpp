@@ -103,8 +103,7 @@ struct LocationConfig {
   }
 
   LookupPolicy lookup_policy() const noexcept {
-    // A code that the filter lacks waits for a poll. If none comes, it still needs time for a
-    // lookup.
+    // A code that the filter lacks waits for a poll. If none comes, a lookup still needs time.
     constexpr std::int64_t kLongestPollWaitMs = 250;
     return {cache_ttl, cache_negative_ttl, cache_stale, std::min(timeout / 3, kLongestPollWaitMs)};
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "common/purge_tag.hpp"
-#include "nginx-module/backends/heartbeat.hpp"
+#include "nginx-module/backends/shutdown.hpp"
 #include "nginx-module/http/error_page_headers.hpp"
 #include "nginx-module/http/shared_zone.hpp"
 #include "nginx-module/http/worker.hpp"

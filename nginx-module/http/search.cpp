@@ -44,9 +44,8 @@ std::optional<Outcome> Search::settle(CachedLink& buffer) noexcept {
                                                ? worker.lookups.cached(key, policy, buffer)
                                                : worker.lookups.fallback(key, policy, buffer);
     if (!outcome) return std::nullopt;
-    // A path beneath a forwarding link could be a code, which only the primary can deny. So that
-    // the link works through an outage, the known codes or a complete zone may then deny it
-    // instead.
+    // A path beneath a forwarding link could be a code, which only the primary can deny. The link
+    // must work through an outage, so the known codes or a complete zone then deny it instead.
     if (outcome->kind == Outcome::Kind::kUnavailable && first_ + 1 < codes_.size &&
         (worker.zone.known_codes().lacks(key.hash) || Preload(worker.zone).holds_every_link(0))) {
       is_unsure_ = true;

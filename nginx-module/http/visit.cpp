@@ -8,8 +8,7 @@
 namespace edgelink {
 namespace {
 
-// A CDN sets this on a background refresh. Its log has that visitor's click, so the edge counts
-// none.
+// A CDN sets this on a background refresh. The CDN's log has that click, so the edge counts none.
 constexpr std::string_view kRefreshHeader = "edgelink-refresh";
 
 // Browsers send one of these when they fetch a link that nobody has opened yet.

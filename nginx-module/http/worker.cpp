@@ -6,6 +6,7 @@
 #include <string>
 
 #include "nginx-module/backends/heartbeat.hpp"
+#include "nginx-module/backends/shutdown.hpp"
 #include "nginx-module/http/shared_zone.hpp"
 
 namespace edgelink {
@@ -46,7 +47,7 @@ Worker::Worker(const MainConfig& main)
       loader_(loop, main.backends, zone, backends.postgres().pool(),
               [this] { return poller_.holds_lease(); }) {
   if (main.backends.redis) {
-    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main), backends);
+    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main), backends.claim());
   }
   health_.set(kHealthEveryMs);
 }

@@ -83,8 +83,7 @@ class Lookups::Flight final : public Question {
         while (!untried_.empty()) {
           if (ask(std::exchange(untried_, untried_.subspan(1))[0])) return true;
         }
-        // An answer that raced a disable is right at the next try, so the first retry does not
-        // wait.
+        // If the answer only raced a disable, the next is right. So the first retry has no pause.
         [[fallthrough]];
       case kBackingOff:
         state_ = kRetryingPrimary;
@@ -129,7 +128,8 @@ class Lookups::Flight final : public Question {
 
   bool has_waiters() const noexcept { return waiters_.next_ != &waiters_; }
 
-  // Those whose `arrival` is at most `latest`: one at a time, as finishing one may destroy others.
+  // Finishes those whose `arrival` is at most `latest`. Finishing one may destroy others, so the
+  // list is read afresh each time.
   void finish_waiters(const Outcome& outcome, std::int64_t Waiter::* arrival,
                       std::int64_t latest) noexcept {
     while (has_waiters()) {

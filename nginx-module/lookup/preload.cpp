@@ -25,7 +25,7 @@ bool Preload::wants_links() const noexcept {
   return now == Status::kLoading || now == Status::kComplete;
 }
 
-// Seqs are microseconds.
+// A seq is about the time of its change in microseconds, so two of them give a delay.
 bool Preload::holds_every_link(std::int64_t fetch_ms) const noexcept {
   return zone_.log().polled_through - progress_.fetched_through <= fetch_ms * 1000 &&
          status() == Status::kComplete;

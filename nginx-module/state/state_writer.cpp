@@ -17,8 +17,7 @@ namespace {
 
 constexpr std::size_t kFrameBytes = 256 << 10;
 constexpr std::uint64_t kRewriteBytesInAStep = 4 << 20;
-// No proof waits for these two, so they are committed less often: new links, and the last poll's
-// time.
+// No proof waits for new links or for the last poll's time, so those are committed less often.
 constexpr std::int64_t kCommitLinksMs = 100;
 constexpr std::int64_t kCommitTimeMs = 500;
 constexpr std::int64_t kCheckFileMs = 1000;
@@ -109,8 +108,8 @@ bool StateWriter::save() {
   position.floor = log.floor;
   if (Preload(zone_).has_every_key()) position.complete_through = fetched;
 
-  // Keys that are taken from the journal die with this process, so no other may go on with the
-  // file.
+  // If this process is killed, the keys that it took from the journal are lost. So until they are
+  // on disk, no other writer may go on with the file.
   zone_.saved().header_checksum = 0;
   std::string keys;
   if (!zone_.cache().take_journal(keys) || epoch != log.epoch) {
