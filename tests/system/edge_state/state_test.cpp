@@ -114,14 +114,15 @@ TEST_F(EdgeState, HoldsEveryLinkWithoutAVisitThroughAnOutageACrashAndAResize) {
   EXPECT_TRUE(eventually([&] { return !contains(read_file(file()), target_of("phish")); }));
 }
 
-TEST_F(EdgeState, CodesThatNoVisitorCanAskForEndNoPageAndSpoilNoState) {
+TEST_F(EdgeState, OddCodesAndDatesEndNoPageAndSpoilNoState) {
   postgres().sql(R"(INSERT INTO links (code, url, created_at)
                     SELECT 'a "b\' || n, 'https://example.com/',
-                           CASE WHEN n < 1500 THEN now() ELSE '-infinity' END
-                    FROM generate_series(1, 4000) n)");
+                           CASE WHEN n < 1500 THEN now() WHEN n < 3600 THEN '0001-12-31 BC'
+                                ELSE '-infinity' END
+                    FROM generate_series(1, 6000) n)");
   add_link("plain");
   add_link("phish");
-  ASSERT_TRUE(comes_to_hold(4002));
+  ASSERT_TRUE(comes_to_hold(6002));
   take_down("phish");
   cut_off();
   crash();
