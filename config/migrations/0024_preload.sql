@@ -1,8 +1,8 @@
 -- Edges load the newest links first, so that a zone that cannot hold all has those.
 
 -- step
--- A page's cursor is its last key, a space, and that link's age. Any other cursor starts from the
--- beginning, which is safe for a load that is under way.
+-- A page's cursor is its last key, a space, and when that link was made. Any other cursor starts from
+-- the beginning, which is safe for a load that is under way.
 CREATE FUNCTION link_page_cursor(link_key text, created_at timestamptz) RETURNS text
 LANGUAGE sql STABLE RETURN link_key || ' ' || (to_json(created_at) #>> '{}');
 GRANT EXECUTE ON FUNCTION link_page_cursor TO PUBLIC;
@@ -10,7 +10,7 @@ GRANT EXECUTE ON FUNCTION link_page_cursor TO PUBLIC;
 CREATE FUNCTION link_page_start(after text, OUT created_at timestamptz, OUT code text, OUT domain text)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(part[3], 'infinity')::timestamptz, coalesce(part[2], chr(127)), coalesce(part[1], '')
-    FROM regexp_match(after, '^([^/]*)/(.*) (\S+T\S+|-?infinity)$') AS part
+    FROM regexp_match(after, '^([^/]*)/(.*) (\S+T\S+(?: BC)?|-?infinity)$') AS part
 $$;
 GRANT EXECUTE ON FUNCTION link_page_start TO PUBLIC;
 
