@@ -170,10 +170,13 @@ Response edit_short_url(const Operations& operations, const Request& request) {
     if (fields.has("validUntil")) edited.expires_at = date_in(fields, "validUntil");
     if (fields.has("title")) edited.title = fields.text("title");
     if (fields.has("tags")) edited.tags = tags_in(fields, link.tags);
-    edited.forward_query = fields.boolean("forwardQuery").value_or(edited.forward_query);
+    const bool forwards = fields.boolean("forwardQuery").value_or(edited.forward_query);
     // Shlink forwards in one way only. A link that forwards already keeps the way that it has.
-    if (edited.forward_query && !link.forward_query) edited.replace_query = true;
+    if (forwards && !edited.forward_query) edited.replace_query = true;
+    edited.forward_query = forwards;
   };
+  Link blank;
+  change(blank);  // a malformed body is refused first, and is charged to no rate limit
   const LinkEdit edit{.change = change, .may_expire = true};
   return short_url_response(operations, operations.links.edit(link, edit, request.caller).link);
 }

@@ -62,6 +62,14 @@ TEST_F(OtherApis, HeedScopesAndRateLimits) {
   const Response limited = yourls("action=shorturl&url=https://example.com/c");
   EXPECT_EQ(limited.status, 429);
   EXPECT_EQ(limited.json()["code"], "error:flood");
+
+  key = service().add_key("bob", {"--rate", "2/1h"});
+  const Json own{{"longUrl", "https://example.com/"}, {"customSlug", "bobs"}};
+  ASSERT_EQ(shlink("POST", "/short-urls", own).status, 200);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(shlink("PATCH", "/short-urls/bobs", Json{{"validUntil", "soon"}}).status, 400);
+  }
+  EXPECT_EQ(shlink("PATCH", "/short-urls/bobs", Json{{"title", "Not limited"}}).status, 200);
 }
 
 TEST_F(OtherApis, ABrowserCallsAllThreeFromAListedOriginOnly) {
