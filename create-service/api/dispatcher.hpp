@@ -13,7 +13,7 @@
 
 namespace edgelink {
 
-// Handles each request that the server has read. Give it the first five members.
+// Handles each request that the server has read. The members from `proxies` on set themselves up.
 struct Dispatcher {
   static constexpr std::size_t kTakedownThreads = 4;
 

@@ -148,9 +148,9 @@ class SettingsReader {
     refuse_unknown_keys(table, declared, "");
     Settings settings;
     for (const Setting& setting : declared) {
-      auto value = array.empty() ? given_or_filed(setting, from_environment) : std::nullopt;
+      auto value = array.empty() ? value_or_file(setting, from_environment) : std::nullopt;
       if (!value) {
-        value = given_or_filed(setting, [&](const Setting& s) { return from_table(s, table); });
+        value = value_or_file(setting, [&](const Setting& s) { return from_table(s, table); });
       }
       if (!value) {
         value = from_text(setting, setting.fallback);
@@ -184,7 +184,7 @@ class SettingsReader {
 
   // What `find` gives for the setting or, for a secret, the contents of the file that it names.
   template <typename Find>
-  static std::optional<Value> given_or_filed(const Setting& setting, Find find) {
+  static std::optional<Value> value_or_file(const Setting& setting, Find find) {
     std::optional<Value> given = find(setting);
     const std::string key = std::string(setting.name) + "_file";
     std::optional<Value> filed = setting.secret ? find(Setting{.name = key}) : std::nullopt;

@@ -105,7 +105,7 @@ byId("sign-out").addEventListener("click", () => {
   history.replaceState(null, "", "#/");
   showSignIn();
 });
-// The browser would restore the scroll position before a view is drawn, so the list does it itself.
+// The browser would restore the scroll position before the view is drawn. find.js does it later.
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 route();

@@ -4,8 +4,9 @@
 /* global Chart */
 
 import {addressWith, api} from "./api.js";
-import {byId, copyOf, element, notify, poll, saveFile, showFacts, typed} from "./dom.js";
+import {byId, copyOf, element, notify, saveFile, showFacts, typed} from "./dom.js";
 import {count, localTime, moment, prose} from "./format.js";
+import {poll} from "./poll.js";
 
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 

@@ -3,7 +3,8 @@
 import {api} from "./api.js";
 import {byId, copyOf, element, typed} from "./dom.js";
 import {checkFields, errorsOf, valuesOf} from "./forms.js";
-import {fillRules, readLinkFields} from "./link_fields.js";
+import {readLinkFields} from "./link_fields.js";
+import {fillRules} from "./rules.js";
 import {showSharing} from "./share.js";
 
 const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -4,16 +4,18 @@
 import {api, linkPath} from "./api.js";
 import {disable, edit, erase, handOver, restore} from "./changes.js";
 import {showClicks} from "./clicks.js";
-import {badge, byId, element, notify, poll, showFacts, showView} from "./dom.js";
+import {badge, byId, element, notify, showFacts, showView} from "./dom.js";
 import {moment} from "./format.js";
 import {same} from "./forms.js";
-import {conditionsOf, inWords} from "./link_fields.js";
+import {inWords} from "./link_fields.js";
 import {tagLinks} from "./list.js";
+import {poll} from "./poll.js";
+import {conditionsOf} from "./rules.js";
 import {showDestination, showSharing} from "./share.js";
 
 /** @typedef {{link: Link, history: HistoryItem[], proof: Proof | null}} LinkState */
 
-// Each action's name in the history, and as the title of its proof.
+// For each action: its name in the history, and the title of its proof.
 const ACTIONS = {edit: ["Edited", "Edit"], transfer: ["Handed over"], erase: ["Erased", "Erasure"],
   disable: ["Disabled", "Takedown"], restore: ["Restored", "Restore"]};
 const SETTINGS = ["starts_at", "expires_at", "expired_url", "forward_path", "forward_query",

@@ -2,10 +2,11 @@
 
 import {addressWith, api, queryOf} from "./api.js";
 import {showClicks} from "./clicks.js";
-import {byId, element, poll, showError, showView, table, typed} from "./dom.js";
+import {byId, element, showError, showView, table, typed} from "./dom.js";
 import {count, prose} from "./format.js";
 import {same} from "./forms.js";
 import {linkRow, setUpMenus} from "./list.js";
+import {poll} from "./poll.js";
 
 // A report reads many links' counts, so it is refreshed less often than one link's.
 const REFRESH_MS = 30000;

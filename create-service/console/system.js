@@ -1,8 +1,9 @@
 // For admins: the edges, and the purges that CDNs still owe.
 
 import {api} from "./api.js";
-import {badge, byId, poll, showView, table} from "./dom.js";
+import {badge, byId, showView, table} from "./dom.js";
 import {count, counted, duration, moment} from "./format.js";
+import {poll} from "./poll.js";
 
 /** @param {Edge} edge */
 function linksHeld({preload}) {

@@ -26,8 +26,8 @@ Response report_readiness(Database& database, const Request& /*request*/) {
   return json_response({{"status", "ok"}});
 }
 
-// A schema that allows no other members cannot be extended with allOf. So one that `extends`
-// another becomes a copy of it, with its own members added.
+// allOf cannot add members to a schema that forbids unknown ones. So our files write
+// "extends": "Other", and this replaces it with a copy of that schema.
 Json extended(const Json& schemas, Json schema) {
   if (!schema.contains("extends")) return schema;
   Json whole = extended(schemas, schemas.at(schema["extends"].get<std::string>()));
@@ -38,7 +38,7 @@ Json extended(const Json& schemas, Json schema) {
   return whole;
 }
 
-// A body or an answer that refers straight to a schema is JSON of that schema.
+// Our files write a JSON body or answer as a bare "$ref" to its schema. This spells it out.
 void wrap_schema(Json& message) {
   if (!message.value("$ref", "").starts_with("#/components/schemas/")) return;
   const Json schema{{"$ref", message["$ref"]}};
@@ -46,8 +46,8 @@ void wrap_schema(Json& message) {
   message["content"]["application/json"]["schema"] = schema;
 }
 
-// Every embedded *openapi.json as one document. It adds what the files would only repeat: the two
-// forms above, that any operation may answer with a problem, and /links as a copy of /api/links.
+// Every embedded *openapi.json as one document, with those two shorthands expanded. It also adds
+// that any operation may answer with a problem, and /links as a copy of /api/links.
 Json openapi_document() {
   Json document = Json::object();
   for (const EmbeddedFile& file : embedded_files()) {
