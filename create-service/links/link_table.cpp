@@ -9,7 +9,7 @@ namespace edgelink {
 namespace {
 
 constexpr std::int64_t kLinksPerCommit = 1000;
-// Each search steps over the dead index entries of the links changed so far, so searches are large.
+// Each search steps over the dead index entries of all links changed so far. So we search seldom.
 constexpr std::int64_t kKeysPerSearch = 100'000;
 
 // In every statement on several links, $1 and $2 name them, as arrays of domains and of codes.
@@ -178,8 +178,8 @@ Params naming(const std::vector<LinkKey>& keys, Params more = {}) {
 }
 
 // Runs the statements as one transaction, in one round trip, and returns their results.
-std::vector<Result> commit_for(Database& database, const WrittenLinks& written,
-                               std::vector<Statement> statements) {
+std::vector<Result> run_and_log(Database& database, const WrittenLinks& written,
+                                std::vector<Statement> statements) {
   Connection connection = database.connection();
   statements.insert(statements.begin(), Statement{"BEGIN"});
   Transaction transaction(connection, std::move(statements));
@@ -195,7 +195,7 @@ std::vector<Result> write_links(Database& database, const std::vector<LinkKey>& 
   before.push_back(steer_planner(Plan::kIndexProbes));
   before.push_back({"SELECT lock_links($1::text[], $2::text[])", naming(keys)});
   before.insert(before.end(), writes.begin(), writes.end());
-  const std::vector<Result> results = commit_for(database, {.changed = keys}, std::move(before));
+  const std::vector<Result> results = run_and_log(database, {.changed = keys}, std::move(before));
   return {results.end() - std::ssize(writes), results.end()};
 }
 
@@ -287,7 +287,7 @@ std::optional<Link> update_link(Database& database, const Link& edited, const Js
 Result confirm_links(Database& database, const std::vector<LinkKey>& keys) {
   const std::string sql = std::string("SELECT ") + kLinkColumns +
                           " FROM links WHERE domain = ANY ($1) AND code = ANY ($2)";
-  return commit_for(database, {.found = keys}, {{sql, naming(keys)}}).back();
+  return run_and_log(database, {.found = keys}, {{sql, naming(keys)}}).back();
 }
 
 std::size_t disable_links(Database& database, const std::vector<LinkKey>& keys,

@@ -152,6 +152,23 @@ void Connection::stream(const std::string& sql, const Params& params,
   if (result) checked(*result);
 }
 
+void append_copy_row(std::string& data, const Params& values) {
+  constexpr std::string_view kSpecial = "\\\t\n\r";
+  constexpr std::string_view kEscapes = "\\tnr";
+  for (const Param& value : values) {
+    if (!value.text()) data += "\\N";
+    for (const char c : value.text() ? std::string_view(*value.text()) : "") {
+      if (c == '\\' || c == '\t' || c == '\n' || c == '\r') {
+        data.append({'\\', kEscapes[kSpecial.find(c)]});
+      } else {
+        data += c;
+      }
+    }
+    data += '\t';
+  }
+  data.back() = '\n';
+}
+
 std::int64_t Connection::copy_in(const std::string& sql, std::string_view data) {
   // libpq moves all that is unsent after each partial write, so large chunks cost quadratic time.
   constexpr std::size_t kChunkBytes = 128 * 1024;

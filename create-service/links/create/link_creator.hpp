@@ -38,9 +38,9 @@ class LinkCreator {
   // idempotency key is a SqlError. After any SqlError nothing was written.
   std::vector<CreateBatch> write_group(std::vector<CreateBatch> batches, Duration lock_timeout);
 
-  // What other shorteners' APIs give in place of a new link. It is the link that `reuse` would
-  // find for a checked one, but it may forward in any way, and has the tags and the start that were
-  // asked for, if any.
+  // Other shorteners' APIs match more loosely than `reuse`. This finds the oldest live link with
+  // the owner, domain, target, expiry and rules of `wanted`, which check() has made. Its code, tags
+  // and start must match only where `wanted` has them.
   std::optional<Link> find_like(Link wanted, std::string_view code_prefix = {}) const;
 
   const IdempotencyKeys& idempotency_keys() const { return idempotency_keys_; }

@@ -47,15 +47,15 @@ SELECT pg_advisory_xact_lock(hashtext('edgelink reuse'), id)
 FROM (SELECT DISTINCT (target_hash(owner, url) & 1023)::integer AS id
       FROM unnest($1::text[], $2::text[]) AS wanted (url, owner) ORDER BY 1) AS locks)";
 
-// When a link may stand in for a wanted one, whichever API asks.
+// What an existing link must share with a wanted one to be given in its place, by any API.
 constexpr const char* kHasSameTarget = R"(
 link.owner = wanted.owner AND link.url = wanted.url AND link.domain = wanted.domain
 AND disabled_at IS NULL AND link.expires_at IS NOT DISTINCT FROM wanted.expires_at
 AND link.rules IS NOT DISTINCT FROM wanted.rules
 AND greatest(link.starts_at, statement_timestamp()) = greatest(wanted.starts_at, statement_timestamp()))";
 
-// What `reuse` asks besides. A length over 7 asks for a code that is hard to guess, which an alias
-// is not, however long. A length under 7 asks for a short one.
+// The further conditions of `reuse`. A length over 7 asks for a code that is hard to guess, which
+// an alias is not, however long. A length under 7 asks for a short one.
 constexpr const char* kIsReusable = R"(
 CASE WHEN wanted.length > 7 THEN private_length >= wanted.length
      WHEN wanted.length < 7 THEN length(link.code) <= wanted.length ELSE true END
@@ -64,7 +64,7 @@ AND (wanted.cdn_ttl IS NULL OR link.cdn_ttl = wanted.cdn_ttl)
 AND link.forward_query = wanted.forward_query AND link.replace_query = wanted.replace_query
 AND link.forward_path = wanted.forward_path AND link.expired_url IS NOT DISTINCT FROM wanted.expired_url)";
 
-// What find_like() asks besides.
+// The further conditions of find_like(). $18 is the code's prefix.
 constexpr const char* kIsAlike = R"(
 starts_with(link.code, $18::text) AND (wanted.starts_at IS NULL OR link.starts_at = wanted.starts_at)
 AND (wanted.tags IS NULL OR link.tags @> wanted.tags::text[] AND link.tags <@ wanted.tags::text[]))";
@@ -138,7 +138,7 @@ void reuse_existing(Transaction& transaction, const NewLinks& links) {
   if (asked.empty()) return;
   const Params arrays = wanted_arrays(asked);
   const std::string find = find_same_target(transaction.connection(), kIsReusable);
-  transaction.defer({kLockTargets, {arrays[2], arrays[3]}});
+  transaction.defer({kLockTargets, {/*url*/ arrays[2], /*owner*/ arrays[3]}});
   const Result found = transaction.run({steer_planner(Plan::kAny), {find, arrays}}).back();
   for (const Row row : found) {
     for (NewLink* wanted : *askers.at(row.integer("place") - 1)) {

@@ -93,7 +93,7 @@ void relay_where(Connection& connection, const std::string& condition, const Par
   throw Unavailable(error.what());
 }
 
-// Returns how many changes it gave up on. They are logged all the same, which harms nothing.
+// Returns how many changes have lost their rows. Those are logged too, which harms nothing.
 std::int64_t relay_what_was_left(Connection connection) {
   const Unrelayed left =
       relay_readable(connection, ids_in(connection.query("SELECT id FROM link_outbox")));
@@ -112,7 +112,7 @@ Params change_arrays(const std::vector<Change>& changes) {
           array_of(changes, [](const Change& each) { return each.key.code; })};
 }
 
-// The last statement of each returns whether the changes went to the outbox.
+// With no inserts, these statements check and log nothing, and take no lock.
 std::vector<Statement> log_inserts(const WrittenLinks& written) {
   const Params arrays = change_arrays(written.inserted);
   // A prepared statement keeps its parameters' types, and a restore makes the enum anew. So the
@@ -141,7 +141,8 @@ std::vector<Result> commit_and_log(Transaction& transaction, const WrittenLinks&
   std::vector<LinkKey> keys = written.changed;
   const std::vector<Statement> logging = keys.empty() ? log_inserts(written) : log_history(keys);
   std::vector<Result> results = transaction.commit(logging);
-  if (const bool is_in_outbox = results.back()[0].boolean(0); is_in_outbox) {
+  // Either way, the last statement returns whether this database logs through the outbox.
+  if (results.back()[0].boolean(0)) {
     std::ranges::copy(written.found, std::back_inserter(keys));
     std::ranges::transform(written.inserted, std::back_inserter(keys), &Change::key);
     relay_where(transaction.connection(), "code = ANY ($1::text[])",
