@@ -54,6 +54,10 @@ constexpr const char* kStorePositions = R"(
     ON CONFLICT (writer) DO UPDATE
     SET sequence = excluded.sequence, clicks = excluded.clicks, seen_at = now())";
 
+constexpr const char* kAddLostClicks = R"(
+    UPDATE click_losses SET clicks = clicks + $1, last_at = now()
+    WHERE place = 'redis' AND $1::bigint > 0)";
+
 // How far a writer's batches are accounted for, as counted or as lost.
 struct WriterPosition {
   // Returns how many clicks lie between here and `total`, and moves there.
@@ -158,9 +162,7 @@ StreamLoss StreamHead::record_losses(Connection& connection,
       {{kStorePositions,
         {writers, array_of(positions, [](const auto& each) { return each.second.sequence; }),
          array_of(positions, [](const auto& each) { return each.second.clicks; })}},
-       {"UPDATE click_losses SET clicks = clicks + $1, last_at = now() WHERE place = 'redis' AND "
-        "$1 > 0",
-        {loss.clicks}}});
+       {kAddLostClicks, {loss.clicks}}});
   return loss;
 }
 

@@ -51,6 +51,15 @@ TEST_F(ClickLoss, AWorkersLastBatchIsMissedToo) {
   EXPECT_EQ(lost(), 4);
 }
 
+TEST_F(ClickLoss, ALossOfBillionsDoesNotStopTheCounting) {
+  redis().command({"HSET", std::string(kClickWritersKey), std::string(kWriterTotalPrefix) + "2",
+                   "3000000000 " + std::to_string(wall_ms())});
+  send(promo_batch(1));
+  drain();
+  EXPECT_EQ(total(), 1);
+  EXPECT_EQ(lost(), 3'000'000'000);
+}
+
 TEST_F(ClickLoss, AKilledWorkersReplacementAccountsForWhatItHeldAndSent) {
   Relay relay(redis().port());
   edge_options.redis = redis_url_for(relay.port());
