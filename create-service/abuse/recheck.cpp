@@ -65,6 +65,7 @@ void recheck_gains(const Enforcement& enforcement, std::optional<std::int64_t>& 
   Blocklists& lists = enforcement.blocklists;
   const std::int64_t digest = lists.digest();
   gains.merge(lists.take_gains());
+  if (gains.size() > kMaxGainedHosts) gains = {kEveryHost};
   if (gains.empty() && recorded == digest) return;
   for (const std::string& host : gains) {
     if (host == kEveryHost) continue;
