@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "create-service/abuse/brand_names.hpp"
 #include "create-service/links/link_policy.hpp"
 
 namespace edgelink {
@@ -23,8 +23,8 @@ class AliasRules {
 
  private:
   bool wide_;
-  std::set<std::string, std::less<>> reserved_;                 // case-folded
-  std::vector<std::pair<std::string, std::u16string>> brands_;  // each name, and how it looks
+  std::set<std::string, std::less<>> reserved_;  // case-folded
+  BrandNames brands_;
 };
 
 }  // namespace edgelink
