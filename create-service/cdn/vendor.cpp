@@ -1,6 +1,5 @@
 #include "create-service/cdn/vendor.hpp"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,21 +11,14 @@
 namespace edgelink {
 namespace {
 
-constexpr std::int64_t kLongestRetryAfterSeconds = 3600;
-
-// Retry-After is a number of seconds or a date. Fastly gives the time of its next window instead.
+// Fastly sends no Retry-After, but the Unix time at which its next window begins.
 Duration requested_wait(const HttpReply& reply) {
-  const std::string retry_after(reply.header("Retry-After"));
-  std::int64_t seconds = 0;
-  if (const auto number = parse_number<std::int64_t>(retry_after)) {
-    seconds = *number;
-  } else if (!retry_after.empty()) {
-    seconds = curl_getdate(retry_after.c_str(), nullptr) - std::time(nullptr);
-  } else if (reply.header("Fastly-RateLimit-Remaining") == "0") {
-    seconds = parse_number<std::uint32_t>(reply.header("Fastly-RateLimit-Reset")).value_or(0) -
-              std::time(nullptr);
+  Duration wait = reply.retry_after();
+  if (wait == Duration(0) && reply.header("Fastly-RateLimit-Remaining") == "0") {
+    const auto reset = parse_number<std::uint32_t>(reply.header("Fastly-RateLimit-Reset"));
+    wait = std::chrono::seconds(reset.value_or(0) - std::time(nullptr));
   }
-  return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+  return std::clamp<Duration>(wait, Duration(0), std::chrono::hours(1));
 }
 
 }  // namespace

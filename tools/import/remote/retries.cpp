@@ -1,10 +1,8 @@
-#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <thread>
 
-#include "common/text.hpp"
 #include "create-service/base/backoff.hpp"
 #include "create-service/base/time.hpp"
 #include "tools/import/remote/remote.hpp"
@@ -17,17 +15,6 @@ constexpr int kMaxThrottledTries = 20;
 constexpr int kMaxFailedTries = 5;
 constexpr Duration kLongestWait = std::chrono::minutes(10);
 
-// The header holds seconds or a date.
-Duration retry_after(const HttpReply& reply) {
-  const std::string header(reply.header("Retry-After"));
-  if (const auto seconds = parse_number<std::uint32_t>(header)) {
-    return std::chrono::seconds(*seconds);
-  }
-  Time until;
-  if (!cctz::parse("%a, %d %b %Y %H:%M:%S GMT", header, cctz::utc_time_zone(), &until)) return {};
-  return std::chrono::ceil<Duration>(until - current_time());
-}
-
 }  // namespace
 
 HttpReply send_with_retries(HttpClient& client, const OutgoingRequest& request,
@@ -38,15 +25,14 @@ HttpReply send_with_retries(HttpClient& client, const OutgoingRequest& request,
     try {
       reply = client.send(request);
       cause = "the server answered " + std::to_string(reply.status);
-      if (reply.status < 500 ? reply.status != kTooManyRequests : ++failures == kMaxFailedTries) {
-        return reply;
-      }
+      if (reply.status < 500 && reply.status != kTooManyRequests) return reply;
+      if (reply.status >= 500 && ++failures == kMaxFailedTries) return reply;
     } catch (const HttpError& error) {
       if (++failures == kMaxFailedTries || tries == kMaxThrottledTries) throw;
       cause = error.what();
     }
-    const Duration wait = std::max(retry_after(reply),
-                                   jittered_backoff(tries, Duration(500), std::chrono::minutes(1)));
+    const Duration wait = std::max<Duration>(
+        reply.retry_after(), jittered_backoff(tries, Duration(500), std::chrono::minutes(1)));
     if (tries == kMaxThrottledTries || wait > kLongestWait) return reply;
     const std::chrono::duration<double> seconds = wait;
     if (on_wait) on_wait(fmt::format("{}; trying again in {:.1f} s", cause, seconds.count()));
