@@ -38,7 +38,7 @@ class AbusePolicy final : public LinkPolicy {
   Blocks& blocks_;
   WebRisk& web_risk_;
   const bool refuse_unchecked_;
-  Jobs followers_;  // its own and not `serve`'s, so that a long import follows changes too
+  Jobs followers_;  // kept here and not in `serve`, so that a long import sees changes too
 };
 
 }  // namespace edgelink

@@ -93,12 +93,12 @@ std::uint64_t site_hash(const BlocklistEntry& entry) {
   return hash_bytes(entry.host, entry.fragment.empty() ? kind : hash_bytes(entry.fragment, kind));
 }
 
-// A hash XOR one of these is stored as a marker, which says of a host, a path or some parameters:
-constexpr std::uint64_t kHasPaths =
-    0x2AAAA;  // it has entries for single pages, so paths need hashing
-constexpr std::uint64_t kIsFolder = 0x15555;         // its entry covers everything beneath it
-constexpr std::uint64_t kHasEntryBeneath = 0x30F0F;  // an entry without parameters lies beneath it
-constexpr std::uint64_t kHasQueryBeneath = 0x0F0F0;  // one with parameters does
+// Beside its entries, a list stores facts about hosts, paths and sets of parameters. Each is stored
+// as the hash of its subject XOR one of these.
+constexpr std::uint64_t kHasPaths = 0x2AAAA;  // the host has entries for single pages
+constexpr std::uint64_t kIsFolder = 0x15555;  // the path's entry covers everything beneath it
+constexpr std::uint64_t kHasEntryBeneath = 0x30F0F;  // an entry without parameters is beneath it
+constexpr std::uint64_t kHasQueryBeneath = 0x0F0F0;  // an entry with parameters is beneath it
 constexpr std::uint64_t kNeedsMoreParameters = 0x33333;  // an entry has these, and further ones
 
 std::uint64_t with_parameter(std::uint64_t step, std::uint64_t parameter) {

@@ -57,7 +57,7 @@ std::string excess_detail(const Quota& quota, std::int64_t needed) {
   return fmt::format("this {} has reached its limit of {} creates", quota.name, rate);
 }
 
-// It names the limit that stays in the way for longest.
+// Of the limits that have been reached, it names the one that takes longest to reset.
 Problem too_many_requests(const std::vector<Quota>& quotas, std::int64_t needed) {
   const auto wait = [&](const Quota& quota) {
     return quota.left() < needed ? whole_seconds(quota.ends_in) : 0;
@@ -88,7 +88,8 @@ Headers RateLimits::take_creates(const Caller& caller, const std::string& addres
   std::vector<Quota> quotas{{"key", caller.key_id, caller.rate.value_or(per_key_)},
                             {"address", client_network(address), per_address_}};
   std::erase_if(quotas, [](const Quota& quota) { return quota.rate.is_unlimited(); });
-  // Nothing is counted yet, so this is the smallest limit. A 429 would be retried for ever.
+  // A batch that is larger than a whole limit can never pass, and a 429 would be retried for ever.
+  // The quotas hold no counts yet, so left() is the whole limit.
   if (const Quota& least = *std::ranges::min_element(quotas, {}, &Quota::left);
       count > least.left()) {
     throw bad_field("links",

@@ -37,7 +37,7 @@ class WindowCounters {
   // `redis` may be null.
   explicit WindowCounters(Redis* redis, Duration timeout = {}) : redis_(redis), timeout_(timeout) {}
 
-  // Adds `count` to every quota if each has room for it, and otherwise to none. Says which.
+  // Adds `count` to every quota if each has room for it, and returns true. Otherwise to none.
   bool take(std::vector<Quota>& quotas, std::int64_t count, Clock::time_point now = Clock::now());
 
   // Whether take() would grant `count`, for all that this instance knows.

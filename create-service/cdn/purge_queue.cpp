@@ -214,8 +214,9 @@ std::optional<std::string> PurgeQueue::due_receipt() const {
 
 void PurgeQueue::note_accepted(std::span<const QueuedPurge> purges,
                                const std::string& receipt) const {
-  // A link goes on to its second purge, and then awaits any confirmation. Asking for that costs
-  // calls, so an alias (priority 2), which no proof waits for, skips it.
+  // After its first purge a link waits for its second, and then for the CDN to confirm that.
+  // Asking for a confirmation costs calls and no proof waits for an alias (priority 2), so an alias
+  // is done after the second.
   write_about(purges, R"(
       finished AS (
         DELETE FROM purge_queue WHERE ctid = ANY (ARRAY(TABLE sent))

@@ -197,8 +197,9 @@ std::vector<RedisReply> Redis::pipeline(const std::vector<RedisCommand>& command
           if (auto moved = parse_redis_redirect(reply.text)) {
             if (moved->endpoint.host.empty()) moved->endpoint.host = server->endpoint().host;
             const auto holder = topology_->server_at(moved->endpoint);
-            // The command's own reply comes next, and takes the place of ASKING's.
-            moved->ask ? add(holder, {"ASKING"}, place) : topology_->doubt();
+            if (!moved->ask) topology_->doubt();
+            // ASKING's reply goes to the same place, where the command's own then overwrites it.
+            if (moved->ask) add(holder, {"ASKING"}, place);
             add(holder, commands[place], place);
           } else if (reply.text.starts_with("CLUSTERDOWN ") ||
                      reply.text.starts_with("TRYAGAIN ")) {

@@ -13,6 +13,7 @@ constexpr Duration kSilentAfter = std::chrono::seconds(10);
 // A worker says "stopped" even if it quits alone. Its edge then beats again within a second.
 constexpr Duration kSignedOffAfter = std::chrono::seconds(3);
 constexpr std::int64_t kBeatWindowMs = 60'000;
+// An edge also beats after each revocation, so this bounds how many beats a window holds.
 constexpr std::int64_t kLeastMsBetweenKeptBeats = 100;
 // A heartbeat that differs from the last reading was sent between the two. That tells its age only
 // if they are close together.

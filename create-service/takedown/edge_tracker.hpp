@@ -68,9 +68,9 @@ struct EdgeStatus {
   std::optional<Heartbeat> heartbeat;  // empty if it cannot be read
   Time heard_at;                       // by this machine's clock
   Duration watched_for{0};
-  std::int64_t applied_seq = 0;        // see Heartbeat::applied_of()
-  Duration behind{0};                  // the age of the oldest change that it has not reported
-  bool is_strangers = false;           // it reads another database
+  std::int64_t applied_seq = 0;  // see Heartbeat::applied_of()
+  Duration behind{0};            // the age of the oldest change that it has not reported
+  bool reads_other_database = false;
   bool silent = false;                 // for over 10 s
   bool signed_off = false;             // it has quit, and serves nothing any more
   std::optional<Duration> clock_skew;  // ahead of this machine's; known once it is seen to beat
@@ -85,7 +85,7 @@ class EdgeTracker {
   // Takes a reading, unless the last is younger than `max_age`. Thread-safe. Throws RedisError.
   std::vector<EdgeStatus> read(Redis& redis, Duration max_age = {});
 
-  // What read() does with a reading, which is by name. It takes no lock.
+  // The part of read() that needs no Redis. `heartbeats` is by the edges' names. Not thread-safe.
   std::vector<EdgeStatus> update(const std::map<std::string, RawHeartbeat>& heartbeats, Time now);
 
  private:
@@ -99,7 +99,7 @@ class EdgeTracker {
     void add_beat(const Heartbeat& heartbeat, Time now);
     EdgeStatus status(Time now) const;
 
-    EdgeStatus last_read;  // its name, user, heartbeat and heard_at
+    EdgeStatus last_read;  // only its name, user, heartbeat and heard_at are set
     std::string text;
     Time first_seen_at;
     Time unchanged_since;

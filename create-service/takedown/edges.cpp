@@ -32,7 +32,7 @@ bool is_storable_edge_name(const std::string& name) {
 void remember_edges(Database& database, std::vector<EdgeStatus> edges) {
   std::erase_if(edges, [](const EdgeStatus& edge) {
     return edge.silent || !edge.heartbeat || !edge.heartbeat->ready || edge.heartbeat->stopped ||
-           edge.is_strangers || !is_storable_edge_name(edge.name);
+           edge.reads_other_database || !is_storable_edge_name(edge.name);
   });
   if (edges.empty()) return;
   const auto each = [&](auto member) {
@@ -55,7 +55,7 @@ void remember_edges(Database& database, std::vector<EdgeStatus> edges) {
 }
 
 // An edge that follows a retired primary believes that it is up to date. So its own word on its lag
-// is not enough, and it is held against our log.
+// is not enough, and the seq that it reports is looked up in our log.
 std::vector<EdgeStatus> with_lags(Database& database, std::vector<EdgeStatus> edges) {
   if (edges.empty()) return edges;
   const Result ages = database.query(R"(
@@ -99,7 +99,7 @@ std::vector<EdgeStatus> Edges::read_all() {
   for (EdgeStatus& edge : edges) {
     if (!edge.heartbeat) continue;
     const std::int64_t database_id = edge.heartbeat->database_id;
-    edge.is_strangers = database_id != 0 && database_id != lineage.database_id;
+    edge.reads_other_database = database_id != 0 && database_id != lineage.database_id;
     edge.applied_seq = edge.heartbeat->applied_of(lineage);
   }
   std::ranges::sort(edges, {}, &EdgeStatus::name);
@@ -125,7 +125,7 @@ std::int64_t Edges::link_count() const {
 std::int64_t Edges::applied_by_all() {
   std::optional<std::int64_t> oldest;
   for (const EdgeStatus& edge : read_all()) {
-    if (edge.is_strangers) continue;
+    if (edge.reads_other_database) continue;
     if (!edge.heartbeat || !edge.heartbeat->ready) return 0;
     oldest = std::min(oldest.value_or(Lineage::kAll), edge.applied_seq);
   }

@@ -21,7 +21,7 @@ Counter redis_records_written{"edgelink_redis_records_written_total",
 Gauge redis_records_lag{"edgelink_redis_records_lag_seconds",
                         "Age of the oldest change that is not yet in Redis."};
 
-// OFFSET 0 has the head read once.
+// OFFSET 0 makes PostgreSQL read the head once, and not once for each link.
 constexpr const char* kFindRecords = R"(
     SELECT found.*, head.timeline, head.seq AS head_seq
     FROM (SELECT * FROM link_log_head WHERE only_row OFFSET 0) head,
@@ -121,8 +121,12 @@ void RecordWriter::follow_log(const std::stop_token& stop) const {
   std::chrono::steady_clock::time_point domains_due;
   while (!stop.stop_requested()) {
     const std::optional<LogCursor::Lag> lag = cursor.lag();
-    lag ? redis_records_lag.set(lag->seconds) : cursor.create();
-    const bool has_more = !lag || (lag->is_behind && write_next_batch(cursor, *lag, kFindChanges));
+    if (!lag) {
+      cursor.create();
+      continue;
+    }
+    redis_records_lag.set(lag->seconds);
+    const bool has_more = lag->is_behind && write_next_batch(cursor, *lag, kFindChanges);
     if (const auto now = std::chrono::steady_clock::now(); now >= domains_due) {
       copy_domain_list();
       domains_due = now + std::chrono::milliseconds(kDomainListRefreshMs);
@@ -138,7 +142,7 @@ void RecordWriter::repeat_erasures(Duration delay, const std::stop_token& stop) 
   if (!lag) return cursor.create();
   if (!lag->is_behind) return;
   pause_for(delay, stop);
-  // A gap in the log is left for follow_log() to report.
+  // follow_log() reports any gap in the log. Leaving out `pruned_through` avoids a second report.
   while (!stop.stop_requested() && write_next_batch(cursor, {.head = lag->head}, kFindErasures)) {
   }
 }

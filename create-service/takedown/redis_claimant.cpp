@@ -25,7 +25,7 @@ constexpr const char* kReplaceClaim = R"(
     redis.call('SET', KEYS[1], ARGV[2])
     return 1)";
 
-// By verdict.
+// Why Redis is not ours, in the order of ClaimWatch::Verdict.
 constexpr std::array<const char*, 4> kClaimRefusals{
     "",
     "this Redis serves another timeline of this database, and is used once that one's service is "

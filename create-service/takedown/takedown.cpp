@@ -73,7 +73,7 @@ Takedown Takedowns::inspect(std::optional<Link> link) const {
       takedown.redis_state = "done";
     }
     for (EdgeStatus& edge : edges.current()) {
-      if (edge.is_strangers) continue;
+      if (edge.reads_other_database) continue;
       const Heartbeat beat = edge.heartbeat.value_or(Heartbeat{});
       std::string_view state = edge.silent ? "silent" : "pending";
       if (beat.ready && edge.applied_seq >= takedown.seq) state = "done";

@@ -95,7 +95,7 @@ void examine_edge(const EdgeStatus& edge, std::int64_t links, Findings& findings
   }
   if (!beat.ready) {
     findings.fault(name + " has not loaded the change log.", kReachFix);
-  } else if (edge.is_strangers) {
+  } else if (edge.reads_other_database) {
     findings.fault(name + " reads another database.", "Point its edgelink_postgres at this one.");
   } else if (beat.log_lag_ms > kWorstLogLagMs) {
     findings.fault(fmt::format("{} is {} s behind, so it may still serve disabled links.", name,

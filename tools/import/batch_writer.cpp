@@ -41,7 +41,7 @@ struct BatchWriter {
   std::vector<LinkTotal> raised;
 
   // Notes that a row of this run has the key. False if an earlier one had it.
-  bool is_first_with(LinkKey key) const {
+  bool note_key(LinkKey key) const {
     return run.seen_keys.insert(hash_bytes(key.code, hash_bytes(key.domain, 0))).second;
   }
 
@@ -164,8 +164,8 @@ struct BatchWriter {
                     imported.line, quoted_cell(imported.printed_code), fmt::join(kept, ", ")));
   }
 
-  void meet_existing(const ImportedLink& imported, const ExistingLink& existing) {
-    if (run.choices.update && is_first_with(imported.link.key())) {
+  void handle_taken_key(const ImportedLink& imported, const ExistingLink& existing) {
+    if (run.choices.update && note_key(imported.link.key())) {
       if (came_from_import(imported, existing)) return update(imported, existing);
       if (imported.link.url == existing.link.url) raise_clicks(imported, existing);
     }
@@ -188,13 +188,12 @@ struct BatchWriter {
     std::vector<ImportedLink*> fresh;
     for (ImportedLink* each : links) {
       if (const auto stored = found.find(joined(each->link.key())); stored != found.end()) {
-        meet_existing(*each, stored->second);
+        handle_taken_key(*each, stored->second);
       } else if (fresh.empty() || fresh.back()->link.key() != each->link.key()) {
         fresh.push_back(each);
       } else {
         ImportedLink& first = *fresh.back();
-        // As in Netlify's "/docs https://a.example/d" and then "/docs/*
-        // https://a.example/d/:splat".
+        // Netlify needs one rule for /docs and another for /docs/*, and here they are one link.
         if (each->link.url == first.link.url) first.link.forward_path |= each->link.forward_path;
         count_or_reject(*each, first.link,
                         fmt::format("is also on line {}{}", first.line,
@@ -238,7 +237,7 @@ void write_batch(ImportRun& run, Batch& batch) {
   run.counts.imported += links.size();
   for (const ImportedLink* each : links) {
     if (is_gone(each->link, now)) ++run.counts.not_live;
-    if (run.choices.update) writer.is_first_with(each->link.key());
+    if (run.choices.update) writer.note_key(each->link.key());
   }
 }
 

@@ -96,7 +96,7 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
   }
   if (!columns || columns->names() != names) {
     if (columns.emplace(std::move(names), choices).suffice()) columns->warn_of_unused(warnings);
-    is_shlinks = product_with(*columns) == Format::kShlink;
+    is_from_shlink = product_with(*columns) == Format::kShlink;
   }
   const auto code = columns->position(Field::kCode);
   if (!columns->ambiguity().empty()) {
@@ -106,7 +106,7 @@ void JsonRowReader::fill(Json object, SourceRow& row) {
   } else if (code && is_fraction[*code]) {
     row.fault = "code must be a JSON string";
   } else {
-    row.merges_queries |= is_shlinks;
+    row.merges_queries |= is_from_shlink;
     columns->fill(cells, row);
     if (!lacking.empty() && !row.fault.empty()) row.fault.insert(0, lacking + ", so ");
   }

@@ -32,7 +32,7 @@ struct JsonRowReader {
   ColumnChoices choices;
   Warnings& warnings;
   std::optional<Columns> columns;  // of the last object
-  bool is_shlinks = false;
+  bool is_from_shlink = false;
 };
 
 // The entries of a file's `map` blocks or, if it has none, of a file that one includes.
