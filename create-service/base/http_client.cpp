@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/url/parse.hpp>
+#include <ctime>
 #include <new>
 
 #include "common/text.hpp"
@@ -143,6 +144,13 @@ HttpReply perform_request(CURL* curl, const OutgoingRequest& request) {
 std::string_view HttpReply::header(std::string_view name) const {
   const auto found = std::ranges::find(headers, ascii_lower(name), &HttpHeaders::value_type::first);
   return found == headers.end() ? std::string_view() : found->second;
+}
+
+std::chrono::seconds HttpReply::retry_after() const {
+  const std::string text(header("Retry-After"));
+  const std::int64_t seconds = parse_number<std::int64_t>(text).value_or(
+      curl_getdate(text.c_str(), nullptr) - std::time(nullptr));
+  return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, 86'400));
 }
 
 HttpReply HttpClient::send(const OutgoingRequest& request) {

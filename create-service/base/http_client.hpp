@@ -44,6 +44,8 @@ struct HttpReply {
   bool is_success() const { return status >= 200 && status < 300; }
   // The first header of that name, in any case; empty if there is none.
   std::string_view header(std::string_view name) const;
+  // How long Retry-After asks for, in seconds or as a date, up to a day. Zero if it cannot be read.
+  std::chrono::seconds retry_after() const;
 };
 
 // No whole reply came. The message names the cause, but not the URL, which may hold a secret.
