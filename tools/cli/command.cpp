@@ -45,6 +45,7 @@ void declare_option(CLI::App& app, const Option& option) {
   if (option.repeats) declared->take_all();
   if (option.repeats && is_positional(option)) declared->expected(1, -1)->allow_extra_args();
   if (!option.choices.empty()) {
+    if (option.repeats) declared->delimiter(',');
     declared->check(
         CLI::IsMember(std::vector<std::string>(option.choices.begin(), option.choices.end())));
   }

@@ -138,7 +138,8 @@ std::string import_file(LogImport& import, const std::string& path) try {
 }
 
 void print_log_report(const std::string& path, const LogReport& report) {
-  fmt::print("{}: {} requests\n", printable(path), report.requests);
+  fmt::print("{}: {} request{}\n", printable(path), report.requests,
+             report.requests == 1 ? "" : "s");
   const auto line = [](std::int64_t count, std::string_view what) {
     if (count > 0) fmt::print("  {}: {}\n", what, count);
   };

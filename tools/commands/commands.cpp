@@ -14,10 +14,12 @@ Command serve_command() {
               "listening, answers the requests in hand, and exits.",
           .options = {{.name = "--only",
                        .value = "PARTS",
-                       .help = "Run only these, with commas between: api, purge, clicks, abuse. "
-                               "Without api it still answers /healthz, /readyz and /metrics."}},
+                       .help = "Run only these, with commas between. Without api it still "
+                               "answers /healthz, /readyz and /metrics.",
+                       .repeats = true,
+                       .choices = {"api", "purge", "clicks", "abuse"}}},
           .run = [](Service& service, const Arguments& arguments) {
-            serve(service, arguments.text("--only"));
+            serve(service, arguments.list("--only"));
           }};
 }
 

@@ -95,19 +95,6 @@ constexpr std::array<Part, 4> kParts{{{"api", "answers the API", link_jobs},
                                       {"clicks", "counts clicks", counting_jobs},
                                       {"abuse", "checks stored links again", abuse_jobs}}};
 
-std::vector<Part> parts_named(std::string_view names) {
-  if (names.empty()) return {kParts.begin(), kParts.end()};
-  std::vector<Part> parts;
-  while (!names.empty()) {
-    const std::string_view name = trimmed(take_until(names, ','));
-    const auto* const part = std::ranges::find(kParts, name, &Part::name);
-    if (part == kParts.end())
-      throw bad_field("--only", "may list only api, purge, clicks and abuse");
-    if (std::ranges::find(parts, name, &Part::name) == parts.end()) parts.push_back(*part);
-  }
-  return parts;
-}
-
 // The usual soft limit of 1,024 is too few for `max_connections` and the backends together.
 void raise_open_file_limit() {
   rlimit limit{};
@@ -183,8 +170,11 @@ std::vector<PartStatus> part_statuses(Database& database) {
   return statuses;
 }
 
-void serve(Service& service, std::string_view only) {
-  const std::vector<Part> parts = parts_named(only);
+void serve(Service& service, const std::vector<std::string>& only) {
+  std::vector<Part> parts;
+  for (const Part& part : kParts) {
+    if (only.empty() || std::ranges::count(only, part.name) > 0) parts.push_back(part);
+  }
   const bool has_api = std::ranges::find(parts, "api", &Part::name) != parts.end();
   const std::stop_token stop = stop_on_signals();
   std::signal(SIGPIPE, SIG_IGN);

@@ -85,9 +85,8 @@ class Service {
   std::vector<std::pair<std::type_index, std::shared_ptr<void>>> built_;
 };
 
-// Runs these parts until SIGTERM or SIGINT. `only` has their names between commas, and is empty for
-// all. Throws a Problem for an unknown name.
-void serve(Service& service, std::string_view only);
+// Runs until SIGTERM or SIGINT. `only` names the parts to run, and is empty for all.
+void serve(Service& service, const std::vector<std::string>& only);
 
 struct PartStatus {
   std::string_view name;

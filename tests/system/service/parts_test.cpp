@@ -12,7 +12,9 @@ using Parts = StackTest;
 TEST_F(Parts, RunApartAndDoctorNamesOneThatNobodyRuns) {
   with_redis = false;
   service_options.serve = false;
-  EXPECT_THAT(service().cli({"serve", "--only", "api,cliks"}).err, HasSubstr("may list only"));
+  const Outcome mistyped = service().cli({"serve", "--only", "api,cliks"});
+  EXPECT_THAT(mistyped.err, HasSubstr("cliks not in"));
+  EXPECT_EQ(mistyped.status, 2);
   const auto report = [&] { return service().cli({"doctor"}).out; };
   const auto counting = service().start_cli({"serve", "--only", "clicks,abuse"});
   wait_until("doctor to see them", [&] { return contains(report(), "the part purge"); });
