@@ -21,14 +21,20 @@ constexpr std::size_t kMaxHeadBytes = 8 << 20;
 constexpr std::chrono::seconds kMaxHeadTime{2};
 constexpr Redis::Timeout kStreamTimeout{10'000};
 
+// A writer's running total. One that no worker could reach would overflow the sums, and stop
+// every round.
+std::optional<std::int64_t> total_in(std::string_view text) {
+  constexpr std::int64_t kMaxWriterTotal = std::int64_t{1} << 44;
+  const auto total = parse_number<std::int64_t>(text);
+  return total <= kMaxWriterTotal ? total : std::nullopt;
+}
+
 StreamEntry stream_entry(RedisReply& reply) {
   StreamEntry entry{.id = reply.elements.at(0).text};
   std::vector<RedisReply>& fields = reply.elements.at(1).elements;
   for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
     std::string& value = fields[i + 1].text;
-    if (fields[i].text == kClicksBeforeField) {
-      entry.clicks_before = parse_number<std::int64_t>(value).value_or(0);
-    }
+    if (fields[i].text == kClicksBeforeField) entry.clicks_before = total_in(value).value_or(0);
     if (fields[i].text == kClickBatchField) entry.batch = std::move(value);
   }
   return entry;
@@ -55,7 +61,7 @@ constexpr const char* kStorePositions = R"(
     SET sequence = excluded.sequence, clicks = excluded.clicks, seen_at = now())";
 
 constexpr const char* kAddLostClicks = R"(
-    UPDATE click_losses SET clicks = clicks + $1, last_at = now()
+    UPDATE click_losses SET clicks = least(clicks + $1, 1e18), last_at = now()
     WHERE place = 'redis' AND $1::bigint > 0)";
 
 // How far a writer's batches are accounted for, as counted or as lost.
@@ -102,7 +108,7 @@ void StreamHead::read_report(const std::string& field, std::string_view report) 
   const auto writer =
       parse_number<std::int64_t>(field.substr(is_total ? kWriterTotalPrefix.size() : 0));
   if (is_total) {
-    const auto clicks = parse_number<std::int64_t>(take_word(report));
+    const auto clicks = total_in(take_word(report));
     if (writer && clicks) sent_clicks_[*writer] = *clicks;
   }
   const std::int64_t sent_ms =

@@ -53,7 +53,8 @@ TEST_F(ClickLoss, AWorkersLastBatchIsMissedToo) {
 
 TEST_F(ClickLoss, ALossOfBillionsDoesNotStopTheCounting) {
   redis().command({"HSET", std::string(kClickWritersKey), std::string(kWriterTotalPrefix) + "2",
-                   "3000000000 " + std::to_string(wall_ms())});
+                   "3000000000 " + std::to_string(wall_ms()), std::string(kWriterTotalPrefix) + "3",
+                   "9223372036854775807 " + std::to_string(wall_ms())});
   send(promo_batch(1));
   drain();
   EXPECT_EQ(total(), 1);
