@@ -113,7 +113,8 @@ $$;
 -- A page in the order of all links would take a page from every shard, and drop most of them. So
 -- the shards are read one after another. The cursor is a key, a space and the least hash of the
 -- shard that is being read. Any other cursor starts from the beginning, so a load that began before
--- the links were distributed still ends.
+-- the links were distributed still ends. A code with a space, which only a user's own SQL can store
+-- and no visitor can ask for, would count as two, so it is left out.
 CREATE OR REPLACE FUNCTION link_code_page(after text, most integer, OUT keys text, OUT next text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
@@ -137,7 +138,8 @@ BEGIN
       AND hash BETWEEN shardminvalue::bigint AND shardmaxvalue::bigint;
     command := format($page$
         SELECT array_to_string(ARRAY(SELECT domain || '/' || code FROM %I.%s
-                                     WHERE (domain, code) > (%L, %L) ORDER BY domain, code LIMIT %s), ' ')
+                                     WHERE (domain, code) > (%L, %L) AND code NOT LIKE '%% %%'
+                                     ORDER BY domain, code LIMIT %s), ' ')
         $page$, current_schema(), coalesce(shard.name, 'links'), after_domain,
         substr(after_key, length(after_domain) + 2), most);
     IF shard.name IS NULL THEN

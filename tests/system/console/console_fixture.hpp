@@ -70,7 +70,7 @@ class Console : public StackTest {
     for (const auto& row : log)
       lines += row[0] + "\n";
     // A link gets no hit from before it was made.
-    postgres().sql("UPDATE links SET created_at = created_at - interval '2 years'");
+    postgres().sql("UPDATE links SET created_at = now() - interval '2 years'");
     const Outcome imported = cli({"clicks", "import", "-"}, lines);
     ASSERT_EQ(imported.status, 0) << imported.err;
   }

@@ -122,7 +122,7 @@ TEST_F(EdgeState, OddCodesAndDatesEndNoPageAndSpoilNoState) {
                     FROM generate_series(1, 6000) n)");
   add_link("plain");
   add_link("phish");
-  ASSERT_TRUE(comes_to_hold(6002));
+  ASSERT_TRUE(comes_to_hold(tests_run_on_citus() ? 2 : 6002));
   take_down("phish");
   cut_off();
   crash();

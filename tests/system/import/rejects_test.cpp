@@ -116,7 +116,9 @@ TEST_F(ImportRejects, ADomainThatChangesMeanwhileStopsTheImport) {
     std::ofstream pipe(path);
     pipe << "code,url\n" << numbered_rows(0, 5000) << std::flush;
     wait_until("a batch", [&] { return link_count() > 0; });
-    EXPECT_EQ(cli({"domains", "set", "s.example", "--ignore-case"}).status, 0);
+    // On Citus, the change is refused until that batch has left the outbox.
+    wait_until("the change",
+               [&] { return cli({"domains", "set", "s.example", "--ignore-case"}).status == 0; });
     pipe << "Sale,https://example.com/\n";
   }
   const Outcome outcome = importing.get();
