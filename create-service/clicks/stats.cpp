@@ -211,7 +211,6 @@ StatsReply ClickStats::top_links(const Caller& caller, const StatsQuery& query) 
 
 StatsReply ClickStats::tags(const Caller& caller, const StatsQuery& query) const {
   TagSearch search{.within = select(caller, query), .with_clicks = true, .limit = query.limit};
-  search.within.without_deleted = true;
   search.after = cursor_text(query.cursor);
   const Json as_of = StatsSnapshot(database).coverage()["as_of"];
   const FoundTags found = search_tags(database, search);

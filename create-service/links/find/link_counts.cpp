@@ -82,15 +82,17 @@ std::int64_t count_links(Database& database, const LinkFilter& filter) {
 }
 
 std::string tag_counts_sql(Database& database, const LinkFilter& filter, Binder& bind) {
-  if (const auto stored = stored_counts(database, filter, bind)) {
-    return fmt::format(
-        "(SELECT tag, sum(links) AS links FROM {} AND tag <> '' GROUP BY tag HAVING sum(links) > "
-        "0)",
-        *stored);
-  }
-  return fmt::format(R"((SELECT tag, count(*) AS links FROM links, unnest(tags) AS tag
-                         WHERE tags IS NOT NULL AND {} GROUP BY tag))",
-                     filter_sql(filter, bind));
+  const std::string counted =
+      "SELECT tag, count(*) AS links FROM links, unnest(tags) AS tag WHERE tags IS NOT NULL AND " +
+      filter_sql(filter, bind);
+  LinkFilter undeleted = filter;
+  undeleted.without_deleted = true;
+  const auto stored = stored_counts(database, undeleted, bind);
+  if (!stored) return "(" + counted + " GROUP BY tag)";
+  // The stored counts leave out deleted links. Those are disabled, and so have an index.
+  return fmt::format(R"(({} AND disabled_at IS NOT NULL AND deleted_at IS NOT NULL GROUP BY tag
+                         UNION ALL SELECT tag, links FROM {} AND tag <> ''))",
+                     counted, *stored);
 }
 
 std::vector<std::string> link_owners(Database& database,

@@ -10,7 +10,7 @@ namespace edgelink {
 
 std::int64_t count_links(Database& database, const LinkFilter& filter);
 
-// A subquery with a row for each `tag` of the selected links, and how many `links` have it.
+// A subquery whose `links`, summed by `tag`, say how many of the selected links have each tag.
 std::string tag_counts_sql(Database& database, const LinkFilter& filter, Binder& bind);
 
 // The owners after `after`, in order of name: those with links on these domains, or without

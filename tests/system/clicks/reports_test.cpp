@@ -217,9 +217,10 @@ TEST_F(Reports, ListTagsLinksAndTopLinksPageByPage) {
     EXPECT_EQ(api().get(path).json()["field"], "cursor") << path;
   }
 
+  // A link that was deleted through Shlink's API is hidden only there.
+  const Json before = get("/api/tags?owner=*")["tags"];
   postgres().sql("UPDATE links SET disabled_at = now(), deleted_at = now() WHERE code = 'c'");
-  EXPECT_EQ(get("/api/tags?owner=*")["tags"][1],
-            (Json{{"tag", "sms"}, {"links", 4}, {"clicks", 340}, {"bots", 9}}));
+  EXPECT_EQ(get("/api/tags?owner=*")["tags"], before);
 }
 
 TEST_F(Reports, AreExactInAZoneThatIsOffTheHour) {

@@ -120,7 +120,7 @@ TEST_F(Citus, AChangeIsNotLoggedBeforeItsWorkerHasCommitted) {
   ASSERT_EQ(cli({"list"}).status, 0);
   hold_commits(postgres(), true);
   auto disabling = std::async(std::launch::async, [&] { return cli({"disable", "promo"}); });
-  wait_for_held_commit(postgres(), "log_link_history");
+  wait_for_held_commit(postgres(), "^COMMIT");
   worker.kill();
   worker.start();
   hold_commits(postgres(), false);
