@@ -16,7 +16,8 @@ LinkDraft draft_in(const Json& object) {
                                    "forward_query", "title", "tags", "length", "reuse", "starts_at",
                                    "rules", "query_merge", "expired_url", "forward_path"});
   LinkDraft draft{
-      .link = {.domain = fields.text("domain").value_or(""), .url = fields.required_text("url")},
+      .link =
+          Link{.domain = fields.text("domain").value_or(""), .url = fields.required_text("url")},
       .alias = fields.text("alias"),
       .length = fields.integer("length", kMinGeneratedCodeLength, kMaxGeneratedCodeLength),
       .reuse = fields.boolean("reuse").value_or(false)};
