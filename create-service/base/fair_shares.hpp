@@ -64,16 +64,22 @@ class Share {
   ~Share() { set(0); }
 
   // Throws as FairShares::require_room() does.
-  void grow_to(std::size_t amount) { change(std::max(amount, amount_), true); }
+  void grow_to(std::size_t amount) {
+    if (amount <= amount_) return;
+    const std::lock_guard lock(shares_.mutex_);
+    shares_.check(client_, amount - amount_);
+    hold(amount);
+  }
 
   // Never refuses. It is for memory that has been allocated already.
-  void set(std::size_t amount) { change(amount, false); }
-
- private:
-  void change(std::size_t amount, bool may_refuse) {
+  void set(std::size_t amount) {
     if (amount == amount_) return;
     const std::lock_guard lock(shares_.mutex_);
-    if (may_refuse) shares_.check(client_, amount - amount_);
+    hold(amount);
+  }
+
+ private:
+  void hold(std::size_t amount) {
     std::size_t& held = shares_.held_[client_];
     held = held - amount_ + amount;
     shares_.total_ = shares_.total_ - amount_ + amount;

@@ -246,6 +246,7 @@ void run_purge_workers(const Cdns& cdns, const PurgeContext& context, const std:
   if (cdns.all.empty()) return;
   EdgeWatch watch(context.settings, context.read_applied);
   std::vector<std::jthread> threads;
+  threads.reserve(cdns.all.size());
   for (const Cdn& cdn : cdns.all) {
     threads.emplace_back([&] { PurgeWorker(context, cdn, watch, stop).run(); });
   }

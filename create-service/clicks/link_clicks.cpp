@@ -44,7 +44,7 @@ std::string owned_sql(const LinkFilter& selection, Binder& bind) {
 
 // For any table that has a domain and a code.
 std::string selected_sql(const LinkFilter& selection, Binder& bind) {
-  const std::string filter = filter_sql(selection, bind);
+  std::string filter = filter_sql(selection, bind);
   if (!selection.owner && selection.with_tags.tags.empty()) return filter;
   return "(domain, code) IN (SELECT domain, code FROM links WHERE " + filter + ")";
 }
@@ -138,7 +138,7 @@ Result most_clicked(Database& database, const Ranking& ranking) {
       fmt::format("(domain, code) IN (SELECT * FROM unnest({}::text[], {}::text[]))",
                   bind(array_of(leaders, [](Row link) { return link.text("domain"); })),
                   bind(array_of(leaders, [](Row link) { return link.text("code"); })));
-  const Result page = rank_by_span(database, ranking, are_leaders, bind, Plan::kIndexProbes);
+  Result page = rank_by_span(database, ranking, are_leaders, bind, Plan::kIndexProbes);
   if (std::ssize(leaders) < tried) return page;
 
   bind = {};

@@ -176,6 +176,30 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
   return all;
 }
 
+std::vector<Option> list_options() {
+  return {{.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
+          {.name = "--state",
+           .value = "STATE",
+           .help = "Only links in this state.",
+           .choices = {"active", "scheduled", "expired", "disabled", "erased"}},
+          {.name = "--host", .value = "HOST", .help = "Only links to exactly this host."},
+          {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
+          {.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
+          {.name = "--search",
+           .value = "TEXT",
+           .help = "Only links with this in their code, target, title or tags."},
+          {.name = "--created-after", .value = "TIME", .help = "Only links made then or later."},
+          {.name = "--created-before", .value = "TIME", .help = "Only links made earlier."},
+          {.name = "--key",
+           .value = "ID",
+           .help = "Only links that this API key made, newest first. Give its id, or the key "
+                   "itself."},
+          {.name = "--newest", .help = "Newest first across owners too."},
+          {.name = "--limit", .value = "N", .help = "How many, up to 10,000.", .fallback = "50"},
+          {.name = "--cursor", .value = "CURSOR", .help = "Where an earlier list stopped."},
+          json_option()};
+}
+
 void run_list(Service& service, const Arguments& arguments) {
   const LinkPage page = gather_links(service, arguments);
   const auto& domains = service.domains();
@@ -292,28 +316,7 @@ std::vector<Command> link_commands() {
        .run = run_show},
       {.name = "list",
        .summary = "List links, owner by owner and newest first.",
-       .options =
-           {{.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
-            {.name = "--state",
-             .value = "STATE",
-             .help = "Only links in this state.",
-             .choices = {"active", "scheduled", "expired", "disabled", "erased"}},
-            {.name = "--host", .value = "HOST", .help = "Only links to exactly this host."},
-            {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
-            {.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
-            {.name = "--search",
-             .value = "TEXT",
-             .help = "Only links with this in their code, target, title or tags."},
-            {.name = "--created-after", .value = "TIME", .help = "Only links made then or later."},
-            {.name = "--created-before", .value = "TIME", .help = "Only links made earlier."},
-            {.name = "--key",
-             .value = "ID",
-             .help = "Only links that this API key made, newest first. Give its id, or the key "
-                     "itself."},
-            {.name = "--newest", .help = "Newest first across owners too."},
-            {.name = "--limit", .value = "N", .help = "How many, up to 10,000.", .fallback = "50"},
-            {.name = "--cursor", .value = "CURSOR", .help = "Where an earlier list stopped."},
-            json_option()},
+       .options = list_options(),
        .run = run_list},
       {.name = "restore",
        .summary = "Make a disabled link redirect again.",

@@ -186,7 +186,7 @@ void examine_purges(Service& service, Findings& findings) {
     const std::string error = cdn["error"].is_null() ? "" : cdn["error"].get<std::string>();
     const std::int64_t age_ms = cdn["oldest_age_ms"];
     if (cdn["failure"] == "credentials") {
-      findings.fault(name + " refuses its credentials: " + error,
+      findings.fault(fmt::format("{} refuses its credentials: {}", name, error),
                      "Correct them under [[cdn]] and restart `edgelink serve`. No purge is lost.");
     } else if (Duration(age_ms) > kWorstPurgeAge) {
       findings.fault(

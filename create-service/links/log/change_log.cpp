@@ -1,5 +1,6 @@
 #include "create-service/links/log/change_log.hpp"
 
+#include <algorithm>
 #include <array>
 #include <thread>
 

@@ -74,7 +74,7 @@ def run(bench: Bench) -> None:
     lines = log_lines(count, links)
     rounds = [[cost(bench, links, lines, pushed) for pushed in (False, True)]
               for _ in range(bench.size(3, 1))]
-    from_file, pushed = map(statistics.median, zip(*rounds))
+    from_file, pushed = (statistics.median(side) for side in zip(*rounds))
     bench.report.row("CPU for a line from a file", f"{from_file / count * 1e6:.0f} µs")
     bench.report.row("CPU for a pushed line", f"{pushed / count * 1e6:.0f} µs")
     bench.report.row("Pushed, against a file", f"{pushed / from_file:.2f} times", "at most 1",

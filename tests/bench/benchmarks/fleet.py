@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.takedown import Client, expect_everywhere, start_webhook
+from benchmarks.takedown import Client, expect_everywhere
 from rig.bench import Bench
 from rig.process import wait_until
 from rig.servers import HttpServer, Nginx, Postgres
+from rig.webhook import start_webhook
 from rig.workload import code_of, target_of
 
 CREATES_PER_SECOND = 5000
@@ -68,11 +69,11 @@ def measure_costs(bench: Bench, postgres: Postgres, service: HttpServer,
     return [amount / seconds for amount in amounts]
 
 
-def milliseconds_to_purge(api: Client, purged: queue.Queue[str], code: str) -> float:
+def milliseconds_to_purge(api: Client, purged: queue.Queue[set[str]], code: str) -> float:
     """The purge waits for the last edge's report, so it times the slowest without polling each."""
     api.expect("DELETE", f"/api/links/{code}", 204)
     acknowledged = time.monotonic()
-    if (found := purged.get(timeout=30)) != code:
+    if (found := purged.get(timeout=30)) != {code}:
         raise RuntimeError(f"{found} was purged in place of {code}")
     elapsed = time.monotonic() - acknowledged
     time.sleep(0.1)
@@ -86,7 +87,7 @@ def run(bench: Bench) -> None:
     postgres.add_links(codes)
     edges = [bench.edge(postgres, redis, zone="4m", cpu=None, http="edgelink_known_codes 1m;")
              for _ in range(count)]
-    purged: queue.Queue[str] = queue.Queue()
+    purged: queue.Queue[set[str]] = queue.Queue()
     service = bench.service(postgres, redis, settings=f"""[purge]
         webhook = '{start_webhook(bench, purged.put)}'
         delay = '1h'
