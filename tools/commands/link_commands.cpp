@@ -106,7 +106,7 @@ void warn_of_idle_options(const Arguments& arguments, const Link& link) {
 
 void run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
-  LinkDraft draft{.link = {.domain = arguments.text("--domain"), .url = arguments.text("URL")},
+  LinkDraft draft{.link = Link{.domain = arguments.text("--domain"), .url = arguments.text("URL")},
                   .alias = arguments.optional_text("--alias"),
                   .length = arguments.optional_integer("--length", kMinGeneratedCodeLength,
                                                        kMaxGeneratedCodeLength),
@@ -156,7 +156,7 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
                     .state = arguments.optional_text("--state"),
                     .host = arguments.optional_text("--host"),
                     .text = arguments.optional_text("--search"),
-                    .with_tags = {arguments.list("--tag")},
+                    .with_tags = TagFilter{arguments.list("--tag")},
                     .created_after = arguments.optional_time("--created-after"),
                     .created_before = arguments.optional_time("--created-before")};
   if (filter.owner == "*") filter.owner.reset();

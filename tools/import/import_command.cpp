@@ -23,7 +23,7 @@ constexpr std::size_t kMaxBatchBytes = 2 * 1024 * 1024;
 
 FormatChoices format_choices(const Arguments& arguments) {
   FormatChoices choices{
-      .columns = {.ignored = arguments.list("--ignore-column")},
+      .columns = ColumnChoices{.ignored = arguments.list("--ignore-column")},
       .file_name = arguments.text("FILE"),
       .assume_public = arguments.has("--assume-public") || arguments.has("--verify")};
   const auto* format = std::ranges::find(kFormats, arguments.text("--format"), &FormatNames::name);

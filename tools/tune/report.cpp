@@ -202,7 +202,7 @@ void report_cdn(const Findings& findings, Report& report) {
       fmt::format("Of the requests for links, if the CDN has {} and evicts nothing.",
                   caches == 1 ? "one cache" : fmt::format("{} caches", caches)),
       {{"s-maxage", "Varnish, Fastly", "Left for the edge", "Other CDNs", "Left for the edge"}}};
-  Plot& plot = section.plots.emplace_back(Plot{{"s-maxage, seconds", {}, count_text},
+  Plot& plot = section.plots.emplace_back(Plot{Axis{"s-maxage, seconds", {}, count_text},
                                                percent_axis("Hit rate"),
                                                {{"Varnish, Fastly"}, {"Other CDNs"}}});
   const auto links_per_second = static_cast<double>(findings.link_requests) / findings.seconds;
