@@ -73,3 +73,8 @@ SELECT coalesce((SELECT string_agg(format(E'%s %s %s %s %s %s\n', host, key, ign
                  FROM domains), '')
        || coalesce((SELECT string_agg(format(E'%s %s\n', host, domain), '' ORDER BY host)
                     FROM domain_aliases), '') AS list;
+
+-- Few polls want the list. A subquery would be set up for each of them, and a function is not.
+CREATE FUNCTION edge_domain_list() RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT list FROM edge_domains);
+GRANT EXECUTE ON FUNCTION edge_domain_list TO PUBLIC;

@@ -20,7 +20,7 @@ namespace {
 constexpr const char* kPollSql = R"(
 SELECT database_id, seq, NOT pg_is_in_recovery(), timeline, pruned_through,
        EXISTS (SELECT FROM link_changes WHERE seq = $1::bigint), lineage::text,
-       CASE WHEN $4::boolean THEN (SELECT list FROM edge_domains) END,
+       CASE WHEN $4::boolean THEN edge_domain_list() END,
        -1::bigint AS change_seq, NULL::link_change_kind, NULL::text, NULL::text
 FROM link_log_head WHERE only_row
 UNION ALL

@@ -42,6 +42,7 @@ READS = {"A tag's first page": ("/api/links?tag=spread", 100),
          "The same, for a tag of one link in 200": (TOP + "t1", 300),
          "Shlink's list of tags": ("/rest/v3/tags", None),
          "Shlink's search, with no match": ("/rest/v3/short-urls?searchTerm=nowhere", None)}
+RENAME = "Renaming a tag of a tenth of the links"
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -68,8 +69,7 @@ def measure(bench: Bench, total: int) -> dict[str, float]:
 
     seconds = {name: sorted(seconds_of(lambda: get(path)) for _ in range(3))[1]
                for name, (path, _) in READS.items()}
-    seconds["Renaming a tag of a tenth of the links"] = seconds_of(
-        lambda: bench.cli(postgres, "rename-tag", "spread", "wide"))
+    seconds[RENAME] = seconds_of(lambda: bench.cli(postgres, "rename-tag", "spread", "wide"))
     seconds["Handing a tenth of the links over"] = seconds_of(
         lambda: bench.cli(postgres, "transfer", "small", "other"))
     return seconds
@@ -78,10 +78,9 @@ def measure(bench: Bench, total: int) -> dict[str, float]:
 def run(bench: Bench) -> None:
     totals = bench.size((200_000, 2_000_000), (2_000, 20_000))
     small, large = (measure(bench, total) for total in totals)
-    bench.report.table(["Time", *(f"{total:,} links" for total in totals)],
-                       [[name, *(f"{side[name] * 1e3:,.0f} ms" for side in (small, large))]
-                        for name in small])
-    for name, (_, most_ms) in READS.items():
-        if most_ms:
-            bench.report.row(f"{name}, among {totals[1]:,} links", f"{large[name] * 1e3:,.0f} ms",
-                             f"under {most_ms} ms", large[name] * 1e3 < most_ms)
+    most_ms = {name: most for name, (_, most) in READS.items() if most}
+    most_ms[RENAME] = int(12 * small[RENAME] * 1e3)
+    bench.report.table(["Time", *(f"{total:,} links" for total in totals)], [
+        [name, f"{small[name] * 1e3:,.0f} ms",
+         bench.report.judged(f"{seconds * 1e3:,.0f} ms", seconds * 1e3 < most_ms.get(name, 1e9))]
+        for name, seconds in large.items()])
