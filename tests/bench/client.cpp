@@ -164,8 +164,12 @@ int main(int argc, char** argv) try {
   const auto at = [&](std::size_t per_mille) {
     return latencies[latencies.size() * per_mille / 1000];
   };
-  std::printf("{\"p50_ms\": %.3f, \"p99_ms\": %.3f, \"p999_ms\": %.3f}\n", at(500), at(990),
-              at(999));
+  std::printf("{\"p50_ms\": %.3f, \"p99_ms\": %.3f, \"p999_ms\": %.3f, \"each_ms\": [", at(500),
+              at(990), at(999));
+  for (std::size_t i = 0; std::stod(argv[3]) > 0 && i < latencies.size(); ++i) {
+    std::printf(i == 0 ? "%.3f" : ",%.3f", latencies[i]);
+  }
+  std::puts("]}");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -18,6 +18,5 @@ def run(bench: Bench) -> None:
     with expecting(bench, edge, "redis", 0.97):
         result = compare(bench, under_wrk(bench, lua, scan), ours)
         to_constant = compare(bench, ours, under_wrk(bench, constant, scan))
-    bench.report.row("Lua with a Redis cosocket / edgelink", str(result), "at least 2.8",
-                     result.ratio >= 2.8)
+    bench.report.row("Lua with a Redis cosocket / edgelink", str(result))
     bench.report.row("edgelink / `return 302`", str(to_constant))

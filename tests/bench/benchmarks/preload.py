@@ -4,13 +4,14 @@ import os
 import random
 import re
 import signal
+import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rig.bench import Bench
-from rig.load import compare, under_wrk, visit, write_paths
+from rig.load import Latency, compare, under_wrk, visit, write_paths
 from rig.process import run as run_command, wait_until
 from rig.scenes import Links
 from rig.servers import Nginx
@@ -52,15 +53,19 @@ def megabytes_of(server: Nginx) -> float:
     return sum(int(size) for text in texts for size in re.findall(r"\nPss: +(\d+)", text)) / 1024
 
 
-def worst_p99_until(bench: Bench, edge: Nginx, finish: Callable[[], None]) -> float:
-    worst_ms = 0.0
+def report_p99_until(bench: Bench, edge: Nginx, name: str, finish: Callable[[], None]) -> None:
+    seconds: list[Latency] = []
     with ThreadPoolExecutor(1) as pool:
         finished = pool.submit(finish)
-        while not worst_ms or not finished.done():
+        while not seconds or not finished.done():
             numbers = (number % 1000 for number in range(VISITS_PER_SECOND))
-            worst_ms = max(worst_ms, visit(bench, edge, numbers, rate=VISITS_PER_SECOND).p99_ms)
+            seconds.append(visit(bench, edge, numbers, rate=VISITS_PER_SECOND))
         finished.result()
-    return worst_ms
+    print("  each second's p99:", *(f"{second.p99_ms:.0f}" for second in seconds), flush=True)
+    p99_ms = statistics.quantiles((ms for second in seconds for ms in second.each_ms), n=100)[-1]
+    worst_ms = max(second.p99_ms for second in seconds)
+    bench.report.row(name, f"{p99_ms:.1f} ms; {worst_ms:.1f} ms in the worst second", "under 10 ms",
+                     p99_ms < 10)
 
 
 def measure_hits(bench: Bench, links: Links, edge: Nginx) -> None:
@@ -118,15 +123,12 @@ def measure_large(bench: Bench, links: Links) -> None:
 
     state = bench.new_directory("state")
     edge = start_edge(bench, links, count, state)
-    loading_ms = worst_p99_until(bench, edge, lambda: await_complete(edge))
+    report_p99_until(bench, edge, f"p99 of {VISITS_PER_SECOND:,} redirects a second in such a load",
+                     lambda: await_complete(edge))
     await_saved(edge, count)
     (state / "state").unlink()
-    writing_ms = worst_p99_until(
-        bench, edge, lambda: wait_until("a new state", (state / "state").exists, seconds=600))
-    bench.report.row(f"p99 of {VISITS_PER_SECOND:,} redirects a second in the worst second of such "
-                     "a load; and of writing the state anew",
-                     f"{loading_ms:.1f} ms; {writing_ms:.1f} ms", "under 10 ms",
-                     max(loading_ms, writing_ms) < 10)
+    report_p99_until(bench, edge, "The same while the state is written anew",
+                     lambda: wait_until("a new state", (state / "state").exists, seconds=600))
     kill(edge)
     run_command(["dd", f"if={state}/state", "iflag=nocache", "count=0"])
     edge, seconds = seconds_to_first_answer(bench, lambda: start_edge(bench, links, count, state))

@@ -41,6 +41,7 @@ class Latency:
     p50_ms: float
     p99_ms: float
     p999_ms: float
+    each_ms: list[float]  # only at a set rate
 
 
 def visit(bench: Bench, server: HttpServer, numbers: Iterable[int], *, rate: int = 0,
