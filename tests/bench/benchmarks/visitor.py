@@ -42,6 +42,7 @@ class Visitors(Side):
 
 def run(bench: Bench) -> None:
     links = Links(bench, 10_000)
+    links.postgres.sql("INSERT INTO domains VALUES ('', 's.example', 'https://s.example')")
 
     def visitors(name: str, mode: str, key: tuple[str, ...] = ECDSA_KEY,
                  edits: Mapping[str, str] | None = None) -> Visitors:
