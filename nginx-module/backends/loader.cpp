@@ -153,14 +153,13 @@ bool Loader::take_page(const CodePageRequest& request, const PostgresRows& rows,
   CachedLink held;
   for (int row = 0; row < rows.count(); ++row) {
     const std::string_view listed = rows.text(row, kPageKeys);
-    keys.append(listed).append(1, kCodeSeparator);
+    if (!request.after_seq) keys.append(listed).append(1, kCodeSeparator);
     if (page.next.empty()) page.next = rows.text(row, kNextPage);
     if (!has_links || listed.empty()) continue;  // a page without links still has one row
     const HashedKey key = zone_.hashed(split_key(listed));
     if (zone_.cache().peek(key, held)) continue;
-    const std::int64_t fresh_ms = loop_.jitter.shorten(config_.preload_ttl_ms, 10);
     is_whole &= preload_.store(key, answer_in(rows, row, kPageLink), epoch_when_asked,
-                               loop_.clock.unix_ms() + fresh_ms);
+                               loop_.clock.unix_ms() + loop_.jitter.lifetime(config_.preload_ttl_ms));
   }
   page.keys = keys;
   if (is_whole) preload_.finish_page(request, page);

@@ -139,7 +139,7 @@ void LogPoller::poll_for_waiters() {
   waiters_tick_.set(kPollForWaitersMs);
   const KnownCodes& known = zone_.known_codes();
   due_ |= known.last_answered_ticket() < known.last_ticket() &&
-          known.expects_polls(loop_.clock.steady_ms());
+          zone_.log().is_polling(loop_.clock.steady_ms());
   poll_if_due();
 }
 

@@ -9,8 +9,6 @@ namespace {
 // At twice its capacity a filter passes an eighth of all guesses, and it soon passes most. Stopping
 // there also keeps an edge from reading a huge table into a tiny filter.
 constexpr std::int64_t kOverfullFactor = 2;
-// More than the longest edgelink_poll_interval.
-constexpr std::int64_t kPollsOverdueMs = 3000;
 
 }  // namespace
 
@@ -18,10 +16,6 @@ KnownCodes::Status KnownCodes::status() const noexcept {
   if (capacity() == 0) return Status::kOff;
   if (codes() > kOverfullFactor * capacity()) return Status::kOverfull;
   return log_.is_ready() && is_loaded() ? Status::kReady : Status::kLoading;
-}
-
-bool KnownCodes::expects_polls(std::int64_t steady_ms) const noexcept {
-  return log_.lag_ms(steady_ms) < kPollsOverdueMs;
 }
 
 bool KnownCodes::take_allowance(std::int64_t steady_ms) const noexcept {

@@ -152,8 +152,6 @@ class KnownCodes {
   bool lacks(std::uint64_t key_hash) const noexcept {
     return status() == Status::kReady && !filter_.may_contain(key_hash);
   }
-  // False if the primary has not answered a poll for seconds, so that none is worth waiting for.
-  bool expects_polls(std::int64_t steady_ms) const noexcept;
   bool take_allowance(std::int64_t steady_ms) const noexcept;
   std::int64_t take_ticket() const noexcept { return ++state_.tickets_taken; }
   std::int64_t last_answered_ticket() const noexcept { return state_.tickets_answered; }

@@ -93,6 +93,11 @@ struct LogPosition {
   std::int64_t lag_ms(std::int64_t steady_ms) const noexcept {
     return steady_ms - caught_up_at_ms.load(std::memory_order_relaxed);
   }
+  // False if the primary has not answered a poll for seconds.
+  bool is_polling(std::int64_t steady_ms) const noexcept {
+    constexpr std::int64_t kOverdueMs = 3000;  // more than the longest edgelink_poll_interval
+    return lag_ms(steady_ms) < kOverdueMs;
+  }
 };
 
 }  // namespace edgelink

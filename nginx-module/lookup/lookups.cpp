@@ -11,15 +11,12 @@
 namespace edgelink {
 namespace {
 
-constexpr int kLifetimeJitterPercent = 10;
 // A hit in the last fifth of a link's lifetime refreshes it.
 constexpr std::int64_t kRefreshShare = 5;
 constexpr std::int64_t kStartingPauseMs = 2;
 // Another worker may be the one that polls, and it has no way to wake this one.
 constexpr std::int64_t kPollCheckMs = 2;
 constexpr std::int64_t kRetryPauseMs = 20;
-// More than the longest edgelink_poll_interval.
-constexpr std::int64_t kFollowingLogMs = 3000;
 
 constexpr std::array kNearestFirst{Tier::kRedis, Tier::kReplica, Tier::kPrimary};
 // A zone that has not loaded the revocations cannot tell whether a copy is outdated.
@@ -195,7 +192,7 @@ class Lookups::Flight final : public Question {
     check.note_use();
     const std::int64_t ttl_ms = found ? policy_.link_ttl_ms : policy_.not_found_ttl_ms;
     const std::int64_t fresh_until =
-        owner_.clock_.unix_ms() + owner_.jitter_.shorten(ttl_ms, kLifetimeJitterPercent);
+        owner_.clock_.unix_ms() + owner_.jitter_.lifetime(ttl_ms);
     if (!found) {
       if (ttl_ms > 0) zone_.cache().store_missing(key_, fresh_until, check);
       return outcome;
@@ -259,9 +256,9 @@ Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
     if (is_fresh) return Source::kShm;
     return now_ms < link.fresh_until_ms + policy.stale_ms ? Source::kStale : Source::kNone;
   }
-  const std::int64_t lag_ms = zone_.log().lag_ms(clock_.steady_ms());
-  if (lag_ms < kFollowingLogMs) return Source::kShm;
-  if (lag_ms >= policy.stale_ms) return Source::kNone;
+  const std::int64_t steady_ms = clock_.steady_ms();
+  if (zone_.log().is_polling(steady_ms)) return Source::kShm;
+  if (zone_.log().lag_ms(steady_ms) >= policy.stale_ms) return Source::kNone;
   return is_fresh ? Source::kShm : Source::kStale;
 }
 
@@ -272,7 +269,7 @@ bool Lookups::start(const HashedKey& key, const LookupPolicy& policy, Waiter& wa
     return true;
   }
   const KnownCodes& known = zone_.known_codes();
-  const bool awaits_poll = known.lacks(key.hash) && known.expects_polls(clock_.steady_ms()) &&
+  const bool awaits_poll = known.lacks(key.hash) && zone_.log().is_polling(clock_.steady_ms()) &&
                            !known.take_allowance(clock_.steady_ms());
   Flight* flight = launch(key, policy, awaits_poll);
   if (flight != nullptr) flight->add(waiter);

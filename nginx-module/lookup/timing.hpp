@@ -29,6 +29,7 @@ class Jitter {
   std::int64_t shorten(std::int64_t length, int percent) noexcept {
     return length - std::uniform_int_distribution<std::int64_t>(0, length * percent / 100)(random_);
   }
+  std::int64_t lifetime(std::int64_t ttl_ms) noexcept { return shorten(ttl_ms, 10); }
 
  private:
   std::minstd_rand random_;

@@ -1,5 +1,6 @@
 // A plugin for clang-tidy. Version 19 runs every check over every system header, and then discards
 // what it found there. That takes most of its time, so this limits the checks to our own code.
+// It also runs one check of our own.
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
@@ -9,6 +10,8 @@
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "tests/lint/nested_braces.hpp"
 
 namespace {
 
@@ -21,10 +24,11 @@ class OwnDeclarations final : public clang::ASTConsumer {
       }
     }
     unit.setTraversalScope(own);
+    NestedBraces(unit.getDiagnostics()).TraverseAST(unit);
   }
 };
 
-class SkipSystemHeaders final : public clang::PluginASTAction {
+class CheckOwnCode final : public clang::PluginASTAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
                                                         llvm::StringRef /*file*/) override {
     return std::make_unique<OwnDeclarations>();
@@ -36,6 +40,6 @@ class SkipSystemHeaders final : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 };
 
-const clang::FrontendPluginRegistry::Add<SkipSystemHeaders> kPlugin("skip-system-headers", "");
+const clang::FrontendPluginRegistry::Add<CheckOwnCode> kPlugin("own-code", "");
 
 }  // namespace
