@@ -9,8 +9,6 @@ namespace edgelink {
 namespace {
 
 constexpr std::size_t kHugePageBytes = 2 * 1024 * 1024;
-// Huge pages are allocated and zeroed while NGINX starts, so their amount is capped.
-constexpr std::size_t kMostHugeBytes = 128 * 1024 * 1024;
 constexpr int kMadviseCollapse = 25;  // MADV_COLLAPSE, which glibc 2.36 lacks
 
 }  // namespace
@@ -33,10 +31,10 @@ AlignedAlias::~AlignedAlias() {
   if (!reserved_.empty()) munmap(reserved_.data(), reserved_.size());
 }
 
-void request_huge_pages(std::span<std::byte> shared_mapping) noexcept {
+void request_huge_pages(std::span<std::byte> shared_mapping, std::size_t most_bytes) noexcept {
   const AlignedAlias alias(shared_mapping);
   const std::span<std::byte> memory = alias.view(shared_mapping);
-  const std::size_t bytes = std::min(memory.size(), kMostHugeBytes);
+  const std::size_t bytes = std::min(memory.size(), most_bytes);
   for (std::size_t offset = 0; offset + kHugePageBytes <= bytes; offset += kHugePageBytes) {
     // The kernel passes over a range in which no page exists yet.
     static_cast<void>(*static_cast<volatile std::byte*>(&memory[offset]));

@@ -29,6 +29,6 @@ class AlignedAlias {
 
 // Allocates the start of a shared mapping in huge pages, if the kernel can (Linux 6.1, unless
 // shmem_enabled is "deny"). Call it before others use the memory: they would stall meanwhile.
-void request_huge_pages(std::span<std::byte> shared_mapping) noexcept;
+void request_huge_pages(std::span<std::byte> shared_mapping, std::size_t most_bytes) noexcept;
 
 }  // namespace edgelink

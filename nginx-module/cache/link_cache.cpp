@@ -190,6 +190,12 @@ void LinkCache::format(std::span<std::byte> memory, const CacheOptions& options)
   }
 }
 
+void LinkCache::prefetch(const HashedKey& key) noexcept {
+  const HashedKey last = std::exchange(last_prefetched_, {.hash = key.hash});
+  shard_for(memory_, key).links.prefetch_bucket(key);
+  shard_for(memory_, last).links.prefetch_entry(last);
+}
+
 Found LinkCache::find(const HashedKey& key, std::int64_t now_ms, CachedLink& out,
                       bool is_visit) noexcept {
   Shard& shard = shard_for(memory_, key);

@@ -90,6 +90,10 @@ class LinkCache {
     return find(key, 0, out, false) == Found::kLink;
   }
 
+  // Starts to bring a key's entry into the processor's cache. Only its bucket tells where that is,
+  // so each call asks for its own key's bucket, and for the entry of the call before.
+  void prefetch(const HashedKey& key) noexcept;
+
   // Replaces any entry for the key, of either sort. If the guard refuses, nothing changes.
   Stored store(const HashedKey& key, const LinkRecord& link, std::int64_t fresh_until_ms,
                const StoreGuard& guard) noexcept;
@@ -119,6 +123,9 @@ class LinkCache {
 
  protected:
   std::span<std::byte> memory_;
+
+ private:
+  HashedKey last_prefetched_;  // only its hash
 };
 
 }  // namespace edgelink

@@ -56,14 +56,12 @@ void Table::reset() noexcept {
 
 Table::Match Table::find(const HashedKey& key, CachedLink* out) const noexcept {
   const auto hash = static_cast<std::uint32_t>(key.hash);
-  Cell cell = snapshot<Cell>(&buckets_.pick(hash));
+  Cell cell = snapshot<Cell>(&bucket_of(key));
   // Readers take no lock, and a half-written chain may be a loop, so the walk is bounded.
   for (auto steps = arena_.capacity_bytes() / sizeof(Entry); steps > 0; --steps) {
     if (!arena_.contains(cell)) break;
-    const std::byte* head = arena_.head(cell);
-    __builtin_prefetch(head + kCacheLineBytes);
-    __builtin_prefetch(head + 2 * kCacheLineBytes);
-    const auto entry = snapshot<Entry>(head);
+    prefetch(cell);
+    const auto entry = snapshot<Entry>(arena_.head(cell));
     if (entry.hash == hash && read_entry(arena_, cell, entry, key.key, out)) return {cell, entry};
     cell = entry.next_in_bucket;
   }

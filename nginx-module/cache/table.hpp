@@ -32,6 +32,12 @@ class Table {
   // the call still returns, and reads nothing outside the table.
   Match find(const HashedKey& key, CachedLink* out) const noexcept;
 
+  // These need no lock either. The second reads the bucket, and fetches its first entry.
+  void prefetch_bucket(const HashedKey& key) const noexcept { __builtin_prefetch(&bucket_of(key)); }
+  void prefetch_entry(const HashedKey& key) const noexcept {
+    prefetch(snapshot<Cell>(&bucket_of(key)));
+  }
+
   // Whether a hit on this entry needs touch(). Needs no lock.
   bool wants_touch(const Entry& entry) const noexcept {
     if (admission()) return entry.use < kMaxUses;
@@ -64,6 +70,15 @@ class Table {
 
   bool admission() const noexcept { return ghosts_.size() != 0; }
   Entry& at(Cell cell) const noexcept { return *reinterpret_cast<Entry*>(arena_.head(cell)); }
+  Cell& bucket_of(const HashedKey& key) const noexcept {
+    return buckets_.pick(static_cast<std::uint32_t>(key.hash));
+  }
+  // A typical entry lies on three cache lines.
+  void prefetch(Cell cell) const noexcept {
+    for (std::size_t line = 0; line < 3 && arena_.contains(cell); ++line) {
+      __builtin_prefetch(arena_.head(cell) + line * kCacheLineBytes);
+    }
+  }
   void make_room(std::size_t bytes) noexcept;
   Cell choose_victim(unsigned& second_chances) noexcept;
   void remove(Cell cell) noexcept;

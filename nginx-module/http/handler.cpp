@@ -1,6 +1,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "common/text.hpp"
 #include "nginx-module/http/module.hpp"
@@ -177,31 +178,59 @@ ngx_int_t look_up(Search& search, CachedLink& buffer) {
                                        .retry_after = copy_to_pool(r->pool, seconds)});
 }
 
+// `path` is in lower case if its domain ignores case.
+ngx_int_t answer_key(const LinkRequest& request, std::string_view path) {
+  CachedLink buffer;
+  std::optional<Outcome> outcome;
+  const bool has_code = !request.key.key.code.empty();
+  if (has_code) {
+    outcome = Worker::current().lookups.cached(request.key, request.location.lookup_policy(), buffer);
+    if (outcome && outcome->kind == Outcome::Kind::kLink) return reply(request, *outcome);
+  }
+  Search search(request, path);
+  if (outcome) {
+    outcome = search.settle(0, Outcome(*outcome), buffer);
+  } else if (!has_code) {
+    outcome = search.settle(buffer);
+  }
+  if (!outcome) outcome = search.find_known_prefix(buffer);
+  return outcome ? reply(search.request(), *outcome) : look_up(search, buffer);
+}
+
+// Waiting for memory would be half of what the module adds to a redirect. So a request's link is
+// prefetched while the worker reads the others that have arrived, and all of them are answered at
+// the end of that turn of the loop.
+ngx_int_t answer_after_prefetch(const LinkRequest& request, std::string_view path) {
+  using Posted = std::pair<LinkRequest, std::string_view>;
+  ngx_http_request_t* r = request.r;
+  // A connection's write event goes to its active request, which a subrequest may be.
+  if (r != r->main || r->connection->data != r) return answer_key(request, path);
+  Worker::current().zone.cache().prefetch(request.key);
+  ngx_http_set_ctx(r, &place_in_pool<Posted>(r->pool, request, path), ngx_http_edgelink_module);
+  r->write_event_handler = [](ngx_http_request_t* r) {
+    r->write_event_handler = ngx_http_request_empty_handler;
+    const auto* posted = static_cast<Posted*>(ngx_http_get_module_ctx(r, ngx_http_edgelink_module));
+    const auto answer = [posted] { return answer_key(posted->first, posted->second); };
+    ngx_http_finalize_request(r, run_handler(r, answer));
+  };
+  ngx_event_t* event = r->connection->write;
+  ngx_post_event(event, &ngx_posted_events);
+  r->count++;
+  return NGX_DONE;
+}
+
 ngx_int_t answer_on_domain(LinkRequest& request, const DomainTable::Domain& domain) {
-  Worker& worker = Worker::current();
   ngx_pool_t* pool = request.r->pool;
   std::string_view path = request.path.value_or("");
   if (domain.ignores_case) path = copy_to_pool(pool, ascii_lower(path));
   // The list of domains may be replaced while the request waits.
   if (!domain.key.empty()) request.key.key.domain = copy_to_pool(pool, domain.key);
 
-  CachedLink buffer;
-  std::optional<Outcome> outcome;
   const std::optional<RequestedCode> whole = requested_code(path, request.location);
-  if (whole) {
-    request.key = worker.zone.hashed({request.key.key.domain, whole->code});
-    request.preview = whole->preview;
-    outcome = worker.lookups.cached(request.key, request.location.lookup_policy(), buffer);
-    if (outcome && outcome->kind == Outcome::Kind::kLink) return reply(request, *outcome);
-  }
-  Search search(request, path);
-  if (outcome) {
-    outcome = search.settle(0, Outcome(*outcome), buffer);
-  } else if (!whole) {
-    outcome = search.settle(buffer);
-  }
-  if (!outcome) outcome = search.find_known_prefix(buffer);
-  return outcome ? reply(search.request(), *outcome) : look_up(search, buffer);
+  if (!whole) return answer_key(request, path);
+  request.key = Worker::current().zone.hashed({request.key.key.domain, whole->code});
+  request.preview = whole->preview;
+  return answer_after_prefetch(request, path);
 }
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) {

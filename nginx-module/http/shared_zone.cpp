@@ -35,9 +35,12 @@ ngx_int_t initialise_zone(ngx_shm_zone_t* zone, void* previous) noexcept {
   }
   // Takes effect where the kernel's shmem_enabled is "advise".
   madvise(zone->shm.addr, zone->shm.size, MADV_HUGEPAGE);
-  if (ngx_test_config == 0) request_huge_pages(whole_mapping(*zone));
-  Zone::format(zone_memory(*zone), static_cast<MainConfig*>(zone->data)->cache, seed,
-               NginxClock().steady_ms());
+  const CacheOptions& options = static_cast<MainConfig*>(zone->data)->cache;
+  // Huge pages are allocated and zeroed while NGINX starts, so their amount is capped. A preloading
+  // zone is sized for its links, and would soon take that memory anyway.
+  const std::size_t most_huge_bytes = options.preload ? 1024 << 20 : 128 << 20;
+  if (ngx_test_config == 0) request_huge_pages(whole_mapping(*zone), most_huge_bytes);
+  Zone::format(zone_memory(*zone), options, seed, NginxClock().steady_ms());
   return NGX_OK;
 }
 

@@ -11,7 +11,7 @@ namespace {
 TEST(HugePages, AnAliasIsTheSameCacheAtAnAlignedAddress) {
   NumberedCache cache(5 * kMiB);
   cache.put_range(0, 100);
-  request_huge_pages(cache.memory());
+  request_huge_pages(cache.memory(), cache.memory().size());
   {
     const AlignedAlias alias(cache.memory());
     const std::span<std::byte> memory = alias.view(cache.memory());
