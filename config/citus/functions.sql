@@ -103,7 +103,7 @@ GRANT EXECUTE ON FUNCTION read_edge_shards TO PUBLIC;
 CREATE OR REPLACE FUNCTION find_edge_links(domains text[], codes text[])
 RETURNS SETOF found_edge_link LANGUAGE sql STABLE AS $$
     SELECT place, link.domain IS NULL, target, expires_at_ms, cdn_ttl, status, forward_query,
-           replace_query, starts_at_ms, rules, expired_url, forward_path, revision, is_edited,
+           replace_query, starts_at_ms, rules, expired_url, forward_path, revision,
            asked.domain || '/' || asked.code
     FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place)
     JOIN read_edge_shards(domains, codes) AS link

@@ -40,7 +40,7 @@ SELECT domain, code,
        coalesce(ceil(extract(epoch FROM starts_at) * 1000)::bigint, 0) AS starts_at_ms,
        CASE WHEN disabled_at IS NULL AND url IS NOT NULL THEN edge_rules_text(rules) END AS rules,
        CASE WHEN disabled_at IS NULL AND expires_at IS NOT NULL THEN expired_url END AS expired_url,
-       forward_path, revision, edited_at IS NOT NULL AS is_edited, created_at
+       forward_path, revision, created_at
 FROM links;
 
 -- `place` counts the keys that were asked for, from 1. If the key is on a Citus worker that cannot
@@ -48,7 +48,7 @@ FROM links;
 CREATE TYPE found_edge_link AS (
     place bigint, is_unreachable boolean, target text, expires_at_ms bigint, cdn_ttl integer,
     status integer, forward_query boolean, replace_query boolean, starts_at_ms bigint, rules text,
-    expired_url text, forward_path boolean, revision integer, is_edited boolean, link_key text
+    expired_url text, forward_path boolean, revision integer, link_key text
 );
 
 -- A row for each key that has a link. config/citus/functions.sql has the body for Citus.
@@ -57,7 +57,7 @@ CREATE FUNCTION find_edge_links(domains text[], codes text[])
 RETURNS SETOF found_edge_link LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT place, false, target, expires_at_ms, cdn_ttl, status, forward_query, replace_query,
-           starts_at_ms, rules, expired_url, forward_path, revision, is_edited,
+           starts_at_ms, rules, expired_url, forward_path, revision,
            asked.domain || '/' || asked.code
     FROM unnest(domains, codes) WITH ORDINALITY AS asked (domain, code, place),
          LATERAL (SELECT * FROM edge_links

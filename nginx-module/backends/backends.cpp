@@ -10,9 +10,9 @@ namespace edgelink {
 namespace {
 
 constexpr int kRedisTtlJitterPercent = 10;
-// How long a zone that began from its state may wait for its first poll.
-constexpr std::int64_t kLeastCheckMs = 1000;
-constexpr std::int64_t kMostCheckMs = 3000;
+// How long a zone that began from its state may wait for its first poll. Connecting takes about
+// ten round trips, which is 3 s at the greatest distance.
+constexpr std::int64_t kLongestCheckMs = 5000;
 
 Answer answer_in(LinkKey key, const redisReply* reply) noexcept {
   if (reply == nullptr) return {Answer::Kind::kFailed};
@@ -103,10 +103,9 @@ bool Backends::is_starting() const noexcept {
     };
     if (connecting(*redis_) || std::ranges::any_of(redis_replicas_, connecting)) return true;
   }
-  const bool awaits_log =
-      zone_.is_unchecked()
-          ? age_ms < std::clamp(config_.postgres_timeout_ms, kLeastCheckMs, kMostCheckMs)
-          : age_ms < config_.postgres_timeout_ms && !zone_.log().is_ready();
+  const bool awaits_log = zone_.is_unchecked()
+                              ? age_ms < kLongestCheckMs
+                              : age_ms < config_.postgres_timeout_ms && !zone_.log().is_ready();
   return awaits_log && postgres_.pool().accepts(Tier::kPrimary);
 }
 

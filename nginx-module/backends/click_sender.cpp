@@ -1,5 +1,7 @@
 #include "nginx-module/backends/click_sender.hpp"
 
+#include "nginx-module/backends/shutdown.hpp"
+
 namespace edgelink {
 namespace {
 
@@ -14,9 +16,10 @@ constexpr std::int64_t kLongestExitDelayMs = 1000;
 }  // namespace
 
 ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-                         ClickLedger& ledger, const ClaimReader& claim)
+                         ClickLedger& ledger, ClickShelf shelf, const ClaimReader& claim)
     : loop_(loop),
       ledger_(ledger),
+      shelf_(shelf),
       claim_(claim),
       redis_({loop, server, kBatchTimeoutMs}),
       counter_(options, *this, static_cast<std::uint32_t>(ngx_worker)),
@@ -37,6 +40,15 @@ ClickSender::ClickSender(EventLoop& loop, const ClickOptions& options, const Red
 // After a fast shutdown the last batch is written but never confirmed, so it counts as dropped.
 ClickSender::~ClickSender() {
   counter_.finish(loop_.clock.unix_ms());
+  guarded(ngx_cycle->log, [this] {
+    if (is_reloading()) {
+      return counter_.hand_over([this](std::string_view batches) { return shelf_.put(batches); });
+    }
+    // The shelf ends with this NGINX, so what is on it has its last chance too.
+    for (std::string batches; !(batches = shelf_.take()).empty();) {
+      counter_.adopt(batches);
+    }
+  });
   counter_.abandon();
   ledger_.write({});
   report_losses();
@@ -63,6 +75,8 @@ void ClickSender::tick() {
     tick_.set(now < give_up_at_ms_ ? kWhileExitingMs : kLookForExitMs);
   } else {
     if (now >= next_flush_ms_) {
+      if (redis_.is_ready() && !counter_.holds_batches())
+        guarded(ngx_cycle->log, [this] { counter_.adopt(shelf_.take()); });
       counter_.flush(loop_.clock.unix_ms());
       next_flush_ms_ = now + kFlushEveryMs;
     }

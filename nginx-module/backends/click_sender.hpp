@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "nginx-module/backends/claim_reader.hpp"
+#include "nginx-module/backends/click_shelf.hpp"
 #include "nginx-module/clicks/click_counter.hpp"
 
 namespace edgelink {
@@ -13,7 +14,7 @@ namespace edgelink {
 class ClickSender final : ClickTransport {
  public:
   ClickSender(EventLoop& loop, const ClickOptions& options, const RedisServer& server,
-              ClickLedger& ledger, const ClaimReader& claim);
+              ClickLedger& ledger, ClickShelf shelf, const ClaimReader& claim);
   ~ClickSender() override;
 
   void count(LinkKey key, const Visit& visit, std::int64_t now_ms) noexcept {
@@ -28,6 +29,7 @@ class ClickSender final : ClickTransport {
 
   EventLoop& loop_;
   ClickLedger& ledger_;
+  ClickShelf shelf_;
   const ClaimReader& claim_;
   // Not the lookups' connection, where a large batch would hold up their replies.
   RedisClient redis_;

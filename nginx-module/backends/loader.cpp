@@ -55,7 +55,7 @@ Loader::Loader(EventLoop& loop, const BackendConfig& config, Zone& zone, Postgre
       preload_(zone),
       lookups_(lookups),
       holds_lease_(std::move(holds_lease)),
-      page_size_(100, 1000, zone.options().preload ? 2000 : 10'000) {
+      table_page_size_(100, 1000, zone.options().preload ? 2000 : 10'000) {
   if (zone.options().preload || zone.known_codes().capacity() > 0) tick_.set(0);
 }
 
@@ -115,21 +115,22 @@ void Loader::read_page(PostgresConnection& connection, const CodePageRequest& re
   const bool with_links = request.after_seq || preload_.wants_links();
   const std::string after =
       request.after_seq ? std::to_string(*request.after_seq) : request.page_cursor;
-  const std::string limit = std::to_string(page_size_.value());
+  AdaptiveLimit& size = request.after_seq ? log_page_size_ : table_page_size_;
+  const std::string limit = std::to_string(size.value());
   const std::string log_cursor = std::to_string(request.log_cursor);
   const std::array values{after.c_str(), limit.c_str(), log_cursor.c_str()};
-  PostgresConnection::Done done = [this, request, with_links, epoch = +zone_.log().epoch,
+  PostgresConnection::Done done = [this, &size, request, with_links, epoch = +zone_.log().epoch,
                                    is_replica = !connection.is_primary(),
                                    timeout_ms = connection.timeout_ms(),
                                    sent_at = loop_.clock.steady_ms()](const PostgresRows* rows) {
     is_reading_ = false;
     step_.cancel();
     if (rows == nullptr) {
-      page_size_.failed();
+      size.failed();
     } else {
       // A page of keys is a single row, so it is taken to be full.
-      const std::size_t count = with_links ? rows->count() : page_size_.value();
-      page_size_.succeeded(count, loop_.clock.steady_ms() - sent_at, timeout_ms);
+      const std::size_t count = with_links ? rows->count() : size.value();
+      size.succeeded(count, loop_.clock.steady_ms() - sent_at, timeout_ms);
     }
     const bool is_taken = rows != nullptr && take_page(request, *rows, with_links, epoch);
     // What a replica could not give is asked of the primary at once. To ask the same server again
@@ -158,8 +159,9 @@ bool Loader::take_page(const CodePageRequest& request, const PostgresRows& rows,
     if (!has_links || listed.empty()) continue;  // a page without links still has one row
     const HashedKey key = zone_.hashed(split_key(listed));
     if (zone_.cache().peek(key, held)) continue;
-    is_whole &= preload_.store(key, answer_in(rows, row, kPageLink), epoch_when_asked,
-                               loop_.clock.unix_ms() + loop_.jitter.lifetime(config_.preload_ttl_ms));
+    is_whole &=
+        preload_.store(key, answer_in(rows, row, kPageLink), epoch_when_asked,
+                       loop_.clock.unix_ms() + loop_.jitter.lifetime(config_.preload_ttl_ms));
   }
   page.keys = keys;
   if (is_whole) preload_.finish_page(request, page);

@@ -37,7 +37,9 @@ class Loader {
   PostgresPool& lookups_;
   const std::function<bool()> holds_lease_;
   // The largest page keeps a worker from its visitors for a millisecond or two.
-  AdaptiveLimit page_size_;
+  AdaptiveLimit table_page_size_;
+  // These have a lookup's timeout, in which a distant connection may deliver far less.
+  AdaptiveLimit log_page_size_{100, 100, 2000};
   bool is_reading_ = false;
   bool needs_primary_ = false;
   std::int64_t await_replica_until_ms_ = 0;

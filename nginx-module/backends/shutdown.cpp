@@ -37,15 +37,18 @@ void note_new_configuration(std::string_view edge_name) noexcept {
   *newest_generation = own_generation;
 }
 
+bool is_reloading() noexcept {
+  const Generation newest =
+      newest_generation != nullptr ? newest_generation->load() : own_generation;
+  return newest.number != own_generation.number && newest.name_hash == own_generation.name_hash;
+}
+
 bool is_edge_stopping() noexcept {
   if (newest_generation == nullptr) return false;
-  const Generation newest = *newest_generation;
-  const bool is_reloading =
-      newest.number != own_generation.number && newest.name_hash == own_generation.name_hash;
   // During a binary upgrade two masters run, and NGINX keeps the older one's id in this file.
   const auto* core =
       reinterpret_cast<const ngx_core_conf_t*>(ngx_cycle->conf_ctx[ngx_core_module.index]);
-  return !is_reloading && access(reinterpret_cast<const char*>(core->oldpid.data), F_OK) != 0;
+  return !is_reloading() && access(reinterpret_cast<const char*>(core->oldpid.data), F_OK) != 0;
 }
 
 }  // namespace edgelink

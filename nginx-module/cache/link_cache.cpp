@@ -62,7 +62,8 @@ class Change {
 // meanwhile. So workers that serve the same link share its cache lines and do not take turns.
 struct Shard {
   Shard(std::span<std::byte> memory, const CacheOptions& options, std::uint32_t max_links) noexcept
-      : journal(carve(memory, options.journal ? memory.size() / kShardPerJournalByte : 0)),
+      : is_preloaded(options.preload),
+        journal(carve(memory, options.journal ? memory.size() / kShardPerJournalByte : 0)),
         missing(carve(memory, memory.size() / kShardPerMissingByte), false, Table::kUncapped),
         links(memory, options.admission, max_links) {
     pthread_mutexattr_t attributes;
@@ -110,6 +111,7 @@ struct Shard {
   }
 
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> version = 0;
+  const bool is_preloaded;
 
   alignas(kCacheLineBytes) pthread_mutex_t mutex{};
   std::uint64_t resets = 0;
@@ -156,7 +158,11 @@ struct Reading {
 
 Reading read_shard(Shard& shard, const HashedKey& key, std::int64_t now_ms, CachedLink& out) {
   if (const auto [cell, entry] = shard.links.find(key, &out); cell != kNoCell) {
-    return {Found::kLink, shard.links.wants_touch(entry) ? &shard.links : nullptr, cell};
+    // A touch waits for memory three more times, and only eviction needs it. A preloading zone is
+    // meant never to evict, so it records hits only once it is down to its spare room.
+    const bool touches =
+        shard.links.wants_touch(entry) && !(shard.is_preloaded && shard.links.has_room(0));
+    return {Found::kLink, touches ? &shard.links : nullptr, cell};
   }
   const auto [cell, entry] = shard.missing.find(key, &out);
   if (cell == kNoCell || now_ms >= out.fresh_until_ms) return {};

@@ -13,7 +13,7 @@
 namespace edgelink {
 
 // Part of the zone's name; raise it whenever the bytes that LinkCache keeps change meaning.
-inline constexpr std::uint32_t kCacheLayoutVersion = 5;
+inline constexpr std::uint32_t kCacheLayoutVersion = 6;
 
 struct CacheOptions {
   bool admission = false;         // keep links that are asked for once from evicting the others

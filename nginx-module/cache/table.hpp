@@ -75,9 +75,13 @@ class Table {
   }
   // A typical entry lies on three cache lines.
   void prefetch(Cell cell) const noexcept {
-    for (std::size_t line = 0; line < 3 && arena_.contains(cell); ++line) {
-      __builtin_prefetch(arena_.head(cell) + line * kCacheLineBytes);
-    }
+    if (!arena_.contains(cell)) return;
+    const std::byte* head = arena_.head(cell);
+    __builtin_prefetch(head);
+    __builtin_prefetch(head + kCacheLineBytes);
+    __builtin_prefetch(head + 2 * kCacheLineBytes);
+    // GCC drops calls to a function that does nothing but prefetch.
+    asm volatile("");
   }
   void make_room(std::size_t bytes) noexcept;
   Cell choose_victim(unsigned& second_chances) noexcept;

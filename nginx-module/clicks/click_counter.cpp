@@ -1,5 +1,6 @@
 #include "nginx-module/clicks/click_counter.hpp"
 
+#include <cstring>
 #include <random>
 
 #include "common/redis_keys.hpp"
@@ -79,6 +80,31 @@ void ClickCounter::abandon() noexcept {
   report_due_ = false;
 }
 
+void ClickCounter::hand_over(const std::function<bool(std::string_view)>& keep) {
+  std::string batches;
+  std::uint64_t own_clicks = accepted_clicks_;
+  for (const HeldBatch& batch : held_) {
+    BatchLabel label = static_cast<const BatchLabel&>(batch);
+    label.handed_bytes = batch.bytes.size();
+    if (is_own(batch)) label.clicks_before = std::exchange(own_clicks, own_clicks + batch.clicks);
+    batches.append(reinterpret_cast<const char*>(&label), sizeof label).append(batch.bytes);
+  }
+  if (held_.empty() || !keep(batches)) return;
+  held_.clear();
+  held_bytes_ = 0;
+}
+
+void ClickCounter::adopt(std::string_view batches) {
+  while (!batches.empty()) {
+    BatchLabel label;
+    std::memcpy(&label, batches.data(), sizeof label);
+    held_.push_back(
+        {label, flushes_, std::string(batches.substr(sizeof label, label.handed_bytes))});
+    held_bytes_ += label.handed_bytes;
+    batches.remove_prefix(sizeof label + label.handed_bytes);
+  }
+}
+
 ClickBalance ClickCounter::balance() const noexcept {
   std::uint64_t unconfirmed = open_.clicks();
   for (const HeldBatch& batch : held_) {
@@ -95,10 +121,7 @@ void ClickCounter::seal(std::int64_t now_ms) noexcept {
   if (open_.clicks() == 0) return;
   try {
     const ClickBatchId id{.sealed_ms = now_ms, .writer = writer_, .sequence = ++sequence_};
-    held_.push_back({.id = id,
-                     .clicks = open_.clicks(),
-                     .sealed_at_flush = flushes_,
-                     .bytes = open_.encode(id)});
+    held_.push_back({BatchLabel{id, open_.clicks()}, flushes_, open_.encode(id)});
     held_bytes_ += held_.back().bytes.size();
   } catch (...) {
     losses_.dropped += open_.clicks();
@@ -159,9 +182,9 @@ void ClickCounter::send_next() noexcept try {
     });
   }
   if (bytes_until_measuring_ <= 0) return measure_stream();
-  send_batch(held_.front(), [this, sequence = held_.front().id.sequence](Reply reply) {
-    if (reply && !held_.empty() && held_.front().id.sequence == sequence) {
-      accepted_clicks_ += held_.front().clicks;
+  send_batch(held_.front(), [this, id = held_.front().id](Reply reply) {
+    if (reply && !held_.empty() && held_.front().id == id) {
+      if (is_own(held_.front())) accepted_clicks_ += held_.front().clicks;
       bytes_until_measuring_ -= std::ssize(held_.front().bytes);
       release_oldest();
     }
@@ -194,7 +217,7 @@ void ClickCounter::on_stream_measured(std::int64_t bytes) noexcept {
 }
 
 void ClickCounter::send_batch(const HeldBatch& batch, std::function<void(Reply)> done) {
-  const std::string before = std::to_string(accepted_clicks_);
+  const std::string before = std::to_string(is_own(batch) ? accepted_clicks_ : batch.clicks_before);
   const std::string_view command[] = {
       "XADD", kClickStreamKey,  "MAXLEN",   "~", kMaxStreamEntries, "*", kClicksBeforeField,
       before, kClickBatchField, batch.bytes};

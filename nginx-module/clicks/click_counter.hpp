@@ -100,6 +100,14 @@ class ClickCounter {
   // once, in case it still arrives, and counts it as dropped.
   void abandon() noexcept;
 
+  // Call before abandon(). It offers the held batches to `keep`, and lets go of them if that is
+  // true.
+  void hand_over(const std::function<bool(std::string_view)>& keep);
+  // Takes on the batches that another worker handed over, best while none are held. They keep their
+  // ids, so one that Redis has already counts once.
+  void adopt(std::string_view batches);
+  bool holds_batches() const noexcept { return !held_.empty(); }
+
   ClickBalance balance() const noexcept;
 
   // Also reports what Redis had accepted from a worker that was killed, so that the service notices
@@ -112,13 +120,20 @@ class ClickCounter {
  private:
   using Reply = ClickTransport::Reply;
 
-  struct HeldBatch {
+  struct BatchLabel {
     ClickBatchId id;
     std::uint64_t clicks = 0;
+    bool has_breakdown = true;
+    // Only once it is handed over: its writer's clicks before it, and its length.
+    std::uint64_t clicks_before = 0;
+    std::size_t handed_bytes = 0;
+  };
+  struct HeldBatch : BatchLabel {
     std::int64_t sealed_at_flush = 0;
     std::string bytes;
-    bool has_breakdown = true;
   };
+
+  bool is_own(const HeldBatch& batch) const noexcept { return batch.id.writer == writer_; }
 
   void seal(std::int64_t now_ms) noexcept;
   void fit_in_memory();

@@ -114,11 +114,20 @@ bool is_behind_the_log(const Worker& worker) {
   return worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs;
 }
 
+// The bare domain needs no lookup, so nothing else would end its redirect on an edge that is cut
+// off.
+bool has_outdated_root(const LinkRequest& request, const Worker& worker) {
+  const LocationConfig& location = request.location;
+  return request.path == "" && is_behind_the_log(worker) &&
+         worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) >
+             location.cache_ttl + location.cache_stale;
+}
+
 }  // namespace
 
 Reply reply_for(const LinkRequest& request, const Outcome& outcome) {
   Worker& worker = Worker::current();
-  if (outcome.kind == Outcome::Kind::kUnavailable) {
+  if (outcome.kind == Outcome::Kind::kUnavailable || has_outdated_root(request, worker)) {
     return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
   }
   const bool is_link = outcome.kind == Outcome::Kind::kLink;

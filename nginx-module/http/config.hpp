@@ -28,6 +28,8 @@ struct MainConfig {
   ngx_shm_zone_t* domain_zone = nullptr;
   ngx_shm_zone_t* filter_zone = nullptr;
   ngx_shm_zone_t* ledger_zone = nullptr;
+  ngx_shm_zone_t* shelf_zone = nullptr;
+  std::int64_t longest_stale_ms = 0;  // of the locations' edgelink_cache_stale
   std::size_t zone_bytes = 0;
   std::size_t filter_bytes = 0;  // of known codes
   CacheOptions cache;

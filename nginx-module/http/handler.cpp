@@ -131,6 +131,9 @@ class ParkedRequest {
   std::array<CodeWaiter, PathCodes::kMost> waiters_;
   bool is_left_to_application_ = false;
   Timer deadline_{[this] {
+    // That wait has a limit of its own, and ends with an answer from the state.
+    if (Worker::current().lookups.awaits_first_poll())
+      return deadline_.set(timeout_ms(search_.request()));
     CachedLink buffer;
     resume(r_, [&] { return answer(search_.give_up(buffer)); });
   }};
@@ -184,7 +187,8 @@ ngx_int_t answer_key(const LinkRequest& request, std::string_view path) {
   std::optional<Outcome> outcome;
   const bool has_code = !request.key.key.code.empty();
   if (has_code) {
-    outcome = Worker::current().lookups.cached(request.key, request.location.lookup_policy(), buffer);
+    outcome =
+        Worker::current().lookups.cached(request.key, request.location.lookup_policy(), buffer);
     if (outcome && outcome->kind == Outcome::Kind::kLink) return reply(request, *outcome);
   }
   Search search(request, path);

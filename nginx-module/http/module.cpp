@@ -31,6 +31,8 @@ char* merge_location(ngx_conf_t* cf, void* outer, void* inner) noexcept {
     EdgeReach& reach = main_config(cf).reach;
     reach.redirects_for_ms =
         std::max(reach.redirects_for_ms, location.cache_ttl + location.cache_stale);
+    main_config(cf).longest_stale_ms =
+        std::max(main_config(cf).longest_stale_ms, location.cache_stale);
     if (location.cdn.name != "generic" && location.s_maxage > 0) reach.cdn = location.cdn.name;
   });
   return merged ? NGX_CONF_OK
@@ -81,6 +83,11 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
     config.state_path.clear();
     config.cache.journal = false;
   }
+  // A replica may be cut off along with the edge, and go on answering it. Only Redis's records
+  // expire.
+  if (!config.backends.redis_replicas.empty())
+    config.reach.redirects_for_ms += config.backends.redis_ttl_ms;
+  if (config.backends.postgres.size() > 1) config.reach.redirects_for_ms = EdgeReach::kForGoodMs;
   const ngx_http_core_loc_conf_t& core = core_location(cf);
   if (core.resolver != nullptr && has_own_servers(*core.resolver)) {
     config.resolver = core.resolver;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "nginx-module/backends/click_shelf.hpp"
 #include "nginx-module/backends/event_loop.hpp"
 #include "nginx-module/cache/domain_table.hpp"
 #include "nginx-module/cache/huge_pages.hpp"
@@ -74,6 +75,8 @@ void declare_zones(ngx_conf_t* cf, MainConfig& config) {
   config.domain_zone = declare("edgelink-domains:2", DomainTable::kBytes + (1 << 20), take_pages);
   static_assert(NGX_MAX_PROCESSES * sizeof(ClickLedger) <= 8 * 4096);
   config.ledger_zone = declare("edgelink-clicks:1", 16 * ngx_pagesize, take_pages);
+  config.shelf_zone = declare("edgelink-held-clicks:1", ClickShelf::kBytes,
+                              [](ngx_shm_zone_t*, void*) -> ngx_int_t { return NGX_OK; });
 }
 
 ClickLedger& click_ledger(const MainConfig& config) noexcept {

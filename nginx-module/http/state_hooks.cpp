@@ -73,6 +73,9 @@ void start_from_state(const MainConfig& config, ngx_log_t* log) {
   try {
     const std::optional<std::string> list = read_state(config.state_path, zone, UncachedClock());
     if (!list) return;
+    // With links that are too old to serve, the edge is ready only once it has read the log.
+    const std::int64_t age_ms = zone.log().lag_ms(NginxClock().steady_ms());
+    zone.log().has_been_ready = age_ms < config.longest_stale_ms;
     DomainTable domains(zone_memory(*config.domain_zone));
     if (!domains.refresh()) domains.publish(*list);
     log_line(NGX_LOG_NOTICE, log,

@@ -47,7 +47,8 @@ Worker::Worker(const MainConfig& main)
       loader_(loop, main.backends, zone, backends.postgres().pool(),
               [this] { return poller_.holds_lease(); }) {
   if (main.backends.redis) {
-    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main), backends.claim());
+    clicks.emplace(loop, main.clicks, *main.backends.redis, click_ledger(main),
+                   ClickShelf(*main.shelf_zone), backends.claim());
   }
   health_.set(kHealthEveryMs);
 }

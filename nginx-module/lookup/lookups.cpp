@@ -191,8 +191,7 @@ class Lookups::Flight final : public Question {
     if (!check.may_use()) return std::nullopt;
     check.note_use();
     const std::int64_t ttl_ms = found ? policy_.link_ttl_ms : policy_.not_found_ttl_ms;
-    const std::int64_t fresh_until =
-        owner_.clock_.unix_ms() + owner_.jitter_.lifetime(ttl_ms);
+    const std::int64_t fresh_until = owner_.clock_.unix_ms() + owner_.jitter_.lifetime(ttl_ms);
     if (!found) {
       if (ttl_ms > 0) zone_.cache().store_missing(key_, fresh_until, check);
       return outcome;
@@ -239,8 +238,6 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   if (found == LinkCache::Found::kNothing) return std::nullopt;
   const Source source = source_of(buffer, policy, now);
   if (source == Source::kNone || (source == Source::kStale && !goes_by_log_)) return std::nullopt;
-  // A link from the state may be of any age. So while a first poll is in sight, it is not served.
-  if (goes_by_log_ && zone_.is_unchecked() && transport_.is_starting()) return std::nullopt;
   if (buffer.fresh_until_ms - now < policy.link_ttl_ms / kRefreshShare && !flights_.contains(key) &&
       launch(key, policy, false) != nullptr) {
     counters_.refreshes.add();
@@ -248,7 +245,7 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   return Outcome{Outcome::Kind::kLink, source, buffer.link};
 }
 
-// kShm or kStale for a link in the zone, or kNone if it is too old to be served at all.
+// kShm or kStale for a link in the zone, or kNone if it must not be served.
 Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
                           std::int64_t now_ms) const noexcept {
   const bool is_fresh = now_ms < link.fresh_until_ms;
@@ -256,6 +253,7 @@ Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
     if (is_fresh) return Source::kShm;
     return now_ms < link.fresh_until_ms + policy.stale_ms ? Source::kStale : Source::kNone;
   }
+  if (awaits_first_poll()) return Source::kNone;
   const std::int64_t steady_ms = clock_.steady_ms();
   if (zone_.log().is_polling(steady_ms)) return Source::kShm;
   if (zone_.log().lag_ms(steady_ms) >= policy.stale_ms) return Source::kNone;

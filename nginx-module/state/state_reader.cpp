@@ -59,7 +59,6 @@ void resume_log(const StateHeader& header, bool has_revocations, Zone& zone, con
   log.newest_read_seq = std::max(header.newest_read_seq, header.cursor);
   log.floor = has_revocations ? header.floor : header.polled_through;
   log.phase = LogPosition::Phase::kReady;
-  log.has_been_ready = true;
   if (is_complete) Preload(zone).skip_load();
 
   // If the clock was set back, the state may be of any age.

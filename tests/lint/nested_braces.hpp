@@ -20,8 +20,8 @@ inline bool is_bare_aggregate(const clang::Expr* value) {
   return list->getSyntacticForm() != nullptr && list->getSyntacticForm()->getNumInits() > 0;
 }
 
-// In `Outer{{name, 1}, may_throw()}`, GCC 12 destroys the inner aggregate twice if that call throws.
-// `Outer{Inner{name, 1}, may_throw()}` is safe, so this asks for that.
+// In `Outer{{name, 1}, may_throw()}`, GCC 12 destroys the inner aggregate twice if that call
+// throws. `Outer{Inner{name, 1}, may_throw()}` is safe, so this asks for that.
 class NestedBraces final : public clang::RecursiveASTVisitor<NestedBraces> {
  public:
   explicit NestedBraces(clang::DiagnosticsEngine& diagnostics) : diagnostics_(diagnostics) {}

@@ -1,5 +1,6 @@
 """Holding every link: loading from PostgreSQL and from disk, beside `map`, and a hit's cost."""
 
+import itertools
 import os
 import random
 import re
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rig.bench import Bench
-from rig.load import Latency, compare, under_wrk, visit, write_paths
+from rig.load import Latency, Side, compare, visit, wrk, write_paths
 from rig.process import run as run_command, wait_until
 from rig.scenes import Links
 from rig.servers import Nginx
@@ -70,11 +71,18 @@ def report_p99_until(bench: Bench, edge: Nginx, name: str, finish: Callable[[], 
 
 def measure_hits(bench: Bench, links: Links, edge: Nginx) -> None:
     constant = bench.nginx(f"return 302 {target_of(code_of(0))};")
-    evenly = random.Random(1).sample(range(links.count), links.count)
-    for traffic, numbers, target in ((f"spread evenly over {links.count:,} links", evenly, 1.10),
-                                     ("on Zipf traffic", zipf(links.count, 300_000), 1.05)):
-        paths = write_paths(bench, numbers)
-        cost = compare(bench, under_wrk(bench, edge, paths), under_wrk(bench, constant, paths))
+    # A round gets through only a part of the links, so each has a sample of its own.
+    evenly = [write_paths(bench, random.Random(seed).choices(range(links.count), k=300_000))
+              for seed in range(6)]
+    usual = [write_paths(bench, zipf(links.count, 300_000))]
+
+    def side(server: Nginx, samples: list[Path]) -> Side:
+        paths = itertools.cycle(samples)
+        return Side(server, lambda: wrk(server, next(paths), bench.size(2, 1)))
+
+    for traffic, samples, target in ((f"spread evenly over {links.count:,} links", evenly, 1.10),
+                                     ("on Zipf traffic", usual, 1.05)):
+        cost = compare(bench, side(edge, samples), side(constant, samples))
         bench.report.row(f"A hit over `return 302`, {traffic}", str(cost), f"at most {target:.2f}",
                          cost.ratio <= target)
 

@@ -170,6 +170,31 @@ TEST_F(EdgeClicks, HoldAsOfBackWhileTheirEdgeIsCutOffAndCountOnceIfResent) {
   EXPECT_EQ(service().metric(R"(edgelink_click_batches_total{result="duplicate"})"), 1);
 }
 
+TEST_F(EdgeClicks, OutliveReloadsWhileTheirEdgeIsCutOff) {
+  Relay relay(redis().port());
+  edge_options.redis = redis_url_for(relay.port());
+  edge();
+  service();
+  wait_until("the worker's report",
+             [&] { return postgres().number("SELECT count(*) FROM click_writers") == 1; });
+  // Redis has this first click, but the worker never learns so.
+  relay.hold_replies("-0\r\n");
+  visit(edge(), 1);
+  ASSERT_TRUE(eventually([&] { return total() == 1; }));
+  relay.cut();
+  for (const int clicks : {2, 4}) {
+    visit(edge(), clicks);
+    ASSERT_TRUE(edge().reload());
+  }
+  visit(edge(), 8);
+  relay.resume();
+  ASSERT_TRUE(eventually([&] { return total() >= 15; }));
+  drain();
+  EXPECT_EQ(total(), 15);
+  EXPECT_EQ(edge().metric("edgelink_clicks_dropped_total"), 0);
+  EXPECT_EQ(service().metric("edgelink_clicks_lost_total"), 0);
+}
+
 TEST_F(EdgeClicks, NeverHoldUpALookupInRedis) {
   Relay relay(redis().port());
   edge_options.redis = redis_url_for(relay.port());

@@ -33,6 +33,13 @@ class EdgeFallbacks : public EdgeTest {
   }
 };
 
+TEST_F(EdgeFallbacks, TheBareNameStopsRedirectingWithTheLinksOfACutOffEdge) {
+  edge_options.location = "edgelink_cache_ttl 1s; edgelink_cache_stale 0;";
+  set_fallbacks();
+  postgres().stop();
+  EXPECT_TRUE(comes_to_answer(edge(), "", 503));
+}
+
 TEST_F(EdgeFallbacks, ReplaceOnlyTheBareNameAnUnknownCodeAndAnExpiry) {
   EXPECT_EQ(visit("/"), "404 unknown ");
   EXPECT_EQ(visit("/expired"), "410 expired ");

@@ -205,6 +205,43 @@ TEST_F(EdgeState, WithoutPreloadKeepsWhatWasVisitedUntilCacheStaleAndAcrossAnUpg
   EXPECT_TRUE(comes_to_answer(edge(), "brief/link0", 503));
 }
 
+TEST_F(EdgeState, ADistantEdgeOnAnOldCopyOfTheFolderReadsTheLogBeforeItAnswers) {
+  add_links("link", 2);
+  service();
+  ASSERT_TRUE(comes_to_hold(2));
+  add_link("saved");
+  take_down("saved");
+  edge().stop();
+  const std::string copy = files_.path("copy");
+  std::filesystem::copy(folder(), copy);
+  edge().start();
+  take_down("link0");
+
+  to_postgres_.delay_replies(std::chrono::milliseconds(300));
+  EdgeOptions options = options_;
+  options.http = "edgelink_preload on; edgelink_state_path " + copy + ";";
+  options.server += "location /brief/ { edgelink; edgelink_timeout 10ms; }";
+  const Edge seeded(options);
+  EXPECT_THAT(seeded.error_log(), testing::Not(HasSubstr("is ignored")));
+  EXPECT_NE(seeded.get("/brief/link0").status, 302);
+  EXPECT_TRUE(comes_to_answer(seeded, "link0", 410));
+  EXPECT_THAT(seeded.get("/link1"), RedirectsFrom("shm", "link1"));
+}
+
+TEST_F(EdgeState, AStateThatIsTooOldToServeLeavesTheEdgeUnready) {
+  add_links("link", 2);
+  service();
+  use("edgelink_preload on; edgelink_cache_stale 0;");
+  ASSERT_TRUE(comes_to_hold(2));
+  take_down("link0");
+  cut_off();
+  crash();
+  EXPECT_GE(edge().metric(R"(edgelink_zone_entries{kind="link"})"), 1);
+  EXPECT_EQ(edge().get("/readyz").status, 503);
+  reconnect();
+  EXPECT_TRUE(comes_to_answer(edge(), "readyz", 200));
+}
+
 TEST_F(EdgeState, AKilledMasterLeavesTheFolderToTheNextAndAPurgeReachesTheDisk) {
   add_links("link", 2);
   use("");

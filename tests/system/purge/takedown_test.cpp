@@ -208,6 +208,23 @@ TEST_F(Takedowns, ACutOffEdgeHoldsThemUpAfterRedisLosesItsHeartbeat) {
   EXPECT_EQ(takedown(code)["edges"], Json::array());
 }
 
+TEST_F(Takedowns, AnEdgeSaysHowLongItsReplicasCouldKeepItRedirecting) {
+  const auto hours_with = [&](const std::string& name, const std::string& directives) {
+    const Edge far(connected(EdgeOptions{.http = "edgelink_name " + name + "; " + directives}));
+    std::int64_t hours = 0;
+    wait_until("its heartbeat", [&] {
+      const Json listed = api().get("/api/edges").json();
+      for (const Json& edge : listed["edges"]) {
+        if (edge["name"] == name) hours = edge["redirects_for_ms"].get<std::int64_t>() / 3'600'000;
+      }
+      return hours > 0;
+    });
+    return hours;
+  };
+  EXPECT_EQ(hours_with("a", "edgelink_redis_ttl 2h; edgelink_redis_replica " + redis().url() + ";"), 27);
+  EXPECT_EQ(hours_with("b", "edgelink_postgres_replica '" + postgres().conninfo() + "';"), 3650 * 24);
+}
+
 TEST_F(Takedowns, AreNeverCompleteWithoutRedis) {
   with_redis = false;
   postgres().insert_link("promo", kPurgedTarget);

@@ -86,6 +86,17 @@ TEST(LinkCache, APreloadedLinkEvictsNothingAndIsTheFirstToGo) {
   }
 }
 
+TEST(LinkCache, AFullPreloadedCacheKeepsWhatIsVisited) {
+  NumberedCache cache(kSmallestCacheBytes, {.max_entries = 100, .preload = true});
+  for (int i = 0; i < 100; ++i) {
+    ASSERT_EQ(cache.preload(hashed(code_of(i)), {}, kLater, OpenGuard()), Stored::kYes);
+  }
+  EXPECT_TRUE(cache.has(99));
+  cache.put_range(100, 99);
+  EXPECT_EQ(cache.count_held(0, 100), 1);
+  EXPECT_TRUE(cache.has(99));
+}
+
 TEST(LinkCache, WorksAtAnotherAddress) {
   NumberedCache original(kMiB);
   original.put_range(0, 1000);
