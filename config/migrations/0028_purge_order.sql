@@ -38,6 +38,10 @@ ALTER TABLE purge_queue
     ADD changes jsonb;  -- for a webhook, those that it has yet to hear of
 
 -- step
+-- Takedowns that are queued already stay ahead of aliases.
+UPDATE purge_queue SET priority = 0 WHERE urgent;
+
+-- step
 CREATE INDEX CONCURRENTLY purge_queue_by_lane ON purge_queue (consumer, priority, lane, step, due_at);
 
 -- step
@@ -61,7 +65,7 @@ ALTER TABLE link_history DROP CONSTRAINT link_history_action_check;
 -- step
 -- Who did what to these links. Citus cannot plan a statement that locks the queue and reads
 -- distributed tables too, but it does not look into functions of this language.
-CREATE FUNCTION link_events(domains text[], codes text[])
+CREATE FUNCTION link_actions(domains text[], codes text[])
 RETURNS TABLE (link_domain text, link_code text, kind link_change_kind, event_name text,
                done_by text, done_for text, event_at timestamptz, is_owners boolean)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_custom_plan AS $$

@@ -134,3 +134,9 @@ SELECT 'erase', domain, code, owner, tag FROM click_erased_tags ORDER BY place;
 DROP TABLE click_erased_tags;
 DROP TABLE click_changed_tags;
 DROP FUNCTION link_has_history;
+
+-- These stand only for 1.1.0's programs during an upgrade, so the next release can drop them:
+-- link_records_v2, find_link_records, found_link_record, link_rules_text, link_domains, the gaps,
+-- link_changes_revocations, Citus's read_link_shards, rule_host_keys, cdn_purges of three arguments,
+-- click_backlog, purge_clocks, purge_queue.urgent, purge_cdns.retry_at, the times in
+-- recheck_progress, and in log_cursors the leases and the CDNs' rows.

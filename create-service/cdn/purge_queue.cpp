@@ -39,7 +39,7 @@ std::string enqueue_sql(const std::string& changes) {
         SELECT array_agg(domain) AS domains, array_agg(code) AS codes
         FROM (SELECT DISTINCT domain, code FROM change WHERE kind <> 'alias' OR is_told) links
       ), event AS MATERIALIZED (
-        SELECT event.* FROM asked, link_events(domains, codes) event WHERE codes IS NOT NULL
+        SELECT event.* FROM asked, link_actions(domains, codes) event WHERE codes IS NOT NULL
       ), explained AS (
         SELECT DISTINCT ON (domain, code, seq) change.*, done_by, done_for,
                coalesce(event_name, change.kind::text) AS action,

@@ -1,5 +1,6 @@
 #include "create-service/clicks/click_jobs.hpp"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 #include <string_view>
@@ -29,7 +30,9 @@ bool follow_some(Database& database) {
   Connection& connection = transaction.connection;
   // A round that read a tag before its change may still be adding to that tag's sums.
   transaction.lock_progress();
-  const std::vector<LinkEvent> events = take_link_events(connection, kEventsAtOnce);
+  std::vector<LinkEvent> events = take_link_events(connection, kEventsAtOnce);
+  // An erasure is judged by the links as they are now, when a renamed tag would seem to have none.
+  std::ranges::stable_partition(events, [](const LinkEvent& each) { return each.kind != "erase"; });
   std::map<std::pair<std::string_view, std::string_view>, LinkTotal> latest_owners;
   for (const LinkEvent& event : events) {
     const SubjectKey group{event.tag, event.owner, event.domain};

@@ -184,9 +184,7 @@ class HitReader {
   const Domain* domain_of(std::string_view host) const {
     if (only_domain_ != nullptr) return only_domain_;
     if (host.empty() && domains_.size() == 1) return domains_.find("");
-    const Domain* const listed = domains_.find_host(host);
-    if (listed != nullptr || !host.starts_with("www.")) return listed;
-    return domains_.find_host(host.substr(4));
+    return domains_.find_visited(host);
   }
 
   std::vector<Hit::Code> codes_of(const Domain& domain, std::string path) const {

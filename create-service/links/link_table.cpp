@@ -148,13 +148,12 @@ std::string changes_without(std::initializer_list<std::string_view> fields) {
   return sql;
 }
 
-// A block's actor names the host, and a blocklist's reason the entry.
+// A block's actor names the host.
 const std::string kEraseHistory =
     fmt::format(R"(
 UPDATE link_history
 SET changes = {},
-    actor = CASE WHEN starts_with(actor, 'block:host:') THEN 'block:host' ELSE actor END,
-    reason = CASE WHEN actor <> 'blocklist' THEN reason END
+    actor = CASE WHEN starts_with(actor, 'block:host:') THEN 'block:host' ELSE actor END
 WHERE domain = $1 AND code = $2)",
                 changes_without({"url", "rules", "expired_url", "title", "tags"}));
 

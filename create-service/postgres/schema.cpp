@@ -9,6 +9,7 @@
 
 #include "common/text.hpp"
 #include "create-service/base/embedded.hpp"
+#include "create-service/base/files/progress.hpp"
 #include "create-service/base/problem.hpp"
 #include "create-service/postgres/distribution.hpp"
 
@@ -151,25 +152,33 @@ void take_turn_to_migrate(Connection& connection, std::optional<Transaction>& tu
 }  // namespace
 
 void migrate(Database& database, const std::function<void(std::string_view)>& on_applied) {
+  Progress progress;
+  progress.show("Waiting for another migrate to end");
   Connection idle = database.connection();
   std::optional<Transaction> turn;
   take_turn_to_migrate(idle, turn);
 
   Connection connection = database.connection();
   connection.set_timeout(kMigrationTimeout);
+  progress.clear();
   const SchemaState state = read_schema_state(connection);
   if (state.is_newer) {
     throw std::runtime_error(
         fmt::format("the database's schema is newer than edgelink {} knows; upgrade edgelink",
                     program_version()));
   }
+  const auto apply = [&](const Migration& migration, const std::function<void()>& run) {
+    progress.show(fmt::format("Applying {}", migration.name));
+    apply_migration(connection, migration, run);
+    progress.clear();
+  };
   const auto with_steps = std::ranges::find_if(
       state.pending, [](const Migration& each) { return !steps_of(each.sql).empty(); });
   const std::span whole(state.pending.begin(), with_steps);
   Transaction transaction(connection, kBeginSchemaChange);
   run_schema_script(connection, kMakeProgressTables);
   for (const Migration& migration : whole) {
-    apply_migration(connection, migration, [&] { run_schema_script(connection, migration.sql); });
+    apply(migration, [&] { run_schema_script(connection, migration.sql); });
   }
   finish_schema_change(connection);
   transaction.commit();
@@ -177,7 +186,7 @@ void migrate(Database& database, const std::function<void(std::string_view)>& on
     on_applied(migration.name);
   }
   for (const Migration& migration : std::span(with_steps, state.pending.end())) {
-    apply_migration(connection, migration, [&] { run_steps(connection, migration); });
+    apply(migration, [&] { run_steps(connection, migration); });
     on_applied(migration.name);
   }
   run_between_writers(connection, "links", [&] {
@@ -236,12 +245,13 @@ void require_current_schema(Connection& connection) {
 }
 
 std::vector<std::string> schema_relations() {
-  const std::regex making("CREATE (UNLOGGED |MATERIALIZED )?(TABLE|VIEW|SEQUENCE) (\\w+)");
+  const std::regex making(
+      R"((CREATE (UNLOGGED |MATERIALIZED )?(TABLE|VIEW|SEQUENCE)|ALTER TABLE \w+ RENAME TO) (\w+))");
   std::vector<std::string> names{"schema_migrations", "schema_migration_steps"};
   for (const Migration& migration : known_migrations()) {
     for (std::cregex_iterator made(migration.sql.begin(), migration.sql.end(), making), end;
          made != end; ++made) {
-      names.push_back((*made)[3]);
+      names.push_back((*made)[4]);
     }
   }
   return names;

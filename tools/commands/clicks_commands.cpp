@@ -107,10 +107,14 @@ void run_clicks_export(Service& service, const Arguments& arguments) {
   range.check_precision(connection);
   // The first row comes only when all have been sorted.
   connection.set_timeout(std::chrono::hours(1));
+  std::optional<Progress> progress;
+  if (!file.is_terminal()) progress.emplace("periods").show("Sorting the clicks");
+  std::uint64_t periods = 0;
   LinkAddress link;
   std::map<std::size_t, ClickCounts> points;
   read_periods(
       connection, {Subject::kLink, range.period}, range.span, selection, [&](const Row& period) {
+        if (progress) progress->update(0, ++periods);
         const LinkKey key{period.text(kPeriodDomain), period.text(kPeriodCode)};
         if (key != link.key()) {
           append_click_lines(lines, as_csv, link, range, std::exchange(points, {}));
@@ -122,6 +126,7 @@ void run_clicks_export(Service& service, const Arguments& arguments) {
       });
   append_click_lines(lines, as_csv, link, range, points);
   file.write(lines);
+  progress.reset();
   for (const std::string& warning : range.warnings) {
     fmt::print(stderr, "warning: {}\n", warning);
   }

@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <memory>
+
+#include "create-service/base/files/progress.hpp"
+#include "create-service/links/find/link_counts.hpp"
+
 namespace edgelink {
 namespace {
 
@@ -52,6 +57,12 @@ Link named_link(Service& service, const Arguments& arguments) try {
 
 Caller command_caller() {
   return operator_caller(command_line_actor());
+}
+
+BulkRun with_progress(Service& service, LinkFilter filter) {
+  filter.without_deleted = true;
+  const auto bar = std::make_shared<Progress>("links", count_links(service.database(), filter));
+  return {.on_progress = [bar](std::int64_t links) { bar->update(links, links); }};
 }
 
 std::string link_count(std::size_t count) {

@@ -39,13 +39,16 @@ void change_link(Service& service, const Arguments& arguments,
                  const std::function<Link(const Link&)>& change);
 
 // The same wait, after a change of a domain.
-void prove_domain_change(Service& service, const Arguments& arguments);
+void prove_domain_change(Service& service, const Arguments& arguments, Duration timeout);
 
 // The link that CODE and --domain name.
 Link named_link(Service& service, const Arguments& arguments);
 
 // The user who runs the command, with every right.
 Caller command_caller();
+
+// Shows how far a change of the filter's links has come, until it is destroyed.
+BulkRun with_progress(Service& service, LinkFilter filter);
 
 // "1 link", "2 links".
 std::string link_count(std::size_t count);

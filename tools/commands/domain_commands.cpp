@@ -86,9 +86,10 @@ void run_domains_set(Service& service, const Arguments& arguments) {
     domain.base_url = arguments.optional_text("--url").value_or(domain.base_url);
     read_domain_options(arguments, domain);
   };
+  const Duration timeout = arguments.duration("--timeout");
   const Domain changed = service.domain_changes().set(host_in(arguments), operator_caller(), edit);
   if (!arguments.has("--wait")) return print_domains(arguments, {changed});
-  prove_domain_change(service, arguments);
+  prove_domain_change(service, arguments, timeout);
 }
 
 void run_domains_list(Service& service, const Arguments& arguments) {

@@ -34,7 +34,8 @@ std::string conninfo_word(std::string_view value) {
 
 // The service's own way to PostgreSQL, without its credentials.
 std::string postgres_address(const std::string& conninfo) {
-  constexpr std::array<std::string_view, 4> kKept{"host", "port", "sslmode", "sslrootcert"};
+  constexpr std::array<std::string_view, 5> kKept{"host", "hostaddr", "port", "sslmode",
+                                                  "sslrootcert"};
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
       PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree);
   std::string address;
@@ -43,7 +44,8 @@ std::string postgres_address(const std::string& conninfo) {
     if (option->val == nullptr || std::ranges::count(kKept, option->keyword) == 0) continue;
     address += fmt::format("{}={} ", option->keyword, conninfo_word(option->val));
   }
-  return address;
+  // On the service's Unix socket, Debian's PostgreSQL takes no password.
+  return address.starts_with("host") ? address : "host='127.0.0.1' " + address;
 }
 
 std::string redis_url(const RedisAddress& address, const EdgeCredentials& edge) {

@@ -102,7 +102,8 @@ void run_keys_revoke(Service& service, const Arguments& arguments) {
   if (arguments.has("--disable-links")) {
     const std::int64_t disabled =
         service.links()
-            .disable_made_by(key.caller.key_id, command_caller(), arguments.text("--reason"), {})
+            .disable_made_by(key.caller.key_id, command_caller(), arguments.text("--reason"),
+                             with_progress(service, {.key_id = key.caller.key_id}))
             .links;
     json["disabled_links"] = disabled;
     text += fmt::format("Disabled {}.\n", link_count(disabled));

@@ -255,13 +255,6 @@ void run_erase(Service& service, const Arguments& arguments) {
   });
 }
 
-// Shows how far a change of the filter's links has come, until it is destroyed.
-BulkRun with_progress(Service& service, LinkFilter filter) {
-  filter.without_deleted = true;
-  const auto bar = std::make_shared<Progress>("links", count_links(service.database(), filter));
-  return {.on_progress = [bar](std::int64_t links) { bar->update(links, links); }};
-}
-
 void run_transfer(Service& service, const Arguments& arguments) {
   const std::string& from = arguments.text("FROM");
   const std::string& to = arguments.text("TO");

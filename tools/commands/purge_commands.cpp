@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/code.hpp"
+#include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/links/log/log_cursor.hpp"
 #include "create-service/takedown/takedown.hpp"
@@ -27,6 +28,9 @@ bool purge_until(Service& service, Duration timeout, const std::function<bool()>
   const std::jthread purging(std::bind_front(&Takedowns::purge, &service.takedowns(),
                                              std::cref(service.settings()),
                                              std::cref(service.domains()), kCommandStandby));
+  Progress progress;
+  progress.show(fmt::format("Waiting for every layer to confirm, for up to {} s",
+                            timeout / std::chrono::seconds(1)));
   while (!is_finished()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_for(2 * kLogPollInterval);
@@ -158,8 +162,8 @@ void change_link(Service& service, const Arguments& arguments,
   prove_change(service, arguments, timeout);
 }
 
-void prove_domain_change(Service& service, const Arguments& arguments) {
-  prove(service, arguments, arguments.duration("--timeout"), [] { return std::nullopt; });
+void prove_domain_change(Service& service, const Arguments& arguments, Duration timeout) {
+  prove(service, arguments, timeout, [] { return std::nullopt; });
 }
 
 std::vector<Command> purge_commands() {

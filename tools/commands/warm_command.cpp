@@ -43,6 +43,18 @@ bool warm_edge(const Domains& domains, const std::string& edge, const std::vecto
   return failures == 0;
 }
 
+std::size_t warm_redis(Service& service, std::span<const LinkKey> keys) {
+  constexpr std::size_t kLinksAtOnce = 10'000;
+  Progress progress("links", keys.size());
+  std::size_t written = 0;
+  for (std::size_t done = 0; done < keys.size(); done += kLinksAtOnce) {
+    progress.update(done, done);
+    written += service.record_writer().write(
+        keys.subspan(done, std::min(kLinksAtOnce, keys.size() - done)));
+  }
+  return written;
+}
+
 void run_warm(Service& service, const Arguments& arguments) {
   const std::vector<std::string>& edges = arguments.list("EDGE_URL");
   for (const std::string& edge : edges) {
@@ -61,7 +73,7 @@ void run_warm(Service& service, const Arguments& arguments) {
   for (const Row link : links) {
     if (domains.find(link.text(0)) != nullptr) keys.push_back({link.text(0), link.text(1)});
   }
-  if (has_redis) fmt::print("Redis: loaded {} links\n", service.record_writer().write(keys));
+  if (has_redis) fmt::print("Redis: loaded {} links\n", warm_redis(service, keys));
   bool all_loaded = true;
   for (const std::string& edge : edges) {
     all_loaded = warm_edge(domains, edge, keys) && all_loaded;

@@ -46,6 +46,7 @@ void examine_settings(Service& service, Findings& findings, const std::string& f
 
 void examine_postgres(Service& service, Findings& findings);
 void examine_schema(Service& service, Findings& findings);
+void examine_samples(Service& service, Findings& findings);
 // Finds nothing on plain PostgreSQL.
 void examine_citus(Service& service, Findings& findings);
 void examine_roles(Service& service, Findings& findings);

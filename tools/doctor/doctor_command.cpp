@@ -57,6 +57,7 @@ void examine_deployment(Service& service, const Arguments& arguments, Findings& 
     examine("replication", kPostgresFix, examine_replication);
     // A commit that waits for a missing replica would keep the log's lock after we had gone.
     if (findings.count("fault") == faults) examine("writes", kWritesFix, examine_writes);
+    if (has_schema) examine("samples", kPostgresFix, examine_samples);
   }
   const bool has_redis =
       examine("redis", kRedisFix, examine_redis, has_schema) && service.redis() != nullptr;

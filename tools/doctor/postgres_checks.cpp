@@ -76,24 +76,6 @@ void examine_schema_parts(Connection& connection, Findings& findings) try {
                   "Run doctor as the role that runs `edgelink migrate`.");
 }
 
-// The migrations turn sampling off for every column that an erasure empties, but only a superuser
-// can delete all the samples that were taken before.
-void examine_samples(Connection& connection, Findings& findings) {
-  const Result sampled = connection.query(R"(
-      SELECT string_agg(tablename || '.' || attname, ', ' ORDER BY tablename, attname)
-      FROM pg_stats JOIN pg_attribute USING (attname)
-      WHERE schemaname = current_schema() AND tablename = ANY ($1::name[]) AND attstattarget = 0
-        AND attrelid = to_regclass(format('%I.%I', schemaname, tablename))
-        AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0)",
-                                          {schema_relations()});
-  if (sampled[0].is_null(0)) return;
-  findings.fault(
-      fmt::format("PostgreSQL keeps old samples of {}, which no erasure removes.",
-                  sampled[0].text(0)),
-      "A dump and restore drops them. Or run as a superuser, in psql: DELETE FROM pg_statistic "
-      "USING pg_attribute WHERE starelid = attrelid AND staattnum = attnum AND attstattarget = 0;");
-}
-
 }  // namespace
 
 void examine_postgres(Service& service, Findings& findings) {
@@ -141,9 +123,26 @@ void examine_schema(Service& service, Findings& findings) {
                    "Upgrade edgelink on this machine.");
   } else {
     examine_schema_parts(connection, findings);
-    examine_samples(connection, findings);
   }
   findings.otherwise_ok("It is up to date, and has every table, column, key, index and function.");
+}
+
+// The migrations turn sampling off for every column that an erasure empties, but only a superuser
+// can delete all the samples that were taken before.
+void examine_samples(Service& service, Findings& findings) {
+  const Result sampled = service.database().query(R"(
+      SELECT string_agg(tablename || '.' || attname, ', ' ORDER BY tablename, attname)
+      FROM pg_stats JOIN pg_attribute USING (attname)
+      WHERE schemaname = current_schema() AND tablename = ANY ($1::name[]) AND attstattarget = 0
+        AND attrelid = to_regclass(format('%I.%I', schemaname, tablename))
+        AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0)",
+                                                  {schema_relations()});
+  if (sampled[0].is_null(0)) return;
+  findings.fault(
+      fmt::format("PostgreSQL keeps old samples of {}, which no erasure removes.",
+                  sampled[0].text(0)),
+      "A dump and restore drops them. Or run as a superuser, in psql: DELETE FROM pg_statistic "
+      "USING pg_attribute WHERE starelid = attrelid AND staattnum = attnum AND attstattarget = 0;");
 }
 
 void examine_roles(Service& service, Findings& findings) {

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <libpq-fe.h>
-#include <unistd.h>
 
 #include <future>
 #include <optional>
@@ -224,7 +223,7 @@ void run_export(Service& service, const Arguments& arguments) {
   Result page = export_page(service.database(), filter, std::nullopt);
   OutputFile file(path);
   std::optional<Progress> progress;
-  if (path != "-" || ::isatty(STDOUT_FILENO) == 0) progress.emplace("links", std::nullopt);
+  if (!file.is_terminal()) progress.emplace("links");
   ExportWriter writer(service.domains(), csv);
   if (csv && arguments.has("--bom")) file.write(kUtf8Mark);
   if (csv) file.write(kExportHeader);

@@ -18,14 +18,15 @@ namespace {
 constexpr std::string_view kRejectsHeader = "line,reason,row\r\n";
 constexpr std::uint64_t kRejectsShown = 10;
 
+// Empty if no file can be written. Every reject is then printed.
 std::string default_rejects_path(const std::filesystem::path& input) {
   std::error_code ignored;
-  if (input == "-" || !std::filesystem::is_regular_file(input, ignored)) {
-    return fmt::format("import-{}.rejects.csv", unix_ms(current_time()));
-  }
-  const std::filesystem::path folder = std::filesystem::absolute(input).parent_path();
-  const bool beside = ::access(folder.c_str(), W_OK) == 0;
-  return (beside ? input : input.filename()).string() + ".rejects.csv";
+  const bool is_file = input != "-" && std::filesystem::is_regular_file(input, ignored);
+  if (is_file && ::access(std::filesystem::absolute(input).parent_path().c_str(), W_OK) == 0)
+    return input.string() + ".rejects.csv";
+  if (::access(".", W_OK) != 0) return {};
+  return is_file ? input.filename().string() + ".rejects.csv"
+                 : fmt::format("import-{}.rejects.csv", unix_ms(current_time()));
 }
 
 // After a clean rerun, an earlier run's rejects would mislead.

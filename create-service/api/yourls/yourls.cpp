@@ -131,7 +131,7 @@ class Actions {
   std::string domain_of(const Request& request) const {
     std::string_view authority = request.header("host").value_or("");
     const std::string host = ascii_lower(take_until(authority, ':'));
-    const Domain* const domain = operations_.domains.find_host(host);
+    const Domain* const domain = operations_.domains.find_visited(host);
     return domain != nullptr && !domain->key.empty() ? domain->key : implied_domain(request.caller);
   }
 

@@ -1,4 +1,5 @@
 #include "create-service/base/files/input_stream.hpp"
+#include "create-service/base/files/progress.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -64,6 +65,8 @@ std::size_t InputStream::read(std::span<char> buffer) {
 
 // Unpacks everything, and goes back to the start. A pipe cannot go back, so it is copied first.
 void InputStream::check_gzip() {
+  Progress progress;
+  progress.show("Checking the gzip data");
   std::string block(kReadBytes, '\0');
   if (!total_bytes_) {
     const char* const folder = std::getenv("TMPDIR");

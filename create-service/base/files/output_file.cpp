@@ -1,7 +1,5 @@
 #include "create-service/base/files/output_file.hpp"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <system_error>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(std::string_view bytes);
+  // If so, a progress bar would garble it.
+  bool is_terminal() const { return ::isatty(descriptor_) == 1; }
 
  private:
   std::string name_;

@@ -47,8 +47,12 @@ void Progress::update(std::uint64_t done, std::uint64_t items) {
   std::optional<double> fraction;
   if (total_.value_or(0) > 0) fraction = static_cast<double>(done) / static_cast<double>(*total_);
   const std::chrono::duration<double> elapsed = now - started_;
-  std::fprintf(stderr, "\r%s\x1b[K",
-               progress_text(unit_, items, fraction, elapsed.count()).c_str());
+  show(progress_text(unit_, items, fraction, elapsed.count()));
+}
+
+void Progress::show(std::string_view status) {
+  if (!on_terminal_) return;
+  fmt::print(stderr, "\r{}\x1b[K", status);
   shown_ = true;
 }
 

@@ -14,13 +14,15 @@ namespace edgelink {
 //   progress.update(input.bytes_read(), line_count);
 class Progress {
  public:
-  Progress(std::string unit, std::optional<std::uint64_t> total);
+  explicit Progress(std::string unit = "", std::optional<std::uint64_t> total = std::nullopt);
   ~Progress() { clear(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
   // `done` is measured like the total; `items` counts units. Cheap enough to call for every line.
   void update(std::uint64_t done, std::uint64_t items);
+  // In place of the bar, for work that has nothing to count.
+  void show(std::string_view status);
   void set_total(std::optional<std::uint64_t> total) { total_ = total; }
   // Erases the bar, so that something else can be printed.
   void clear();

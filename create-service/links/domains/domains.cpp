@@ -181,6 +181,11 @@ const Domain* Domains::find_host(std::string_view host) const {
   return alias != nullptr ? alias : find(host);
 }
 
+const Domain* Domains::find_visited(std::string_view host) const {
+  const Domain* listed = find_host(host);
+  return listed == nullptr && host.starts_with("www.") ? find_host(host.substr(4)) : listed;
+}
+
 std::string Domains::key_of(std::string_view name) const {
   if (name.empty()) return {};
   const std::string host = host_name(name);
@@ -222,14 +227,13 @@ LinkAddress Domains::locate(std::string_view domain, std::string_view code_or_ur
   // No code has "//" in it, so whatever reads as a URL is one.
   if (std::string url; normalise_target(code_or_url, url) == nullptr) {
     const TargetParts parts = split_target(url);
-    if (const std::string key = key_of(parts.host); domain.empty() || key == address.domain) {
-      address.domain = key;
-    } else {
+    const Domain* visited = find_visited(parts.host);
+    const std::string key = visited != nullptr ? visited->key : key_of(parts.host);
+    if (!domain.empty() && key != address.domain)
       throw bad_field("domain", "is not the short URL's");
-    }
+    address.domain = key;
     const std::string path =
         percent_decoded(parts.path_and_query.substr(0, parts.path_and_query.find('?')));
-    const Domain* visited = find_host(parts.host);
     const std::string start =
         visited != nullptr ? visited->base_url + '/' : short_url({address.domain, ""});
     const std::string prefix = percent_decoded(split_target(start).path_and_query);

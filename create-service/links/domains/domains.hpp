@@ -44,6 +44,8 @@ class Domains {
   const Domain* find(std::string_view key) const;
   // For an alias, its domain with the alias's own host and base URL.
   const Domain* find_host(std::string_view host) const;
+  // The same for a host that a visitor asked. Edges take `www.` plus a listed host for that host.
+  const Domain* find_visited(std::string_view host) const;
 
   // The key for a host or an alias that a user typed. "" means the default domain. The domain need
   // not be listed, so that a retired domain's links can still be found and disabled. Throws a

@@ -107,10 +107,8 @@ class Site:
     def queue_purges(self) -> None:
         """For a CDN that no service purges, so that they stay."""
         self.postgres.sql(f"""
-            INSERT INTO log_cursors (consumer, seq) SELECT 'cdn', seq FROM link_log_head
-            ON CONFLICT DO NOTHING;
             INSERT INTO purge_cdns (consumer, name, kind, domains, aliases)
             VALUES ('cdn', 'cdn', 'varnish', '{{}}', false) ON CONFLICT DO NOTHING;
-            INSERT INTO purge_queue (consumer, domain, code, seq, urgent, logged_at, due_at)
-            SELECT 'cdn', '', 'q' || i, 1, true, now(), now()
+            INSERT INTO purge_queue (consumer, domain, code, seq, logged_at, due_at)
+            SELECT 'cdn', '', 'q' || i, 1, now(), now()
             FROM generate_series(1, {self.many}) AS i ON CONFLICT DO NOTHING""")

@@ -154,6 +154,17 @@ TEST_F(Reports, MoveARenamedTagsClicksToItsNewName) {
   EXPECT_EQ(get("/api/stats?owner=ads&tag=spring")["clicks"], 0);
 }
 
+TEST_F(Reports, KeepATagsClicksWhenOneLinkIsErasedAndTheTagRenamedAtOnce) {
+  count({at("now", 1)});
+  postgres().sql("UPDATE links SET tags = '{spring}' WHERE code = 'b'");
+  service().stop();
+  ASSERT_EQ(cli({"erase", "b"}).status, 0);
+  ASSERT_EQ(cli({"rename-tag", "spring", "may"}).status, 0);
+  service().start();
+  wait_until("the job", [&] { return postgres().number("SELECT count(*) FROM link_events") == 0; });
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=may")["clicks"], 1);
+}
+
 TEST_F(Reports, ShowAKeyOnlyItsDomains) {
   count_campaign();
   const ApiClient limited = service().api(service().add_key("ads", {"--domain", "b.example"}));

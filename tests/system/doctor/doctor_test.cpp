@@ -160,7 +160,7 @@ TEST_F(Doctor, ReportsTheDatabasesFaults) {
   set_in_postgres("synchronous_commit", "off");
   service_options.postgres = postgres().conninfo("reader");
   EXPECT_THAT(report(),
-              AllOf(HasSubstr("fault postgres: Commits do not wait"),
+              AllOf(HasSubstr("click_backlog"), HasSubstr("fault postgres: Commits do not wait"),
                     HasSubstr("fault roles: Role reader cannot read and write api_keys")));
   postgres().stop();
   EXPECT_THAT(report(), AllOf(HasSubstr("fault postgres: PostgreSQL is unavailable"),
@@ -220,6 +220,16 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
                     HasSubstr("row of recheck_progress"), HasSubstr("column blocks.sweep_at"),
                     HasSubstr("column api_keys.rate (text)")));
   EXPECT_EQ(count_of(lines, "fault schema"), 5U) << lines;
+}
+
+TEST_F(Doctor, GoesOnPastOldSamplesOfTargets) {
+  postgres().insert_link("a", "https://example.com/a");
+  postgres().insert_link("b", "https://example.com/b");
+  postgres().sql(
+      "ALTER TABLE links ALTER url SET STATISTICS 10; ANALYZE links;"
+      "ALTER TABLE links ALTER url SET STATISTICS 0");
+  EXPECT_THAT(report(), AllOf(HasSubstr("fault samples: PostgreSQL keeps old samples of links.url"),
+                              HasSubstr(" writes: "), HasSubstr(" service: ")));
 }
 
 TEST_F(Doctor, NamesWhoHoldsUpWritesAndWhatRefusesThem) {

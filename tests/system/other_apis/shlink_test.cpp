@@ -193,6 +193,8 @@ TEST_F(Shlink, ListsWithVisitsAndBoundsItsPages) {
 TEST_F(Shlink, TotalsFollowEveryWriter) {
   if (tests_run_on_citus()) GTEST_SKIP() << "it needs a trigger on links, which Citus refuses";
   add_clicked_links(3);
+  // A published table needs a key before rows can be deleted from it.
+  postgres().sql("CREATE PUBLICATION everything FOR ALL TABLES");
   postgres().sql("DELETE FROM link_counts; INSERT INTO link_counts VALUES (NULL, NULL, 0)");
   service();
   ASSERT_TRUE(eventually([&] {

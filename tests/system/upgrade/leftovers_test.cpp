@@ -30,19 +30,19 @@ TEST_F(Leftovers, OfOldTargetsAreRemovedOrReported) {
                              "WHERE changes::text ~ 'was-'"),
             "live");
 
-  const auto schema_finding = [&] {
+  const auto samples_finding = [&] {
     const Json report = Json::parse(cli({"doctor", "--json"}).out);
     for (const Json& finding : report["findings"]) {
-      if (finding["check"] == "schema") return finding;
+      if (finding["check"] == "samples") return finding;
     }
     return Json::object();
   };
-  const Json fault = schema_finding();
+  const Json fault = samples_finding();
   EXPECT_EQ(fault.value("level", ""), "fault");
   EXPECT_THAT(fault.value("finding", ""), HasSubstr("of links.tags, links.url, which"));
   const std::string fix = fault.value("fix", "");
   postgres().sql(fix.substr(fix.find("psql:") + 5));
-  EXPECT_EQ(schema_finding().value("level", ""), "ok");
+  EXPECT_EQ(samples_finding(), Json::object());
 }
 
 }  // namespace

@@ -168,6 +168,8 @@ TEST_P(Recording, TheDatabaseIsWholeAfterMigrate) {
   service_options.base_url = "http://127.0.0.1:18480";
   service_options.environment["EDGELINK_PURGE_WEBHOOK"] = cdn.url();
   output_of({"migrate"});
+  EXPECT_EQ(postgres().number("SELECT count(*) FROM purge_queue WHERE urgent <> (priority = 0)"),
+            0);
   service_options.postgres = postgres().conninfo("app");
   auto after = rows_by_table();
   for (const auto& [table, rows] : before) {

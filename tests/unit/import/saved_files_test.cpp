@@ -274,7 +274,7 @@ TEST(SavedFiles, NeedNoHeader) {
 
 TEST(RuleFiles, PatternsRewritesAndConditionsAreRefused) {
   EXPECT_THAT(
-      read_text("/news/* https://a/?s=:splat\n/:id https://a/\n/app https://a/ 200\n"
+      read_text("/news/* https://a/?s=:splat\n/u/:id https://a/\n/app https://a/ 200\n"
                 "/staff https://a/ 302 Role=admin\n/store id=:id https://a/ 301\n/ok https://a/\n")
           .summary(),
       ElementsAre(HasSubstr("pattern"), HasSubstr("pattern"), HasSubstr("rewrite"),
@@ -315,7 +315,18 @@ TEST(RuleFiles, APlainSplatForwardsItsPathAndHidesLaterRules) {
                           HasSubstr("earlier rule"), "/da|https://b/|true|"));
 }
 
+TEST(RuleFiles, APlaceholderHidesLaterRulesThatItMatches) {
+  EXPECT_THAT(
+      read_text("/b/:slug https://a/:slug\n/b/x https://b/\n/b/x/y https://c/\n"
+                "/:lang/d/* https://a/\n/de/d/x/y https://b/\n")
+          .summary(),
+      ElementsAre(HasSubstr("pattern"), HasSubstr("earlier rule"), "/b/x/y|https://c/|true|",
+                  HasSubstr("pattern"), HasSubstr("earlier rule")));
+}
+
 TEST(RuleFiles, ApachesRedirectDirectives) {
+  EXPECT_THAT(read_text("Redirect 301 /old \\\n  https://a/\n").summary(),
+              ElementsAre(HasSubstr("next line")));
   EXPECT_THAT(
       read_text(
           "Options -Indexes\nRedirect 301 /cv https://a/cv\nredirect \"/q\" \"https://a/?x\"\n"

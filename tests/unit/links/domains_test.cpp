@@ -38,6 +38,7 @@ TEST_F(ShortDomains, FindTheLinkInAShortUrl) {
   EXPECT_EQ(located("promo"), "/promo");
   EXPECT_EQ(located("https://S.example:8443/r/promo?utm_source=a#b"), "/promo");
   EXPECT_EQ(located("http://go.example/docs/%C3%A9."), "go.example/docs/é");
+  EXPECT_EQ(located("https://www.go.example/promo"), "go.example/promo");
   EXPECT_THROW(located("https://s.example/promo"), Problem);
   EXPECT_THROW(domains.locate("go.example", "https://s.example/r/promo"), Problem);
 }

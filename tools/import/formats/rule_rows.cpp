@@ -1,6 +1,10 @@
+#include <fnmatch.h>
+
 #include <algorithm>
+#include <regex>
 #include <unordered_set>
 
+#include "common/code.hpp"
 #include "common/hash.hpp"
 #include "common/text.hpp"
 #include "create-service/base/json.hpp"
@@ -25,7 +29,12 @@ constexpr const char* kPattern = "the source is a pattern, not one link";
 constexpr const char* kConditional =
     "the rule has conditions (such as a role or a country), which cannot be kept";
 constexpr std::size_t kMaxShadowingRules = 100'000;
+constexpr std::size_t kMaxShadowingPatterns = 1000;
 constexpr std::size_t kMaxVercelJsonBytes = std::size_t{16} << 20;
+
+bool is_pattern(std::string_view from) {
+  return mentions(from, "* /:");
+}
 
 // These servers take the first rule that matches, while an edge takes the longest code. So a rule
 // that an earlier one hid at its source must not come to life here.
@@ -38,6 +47,12 @@ class FirstMatch {
     if (refused_.size() + folders_.size() >= kMaxShadowingRules) return;
     if (!row.fault.empty()) refused_.insert(hash_bytes(source, 0));
     if (covers_subpaths) folders_.insert(hash_bytes(source, 0));
+    if (row.fault == kPattern && globs_.size() < kMaxShadowingPatterns &&
+        source.size() <= kMaxCodeBytes) {
+      static const std::regex placeholder(R"((^|/):\w+(?=/|$))");
+      globs_.emplace_back(std::regex_replace(std::string(source), placeholder, "$1*"),
+                          covers_subpaths ? FNM_PATHNAME | FNM_LEADING_DIR : FNM_PATHNAME);
+    }
   }
 
  private:
@@ -45,17 +60,17 @@ class FirstMatch {
     for (std::size_t end = 0; end != source.npos; end = source.find('/', end + 1)) {
       if (folders_.contains(hash_bytes(source.substr(0, end), 0))) return true;
     }
-    return refused_.contains(hash_bytes(source, 0));
+    return refused_.contains(hash_bytes(source, 0)) ||
+           std::ranges::any_of(globs_, [path = std::string(source)](const auto& glob) {
+             return ::fnmatch(glob.first.c_str(), path.c_str(), glob.second) == 0;
+           });
   }
 
   // Hashes, since a source may be long.
   std::unordered_set<std::uint64_t> refused_;
   std::unordered_set<std::uint64_t> folders_;
+  std::vector<std::pair<std::string, int>> globs_;  // the patterns, with their flags for fnmatch()
 };
-
-bool is_pattern(std::string_view from) {
-  return mentions(from, "* /:");
-}
 
 // For Netlify and Vercel, where `wildcard` may end a source, and `placeholder` a target. A rule
 // with both only hands the rest of its path on, as a forwarding link does. Returns whether the
@@ -165,6 +180,8 @@ class RuleRows {
     }
     if (name == "redirectmatch" || name == "rewriterule") {
       row.fault = kPattern;
+    } else if (words.back().ends_with('\\')) {
+      row.fault = "the directive goes on in the next line; put it on one";
     } else if (narrowing_sections_ != 0 || words.size() < 2) {
       row.fault = "the directive holds only within its section, which cannot be kept";
     } else {
