@@ -30,10 +30,11 @@ bool mentions(std::string_view text, std::string_view words) {
 }
 
 int month_named(std::string_view word) {
-  std::string_view names =
-      "january february march april may june july august september october november december";
-  for (int month = 1; !names.empty() && word.size() >= 3; ++month) {
-    if (take_until(names, ' ').starts_with(word)) return month;
+  static constexpr std::string_view kNames[] = {"january",   "february", "march",    "april",
+                                                "may",       "june",     "july",     "august",
+                                                "september", "october",  "november", "december"};
+  for (int month = 1; month <= 12 && word.size() >= 3; ++month) {
+    if (kNames[month - 1][0] == word[0] && kNames[month - 1].starts_with(word)) return month;
   }
   return 0;
 }

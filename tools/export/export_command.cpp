@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <libpq-fe.h>
 
-#include <future>
 #include <optional>
 #include <set>
 
@@ -10,16 +9,13 @@
 #include "create-service/base/files/output_file.hpp"
 #include "create-service/base/files/progress.hpp"
 #include "create-service/base/json.hpp"
-#include "create-service/clicks/click_totals.hpp"
-#include "create-service/postgres/sql_builder.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/export/export_pages.hpp"
 #include "tools/import/formats/format.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
 namespace {
-
-constexpr std::size_t kExportPageRows = 4000;
 
 // Scripts may count columns, so each version adds its own at the end.
 constexpr std::string_view kExportHeader =
@@ -27,60 +23,6 @@ constexpr std::string_view kExportHeader =
     "disabled_at,disabled_by,disabled_reason,edgelink_export,starts_at,rules,query_merge,"
     "ignore_case,key_id,revision,edited_at,erased_at,hidden_at,expired_url,forward_path,"
     "domain_root_url,domain_not_found_url,domain_expired_url,domain_base_url\r\n";
-
-struct ExportFilter {
-  std::optional<std::string> owner;
-  std::optional<std::string> domain;  // its key
-};
-
-// The page that follows `after`. Each is a statement of its own: one long snapshot would hold up
-// vacuum for as long as a slow reader liked. Links are never deleted and keys never change, so none
-// is missed.
-Result export_page(Database& database, const ExportFilter& filter, std::optional<Row> after) {
-  const std::vector<const char*> order = filter.owner ? std::vector{"created_at", "code", "domain"}
-                                         : filter.domain ? std::vector{"code"}
-                                                         : std::vector{"domain", "code"};
-  Binder bind;
-  std::string conditions = "true";
-  if (filter.owner) conditions += " AND owner = " + bind(*filter.owner);
-  if (filter.domain) conditions += " AND domain = " + bind(*filter.domain);
-  if (after) {
-    std::vector<std::string> last(order.size());
-    std::ranges::transform(order, last.begin(),
-                           [&](const char* name) { return bind(after->text(name)); });
-    conditions += fmt::format(" AND ({}) > ({})", fmt::join(order, ", "), fmt::join(last, ", "));
-  }
-  const std::string sql =
-      fmt::format("SELECT {} FROM links WHERE {} ORDER BY {} LIMIT {}", kLinkColumns, conditions,
-                  fmt::join(order, ", "), kExportPageRows);
-  Connection connection = database.connection();
-  connection.set_timeout(std::chrono::minutes(5));
-  return connection.batch({steer_planner(Plan::kIndexOrder), {sql, bind.params}})[1];
-}
-
-// Each link's total. In key order, a domain's links have their totals in one stretch of an index,
-// which is read in half the time of a probe for each. One range for all the page's domains would
-// not do: PostgreSQL ends a scan for (domain, code) <= (...) only at the domain's end.
-std::vector<ClickCounts> page_totals(Database& database, const Result& page, bool is_in_key_order) {
-  std::vector<LinkKey> keys;
-  for (const Row row : page) {
-    keys.push_back({row.text(0), row.text(1)});
-  }
-  if (!is_in_key_order) return click_totals(database, keys);
-  std::vector<ClickCounts> totals(keys.size());
-  for (auto first = keys.begin(), end = first; first != keys.end(); first = end) {
-    end = std::ranges::upper_bound(keys, first->domain, {}, &LinkKey::domain);
-    const Result stretch = database.connection().batch(
-        {steer_planner(Plan::kIndexes),
-         {"SELECT code, clicks FROM click_totals WHERE domain = $1 AND code BETWEEN $2 AND $3",
-          {first->domain, first->code, end[-1].code}}})[1];
-    for (const Row row : stretch) {
-      const auto key = std::ranges::lower_bound(first, end - 1, row.text(0), {}, &LinkKey::code);
-      if (key->code == row.text(0)) totals[key - keys.begin()].clicks = row.integer(1);
-    }
-  }
-  return totals;
-}
 
 // Writes links as CSV or JSON Lines. Both have the same fields, and import reads either back
 // exactly. Most values go out as PostgreSQL sent them, since parsing them would take longer than
@@ -146,7 +88,7 @@ class ExportWriter {
         break;
     }
     if (row.is_null(column)) {
-      return literal(is_csv_ ? "" : field == kTags || field == kRules ? "[]" : "null");
+      return nothing(field == kTags || field == kRules ? "[]" : "null");
     }
     const std::string_view value = row.text(column);
     switch (field) {
@@ -188,9 +130,10 @@ class ExportWriter {
 
   void domain_url(const std::optional<std::string>& url) {
     if (starts_domain_ && url) return text(*url);
-    literal(is_csv_ ? "" : "null");
+    nothing("null");
   }
 
+  void nothing(std::string_view json) { is_csv_ ? void(csv_.empty_cell()) : void(output_ += json); }
   void literal(std::string_view json) { is_csv_ ? void(csv_.cell(json)) : void(output_ += json); }
   void text(std::string_view value) {
     is_csv_ ? void(csv_.text_cell(value)) : void(output_ += json_text(value));
@@ -219,28 +162,20 @@ void run_export(Service& service, const Arguments& arguments) {
   const std::string& path = arguments.text("--output");
   const bool csv =
       arguments.has("--format") ? arguments.text("--format") == "csv" : !path.ends_with(".jsonl");
-  // Asked first, so that a database that is down does not cost the previous export.
-  Result page = export_page(service.database(), filter, std::nullopt);
-  OutputFile file(path);
-  std::optional<Progress> progress;
-  if (!file.is_terminal()) progress.emplace("links");
+  // Opened at the first page, so that a database that is down does not cost the previous export.
+  std::optional<OutputFile> file;
+  Progress progress("links");
+  std::uint64_t exported = 0;
   ExportWriter writer(service.domains(), csv);
-  if (csv && arguments.has("--bom")) file.write(kUtf8Mark);
-  if (csv) file.write(kExportHeader);
-  const auto write_page = [&] {
-    file.write(writer.rows(page, page_totals(service.database(), page, !filter.owner)));
-  };
-  for (std::uint64_t exported = page.size(); page.size() == kExportPageRows;
-       exported += page.size()) {
-    // PostgreSQL reads the next page while this one is written.
-    std::future<Result> next =
-        std::async(std::launch::async, export_page, std::ref(service.database()), filter,
-                   page[page.size() - 1]);
-    write_page();
-    if (progress) progress->update(0, exported);
-    page = next.get();
-  }
-  write_page();
+  read_export_pages(service.database(), filter, [&](const Result& links, const auto& totals) {
+    if (!file) {
+      file.emplace(path);
+      if (csv && arguments.has("--bom")) file->write(kUtf8Mark);
+      if (csv) file->write(kExportHeader);
+    }
+    file->write(writer.rows(links, totals));
+    if (!file->is_terminal()) progress.update(0, exported += links.size());
+  });
 }
 
 }  // namespace

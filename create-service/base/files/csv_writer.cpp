@@ -42,8 +42,7 @@ CsvWriter& CsvWriter::text_cell(std::string_view text) {
 }
 
 CsvWriter& CsvWriter::append(std::string_view text, bool guarded) {
-  if (row_started_) output_ += ',';
-  row_started_ = true;
+  empty_cell();
   bool quoted = text.starts_with(' ') || text.ends_with(' ');
   // An export spends much of its time here, so the loop has no branch.
   for (const char c : text) {

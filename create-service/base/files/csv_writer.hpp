@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace edgelink {
 
@@ -15,6 +16,9 @@ class CsvWriter {
   CsvWriter& cell(std::string_view text);
   // Also guards text that a spreadsheet would turn into a number or a date, such as 007 or 1e5.
   CsvWriter& text_cell(std::string_view text);
+  void empty_cell() {
+    if (std::exchange(row_started_, true)) output_ += ',';
+  }
   void end_row();
   void row(std::initializer_list<std::string_view> cells);
 

@@ -120,6 +120,26 @@ TEST_F(Export, PagesThroughAnOwnerOrADomain) {
   }
 }
 
+TEST_F(Export, HasEachLinkOnceWhileOthersAreCreatedAmongThem) {
+  const auto insert = [](const std::string& numbers) {
+    return "INSERT INTO links (code, url) SELECT n, 'tel:1' FROM generate_series(" + numbers +
+           ") n";
+  };
+  postgres().sql(insert("100000, 139998, 2"));
+  // The export waits at the full pipe, with its next pages read, until the new links are there.
+  const std::string out = run_ok(
+      {"sh", "-c",
+       R"("$0" export | { read -r header && "$1" -Xq "$EDGELINK_POSTGRES" -c "$2" && cat; })",
+       program_path(), find_postgres_program("psql"), insert("100001, 139999, 200")},
+      {.environment = {{"EDGELINK_POSTGRES", postgres().conninfo()}}});
+  std::vector<int> codes;
+  for (const std::string& line : lines_of(out)) {
+    codes.push_back(std::stoi(line.substr(1)));
+  }
+  EXPECT_EQ(std::set(codes.begin(), codes.end()).size(), codes.size());
+  EXPECT_EQ(std::ranges::count_if(codes, [](int code) { return code % 2 == 0; }), 20'000);
+}
+
 TEST_F(Export, FailsLoudlyOnAFullDiskOrANewerVersion) {
   const Outcome full = cli({"export", "--output", "/dev/full"});
   EXPECT_EQ(full.status, 1);
