@@ -35,7 +35,7 @@ constexpr const char* kJoinTotals =
 
 // Only links that have been clicked are in `click_totals`, where an index has the most clicked.
 constexpr const char* kJoinClicked =
-    "JOIN (SELECT domain, code, clicks, magnitude FROM click_totals WHERE {} AND clicks > 0) "
+    "JOIN (SELECT domain, code, clicks, bots, magnitude FROM click_totals WHERE {} AND {} > 0) "
     "AS totals USING (domain, code)";
 
 Result select_page(Database& database, const LinkSearch& search) {
@@ -46,15 +46,18 @@ Result select_page(Database& database, const LinkSearch& search) {
                     join, filter_sql(search.filter, bind), order, search.offset, search.limit);
     return run_search(database, sql, bind.params);
   };
-  if (search.order == Order::kClicks && search.descending) {
+  const bool by_clicks = search.order == Order::kVisits || search.order == Order::kClicks;
+  if (by_clicks && search.descending) {
     Binder bind;
     const std::string within = filter_sql(owner_and_domains_of(search.filter), bind);
-    Result page = select(bind, fmt::format(kJoinClicked, within),
-                         "magnitude DESC, clicks DESC, code, domain");
+    const bool with_bots = search.order == Order::kVisits;
+    const std::string order = with_bots ? "clicks + bots DESC, code, domain"
+                                        : "magnitude DESC, clicks DESC, code, domain";
+    Result page = select(
+        bind, fmt::format(kJoinClicked, within, with_bots ? "clicks + bots" : "clicks"), order);
     if (std::cmp_equal(page.size(), search.limit)) return page;
   }
   Binder bind;
-  const bool by_clicks = search.order == Order::kVisits || search.order == Order::kClicks;
   return select(bind, by_clicks ? kJoinTotals : "", link_order(search));
 }
 
@@ -62,14 +65,14 @@ Result select_page(Database& database, const LinkSearch& search) {
 // The outer join with `counted` gives a page past the last one a row, which carries the total.
 constexpr const char* kSearchTags = R"(
     WITH clicked AS (
-        SELECT tag, sum(clicks) AS clicks, sum(bots) AS bots
+        SELECT tags, sum(clicks) AS clicks, sum(bots) AS bots
         FROM links JOIN (SELECT domain, code, clicks, bots FROM click_totals) AS totals
-             USING (domain, code), unnest(tags) AS tag
-        WHERE {0} AND tags IS NOT NULL GROUP BY tag
+             USING (domain, code)
+        WHERE {0} AND tags IS NOT NULL GROUP BY tags
     ), found AS (
         SELECT {1} AS tag, sum(links) AS links, sum(clicks) AS clicks, sum(bots) AS bots
         FROM (SELECT tag, links, 0 AS clicks, 0 AS bots FROM {2} AS counts
-              UNION ALL SELECT tag, 0, clicks, bots FROM clicked) AS parts
+              UNION ALL SELECT unnest(tags), 0, clicks, bots FROM clicked) AS parts
         WHERE {3} GROUP BY 1 HAVING sum(links) > 0)
     SELECT tag, links, clicks, bots, total FROM (SELECT count(*) AS total FROM found) AS counted
     LEFT JOIN (SELECT * FROM found ORDER BY {4} OFFSET {5} LIMIT {6}) AS page ON true ORDER BY {4})";

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "tests/system/import/import_test.hpp"
+#include "tools/process/host.hpp"
 
 namespace edgelink::test {
 namespace {
