@@ -103,10 +103,13 @@ bool Backends::is_starting() const noexcept {
     };
     if (connecting(*redis_) || std::ranges::any_of(redis_replicas_, connecting)) return true;
   }
-  const bool awaits_log = zone_.is_unchecked()
-                              ? age_ms < kLongestCheckMs
-                              : age_ms < config_.postgres_timeout_ms && !zone_.log().is_ready();
-  return awaits_log && postgres_.pool().accepts(Tier::kPrimary);
+  return age_ms < config_.postgres_timeout_ms && !zone_.log().is_ready() &&
+         postgres_.pool().accepts(Tier::kPrimary);
+}
+
+bool Backends::awaits_first_poll() const noexcept {
+  return zone_.is_unchecked() && loop_.clock.steady_ms() - started_at_ms_ < kLongestCheckMs &&
+         postgres_.pool().accepts(Tier::kPrimary);
 }
 
 bool Backends::is_breaker_open(Tier tier) const noexcept {

@@ -28,6 +28,8 @@ class Backends final : public Transport {
   // As redis()->send(), but to a replica if one answers.
   bool read_redis(RedisCommand command, const RedisCallback& done);
   PostgresLinks& postgres() noexcept { return postgres_; }
+  // Whether the zone began from its state, and a poll that would check it is in sight.
+  bool awaits_first_poll() const noexcept;
   // Whether the tier is configured but cannot be asked.
   bool is_breaker_open(Tier tier) const noexcept;
   // What distance adds to a lookup: a round trip for each tier, and one behind another statement.

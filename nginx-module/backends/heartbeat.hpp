@@ -12,6 +12,7 @@ namespace edgelink {
 // What a proof must know of an edge's configuration, over all its locations.
 struct EdgeReach {
   static constexpr std::int64_t kForGoodMs = 3650 * 86'400'000LL;
+  static constexpr std::int64_t kLongestRecordLifeMs = 6 * 86'400'000LL;  // in Redis
 
   std::int64_t redirects_for_ms = 0;  // after it is cut off
   std::string_view cdn;               // a profile whose CDN may keep its answers, or ""

@@ -92,6 +92,7 @@ void ClickCounter::hand_over(const std::function<bool(std::string_view)>& keep) 
   if (held_.empty() || !keep(batches)) return;
   held_.clear();
   held_bytes_ = 0;
+  report_due_ = false;  // a report would say that they are in the stream
 }
 
 void ClickCounter::adopt(std::string_view batches) {

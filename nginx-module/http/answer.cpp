@@ -114,20 +114,20 @@ bool is_behind_the_log(const Worker& worker) {
   return worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) > kLogBehindMs;
 }
 
-// The bare domain needs no lookup, so nothing else would end its redirect on an edge that is cut
-// off.
-bool has_outdated_root(const LinkRequest& request, const Worker& worker) {
+// A path that holds no code needs no lookup. So nothing else would end its redirect to a fallback,
+// on an edge that is cut off.
+bool is_outdated_fallback(const LinkRequest& request, const Reply& reply, const Worker& worker) {
   const LocationConfig& location = request.location;
-  return request.path == "" && is_behind_the_log(worker) &&
+  return reply.source == Source::kNone && !reply.target.empty() &&
          worker.zone.log().lag_ms(worker.loop.clock.steady_ms()) >
-             location.cache_ttl + location.cache_stale;
+             std::max(kLogBehindMs, location.cache_ttl + location.cache_stale);
 }
 
 }  // namespace
 
 Reply reply_for(const LinkRequest& request, const Outcome& outcome) {
   Worker& worker = Worker::current();
-  if (outcome.kind == Outcome::Kind::kUnavailable || has_outdated_root(request, worker)) {
+  if (outcome.kind == Outcome::Kind::kUnavailable) {
     return {.status = NGX_HTTP_SERVICE_UNAVAILABLE, .retry_after = kRetryOutageAfter};
   }
   const bool is_link = outcome.kind == Outcome::Kind::kLink;
@@ -136,6 +136,7 @@ Reply reply_for(const LinkRequest& request, const Outcome& outcome) {
                     : unknown_reply(request, worker.domains.table.named(request.key.key.domain));
   if (is_link) reply.link = &outcome.link;
   reply.source = outcome.source;
+  if (is_outdated_fallback(request, reply, worker)) return reply_for(request, {});
   if (outcome.unverified) {
     reply.freshness.reset();
   } else if (outcome.source == Source::kStale || is_behind_the_log(worker)) {

@@ -15,7 +15,7 @@
 namespace edgelink {
 namespace {
 
-constexpr std::int64_t kDomainCheckEveryMs = 2;
+constexpr std::int64_t kEarlyCheckEveryMs = 2;
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location);
 
@@ -131,28 +131,26 @@ class ParkedRequest {
   std::array<CodeWaiter, PathCodes::kMost> waiters_;
   bool is_left_to_application_ = false;
   Timer deadline_{[this] {
-    // That wait has a limit of its own, and ends with an answer from the state.
-    if (Worker::current().lookups.awaits_first_poll())
-      return deadline_.set(timeout_ms(search_.request()));
     CachedLink buffer;
     resume(r_, [&] { return answer(search_.give_up(buffer)); });
   }};
 };
 
 // A new edge has no list of domains yet, and a guess could send the visitor to another domain's
-// link. So a request that comes then waits for the list.
+// link. A state may be of any age, until a poll has checked it. So a request waits for both.
 class EarlyRequest {
  public:
   explicit EarlyRequest(const LinkRequest& request)
       : request_(request),
         give_up_at_ms_(Worker::current().loop.clock.steady_ms() + timeout_ms(request)) {}
 
-  ngx_int_t wait() noexcept { return suspend(request_.r, timer_, kDomainCheckEveryMs); }
+  ngx_int_t wait() noexcept { return suspend(request_.r, timer_, kEarlyCheckEveryMs); }
 
  private:
   void check() {
     Worker& worker = Worker::current();
-    timer_.set(kDomainCheckEveryMs);
+    timer_.set(kEarlyCheckEveryMs);
+    if (worker.backends.awaits_first_poll()) return;
     const bool has_list = worker.domains.table.refresh();
     if (!has_list && worker.loop.clock.steady_ms() < give_up_at_ms_ &&
         worker.domains.is_list_coming())
@@ -207,8 +205,10 @@ ngx_int_t answer_key(const LinkRequest& request, std::string_view path) {
 ngx_int_t answer_after_prefetch(const LinkRequest& request, std::string_view path) {
   using Posted = std::pair<LinkRequest, std::string_view>;
   ngx_http_request_t* r = request.r;
-  // A connection's write event goes to its active request, which a subrequest may be.
-  if (r != r->main || r->connection->data != r) return answer_key(request, path);
+  // A connection's write event goes to its active request, which a subrequest may be. And a filter
+  // that has failed closes the connection as soon as its error page's handler returns.
+  if (r != r->main || r->connection->data != r || r->filter_finalize != 0)
+    return answer_key(request, path);
   Worker::current().zone.cache().prefetch(request.key);
   ngx_http_set_ctx(r, &place_in_pool<Posted>(r->pool, request, path), ngx_http_edgelink_module);
   r->write_event_handler = [](ngx_http_request_t* r) {
@@ -240,7 +240,8 @@ ngx_int_t answer_on_domain(LinkRequest& request, const DomainTable::Domain& doma
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location) {
   LinkRequest request{r, location, link_path(r, location)};
   DomainTable& domains = Worker::current().domains.table;
-  if (!domains.refresh()) return make_with_request<EarlyRequest>(r, request).wait();
+  if (!domains.refresh() || Worker::current().backends.awaits_first_poll())
+    return make_with_request<EarlyRequest>(r, request).wait();
   if (location.domain) return answer_on_domain(request, domains.named(*location.domain));
   // NGINX has put the host in lower case, and removed its port and any final dot.
   const auto [domain, is_alias] = domains.of_host(view(r->headers_in.server));

@@ -86,7 +86,7 @@ ngx_int_t finish_configuration(ngx_conf_t* cf) noexcept {
   // A replica may be cut off along with the edge, and go on answering it. Only Redis's records
   // expire.
   if (!config.backends.redis_replicas.empty())
-    config.reach.redirects_for_ms += config.backends.redis_ttl_ms;
+    config.reach.redirects_for_ms += EdgeReach::kLongestRecordLifeMs;
   if (config.backends.postgres.size() > 1) config.reach.redirects_for_ms = EdgeReach::kForGoodMs;
   const ngx_http_core_loc_conf_t& core = core_location(cf);
   if (core.resolver != nullptr && has_own_servers(*core.resolver)) {

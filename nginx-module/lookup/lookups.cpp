@@ -66,12 +66,7 @@ class Lookups::Flight final : public Question {
         state_ = kStarting;
         [[fallthrough]];
       case kStarting:
-        if (owner_.transport_.is_starting()) {
-          has_waited_to_start_ = true;
-          return pause(kStartingPauseMs);
-        }
-        // A link from the state waited only for the first poll. If it is still there, it is served.
-        if (owner_.goes_by_log_ && has_waited_to_start_ && has_fallback()) return false;
+        if (owner_.transport_.is_starting()) return pause(kStartingPauseMs);
         state_ = kAskingTiers;
         untried_ = zone_.log().is_ready() ? kNearestFirst : kPrimaryFirst;
         owner_.counters_.lookups.add();
@@ -211,7 +206,6 @@ class Lookups::Flight final : public Question {
   WaiterNode waiters_;  // both ends of their list
   State state_;
   const std::int64_t await_poll_until_ms_;
-  bool has_waited_to_start_ = false;
   std::span<const Tier> untried_;
   Tier asked_ = Tier::kRedis;
   std::int64_t epoch_when_asked_ = 0;
@@ -245,7 +239,7 @@ std::optional<Outcome> Lookups::cached(const HashedKey& key, const LookupPolicy&
   return Outcome{Outcome::Kind::kLink, source, buffer.link};
 }
 
-// kShm or kStale for a link in the zone, or kNone if it must not be served.
+// kShm or kStale for a link in the zone, or kNone if it is too old to be served at all.
 Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
                           std::int64_t now_ms) const noexcept {
   const bool is_fresh = now_ms < link.fresh_until_ms;
@@ -253,7 +247,6 @@ Source Lookups::source_of(const CachedLink& link, const LookupPolicy& policy,
     if (is_fresh) return Source::kShm;
     return now_ms < link.fresh_until_ms + policy.stale_ms ? Source::kStale : Source::kNone;
   }
-  if (awaits_first_poll()) return Source::kNone;
   const std::int64_t steady_ms = clock_.steady_ms();
   if (zone_.log().is_polling(steady_ms)) return Source::kShm;
   if (zone_.log().lag_ms(steady_ms) >= policy.stale_ms) return Source::kNone;

@@ -79,11 +79,6 @@ class Lookups {
   // For when a lookup has failed: the lapsed link if there is one, else kUnavailable.
   Outcome fallback(const HashedKey& key, const LookupPolicy& policy, CachedLink& buffer) noexcept;
 
-  // A link from the state may be of any age. So while a first poll is in sight, none is served.
-  bool awaits_first_poll() const noexcept {
-    return zone_.is_unchecked() && transport_.is_starting();
-  }
-
   // Goes on with the lookups that were paused.
   void resume() noexcept;
 

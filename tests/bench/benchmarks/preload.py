@@ -87,11 +87,29 @@ def measure_hits(bench: Bench, links: Links, edge: Nginx) -> None:
                          cost.ratio <= target)
 
 
-def idle_share_of_core(bench: Bench, links: Links) -> float:
-    seconds = bench.size(20, 1)
-    before = links.postgres.cpu_seconds()
+def measure_idle(bench: Bench, links: Links) -> None:
+    """Most of a poll's cost is waking the server, which differs by machine and by the hour. So the
+    one edge that is running is compared with one that has neither preload nor a state."""
+    def sessions() -> set[str]:
+        return set(links.postgres.sql(
+            "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' "
+            "AND application_name <> 'psql'").split())
+
+    def nanoseconds(pids: set[str]) -> int:
+        return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids)
+
+    own = sessions()
+    plain = bench.edge(links.postgres, links.redis)
+    wait_until("the other edge", lambda: len(sessions() - own) == len(own)
+               and plain.metric("edgelink_zone_ready"))
+    groups, seconds = (own, sessions() - own), bench.size(30, 1)
+    before = [nanoseconds(pids) for pids in groups]
     time.sleep(seconds)
-    return (links.postgres.cpu_seconds() - before) / seconds
+    idle, other = ((nanoseconds(pids) - was) / 1e9 / seconds for pids, was in zip(groups, before))
+    plain.process.stop()
+    bench.report.row("The primary's CPU for a complete, idle edge, beside one that preloads nothing",
+                     f"{idle:.2%} / {other:.2%} of a core", "no more, give or take a tenth",
+                     idle <= 1.1 * other)
 
 
 def compare_with_map(bench: Bench, links: Links, state: Path) -> None:
@@ -148,13 +166,10 @@ def measure_large(bench: Bench, links: Links) -> None:
 def run(bench: Bench) -> None:
     links = Links(bench, 1_000_000)
     state = bench.new_directory("state")
-    without_edge = idle_share_of_core(bench, links)
     edge = start_edge(bench, links, links.count, state)
     await_complete(edge)
     await_saved(edge, links.count)
-    idle = idle_share_of_core(bench, links) - without_edge
-    bench.report.row("The primary's CPU for a complete, idle edge", f"{idle:.2%} of a core", "0.2%",
-                     idle < 0.0025)
+    measure_idle(bench, links)
     measure_hits(bench, links, edge)
     kill(edge)
     compare_with_map(bench, links, state)

@@ -38,6 +38,7 @@ TEST_F(EdgeFallbacks, TheBareNameStopsRedirectingWithTheLinksOfACutOffEdge) {
   set_fallbacks();
   postgres().stop();
   EXPECT_TRUE(comes_to_answer(edge(), "", 503));
+  EXPECT_EQ(edge().get("/no%22code").status, 503);
 }
 
 TEST_F(EdgeFallbacks, ReplaceOnlyTheBareNameAnUnknownCodeAndAnExpiry) {

@@ -221,8 +221,7 @@ TEST_F(Takedowns, AnEdgeSaysHowLongItsReplicasCouldKeepItRedirecting) {
     });
     return hours;
   };
-  EXPECT_EQ(hours_with("a", "edgelink_redis_ttl 2h; edgelink_redis_replica " + redis().url() + ";"),
-            27);
+  EXPECT_EQ(hours_with("a", "edgelink_redis_replica " + redis().url() + ";"), 6 * 24 + 25);
   EXPECT_EQ(hours_with("b", "edgelink_postgres_replica '" + postgres().conninfo() + "';"),
             3650 * 24);
 }
