@@ -48,10 +48,19 @@ def seconds_to_first_answer(bench: Bench, start: Callable[[], Nginx]) -> tuple[N
     return server, time.monotonic() - started
 
 
-def megabytes_of(server: Nginx) -> float:
-    """All its processes' memory, with shared pages counted once."""
-    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in server.process.family())
-    return sum(int(size) for text in texts for size in re.findall(r"\nPss: +(\d+)", text)) / 1024
+def megabytes_in(path: str, fields: str) -> float:
+    return sum(map(int, re.findall(rf"\n(?:{fields}): +(\d+)", Path(path).read_text()))) / 1024
+
+
+def shared_megabytes() -> float:
+    """The machine's. A zone's huge pages count here even if no process has touched them."""
+    return megabytes_in("/proc/meminfo", "Shmem")
+
+
+def megabytes_of(server: Nginx, shared_before: float) -> float:
+    return shared_megabytes() - shared_before + sum(
+        megabytes_in(f"/proc/{pid}/smaps_rollup", "Pss_Anon|Pss_File")
+        for pid in server.process.family())
 
 
 def report_p99_until(bench: Bench, edge: Nginx, name: str, finish: Callable[[], None]) -> None:
@@ -117,13 +126,14 @@ def compare_with_map(bench: Bench, links: Links, state: Path) -> None:
     entries = bench.directory / "map.conf"
     entries.write_text("".join(f"/{code} {target_of(code)};\n"
                                for code in map(code_of, range(count))))
+    shared = shared_megabytes()
     mapped, map_seconds = seconds_to_first_answer(bench, lambda: bench.nginx(
         "return 302 $target;", f"map_hash_max_size {2 * count}; map_hash_bucket_size 256;"
                                f"map $uri $target {{ include {entries}; }}"))
-    map_megabytes = megabytes_of(mapped)
+    map_megabytes = megabytes_of(mapped, shared)
     mapped.process.stop()
     edge, seconds = seconds_to_first_answer(bench, lambda: start_edge(bench, links, count, state))
-    megabytes = megabytes_of(edge)
+    megabytes = megabytes_of(edge, shared)
     edge.process.stop()
     bench.report.row(f"From start to the first answer with {count:,} links, beside `map`",
                      f"{seconds:.1f} s / {map_seconds:.1f} s", "4 times as quick",
