@@ -139,10 +139,12 @@ void run_steps(Connection& connection, const Migration& migration) {
 // An index build waits for every transaction that has a snapshot. So the holder must keep none, and
 // others poll for the lock where they would otherwise wait.
 void take_turn_to_migrate(Connection& connection, std::optional<Transaction>& turn) {
+  Progress progress;
   while (true) {
     turn.emplace(connection, "BEGIN ISOLATION LEVEL READ COMMITTED");
     if (connection.query(kTryForTurn)[0].boolean(0)) break;
     turn.reset();
+    progress.show("Waiting for another migrate to end");
     std::this_thread::sleep_for(kPauseBetweenTries);
   }
   // The last query keeps its snapshot until the next statement.
@@ -152,25 +154,22 @@ void take_turn_to_migrate(Connection& connection, std::optional<Transaction>& tu
 }  // namespace
 
 void migrate(Database& database, const std::function<void(std::string_view)>& on_applied) {
-  Progress progress;
-  progress.show("Waiting for another migrate to end");
   Connection idle = database.connection();
   std::optional<Transaction> turn;
   take_turn_to_migrate(idle, turn);
 
   Connection connection = database.connection();
   connection.set_timeout(kMigrationTimeout);
-  progress.clear();
   const SchemaState state = read_schema_state(connection);
   if (state.is_newer) {
     throw std::runtime_error(
         fmt::format("the database's schema is newer than edgelink {} knows; upgrade edgelink",
                     program_version()));
   }
-  const auto apply = [&](const Migration& migration, const std::function<void()>& run) {
+  const auto apply = [&connection](const Migration& migration, const std::function<void()>& run) {
+    Progress progress;
     progress.show(fmt::format("Applying {}", migration.name));
     apply_migration(connection, migration, run);
-    progress.clear();
   };
   const auto with_steps = std::ranges::find_if(
       state.pending, [](const Migration& each) { return !steps_of(each.sql).empty(); });

@@ -63,6 +63,8 @@ void count_click(const LinkRequest& request, Worker& worker, std::int64_t now_ms
   ngx_http_request_t* r = request.r;
   const LocationConfig& location = request.location;
   if (!worker.clicks || !location.clicks || r->method != NGX_HTTP_GET || r != r->main) return;
+  // An error_page without "=" keeps its own status, and then nobody follows the Location.
+  if (r->err_status != 0 && r->err_status / 100 != 3) return;
 
   const std::string_view country_header = location.named_country_header();
   Visit visit{value_of(r->headers_in.user_agent), value_of(r->headers_in.referer)};

@@ -108,7 +108,7 @@ void run_clicks_export(Service& service, const Arguments& arguments) {
   // The first row comes only when all have been sorted.
   connection.set_timeout(std::chrono::hours(1));
   std::optional<Progress> progress;
-  if (!file.is_terminal()) progress.emplace("periods").show("Sorting the clicks");
+  if (!file.is_terminal()) progress.emplace("rows").show("Sorting the clicks");
   std::uint64_t periods = 0;
   LinkAddress link;
   std::map<std::size_t, ClickCounts> points;

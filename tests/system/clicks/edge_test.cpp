@@ -23,7 +23,9 @@ class EdgeClicks : public ClickTest {
 
 TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
   edge_options.http = "edgelink_bot acme-probe;";
-  edge_options.server = "location /quiet/ { edgelink; edgelink_clicks off; }";
+  edge_options.server =
+      "location /quiet/ { edgelink; edgelink_clicks off; }"
+      "location /lost { error_page 404 /promo; return 404; }";
   edge_options.location = "edgelink_preview on;";
   postgres().insert_link("dead", "https://example.com/");
   postgres().disable_link("dead");
@@ -36,6 +38,7 @@ TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
   visit(edge(), 1, {{"User-Agent", kPhoneAgent}, {"X-Purpose", "Preview"}});
   visit(edge(), 1, {{"Edgelink-Refresh", "1"}});
   EXPECT_EQ(edge().get("/quiet/promo").status, 302);
+  EXPECT_EQ(edge().get("/lost").status, 404);
   EXPECT_EQ(edge().get("/promo+").status, 200);
   EXPECT_EQ(edge().get("/dead").status, 410);
   edge().stop();
