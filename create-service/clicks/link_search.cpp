@@ -61,14 +61,15 @@ Result select_page(Database& database, const LinkSearch& search) {
   return select(bind, by_clicks ? kJoinTotals : "", link_order(search));
 }
 
-// The numbers of links are stored, so only the links that have clicks need be read.
+// The numbers of links are stored, so only the links that have clicks need be read. Their filter
+// names `clicks`, so that it is checked after the join and not for every link.
 // The outer join with `counted` gives a page past the last one a row, which carries the total.
 constexpr const char* kSearchTags = R"(
     WITH clicked AS (
         SELECT tags, sum(clicks) AS clicks, sum(bots) AS bots
-        FROM links JOIN (SELECT domain, code, clicks, bots FROM click_totals) AS totals
+        FROM links JOIN (SELECT domain, code, clicks, bots FROM click_totals WHERE {7}) AS totals
              USING (domain, code)
-        WHERE {0} AND tags IS NOT NULL GROUP BY tags
+        WHERE ({0} AND clicks IS NOT NULL) IS TRUE GROUP BY tags
     ), found AS (
         SELECT {1} AS tag, sum(links) AS links, sum(clicks) AS clicks, sum(bots) AS bots
         FROM (SELECT tag, links, 0 AS clicks, 0 AS bots FROM {2} AS counts
@@ -123,15 +124,18 @@ ClickCounts sum_clicks(Database& database, const LinkFilter& within) {
 FoundTags search_tags(Database& database, const TagSearch& search) {
   constexpr std::array<std::string_view, 4> kOrders{"tag", "links", "clicks + bots", "clicks"};
   Binder bind;
-  const std::string clicked = search.with_clicks ? filter_sql(search.within, bind) : "false";
+  const std::string within = filter_sql(search.within, bind);
+  std::string totals = filter_sql(owner_and_domains_of(search.within), bind);
+  if (!search.with_clicks) totals += " AND false";
   std::string wanted = "strpos(lower(tag), lower(" + bind(search.text.value_or("")) + ")) > 0";
   if (search.after) wanted += R"( AND tag COLLATE "C" > )" + bind(*search.after);
   const std::string order =
       fmt::format("{} {}, tag", kOrders.at(static_cast<std::size_t>(search.order)),
                   search.descending ? "DESC" : "ASC");
-  const std::string sql = fmt::format(
-      kSearchTags, clicked, search.after ? R"(tag COLLATE "C")" : "tag",
-      tag_counts_sql(database, search.within, bind), wanted, order, search.offset, search.limit);
+  const std::string sql =
+      fmt::format(kSearchTags, within, search.after ? R"(tag COLLATE "C")" : "tag",
+                  tag_counts_sql(database, search.within, bind), wanted, order, search.offset,
+                  search.limit, totals);
   FoundTags found;
   for (const Row& row : run_search(database, sql, bind.params)) {
     found.total = row.integer("total");
