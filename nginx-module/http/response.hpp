@@ -47,7 +47,7 @@ inline ngx_int_t send_body(ngx_http_request_t* r, unsigned status, std::string_v
 }
 
 // NGINX writes even one buffer with writev(), which takes a longer way through the kernel than
-// send(). docs/internals/performance.md has what this saves.
+// send().
 inline ngx_chain_t* send_lone_buffer(ngx_connection_t* connection, ngx_chain_t* chain,
                                      off_t limit) {
   ngx_buf_t* buffer = chain->buf;

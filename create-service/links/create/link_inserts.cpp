@@ -30,15 +30,18 @@ unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::sm
   AS wanted ({}, key_id, length, place))",
                                              kGivenColumns);
 
+const std::string kIntoLinks =
+    fmt::format("INSERT INTO links ({}, key_id, private_length, created_at)", kGivenColumns);
+constexpr const char* kUnlessTaken = "ON CONFLICT DO NOTHING RETURNING domain || '/' || code";
+
 // Sorted, so that instances cannot deadlock.
 const std::string kInsertLinks = fmt::format(R"(
-INSERT INTO links ({}, key_id, private_length, created_at)
+{}
 SELECT domain, code, url, owner, expires_at, status, cdn_ttl, forward_query, title, tags::text[],
        starts_at, rules, replace_query, expired_url, forward_path, key_id,
        CASE WHEN length > 7 THEN length END, $18
-FROM {} ORDER BY domain COLLATE "C", code COLLATE "C"
-ON CONFLICT DO NOTHING RETURNING domain || '/' || code)",
-                                             kGivenColumns, kWantedLinks);
+FROM {} ORDER BY domain COLLATE "C", code COLLATE "C" {})",
+                                             kIntoLinks, kWantedLinks, kUnlessTaken);
 
 // Creates that would reuse one target take turns. Targets share 1,024 locks, which keeps large
 // batches within PostgreSQL's lock table.
@@ -169,6 +172,36 @@ NewLinks next_to_insert(const NewLinks& links, int round) {
   return chosen;
 }
 
+// Both forms of the insert are right on any database, so a late answer costs only time.
+bool was_lately_distributed(Connection& connection) {
+  thread_local bool answer = false;
+  thread_local std::chrono::steady_clock::time_point ask_at;
+  if (const auto now = std::chrono::steady_clock::now(); now >= ask_at) {
+    answer = is_distributed(connection);
+    ask_at = now + std::chrono::seconds(10);
+  }
+  return answer;
+}
+
+// As kInsertLinks, which Citus would pass through a file for each shard, at ten times the cost.
+Statement insert_values(NewLinks links, Time now) {
+  std::ranges::sort(
+      links, {}, [](const NewLink* each) { return std::tie(each->link.domain, each->link.code); });
+  static_assert(kMaxBatchLinks * 18 <= 65'535, "the most parameters of a statement");
+  Binder bind;
+  std::vector<std::string> rows;
+  for (const NewLink* each : links) {
+    const std::size_t length = each->code_length.value_or(0);
+    const Param private_length = length > 7 ? Param(length) : Param(std::nullopt);
+    std::vector<std::string> places;
+    std::ranges::transform(given_values(each->link, {each->link.key_id, private_length, now}),
+                           std::back_inserter(places), std::ref(bind));
+    rows.push_back(fmt::format("({})", fmt::join(places, ", ")));
+  }
+  return {fmt::format("{} VALUES {} {}", kIntoLinks, fmt::join(rows, ", "), kUnlessTaken),
+          bind.params};
+}
+
 // Inserts those whose codes are free. Of two with one code, the first wins.
 void insert_where_free(Transaction& transaction, const NewLinks& links) {
   std::unordered_map<std::string, NewLink*> by_key;
@@ -177,7 +210,11 @@ void insert_where_free(Transaction& transaction, const NewLinks& links) {
     if (by_key.emplace(joined(wanted->link.key()), wanted).second) rows.push_back(wanted);
   }
   const Time now = current_time();
-  transaction.defer({kInsertLinks, wanted_arrays(rows, {now}), /*is_prepared=*/true});
+  if (was_lately_distributed(transaction.connection())) {
+    transaction.defer(insert_values(rows, now));
+  } else {
+    transaction.defer({kInsertLinks, wanted_arrays(rows, {now}), /*is_prepared=*/true});
+  }
   const Result inserted = transaction.run({}).back();
   for (const Row row : inserted) {
     NewLink& made = *by_key.at(std::string(row.text(0)));
