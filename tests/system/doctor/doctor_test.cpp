@@ -223,6 +223,7 @@ TEST_F(Doctor, FindsWhatTheSchemaLacksAndItsRepairsWork) {
 }
 
 TEST_F(Doctor, GoesOnPastOldSamplesOfTargets) {
+  if (tests_run_on_citus()) GTEST_SKIP() << "Citus refuses SET STATISTICS on links";
   postgres().insert_link("a", "https://example.com/a");
   postgres().insert_link("b", "https://example.com/b");
   postgres().sql(
