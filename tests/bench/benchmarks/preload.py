@@ -116,9 +116,9 @@ def measure_idle(bench: Bench, links: Links) -> None:
     time.sleep(seconds)
     idle, other = ((nanoseconds(pids) - was) / 1e9 / seconds for pids, was in zip(groups, before))
     plain.process.stop()
-    bench.report.row("The primary's CPU for a complete, idle edge, beside one that preloads nothing",
-                     f"{idle:.2%} / {other:.2%} of a core", "no more, give or take a tenth",
-                     idle <= 1.1 * other)
+    bench.report.row(
+        "The primary's CPU for a complete, idle edge, beside one that preloads nothing",
+        f"{idle:.2%} / {other:.2%} of a core", "no more, give or take a tenth", idle <= 1.1 * other)
 
 
 def compare_with_map(bench: Bench, links: Links, state: Path) -> None:
