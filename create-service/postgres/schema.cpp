@@ -64,6 +64,8 @@ std::vector<MigrationStep> steps_of(std::string_view script) {
 
 void apply_migration(Connection& connection, const Migration& migration,
                      const std::function<void()>& run) try {
+  Progress progress;
+  progress.show(fmt::format("Applying {}", migration.name));
   run();
   connection.query("INSERT INTO schema_migrations (version, name) VALUES ($1, $2)",
                    {migration.version, migration.name});
@@ -166,18 +168,13 @@ void migrate(Database& database, const std::function<void(std::string_view)>& on
         fmt::format("the database's schema is newer than edgelink {} knows; upgrade edgelink",
                     program_version()));
   }
-  const auto apply = [&connection](const Migration& migration, const std::function<void()>& run) {
-    Progress progress;
-    progress.show(fmt::format("Applying {}", migration.name));
-    apply_migration(connection, migration, run);
-  };
   const auto with_steps = std::ranges::find_if(
       state.pending, [](const Migration& each) { return !steps_of(each.sql).empty(); });
   const std::span whole(state.pending.begin(), with_steps);
   Transaction transaction(connection, kBeginSchemaChange);
   run_schema_script(connection, kMakeProgressTables);
   for (const Migration& migration : whole) {
-    apply(migration, [&] { run_schema_script(connection, migration.sql); });
+    apply_migration(connection, migration, [&] { run_schema_script(connection, migration.sql); });
   }
   finish_schema_change(connection);
   transaction.commit();
@@ -185,7 +182,7 @@ void migrate(Database& database, const std::function<void(std::string_view)>& on
     on_applied(migration.name);
   }
   for (const Migration& migration : std::span(with_steps, state.pending.end())) {
-    apply(migration, [&] { run_steps(connection, migration); });
+    apply_migration(connection, migration, [&] { run_steps(connection, migration); });
     on_applied(migration.name);
   }
   run_between_writers(connection, "links", [&] {

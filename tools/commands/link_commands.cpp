@@ -7,7 +7,6 @@
 #include "create-service/clicks/link_search.hpp"
 #include "create-service/keys/keys.hpp"
 #include "create-service/links/create/code_generator.hpp"
-#include "create-service/links/find/link_counts.hpp"
 #include "create-service/links/link_json.hpp"
 #include "tools/commands/commands.hpp"
 

@@ -19,6 +19,18 @@ class EdgeClicks : public ClickTest {
       ASSERT_EQ(response.body, "");
     }
   }
+
+  // Starts the edge behind the relay. Redis gets its first click, but the worker never learns so.
+  void click_without_confirmation(Relay& relay) {
+    edge_options.redis = redis_url_for(relay.port());
+    edge();
+    service();
+    wait_until("the worker's report",
+               [&] { return postgres().number("SELECT count(*) FROM click_writers") == 1; });
+    // Only a stream entry's id ends like this.
+    relay.hold_replies("-0\r\n");
+    visit(edge(), 1);
+  }
 };
 
 TEST_F(EdgeClicks, AClickIsAPersonsGetThatIsRedirected) {
@@ -151,14 +163,7 @@ TEST_F(EdgeClicks, AreHeldWhileRedisIsAwayAndNeverHighAfterItsRestart) {
 
 TEST_F(EdgeClicks, HoldAsOfBackWhileTheirEdgeIsCutOffAndCountOnceIfResent) {
   Relay relay(redis().port());
-  edge_options.redis = redis_url_for(relay.port());
-  edge();
-  service();
-  wait_until("the worker's report",
-             [&] { return postgres().number("SELECT count(*) FROM click_writers") == 1; });
-  // Only a stream entry's id ends like this.
-  relay.hold_replies("-0\r\n");
-  visit(edge(), 1);
+  click_without_confirmation(relay);
   const std::int64_t clicked_by = wall_ms();
   ASSERT_TRUE(eventually([&] { return total() == 1; }));
   relay.cut();
@@ -175,14 +180,7 @@ TEST_F(EdgeClicks, HoldAsOfBackWhileTheirEdgeIsCutOffAndCountOnceIfResent) {
 
 TEST_F(EdgeClicks, OutliveReloadsWhileTheirEdgeIsCutOff) {
   Relay relay(redis().port());
-  edge_options.redis = redis_url_for(relay.port());
-  edge();
-  service();
-  wait_until("the worker's report",
-             [&] { return postgres().number("SELECT count(*) FROM click_writers") == 1; });
-  // Redis has this first click, but the worker never learns so.
-  relay.hold_replies("-0\r\n");
-  visit(edge(), 1);
+  click_without_confirmation(relay);
   ASSERT_TRUE(eventually([&] { return total() == 1; }));
   relay.cut();
   for (const int clicks : {2, 4}) {
