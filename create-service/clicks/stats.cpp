@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/hex.hpp>
 #include <chrono>
 
 #include "common/text.hpp"
-#include "common/utf8.hpp"
 #include "create-service/base/files/csv_writer.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/clicks/click_journal.hpp"
 #include "create-service/clicks/click_report.hpp"
 #include "create-service/clicks/link_search.hpp"
+#include "create-service/links/find/link_list.hpp"
 #include "create-service/postgres/distribution.hpp"
 
 namespace edgelink {
@@ -76,24 +75,11 @@ std::string list_csv(const Json& items, std::initializer_list<std::string_view> 
   return text;
 }
 
-Problem bad_stats_cursor() {
-  return bad_field("cursor", "is not a next_cursor from an earlier page");
-}
-
-// A cursor is the last item's place in the order, in hex.
-std::string cursor_text(std::string_view cursor) try {
-  std::string text = boost::algorithm::unhex(std::string(cursor));
-  if (!is_utf8(text) || text.find('\0') != std::string::npos) throw bad_stats_cursor();
-  return text;
-} catch (const boost::algorithm::hex_decode_error&) {
-  throw bad_stats_cursor();
-}
-
 Rank rank_at_cursor(std::string_view cursor) {
-  const std::string text = cursor_text(cursor);
+  const std::string text = cursor_parts(cursor, 1)[0];
   std::string_view rest = text;
   const auto clicks = parse_number<std::int64_t>(take_until(rest, '/'));
-  if (!clicks || *clicks < 0) throw bad_stats_cursor();
+  if (!clicks || *clicks < 0) throw bad_cursor();
   const std::string_view domain = take_until(rest, '/');
   return {*clicks, std::string(domain), std::string(rest)};
 }
@@ -211,7 +197,7 @@ StatsReply ClickStats::top_links(const Caller& caller, const StatsQuery& query) 
 
 StatsReply ClickStats::tags(const Caller& caller, const StatsQuery& query) const {
   TagSearch search{.within = select(caller, query), .with_clicks = true, .limit = query.limit};
-  search.after = cursor_text(query.cursor);
+  search.after = cursor_parts(query.cursor, 1)[0];
   const Json as_of = StatsSnapshot(database).coverage()["as_of"];
   const FoundTags found = search_tags(database, search);
   std::optional<std::string> next;

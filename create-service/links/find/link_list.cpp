@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/split.hpp>
+
 #include "common/text.hpp"
 #include "common/utf8.hpp"
 
@@ -18,24 +21,11 @@ std::string cursor_after(const Link& link) {
 
 // The link that a cursor follows, with only the fields that order lists.
 Link link_before(std::string_view cursor) {
-  const auto bad_cursor = [] {
-    return bad_field("cursor", "is not a next_cursor from an earlier page");
-  };
-  if (!cursor.starts_with(kCursorVersion) || cursor.size() % 2 != 1) throw bad_cursor();
-  std::string bytes;
-  for (std::size_t i = 1; i < cursor.size(); i += 2) {
-    const auto byte = parse_number<unsigned char>(cursor.substr(i, 2), 16);
-    if (!byte) throw bad_cursor();
-    bytes += static_cast<char>(*byte);
-  }
-  if (!is_utf8(bytes) || std::ranges::count(bytes, '\0') != 3) throw bad_cursor();
-
-  std::string_view rest = bytes;
-  const std::string owner(take_until(rest, '\0'));
-  const auto created_at = parse_rfc3339(take_until(rest, '\0'));
-  const std::string code(take_until(rest, '\0'));
+  if (!cursor.starts_with(kCursorVersion)) throw bad_cursor();
+  const std::vector<std::string> parts = cursor_parts(cursor.substr(1), 4);
+  const auto created_at = parse_rfc3339(parts[1]);
   if (!created_at) throw bad_cursor();
-  return {.domain = std::string(rest), .code = code, .owner = owner, .created_at = *created_at};
+  return {.domain = parts[3], .code = parts[2], .owner = parts[0], .created_at = *created_at};
 }
 
 // Splits a filter in three: the conditions that an index answers in the list's order, those that an
@@ -133,6 +123,20 @@ class ListQuery {
 };
 
 }  // namespace
+
+Problem bad_cursor() {
+  return bad_field("cursor", "is not a next_cursor from an earlier page");
+}
+
+std::vector<std::string> cursor_parts(std::string_view hex, std::size_t count) try {
+  const std::string text = boost::algorithm::unhex(std::string(hex));
+  std::vector<std::string> parts;
+  boost::algorithm::split(parts, text, [](char c) { return c == '\0'; });
+  if (!is_utf8(text) || parts.size() != count) throw bad_cursor();
+  return parts;
+} catch (const boost::algorithm::hex_decode_error&) {
+  throw bad_cursor();
+}
 
 LinkPage list_links(Database& database, const LinkFilter& filter, const ListPaging& paging) {
   const ListQuery query(filter, paging);

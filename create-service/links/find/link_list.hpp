@@ -20,6 +20,12 @@ struct LinkPage {
   std::optional<std::string> next_cursor;
 };
 
+Problem bad_cursor();
+
+// A cursor is the last item's place in the order, in hex, with a NUL between its parts. Throws
+// bad_cursor() unless it has `count` of them.
+std::vector<std::string> cursor_parts(std::string_view hex, std::size_t count);
+
 // Newest first, owner by owner. A page looks at a bounded number of links, so where no index
 // answers a condition it can be short, or empty, and still have a cursor. Throws a 400 Problem.
 LinkPage list_links(Database& database, const LinkFilter& filter, const ListPaging& paging);
