@@ -322,11 +322,14 @@ TEST(RuleFiles, APlaceholderHidesLaterRulesThatItMatches) {
           .summary(),
       ElementsAre(HasSubstr("pattern"), HasSubstr("earlier rule"), "/b/x/y|https://c/|true|",
                   HasSubstr("pattern"), HasSubstr("earlier rule")));
+  EXPECT_THAT(read_text("/go/:code /404.html 404\n/go/old https://a/ 301\n").summary(),
+              ElementsAre(HasSubstr("error page"), HasSubstr("earlier rule")));
 }
 
 TEST(RuleFiles, ApachesRedirectDirectives) {
-  EXPECT_THAT(read_text("Redirect 301 /old \\\n  https://a/\n").summary(),
-              ElementsAre(HasSubstr("next line")));
+  EXPECT_THAT(
+      read_text("Redirect 301 /old \\\n  https://a/\nRedirect /old/x https://b/\n").summary(),
+      ElementsAre(HasSubstr("next line"), HasSubstr("earlier rule")));
   EXPECT_THAT(
       read_text(
           "Options -Indexes\nRedirect 301 /cv https://a/cv\nredirect \"/q\" \"https://a/?x\"\n"

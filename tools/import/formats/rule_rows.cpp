@@ -42,13 +42,14 @@ class FirstMatch {
  public:
   // For each rule that has no condition, in order. `source` has no wildcard at its end.
   void apply(std::string_view source, bool covers_subpaths, SourceRow& row) {
+    // A rewrite's fault says that it is one, though it may have placeholders too.
+    const bool is_glob = row.fault == kPattern || (!row.fault.empty() && mentions(source, "/:"));
     source = trimmed(source, "/");
     if (row.fault.empty() && is_hidden(source)) row.fault = "an earlier rule answers this source";
     if (refused_.size() + folders_.size() >= kMaxShadowingRules) return;
     if (!row.fault.empty()) refused_.insert(hash_bytes(source, 0));
     if (covers_subpaths) folders_.insert(hash_bytes(source, 0));
-    if (row.fault == kPattern && globs_.size() < kMaxShadowingPatterns &&
-        source.size() <= kMaxCodeBytes) {
+    if (is_glob && globs_.size() < kMaxShadowingPatterns && source.size() <= kMaxCodeBytes) {
       static const std::regex placeholder(R"((^|/):\w+(?=/|$))");
       globs_.emplace_back(std::regex_replace(std::string(source), placeholder, "$1*"),
                           covers_subpaths ? FNM_PATHNAME | FNM_LEADING_DIR : FNM_PATHNAME);
@@ -180,12 +181,12 @@ class RuleRows {
     }
     if (name == "redirectmatch" || name == "rewriterule") {
       row.fault = kPattern;
-    } else if (words.back().ends_with('\\')) {
-      row.fault = "the directive goes on in the next line; put it on one";
     } else if (narrowing_sections_ != 0 || words.size() < 2) {
       row.fault = "the directive holds only within its section, which cannot be kept";
     } else {
-      if (!status.starts_with('3')) {
+      if (words.back().ends_with('\\')) {
+        row.fault = "the directive goes on in the next line; put it on one";
+      } else if (!status.starts_with('3')) {
         row.fault = kNotARedirect;
       } else if (words.size() != 3) {
         row.fault = "the directive needs one path and one target, without spaces";
