@@ -1,6 +1,5 @@
 #include "create-service/clicks/click_jobs.hpp"
 
-#include <algorithm>
 #include <map>
 #include <ranges>
 #include <string_view>
@@ -15,24 +14,13 @@ namespace {
 
 constexpr std::int64_t kEventsAtOnce = 2000;
 
-bool a_link_has_tag(Connection& connection, const LinkEvent& event) {
-  return connection
-      .query(
-          "SELECT count(*) > 0 FROM links WHERE tags @> ARRAY[$1::text] AND owner = $2 "
-          "AND domain = $3",
-          {event.tag, event.owner, event.domain})[0]
-      .boolean(0);
-}
-
 // Returns whether there may be more.
 bool follow_some(Database& database) {
   ClickTransaction transaction(database);
   Connection& connection = transaction.connection;
   // A round that read a tag before its change may still be adding to that tag's sums.
   transaction.lock_progress();
-  std::vector<LinkEvent> events = take_link_events(connection, kEventsAtOnce);
-  // An erasure is judged by the links as they are now, when a renamed tag would seem to have none.
-  std::ranges::stable_partition(events, [](const LinkEvent& each) { return each.kind != "erase"; });
+  const std::vector<LinkEvent> events = oldest_link_events(connection, kEventsAtOnce);
   std::map<std::pair<std::string_view, std::string_view>, LinkTotal> latest_owners;
   for (const LinkEvent& event : events) {
     const SubjectKey group{event.tag, event.owner, event.domain};
@@ -40,12 +28,13 @@ bool follow_some(Database& database) {
       latest_owners[{event.domain, event.code}] = {event.domain, event.code, event.owner};
     } else if (event.kind == "rename") {
       move_group(connection, group, event.new_tag);
-    } else if (!event.tag.empty() && !a_link_has_tag(connection, event)) {
+    } else if (!event.tag.empty() && !is_tag_in_use(connection, event)) {
       move_group(connection, group, std::nullopt);
     }
   }
   const auto totals = std::views::values(latest_owners);
   set_owners_of_totals(connection, {totals.begin(), totals.end()});
+  delete_link_events(connection, events);
   transaction.commit();
   return std::ssize(events) == kEventsAtOnce;
 }

@@ -7,6 +7,7 @@ namespace edgelink {
 // A change of owners or tags, which others follow in their own time. The migration that makes the
 // table `link_events` says what each kind means.
 struct LinkEvent {
+  std::int64_t id = 0;
   std::string kind;  // transfer, erase or rename
   std::string domain;
   std::string code;
@@ -17,7 +18,11 @@ struct LinkEvent {
 
 bool has_link_events(Database& database);
 
-// Removes the oldest events and returns them in order. Act on them in the same transaction.
-std::vector<LinkEvent> take_link_events(Connection& connection, std::int64_t limit);
+// Act on them in order, and delete them in the same transaction.
+std::vector<LinkEvent> oldest_link_events(Connection& connection, std::int64_t limit);
+void delete_link_events(Connection& connection, const std::vector<LinkEvent>& events);
+
+// Whether a link has the event's tag, or had it until a rename that comes later.
+bool is_tag_in_use(Connection& connection, const LinkEvent& event);
 
 }  // namespace edgelink

@@ -201,6 +201,12 @@ TEST_F(Kafka, TakesTheLibrarysSettingsAndNeverShowsASecret) {
   EXPECT_THAT(doctor("security.protocol=SASL_SSL,sasl.mechanism=PLAIN", ""),
               HasSubstr("sasl.username and sasl.password must be set"));
   EXPECT_THAT(doctor("", "sasl.password=" + secret), HasSubstr("clicks answers"));
+
+  const auto warns_of = [&](const std::string& mechanism) {
+    return contains(doctor("sasl.mechanism=" + mechanism, ""), "Kafka 4 refuses SCRAM");
+  };
+  EXPECT_EQ(warns_of("SCRAM-SHA-512"), rd_kafka_version() < 0x02060100);
+  EXPECT_FALSE(warns_of("PLAIN"));
 }
 
 }  // namespace
