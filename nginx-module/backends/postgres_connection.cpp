@@ -72,7 +72,9 @@ PostgresConnection::PostgresConnection(const PostgresContext& context, const Pos
       faults_("PostgreSQL at " + server.label + " (" + context.statement.purpose + ")"),
       lookup_(context.loop, server.host_to_resolve,
               [this](const std::string& address, const std::string& error) {
-                error.empty() ? connect(address) : fail(error);
+                if (!error.empty()) return fail(error);
+                allow_next_step();
+                connect(address);
               }),
       connecting_until_ms_(context.loop.clock.steady_ms() + context.timeout_ms),
       is_primary_(!server.listed_as_replica) {
@@ -189,11 +191,15 @@ void PostgresConnection::stop_watching(ngx_connection_t* watched) noexcept {
   ngx_close_connection(watched);
 }
 
-void PostgresConnection::on_socket() {
-  if (!is_ready()) timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
-  if (!is_ready() && breaker_.failures() <= 1) {
+// A connect takes many round trips, the lookup of the name included. Each has the whole time.
+void PostgresConnection::allow_next_step() {
+  timer_.set(std::max(kPostgresConnectMs, context_.timeout_ms));
+  if (breaker_.failures() <= 1)
     connecting_until_ms_ = context_.loop.clock.steady_ms() + timeout_ms();
-  }
+}
+
+void PostgresConnection::on_socket() {
+  if (!is_ready()) allow_next_step();
   if (step_ == Step::kConnecting) return continue_connecting();
   do {
     if (PQconsumeInput(connection_.get()) != 1) return fail(PQerrorMessage(connection_.get()));

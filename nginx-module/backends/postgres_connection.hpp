@@ -118,6 +118,7 @@ class PostgresConnection {
   void continue_connecting();
   void watch(bool readable, bool writable);
   void await(Step step, int sent);
+  void allow_next_step();
   void on_socket();
   void on_result(const PostgresResult& result);
   void fail(std::string_view cause);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -14,8 +15,6 @@
 
 namespace edgelink {
 namespace {
-
-constexpr std::int64_t kEarlyCheckEveryMs = 2;
 
 ngx_int_t answer_path(ngx_http_request_t* r, const LocationConfig& location);
 
@@ -144,12 +143,16 @@ class EarlyRequest {
       : request_(request),
         give_up_at_ms_(Worker::current().loop.clock.steady_ms() + timeout_ms(request)) {}
 
-  ngx_int_t wait() noexcept { return suspend(request_.r, timer_, kEarlyCheckEveryMs); }
+  ngx_int_t wait() noexcept { return suspend(request_.r, timer_, pause_ms_); }
 
  private:
+  // At a distant edge thousands may wait, and their checks must leave the worker time to poll.
+  static constexpr std::int64_t kLongestPauseMs = 25;
+
   void check() {
     Worker& worker = Worker::current();
-    timer_.set(kEarlyCheckEveryMs);
+    pause_ms_ = std::min(pause_ms_ + 1, kLongestPauseMs);
+    timer_.set(pause_ms_);
     if (worker.backends.awaits_first_poll()) return;
     const bool has_list = worker.domains.table.refresh();
     if (!has_list && worker.loop.clock.steady_ms() < give_up_at_ms_ &&
@@ -163,6 +166,7 @@ class EarlyRequest {
 
   const LinkRequest request_;
   const std::int64_t give_up_at_ms_;
+  std::int64_t pause_ms_ = 1;
   Timer timer_{[this] { check(); }};
 };
 

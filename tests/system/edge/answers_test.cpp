@@ -73,6 +73,37 @@ TEST_F(Answers, ArriveWholeWhenTheSocketIsFull) {
   EXPECT_EQ(count_of(client.read_to_end(), "Location: " + target + "\r\n"), 300);
 }
 
+// The edge answers hits at the end of the loop's turn, by when their streams may have gone.
+TEST_F(Answers, ReachEachStreamThatArrivesWithOthersAndIsNotReset) {
+  using namespace std::string_literals;
+  const std::uint16_t port = free_port();
+  edge_options.server = "listen 127.0.0.1:" + std::to_string(port) + " http2;";
+  add_link("live");
+  ASSERT_THAT(edge().get("/live"), Redirects("live"));
+  // An HTTP/2 frame's type and flags. A request, like a redirect, ends with its headers.
+  const std::string headers = "\1\5", reset = "\3\0"s, settings = "\4\0"s;
+  const auto head = [](const std::string& type, char stream) { return type + "\0\0\0"s + stream; };
+  const auto frame = [&](const std::string& type, char stream, const std::string& payload) {
+    return "\0\0"s + static_cast<char>(payload.size()) + head(type, stream) + payload;
+  };
+  std::string frames = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(settings, 0, "");
+  for (char stream = 1; stream <= 101; stream += 2) {
+    frames += frame(headers, stream, "\x82\x86\4\5/live\1\1s");  // GET http://s/live
+    if (stream % 3 == 0) frames += frame(reset, stream, "\0\0\0\x08"s);
+  }
+  Socket client(port);
+  client.send(frames);
+  const std::string replies = client.read_until(head(headers, 101));
+  for (char stream = 1; stream <= 101; stream += 2) {
+    if (stream % 3 != 0) {
+      EXPECT_EQ(count_of(replies, head(headers, stream)), 1) << int{stream};
+    }
+  }
+  client.send(frame(headers, 103, "\x82\x86\4\5/live\1\1s"));
+  client.reset();
+  EXPECT_THAT(edge().get("/live"), RedirectsFrom("shm", "live"));
+}
+
 TEST_F(Answers, IgnoreWhatPastingAdds) {
   add_link("promo");
   ASSERT_THAT(edge().get("/promo"), RedirectsFrom("primary", "promo"));
