@@ -89,7 +89,8 @@ std::map<std::string, RawHeartbeat> read_heartbeats(Redis& redis) {
 }  // namespace
 
 double PreloadReport::share_of(std::int64_t all) const {
-  return status == "complete" ? 1 : std::clamp(quotient_if_any(links, all).value_or(0), 0.0, 1.0);
+  // Even a complete edge may have yet to fetch an import.
+  return std::clamp(quotient_if_any(links, all).value_or(status == "complete"), 0.0, 1.0);
 }
 
 std::vector<EdgeStatus> EdgeTracker::read(Redis& redis, Duration max_age) {

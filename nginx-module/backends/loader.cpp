@@ -164,7 +164,7 @@ bool Loader::take_page(const CodePageRequest& request, const PostgresRows& rows,
                        loop_.clock.unix_ms() + loop_.jitter.lifetime(config_.preload_ttl_ms));
   }
   page.keys = keys;
-  if (is_whole) preload_.finish_page(request, page);
+  if (is_whole) preload_.finish_page(request, page, loop_.clock.steady_ms());
   return is_whole;
 }
 

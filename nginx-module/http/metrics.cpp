@@ -154,7 +154,7 @@ void expose_zone(Exposition& out, Zone& zone, std::int64_t steady_ms) {
 void expose_preload(Exposition& out, Worker& worker) {
   const Preload preload(worker.zone);
   out.family("edgelink_zone_complete", "gauge", "1 while the zone holds every link.")
-      .sample(preload.holds_every_link(worker.backends.patience_ms()));
+      .sample(preload.keeps_up(worker.loop.clock.steady_ms() - worker.backends.patience_ms()));
   out.family("edgelink_preload_status", "gauge",
              "1 for what the preload is: off, loading, complete or full.")
       .status(Preload::kStatusNames, index_of(preload.status()));

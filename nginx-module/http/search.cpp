@@ -47,7 +47,7 @@ std::optional<Outcome> Search::settle(CachedLink& buffer) noexcept {
     // A path beneath a forwarding link could be a code, which only the primary can deny. The link
     // must work through an outage, so the known codes or a complete zone then deny it instead.
     if (outcome->kind == Outcome::Kind::kUnavailable && first_ + 1 < codes_.size &&
-        (worker.zone.known_codes().lacks(key.hash) || Preload(worker.zone).holds_every_link(0))) {
+        (worker.zone.known_codes().lacks(key.hash) || Preload(worker.zone).holds_every_link())) {
       is_unsure_ = true;
     } else if (!rules_out(first_, *outcome)) {
       return conclude(*outcome);

@@ -25,10 +25,14 @@ bool Preload::wants_links() const noexcept {
   return now == Status::kLoading || now == Status::kComplete;
 }
 
-// A seq is about the time of its change in microseconds, so two of them give a delay.
-bool Preload::holds_every_link(std::int64_t fetch_ms) const noexcept {
-  return zone_.log().polled_through - progress_.fetched_through <= fetch_ms * 1000 &&
-         status() == Status::kComplete;
+bool Preload::holds_every_link() const noexcept {
+  return zone_.log().polled_through <= progress_.fetched_through && status() == Status::kComplete;
+}
+
+// A distant edge whose links keep changing is always one fetch behind.
+bool Preload::keeps_up(std::int64_t since_ms) const noexcept {
+  return holds_every_link() ||
+         (progress_.kept_up_at_ms > since_ms && status() == Status::kComplete);
 }
 
 bool Preload::has_every_key() const noexcept {
@@ -93,7 +97,8 @@ bool Preload::store(const HashedKey& key, const Answer& answer, std::int64_t epo
   return stored != LinkCache::Stored::kRefusedByGuard;
 }
 
-void Preload::finish_page(const CodePageRequest& request, const CodePage& page) const noexcept {
+void Preload::finish_page(const CodePageRequest& request, const CodePage& page,
+                          std::int64_t now_ms) const noexcept {
   const KnownCodes& known = zone_.known_codes();
   if (!known.can_use(request, page)) return;
   if (!request.after_seq) return known.add_page(request, page);
@@ -102,6 +107,7 @@ void Preload::finish_page(const CodePageRequest& request, const CodePage& page) 
   if (!through) return known.load_again(request.log_cursor);
   std::int64_t after_seq = *request.after_seq;
   progress_.fetched_through.compare_exchange_strong(after_seq, *through);
+  progress_.kept_up_at_ms = *through >= request.log_cursor ? now_ms : 0;
 }
 
 void Preload::skip_load() const noexcept {

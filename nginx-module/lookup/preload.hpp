@@ -24,8 +24,9 @@ class Preload {
   // kComplete leaves aside the changes after fetched_through.
   Status status() const noexcept;
   bool wants_links() const noexcept;
-  // Whether no link is missing, unless it changed in the last `fetch_ms` of the log.
-  bool holds_every_link(std::int64_t fetch_ms) const noexcept;
+  bool holds_every_link() const noexcept;
+  // The same, but for changes that have been polled since a fetch at `since_ms` or later.
+  bool keeps_up(std::int64_t since_ms) const noexcept;
   // Whether the filter of known codes could be made from the zone's links alone.
   bool has_every_key() const noexcept;
   // The zone's bytes for each link like those that it holds, overheads included; 0 with none.
@@ -37,7 +38,8 @@ class Preload {
   bool store(const HashedKey& key, const Answer& answer, std::int64_t epoch_when_asked,
              std::int64_t fresh_until_ms) const noexcept;
   // Once each link has been stored, or if no links are wanted.
-  void finish_page(const CodePageRequest& request, const CodePage& page) const noexcept;
+  void finish_page(const CodePageRequest& request, const CodePage& page,
+                   std::int64_t now_ms) const noexcept;
 
   // For a new zone that has been given every link up to its cursor.
   void skip_load() const noexcept;

@@ -14,7 +14,7 @@
 namespace edgelink {
 
 // Part of the zone's name. Raise the first term whenever ZoneHeader or the tables change.
-inline constexpr std::uint32_t kZoneLayoutVersion = 6000 + kCacheLayoutVersion;
+inline constexpr std::uint32_t kZoneLayoutVersion = 7000 + kCacheLayoutVersion;
 
 // How far a Preload has come. Loads are numbered as in KnownCodesState.
 struct PreloadProgress {
@@ -26,6 +26,8 @@ struct PreloadProgress {
   SharedNumber shard_resets{0};
   // The links of the changes up to here have been fetched.
   SharedNumber fetched_through{0};
+  // When the last page of the log came, by the steady clock, or 0 if it left changes out.
+  SharedNumber kept_up_at_ms{0};
 };
 
 // What the zone knows of its state on disk.

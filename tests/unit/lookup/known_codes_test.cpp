@@ -92,6 +92,28 @@ TEST_F(KnownCodesOfAZone, AnOverfullFilterStopsLoadingAndDeniesNothing) {
   EXPECT_FALSE(lacks({.code = "z"}));
 }
 
+TEST_F(KnownCodesOfAZone, APreloadKeepsUpOnlyWhileItsPagesReachTheCursor) {
+  CacheOptions options;
+  options.preload = true;
+  memory.format(options, 1, clock, 4096);
+  poll(10, {});
+  const Preload preload(zone);
+  const auto fetch = [&](std::string_view next, std::int64_t now_ms) {
+    preload.finish_page(preload.next_page().value(), {1, 100, "", next}, now_ms);
+  };
+  fetch("", 1000);
+  poll(11, {});
+  EXPECT_FALSE(preload.keeps_up(900));
+  fetch("11", 1000);
+  EXPECT_TRUE(preload.keeps_up(5000));
+
+  poll(13, {});
+  EXPECT_TRUE(preload.keeps_up(900));
+  EXPECT_FALSE(preload.keeps_up(1100)) << "it was cut off before the fetch";
+  fetch("12", 1050);
+  EXPECT_FALSE(preload.keeps_up(900)) << "an import takes many pages";
+}
+
 TEST_F(KnownCodesOfAZone, TheAllowanceHasABurstAndARate) {
   const auto allowed = [&] {
     std::int64_t count = 0;

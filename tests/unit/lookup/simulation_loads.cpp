@@ -44,12 +44,12 @@ void Simulation::move_a_page() {
     if (!preload.wants_links()) break;
     if (!preload.store(zone_->hashed({.code = code}), answer, page.epoch, clock_.now + 300)) return;
   }
-  preload.finish_page(page.request, reply);
+  preload.finish_page(page.request, reply, 0);
 }
 
 void Simulation::judge_completeness() {
   const std::int64_t cursor = zone_->log().cursor;
-  if (may_hold_lost_changes() || !Preload(*zone_).holds_every_link(0)) return;
+  if (may_hold_lost_changes() || !Preload(*zone_).holds_every_link()) return;
   ++tally_["complete zone"];
   CachedLink buffer;
   for (const ModelDatabase::Change& change : database_.history) {
