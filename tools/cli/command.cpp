@@ -14,6 +14,7 @@
 #include "create-service/base/embedded.hpp"
 #include "create-service/base/json.hpp"
 #include "create-service/base/log.hpp"
+#include "create-service/links/domains/domain_table.hpp"
 #include "tools/wiring/service.hpp"
 
 namespace edgelink {
@@ -130,6 +131,16 @@ std::optional<Time> Arguments::optional_time_from_now(std::string_view name) con
   return usable(parse_rfc3339(text(name)), name,
                 "a duration such as 30d, of up to 100 years, or an RFC 3339 time with an offset, "
                 "such as 2030-01-31T12:00:00Z");
+}
+
+// A domain that has left the settings keeps its links. Any other name that is not listed is a typo,
+// and must not pass for a domain without links.
+std::optional<std::string> domain_filter(Service& service, const Arguments& arguments) {
+  const auto name = arguments.optional_text("--domain");
+  if (!name) return std::nullopt;
+  const std::string key = service.domains().key_of(name == "default" ? "" : *name);
+  Connection connection = service.database().connection();
+  return domain_has_links(connection, key) ? key : service.domains().configured_key_of(key);
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {

@@ -38,6 +38,12 @@ inline Option json_option() {
   return {.name = "--json", .help = "Print JSON."};
 }
 
+inline Option domain_filter_option() {
+  return {.name = "--domain",
+          .value = "HOST",
+          .help = "Only links on this short domain, which may be `default`."};
+}
+
 inline Option domain_option() {
   return {.name = "--domain", .value = "HOST", .help = "The short domain, if not the default."};
 }
@@ -128,5 +134,8 @@ Command tune_command();
 Command up_command();
 // The references describe this command too, so the list is asked for only when it runs.
 Command reference_command(std::vector<Command> (*all_commands)());
+
+// The key of the domain that domain_filter_option() names, if it was given.
+std::optional<std::string> domain_filter(Service& service, const Arguments& arguments);
 
 }  // namespace edgelink

@@ -25,7 +25,7 @@ std::vector<Option> with_report_options(const std::vector<Option>& options) {
       {options,
        {{.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
         {.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
-        {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
+        domain_filter_option(),
         {.name = "--interval",
          .value = "UNIT",
          .help = "What one count covers.",
@@ -41,13 +41,13 @@ std::vector<Option> with_report_options(const std::vector<Option>& options) {
          .fallback = "UTC"}}});
 }
 
-StatsQuery stats_query(const Arguments& arguments) {
+StatsQuery stats_query(Service& service, const Arguments& arguments) {
   return {.interval = arguments.text("--interval"),
           .from = arguments.optional_text("--from"),
           .to = arguments.optional_text("--to"),
           .zone = arguments.text("--tz"),
           .owner = arguments.optional_text("--owner").value_or("*"),
-          .domain = arguments.optional_text("--domain"),
+          .domain = domain_filter(service, arguments),
           .tag = arguments.optional_text("--tag")};
 }
 
@@ -57,7 +57,7 @@ void run_stats(Service& service, const Arguments& arguments) {
   if (arguments.has("CODE") && (arguments.has("--tag") || arguments.has("--owner"))) {
     throw UsageError("--tag and --owner sum many links, so they go without a CODE");
   }
-  StatsQuery query = stats_query(arguments);
+  StatsQuery query = stats_query(service, arguments);
   query.limit = arguments.integer("--limit", 1, kMaxStatsListLength);
   if (!as_json) query.format = arguments.has("--csv") ? StatsFormat::kCsv : StatsFormat::kChart;
   const ClickStats& stats = service.click_stats();
@@ -93,7 +93,7 @@ void append_click_lines(std::string& lines, bool as_csv, const LinkAddress& link
 }
 
 void run_clicks_export(Service& service, const Arguments& arguments) {
-  const StatsQuery query = stats_query(arguments);
+  const StatsQuery query = stats_query(service, arguments);
   StatsRange range(service.settings(), query, kMaxExportedPoints);
   const LinkFilter selection = service.click_stats().select(operator_caller(), query);
   merge_journal(service.database());

@@ -161,14 +161,14 @@ LinkPage gather_links(Service& service, const Arguments& arguments) {
   if (filter.owner == "*") filter.owner.reset();
   if (arguments.has("--key"))
     filter.key_id = key_id_of(service.database(), arguments.text("--key"));
+  const auto domain = domain_filter(service, arguments);
   LinkPage all{.next_cursor = arguments.text("--cursor")};
   Progress progress("links found", std::nullopt);
   while (all.next_cursor && std::ssize(all.links) < limit) {
     progress.update(0, all.links.size());
     const ListPaging paging{std::min(kMaxPageLinks, limit - std::ssize(all.links)),
                             *all.next_cursor, arguments.has("--newest")};
-    LinkPage page =
-        service.links().list(filter, arguments.optional_text("--domain"), paging, command_caller());
+    LinkPage page = service.links().list(filter, domain, paging, command_caller());
     std::move(page.links.begin(), page.links.end(), std::back_inserter(all.links));
     all.next_cursor = std::move(page.next_cursor);
   }
@@ -182,7 +182,7 @@ std::vector<Option> list_options() {
            .help = "Only links in this state.",
            .choices = {"active", "scheduled", "expired", "disabled", "erased"}},
           {.name = "--host", .value = "HOST", .help = "Only links to exactly this host."},
-          {.name = "--domain", .value = "HOST", .help = "Only links on this short domain."},
+          domain_filter_option(),
           {.name = "--tag", .value = "TAG", .help = "Only links with this tag."},
           {.name = "--search",
            .value = "TEXT",
@@ -348,7 +348,7 @@ std::vector<Command> link_commands() {
            {{code_argument(), domain_option(), reason_option(), json_option()}, wait_options()}),
        .run = run_erase},
       {.name = "transfer",
-       .summary = "Hand all of an owner's links to another, with their clicks.",
+       .summary = "Hand all of an owner's links to another.",
        .details = "Run it again if it was interrupted. For one link, use `edit --owner`.",
        .options = {{.name = "FROM",
                     .help = "Who has them now; '' for links that were imported without an owner.",

@@ -155,10 +155,7 @@ class ExportWriter {
 void run_export(Service& service, const Arguments& arguments) {
   ExportFilter filter;
   filter.owner = arguments.optional_text("--owner");
-  if (arguments.has("--domain")) {
-    const std::string& name = arguments.text("--domain");
-    filter.domain = service.domains().key_of(name == "default" ? "" : name);
-  }
+  filter.domain = domain_filter(service, arguments);
   const std::string& path = arguments.text("--output");
   const bool csv =
       arguments.has("--format") ? arguments.text("--format") == "csv" : !path.ends_with(".jsonl");
@@ -174,8 +171,10 @@ void run_export(Service& service, const Arguments& arguments) {
       if (csv) file->write(kExportHeader);
     }
     file->write(writer.rows(links, totals));
-    if (!file->is_terminal()) progress.update(0, exported += links.size());
+    exported += links.size();
+    if (!file->is_terminal()) progress.update(0, exported);
   });
+  if (exported == 0 && filter.owner) fmt::print(stderr, "That owner has no links to export.\n");
 }
 
 }  // namespace
@@ -192,9 +191,7 @@ Command export_command() {
                    .help = "CSV, unless the output's name ends in .jsonl.",
                    .choices = {"csv", "jsonl"}},
                   {.name = "--owner", .value = "OWNER", .help = "Only this owner's links."},
-                  {.name = "--domain",
-                   .value = "HOST",
-                   .help = "Only this short domain's links; `default` is the default domain."},
+                  domain_filter_option(),
                   {.name = "--output",
                    .value = "PATH",
                    .help = "The file to write; - is standard output.",

@@ -109,6 +109,17 @@ TEST_F(Export, PagesThroughAnOwnerOrADomain) {
   EXPECT_EQ(count({"--domain", "s.example"}), 2100U);
   EXPECT_EQ(count({"--owner", "ben", "--domain", "go.example"}), 50U);
   EXPECT_EQ(count({"--owner", "nobody"}), 0U);
+  EXPECT_THAT(cli({"export", "--owner", "nobody"}).err, HasSubstr("no links"));
+  for (const char* command : {"export", "list", "stats"}) {
+    const Outcome mistyped = cli({command, "--domain", "og.example"});
+    EXPECT_EQ(mistyped.status, 1) << command;
+    EXPECT_THAT(mistyped.err, HasSubstr("not one of the short domains")) << command;
+    EXPECT_EQ(cli({command, "--domain", "default"}).out,
+              cli({command, "--domain", "s.example"}).out);
+  }
+  postgres().sql("INSERT INTO links (domain, code, url) VALUES ('old.example', 'a', 'https://a/')");
+  EXPECT_EQ(count({"--domain", "old.example"}), 1U);
+  postgres().sql("DELETE FROM links WHERE domain = 'old.example'");
 
   // The first page has links of both domains, and the second starts within one.
   postgres().sql(
