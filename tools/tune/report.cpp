@@ -250,10 +250,9 @@ void report_stored_links(const Findings& findings, Report& report) {
   const double links = std::max(findings.distinct_links, static_cast<double>(given.value_or(0)));
   const std::string zone = size_text(std::max(links, 1.0) * findings.zone_bytes_per_link);
   report.json["zone_for_all_links"] = zone;
-  report.notes.insert(
-      report.notes.begin(),
-      fmt::format("With edgelink_preload on, a zone of {} holds all {:.0f} links{}.", zone, links,
-                  given ? "" : " in this log; give the database's number with --links"));
+  // The shipped configurations preload, so this must stand where the zone's size is copied from.
+  report.directives.front() += fmt::format("; with preload, {} holds all {:.0f} links{}", zone,
+                                           links, given ? "" : " in this log");
 
   const double codes = given ? links : std::max(links, kLinksSupposed);
   report.directives.push_back(fmt::format("edgelink_known_codes {};  # for {:.0f} links{}",

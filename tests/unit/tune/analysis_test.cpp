@@ -161,6 +161,7 @@ TEST(Advice, IsTheSmallestZoneThatDoesNearlyAsWellAsAny) {
   findings.assumptions.stored_links = 6'000'000'000;
   EXPECT_EQ(report_on(findings).directives.at(2),
             "edgelink_known_codes 8584m;  # for 6000000000 links");
+  EXPECT_THAT(report_on(findings).directives.at(0), testing::EndsWith("all 6000000000 links"));
 }
 
 }  // namespace
