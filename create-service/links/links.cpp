@@ -138,7 +138,8 @@ BulkOutcome Links::disable_made_by(const std::string& key_id, const Caller& call
 // rename to a tag that is in use.
 std::int64_t Links::rename_tag(const std::string& from, const std::string& to, const Caller& caller,
                                const std::optional<std::string>& owner, const BulkRun& run) const {
-  throw_if_fault("newName", tags_fault({to}));
+  if (tags_fault({to}) != nullptr)
+    throw Problem(400, "the new name must be 1 to 100 bytes of text", "newName");
   take_write(caller);
   LinkFilter filter = visible_links_of(caller, Scope::kEdit);
   if (caller.admin) filter.owner = owner;

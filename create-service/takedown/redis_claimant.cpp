@@ -28,8 +28,8 @@ constexpr const char* kReplaceClaim = R"(
 // Why Redis is not ours, in the order of ClaimWatch::Verdict.
 constexpr std::array<const char*, 4> kClaimRefusals{
     "",
-    "this Redis serves another timeline of this database, and is used once that one's service is "
-    "seen to have stopped",
+    "PostgreSQL has been restarted, restored or copied, so Redis is used only once no service has "
+    "claimed it for 4 s",
     kRedisOfACopy, kRedisOfAStranger};
 
 }  // namespace
