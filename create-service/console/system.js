@@ -8,7 +8,8 @@ import {poll} from "./poll.js";
 /** @param {Edge} edge */
 function linksHeld({preload}) {
   if (!preload) return "Visited ones";
-  if (preload.status === "complete" && preload.share > 0.999) return `All, ${counted(preload.links, "link")}`;
+  const holdsAll = preload.status === "complete" && preload.share > 0.999;
+  if (holdsAll) return `All, ${counted(preload.links, "link")}`;
   const share = `${Math.floor(100 * preload.share)}%`;
   return preload.status !== "full" ? `${share}, loading` :
     `${share}; all need a zone of ${count(Math.ceil(preload.zone_bytes_for_all / 2 ** 20))} MB`;
