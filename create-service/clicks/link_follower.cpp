@@ -28,6 +28,7 @@ bool follow_some(Database& database) {
       latest_owners[{event.domain, event.code}] = {event.domain, event.code, event.owner};
     } else if (event.kind == "rename") {
       move_group(connection, group, event.new_tag);
+      delete_link_events(connection, {event});
     } else if (!event.tag.empty() && !is_tag_in_use(connection, event)) {
       move_group(connection, group, std::nullopt);
     }

@@ -35,13 +35,12 @@ void delete_link_events(Connection& connection, const std::vector<LinkEvent>& ev
 
 // A rename may commit between the two statements. The links come first, so one of them sees it.
 bool is_tag_in_use(Connection& connection, const LinkEvent& event) {
-  const auto has_any = [&](const std::string& rows, Params params) {
-    params.insert(params.begin(), {event.tag, event.owner, event.domain});
+  const auto has_any = [&](const std::string& rows) {
     const std::string sql = "SELECT count(*) > 0 FROM " + rows + " AND owner = $2 AND domain = $3";
-    return connection.query(sql, params)[0].boolean(0);
+    return connection.query(sql, {event.tag, event.owner, event.domain})[0].boolean(0);
   };
-  return has_any("links WHERE tags @> ARRAY[$1::text]", {}) ||
-         has_any("link_events WHERE kind = 'rename' AND tag = $1 AND id > $4", {event.id});
+  return has_any("links WHERE tags @> ARRAY[$1::text]") ||
+         has_any("link_events WHERE kind = 'rename' AND tag = $1");
 }
 
 }  // namespace edgelink

@@ -22,7 +22,8 @@ bool has_link_events(Database& database);
 std::vector<LinkEvent> oldest_link_events(Connection& connection, std::int64_t limit);
 void delete_link_events(Connection& connection, const std::vector<LinkEvent>& events);
 
-// Whether a link has the event's tag, or had it until a rename that comes later.
+// Whether a link has the event's tag, or had it until a rename that is still in the table. Ids are
+// not in the order of commits, so delete each rename as soon as it has been acted on.
 bool is_tag_in_use(Connection& connection, const LinkEvent& event);
 
 }  // namespace edgelink

@@ -107,6 +107,27 @@ TEST_F(Reports, KeepATagsClicksWhenOneLinkIsErasedAndTheTagRenamedAtOnce) {
   EXPECT_EQ(get("/api/stats?owner=ads&tag=may")["clicks"], 1);
 }
 
+TEST_F(Reports, KeepATagsClicksWhenARenameBeginsBeforeAnErasureAndCommitsAfterIt) {
+  count({at("now", 1)});
+  postgres().sql("UPDATE links SET tags = '{spring}' WHERE code = 'b'");
+  SqlSession pause(postgres().conninfo());
+  pause.sql("BEGIN; LOCK click_progress");
+  SqlSession rename(postgres().conninfo());
+  rename.sql(R"(BEGIN; INSERT INTO link_events (kind, domain, owner, tag, new_tag)
+                       VALUES ('rename', '', 'ads', 'spring', 'may'))");
+  ASSERT_EQ(cli({"erase", "b"}).status, 0);
+  rename.sql("LOCK links; UPDATE links SET tags = '{may}' WHERE (domain, code) = ('', 'a')");
+  pause.sql("COMMIT");
+  wait_until("the job has read the erasure alone", [&] {
+    return postgres().number(
+               "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND "
+               "query ~ 'erased_at IS NULL$'") > 0;
+  });
+  rename.sql("COMMIT");
+  wait_until("the job", [&] { return postgres().number("SELECT count(*) FROM link_events") == 0; });
+  EXPECT_EQ(get("/api/stats?owner=ads&tag=may")["clicks"], 1);
+}
+
 TEST_F(Reports, ShowAKeyOnlyItsDomains) {
   count_campaign();
   const ApiClient limited = service().api(service().add_key("ads", {"--domain", "b.example"}));
