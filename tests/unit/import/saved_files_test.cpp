@@ -324,6 +324,11 @@ TEST(RuleFiles, APlaceholderHidesLaterRulesThatItMatches) {
                   HasSubstr("pattern"), HasSubstr("earlier rule")));
   EXPECT_THAT(read_text("/go/:code /404.html 404\n/go/old https://a/ 301\n").summary(),
               ElementsAre(HasSubstr("error page"), HasSubstr("earlier rule")));
+  EXPECT_THAT(read_text("/go* /404.html 404\n/gone https://a/ 301\n").summary(),
+              ElementsAre(HasSubstr("error page"), HasSubstr("earlier rule")));
+  // Apache has no placeholders here.
+  EXPECT_THAT(read_text("Redirect gone /w/:old\nRedirect 301 /w/new https://a/\n").summary(),
+              ElementsAre(HasSubstr("error page"), HasSubstr("/w/new|https://a/")));
 }
 
 TEST(RuleFiles, ApachesRedirectDirectives) {

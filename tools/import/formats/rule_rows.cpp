@@ -41,9 +41,7 @@ bool is_pattern(std::string_view from) {
 class FirstMatch {
  public:
   // For each rule that has no condition, in order. `source` has no wildcard at its end.
-  void apply(std::string_view source, bool covers_subpaths, SourceRow& row) {
-    // A rewrite's fault says that it is one, though it may have placeholders too.
-    const bool is_glob = row.fault == kPattern || (!row.fault.empty() && mentions(source, "/:"));
+  void apply(std::string_view source, bool covers_subpaths, bool is_glob, SourceRow& row) {
     source = trimmed(source, "/");
     if (row.fault.empty() && is_hidden(source)) row.fault = "an earlier rule answers this source";
     if (refused_.size() + folders_.size() >= kMaxShadowingRules) return;
@@ -147,7 +145,7 @@ class RuleRows {
       const bool covers_subpaths = fill_ends(words[0], words[1], "/*", "/:splat", row);
       if (has_status) row.set(Field::kStatus, words[2].substr(0, 3));
       if (has_status && !words[2].starts_with('3')) row.fault = kNotARedirect;
-      first_match_.apply(row[Field::kCode], covers_subpaths, row);
+      first_match_.apply(row[Field::kCode], covers_subpaths, is_pattern(row[Field::kCode]), row);
     }
   }
 
@@ -197,7 +195,7 @@ class RuleRows {
         row.set(Field::kForwardQuery, mentions(words[2], "?") ? "false" : "true");
         row.set(Field::kForwardPath, "true");
       }
-      first_match_.apply(words[1], true, row);
+      first_match_.apply(words[1], /*covers_subpaths=*/true, /*is_glob=*/false, row);
     }
   }
 
@@ -238,7 +236,7 @@ void fill_from_vercel(const Json& rule, FirstMatch& first_match, SourceRow& row)
   if (mentions(row[Field::kCode], "( :")) row.fault = kPattern;
   row.set(Field::kStatus,
           std::to_string(rule.value("statusCode", rule.value("permanent", true) ? 308 : 307)));
-  first_match.apply(row[Field::kCode], covers_subpaths, row);
+  first_match.apply(row[Field::kCode], covers_subpaths, is_pattern(row[Field::kCode]), row);
 }
 
 }  // namespace
