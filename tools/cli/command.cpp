@@ -133,12 +133,16 @@ std::optional<Time> Arguments::optional_time_from_now(std::string_view name) con
                 "such as 2030-01-31T12:00:00Z");
 }
 
+std::string named_domain(const Arguments& arguments) {
+  const std::string name = arguments.optional_text("--domain").value_or("");
+  return name == "default" ? "" : name;
+}
+
 // A domain that has left the settings keeps its links. Any other name that is not listed is a typo,
 // and must not pass for a domain without links.
 std::optional<std::string> domain_filter(Service& service, const Arguments& arguments) {
-  const auto name = arguments.optional_text("--domain");
-  if (!name) return std::nullopt;
-  const std::string key = service.domains().key_of(name == "default" ? "" : *name);
+  if (!arguments.has("--domain")) return std::nullopt;
+  const std::string key = service.domains().key_of(named_domain(arguments));
   Connection connection = service.database().connection();
   return domain_has_links(connection, key) ? key : service.domains().configured_key_of(key);
 }

@@ -135,6 +135,8 @@ Command up_command();
 // The references describe this command too, so the list is asked for only when it runs.
 Command reference_command(std::vector<Command> (*all_commands)());
 
+// What --domain names: a host, or nothing for the default domain.
+std::string named_domain(const Arguments& arguments);
 // The key of the domain that domain_filter_option() names, if it was given.
 std::optional<std::string> domain_filter(Service& service, const Arguments& arguments);
 

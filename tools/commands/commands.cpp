@@ -45,12 +45,12 @@ std::vector<Command> all_commands() {
 }
 
 Link named_link(Service& service, const Arguments& arguments) try {
-  return service.links().get(arguments.text("--domain"), arguments.text("CODE"), operator_caller());
+  return service.links().get(named_domain(arguments), arguments.text("CODE"), operator_caller());
 } catch (const Problem& problem) {
   if (problem.status != 404) throw;
   // People name a link of another domain, or leave out its scheme, so say what was looked for.
   const LinkAddress address =
-      service.domains().locate(arguments.text("--domain"), arguments.text("CODE"));
+      service.domains().locate(named_domain(arguments), arguments.text("CODE"));
   throw not_found(
       fmt::format("{}: {}", problem.what(), service.domains().short_url(address.key())));
 }

@@ -105,7 +105,7 @@ void warn_of_idle_options(const Arguments& arguments, const Link& link) {
 
 void run_create(Service& service, const Arguments& arguments) {
   check_owner_name(arguments.text("--owner"));
-  LinkDraft draft{.link = Link{.domain = arguments.text("--domain"), .url = arguments.text("URL")},
+  LinkDraft draft{.link = Link{.domain = named_domain(arguments), .url = arguments.text("URL")},
                   .alias = arguments.optional_text("--alias"),
                   .length = arguments.optional_integer("--length", kMinGeneratedCodeLength,
                                                        kMaxGeneratedCodeLength),

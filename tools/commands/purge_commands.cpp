@@ -108,7 +108,7 @@ void run_purge(Service& service, const Arguments& arguments) {
   std::string domain;
   std::vector<std::string> codes;
   for (const std::string& named : arguments.list("CODE")) {
-    LinkAddress link = service.domains().locate(arguments.text("--domain"), named);
+    LinkAddress link = service.domains().locate(named_domain(arguments), named);
     if (const char* fault = code_fault(link.code)) {
       throw UsageError("the code \"" + printable(link.code) + "\" " + fault);
     }

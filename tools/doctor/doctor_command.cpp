@@ -19,7 +19,7 @@ CanaryPlan canary_plan(const Arguments& arguments) {
     throw UsageError("URL must start with https:// or http://, be in ASCII and have no query");
   }
   url.erase(url.find_last_not_of('/') + 1);
-  return {url, arguments.text("--domain"), arguments.duration("--wait")};
+  return {url, named_domain(arguments), arguments.duration("--wait")};
 }
 
 // A check is left out if one that it rests on could not be made.

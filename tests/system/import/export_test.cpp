@@ -117,6 +117,10 @@ TEST_F(Export, PagesThroughAnOwnerOrADomain) {
     EXPECT_EQ(cli({command, "--domain", "default"}).out,
               cli({command, "--domain", "s.example"}).out);
   }
+  const std::string code = postgres().value("SELECT min(code) FROM links WHERE domain = ''");
+  for (const char* command : {"stats", "show"}) {
+    EXPECT_EQ(cli({command, code, "--domain", "default"}).status, 0) << command;
+  }
   postgres().sql("INSERT INTO links (domain, code, url) VALUES ('old.example', 'a', 'https://a/')");
   EXPECT_EQ(count({"--domain", "old.example"}), 1U);
   postgres().sql("DELETE FROM links WHERE domain = 'old.example'");
